@@ -1,0 +1,58 @@
+# How the project's own targets are built. Nothing here reaches a consumer.
+
+# Contraction is off because the CPU and the GPU must round alike.
+function(onepass_configure target)
+  set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    list(APPEND warnings -Wno-restrict)  # GCC 12 misreports std::string's own code.
+  endif()
+  set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
+                 -Xcompiler=-Wno-missing-field-initializers)
+  if(ONEPASS_WERROR)
+    list(APPEND warnings -Werror)
+    list(APPEND cuda_flags --Werror=all-warnings -Xcompiler=-Werror)
+  endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-fno-fast-math;-ffp-contract=off;-fno-math-errno;-fno-trapping-math>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+  target_include_directories(${target} PRIVATE ${onepass_SOURCE_DIR})
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  if(ONEPASS_HAS_CUDA)
+    set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
+    target_compile_definitions(${target} PRIVATE ONEPASS_HAS_CUDA)
+    target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  endif()
+  if(ONEPASS_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=undefined)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC ${sanitizers})
+  endif()
+  if(ONEPASS_FUZZ)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
+endfunction()
+
+# The library onepass::NAME, whose public headers are in this folder's include/.
+function(onepass_library name)
+  add_library(onepass_${name} STATIC ${ARGN})
+  add_library(onepass::${name} ALIAS onepass_${name})
+  onepass_configure(onepass_${name})
+  set_target_properties(onepass_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(onepass_${name} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+# Gives a target the function onepass::detail::FUNCTION(), which returns the text of these files.
+function(onepass_embed target function)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${onepass_SOURCE_DIR} -DFUNCTION=${function} "-DFILES=${files}"
+            -DOUTPUT=${output} -P ${onepass_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS ${files} ${onepass_SOURCE_DIR}/cmake/Embed.cmake
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

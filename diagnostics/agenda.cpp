@@ -1,0 +1,185 @@
+#include "diagnostics/agenda.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "diagnostics/text.hpp"
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+namespace {
+
+bool is_diagnostic(const Definition& definition) {
+  return definition.role == Role::diagnostic || definition.role == Role::builtin;
+}
+
+Meaning single_number(Definitions& definitions, const Expression& expression, const char* label) {
+  const Meaning meaning = definitions.translate(expression, label);
+  const Node& node = definitions.graph()[meaning.node];
+  if (node.per_cell || node.axis != no_axis || meaning.recorded == Recorded::histogram) {
+    throw InputError(fmt::format("{}{}: {} must be a single number; use a reduction such as max()",
+                                 prefix(expression.origin), label, quote(expression.text)));
+  }
+  return meaning;
+}
+
+void check_is_diagnostic(const Definitions& definitions, const Expression& name) {
+  const Definition* found = definitions.find(name.text);
+  if (found != nullptr && is_diagnostic(*found)) return;
+  std::vector<std::string> names;
+  for (const Definition& definition : definitions.all()) {
+    if (is_diagnostic(definition) && definition.name != name.text) names.push_back(definition.name);
+  }
+  throw InputError(prefix(name.origin) + "there is no diagnostic " + quote(name.text) +
+                   suggestion(name.text, names));
+}
+
+}  // namespace
+
+Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
+  definitions.restart();
+  for (const Definition& definition : definitions.all()) {
+    if (!is_diagnostic(definition)) definitions.translate(definition);
+  }
+  for (const auto& [name, details] : requests.diagnostics) {
+    if (details.enabled) add_diagnostic(definitions, name, details);
+  }
+  add_outputs(definitions, requests);
+  if (requests.stop) stop = single_number(definitions, *requests.stop, "stop");
+  const Graph& graph = definitions.graph();
+  for (const Expression& watch : requests.watches) {
+    watches.push_back(single_number(definitions, watch, "watch").node);
+    if (graph[watches.back()].stateful) {
+      throw InputError("a watch has no rows, so it cannot use rate, time_mean or time_integral");
+    }
+  }
+  for (Output& output : outputs) {
+    for (const std::size_t i : output.diagnostics) {
+      output.roots.push_back(diagnostics[i].meaning.node);
+      if (diagnostics[i].meaning.cell != no_node) output.roots.push_back(diagnostics[i].meaning.cell);
+    }
+  }
+  plan_whole(graph, sums);
+  for (Output& output : outputs) {
+    std::vector<const Diagnostic*> members;
+    members.reserve(output.diagnostics.size());
+    for (const std::size_t i : output.diagnostics) members.push_back(&diagnostics[i]);
+    if (output.sink != nullptr) output.layout = lay_out(graph, members);
+  }
+  assign_histories(graph);
+}
+
+void Agenda::add_diagnostic(Definitions& definitions, const std::string& name, Details details) {
+  check_is_diagnostic(definitions, name);
+  const Definition& definition = *definitions.find(name);
+  if (!by_name.try_emplace(name, diagnostics.size()).second) return;
+  if (diagnostics.size() == max_diagnostics) {
+    throw InputError(
+        fmt::format("{}there are more than {} diagnostics", definition.label(), max_diagnostics));
+  }
+  if (details.units.empty()) details.units = definition.details.units;
+  if (details.description.empty()) details.description = definition.details.description;
+  diagnostics.push_back({&definition, std::move(details), definitions.translate(definition)});
+  if (definitions.graph()[diagnostics.back().meaning.node].per_cell) {
+    throw InputError(definition.label() + "it varies from cell to cell");
+  }
+}
+
+void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
+  std::set<std::string> disabled;
+  for (const auto& [name, details] : requests.diagnostics) {
+    if (!by_name.contains(name)) disabled.insert(name);
+  }
+  std::set<std::size_t> listed;
+  for (const Requests::Output& request : requests.outputs) {
+    Output& output = outputs.emplace_back(Output{request.sink.get(), request.schedule});
+    std::set<std::size_t> here;
+    for (const Expression& name : request.diagnostics) {
+      check_is_diagnostic(definitions, name);
+      if (disabled.contains(name.text)) continue;
+      add_diagnostic(definitions, name.text, {});  // To list a built-in switches it on.
+      const std::size_t i = by_name.at(name.text);
+      if (!here.insert(i).second) {
+        throw InputError(prefix(name.origin) + quote(name.text) + " is listed twice");
+      }
+      output.diagnostics.push_back(i);
+      listed.insert(i);
+    }
+  }
+  if (outputs.empty()) outputs.push_back({nullptr, every(1)});
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    if (o < requests.outputs.size() && !requests.outputs[o].diagnostics.empty()) continue;
+    for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+      if (!listed.contains(i)) outputs[o].diagnostics.push_back(i);
+    }
+  }
+}
+
+void Agenda::plan_whole(const Graph& graph, Sums sums) {
+  try {
+    whole = make_plan(graph, roots(std::vector(outputs.size(), true)), sums);
+  } catch (const InputError&) {
+    // Name the diagnostic at fault, if one alone is.
+    for (const Diagnostic& diagnostic : diagnostics) {
+      try {
+        make_plan(graph, {diagnostic.meaning.node}, sums);
+      } catch (const InputError& error) {
+        throw InputError(diagnostic.definition->label() + error.what());
+      }
+    }
+    throw;
+  }
+}
+
+void Agenda::assign_histories(const Graph& graph) {
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    for (const std::size_t i : outputs[o].diagnostics) {
+      if (!graph[diagnostics[i].meaning.node].stateful) continue;
+      for (const NodeId id : graph.closure({diagnostics[i].meaning.node}, false)) {
+        if (graph[id].form != Form::stateful || histories.try_emplace(id, o).first->second == o) {
+          continue;
+        }
+        throw InputError(diagnostics[i].definition->label() +
+                         "rate, time_mean and time_integral run over one file's rows, so they "
+                         "cannot stand in two outputs");
+      }
+    }
+  }
+  for (const NodeId id : graph.closure({stop ? stop->node : no_node}, false)) {
+    if (graph[id].form == Form::stateful) histories.try_emplace(id);
+  }
+}
+
+std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
+  std::set<NodeId> nodes(watches.begin(), watches.end());
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    if (!due[o]) continue;
+    nodes.insert(outputs[o].roots.begin(), outputs[o].roots.end());
+    if (stop) nodes.insert(stop->node);
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+std::string Agenda::manifest(const Definitions& definitions) const {
+  const Grid& grid = definitions.graph().grid();
+  std::string text = fmt::format(
+      "grid of {} cells from {} to {}, origin {}, order {}\n", fmt::join(grid.cells, " x "),
+      fmt::join(grid.lower, ", "), fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "),
+      grid.order);
+  for (const Definition& definition : definitions.all()) {
+    text += fmt::format("{}: {}\n", definition.name, printable(definition.expression.text));
+  }
+  for (const Diagnostic& diagnostic : diagnostics) {
+    text += fmt::format("{} enabled\n", diagnostic.definition->name);
+  }
+  for (const Output& output : outputs) {
+    text += fmt::format("output every {} or interval {} of diagnostics {}\n", output.schedule.steps(),
+                        output.schedule.interval(), fmt::join(output.diagnostics, ", "));
+  }
+  return text + fmt::format("stop {:x}\nwatches {}\n", stop ? stop->signature : 0,
+                            fmt::join(watches, ", "));
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,63 @@
+#pragma once
+// What a host has asked for, and the same once it is checked and translated.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "diagnostics/columns.hpp"
+#include "onepass/schedule.hpp"
+
+namespace onepass::detail {
+
+constexpr std::size_t max_diagnostics = 10000;
+
+struct Requests {
+  struct Output {
+    std::unique_ptr<Sink> sink;
+    Schedule schedule;
+    std::vector<Expression> diagnostics;
+  };
+
+  std::vector<std::pair<std::string, Details>> diagnostics;  ///< Built-ins that were named, too.
+  std::vector<Output> outputs;
+  std::optional<Expression> stop;
+  std::vector<Expression> watches;
+};
+
+/// Points into the definitions and requests that it was made from.
+struct Agenda {
+  struct Output {
+    Sink* sink = nullptr;  ///< Null for the one that stands in when there is no output.
+    Schedule schedule;
+    std::vector<std::size_t> diagnostics = {};
+    std::vector<NodeId> roots = {};
+    Layout layout = {};
+  };
+
+  /// Restarts the definitions. Throws InputError.
+  Agenda(Definitions& definitions, const Requests& requests, Sums sums);
+
+  /// The results that a sample needs when these outputs are due, in rising order.
+  [[nodiscard]] std::vector<NodeId> roots(const std::vector<bool>& due) const;
+  /// One line for each thing that ranks must agree on.
+  [[nodiscard]] std::string manifest(const Definitions& definitions) const;
+
+  std::vector<Diagnostic> diagnostics;
+  std::map<std::string, std::size_t, std::less<>> by_name;
+  std::vector<Output> outputs;
+  std::optional<Meaning> stop;
+  std::vector<NodeId> watches;
+  /// The output whose rows each stateful node runs over; none if only the stop condition uses it.
+  std::map<NodeId, std::optional<std::size_t>> histories;
+  Plan whole;  ///< For when everything is due.
+
+ private:
+  void add_diagnostic(Definitions& definitions, const std::string& name, Details details);
+  void add_outputs(Definitions& definitions, const Requests& requests);
+  void assign_histories(const Graph& graph);
+  void plan_whole(const Graph& graph, Sums sums);
+};
+
+}  // namespace onepass::detail

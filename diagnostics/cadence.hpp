@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "onepass/schedule.hpp"
+
+namespace onepass::detail {
+
+/// Why an output gets a row.
+enum class Due : char {
+  no,
+  scheduled,
+  /// Only because the run ends. A longer run would not have it, so it leaves no trace in the state.
+  closing,
+};
+
+/// How far an output's schedule has come.
+struct Cadence {
+  std::optional<Clock> last_scheduled;
+  std::optional<std::int64_t> last_row;
+
+  [[nodiscard]] Due due(const Schedule& schedule, const Clock& now) const;
+  void record(Due reason, const Clock& now);
+};
+
+}  // namespace onepass::detail

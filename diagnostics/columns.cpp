@@ -1,0 +1,135 @@
+#include "diagnostics/columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "diagnostics/text.hpp"
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// An extreme's value, index and position.
+constexpr std::size_t extreme_width = 7;
+
+class LayoutBuilder {
+ public:
+  explicit LayoutBuilder(const Graph& graph) : graph_(graph) {}
+
+  void add(const Diagnostic& diagnostic) {
+    current_ = diagnostic.definition;
+    const std::string& name = current_->name;
+    const Meaning& meaning = diagnostic.meaning;
+    const Attributes common{{"expression", current_->expression.text},
+                            {"definition", fmt::format("{:016x}", meaning.signature)}};
+    Attributes attributes = common;
+    if (!diagnostic.details.units.empty()) attributes["units"] = diagnostic.details.units;
+    if (!diagnostic.details.description.empty()) {
+      attributes["long_name"] = diagnostic.details.description;
+    }
+    const Node& node = graph_[meaning.node];
+    if (meaning.recorded == Recorded::histogram) {
+      add_histogram(graph_.histogram(graph_.accumulator(node.index).histogram), attributes, common);
+      return;
+    }
+    const bool integer = meaning.recorded == Recorded::integer;
+    if (node.axis != no_axis) {
+      column({name, coordinate(node.axis), integer, width_of(graph_, meaning), attributes});
+      return;
+    }
+    column({name, "", integer, 1, attributes});
+    if (meaning.recorded == Recorded::extreme) {
+      shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
+      column({name + "_index", "axis", true, 3, common});
+      column({name + "_position", "axis", false, 3, common});
+    }
+  }
+
+  Layout finish() { return std::move(layout_); }
+
+ private:
+  void add_histogram(const Histogram& histogram, const Attributes& attributes,
+                     const Attributes& common) {
+    const std::string& name = current_->name;
+    const std::vector<double>& edges = histogram.edges;
+    std::vector<double> centres(edges.size() - 1);
+    for (std::size_t i = 0; i < centres.size(); ++i) centres[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
+    column({name, name + "_bin", true, centres.size(), attributes});
+    column({name + "_outside", "outside", true, outside_counts, common});
+    shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
+    scale({name + "_bin", "", false, centres, {}});
+    scale({name + "_edge", "", false, edges, {}});
+    scale({name + "_edges", name + "_edge", false, edges, {}});
+  }
+
+  std::string coordinate(int axis) {
+    Scale scale;
+    scale.name = {"xyz"[axis]};
+    for (std::int64_t i = 0; i < graph_.grid().cells[axis]; ++i) {
+      scale.values.push_back(graph_.grid().centre(axis, i));
+    }
+    shared(scale);
+    return scale.name;
+  }
+
+  void column(Column column) {
+    take(column.name, current_);
+    layout_.columns.push_back(std::move(column));
+  }
+
+  void scale(Scale scale) {
+    take(scale.name, current_);
+    layout_.scales.push_back(std::move(scale));
+  }
+
+  void shared(const Scale& scale) {
+    if (const auto found = owners_.find(scale.name);
+        found != owners_.end() && found->second == nullptr) {
+      return;
+    }
+    take(scale.name, nullptr);
+    layout_.scales.push_back(scale);
+  }
+
+  void take(const std::string& dataset, const Definition* owner) {
+    const auto [entry, added] = owners_.try_emplace(dataset, owner);
+    if (added) return;
+    throw InputError(fmt::format(
+        "{}it needs the dataset /{}, which {} already has; rename it", current_->label(), dataset,
+        entry->second == nullptr ? "an axis of the file" : quote(entry->second->name)));
+  }
+
+  const Graph& graph_;
+  const Definition* current_ = nullptr;
+  Layout layout_;
+  std::map<std::string, const Definition*> owners_{{"time", nullptr}, {"step", nullptr}};
+};
+
+}  // namespace
+
+Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnostics) {
+  LayoutBuilder builder(graph);
+  for (const Diagnostic* diagnostic : diagnostics) builder.add(*diagnostic);
+  return builder.finish();
+}
+
+std::size_t width_of(const Graph& graph, const Meaning& meaning) {
+  return meaning.recorded == Recorded::extreme ? extreme_width : graph.width(meaning.node);
+}
+
+void fill(const Grid& grid, const Meaning& meaning, const Values& values, std::span<double> out) {
+  std::ranges::copy(values[meaning.node], out.begin());
+  if (meaning.recorded != Recorded::extreme) return;
+  auto cell = static_cast<std::int64_t>(values[meaning.cell][0]);
+  const bool found = cell >= 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t index = found ? cell % grid.cells[axis] : -1;
+    cell /= grid.cells[axis];
+    out[1 + axis] = static_cast<double>(index);
+    out[4 + axis] = found ? grid.centre(axis, index) : not_a_number();
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,233 @@
+#include "diagnostics/definitions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numbers>
+#include <set>
+
+#include "diagnostics/text.hpp"
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+namespace {
+
+constexpr std::array<std::string_view, 16> reserved{
+    "x", "y", "z", "ix", "iy", "iz", "dx", "dy", "dz", "t", "step", "dt", "pi", "and", "or", "not"};
+
+const char* describe(Role role) {
+  constexpr std::array names{"stored field", "parameter", "constant", "field", "diagnostic", "built-in"};
+  return names[static_cast<std::size_t>(role)];
+}
+
+/// Shows the expression, or the part of it near the fault, with a mark under the fault.
+[[noreturn]] void report(const std::string& label, const Expression& expression,
+                         const ExpressionFault& fault) {
+  constexpr std::size_t context = 60;
+  const std::size_t start = fault.position > context ? fault.position - context : 0;
+  throw InputError(fmt::format("{}{} (column {})\n    {}\n    {:>{}}", label, fault.what(),
+                               fault.position + 1,
+                               printable(std::string_view(expression.text).substr(start, 2 * context)),
+                               "^", fault.position - start + 1));
+}
+
+Syntax parse_or_report(const std::string& label, const Expression& expression) {
+  try {
+    return parse(expression.text);
+  } catch (const ExpressionFault& fault) {
+    report(label, expression, fault);
+  }
+}
+
+std::uint64_t signature_of(const Term& term, const std::vector<Meaning>& meanings) {
+  std::vector<Argument> arguments = term.arguments;
+  std::ranges::stable_sort(arguments, {}, &Argument::keyword);
+  std::uint64_t hash = hash_of(term.kind == Term::Kind::call ? term.name : name_of(term.op));
+  for (const Argument& argument : arguments) {
+    hash = hash_of(meanings[argument.term].signature, hash_of(argument.keyword, hash));
+  }
+  return hash;
+}
+
+}  // namespace
+
+std::string Definition::label() const {
+  return fmt::format("{}{} {}: ", prefix(expression.origin), describe(role), quote(name));
+}
+
+Definitions::Definitions(const std::optional<Grid>& grid)
+    : has_grid_(grid.has_value()), graph_(grid.value_or(Grid{})) {}
+
+void Definitions::define(Definition definition) {
+  const std::string& name = definition.name;
+  const auto refuse = [&](const std::string& why) { throw InputError(definition.label() + why); };
+  if (!is_name(name) || name.size() > max_name_length) {
+    refuse(fmt::format("a name is up to {} ASCII letters, digits and '_', and starts with no digit",
+                       max_name_length));
+  }
+  if (std::ranges::find(reserved, name) != reserved.end()) refuse("that name is reserved");
+  if (definitions_.size() == max_definitions) {
+    refuse(fmt::format("there are more than {} definitions", max_definitions));
+  }
+  auto& names = definition.role == Role::builtin ? builtins_ : names_;
+  if (const auto taken = names.find(name); taken != names.end()) {
+    const Definition& first = definitions_[taken->second];
+    const std::string& origin = first.expression.origin;
+    refuse(fmt::format("the name is already that of a {}{}", describe(first.role),
+                       origin.empty() ? "" : " (" + printable(origin) + ")"));
+  }
+  if (definition.role != Role::field && definition.role != Role::parameter) {
+    definition.syntax = parse_or_report(definition.label(), definition.expression);
+  }
+  names[name] = definitions_.size();
+  definitions_.push_back(std::move(definition));
+  meanings_.clear();  // The new name may hide a built-in.
+}
+
+std::optional<std::size_t> Definitions::position_of(std::string_view name) const {
+  for (const auto* names : {&names_, &builtins_}) {
+    if (const auto found = names->find(name); found != names->end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+const Definition* Definitions::find(std::string_view name) const {
+  const auto position = position_of(name);
+  return position ? &definitions_[*position] : nullptr;
+}
+
+void Definitions::restart() {
+  graph_ = Graph(graph_.grid());
+  meanings_.clear();
+  history_keys_.clear();
+}
+
+Meaning Definitions::translate(const Definition& definition) {
+  translate_names({{.kind = Term::Kind::name, .name = definition.name}});
+  return meanings_.at(&definition - definitions_.data());
+}
+
+Meaning Definitions::translate(const Expression& expression, const std::string& label) {
+  const std::string start = prefix(expression.origin) + prefix(label);
+  const Syntax syntax = parse_or_report(start, expression);
+  translate_names(syntax);
+  return translate_terms({expression, syntax, start, "", static_cast<int>(max_definitions)});
+}
+
+void Definitions::translate_names(const Syntax& syntax) {
+  struct Frame {
+    const Syntax* syntax;
+    std::size_t position;
+    std::size_t next_term = 0;
+  };
+  std::vector<Frame> stack{{&syntax, definitions_.size()}};
+  std::set<std::size_t> open;
+  while (true) {
+    Frame& frame = stack.back();
+    if (frame.next_term == frame.syntax->size()) {
+      if (stack.size() == 1) return;
+      const Meaning meaning = translate_definition(frame.position);
+      meanings_[frame.position] = meaning;
+      stack.pop_back();
+      continue;
+    }
+    const Term& term = (*frame.syntax)[frame.next_term++];
+    const auto used = term.kind == Term::Kind::name ? position_of(term.name) : std::nullopt;
+    if (!used || meanings_.contains(*used)) continue;
+    if (!open.insert(*used).second) {
+      std::string cycle;
+      for (auto link = std::ranges::find(stack, *used, &Frame::position);
+           link != stack.end() && cycle.size() < 300; ++link) {
+        cycle += definitions_[link->position].name + " -> ";
+      }
+      throw InputError(
+          fmt::format("{}it is defined in a cycle: {}{}", definitions_[*used].label(), cycle, term.name));
+    }
+    stack.push_back({&definitions_[*used].syntax, *used});
+  }
+}
+
+Meaning Definitions::translate_definition(std::size_t position) {
+  const Definition& definition = definitions_[position];
+  if (definition.syntax.empty()) {
+    return {.node = definition.role == Role::field ? graph_.field(definition.index)
+                                                   : graph_.input(definition.index),
+            .signature = hash_of(definition.name)};
+  }
+  const Meaning meaning = translate_terms({definition.expression, definition.syntax,
+                                           definition.label(), definition.name,
+                                           static_cast<int>(position)});
+  const Node& node = graph_[meaning.node];
+  if (definition.role == Role::constant && node.form != Form::constant) {
+    throw InputError(definition.label() + "it may use only numbers and other constants");
+  }
+  if (definition.role == Role::diagnostic && node.per_cell) {
+    throw InputError(definition.label() +
+                     "it varies from cell to cell, or mixes profiles along different axes; wrap it "
+                     "in a reduction such as mean() or max()");
+  }
+  return meaning;
+}
+
+Meaning Definitions::translate_terms(const Subject& subject) {
+  const Syntax& syntax = subject.syntax;
+  std::vector<Meaning> meanings;
+  try {
+    for (const Term& term : syntax) {
+      Meaning meaning;
+      if (term.kind == Term::Kind::number) {
+        meaning.node = graph_.constant(term.value);
+      } else if (term.kind == Term::Kind::name) {
+        meaning = translate_name(term);
+      } else if (term.kind == Term::Kind::call) {
+        meaning = call(graph_, syntax, meanings, subject.owner);
+      } else {
+        const auto at = [&](std::size_t i) {
+          return i < term.arguments.size() ? operand(syntax, meanings, term.arguments[i].term) : no_node;
+        };
+        meaning.node = graph_.operate(term.op, at(0), at(1));
+      }
+      const Node& node = graph_[meaning.node];
+      if (node.form == Form::constant && meaning.recorded == Recorded::real) {
+        meaning.signature = hash_of(bits_of(node.value), hash_of("number"));
+      } else if (term.kind != Term::Kind::name) {
+        meaning.signature = signature_of(term, meanings);
+      }
+      if (node.form == Form::stateful) {
+        history_keys_.try_emplace(meaning.node, hash_of(meaning.signature, hash_of(subject.name)));
+      }
+      if (graph_.size() > max_nodes) {
+        throw ExpressionFault(term.position,
+                              fmt::format("the expressions hold more than {} operations", max_nodes));
+      }
+      meanings.push_back(meaning);
+    }
+  } catch (const ExpressionFault& fault) {
+    report(subject.label, subject.expression, fault);
+  }
+  return meanings.back();
+}
+
+Meaning Definitions::translate_name(const Term& term) {
+  if (const auto position = position_of(term.name)) return meanings_.at(*position);
+  const auto which = static_cast<int>(std::ranges::find(reserved, term.name) - reserved.begin());
+  if (which == std::ssize(reserved)) {
+    std::vector<std::string> names;
+    names.reserve(definitions_.size());
+    for (const Definition& definition : definitions_) names.push_back(definition.name);
+    names.insert(names.end(), reserved.begin(), reserved.end() - 3);
+    throw ExpressionFault(term.position,
+                          "unknown name " + quote(term.name) + suggestion(term.name, names));
+  }
+  if (term.name == "pi") return {graph_.constant(std::numbers::pi)};
+  if (!has_grid_) throw ExpressionFault(term.position, quote(term.name) + " is not known here");
+  // The reserved names come in threes: positions, indices, spacings, then the clock's slots.
+  const int third = which % 3;
+  const NodeId node = which < 3   ? graph_.position(third)
+                      : which < 6 ? graph_.cell_index(third)
+                      : which < 9 ? graph_.constant(graph_.grid().spacing(third))
+                                  : graph_.input(third);
+  return {.node = node, .signature = hash_of(term.name)};
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,32 @@
+#pragma once
+// The functions of the expression language.
+
+#include <cstdint>
+#include <vector>
+
+#include "diagnostics/syntax.hpp"
+#include "reductions/graph.hpp"
+
+namespace onepass::detail {
+
+/// How a value is recorded if it is a whole diagnostic.
+enum class Recorded : std::uint8_t { real, integer, extreme, histogram };
+
+/// What a term or a name stands for.
+struct Meaning {
+  NodeId node = no_node;
+  Recorded recorded = Recorded::real;
+  NodeId cell = no_node;  ///< Of an extreme.
+  /// A hash of the definition with every name written out. Files keep it to notice a redefinition,
+  /// so it follows the language and not the graph.
+  std::uint64_t signature = 0;
+};
+
+/// The node of a term that something is computed from. Throws ExpressionFault for a histogram.
+NodeId operand(const Syntax& syntax, const std::vector<Meaning>& meanings, int term);
+
+/// The meaning of a call, without its signature. `meanings` has those of the earlier terms, and
+/// `owner` keeps apart the time series of different definitions. Throws ExpressionFault.
+Meaning call(Graph& graph, const Syntax& syntax, const std::vector<Meaning>& meanings, int owner);
+
+}  // namespace onepass::detail

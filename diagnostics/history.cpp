@@ -1,0 +1,44 @@
+#include "diagnostics/history.hpp"
+
+#include <algorithm>
+
+namespace onepass::detail {
+namespace {
+
+constexpr int kinds = 3;
+
+}  // namespace
+
+NodeId add_over_rows(Graph& graph, OverRows kind, NodeId operand, double from, int owner) {
+  return graph.stateful(operand, owner * kinds + static_cast<int>(kind), from);
+}
+
+void History::advance(const Node& node, const Clock& now, std::span<const double> operand,
+                      std::span<double> result, bool keep) {
+  const auto kind = static_cast<OverRows>(node.index % kinds);
+  if (!started && !now.reached(node.value)) {
+    std::ranges::fill(result, not_a_number());
+    return;
+  }
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const double elapsed = now.time - time;
+    const double integral = started ? integrals[i] + 0.5 * (values[i] + operand[i]) * elapsed : 0;
+    if (kind == OverRows::rate) {
+      result[i] = started ? (operand[i] - values[i]) / elapsed : not_a_number();
+    } else if (kind == OverRows::mean) {
+      result[i] = started ? integral / (now.time - first_time) : operand[i];
+    } else {
+      result[i] = integral;
+    }
+    if (keep) {
+      values[i] = operand[i];
+      integrals[i] = integral;
+    }
+  }
+  if (!keep) return;
+  if (!started) first_time = now.time;
+  started = true;
+  time = now.time;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+namespace onepass {
+
+/// Where the simulation stands. It must be the same on every rank.
+struct Clock {
+  std::int64_t step = 0;
+  double time = 0;
+  double dt = 0;      ///< The step just taken; 0 at first.
+  bool last = false;  ///< The run ends here, so every output gets a row.
+
+  /// Whether the time is at or after `target`, allowing for the round-off of adding up steps.
+  [[nodiscard]] bool reached(double target) const;
+};
+
+/// When an output gets a row, besides the first and last samples. Made by every() or interval().
+class Schedule {
+ public:
+  [[nodiscard]] std::int64_t steps() const { return steps_; }
+  [[nodiscard]] double interval() const { return interval_; }
+
+ private:
+  friend Schedule every(std::int64_t steps);
+  friend Schedule interval(double time);
+  Schedule(std::int64_t steps, double interval) : steps_(steps), interval_(interval) {}
+
+  std::int64_t steps_;
+  double interval_;
+};
+
+/// At each multiple of a number of steps.
+Schedule every(std::int64_t steps);
+/// At the first step at or after each multiple of a simulated time.
+Schedule interval(double time);
+
+}  // namespace onepass

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "onepass/error.hpp"
+#include "onepass/expression.hpp"
+#include "onepass/options.hpp"
+#include "onepass/schedule.hpp"
+#include "onepass/sink.hpp"
+#include "onepass/view.hpp"
+
+namespace onepass {
+
+/// What a sample costs when every output is due.
+struct PlanSummary {
+  std::vector<std::string> diagnostics;
+  int passes = 0;                   ///< Each is one kernel launch and one all-reduce.
+  std::vector<std::string> fields;  ///< The stored fields that are read.
+  Index3 ghosts{};                  ///< Needed by each field under a derivative.
+  std::int64_t bytes_read = 0;      ///< Over the whole grid.
+  std::int64_t record_bytes = 0;    ///< What each rank gives to the all-reduces.
+};
+
+/// Names a value made by Service::watch().
+enum class Watch : int {};
+
+/// Computes any number of diagnostics in one kernel and one all-reduce.
+///
+/// Definitions come first, in any order, and must be the same on every rank; start() checks that.
+/// A collective call that fails throws on every rank. One thread at a time may use a service.
+class Service {
+ public:
+  /// Collective. Keeps its own copy of the communicator.
+  Service(MPI_Comm comm, const Grid& grid, const Options& options = {});
+  Service(Service&&) noexcept;
+  Service& operator=(Service&&) noexcept;
+  /// Closes as close() does, but cannot report an error. While an exception unwinds, it waits for
+  /// other ranks two seconds at most.
+  ~Service();
+
+  // Definitions. None is collective, and all must come before start().
+
+  /// A stored field, with a view of each block that this rank owns, or of none. All fields list
+  /// the same blocks in the same order.
+  void add_field(const std::string& name, std::span<const View> views = {});
+  void add_field(const std::string& name, const View& view);
+  void add_constant(const std::string& name, const Expression& value);
+  /// A number that set_parameter() may change between samples.
+  void add_parameter(const std::string& name, double value);
+  /// A field that is computed where it is used and never stored.
+  void add_derived_field(const std::string& name, const Expression& value);
+  void add_diagnostic(const std::string& name, const Expression& value, const Details& details = {});
+  /// A diagnostic that is off until enable_builtin(). Any other definition of its name hides it.
+  void add_builtin(const std::string& name, const Expression& value, const Details& details = {});
+  /// Units and a description, where given, replace the built-in's own.
+  void enable_builtin(const std::string& name, const Details& details = {});
+  /// Without a list, the output takes the diagnostics that no other lists. A service with no
+  /// output at all computes every diagnostic at every sample, for latest().
+  void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule = every(1),
+                  const std::vector<Expression>& diagnostics = {});
+  /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
+  void set_stop(const Expression& condition);
+  /// A number for the host's own use, such as a time step: computed at every sample, never written.
+  Watch watch(const Expression& value);
+  /// Continues from what save_state() returned, on any number of ranks. Outputs keep their rows up
+  /// to that moment. Sample that step again first: no row is repeated.
+  void restore_state(std::string_view state);
+
+  // Queries. None is collective.
+
+  /// Checks every definition, and throws InputError for the first fault. It needs no views yet.
+  [[nodiscard]] PlanSummary plan();
+  /// Evaluates an expression of position, constants and the clock on the CPU. `out` is dense, with
+  /// x fastest.
+  void tabulate(const Expression& value, const Box& box, std::span<double> out,
+                const Clock& now = {});
+  [[nodiscard]] const Grid& grid() const;
+  [[nodiscard]] MPI_Comm communicator() const;
+
+  // Changes between samples. None causes a compile.
+
+  /// Not collective. New pointers or strides for the same blocks. Earlier memory must stay valid
+  /// until the work queued on the stream has run.
+  void set_field(std::string_view name, std::span<const View> views);
+  void set_field(std::string_view name, const View& view);
+  /// Every rank must call it, though none waits. Replaces this rank's blocks; each field then needs
+  /// set_field(). It also shares out a grid with no stored field, which is otherwise rank 0's.
+  void set_blocks(std::span<const Box> boxes);
+  /// Not collective, but every rank must give the same value.
+  void set_parameter(std::string_view name, double value);
+
+  // Running.
+
+  /// Collective. Checks the definitions and blocks, compiles, and opens the outputs. The first
+  /// sample() calls it if the host has not. With CUDA, the device current here must stay so.
+  void start();
+  /// Not collective. Whether sample() would read the fields, so that ghost cells are needed.
+  [[nodiscard]] bool due(const Clock& now) const;
+  /// Collective; call it at every step. On a GPU it queues one kernel on `stream`, a cudaStream_t,
+  /// and returns; later work on that stream may overwrite the fields. It waits only for a stop
+  /// condition, an earlier pass, or room in a queue of four samples.
+  void sample(const Clock& now, void* stream = nullptr);
+  /// Not collective, and the same on every rank. Once true it stays so, also in a restored
+  /// service whose stop condition is unchanged.
+  [[nodiscard]] bool should_stop() const;
+
+  /// Collective. Waits for queued samples, and gives every rank the newest value.
+  double latest(std::string_view name);
+  double latest(Watch watch);
+  /// Collective. A profile's planes; a histogram's bins, then below, above and NaN; or for argmin
+  /// and argmax the value, index and position. Valid until the next call to the service.
+  std::span<const double> latest_values(std::string_view name);
+
+  /// Collective. Waits for queued samples and hands their rows to readers.
+  void flush();
+  /// Collective. Puts every row so far on disk, and returns the same bytes on every rank: the
+  /// schedules and time means to keep in a checkpoint.
+  [[nodiscard]] std::string save_state();
+  /// Collective. Writes the last rows, closes the outputs, and throws any error not yet reported.
+  void close();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace onepass

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace onepass {
+
+using Attributes = std::map<std::string, std::string>;
+
+/// Values that do not change from row to row, such as a profile's coordinates.
+struct Scale {
+  std::string name;
+  std::string dimension;  ///< The scale that labels it, or empty if it labels itself.
+  bool integer = false;
+  std::vector<double> values;
+  Attributes attributes;
+};
+
+/// A quantity with a value, or a list of values, in each row.
+struct Column {
+  std::string name;
+  std::string dimension;  ///< The scale that labels the list, or empty for a single value.
+  bool integer = false;
+  std::size_t width = 1;
+  Attributes attributes;
+};
+
+struct Layout {
+  std::vector<Column> columns;
+  std::vector<Scale> scales;
+  std::string backend;
+  int ranks = 1;
+  /// When a run is resumed: keep the rows up to this step, and drop the later ones.
+  std::optional<std::int64_t> resume_after;
+};
+
+struct Row {
+  std::int64_t step = 0;
+  double time = 0;
+  /// Each column's values in turn. Integers are exact.
+  std::span<const double> values;
+};
+
+/// Where an output's rows go. Only rank 0's sink is called, from within calls to the service, and
+/// what it throws is thrown on every rank.
+class Sink {
+ public:
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  virtual ~Sink() = default;
+
+  /// Identifies the output in messages and in saved state.
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// Throws if open() would be refused, and changes nothing. All sinks are asked before any opens.
+  virtual void claim(const Layout& /*layout*/) {}
+  virtual void open(const Layout& layout) = 0;
+  virtual void append(const Row& row) = 0;
+  /// Called at every sample, so that a sink that batches rows can write them in good time.
+  virtual void poll() {}
+  /// Makes the rows visible to readers and, if `durable`, safe from a loss of power.
+  virtual void flush(bool /*durable*/) {}
+  virtual void close() {}
+};
+
+}  // namespace onepass

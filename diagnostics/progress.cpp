@@ -1,0 +1,84 @@
+#include "diagnostics/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <iomanip>
+#include <sstream>
+
+#include "diagnostics/text.hpp"
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+namespace {
+
+constexpr std::string_view header = "onepass-state 1\n";
+
+std::string checksum_line(std::string_view body) {
+  return fmt::format("checksum {:016x}\n", hash_of(body));
+}
+
+}  // namespace
+
+std::string serialise(const Progress& progress) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out << header << std::hex;
+  const auto put = [&](double value) { out << ' ' << bits_of(value); };
+  for (const auto& [name, cadence] : progress.outputs) {
+    if (!cadence.last_scheduled) continue;
+    out << "output " << std::quoted(name) << ' ' << static_cast<Bits>(cadence.last_scheduled->step);
+    put(cadence.last_scheduled->time);
+    put(cadence.last_scheduled->dt);
+    out << '\n';
+  }
+  for (const auto& [key, history] : progress.histories) {
+    if (!history.started) continue;
+    out << "history " << key << ' ' << history.values.size();
+    put(history.first_time);
+    put(history.time);
+    for (std::size_t i = 0; i < history.values.size(); ++i) {
+      put(history.values[i]);
+      put(history.integrals[i]);
+    }
+    out << '\n';
+  }
+  if (progress.stopped_by) out << "stopped " << *progress.stopped_by << '\n';
+  return out.str() + checksum_line(out.str());
+}
+
+Progress deserialise(std::string_view text) {
+  const std::string_view body = text.substr(0, text.rfind("checksum "));
+  if (!text.starts_with(header) || text.substr(body.size()) != checksum_line(body)) {
+    throw InputError("the saved state of the diagnostics is damaged, or is from a later release");
+  }
+  std::istringstream in{std::string(body.substr(header.size()))};
+  in.imbue(std::locale::classic());
+  in >> std::hex;
+  const auto word = [&] {
+    Bits bits = 0;
+    in >> bits;
+    return bits;
+  };
+  Progress progress;
+  for (std::string kind; in >> kind;) {
+    if (kind == "output") {
+      std::string name;
+      in >> std::quoted(name);
+      progress.outputs[name].record(
+          Due::scheduled, {static_cast<std::int64_t>(word()), from_bits(word()), from_bits(word())});
+    } else if (kind == "history") {
+      History& history = progress.histories[word()];
+      const Bits width = word();
+      history = {true, from_bits(word()), from_bits(word()), {}, {}};
+      for (Bits i = 0; i < width && in; ++i) {
+        history.values.push_back(from_bits(word()));
+        history.integrals.push_back(from_bits(word()));
+      }
+    } else if (kind == "stopped") {
+      progress.stopped_by = word();
+    }
+  }
+  return progress;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,73 @@
+#pragma once
+// A started service: decides what is due, submits it, and turns results into rows.
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "diagnostics/agenda.hpp"
+#include "diagnostics/fields.hpp"
+#include "diagnostics/progress.hpp"
+#include "reductions/pipeline.hpp"
+
+namespace onepass::detail {
+
+/// The collective methods are those of Service.
+class Sampler {
+ public:
+  /// Collective. `restored` is what an earlier run saved, or empty.
+  Sampler(const Communicator& comm, const Definitions& definitions, Agenda agenda, Fields& fields,
+          const Options& options, const Progress& restored);
+
+  [[nodiscard]] bool due(const Clock& now) const;
+  /// `inputs` has the clock's slots, then the parameters.
+  void sample(const Clock& now, std::span<const double> inputs, void* stream);
+  [[nodiscard]] bool stopped() const { return progress_.stopped_by.has_value(); }
+  std::span<const double> latest(std::string_view name);
+  double latest_watch(std::size_t watch);
+  void flush(bool durable);
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  void close();
+  /// Saves what rows it can without a call that other ranks must join.
+  void abandon();
+  [[nodiscard]] bool idle() const { return pipeline_.idle(); }
+
+ private:
+  /// A sample in flight.
+  struct Slot {
+    Job* job = nullptr;
+    Clock clock;
+    std::vector<double> inputs;
+    std::vector<Due> due;
+  };
+
+  void restore(const Progress& restored);
+  void agree_on_blocks();
+  Job& job_for_due_outputs();
+  void submit(const Clock& now, std::span<const double> inputs, void* stream);
+  void deliver(const Slot& slot);
+  /// Calls `use` on each output with a working sink, and notes what it throws.
+  template <class Use>
+  void each_sink(const Use& use);
+
+  const Communicator& comm_;
+  const Definitions& definitions_;
+  Agenda agenda_;
+  Fields& fields_;
+  Options options_;
+  Progress progress_;
+  std::vector<Cadence*> cadences_;
+  std::vector<bool> working_;
+  std::vector<bool> due_;
+  std::map<std::vector<NodeId>, std::unique_ptr<Job>> jobs_;
+  std::map<std::vector<bool>, Job*> jobs_by_due_;
+  std::array<Slot, queue_depth> slots_;
+  std::vector<std::vector<double>> latest_;
+  std::vector<bool> sampled_;
+  std::vector<double> watched_;
+  std::vector<double> row_;
+  std::optional<std::int64_t> last_step_;
+  Pipeline pipeline_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,247 @@
+#include "diagnostics/syntax.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "diagnostics/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool starts_name(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool continues_name(char c) { return starts_name(c) || is_digit(c); }
+
+struct Operator {
+  std::string_view symbol;
+  Op op;
+  bool swapped = false;
+};
+
+constexpr std::array<Operator, 6> comparisons{{{"<=", Op::less_equal},
+                                               {">=", Op::less_equal, true},
+                                               {"==", Op::equal},
+                                               {"!=", Op::not_equal},
+                                               {"<", Op::less},
+                                               {">", Op::less, true}}};
+
+/// Recursive descent, from the loosest binding to the tightest.
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(text) {}
+
+  Syntax parse() {
+    disjunction();
+    if (skip_space() < text_.size()) unexpected("an operator");
+    return std::move(terms_);
+  }
+
+ private:
+  using Rule = int (Parser::*)();
+
+  int disjunction() { return chain(&Parser::conjunction, {{"or", Op::either}}); }
+  int conjunction() { return chain(&Parser::negation, {{"and", Op::both}}); }
+
+  int negation() {
+    const std::size_t at = skip_space();
+    if (!accept("not")) return comparison();
+    return operation(Op::fails, at, {{nested(&Parser::negation)}});
+  }
+
+  /// As in mathematics, a < b < c means a < b and b < c.
+  int comparison() {
+    int left = sum();
+    int whole = -1;
+    while (true) {
+      const std::size_t at = skip_space();
+      const auto* found =
+          std::ranges::find_if(comparisons, [&](const Operator& o) { return accept(o.symbol); });
+      if (found == comparisons.end()) return whole < 0 ? left : whole;
+      const int right = sum();
+      const int link = found->swapped ? operation(found->op, at, {{right}, {left}})
+                                      : operation(found->op, at, {{left}, {right}});
+      whole = whole < 0 ? link : operation(Op::both, at, {{whole}, {link}});
+      left = right;
+    }
+  }
+
+  int sum() { return chain(&Parser::product, {{"+", Op::add}, {"-", Op::subtract}}); }
+
+  int product() {
+    return chain(&Parser::signed_power, {{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::modulo}});
+  }
+
+  int signed_power() {
+    std::size_t at = skip_space();
+    if (accept("-")) return operation(Op::negate, at, {{nested(&Parser::signed_power)}});
+    if (accept("+")) return nested(&Parser::signed_power);
+    const int base = primary();
+    at = skip_space();
+    if (!accept("^") && !accept("**")) return base;
+    return operation(Op::power, at, {{base}, {nested(&Parser::signed_power)}});
+  }
+
+  int primary() {
+    const std::size_t at = skip_space();
+    if (accept("(")) {
+      const int inner = nested(&Parser::disjunction);
+      close(at);
+      return inner;
+    }
+    if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return number();
+    Term term{.kind = Term::Kind::name, .position = at, .name = std::string(word())};
+    if (term.name.empty() || term.name == "and" || term.name == "or" || term.name == "not") {
+      unexpected("a number, a name or '('");
+    }
+    next_ += term.name.size();
+    if (const std::size_t open = skip_space(); accept("(")) {
+      term.kind = Term::Kind::call;
+      if (!accept(")")) {
+        do {
+          term.arguments.push_back(argument());
+        } while (accept(","));
+        close(open);
+      }
+    }
+    return add(std::move(term));
+  }
+
+  Argument argument() {
+    const std::size_t at = skip_space();
+    const std::string keyword(word());
+    next_ += keyword.size();
+    skip_space();
+    if (keyword.empty() || peek() != '=' || peek(1) == '=') {
+      next_ = at;
+      return {nested(&Parser::disjunction)};
+    }
+    ++next_;
+    if (keyword == "log") {
+      const bool on = accept("true") || accept("True");
+      if (on || accept("false") || accept("False")) {
+        return {add({.position = at, .value = on ? 1.0 : 0.0}), keyword, at};
+      }
+    }
+    return {nested(&Parser::disjunction), keyword, at};
+  }
+
+  /// Takes Fortran's 1d-3 too.
+  int number() {
+    const std::size_t at = next_;
+    while (is_digit(peek()) || peek() == '.') ++next_;
+    const std::size_t letter = next_ - at;
+    if (std::string_view("eEdD").find(peek()) != std::string_view::npos) {
+      next_ += peek(1) == '+' || peek(1) == '-' ? 2 : 1;
+    }
+    while (continues_name(peek()) || peek() == '.') ++next_;
+    const std::string_view typed = text_.substr(at, next_ - at);
+    std::string digits(typed);
+    if (letter < digits.size() && (digits[letter] == 'd' || digits[letter] == 'D')) {
+      digits[letter] = 'e';
+    }
+    double value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (end != digits.data() + digits.size()) {
+      throw ExpressionFault(at, quote(typed) + " is not a number; a product needs '*'");
+    }
+    if (error != std::errc{}) {
+      throw ExpressionFault(at, quote(typed) + " is outside the range of a double");
+    }
+    return add({.position = at, .value = value});
+  }
+
+  int chain(Rule operand, std::initializer_list<Operator> operators) {
+    int left = (this->*operand)();
+    while (true) {
+      const std::size_t at = skip_space();
+      const auto* found =
+          std::ranges::find_if(operators, [&](const Operator& o) { return accept(o.symbol); });
+      if (found == operators.end()) return left;
+      left = operation(found->op, at, {{left}, {(this->*operand)()}});
+    }
+  }
+
+  int nested(Rule rule) {
+    if (++depth_ > max_nesting) {
+      throw ExpressionFault(next_, fmt::format("it nests more than {} deep", max_nesting));
+    }
+    const int term = (this->*rule)();
+    --depth_;
+    return term;
+  }
+
+  void close(std::size_t open) {
+    if (accept(")")) return;
+    if (next_ == text_.size()) throw ExpressionFault(open, "this '(' is never closed");
+    unexpected("an operator or ')'");
+  }
+
+  [[noreturn]] void unexpected(std::string_view wanted) const {
+    if (next_ == text_.size()) {
+      throw ExpressionFault(next_, fmt::format("expected {}, but the expression ends", wanted));
+    }
+    const std::size_t length = std::max({word().size(), character_length(text_.substr(next_)), 1UL});
+    const char c = peek();
+    const char* hint = c == '='                           ? "; equality is '=='"
+                       : c == '&' || c == '|' || c == '!' ? "; write 'and', 'or' and 'not'"
+                       : c == ',' && is_digit(peek(1))    ? "; the decimal mark is a point"
+                       : static_cast<unsigned char>(c) > 127 ? "; expressions are plain ASCII"
+                                                             : "";
+    throw ExpressionFault(next_, fmt::format("expected {}, not {}{}", wanted,
+                                             quote(text_.substr(next_, length)), hint));
+  }
+
+  int operation(Op op, std::size_t at, std::vector<Argument> arguments) {
+    return add({.kind = Term::Kind::operation,
+                .position = at,
+                .op = op,
+                .arguments = std::move(arguments)});
+  }
+
+  int add(Term term) {
+    terms_.push_back(std::move(term));
+    return static_cast<int>(terms_.size()) - 1;
+  }
+
+  [[nodiscard]] char peek(std::size_t ahead = 0) const {
+    return next_ + ahead < text_.size() ? text_[next_ + ahead] : '\0';
+  }
+
+  [[nodiscard]] std::string_view word() const {
+    std::size_t length = 0;
+    while (length == 0 ? starts_name(peek()) : continues_name(peek(length))) ++length;
+    return text_.substr(next_, length);
+  }
+
+  std::size_t skip_space() {
+    while (peek() == ' ' || peek() == '\t' || peek() == '\n' || peek() == '\r') ++next_;
+    return next_;
+  }
+
+  bool accept(std::string_view symbol) {
+    skip_space();
+    if (starts_name(symbol[0]) ? word() != symbol : !text_.substr(next_).starts_with(symbol)) {
+      return false;
+    }
+    next_ += symbol.size();
+    return true;
+  }
+
+  std::string_view text_;
+  std::size_t next_ = 0;
+  int depth_ = 0;
+  Syntax terms_;
+};
+
+}  // namespace
+
+Syntax parse(std::string_view text) { return Parser(text).parse(); }
+
+bool is_name(std::string_view text) {
+  return !text.empty() && starts_name(text[0]) && std::ranges::all_of(text, continues_name);
+}
+
+}  // namespace onepass::detail

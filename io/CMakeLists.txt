@@ -1,0 +1,13 @@
+onepass_library(io
+  encoding.cpp entry.cpp files.cpp hdf5.cpp input.cpp series_reader.cpp series_sink.cpp
+  series_writer.cpp yaml.cpp)
+target_link_libraries(onepass_io
+  PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)
+
+add_executable(onepass_tool
+  tool/diff.cpp tool/main.cpp tool/plot.cpp tool/repair.cpp tool/rows.cpp tool/selection.cpp
+  tool/show.cpp)
+onepass_configure(onepass_tool)
+onepass_embed(onepass_tool plot_script tool/plot.py)
+set_target_properties(onepass_tool PROPERTIES OUTPUT_NAME onepass EXPORT_NAME tool)
+target_link_libraries(onepass_tool PRIVATE onepass::io CLI11::CLI11 fmt::fmt hdf5::hdf5)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "onepass/input.hpp"
+
+namespace onepass::detail {
+
+/// true, yes and on, or false, no and off, in any case.
+std::optional<bool> as_flag(std::string text);
+
+}  // namespace onepass::detail

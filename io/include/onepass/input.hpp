@@ -1,0 +1,93 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "onepass/service.hpp"
+
+namespace onepass {
+
+namespace detail {
+struct YamlNode;
+struct InputState;
+}  // namespace detail
+
+/// Collective. Gives the service the `constants`, `fields`, `diagnostics`, `output` and `stop` of a
+/// YAML file. Any other key is an error unless it is among `host_keys`. Add built-ins first.
+void load(Service& service, const std::string& path, const std::vector<std::string>& host_keys = {});
+
+/// A value in an input, or the absence of one. What cannot be read as asked throws InputError with
+/// the file, line and key. It is valid while its Input lives.
+class Entry {
+ public:
+  /// False for a missing key and for null.
+  explicit operator bool() const;
+  [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool is_mapping() const;
+
+  Entry operator[](const std::string& key) const;
+  /// The values of a mapping, in order.
+  [[nodiscard]] std::vector<Entry> members() const;
+  /// The items of a list; anything else counts as a list of itself.
+  [[nodiscard]] std::vector<Entry> items() const;
+  void allow_only(const std::vector<std::string>& keys) const;
+
+  /// A constant expression.
+  [[nodiscard]] double number() const;
+  [[nodiscard]] std::int64_t integer(std::int64_t least) const;
+  [[nodiscard]] bool flag() const;
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] Expression expression() const;
+  /// The position of the text among `choices`.
+  [[nodiscard]] std::size_t choice(const std::vector<std::string>& choices) const;
+
+  /// Its key in the mapping that holds it.
+  [[nodiscard]] const std::string& key() const { return key_; }
+  [[noreturn]] void fail(const std::string& cause) const;
+
+ private:
+  friend class Input;
+  Entry(detail::InputState* input, const detail::YamlNode* node, std::string origin,
+        std::string path, std::string key);
+
+  detail::InputState* input_;
+  const detail::YamlNode* node_;
+  std::string origin_;
+  std::string path_;
+  std::string key_;
+};
+
+/// A YAML input, for a host that keeps its own settings beside the diagnostics.
+class Input {
+ public:
+  /// Collective; rank 0 reads the file. Each of `settings` is "key.path=value".
+  Input(MPI_Comm comm, const std::string& path, const std::vector<std::string>& settings = {});
+  Input(Input&&) noexcept;
+  Input& operator=(Input&&) noexcept;
+  ~Input();
+
+  [[nodiscard]] Entry root() const;
+  /// From the keys `backend` and `sums`.
+  [[nodiscard]] Options options() const;
+  /// Lets the numbers read from now on use dx, dy and dz.
+  void use_grid(const Grid& grid);
+
+  /// Collective. The path in an entry. It is an error if the input writes to that file elsewhere,
+  /// or, for a file to write, uses it at all or names a missing folder.
+  std::string file_to_read(const Entry& entry);
+  std::string file_to_write(const Entry& entry);
+
+  /// Defines the `constants` and `fields`.
+  void define(Service& service) const;
+  /// Collective. Defines those, and adds the `diagnostics`, `output` and `stop`.
+  void configure(Service& service);
+
+ private:
+  std::unique_ptr<detail::InputState> state_;
+};
+
+}  // namespace onepass

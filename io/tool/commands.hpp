@@ -1,0 +1,42 @@
+#pragma once
+// The commands of the onepass program. Each returns its exit status or throws Error.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/series_file.hpp"
+
+namespace onepass::detail::tool {
+
+using Names = std::vector<std::string>;
+
+int show(const std::string& file, const Names& names);
+int csv(const std::string& file, const Names& names);
+int follow(const std::string& file, const Names& names);
+int diff(const std::string& a, const std::string& b, std::optional<double> tolerance);
+int repair(const std::string& file);
+/// `words` are files, then names.
+int plot(const Names& words, const std::string& image, bool logarithmic);
+
+/// Throws InputError, naming the file, if it is no series.
+SeriesReader open_series(const std::string& file);
+
+/// The columns of these diagnostics, or all if none is named. Throws InputError for an unknown one.
+std::vector<int> choose(const SeriesReader& series, const Names& names);
+
+/// Empty if there is none.
+std::string attribute(const Column& column, const std::string& name);
+
+/// A heading for each value of these columns, such as "peak_index[2]".
+Names headings(const SeriesReader& series, const std::vector<int>& columns);
+
+/// Calls `use` with each batch of rows from `first` on.
+template <class Use>
+void each_batch(const SeriesReader& series, const std::vector<int>& columns, std::size_t first,
+                const Use& use) {
+  const std::size_t batch = rows_in_a_batch(series.layout().columns);
+  for (; first < series.rows(); first += batch) use(series.read(first, batch, columns));
+}
+
+}  // namespace onepass::detail::tool

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "io/tool/commands.hpp"
+#include "onepass/error.hpp"
+#include "onepass/version.hpp"
+
+namespace {
+
+namespace tool = onepass::detail::tool;
+
+int run(int argc, char** argv) {
+  CLI::App app("Inspects the series files of onepass: finished, running or killed.", "onepass");
+  app.set_version_flag("--version", fmt::format("onepass {}", onepass::version));
+  app.require_subcommand(1);
+  app.footer("Example:\n  onepass show heat.h5");
+
+  std::string file;
+  std::string other;
+  tool::Names names;
+  double tolerance = 0;
+  bool logarithmic = false;
+  int status = 0;
+  const auto command = [&](const char* name, const char* purpose, const char* example) {
+    return app.add_subcommand(name, purpose)->footer(fmt::format("Example:\n  onepass {}", example));
+  };
+  const auto over_names = [&](CLI::App* sub, auto action) {
+    sub->add_option("FILE", file, "A series")->required();
+    sub->add_option("NAME", names, "Diagnostics; by default all");
+    sub->callback([&, action] { status = action(file, names); });
+  };
+
+  over_names(command("show", "Print first, last, least and greatest values, with sparklines",
+                     "show heat.h5 error"),
+             tool::show);
+  over_names(command("follow", "Print rows as they arrive, until the run ends", "follow heat.h5 error"),
+             tool::follow);
+  over_names(command("csv", "Print rows as CSV, at full precision", "csv heat.h5 error > error.csv"),
+             tool::csv);
+
+  CLI::App* diff = command("diff", "Exit with 0 if two series have the same bits, and else with 1",
+                           "diff cpu.h5 gpu.h5 --tolerance 1e-12");
+  diff->add_option("A", file, "A series")->required();
+  diff->add_option("B", other, "Another")->required();
+  const CLI::Option* loose =
+      diff->add_option("--tolerance", tolerance, "Allow |a - b| up to this times max(1, |a|, |b|)")
+          ->check(CLI::NonNegativeNumber.description(""));
+  diff->callback([&] {
+    status = tool::diff(file, other, loose->count() > 0 ? std::optional(tolerance) : std::nullopt);
+  });
+
+  CLI::App* plot = command("plot", "Draw one panel for each diagnostic, with runs overlaid",
+                           "plot coarse.h5 fine.h5 error -o error.png --log");
+  plot->add_option("FILE_OR_NAME", names, "Series, then diagnostics; by default all")->required();
+  plot->add_option("-o,--output", other, "The picture: .png, .svg or .pdf")->required();
+  plot->add_flag("--log", logarithmic, "Use logarithmic axes and colours");
+  plot->callback([&] { status = tool::plot(names, other, logarithmic); });
+
+  CLI::App* repair = command("repair", "Make a killed run's series open in plain h5py and xarray",
+                             "repair heat.h5");
+  repair->add_option("FILE", file, "A series")->required();
+  repair->callback([&] { status = tool::repair(file); });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (std::fflush(stdout) != 0) onepass::detail::throw_errno();
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  H5dont_atexit();
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "onepass: %s\n", error.what());
+    return dynamic_cast<const onepass::InputError*>(&error) != nullptr ? 2 : 1;
+  }
+}

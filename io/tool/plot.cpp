@@ -1,0 +1,67 @@
+// Hands the drawing to plot.py, which the build copies into this program.
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "io/tool/commands.hpp"
+#include "onepass/error.hpp"
+#include "reductions/embedded.hpp"
+
+namespace onepass::detail {
+
+const std::vector<EmbeddedFile>& plot_script();
+
+namespace tool {
+namespace {
+
+/// The exit status, or -1 if the program could not be run.
+int run(Names words, bool silent) {
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (silent) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  int status = 0;
+  return error == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+/// With -c, Python would import from the working directory before its own library.
+std::string isolated(const std::string& code) {
+  return "import sys; sys.path = [p for p in sys.path if p]; exec(compile(sys.argv.pop(1), '" + code +
+         "', 'exec'))";
+}
+
+}  // namespace
+
+int plot(const Names& words, const std::string& image, bool logarithmic) {
+  Names arguments{"--output=" + image};
+  if (logarithmic) arguments.emplace_back("--log");
+  for (const std::string& word : words) {
+    const bool is_file = &word == words.data() || std::filesystem::is_regular_file(word) ||
+                         word.find_first_of("./") != std::string::npos;
+    if (is_file) open_series(word);
+    arguments.push_back((is_file ? "--file=" : "--name=") + word);
+  }
+  const char* chosen = std::getenv("ONEPASS_PYTHON");
+  for (const std::string& python : chosen != nullptr ? Names{chosen} : Names{"python3", "/usr/bin/python3"}) {
+    if (run({python, "-c", isolated("check"), "import h5py, matplotlib"}, true) != 0) continue;
+    arguments.insert(arguments.begin(), {python, "-c", isolated("plot.py"), plot_script()[0].text});
+    const int status = run(arguments, false);
+    return status < 0 ? 1 : status;
+  }
+  throw Error(
+      "plot needs Python 3 with matplotlib and h5py. Install them with\n"
+      "  apt install python3-matplotlib python3-h5py    or    pip install matplotlib h5py\n"
+      "or set ONEPASS_PYTHON to an interpreter that has them.");
+}
+
+}  // namespace tool
+}  // namespace onepass::detail

@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "diagnostics/text.hpp"
+#include "io/tool/commands.hpp"
+
+namespace onepass::detail::tool {
+namespace {
+
+constexpr std::size_t spark_width = 24;
+constexpr double none = std::numeric_limits<double>::quiet_NaN();
+
+/// The extremes of a sequence whose length is known, and its mean over each of a few stretches.
+class Summary {
+ public:
+  explicit Summary(std::size_t length) : length_(length), spark_(std::min(length, spark_width)) {}
+
+  void add(double value) {
+    if (seen_ == 0) first_ = value;
+    last_ = value;
+    least_ = std::fmin(least_, value);
+    greatest_ = std::fmax(greatest_, value);
+    auto& [mean, count] = spark_[seen_++ * spark_.size() / length_];
+    if (!std::isfinite(value)) return;
+    count += 1;
+    mean += value / count - mean / count;
+  }
+
+  [[nodiscard]] std::string line(bool integer) const {
+    std::string text;
+    for (const double value : {first_, last_, least_, greatest_}) {
+      text += integer ? fmt::format(" {:>14.0f}", value) : fmt::format(" {:>14.7g}", value);
+    }
+    double low = none;
+    double high = none;
+    for (const auto& [mean, count] : spark_) {
+      if (count == 0) continue;
+      low = std::fmin(low, mean / 2);
+      high = std::fmax(high, mean / 2);
+    }
+    constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    text += "  ";
+    for (const auto& [mean, count] : spark_) {
+      const double level = high > low ? (mean / 2 - low) / (high - low) : 0.4;
+      text += count == 0 ? "·" : bars[std::lround(level * 7)];
+    }
+    return text;
+  }
+
+ private:
+  std::size_t length_;
+  std::size_t seen_ = 0;
+  double first_ = none, last_ = none, least_ = none, greatest_ = none;
+  std::vector<std::pair<double, double>> spark_;
+};
+
+bool is_secondary(const Column& column) {
+  return column.dimension == "axis" || column.dimension == "outside";
+}
+
+}  // namespace
+
+int show(const std::string& file, const Names& names) {
+  const SeriesReader series = open_series(file);
+  const std::vector<Column>& all = series.layout().columns;
+  std::vector<int> columns = choose(series, names);
+  std::erase_if(columns, [&](int i) {
+    return is_secondary(all[i]) && std::ranges::find(names, all[i].name) == names.end();
+  });
+  if (series.rows() == 0) {
+    fmt::print("{}: no rows yet\n", printable(file));
+    return 0;
+  }
+  const Rows first = series.read(0, 1, {});
+  const Rows last = series.read(series.rows() - 1, 1, columns);
+  fmt::print("{}: {} row{}, steps {} to {}, time {:g} to {:g}\n", printable(file), series.rows(),
+             series.rows() == 1 ? "" : "s", first.steps[0], last.steps[0], first.times[0], last.times[0]);
+
+  std::size_t width = 4;
+  for (const int i : columns) width = std::max(width, all[i].name.size());
+  fmt::print("{:<{}} {:>14} {:>14} {:>14} {:>14}\n", "name", width, "first", "last", "least", "greatest");
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    const Column& column = all[columns[at]];
+    const bool list = !column.dimension.empty();
+    Summary summary(list ? column.width : series.rows());
+    const auto add = [&](const std::vector<double>& values) {
+      for (const double value : values) summary.add(value);
+    };
+    if (list) {
+      add(last.columns[at]);
+    } else {
+      each_batch(series, {columns[at]}, 0, [&](const Rows& rows) { add(rows.columns[0]); });
+    }
+    std::string notes = attribute(column, "units");
+    if (list) notes += fmt::format("{}(last row, along {})", notes.empty() ? "" : " ", column.dimension);
+    fmt::print("{:<{}}{}{}{}\n", printable(column.name), width, summary.line(column.integer),
+               notes.empty() ? "" : " ", printable(notes));
+  }
+  return 0;
+}
+
+}  // namespace onepass::detail::tool

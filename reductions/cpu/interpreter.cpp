@@ -1,0 +1,174 @@
+#include "reductions/cpu/interpreter.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "reductions/cpu/loops.hpp"
+#include "reductions/values.hpp"
+
+namespace onepass::detail {
+namespace {
+
+using Kind = Instruction::Kind;
+constexpr unsigned all_axes = 7;
+
+/// A value that varies along one axis or none, such as sin(y), is kept until that index changes.
+bool is_kept(unsigned axes) { return std::popcount(axes) <= 1; }
+
+}  // namespace
+
+Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms)
+    : program_(program), cells_(graph.grid().cells) {
+  for (const Instruction& instruction : program.code) {
+    Step step{.instruction = instruction};
+    if (instruction.kind == Kind::uniform || instruction.kind == Kind::profile) {
+      step.uniform = uniforms.at(instruction.source);
+    }
+    if (instruction.kind == Kind::profile) {
+      step.profile_axis = graph[instruction.source].axis;
+      step.axes = 1U << step.profile_axis;
+    }
+    if (instruction.kind == Kind::cell_index) step.axes = 1U << instruction.source;
+    if (instruction.kind == Kind::load) step.axes = all_axes;
+    for (const int operand : instruction.operands) {
+      if (operand >= 0) step.axes |= steps_[operand].axes;
+    }
+    steps_.push_back(step);
+  }
+  int ready = 0;
+  for (std::size_t root = 0; root < program.roots.size(); ++root) {
+    ready = std::max(ready, program.roots[root] + 1);
+    if (root % 2 == 1) ready_after_.push_back(ready);
+  }
+  assign_buffers();
+}
+
+void Tape::assign_buffers() {
+  std::vector<std::size_t> last_use(steps_.size());
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    for (const int operand : steps_[i].instruction.operands) {
+      if (operand >= 0) last_use[operand] = i;
+    }
+  }
+  for (std::size_t root = 0; root < program_.roots.size(); ++root) {
+    const int i = program_.roots[root];
+    if (i >= 0) last_use[i] = std::max(last_use[i], ready_after_[root / 2] - 1);
+  }
+  std::vector<std::vector<std::size_t>> freed_by(steps_.size());
+  std::vector<std::size_t> free;
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    Step& step = steps_[i];
+    if (is_kept(step.axes) || free.empty()) {
+      step.buffer = buffers_++;
+    } else {
+      step.buffer = free.back();
+      free.pop_back();
+    }
+    if (!is_kept(step.axes)) freed_by[last_use[i]].push_back(step.buffer);
+    free.insert(free.end(), freed_by[i].begin(), freed_by[i].end());
+  }
+}
+
+void Interpreter::reserve(const Tape& tape) {
+  buffers_.resize(std::max(buffers_.size(), tape.buffers()));
+  values_.resize(std::max(values_.size(), tape.size()));
+}
+
+void Interpreter::start(const Tape& tape, const Blocks& blocks, std::span<const double> uniforms) {
+  tape_ = &tape;
+  blocks_ = &blocks;
+  uniforms_ = uniforms;
+  run_ = {};
+}
+
+void Interpreter::move_to(const Run& run) {
+  first_run_ = run.axis != run_.axis || run.length != run_.length;
+  moved_ = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (run.first[axis] != run_.first[axis]) moved_ |= 1U << axis;
+  }
+  run_ = run;
+  next_ = 0;
+}
+
+void Interpreter::advance(std::size_t end) {
+  for (; next_ < end; ++next_) {
+    const Tape::Step& step = tape_->steps_[next_];
+    if (!first_run_ && (step.axes & moved_) == 0 && is_kept(step.axes)) continue;
+    double* out = buffers_[step.buffer].values.data();
+    const bool varies = (step.axes & (1U << run_.axis)) != 0;
+    values_[next_] = execute(step, varies ? run_.length : 1, out);
+    if (!varies) std::fill_n(out + 1, run_.length - 1, *out);
+  }
+}
+
+const double* Interpreter::execute(const Tape::Step& step, int n, double* out) const {
+  const Instruction& instruction = step.instruction;
+  const auto index = [&](int axis) { return run_.first[axis] + instruction.offset[axis]; };
+  switch (instruction.kind) {
+    case Kind::arithmetic:
+      loops::operate(instruction.op, n, values(instruction.operands[0]),
+                     values(instruction.operands[1]), values(instruction.operands[2]), out);
+      break;
+    case Kind::load: {
+      const View& view = blocks_->fields[tape_->program_.fields[instruction.source]][run_.block];
+      std::int64_t element = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        element += (index(axis) - blocks_->boxes[run_.block].first[axis]) * view.strides[axis];
+      }
+      if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
+        return static_cast<const double*>(view.data) + element;
+      }
+      loops::gather(n, static_cast<const char*>(view.data) + element * size_of(view.type),
+                    view.type, view.strides[run_.axis], out);
+      break;
+    }
+    case Kind::cell_index:
+      for (int i = 0; i < n; ++i) out[i] = static_cast<double>(index(instruction.source) + i);
+      break;
+    case Kind::profile: {
+      const std::int64_t planes = tape_->cells_[step.profile_axis];
+      for (int i = 0; i < n; ++i) {
+        out[i] = uniforms_[step.uniform + (index(step.profile_axis) + i + max_reach * planes) % planes];
+      }
+      break;
+    }
+    default:
+      *out = instruction.kind == Kind::uniform ? uniforms_[step.uniform] : instruction.value;
+  }
+  return out;
+}
+
+void tabulate(const Graph& graph, NodeId node, const Box& box, std::span<const double> inputs,
+              double* out) {
+  Plan plan;
+  Pass& pass = plan.passes.emplace_back();
+  Group& group = pass.groups.emplace_back();
+  group.program = lower(graph, {node, no_node});
+  list_uniforms(graph, pass);
+  Values values(graph, plan);
+  const std::span<const double> uniforms = values.uniforms(0, inputs);
+  const Tape tape(graph, group.program, pass.uniforms);
+  const Blocks no_blocks;
+  std::vector<Interpreter> interpreters(omp_get_max_threads());
+  for (Interpreter& interpreter : interpreters) {
+    interpreter.reserve(tape);
+    interpreter.start(tape, no_blocks, uniforms);
+  }
+  for (std::int64_t i = 0; i < box.cells[0]; i += run_length) {
+    const auto length = static_cast<int>(std::min<std::int64_t>(run_length, box.cells[0] - i));
+#pragma omp parallel for
+    for (std::int64_t row = 0; row < box.cells[1] * box.cells[2]; ++row) {
+      Interpreter& interpreter = interpreters[omp_get_thread_num()];
+      const Index3 first{box.first[0] + i, box.first[1] + row % box.cells[1],
+                         box.first[2] + row / box.cells[1]};
+      interpreter.move_to({.first = first, .length = length});
+      interpreter.advance(tape.size());
+      std::copy_n(interpreter.values(group.program.roots[0]), length, out + row * box.cells[0] + i);
+    }
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,91 @@
+#pragma once
+// Runs a program over a short run of cells, one SIMD loop an instruction.
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "reductions/blocks.hpp"
+#include "reductions/program.hpp"
+
+namespace onepass::detail {
+
+/// Long enough to pay for the dispatch; short enough for a program's values to stay in L1.
+constexpr int run_length = 256;
+
+/// Consecutive cells along one axis of one block.
+struct Run {
+  std::size_t block = 0;
+  Index3 first{};
+  int axis = 0;
+  int length = 0;
+};
+
+/// A program with its values assigned to buffers.
+class Tape {
+ public:
+  Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms);
+
+  [[nodiscard]] std::size_t size() const { return steps_.size(); }
+  [[nodiscard]] std::size_t buffers() const { return buffers_; }
+  /// How many instructions must have run for a root and the one after it to be ready. Their values
+  /// last until more are run.
+  [[nodiscard]] std::size_t ready_after(std::size_t pair) const { return ready_after_[pair]; }
+
+ private:
+  friend class Interpreter;
+
+  struct Step {
+    Instruction instruction;
+    unsigned axes = 0;  ///< A bit for each axis along which the value varies.
+    std::size_t buffer = 0;
+    Word uniform = 0;
+    int profile_axis = 0;
+  };
+
+  void assign_buffers();
+
+  const Program& program_;
+  Index3 cells_;
+  std::vector<Step> steps_;
+  std::vector<std::size_t> ready_after_;
+  std::size_t buffers_ = 0;
+};
+
+/// One thread's working memory.
+class Interpreter {
+ public:
+  /// Makes room for a tape. Nothing else allocates.
+  void reserve(const Tape& tape);
+  void start(const Tape& tape, const Blocks& blocks, std::span<const double> uniforms);
+  void move_to(const Run& run);
+  /// Runs the instructions up to `end`.
+  void advance(std::size_t end);
+  /// Null for instruction -1.
+  [[nodiscard]] const double* values(int instruction) const {
+    return instruction < 0 ? nullptr : values_[instruction];
+  }
+
+ private:
+  struct alignas(64) Buffer {
+    std::array<double, run_length> values;
+  };
+
+  const double* execute(const Tape::Step& step, int n, double* out) const;
+
+  const Tape* tape_ = nullptr;
+  const Blocks* blocks_ = nullptr;
+  std::span<const double> uniforms_;
+  Run run_;
+  bool first_run_ = true;
+  unsigned moved_ = 0;
+  std::size_t next_ = 0;
+  std::vector<Buffer> buffers_;
+  std::vector<const double*> values_;
+};
+
+/// Evaluates a per-cell node that reads no field into `out`, x fastest. `box` counts from 0.
+void tabulate(const Graph& graph, NodeId node, const Box& box, std::span<const double> inputs,
+              double* out);
+
+}  // namespace onepass::detail

@@ -1,0 +1,26 @@
+#pragma once
+// Prebuilt SIMD loops over a run of cells. The processor's best version is chosen at load time.
+
+#include <cstdint>
+
+#include "onepass/view.hpp"
+#include "reductions/graph.hpp"
+#include "reductions/kernel/binned_sum.hpp"
+
+namespace onepass::detail::loops {
+
+/// `out` overlaps no operand, and unused operands may be null. Transcendentals call the scalar
+/// library function, so a cell's bits never depend on its place in the run.
+void operate(Op op, int n, const double* a, const double* b, const double* c, double* out);
+
+/// Converts n elements that lie `stride` elements apart.
+void gather(int n, const void* data, Type type, std::int64_t stride, double* out);
+
+/// The sum of the terms, in window `lowest_window` or, if they need it, a higher one.
+BinnedSum binned_sum(int n, const double* terms, int lowest_window);
+double plain_sum(int n, const double* terms);
+/// NaN if any value is.
+double least(int n, const double* values);
+std::int64_t count(int n, const double* conditions);
+
+}  // namespace onepass::detail::loops

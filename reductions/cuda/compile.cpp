@@ -1,0 +1,73 @@
+#include "reductions/cuda/compile.hpp"
+
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <memory>
+
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+namespace {
+
+void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS) {
+    throw Error(fmt::format("NVRTC failed: {}", nvrtcGetErrorString(result)));
+  }
+}
+
+struct ProgramDeleter {
+  void operator()(nvrtcProgram program) const { nvrtcDestroyProgram(&program); }
+};
+
+template <class Size, class Get>
+std::string output(nvrtcProgram program, Size size_of, Get get) {
+  std::size_t size = 0;
+  check(size_of(program, &size));
+  std::string bytes(size, '\0');
+  check(get(program, bytes.data()));
+  return bytes;
+}
+
+}  // namespace
+
+std::string compile(const std::string& source, int architecture) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const EmbeddedFile& header : embedded_headers()) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, source.c_str(), "onepass_sample.cu",
+                           static_cast<int>(names.size()), texts.data(), names.data()));
+  const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, ProgramDeleter> owner(program);
+
+  const char* folder = std::getenv("ONEPASS_DUMP_KERNELS");
+  const auto dump = [&](const char* extension, const std::string& bytes) {
+    if (folder == nullptr) return;
+    std::ofstream(fmt::format("{}/{:016x}.{}", folder, std::hash<std::string>{}(source), extension))
+        << bytes;
+  };
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  // Contracting a * b + c would round differently from the CPU back end.
+  std::vector options{target.c_str(), "--std=c++20", "--fmad=false", "-default-device"};
+  if (folder != nullptr) options.push_back("--ptxas-options=-v");
+  const nvrtcResult result =
+      nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+  std::string log = output(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+  log.pop_back();
+  dump("cu", source);
+  dump("log", log);
+  if (result != NVRTC_SUCCESS) {
+    throw Error(fmt::format("NVRTC could not compile the diagnostics for sm_{}:\n{}", architecture,
+                            log.substr(0, 2000)));
+  }
+  std::string cubin = output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+  dump("cubin", cubin);
+  return cubin;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,74 @@
+#pragma once
+// Owners of CUDA handles, and the one place where the runtime's return codes are checked.
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+
+inline void check_cuda(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the host's next check would report it again.
+  if (status == cudaErrorMemoryAllocation) throw Error("out of device memory");
+  throw Error(std::string("CUDA failed: ") + cudaGetErrorString(status));
+}
+
+/// How many GPUs this process can use; 0 also without a driver.
+inline int gpu_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+template <auto Destroy>
+struct CudaDeleter {
+  template <class T>
+  void operator()(T* handle) const {
+    Destroy(handle);
+  }
+};
+
+template <class Handle, auto Destroy>
+using CudaOwner = std::unique_ptr<std::remove_pointer_t<Handle>, CudaDeleter<Destroy>>;
+template <class T>
+using DeviceArray = CudaOwner<T*, cudaFree>;
+template <class T>
+using PinnedArray = CudaOwner<T*, cudaFreeHost>;
+using Event = CudaOwner<cudaEvent_t, cudaEventDestroy>;
+using Stream = CudaOwner<cudaStream_t, cudaStreamDestroy>;
+
+template <class T>
+DeviceArray<T> device_array(std::size_t count) {
+  void* memory = nullptr;
+  check_cuda(cudaMalloc(&memory, count * sizeof(T)));
+  return DeviceArray<T>(static_cast<T*>(memory));
+}
+
+/// Host memory that the GPU can also address.
+template <class T>
+PinnedArray<T> pinned_array(std::size_t count) {
+  void* memory = nullptr;
+  check_cuda(cudaMallocHost(&memory, count * sizeof(T)));
+  return PinnedArray<T>(static_cast<T*>(memory));
+}
+
+inline Event make_event() {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return Event(event);
+}
+
+inline Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return Stream(stream);
+}
+
+}  // namespace onepass::detail

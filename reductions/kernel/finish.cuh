@@ -1,0 +1,87 @@
+#pragma once
+// The last thread block of a group moves its totals into the host's record.
+
+#include "reductions/kernel/accumulators.cuh"
+
+namespace onepass::detail {
+
+__device__ __forceinline__ int highest_window(Bits windows) { return 63 - __clzll(windows | 1); }
+
+__device__ __forceinline__ void close_sums(const Arguments& arguments, const GroupTable& group) {
+  const Word first = group.first.items[sum_section];
+  const Word count = group.count.items[sum_section];
+  Word* out = arguments.record + arguments.items.word_of(sum_section, first);
+  Bits* open = arguments.open_sums + first * open_sum_words;
+  for (Word word = threadIdx.x; word < count * sum_words; word += block_threads) {
+    const Bits* sum = open + word / sum_words * open_sum_words;
+    const int window = highest_window(__ldcg(sum));
+    const int half = static_cast<int>(word % sum_words) - 1;
+    out[word] = half < 0 ? window : __ldcg(sum + 1 + 2 * (window + 2 - half / 2) + half % 2);
+  }
+  __syncthreads();
+  for (Word item = threadIdx.x; item < count; item += block_threads) {
+    Bits* sum = open + item * open_sum_words;
+    Bits windows = __ldcg(sum);
+    *sum = 0;
+    for (; windows != 0; windows &= windows - 1) {
+      for (int i = 0; i < 2 * window_bins; ++i) sum[2 * __ffsll(windows) - 1 + i] = 0;
+    }
+  }
+}
+
+__device__ __forceinline__ void close_words(const Arguments& arguments, const GroupTable& group,
+                                            int section) {
+  const Word first = arguments.items.word_of(section, group.first.items[section]);
+  for (Word i = threadIdx.x; i < group.count.items[section]; i += block_threads) {
+    arguments.record[first + i] = __ldcg(arguments.open_record + first + i);
+    arguments.open_record[first + i] = 0;
+  }
+}
+
+__device__ __forceinline__ void close_least_cells(const Arguments& arguments,
+                                                  const GroupTable& group) {
+  __shared__ Word of_warps[block_warps][2];
+  for (Word item = 0; item < group.count.items[least_cell_section]; ++item) {
+    const auto* entries =
+        reinterpret_cast<const longlong2*>(arguments.partials) + group.partials + item * group.tasks;
+    LeastCell least;
+#pragma unroll 4
+    for (int task = threadIdx.x; task < group.tasks; task += block_threads) {
+      const longlong2 entry = __ldcg(entries + task);
+      least.merge({static_cast<Bits>(entry.x), entry.y});
+    }
+    least = merged_over_warp(least);
+    __syncthreads();
+    if (threadIdx.x % warp_threads == 0) {
+      of_warps[threadIdx.x / warp_threads][0] = static_cast<Word>(least.key);
+      of_warps[threadIdx.x / warp_threads][1] = least.cell;
+    }
+    __syncthreads();
+    if (threadIdx.x != 0) continue;
+    for (const auto& other : of_warps) least.merge({static_cast<Bits>(other[0]), other[1]});
+    Word* out = arguments.record + arguments.items.word_of(least_cell_section,
+                                                           group.first.items[least_cell_section] + item);
+    out[0] = static_cast<Word>(least.key);
+    out[1] = least.cell;
+  }
+}
+
+/// Called by the whole thread block, once it has committed everything.
+__device__ __forceinline__ void finish(const Arguments& arguments, const Task& task) {
+  const GroupTable group = arguments.groups[task.group];
+  unsigned* finished = arguments.finished_tasks + task.group;
+  __syncthreads();
+  bool last = false;
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(finished, group.tasks - 1) == group.tasks - 1;  // The last wraps it to 0.
+    __threadfence();
+  }
+  if (!__syncthreads_or(last)) return;
+  close_sums(arguments, group);
+  close_words(arguments, group, least_section);
+  close_words(arguments, group, count_section);
+  close_least_cells(arguments, group);
+}
+
+}  // namespace onepass::detail

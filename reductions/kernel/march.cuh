@@ -1,0 +1,122 @@
+#pragma once
+// The plain traversal: each thread marches along one axis, loading ahead of its arithmetic.
+
+#include "reductions/kernel/context.cuh"
+
+namespace onepass::detail {
+
+/// Consecutive units of a walk along its marching axis, as one thread sees them.
+struct Stretch {
+  Word start[3];  ///< This thread's first cell, counted from the visited part.
+  int steps;      ///< The same in every thread.
+  int inside;     ///< How many of this thread's steps are in the block.
+};
+
+__device__ __forceinline__ Stretch locate(const Walk& walk, unsigned unit, unsigned units_left) {
+  Stretch stretch{};
+  bool outside = false;
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis) {
+    const unsigned position = unit / walk.divisor[axis] % walk.positions[axis];
+    const int brick = walk.brick[axis];
+    stretch.start[axis] =
+        static_cast<Word>(position) * brick + ((threadIdx.x >> walk.shift[axis]) & (brick - 1));
+    const Word room = walk.cells[axis] - stretch.start[axis];
+    outside |= room <= 0;
+    if (axis == walk.march) {
+      stretch.steps = min(units_left, walk.positions[axis] - position);
+      stretch.inside = stretch.steps - (static_cast<Word>(stretch.steps - 1) * brick >= room);
+    }
+  }
+  if (outside) stretch.inside = 0;
+  return stretch;
+}
+
+template <class T>
+__device__ __forceinline__ T read(const char* address) {
+  return __ldg(reinterpret_cast<const T*>(address));
+}
+
+template <int Fields>
+struct Path {
+  const char* start[Fields > 0 ? Fields : 1];
+  Word advance[Fields > 0 ? Fields : 1];
+  Word first[3];
+  int stride[3];
+
+  __device__ __forceinline__ Path(const Walk& walk, const Stretch& stretch) {
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+      first[axis] = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
+      stride[axis] = axis == walk.march ? walk.brick[axis] : 0;
+    }
+#pragma unroll
+    for (int field = 0; field < Fields; ++field) {
+      const FieldView& view = views()[field];
+      start[field] = view.data;
+#pragma unroll
+      for (int axis = 0; axis < 3; ++axis) {
+        start[field] += (walk.skip[axis] + stretch.start[axis]) * view.strides[axis];
+      }
+      advance[field] = view.strides[walk.march] * walk.brick[walk.march];
+    }
+  }
+};
+
+template <int Fields>
+struct PathCell {
+  const Path<Fields>& path;
+  unsigned step;
+
+  __device__ __forceinline__ Word index(int axis) const {
+    return path.first[axis] + step * path.stride[axis];
+  }
+
+  __device__ __forceinline__ const char* address(int field) const {
+    return path.start[field] + step * path.advance[field];
+  }
+
+  template <class T>
+  __device__ __forceinline__ T load(int field, int x, int y, int z) const {
+    const Word* strides = views()[field].strides;
+    return read<T>(address(field) + x * strides[0] + y * strides[1] + z * strides[2]);
+  }
+};
+
+/// While one batch of cells is folded, the next is already on its way from memory.
+template <class Shape>
+__device__ __forceinline__ void march(Shape& shape, const Walk& walk, const Stretch& stretch) {
+  using Cell = PathCell<Shape::fields>;
+  constexpr unsigned batch = Shape::batch;
+  const Path<Shape::fields> path(walk, stretch);
+  const unsigned inside = stretch.inside;
+  typename Shape::Loaded next[batch];
+  const auto fetch = [&](unsigned step) {
+#pragma unroll
+    for (unsigned i = 0; i < batch; ++i) {
+      if (step + i < inside) next[i] = Shape::load(Cell{path, step + i});
+    }
+  };
+  fetch(0);
+#pragma unroll 1
+  for (unsigned step = 0; step < inside; step += batch) {
+    typename Shape::Loaded current[batch];
+#pragma unroll
+    for (unsigned i = 0; i < batch; ++i) current[i] = next[i];
+    fetch(step + batch);
+#if TUNE_PREFETCH > 0
+    if (step + TUNE_PREFETCH < inside) {
+#pragma unroll
+      for (int field = 0; field < Shape::fields; ++field) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, step + TUNE_PREFETCH}.address(field)));
+      }
+    }
+#endif
+#pragma unroll
+    for (unsigned i = 0; i < batch; ++i) {
+      if (step + i < inside) shape.fold(Cell{path, step + i}, current[i]);
+    }
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,30 @@
+#pragma once
+// All that a pass gathers, packed into integers that merge exactly and in any order.
+
+#include <cstdint>
+#include <span>
+
+#include "reductions/graph.hpp"
+#include "reductions/kernel/binned_sum.hpp"
+#include "reductions/kernel/least.hpp"
+#include "reductions/kernel/sections.hpp"
+
+namespace onepass::detail {
+
+Section section_of(Gather gather);
+
+/// Empties a record and writes its header.
+void reset(std::span<Word> record, const Sections& items);
+
+/// Merges two records of one layout, which it reads from their header.
+void merge_records(Word* into, const Word* from);
+
+/// These add to one item of a record.
+void merge_sum(Word* item, const BinnedSum& sum);
+void merge_least(Word* item, Bits key);
+void merge_least_cell(Word* item, const LeastCell& least);
+
+/// A sum divided by `divisor`, correctly rounded. NaN if the divisor is 0.
+double sum_value(const Word* item, std::uint64_t divisor = 1);
+
+}  // namespace onepass::detail

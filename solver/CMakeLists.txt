@@ -1,0 +1,25 @@
+set(models advection_diffusion navier_stokes)
+
+add_library(onepass_solver_parts STATIC
+  block.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp field_file.cpp halo.cpp initial.cpp
+  machine.cpp model.cpp problem.cpp report.cpp run.cpp settings.cpp solution.cpp timeline.cpp)
+onepass_configure(onepass_solver_parts)
+target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)
+if(ONEPASS_HAS_CUDA)
+  target_sources(onepass_solver_parts PRIVATE cuda_machine.cpp transfer_kernel.cu)
+  target_link_libraries(onepass_solver_parts PUBLIC CUDA::cudart_static)
+endif()
+
+# A model is one file, compiled for the CPU as it is and for the GPU through a wrapper.
+foreach(model IN LISTS models)
+  target_sources(onepass_solver_parts PRIVATE models/${model}.cpp)
+  if(ONEPASS_HAS_CUDA)
+    file(CONFIGURE OUTPUT ${model}.cu CONTENT "#include \"solver/models/${model}.cpp\"\n")
+    target_sources(onepass_solver_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${model}.cu)
+  endif()
+endforeach()
+
+add_executable(onepass_solver main.cpp)
+onepass_configure(onepass_solver)
+set_target_properties(onepass_solver PROPERTIES OUTPUT_NAME solver EXPORT_NAME solver)
+target_link_libraries(onepass_solver PRIVATE onepass_solver_parts CLI11::CLI11)

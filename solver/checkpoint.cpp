@@ -1,0 +1,245 @@
+#include "solver/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <exception>
+
+#include "onepass/collective.hpp"
+#include "onepass/detail/hdf5.hpp"
+#include "onepass/detail/trace.hpp"
+#include "onepass/version.hpp"
+#include "solver/field_file.hpp"
+
+namespace onepass::solver {
+namespace {
+
+namespace hdf5 = detail::hdf5;
+
+constexpr std::int64_t format_version = 1;
+/// Rank 0 takes another rank's block in pieces of whole planes, of about this many cells.
+constexpr std::int64_t piece_cells = std::int64_t{1} << 20;
+
+/// The finaliser of SplitMix64.
+std::uint64_t mix(std::uint64_t x) {
+  x = (x ^ x >> 30U) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ x >> 27U) * 0x94d049bb133111ebULL;
+  return x ^ x >> 31U;
+}
+
+/// Of the root's attributes. The service's state has a checksum of its own.
+std::int64_t header_checksum(const Snapshot& snapshot) {
+  std::uint64_t sum = mix(2 * snapshot.moment.step + (snapshot.finished ? 1 : 0));
+  for (const double value : {snapshot.moment.time, snapshot.moment.carry, snapshot.moment.dt, snapshot.shown_time}) {
+    sum = mix(sum + std::bit_cast<std::uint64_t>(value));
+  }
+  return static_cast<std::int64_t>(sum);
+}
+
+template <class T>
+T attribute(const hdf5::Properties& properties, const std::string& name) {
+  const auto found = properties.find(name);
+  if (found == properties.end() || !std::holds_alternative<T>(found->second)) {
+    throw Error(fmt::format("it is not a checkpoint, or is damaged: it has no attribute '{}'", name));
+  }
+  return std::get<T>(found->second);
+}
+
+std::string printable_ascii(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text.substr(0, 200);
+}
+
+}  // namespace
+
+/// Rank 0's side of a write. After a failure it ignores what it is given, so that it can go on
+/// receiving and no rank is left waiting.
+class Checkpoint::Draft {
+ public:
+  template <class Work>
+  void attempt(const Work& work) {
+    try {
+      if (!failure_) work();
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  hdf5::Quiet quiet;
+  hdf5::Handle file;
+  hdf5::Handle group;
+  hdf5::Handle dataset;
+
+ private:
+  std::exception_ptr failure_;
+};
+
+Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Grid& grid,
+                       const Decomposition& decomposition, const std::string& model,
+                       const Traits& traits)
+    : comm_(comm), file_(std::move(file)), grid_(grid), decomposition_(decomposition), fields_(traits.fields) {
+  MPI_Comm_rank(comm, &rank_);
+  MPI_Comm_size(comm, &size_);
+  std::vector<std::string> sorted = fields_;
+  std::ranges::sort(sorted);
+  const auto list = [](const auto& values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
+  identity_ = {{"grid.cells", list(grid.cells)}, {"grid.lower", list(grid.lower)},
+               {"grid.upper", list(grid.upper)}, {"grid.order", std::to_string(grid.order)},
+               {"model", model},                 {"model.fields", list(sorted)}};
+  for (const auto& [name, value] : traits.parameters) identity_["model." + name] = literal(value + 0.0);
+  together(comm_, [&] {
+    if (rank_ == 0) claim_ = std::make_unique<detail::Claim>(file_);
+  });
+}
+
+template <class Failure, class Work>
+void Checkpoint::guard(const char* verb, const Work& work) const {
+  together(comm_, [&] {
+    try {
+      const hdf5::Quiet quiet;
+      work();
+    } catch (const std::exception& error) {
+      throw Failure(fmt::format("cannot {} the checkpoint '{}': {}", verb, file_, error.what()));
+    }
+  });
+}
+
+/// A sum over cells, so that it does not depend on the decomposition.
+std::uint64_t Checkpoint::checksum(const Box& box, std::span<const double> values) const {
+  std::uint64_t sum = 0;
+  for (std::int64_t row = 0; row < std::ssize(values); row += box.cells[0]) {
+    const std::uint64_t first = cell_number(grid_, box, row);
+    for (std::int64_t i = 0; i < box.cells[0]; ++i) {
+      sum += mix(std::bit_cast<std::uint64_t>(values[row + i]) + mix(first + i + 1));
+    }
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, comm_);
+  return sum;
+}
+
+std::optional<Snapshot> Checkpoint::read_snapshot() const {
+  int exists = rank_ == 0 && std::filesystem::exists(claim_->path()) ? 1 : 0;
+  MPI_Bcast(&exists, 1, MPI_INT, 0, comm_);
+  if (exists == 0) return std::nullopt;
+  Snapshot snapshot;
+  guard<InputError>("resume from", [&] {
+    const hdf5::Properties root = hdf5::read_attributes(hdf5::open_file(file_, H5F_ACC_RDONLY));
+    if (attribute<std::int64_t>(root, "format_version") > format_version) {
+      throw Error("it is from a later release");
+    }
+    for (const auto& [name, value] : identity_) {
+      const auto saved = attribute<std::string>(root, name);
+      if (saved == value) continue;
+      throw Error(fmt::format("it has {} {}, and the input has {}", name, printable_ascii(saved), value));
+    }
+    snapshot = {{attribute<std::int64_t>(root, "step"), attribute<double>(root, "clock.time"),
+                 attribute<double>(root, "clock.carry"), attribute<double>(root, "clock.dt")},
+                attribute<double>(root, "time"),
+                attribute<std::int64_t>(root, "finished") != 0,
+                attribute<std::string>(root, "service")};
+    if (attribute<std::int64_t>(root, "checksum") != header_checksum(snapshot)) {
+      throw Error("it is damaged: its step and time fail their checksum");
+    }
+  });
+  return snapshot;
+}
+
+void Checkpoint::read_fields(Solution& solution) const {
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const std::string path = "/fields/" + fields_[field];
+    std::vector<double> values;
+    guard<InputError>("resume from", [&] { values = read_field(file_, path, grid_, solution.box()); });
+    const auto sum = static_cast<std::int64_t>(checksum(solution.box(), values));
+    guard<InputError>("resume from", [&] {
+      const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
+      const hdf5::Handle dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+      if (attribute<std::int64_t>(hdf5::read_attributes(dataset), "checksum") != sum) {
+        throw Error(fmt::format("it is damaged: field '{}' fails its checksum", fields_[field]));
+      }
+    });
+    together(comm_, [&] { solution.set(field, values); });
+  }
+}
+
+void Checkpoint::set_aside() const {
+  guard<Error>("rename", [&] {
+    if (claim_) claim_->set_aside();
+  });
+}
+
+void Checkpoint::write_field(Draft* draft, const std::vector<double>& values) const {
+  std::vector<double> received;
+  for (int rank = rank_; rank < (rank_ == 0 ? size_ : rank_ + 1); ++rank) {
+    const Box box = decomposition_.box(rank);
+    if (box.size() == 0) continue;
+    const std::int64_t plane = box.cells[0] * box.cells[1];
+    const std::int64_t stride = std::max<std::int64_t>(piece_cells / plane, 1);
+    for (std::int64_t k = 0; k < box.cells[2]; k += stride) {
+      const Box piece{{box.first[0], box.first[1], box.first[2] + k},
+                      {box.cells[0], box.cells[1], std::min(stride, box.cells[2] - k)}};
+      const auto count = static_cast<int>(piece.size());
+      if (rank_ != 0) {
+        MPI_Ssend(&values[k * plane], count, MPI_DOUBLE, 0, 1, comm_);
+        continue;
+      }
+      if (rank != 0) {
+        received.resize(count);
+        MPI_Recv(received.data(), count, MPI_DOUBLE, rank, 1, comm_, MPI_STATUS_IGNORE);
+      }
+      draft->attempt([&] {
+        hdf5::write(draft->dataset, hdf5::Shape(piece.first.rbegin(), piece.first.rend()),
+                    hdf5::Shape(piece.cells.rbegin(), piece.cells.rend()), H5T_NATIVE_DOUBLE,
+                    rank == 0 ? &values[k * plane] : received.data());
+      });
+    }
+  }
+}
+
+void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const {
+  const detail::Trace trace("solver: checkpoint");
+  Draft draft;
+  guard<Error>("write", [&] {
+    if (rank_ != 0) return;
+    const std::uint64_t field_bytes = sizeof(double) * Box{{}, grid_.cells}.size() + 4096;
+    claim_->start_draft(fields_.size() * field_bytes + 2 * snapshot.service.size() + 32768);
+    draft.file = hdf5::create_file(claim_->draft());
+    hdf5::Properties root{{"format_version", format_version},
+                          {"version", std::string(version)},
+                          {"step", snapshot.moment.step},
+                          {"time", snapshot.shown_time},
+                          {"clock.time", snapshot.moment.time},
+                          {"clock.carry", snapshot.moment.carry},
+                          {"clock.dt", snapshot.moment.dt},
+                          {"finished", std::int64_t{snapshot.finished ? 1 : 0}},
+                          {"service", snapshot.service},
+                          {"checksum", header_checksum(snapshot)}};
+    root.insert(identity_.begin(), identity_.end());
+    for (const auto& [name, value] : root) hdf5::write_attribute(draft.file, name, value);
+    draft.group = hdf5::Handle(H5Gcreate2(draft.file, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  });
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const std::vector<double> values = solution.get(field);
+    const auto sum = static_cast<std::int64_t>(checksum(solution.box(), values));
+    draft.attempt([&] {
+      if (rank_ != 0) return;
+      draft.dataset = hdf5::create_dataset(draft.group, fields_[field], H5T_IEEE_F64LE,
+                                           hdf5::Shape(grid_.cells.rbegin(), grid_.cells.rend()));
+      hdf5::write_attribute(draft.dataset, "checksum", sum);
+    });
+    write_field(&draft, values);
+    draft.attempt([&] { draft.dataset.close(); });
+  }
+  guard<Error>("write", [&] {
+    draft.rethrow();
+    draft.group.close();
+    draft.file.close();
+    if (claim_) claim_->publish_draft();
+  });
+}
+
+}  // namespace onepass::solver

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "onepass/detail/files.hpp"
+#include "solver/solution.hpp"
+#include "solver/timeline.hpp"
+
+namespace onepass::solver {
+
+/// All that a checkpoint holds beside the fields.
+struct Snapshot {
+  Moment moment;
+  double shown_time = 0;  ///< That of the series' row.
+  bool finished = false;
+  std::string service;
+};
+
+/// A run's checkpoint file. Every method is collective, and rank 0 alone writes.
+class Checkpoint {
+ public:
+  /// Claims the file, so that no other run can write it. `model` is the model's name.
+  Checkpoint(MPI_Comm comm, std::string file, const Grid& grid, const Decomposition& decomposition,
+             const std::string& model, const Traits& traits);
+
+  /// Nothing if there is no file. Throws InputError if it is damaged or of another grid or model.
+  [[nodiscard]] std::optional<Snapshot> read_snapshot() const;
+  void read_fields(Solution& solution) const;
+
+  /// Renames a file that is in the way.
+  void set_aside() const;
+  /// Replaces the file in one step, once the new one is whole and on disk.
+  void write(const Solution& solution, const Snapshot& snapshot) const;
+
+ private:
+  class Draft;
+
+  /// Runs on every rank, and names the file in any error.
+  template <class Failure, class Work>
+  void guard(const char* verb, const Work& work) const;
+  [[nodiscard]] std::uint64_t checksum(const Box& box, std::span<const double> values) const;
+  void write_field(Draft* draft, const std::vector<double>& values) const;
+
+  MPI_Comm comm_;
+  int rank_ = 0;
+  int size_ = 1;
+  std::string file_;
+  Grid grid_;
+  Decomposition decomposition_;
+  std::vector<std::string> fields_;
+  std::map<std::string, std::string> identity_;
+  std::unique_ptr<detail::Claim> claim_;
+};
+
+}  // namespace onepass::solver

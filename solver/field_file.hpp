@@ -1,0 +1,26 @@
+#pragma once
+// Fields as HDF5 datasets of shape [nz, ny, nx]. Errors give the cause; callers add the names.
+
+#include <mpi.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "onepass/grid.hpp"
+
+namespace onepass::solver {
+
+/// Reads a box of a dataset of any numeric type, x fastest. An empty box only checks the dataset.
+std::vector<double> read_field(const std::string& file, const std::string& dataset, const Grid& grid,
+                               const Box& box);
+
+/// The number, ix + nx (iy + ny iz), of the cell at a position in a box's dense values.
+std::int64_t cell_number(const Grid& grid, const Box& box, std::int64_t position);
+
+/// Collective. The lowest-numbered cell of any rank whose value is not finite, as "(ix, iy, iz)".
+std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,
+                                            std::span<const double> values);
+
+}  // namespace onepass::solver

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+#include <hdf5.h>
+#include <mpi.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <iostream>
+
+#include "onepass/version.hpp"
+#include "solver/run.hpp"
+
+namespace {
+
+namespace solver = onepass::solver;
+
+/// Returns an exit status if there is nothing to run.
+std::optional<int> read_command(int argc, char** argv, bool speaks, solver::Command& command) {
+  CLI::App app("Runs the simulation in a YAML input and records its diagnostics.", "solver");
+  app.set_version_flag("--version", fmt::format("solver (onepass) {}", onepass::version));
+  app.add_option("INPUT", command.input, "The YAML input")->required();
+  app.add_option_function<std::string>(
+         "--set", [](const std::string&) {}, "Set one key; the value is YAML, and null removes the key")
+      ->type_name("KEY.PATH=VALUE")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.add_flag("--resume", command.resume, "Continue from the checkpoint, if there is one yet");
+  app.add_flag("--check", command.check, "Validate the input and print the plan, without running");
+  app.add_flag("--list", command.list, "Print the model's fields and built-in diagnostics");
+  app.add_flag("--quiet", command.quiet, "Print only errors");
+  app.footer(
+      "Example:\n  mpirun -n 4 solver heat.yaml --set grid.cells=128 --set time.steps=10\n\n"
+      "Exit status: 0 finished or stopped; 1 failed; 2 bad input; 3 no longer finite;\n"
+      "4 interrupted, and resumable.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (speaks) app.exit(error);
+    return error.get_exit_code() == 0 ? solver::success : solver::bad_input;
+  }
+  command.settings = app.get_option("--set")->results();
+  return std::nullopt;
+}
+
+/// Whether every rank gets here soon. If not, the others wait for this one somewhere else.
+bool all_failed(MPI_Comm comm) {
+  constexpr double patience_seconds = 20;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(comm, &request);
+  int complete = 0;
+  for (const double start = MPI_Wtime(); complete == 0 && MPI_Wtime() < start + patience_seconds;) {
+    MPI_Test(&request, &complete, MPI_STATUS_IGNORE);
+    usleep(100);
+  }
+  return complete != 0;
+}
+
+int run(int argc, char** argv, MPI_Comm failures) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  try {
+    solver::Command command;
+    if (const auto status = read_command(argc, argv, rank == 0, command)) return *status;
+    return solver::run(MPI_COMM_WORLD, command);
+  } catch (const std::exception& error) {
+    const bool shared = all_failed(failures);
+    if (!shared || rank == 0) std::cerr << std::string("solver: ") + error.what() + "\n";
+    if (!shared) MPI_Abort(MPI_COMM_WORLD, solver::failure);
+    if (dynamic_cast<const onepass::InputError*>(&error) != nullptr) return solver::bad_input;
+    return dynamic_cast<const solver::BlowUp*>(&error) != nullptr ? solver::not_finite : solver::failure;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  H5dont_atexit();  // After a failed write, HDF5's exit handler can crash.
+  solver::catch_signals();
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  solver::catch_signals();  // Some MPI libraries install handlers of their own.
+  MPI_Comm failures = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &failures);
+  const int status = run(argc, argv, failures);
+  static_cast<void>(std::fflush(stdout));
+  MPI_Comm_free(&failures);
+  MPI_Finalize();
+  return status;
+}

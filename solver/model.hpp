@@ -1,0 +1,96 @@
+#pragma once
+// What the time stepper needs from a set of equations.
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "onepass/input.hpp"
+#include "solver/block.hpp"
+#include "solver/machine.hpp"
+
+namespace onepass::solver {
+
+/// A derived field or a built-in diagnostic.
+struct Formula {
+  std::string name;
+  std::string expression;
+  std::string description;
+};
+
+struct Traits {
+  std::vector<std::string> fields;
+  /// The keys of `initial`, one for each field, with the expression of any that may be left out.
+  std::vector<std::pair<std::string, std::string>> initial;
+  /// Fields are advanced this many at a time, and each such system is independent of the others.
+  int components = 1;
+  int scratch_arrays = 0;
+  int reach = 0;  ///< Of one stage, in cells.
+  std::vector<Formula> derived;
+  std::vector<Formula> builtins;
+  std::map<std::string, double> parameters;
+  /// One over the longest stable step: a number, or an expression for each cell.
+  std::variant<double, std::string> rate;
+};
+
+/// One Runge-Kutta stage: next = base + weight (current - base + dt L(current)). The arrays of a
+/// system are consecutive. `next` may be `base`, and only `current` has its halo.
+struct Stage {
+  const double* base;
+  const double* current;
+  double* next;
+  double* scratch;
+  double weight;
+  double dt;
+};
+
+class Model {
+ public:
+  explicit Model(Traits traits) : traits_(std::move(traits)) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+
+  /// Turns one system's initial values into its stored fields, in place on the host. Throws
+  /// InputError if they are not physical.
+  virtual void to_stored(std::span<std::vector<double>> /*values*/) const {}
+  virtual void advance(Machine& machine, const Block& block, const Box& region, const Stage& stage) const = 0;
+
+ private:
+  Traits traits_;
+};
+
+/// From the keys `model` and `initial`. Throws InputError.
+std::unique_ptr<Model> make_model(const Entry& input, const Grid& grid, Backend backend);
+
+/// Each model defines this for the back end that its file is being compiled for.
+template <class Tag, Backend>
+std::unique_ptr<Model> make(const Entry& input, const Grid& grid);
+
+/// Central differences with the grid's spacing in their weights, which are 0 on an unused axis.
+struct Stencil {
+  explicit Stencil(const Grid& grid);
+
+  /// The largest eigenvalues of the first and second differences along an axis, each as a share of
+  /// what a Runge-Kutta step of unit length can bear.
+  [[nodiscard]] double advection_rate(int axis) const;
+  [[nodiscard]] double diffusion_rate() const;
+
+  int radius;
+  double first[3][4] = {};
+  double second[3][4] = {};
+};
+
+/// One value for all three axes, or a list of three.
+std::array<Entry, 3> per_axis(const Entry& entry);
+/// `otherwise` if the entry is absent.
+double number_at_least(const Entry& entry, double least, double otherwise);
+/// A number as the expression language reads it back exactly.
+std::string literal(double value);
+
+}  // namespace onepass::solver

@@ -1,0 +1,186 @@
+#pragma once
+// Compressible Navier-Stokes for an ideal gas with constant viscosity, in three sweeps a stage.
+//
+// Convection has the split form of Kennedy and Gruber with Pirozzoli's enthalpy flux. It preserves
+// kinetic energy, so no filter is needed. With div u written d, the viscous and heat terms are
+//
+//   momentum i:  mu (lap u_i + (d d/dx_i) / 3)
+//   energy:      mu (lap(|u|^2 / 2 + cp T / Pr) + d/dx_j (u_i du_j/dx_i - 2/3 u_j d))
+//
+// Every term is a difference of fluxes, so mass, momentum and energy are conserved to round-off.
+// The Laplacians are direct second differences, which damp the shortest waves; two first
+// differences in a row would not see them.
+
+#include "solver/sweep.hpp"
+
+namespace onepass::solver::navier_stokes {
+namespace {  // NOLINT(cert-dcl59-cpp,google-build-namespaces): one copy for each back end.
+
+/// The stored arrays.
+enum Conserved : int { density, momentum, energy = momentum + 3, conserved_count };
+/// The scratch arrays. `work` is u_i du_j/dx_i - 2/3 u_j d.
+enum Scratch : int {
+  velocity,
+  pressure = velocity + 3,
+  enthalpy,
+  dilatation,
+  work,
+  scratch_count = work + 3
+};
+
+struct Gas {
+  double viscosity;
+  double gamma;
+  double prandtl;
+};
+
+template <int N>
+struct Vector {
+  double at[N];
+};
+
+struct Arrays {
+  static constexpr int cells_per_thread = 1;
+
+  Stage stage;
+  Gas gas;
+  Stencil stencil;
+  std::int64_t size;
+  std::int64_t strides[3];
+
+  [[nodiscard]] ONEPASS_KERNEL double stored(int array, std::int64_t cell) const {
+    return stage.current[array * size + cell];
+  }
+  [[nodiscard]] ONEPASS_KERNEL double scratch(int array, std::int64_t cell) const {
+    return stage.scratch[array * size + cell];
+  }
+
+  template <int N>
+  ONEPASS_KERNEL bool store_scratch(int first, std::int64_t cell, const Vector<N>& values) const {
+    ONEPASS_UNROLL
+    for (int i = 0; i < N; ++i) stage.scratch[(first + i) * size + cell] = values.at[i];
+    return true;
+  }
+
+  template <int Radius>
+  [[nodiscard]] ONEPASS_KERNEL double derivative(int array, int axis, std::int64_t cell) const {
+    double total = 0;
+    ONEPASS_UNROLL
+    for (int m = 0; m < Radius; ++m) {
+      const std::int64_t reach = (m + 1) * strides[axis];
+      total += stencil.first[axis][m] * (scratch(array, cell + reach) - scratch(array, cell - reach));
+    }
+    return total;
+  }
+};
+
+/// Velocity, pressure and total enthalpy.
+struct Primitives : Arrays {
+  [[nodiscard]] ONEPASS_KERNEL Vector<5> compute(std::int64_t cell) const {
+    const double volume = 1 / stored(density, cell);
+    Vector<5> out{};
+    double twice_kinetic = 0;
+    ONEPASS_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      out.at[velocity + i] = stored(momentum + i, cell) * volume;
+      twice_kinetic += stored(momentum + i, cell) * out.at[velocity + i];
+    }
+    out.at[pressure] = (gas.gamma - 1) * (stored(energy, cell) - 0.5 * twice_kinetic);
+    out.at[enthalpy] = (stored(energy, cell) + out.at[pressure]) * volume;
+    return out;
+  }
+
+  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, const Vector<5>& values) const {
+    return store_scratch(velocity, cell, values);
+  }
+};
+
+/// The viscous fluxes that hold first derivatives: dilatation and work.
+template <int Radius>
+struct Gradients : Arrays {
+  [[nodiscard]] ONEPASS_KERNEL Vector<4> compute(std::int64_t cell) const {
+    Vector<4> out{};
+    ONEPASS_UNROLL
+    for (int j = 0; j < 3; ++j) {
+      ONEPASS_UNROLL
+      for (int i = 0; i < 3; ++i) {
+        const double gradient = derivative<Radius>(velocity + j, i, cell);
+        if (i == j) out.at[0] += gradient;
+        out.at[1 + j] += scratch(velocity + i, cell) * gradient;
+      }
+    }
+    ONEPASS_UNROLL
+    for (int j = 0; j < 3; ++j) out.at[1 + j] -= 2.0 / 3 * out.at[0] * scratch(velocity + j, cell);
+    return out;
+  }
+
+  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, const Vector<4>& values) const {
+    return store_scratch(dilatation, cell, values);
+  }
+};
+
+template <int Radius>
+struct Update : Arrays {
+  struct Point {
+    double rho, u[3], p, h;
+    double heat;  ///< |u|^2 / 2 + cp T / Pr.
+  };
+
+  [[nodiscard]] ONEPASS_KERNEL Point point(std::int64_t cell, double conduction) const {
+    const double u = scratch(velocity, cell);
+    const double v = scratch(velocity + 1, cell);
+    const double w = scratch(velocity + 2, cell);
+    const double h = scratch(enthalpy, cell);
+    const double kinetic = 0.5 * (u * u + v * v + w * w);
+    return {stored(density, cell), {u, v, w}, scratch(pressure, cell), h, kinetic + conduction * (h - kinetic)};
+  }
+
+  [[nodiscard]] ONEPASS_KERNEL Vector<conserved_count> compute(std::int64_t cell) const {
+    const double conduction = 1 / gas.prandtl;
+    const Point here = point(cell, conduction);
+    Vector<conserved_count> rate{};
+    ONEPASS_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      ONEPASS_UNROLL
+      for (int m = 0; m < Radius; ++m) {
+        const Point a = point(cell + (m + 1) * strides[axis], conduction);
+        const Point b = point(cell - (m + 1) * strides[axis], conduction);
+        const double first = stencil.first[axis][m];
+        const double second = gas.viscosity * stencil.second[axis][m];
+        // Half the weighted mass flux from each pair's mean density and mean velocity.
+        const double out = 0.25 * first * ((here.rho + a.rho) * (here.u[axis] + a.u[axis]));
+        const double in = 0.25 * first * ((here.rho + b.rho) * (here.u[axis] + b.u[axis]));
+        rate.at[density] += 2 * (in - out);
+        ONEPASS_UNROLL
+        for (int i = 0; i < 3; ++i) {
+          rate.at[momentum + i] += in * (here.u[i] + b.u[i]) - out * (here.u[i] + a.u[i]) +
+                                   second * ((a.u[i] - here.u[i]) + (b.u[i] - here.u[i]));
+        }
+        rate.at[momentum + axis] -= first * (a.p - b.p);
+        rate.at[energy] += in * (here.h + b.h) - out * (here.h + a.h) +
+                           second * ((a.heat - here.heat) + (b.heat - here.heat));
+      }
+      rate.at[momentum + axis] += gas.viscosity * (1.0 / 3) * derivative<Radius>(dilatation, axis, cell);
+      rate.at[energy] += gas.viscosity * derivative<Radius>(work + axis, axis, cell);
+    }
+    ONEPASS_UNROLL
+    for (int i = 0; i < conserved_count; ++i) {
+      const double base = stage.base[i * size + cell];
+      rate.at[i] = base + stage.weight * ((stored(i, cell) - base) + stage.dt * rate.at[i]);
+    }
+    return rate;
+  }
+
+  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, const Vector<conserved_count>& values) const {
+    bool finite = true;
+    ONEPASS_UNROLL
+    for (int i = 0; i < conserved_count; ++i) {
+      stage.next[i * size + cell] = values.at[i];
+      finite &= is_finite(values.at[i]);
+    }
+    return finite;
+  }
+};
+
+}  // namespace
+}  // namespace onepass::solver::navier_stokes

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "solver/decomposition.hpp"
+#include "solver/initial.hpp"
+#include "solver/settings.hpp"
+
+namespace onepass::solver {
+
+struct Command {
+  std::string input;
+  std::vector<std::string> settings = {};
+  bool resume = false;
+  bool check = false;
+  bool list = false;
+  bool quiet = false;
+};
+
+/// An input, read and checked. Making one allocates no field and touches no file.
+struct Problem {
+  /// Collective. Throws InputError.
+  Problem(MPI_Comm comm, const Command& command);
+
+  /// How a rank stores its share.
+  [[nodiscard]] Block block(int rank) const;
+  /// The answers to --check and --list.
+  [[nodiscard]] std::string describe_plan() const;
+  [[nodiscard]] std::string describe_model() const;
+  [[nodiscard]] std::string describe_grid() const;
+
+  Input input;
+  Settings settings;
+  Options options;  ///< With the back end settled, unless the input is only being looked at.
+  std::string model_name;
+  std::unique_ptr<Model> model;
+  Service service;
+  std::optional<Watch> rate;  ///< For a time step that depends on the fields.
+  PlanSummary plan;
+  std::unique_ptr<InitialState> initial;
+  Decomposition decomposition;
+};
+
+}  // namespace onepass::solver

@@ -1,0 +1,91 @@
+#include "solver/report.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+namespace onepass::solver {
+namespace {
+
+bool writes_to_terminal() {
+  const char* kind = std::getenv("TERM");
+  if (isatty(STDOUT_FILENO) == 0 || (kind != nullptr && std::string_view(kind) == "dumb")) return false;
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return true;
+  // Open MPI gives every rank a terminal, so ask where the launcher's own output goes.
+  std::error_code ignored;
+  const std::string target = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), ignored);
+  return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
+}
+
+std::string duration(double seconds) {
+  if (seconds < 60) return fmt::format("{:.1f} s", seconds);
+  const auto whole = static_cast<std::int64_t>(std::min(seconds, 1e12));
+  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+/// A closed pipe or a full log must not end a run.
+void put(const std::string& text) {
+  static_cast<void>(std::fputs(text.c_str(), stdout));
+  static_cast<void>(std::fflush(stdout));
+}
+
+constexpr const char* erase_line = "\r\033[K";
+
+}  // namespace
+
+Report::Report(bool speaks) : speaks_(speaks), terminal_(speaks && writes_to_terminal()) {}
+
+Report::~Report() {
+  if (line_open_) put("\n");
+}
+
+double Report::elapsed() const { return std::chrono::duration<double>(Steady::now() - start_).count(); }
+
+void Report::say(const std::string& line) {
+  if (speaks_) put((line_open_ ? erase_line : "") + line + "\n");
+  line_open_ = false;
+}
+
+void Report::enter(Phase phase) {
+  const double now = elapsed();
+  spent_[static_cast<std::size_t>(phase_)] += now - phase_start_;
+  phase_ = phase;
+  phase_start_ = now;
+}
+
+void Report::progress(const Timeline& timeline) {
+  const double now = elapsed();
+  const double fraction = timeline.fraction_done();
+  if (!first_) first_ = {now, fraction, timeline.moment().step};
+  if (!speaks_ || now < next_progress_ || fraction <= first_->fraction) return;
+  next_progress_ = now + (terminal_ ? 0.1 : std::clamp(now / 4, 2.0, 60.0));
+  const double left = (now - first_->elapsed) * (1 - fraction) / (fraction - first_->fraction);
+  const std::string line = fmt::format("step {}  t = {:.6g}  {:.0f}%  {} left", timeline.moment().step,
+                                       timeline.clock().time, std::floor(100 * fraction), duration(left));
+  put(terminal_ ? erase_line + line : line + "\n");
+  line_open_ = terminal_;
+}
+
+void Report::summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells) {
+  enter(phase_);
+  const Clock now = timeline.clock();
+  say(fmt::format("{} at step {}, t = {:.6g}, after {}", outcome, now.step, now.time, duration(phase_start_)));
+  constexpr std::array names{"set-up", "time steps", "diagnostics", "checkpoints"};
+  const auto steps = static_cast<double>(now.step - (first_ ? first_->step : now.step));
+  for (std::size_t phase = 0; phase < names.size(); ++phase) {
+    if (spent_[phase] == 0) continue;
+    std::string line = fmt::format("  {:<12}{:9.3f} s {:4.0f}%", names[phase], spent_[phase], 100 * spent_[phase] / phase_start_);
+    if (static_cast<Phase>(phase) == Phase::stepping) {
+      line += fmt::format("   {:.3g} cell updates/s for each stage", 3 * steps * static_cast<double>(cells) / spent_[phase]);
+    }
+    say(line);
+  }
+}
+
+}  // namespace onepass::solver

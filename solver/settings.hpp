@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "onepass/input.hpp"
+#include "solver/timeline.hpp"
+
+namespace onepass::solver {
+
+struct CheckpointSettings {
+  std::string file;
+  std::optional<std::int64_t> every;
+};
+
+/// What an input says of the grid, the time and the checkpoint.
+struct Settings {
+  Grid grid;
+  Index3 ranks{};
+  TimeSettings time;
+  std::optional<CheckpointSettings> checkpoint;
+};
+
+/// Collective. Throws InputError. If `ranks` is not given, any `grid.ranks` is accepted.
+Settings read_settings(Input& input, std::optional<int> ranks);
+
+}  // namespace onepass::solver

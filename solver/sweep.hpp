@@ -1,0 +1,143 @@
+#pragma once
+// Runs a kernel over a region of a block. A model's file is compiled once for each back end, and
+// this header is all that differs between the two.
+//
+// A kernel has compute(element), which only reads, and store(element, result), which writes and
+// returns whether all it wrote is finite. On a GPU, a thread takes `cells_per_thread` cells.
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "solver/model.hpp"
+
+#ifdef __CUDACC__
+#include "onepass/detail/cuda.hpp"
+#define ONEPASS_KERNEL __device__ __forceinline__
+#define ONEPASS_UNROLL _Pragma("unroll")
+#else
+#include "onepass/detail/simd.hpp"
+#define ONEPASS_KERNEL [[gnu::always_inline]] inline
+#define ONEPASS_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace onepass::solver {
+// Each back end gets its own copy of everything here.
+namespace {  // NOLINT(cert-dcl59-cpp,google-build-namespaces)
+
+ONEPASS_KERNEL bool is_finite(double value) {
+  return __builtin_fabs(value) <= std::numeric_limits<double>::max();
+}
+
+/// Calls `work` with the stencil's radius as a compile-time constant.
+template <class Work>
+void with_radius(int radius, const Work& work) {
+  if (radius == 1) work(std::integral_constant<int, 1>{});
+  if (radius == 2) work(std::integral_constant<int, 2>{});
+  if (radius == 3) work(std::integral_constant<int, 3>{});
+  if (radius == 4) work(std::integral_constant<int, 4>{});
+}
+
+#ifdef __CUDACC__
+
+constexpr Backend this_backend = Backend::cuda;
+constexpr int sweep_threads = 256;
+
+struct Region {
+  std::int64_t start, row, plane;
+  int cells[3];
+};
+
+template <class Kernel>
+__global__ void __launch_bounds__(sweep_threads)
+    sweep_kernel(const __grid_constant__ Kernel kernel, const Region region, int* alarm) {
+  constexpr int count = Kernel::cells_per_thread;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int j = blockIdx.y * blockDim.y + threadIdx.y;
+  const int k = (blockIdx.z * blockDim.z + threadIdx.z) * count;
+  if (i >= region.cells[0] || j >= region.cells[1] || k >= region.cells[2]) return;
+  std::int64_t element = region.start + i + j * region.row + k * region.plane;
+  bool finite = true;
+  if (count == 1 || k + count <= region.cells[2]) {
+    // All loads come before the first store, so that they are in flight together.
+    decltype(kernel.compute(0)) results[count];
+#pragma unroll
+    for (int n = 0; n < count; ++n) results[n] = kernel.compute(element + n * region.plane);
+#pragma unroll
+    for (int n = 0; n < count; ++n) finite &= kernel.store(element + n * region.plane, results[n]);
+  } else {
+#pragma unroll 1
+    for (int n = k; n < region.cells[2]; ++n, element += region.plane) {
+      finite &= kernel.store(element, kernel.compute(element));
+    }
+  }
+  if (!finite) *alarm = 1;
+}
+
+template <class Kernel>
+void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& kernel) {
+  if (box.size() == 0) return;
+  const unsigned width = box.cells[0] >= 24 ? 32 : 4;
+  const unsigned depth = Kernel::cells_per_thread > 1 || box.cells[2] < 2 ? 1 : 2;
+  const dim3 threads(width, sweep_threads / width / depth, depth);
+  const std::int64_t planes = depth * Kernel::cells_per_thread;
+  // A launch has at most 65535 blocks along y and z.
+  const std::int64_t most[3] = {std::int64_t{1} << 30, 65535 * std::int64_t{threads.y}, 65535 * planes};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (box.cells[axis] <= most[axis]) continue;
+    Box part = box;
+    part.cells[axis] = most[axis];
+    sweep(machine, block, part, kernel);
+    part.first[axis] += most[axis];
+    part.cells[axis] = box.cells[axis] - most[axis];
+    return sweep(machine, block, part, kernel);
+  }
+  const dim3 blocks((box.cells[0] + width - 1) / width, (box.cells[1] + threads.y - 1) / threads.y,
+                    (box.cells[2] + planes - 1) / planes);
+  const Region region{block.element(box.first), block.strides[1], block.strides[2],
+                      {static_cast<int>(box.cells[0]), static_cast<int>(box.cells[1]), static_cast<int>(box.cells[2])}};
+  sweep_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(machine.stream())>>>(kernel, region, machine.alarm());
+  detail::check_cuda(cudaGetLastError());
+}
+
+#else
+
+constexpr Backend this_backend = Backend::cpu;
+
+template <class Kernel>
+ONEPASS_SIMD_CLONES bool sweep_row(const Kernel& shared, std::int64_t start, std::int64_t cells) {
+  const Kernel kernel = shared;
+  std::int64_t faults = 0;
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (std::int64_t element = start; element < start + cells; ++element) {
+    faults += kernel.store(element, kernel.compute(element)) ? 0 : 1;
+  }
+  return faults == 0;
+}
+
+template <class Kernel>
+void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& kernel) {
+  // Narrow bands of rows keep the planes of a stencil in cache.
+  constexpr std::int64_t band = 16;
+  constexpr std::int64_t cells_worth_threads = 4096;
+  const std::int64_t bands = (box.cells[1] + band - 1) / band;
+  const std::int64_t start = block.element(box.first);
+  bool finite = true;
+#pragma omp parallel for collapse(2) reduction(&& : finite) if (box.size() >= cells_worth_threads)
+  for (std::int64_t b = 0; b < bands; ++b) {
+    for (std::int64_t k = 0; k < box.cells[2]; ++k) {
+      for (std::int64_t j = b * band; j < std::min((b + 1) * band, box.cells[1]); ++j) {
+        finite &= sweep_row(kernel, start + j * block.strides[1] + k * block.strides[2], box.cells[0]);
+      }
+    }
+  }
+  if (!finite) *machine.alarm() = 1;
+}
+
+#endif
+
+}  // namespace
+}  // namespace onepass::solver
