@@ -6,7 +6,7 @@ function(onepass_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     list(APPEND warnings -Wno-restrict)  # GCC 12 misreports std::string's own code.
   endif()
-  set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
+  set(cuda_flags --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
                  -Xcompiler=-Wno-missing-field-initializers)
   if(ONEPASS_WERROR)
     list(APPEND warnings -Werror)

@@ -7,6 +7,7 @@ onepass_configure(onepass_solver_parts)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_solver_parts PRIVATE cuda_machine.cpp transfer_kernel.cu)
+  target_compile_options(onepass_solver_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
   target_link_libraries(onepass_solver_parts PUBLIC CUDA::cudart_static)
 endif()
 

@@ -1,0 +1,157 @@
+// The CPU back end on all cores, beside vectorised OpenMP loops; and the cost of more ranks.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "benchmarks/harness.hpp"
+#include "benchmarks/mixes.hpp"
+#include "onepass/detail/simd.hpp"
+
+namespace onepass::bench {
+namespace {
+
+constexpr std::int64_t cells = std::int64_t{mix_cells} * mix_cells * mix_cells;
+constexpr int calls = 9;
+
+/// Filled by the threads that will read it.
+template <class Value>
+std::unique_ptr<double[]> filled(std::int64_t size, const Value& value) {
+  auto data = std::make_unique_for_overwrite<double[]>(size);
+#pragma omp parallel for
+  for (std::int64_t i = 0; i < size; ++i) data[i] = value(i);
+  return data;
+}
+
+/// Several running sums, so that the loop waits for memory and not for its own additions.
+ONEPASS_SIMD_CLONES double sum_of_run(const double* values, int count) {
+  std::array<double, 32> lanes{};
+  for (int i = 0; i < count; i += 32) {
+    for (int lane = 0; lane < 32; ++lane) lanes[lane] += values[i + lane];
+  }
+  double total = 0;
+  for (const double lane : lanes) total += lane;
+  return total;
+}
+
+struct Arrays {
+  static constexpr int count = 30;
+
+  /// Each array holds the same period of 1024 values, plus its number.
+  explicit Arrays(std::int64_t cells_each)
+      : size(cells_each), data(filled(count * size, [&](std::int64_t i) {
+          const std::int64_t array = i / size;
+          return static_cast<double>(array) + static_cast<double>(i * 37 % 1024) / 1000;
+        })) {}
+
+  static void check(const std::vector<double>& sums, double all_cells) {
+    std::vector<double> expected(count);
+    for (int i = 0; i < count; ++i) expected[i] = all_cells * (i + 0.5115);
+    expect_close(sums, expected, 1e-11);
+  }
+
+  [[nodiscard]] Contender service(const Grid& grid, const Box& box, MPI_Comm comm) const {
+    std::vector<std::string> sums(count);
+    for (int i = 0; i < count; ++i) sums[i] = fmt::format("sum(a{})", i);
+    const auto all_cells = static_cast<double>(Box{{}, grid.cells}.size());
+    const auto define = [&](Service& service) {
+      for (int i = 0; i < count; ++i) service.add_field(fmt::format("a{}", i), dense_view(Memory::host, &data[i * size], box));
+    };
+    return service_contender(grid, Sums::reproducible, define, sums,
+                             [=](const auto& values) { check(values, all_cells); }, 8 * count * all_cells, comm);
+  }
+
+  std::int64_t size;
+  std::unique_ptr<double[]> data;
+};
+
+Contender plain_sums(const Arrays& arrays) {
+  const auto sums = std::make_shared<std::vector<double>>(Arrays::count);
+  return {[=, &arrays] {
+            constexpr int run = 8192;
+            for (int i = 0; i < Arrays::count; ++i) {
+              double total = 0;
+#pragma omp parallel for reduction(+ : total)
+              for (std::int64_t at = 0; at < cells; at += run) total += sum_of_run(&arrays.data[i * cells + at], run);
+              (*sums)[i] = total;
+            }
+          },
+          [=] { Arrays::check(*sums, cells); }, 8.0 * Arrays::count * cells};
+}
+
+using Mix = Flow30<false>;
+constexpr int lanes = 8;
+using LaneTotals = std::array<std::array<double, lanes>, Mix::count>;
+
+ONEPASS_SIMD_CLONES void fuse_row(const double* __restrict row, LaneTotals& __restrict totals) {
+  for (int first = 0; first < mix_cells; first += lanes) {
+#pragma GCC unroll 1
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Terms<Mix::count> terms = Mix::terms(row + first + lane);
+#pragma GCC unroll 30
+      for (int i = 0; i < Mix::count; ++i) totals[i][lane] = combine<Mix>(i, totals[i][lane], terms.at[i]);
+    }
+  }
+}
+
+struct Flow {
+  [[nodiscard]] std::vector<double> by_hand() const {
+    std::vector<double> all(Mix::count);
+    for (int i = 0; i < Mix::count; ++i) all[i] = identity<Mix>(i);
+#pragma omp parallel
+    {
+      LaneTotals totals;
+      for (int i = 0; i < Mix::count; ++i) totals[i].fill(identity<Mix>(i));
+#pragma omp for nowait
+      for (int row = 0; row < mix_cells * mix_cells; ++row) fuse_row(&data[mix_element(0, row % mix_cells, row / mix_cells)], totals);
+#pragma omp critical
+      for (int i = 0; i < Mix::count; ++i) {
+        for (const double total : totals[i]) all[i] = combine<Mix>(i, all[i], total);
+      }
+    }
+    return scaled<Mix>(all);
+  }
+
+  std::unique_ptr<double[]> data = filled(Mix::fields * mix_size, [](std::int64_t at) {
+    return TaylorGreen{}(at / mix_size, at % mix_side - mix_ghosts, at / mix_side % mix_side - mix_ghosts,
+                         at / mix_side / mix_side % mix_side - mix_ghosts);
+  });
+  std::vector<double> expected = by_hand();
+};
+
+}  // namespace
+
+void enter_cpu_contests() {
+  const auto arrays = []() -> Arrays& { return data_for<Arrays>("cpu arrays", cells); };
+  enter("cpu/arrays", "openmp_sum", calls, [=] { return plain_sums(arrays()); });
+  enter("cpu/arrays", "onepass", calls, [=] { return arrays().service(mix_grid, {{}, mix_grid.cells}, MPI_COMM_SELF); });
+
+  const auto flow = []() -> Flow& { return data_for<Flow>("cpu flow"); };
+  constexpr double bytes = 8.0 * Mix::fields * cells;
+  enter("cpu/flow30_pointwise", "fused_by_hand", calls, [=] {
+    return Contender{[=] { flow().expected = flow().by_hand(); }, [] {}, bytes};
+  });
+  enter("cpu/flow30_pointwise", "onepass", calls, [=] {
+    return service_contender(
+        mix_grid, Sums::reproducible, [&](Service& service) { Mix::text().define(service, Memory::host, flow().data.get()); },
+        Mix::text().diagnostics, [=](const auto& values) { expect_close(values, flow().expected, 1e-9); }, bytes);
+  });
+}
+
+/// Each rank has one small block, so that the all-reduce shows.
+void enter_rank_contests() {
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  for (const std::int64_t planes : {1, 64}) {
+    enter(fmt::format("growth/ranks/{}_cells_each", 1024 * planes), std::to_string(ranks), 201, [=] {
+      const Box box{{0, 0, rank * planes}, {256, 4, planes}};
+      return data_for<Arrays>(fmt::format("ranks {}", planes), box.size())
+          .service({.cells = {256, 4, ranks * planes}}, box, MPI_COMM_WORLD);
+    });
+  }
+}
+
+}  // namespace onepass::bench

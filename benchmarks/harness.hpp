@@ -1,0 +1,56 @@
+#pragma once
+// Contests on Google Benchmark: several contenders do one job on the same data, in one run.
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "onepass/service.hpp"
+
+namespace onepass::bench {
+
+struct Contender {
+  /// Does the job once, from launch until done.
+  std::function<void()> run;
+  /// Called after a first run and before any timing. Throws if the values are wrong.
+  std::function<void()> check = [] {};
+  double bytes = 0;
+  std::map<std::string, double> notes = {};
+};
+
+/// Reports the median time of `calls` runs, and its ratio to the contest's first contender.
+void enter(const std::string& contest, const std::string& name, int calls,
+           const std::function<Contender()>& make);
+
+/// Keeps one contest's data until another contest asks for its own.
+std::shared_ptr<void>& data_slot(const std::string& key);
+
+template <class Data, class... Arguments>
+Data& data_for(const std::string& key, const Arguments&... arguments) {
+  std::shared_ptr<void>& slot = data_slot(key);
+  if (!slot) slot = std::make_shared<Data>(arguments...);
+  return *static_cast<Data*>(slot.get());
+}
+
+/// Throws unless each value is within `tolerance` times `scale` (by default, its own size or 1).
+void expect_close(const std::vector<double>& values, const std::vector<double>& expected,
+                  double tolerance, double scale = 0);
+
+/// A run is one sample and the wait for its values, through the public API. `define` adds the
+/// fields; the expressions become diagnostics, and `check` gets all their values in turn.
+Contender service_contender(const Grid& grid, Sums sums, const std::function<void(Service&)>& define,
+                            const std::vector<std::string>& expressions,
+                            const std::function<void(const std::vector<double>&)>& check,
+                            double bytes, MPI_Comm comm = MPI_COMM_SELF);
+
+void enter_array_contests();
+void enter_flow_contests();
+void enter_field_contests();
+void enter_growth_contests();
+void enter_cpu_contests();
+void enter_rank_contests();
+void enter_solver_contests();
+
+}  // namespace onepass::bench

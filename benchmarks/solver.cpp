@@ -1,0 +1,143 @@
+// The solver's stages beside a copy, and what recording every step adds to a real run.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+
+#include "benchmarks/harness.hpp"
+#include "benchmarks/mixes.hpp"
+#include "solver/run.hpp"
+
+namespace onepass::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* heat = R"(
+model: {name: advection_diffusion, diffusivity: 0.01, velocity: [1, 0.5, 0.25]}
+initial: {a: sin(x)*cos(y)*cos(z)}
+)";
+constexpr const char* flow = R"(
+model: {name: navier_stokes, viscosity: 1/1600}
+initial: {rho: 1, u: sin(x)*cos(y)*cos(z), v: -cos(x)*sin(y)*cos(z), p: 70}
+)";
+
+/// An input in a folder of its own.
+struct Case {
+  Case(Backend backend, int n, int order, const std::string& body) {
+    fs::create_directories(folder);
+    std::ofstream(command.input) << fmt::format(
+        "backend: {}\ngrid: {{cells: {}, upper: 2*pi, order: {}}}\ntime: {{steps: 1, dt: 1e-4}}\noutput: {{file: {}/run.h5}}\n{}",
+        backend == Backend::cuda ? "cuda" : "cpu", n, order, folder.string(), body);
+  }
+  Case(const Case&) = delete;
+  Case& operator=(const Case&) = delete;
+  ~Case() {
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+  }
+
+  fs::path folder = fs::temp_directory_path() / fmt::format("onepass_benchmark_{}", getpid());
+  solver::Command command{.input = folder / "input.yaml", .quiet = true};
+};
+
+struct Stepper {
+  Stepper(Backend backend, int n, int order, const std::string& body)
+      : input(backend, n, order, body),
+        problem(MPI_COMM_WORLD, input.command),
+        machine(solver::make_machine(MPI_COMM_WORLD, backend)),
+        solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition, problem.block(0)) {
+    problem.initial->fill(solution);
+    const std::vector<std::string>& fields = problem.model->traits().fields;
+    for (std::size_t i = 0; i < fields.size(); ++i) problem.service.set_field(fields[i], solution.view(i));
+  }
+
+  void step() {
+    solution.step(1e-4);
+    machine->wait();
+    if (*machine->alarm() != 0) throw Error("the solution is not finite");
+  }
+
+  void sample() {
+    if (problem.plan.ghosts != Index3{}) solution.fill_halos();
+    ++steps;
+    problem.service.sample({steps, 1e-4 * static_cast<double>(steps), 1e-4}, machine->stream());
+  }
+
+  Case input;
+  solver::Problem problem;
+  std::unique_ptr<solver::Machine> machine;
+  solver::Solution solution;
+  std::int64_t steps = 0;
+};
+
+constexpr double cells = 256.0 * 256 * 256;
+
+Contender copy(Backend backend) {
+  const std::shared_ptr<solver::Machine> machine = solver::make_machine(MPI_COMM_WORLD, backend);
+  // A step reads or writes eight arrays, and so does this.
+  const auto size = static_cast<std::int64_t>(4 * cells);
+  return {[=, from = machine->allocate(size), to = machine->allocate(size)] {
+            machine->copy(from.get(), to.get(), size);
+            machine->wait();
+          },
+          [] {}, 64 * cells};
+}
+
+/// A whole step: three stages, each with its halo.
+Contender steps(Backend backend, int order, const char* body) {
+  data_slot("");
+  const auto stepper = std::make_shared<Stepper>(backend, 256, order, body);
+  const auto arrays = static_cast<double>(solver::Solution::arrays_for(stepper->problem.model->traits()));
+  return {[=] { stepper->step(); }, [] {}, body == heat ? 64 * cells : 0,
+          {{"GiB", arrays * static_cast<double>(stepper->problem.block(0).size) * 8 / 0x1p30}}};
+}
+
+/// The solver's own loop with flow30 written to a series. One call is many steps, so that batched
+/// writes count; times are for all of them.
+void enter_recording(int n, int count) {
+  const MixText text = Flow30<true>::text();
+  std::string body = std::string(flow) + "fields:\n";
+  for (std::size_t i = 5; i < text.derived.size(); ++i) body += fmt::format("  {}: {}\n", text.derived[i].first, text.derived[i].second);
+  body += "diagnostics:\n";
+  for (std::size_t i = 0; i < text.diagnostics.size(); ++i) body += fmt::format("  d{}: {}\n", i, text.diagnostics[i]);
+  const std::string contest = fmt::format("recording/{}/{}_steps", n, count);
+  const auto loop = [=](bool stepping, bool sampling) {
+    return [=]() -> Contender {
+      auto& stepper = data_for<Stepper>(contest, Backend::cuda, n, 4, body);
+      return {[=, &stepper] {
+        for (int i = 0; i < count; ++i) {
+          if (stepping) stepper.step();
+          if (sampling) stepper.sample();
+        }
+        stepper.machine->wait();
+      }};
+    };
+  };
+  enter(contest, "steps_alone", 3, loop(true, false));
+  enter(contest, "steps_and_rows", 3, loop(true, true));
+  enter(contest, "rows_alone", 3, loop(false, true));
+}
+
+}  // namespace
+
+void enter_solver_contests() {
+  if (solver::usable_gpus() > 0) {
+    enter("step/heat", "copy", 51, [] { return copy(Backend::cuda); });
+    for (const int order : {2, 4, 8}) {
+      enter("step/heat", fmt::format("order_{}", order), 51, [=] { return steps(Backend::cuda, order, heat); });
+    }
+    for (const int order : {4, 6}) {
+      enter("step/flow", fmt::format("order_{}", order), 11, [=] { return steps(Backend::cuda, order, flow); });
+    }
+    enter_recording(64, 3000);
+    enter_recording(256, 50);
+  }
+  enter("cpu/step", "heat_order_2", 5, [] { return steps(Backend::cpu, 2, heat); });
+  enter("cpu/step", "flow_order_4", 3, [] { return steps(Backend::cpu, 4, flow); });
+}
+
+}  // namespace onepass::bench

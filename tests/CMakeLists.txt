@@ -1,0 +1,40 @@
+find_package(GTest REQUIRED)
+
+# One program holds every suite. All of it runs on one rank, and the back-end suite on several.
+add_executable(onepass_tests
+  support/main.cpp support/scene.cpp ../reductions/reference.cpp
+  reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
+  reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
+  reductions/sums_test.cpp
+  diagnostics/language_test.cpp diagnostics/service_test.cpp)
+onepass_configure(onepass_tests)
+target_compile_options(onepass_tests PRIVATE -O1)
+target_link_libraries(onepass_tests PRIVATE onepass_solver_parts GTest::gmock)
+target_link_options(onepass_tests PRIVATE LINKER:--wrap=_Znwm)
+if(ONEPASS_HAS_CUDA)
+  target_sources(onepass_tests PRIVATE reductions/compile_test.cpp)
+  target_link_options(onepass_tests PRIVATE
+    LINKER:--wrap=cudaLaunchKernel,--wrap=cudaMalloc,--wrap=nvrtcCompileProgram)
+endif()
+
+set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive
+    ASAN_OPTIONS=detect_leaks=0)
+
+function(add_suite name ranks threads filter)
+  if(ONEPASS_SANITIZE)
+    string(APPEND filter ":*Huge*")
+  endif()
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+           $<TARGET_FILE:onepass_tests> --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment};OMP_NUM_THREADS=${threads}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+add_suite(units 1 2 "*-Cpu/*:Gpu/*")
+foreach(ranks 1 2 3 4 7)
+  math(EXPR threads "1 + 2 / ${ranks}")
+  add_suite(cpu_${ranks}_ranks ${ranks} ${threads} "Cpu/*-")
+  add_suite(gpu_${ranks}_ranks ${ranks} 1 "Gpu/*-")
+endforeach()

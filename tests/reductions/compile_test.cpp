@@ -1,0 +1,99 @@
+// What can be checked of the CUDA back end without a GPU: that its kernels compile, and that its
+// schedule gives every cell to exactly one thread.
+
+#include <fmt/core.h>
+
+#include "diagnostics/definitions.hpp"
+#include "reductions/cuda/compile.hpp"
+#include "reductions/cuda/schedule.hpp"
+#include "tests/support/scene.hpp"
+
+namespace onepass::detail {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+struct Planned {
+  explicit Planned(const std::vector<std::string>& expressions, Sums sums = Sums::reproducible)
+      : definitions(Grid{.cells = {70, 19, 11}}) {
+    definitions.define({"secret_a", Role::field, {}, {}, 0});
+    definitions.define({"b", Role::field, {}, {}, 1});
+    definitions.define({"m", Role::field, {}, {}, 2});
+    definitions.define({"a", Role::derived, "secret_a"});
+    std::vector<NodeId> roots;
+    roots.reserve(expressions.size());
+    for (const std::string& text : expressions) roots.push_back(definitions.translate(text, "").node);
+    plan = make_plan(definitions.graph(), roots, sums);
+  }
+
+  [[nodiscard]] KernelSource source(std::size_t pass = 0) const {
+    return write_source(definitions.graph(), plan.passes[pass], plan.sums,
+                        {Type::float64, Type::float32, Type::int32}, 100000);
+  }
+
+  Definitions definitions;
+  Plan plan;
+};
+
+const std::vector<std::string> every_feature{
+    "sum(a/b + m/b + x*t, where=m)", "max(tan(a)^b % exp(iz))", "argmin(a, where=b > 0)", "count(not a or b)",
+    "histogram(a, bins=8, min=1, max=2, log=true)", "histogram(a, bins=9000, min=1, max=2)", "rms(lap(a/b))",
+    "mean(ddx(a), by=x)", "probe(a, x=0, y=0, z=0)", "max(a - mean(a, by=x) - mean(b))"};
+
+TEST(Kernels, EveryFeatureCompiles) {
+  for (const auto& [sums, architecture] : {std::pair{Sums::reproducible, 90}, {Sums::fast, 75}}) {
+    const Planned planned(every_feature, sums);
+    ASSERT_EQ(planned.plan.passes.size(), 2);
+    for (std::size_t pass = 0; pass < 2; ++pass) {
+      const std::string text = planned.source(pass).text;
+      EXPECT_THAT(text, Not(HasSubstr("secret")));
+      EXPECT_THAT(compile(text, architecture), testing::StartsWith("\177ELF"));
+    }
+  }
+}
+
+TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {
+  std::vector<std::string> expressions;
+  expressions.reserve(1000);
+  for (int i = 0; i < 1000; ++i) expressions.push_back(fmt::format("sum(a*{}.5)", i));
+  const KernelSource source = Planned(expressions).source();
+  EXPECT_GT(source.groups.size(), 30);
+  EXPECT_THAT(source.text, Not(HasSubstr("Shape2")));
+  EXPECT_FALSE(compile(source.text, 90).empty());
+}
+
+TEST(Kernels, ACompilerFailureIsAnError) {
+  EXPECT_THAT([] { compile("not CUDA", 90); }, test::fails_with<Error>("NVRTC could not compile"));
+}
+
+TEST(Kernels, TasksShareOutEveryUnitOnce) {
+  const Planned planned(every_feature);
+  Blocks blocks;
+  blocks.boxes = test::blocks_of(planned.definitions.graph().grid(), {2, 3, 1}, MPI_COMM_SELF);
+  blocks.fields.resize(3);
+  for (const Box& box : blocks.boxes) {
+    for (auto& field : blocks.fields) field.push_back(dense_view<double>(Memory::device, nullptr, box));
+  }
+  const Pass& pass = planned.plan.passes[0];
+  const LaunchTables tables = schedule(pass, planned.source(), blocks, 40);
+  std::vector<Word> cells(pass.groups.size());
+  for (const Task& task : tables.tasks) {
+    const Walk* walk = &tables.walks[task.walk];
+    for (unsigned done = 0, unit = task.first_unit; done < task.units; ++done, ++unit) {
+      if (unit == walk->units) unit = 0, ++walk;
+      Word inside = 1;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Word start = Word{unit / walk->divisor[axis] % walk->positions[axis]} * walk->brick[axis];
+        inside *= std::min<Word>(walk->brick[axis], walk->cells[axis] - start);
+      }
+      cells[task.group] += inside;
+    }
+  }
+  for (std::size_t group = 0; group < cells.size(); ++group) {
+    EXPECT_EQ(cells[group], pass.groups[group].only_cell ? 1 : 70 * 19 * 11);
+  }
+}
+
+}  // namespace
+}  // namespace onepass::detail

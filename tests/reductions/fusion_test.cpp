@@ -1,0 +1,178 @@
+// Counts launches, collectives and allocations from outside the library: the linker wraps the CUDA
+// call, and these definitions stand in front of MPI's and the standard library's.
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "tests/support/scene.hpp"
+
+#ifdef ONEPASS_HAS_CUDA
+#include <cuda_runtime_api.h>
+#include <nvrtc.h>
+#endif
+
+namespace {
+
+struct Counts {
+  int launches = 0;
+  int compiles = 0;
+  int collectives = 0;
+  std::atomic<int> allocations = 0;
+
+  void clear() { launches = compiles = collectives = allocations = 0; }
+} counts;
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+int MPI_Iallreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm, MPI_Request* request) {
+  ++counts.collectives;
+  return PMPI_Iallreduce(in, out, n, type, op, comm, request);
+}
+
+int MPI_Allreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  ++counts.collectives;
+  return PMPI_Allreduce(in, out, n, type, op, comm);
+}
+
+int MPI_Bcast(void* data, int n, MPI_Datatype type, int root, MPI_Comm comm) {
+  ++counts.collectives;
+  return PMPI_Bcast(data, n, type, root, comm);
+}
+
+#ifdef ONEPASS_HAS_CUDA
+decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
+cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared, cudaStream_t stream) {
+  ++counts.launches;
+  return __real_cudaLaunchKernel(kernel, grid, block, arguments, shared, stream);
+}
+
+decltype(nvrtcCompileProgram) __real_nvrtcCompileProgram;
+nvrtcResult __wrap_nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
+  ++counts.compiles;
+  return __real_nvrtcCompileProgram(program, count, options);
+}
+
+decltype(cudaMalloc) __real_cudaMalloc;
+cudaError_t __wrap_cudaMalloc(void** memory, size_t size) {
+  ++counts.allocations;
+  return __real_cudaMalloc(memory, size);
+}
+#endif
+
+void* __real__Znwm(std::size_t size);
+void* __wrap__Znwm(std::size_t size) {  // operator new
+  ++counts.allocations;
+  return __real__Znwm(size);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
+namespace onepass::test {
+namespace {
+
+const Grid grid{.cells = {12, 10, 9}};
+
+std::string diagnostic(int i) {
+  const std::array kinds{"sum(a*{})", "max(b + {})", "count(c > {}/1000)", "argmin(abs(d - {}/1000))"};
+  return fmt::format(fmt::runtime(kinds[i % 4]), i + 1);
+}
+
+void add_fields(Scene& scene) {
+  for (const char* name : {"a", "b", "c", "d"}) scene.add(name, noise(name[0]));
+}
+
+TEST_P(OnBackend, AnyNumberOfDiagnosticsIsOneLaunchAndOneCollective) {
+  for (const int number : {0, 1, 33, 257, 1000}) {
+    Scene scene(options(), grid);
+    add_fields(scene);
+    std::vector<std::string> expressions;
+    expressions.reserve(number);
+    for (int i = 0; i < number; ++i) expressions.push_back(diagnostic(i));
+    const std::vector<Values> results = scene.evaluate(expressions);
+    scene.service.flush();
+
+    counts.clear();
+    for (int step = 2; step < 12; ++step) scene.service.sample({.step = step});
+    if (number > 0) {
+      scene.service.latest("d0");
+      EXPECT_EQ(counts.collectives, 10) << number;
+      EXPECT_EQ(counts.launches, GetParam() == Backend::cuda ? 10 : 0) << number;
+    }
+    for (int i = rank(); i < number; i += ranks()) {
+      Scene alone({.backend = Backend::cpu}, grid, {1, 1, 1}, MPI_COMM_SELF);
+      add_fields(alone);
+      EXPECT_EQ(results[i], alone.evaluate({expressions[i]})[0]) << expressions[i];
+    }
+  }
+}
+
+TEST_P(OnBackend, NestedReductionsTakeTheFewestPasses) {
+  Scene scene(options(), grid, {8, 8, 8});
+  add_fields(scene);
+  scene.numbers({"max(abs(a - mean(a)))", "stddev(b)", "kurtosis(b)", "sum(c/max(c))", "sqrt(mean(d^2))/max(a)"});
+  EXPECT_EQ(scene.service.plan().passes, 2);
+  counts.clear();
+  scene.service.sample({.step = 2});
+  scene.service.latest("d0");
+  EXPECT_EQ(counts.collectives, 2);
+  EXPECT_EQ(counts.launches, GetParam() == Backend::cuda ? 2 : 0);
+}
+
+class Discard final : public Sink {
+ public:
+  explicit Discard(std::string name) : name_(std::move(name)) {}
+  [[nodiscard]] std::string name() const override { return name_; }
+  void open(const Layout& /*layout*/) override {}
+  void append(const Row& /*row*/) override {}
+
+ private:
+  std::string name_;
+};
+
+TEST_P(OnBackend, SteadySamplingNeitherAllocatesNorCompiles) {
+  Scene scene(options(), grid);
+  Service& service = scene.service;
+  add_fields(scene);
+  const std::vector<View> other = scene.store(noise(9));
+  service.add_parameter("gain", 1);
+  service.add_diagnostic("often", "time_mean(mean(a*gain*t, by=y))");
+  service.add_diagnostic("seldom", "histogram(b - mean(b), bins=8, min=-1, max=1)");
+  service.add_output(std::make_unique<Discard>("one"), every(2), {"often"});
+  service.add_output(std::make_unique<Discard>("two"), every(3), {"seldom"});
+  service.set_stop("max(c) > 2");
+  counts.clear();
+  for (int step = 0; step < 40; ++step) {
+    if (step == 6) {
+      EXPECT_GT(counts.allocations, 0);
+      counts.clear();
+    }
+    service.set_parameter("gain", step);
+    service.set_field("a", other);
+    service.sample({.step = step, .time = 0.1 * step, .dt = 0.1});
+  }
+  EXPECT_EQ(counts.allocations, 0);
+  EXPECT_EQ(counts.compiles, 0);
+}
+
+TEST_P(OnBackend, RegriddingCompilesNothing) {
+  Scene scene(options(), grid);
+  scene.add("a", noise(1), {.ghosts = 2, .fill_ghosts = true});
+  const std::vector<Values> before = scene.evaluate({"sum(a + ddx(a))", "argmax(a)", "mean(a, by=z)"});
+  counts.clear();
+  scene.boxes = blocks_of(grid, {5, 1, 2});
+  scene.service.set_blocks(scene.boxes);
+  scene.service.set_field("a", scene.store(noise(1), {.order = Order::z_fastest, .ghosts = 3, .fill_ghosts = true}));
+  scene.service.sample({.step = 2});
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    EXPECT_EQ(bits(scene.service.latest_values(fmt::format("d{}", i))), bits(before[i]));
+  }
+  EXPECT_EQ(counts.compiles, 0);
+}
+
+}  // namespace
+}  // namespace onepass::test
