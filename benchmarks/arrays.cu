@@ -53,11 +53,13 @@ Contender thrust_each(const Arrays& data) {
 }
 
 template <std::size_t>
-using Double = double;
+struct Element {
+  using Type = double;
+};
 
 template <std::size_t... I>
 struct AddTuples {
-  using Tuple = cuda::std::tuple<Double<I>...>;
+  using Tuple = cuda::std::tuple<typename Element<I>::Type...>;
   __host__ __device__ Tuple operator()(const Tuple& a, const Tuple& b) const {
     return {cuda::std::get<I>(a) + cuda::std::get<I>(b)...};
   }

@@ -7,7 +7,7 @@ function(onepass_configure target)
     list(APPEND warnings -Wno-restrict)  # GCC 12 misreports std::string's own code.
   endif()
   set(cuda_flags --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
-                 -Xcompiler=-Wno-missing-field-initializers)
+                 -Xcompiler=-Wno-missing-field-initializers,-Wno-restrict)
   if(ONEPASS_WERROR)
     list(APPEND warnings -Werror)
     list(APPEND cuda_flags --Werror=all-warnings -Xcompiler=-Werror)

@@ -88,8 +88,8 @@ void reset(std::span<Word> record, const Sections& items) {
 void merge_sum(Word* item, const BinnedSum& sum) {
   std::array<Word, sum_words> words{sum.window()};
   for (int bin = 0; bin < window_bins; ++bin) {
-    words[1 + 2 * bin] = sum.bins[bin] & low_half;
-    words[2 + 2 * bin] = sum.bins[bin] >> 32;
+    words[1 + 2 * bin] = sum.bin(bin) & low_half;
+    words[2 + 2 * bin] = sum.bin(bin) >> 32;
   }
   merge_sum_words(item, words.data());
 }

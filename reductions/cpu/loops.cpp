@@ -21,7 +21,7 @@ ONEPASS_INLINE void convert(int n, const void* data, std::int64_t stride, double
 /// Deposits every term on trust, and says whether they all fitted.
 ONEPASS_INLINE bool deposit_all(int n, const double* terms, BinnedSum& sum) {
   const double scale = sum.scale();
-  const Bits largest = (Bits{sum.limit} << 32U) - 1;
+  const Bits largest = sum.largest();
   Bits top = 0;
   Bits middle = 0;
   Bits bottom = 0;
@@ -35,9 +35,7 @@ ONEPASS_INLINE bool deposit_all(int n, const double* terms, BinnedSum& sum) {
     excess |= largest - (bits_of(terms[i]) & ~sign_bit);
   }
   if ((excess & sign_bit) != 0) return false;
-  sum.bins[0] = static_cast<Word>(top);
-  sum.bins[1] = static_cast<Word>(middle);
-  sum.bins[2] = static_cast<Word>(bottom);
+  sum.deposit({top, middle, bottom});
   return true;
 }
 
@@ -65,9 +63,8 @@ ONEPASS_SIMD_CLONES void gather(int n, const void* data, Type type, std::int64_t
 }
 
 ONEPASS_SIMD_CLONES BinnedSum binned_sum(int n, const double* terms, int lowest_window) {
-  BinnedSum sum;
-  sum.raise(lowest_window);
-  if (lowest_window != nonfinite_window && deposit_all(n, terms, sum)) return sum;
+  BinnedSum sum(std::min(lowest_window, highest_window));
+  if (deposit_all(n, terms, sum)) return sum;
   for (int i = 0; i < n; ++i) sum.add(terms[i]);
   return sum;
 }

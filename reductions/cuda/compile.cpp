@@ -58,7 +58,7 @@ std::string compile(const std::string& source, int architecture) {
   const nvrtcResult result =
       nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   std::string log = output(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
-  log.pop_back();
+  std::erase(log, '\0');
   dump("cu", source);
   dump("log", log);
   if (result != NVRTC_SUCCESS) {

@@ -46,7 +46,7 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
     source.shared_bytes = std::max(source.shared_bytes, shape.shared_bytes);
   }
 
-  source.text = fmt::format("#define TUNE_PREFETCH {}\n", tune("TUNE_PREFETCH", 0));
+  source.text = fmt::format("#define TUNE_PREFETCH {}\n#define TUNE_CALL {}\n", tune("TUNE_PREFETCH", 0), tune("TUNE_CALL", 0));
   source.text += "#include \"reductions/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
   std::string cases;
   for (std::size_t number = 0; number < users.size(); ++number) {

@@ -9,7 +9,16 @@
 
 namespace onepass::detail {
 
+__device__ __noinline__ BinnedSum admitted(BinnedSum sum, double term) {
+  sum.admit(term);
+  return sum;
+}
+
 struct ReproducibleSum : BinnedSum {
+#if TUNE_CALL
+  /// Out of line, to keep this rare path out of the instruction cache.
+  __device__ void admit(double term) { static_cast<BinnedSum&>(*this) = admitted(*this, term); }
+#endif
   __device__ BinnedSum total() const { return *this; }
 };
 
@@ -18,7 +27,7 @@ struct FastSum {
   double sum = 0;
 
   __device__ bool fits(double /*term*/) const { return true; }
-  __device__ double admit(double term) { return term; }
+  __device__ void admit(double /*term*/) {}
   __device__ void deposit(double term) { sum += term; }
   __device__ BinnedSum total() const {
     BinnedSum binned;
@@ -68,10 +77,10 @@ __device__ __noinline__ void commit(const BinnedSum sum, Bits* open) {
   atomicOr(open, Bits{1} << window);
 #pragma unroll
   for (int i = 0; i < window_bins; ++i) {
-    if (sum.bins[i] == 0) continue;
+    if (sum.bin(i) == 0) continue;
     Bits* halves = open + 1 + 2 * (window + 2 - i);
-    atomicAdd(halves, static_cast<Bits>(sum.bins[i] & low_half));
-    atomicAdd(halves + 1, static_cast<Bits>(sum.bins[i] >> 32));
+    atomicAdd(halves, static_cast<Bits>(sum.bin(i) & low_half));
+    atomicAdd(halves + 1, static_cast<Bits>(sum.bin(i) >> 32));
   }
 }
 
@@ -120,14 +129,13 @@ struct Bank {
 
   /// Adds one term each to the sums from `First` on, with one branch for all their range checks.
   template <int First, int Terms>
-  __device__ __forceinline__ void add(const double (&given)[Terms]) {
-    double terms[Terms];
+  __device__ __forceinline__ void add(const double (&terms)[Terms]) {
     bool all_fit = true;
 #pragma unroll
-    for (int i = 0; i < Terms; ++i) all_fit &= at[First + i].fits(terms[i] = given[i]);
+    for (int i = 0; i < Terms; ++i) all_fit &= at[First + i].fits(terms[i]);
     if (__builtin_expect(!all_fit, 0)) {
 #pragma unroll
-      for (int i = 0; i < Terms; ++i) terms[i] = at[First + i].admit(terms[i]);
+      for (int i = 0; i < Terms; ++i) at[First + i].admit(terms[i]);
     }
 #pragma unroll
     for (int i = 0; i < Terms; ++i) at[First + i].deposit(terms[i]);

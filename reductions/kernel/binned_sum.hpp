@@ -15,65 +15,58 @@ constexpr int bin_width = 40;
 constexpr int window_bins = 3;
 /// Window w takes terms whose biased exponent is below first_window_limit + 40 w.
 constexpr int first_window_limit = 47;
-/// Above every finite window, sharing no bin with them. Its bins count +inf, -inf and NaN.
+constexpr int highest_window = 50;
+/// Above every finite window, sharing no bin with them. Its bins are not 0 if there was a +inf,
+/// a -inf and a NaN.
 constexpr int nonfinite_window = 53;
 /// Bin i of window w is bin w + 2 - i of the whole grid.
 constexpr int grid_bins = nonfinite_window + window_bins;
 /// Slices reach 2^39, so this many fit in a bin.
 constexpr Word binned_sum_capacity = Word{1} << 23;
 
-struct BinnedSum {
-  /// The upper half of the first magnitude that does not fit; 0 in the non-finite window.
-  unsigned limit = unsigned{first_window_limit} << 20U;
-  /// Most significant first.
-  Word bins[window_bins] = {0, 0, 0};
-
-  ONEPASS_INLINE static int window_of(double term) {
-    const auto exponent = static_cast<int>((bits_of(term) >> 52U) & 0x7ffU);
-    return exponent == 0x7ff ? nonfinite_window
-                             : (exponent + bin_width - first_window_limit) / bin_width;
-  }
+class BinnedSum {
+ public:
+  BinnedSum() = default;
+  /// An empty sum that starts in a finite window.
+  ONEPASS_INLINE explicit BinnedSum(int window) : limit_(limit_of(window)) {}
 
   [[nodiscard]] ONEPASS_INLINE int window() const {
-    return limit == 0 ? nonfinite_window
-                      : (static_cast<int>(limit >> 20U) - first_window_limit) / bin_width;
+    return finite() ? (static_cast<int>(limit_ >> 20U) - first_window_limit) / bin_width
+                    : nonfinite_window;
   }
 
-  /// Moves up to window `target`, if that is higher.
-  ONEPASS_INLINE void raise(int target) {
-    const int shift = target - window();
-    if (shift <= 0) return;
-    bins[2] = shift == 1 ? bins[1] : shift == 2 ? bins[0] : 0;
-    bins[1] = shift == 1 ? bins[0] : 0;
-    bins[0] = 0;
-    limit = target == nonfinite_window
-                ? 0
-                : static_cast<unsigned>(first_window_limit + bin_width * target) << 20U;
+  /// Most significant first.
+  [[nodiscard]] ONEPASS_INLINE Word bin(int i) const {
+    return static_cast<Word>(finite() ? bins_[i] : limit_ >> i & 1U);
   }
 
   /// True only if `term` can be deposited as it is.
   [[nodiscard]] ONEPASS_INLINE bool fits(double term) const {
 #ifdef __CUDACC_RTC__
     // One instruction, since a float comparison takes the magnitude for free.
-    return fabsf(__int_as_float(__double2hiint(term))) < __uint_as_float(limit);
+    return fabsf(__int_as_float(__double2hiint(term))) < __uint_as_float(limit_);
 #else
-    return ((bits_of(term) & ~sign_bit) >> 32U) < limit;
+    return ((bits_of(term) & ~sign_bit) >> 32U) < limit_;
 #endif
   }
 
-  /// Makes room for any term, and returns what is left to deposit.
-  ONEPASS_INLINE double admit(double term) {
-    raise(window_of(term));
-    if (limit != 0) return term;
-    bins[0] += term == infinity() ? 1 : 0;
-    bins[1] += term == -infinity() ? 1 : 0;
-    bins[2] += is_nan(term) ? 1 : 0;
-    return 0;
+  /// The greatest magnitude that fits, as bits.
+  [[nodiscard]] ONEPASS_INLINE Bits largest() const { return (Bits{limit_} << 32U) - 1; }
+
+  /// Makes room for any term.
+  ONEPASS_INLINE void admit(double term) {
+    const auto exponent = static_cast<unsigned>(bits_of(term) >> 52U) & 0x7ffU;
+    if (exponent == 0x7ff) {
+      raise(is_nan(term) ? 4 : term < 0 ? 2 : 1);
+    } else {
+      const unsigned above = (exponent + 2 * bin_width - first_window_limit) / bin_width;
+      raise(limit_of(0) + (above == 0 ? 0 : above - 1) * window_step);
+    }
   }
 
   /// Turns a term into units of the top bin.
   [[nodiscard]] ONEPASS_INLINE double scale() const {
-    return from_bits(static_cast<Bits>((2085U << 20U) - limit) << 32U);
+    return from_bits(static_cast<Bits>((2085U << 20U) - limit_) << 32U);
   }
 
   struct Slices {
@@ -91,20 +84,51 @@ struct BinnedSum {
     return {bits_of(top) - zero, bits_of(middle) - zero, bits_of(bottom) - zero};
   }
 
-  ONEPASS_INLINE void deposit(double term) {
-    const Slices slices = slice(term, scale());
-    bins[0] += static_cast<Word>(slices.top);
-    bins[1] += static_cast<Word>(slices.middle);
-    bins[2] += static_cast<Word>(slices.bottom);
+  ONEPASS_INLINE void deposit(const Slices& slices) {
+    bins_[0] += slices.top;
+    bins_[1] += slices.middle;
+    bins_[2] += slices.bottom;
   }
+  ONEPASS_INLINE void deposit(double term) { deposit(slice(term, scale())); }
 
-  ONEPASS_INLINE void add(double term) { deposit(fits(term) ? term : admit(term)); }
+  ONEPASS_INLINE void add(double term) {
+    if (!fits(term)) admit(term);
+    deposit(term);
+  }
 
   ONEPASS_INLINE void merge(BinnedSum other) {
-    raise(other.window());
-    other.raise(window());
-    for (int i = 0; i < window_bins; ++i) bins[i] += other.bins[i];
+    raise(other.limit_);
+    other.raise(limit_);
+    deposit({other.bins_[0], other.bins_[1], other.bins_[2]});
   }
+
+ private:
+  static constexpr unsigned window_step = unsigned{bin_width} << 20U;
+  static constexpr unsigned nonfinite_flags = 7;
+
+  ONEPASS_INLINE static constexpr unsigned limit_of(int window) {
+    return (unsigned{first_window_limit} << 20U) + window * window_step;
+  }
+
+  [[nodiscard]] ONEPASS_INLINE bool finite() const { return limit_ > nonfinite_flags; }
+
+  /// Moves up to another sum's limit, if that is higher.
+  ONEPASS_INLINE void raise(unsigned limit) {
+    if (limit <= nonfinite_flags) {
+      limit_ = finite() ? limit : limit_ | limit;
+    } else if (finite() && limit > limit_) {
+      const unsigned rise = limit - limit_;
+      bins_[2] = rise == window_step ? bins_[1] : rise == 2 * window_step ? bins_[0] : 0;
+      bins_[1] = rise == window_step ? bins_[0] : 0;
+      bins_[0] = 0;
+      limit_ = limit;
+    }
+  }
+
+  /// The upper half of the first magnitude that does not fit. Once a term was not finite, it is
+  /// instead a bit each for +inf, -inf and NaN, and the bins mean nothing.
+  unsigned limit_ = limit_of(0);
+  Bits bins_[window_bins] = {0, 0, 0};
 };
 
 /// A sum in a record is its window, then the low 32 bits and the rest of each bin. Split like

@@ -5,7 +5,7 @@
 
 namespace onepass::detail {
 
-__device__ __forceinline__ int highest_window(Bits windows) { return 63 - __clzll(windows | 1); }
+__device__ __forceinline__ int top_window(Bits windows) { return 63 - __clzll(windows | 1); }
 
 __device__ __forceinline__ void close_sums(const Arguments& arguments, const GroupTable& group) {
   const Word first = group.first.items[sum_section];
@@ -14,7 +14,7 @@ __device__ __forceinline__ void close_sums(const Arguments& arguments, const Gro
   Bits* open = arguments.open_sums + first * open_sum_words;
   for (Word word = threadIdx.x; word < count * sum_words; word += block_threads) {
     const Bits* sum = open + word / sum_words * open_sum_words;
-    const int window = highest_window(__ldcg(sum));
+    const int window = top_window(__ldcg(sum));
     const int half = static_cast<int>(word % sum_words) - 1;
     out[word] = half < 0 ? window : __ldcg(sum + 1 + 2 * (window + 2 - half / 2) + half % 2);
   }

@@ -61,12 +61,19 @@ struct Path {
       advance[field] = view.strides[walk.march] * walk.brick[walk.march];
     }
   }
+
+  __device__ __forceinline__ void move(int steps) {
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) first[axis] += steps * stride[axis];
+#pragma unroll
+    for (int field = 0; field < Fields; ++field) start[field] += steps * advance[field];
+  }
 };
 
 template <int Fields>
 struct PathCell {
   const Path<Fields>& path;
-  unsigned step;
+  int step;  ///< From where the path stands.
 
   __device__ __forceinline__ Word index(int axis) const {
     return path.first[axis] + step * path.stride[axis];
@@ -87,34 +94,34 @@ struct PathCell {
 template <class Shape>
 __device__ __forceinline__ void march(Shape& shape, const Walk& walk, const Stretch& stretch) {
   using Cell = PathCell<Shape::fields>;
-  constexpr unsigned batch = Shape::batch;
-  const Path<Shape::fields> path(walk, stretch);
-  const unsigned inside = stretch.inside;
+  constexpr int batch = Shape::batch;
+  Path<Shape::fields> path(walk, stretch);
+  int left = stretch.inside;
   typename Shape::Loaded next[batch];
-  const auto fetch = [&](unsigned step) {
+  const auto fetch = [&](int step) {
 #pragma unroll
-    for (unsigned i = 0; i < batch; ++i) {
-      if (step + i < inside) next[i] = Shape::load(Cell{path, step + i});
+    for (int i = 0; i < batch; ++i) {
+      if (step + i < left) next[i] = Shape::load(Cell{path, step + i});
     }
   };
   fetch(0);
 #pragma unroll 1
-  for (unsigned step = 0; step < inside; step += batch) {
+  for (; left > 0; left -= batch, path.move(batch)) {
     typename Shape::Loaded current[batch];
 #pragma unroll
-    for (unsigned i = 0; i < batch; ++i) current[i] = next[i];
-    fetch(step + batch);
+    for (int i = 0; i < batch; ++i) current[i] = next[i];
+    fetch(batch);
 #if TUNE_PREFETCH > 0
-    if (step + TUNE_PREFETCH < inside) {
+    if (TUNE_PREFETCH < left) {
 #pragma unroll
       for (int field = 0; field < Shape::fields; ++field) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, step + TUNE_PREFETCH}.address(field)));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, TUNE_PREFETCH}.address(field)));
       }
     }
 #endif
 #pragma unroll
-    for (unsigned i = 0; i < batch; ++i) {
-      if (step + i < inside) shape.fold(Cell{path, step + i}, current[i]);
+    for (int i = 0; i < batch; ++i) {
+      if (i < left) shape.fold(Cell{path, i}, current[i]);
     }
   }
 }
