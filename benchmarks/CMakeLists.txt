@@ -8,3 +8,5 @@ if(ONEPASS_HAS_CUDA)
 endif()
 # The rivals are free to fuse multiplications and additions.
 target_compile_options(onepass_benchmarks PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=fast>)
+
+add_subdirectory(primitives)

@@ -36,7 +36,8 @@ Contender cub_each(const Arrays& data, int stream_count) {
           },
           [=, &data] {
             std::vector<double> values;
-            for (int i = 0; i < count; ++i) values.push_back(download(lanes[i % stream_count].scratch.results.get() + i, 1)[0]);
+            for (int i = 0; i < count; ++i)
+              values.push_back(download(lanes[i % stream_count].scratch.results.get() + i, 1)[0]);
             data.check(values);
           },
           data.plain.bytes()};
@@ -46,7 +47,8 @@ Contender thrust_each(const Arrays& data) {
   const auto values = std::make_shared<std::vector<double>>(data.plain.count);
   return {[=, &data] {
             for (int i = 0; i < data.plain.count; ++i) {
-              (*values)[i] = thrust::reduce(thrust::device, data.plain.array(i), data.plain.array(i) + data.plain.cells());
+              (*values)[i] = thrust::reduce(thrust::device, data.plain.array(i),
+                                            data.plain.array(i) + data.plain.cells());
             }
           },
           [=, &data] { data.check(*values); }, data.plain.bytes()};
@@ -71,20 +73,23 @@ Contender thrust_zip(const Arrays& data, std::index_sequence<I...>) {
   return {[=, &data] {
             using Add = AddTuples<I...>;
             const auto first = thrust::make_zip_iterator(data.plain.array(I)...);
-            const auto sums = thrust::reduce(thrust::device, first, first + data.plain.cells(), typename Add::Tuple{}, Add{});
+            const auto sums = thrust::reduce(thrust::device, first, first + data.plain.cells(),
+                                             typename Add::Tuple{}, Add{});
             *values = {cuda::std::get<I>(sums)...};
           },
           [=, &data] { data.check(*values); }, data.plain.bytes()};
 }
 
 Contender service(const Arrays& data, const Cubes& cubes) {
-  return service_contender(cubes.grid(), Sums::reproducible, fields_of(cubes), sum_of_each(cubes.count),
-                           [&data](const auto& values) { data.check(values); }, cubes.bytes());
+  return service_contender(
+      cubes.grid(), Sums::reproducible, fields_of(cubes), sum_of_each(cubes.count),
+      [&data](const auto& values) { data.check(values); }, cubes.bytes());
 }
 
 template <int Count>
 void enter_contest(int n, double decades) {
-  const std::string contest = "arrays/" + std::to_string(n) + "/N=" + std::to_string(Count) + (decades > 1 ? "/300_decades" : "");
+  const std::string contest = "arrays/" + std::to_string(n) + "/N=" + std::to_string(Count) +
+                              (decades > 1 ? "/300_decades" : "");
   const auto data = [=]() -> Arrays& { return data_for<Arrays>(contest, Count, n, decades); };
   const int calls = n < 256 ? 201 : 21;
   enter(contest, "read_limit", calls, [=] { return read_limit(data().plain); });
@@ -101,7 +106,8 @@ void enter_contest(int n, double decades) {
   enter(contest, "cub_one_stream", calls, [=] { return cub_each(data(), 1); });
   enter(contest, "cub_n_streams", calls, [=] { return cub_each(data(), Count); });
   enter(contest, "thrust_each", calls, [=] { return thrust_each(data()); });
-  enter(contest, "thrust_zip", calls, [=] { return thrust_zip(data(), std::make_index_sequence<Count>{}); });
+  enter(contest, "thrust_zip", calls,
+        [=] { return thrust_zip(data(), std::make_index_sequence<Count>{}); });
 }
 
 }  // namespace

@@ -56,10 +56,12 @@ struct Arrays {
     for (int i = 0; i < count; ++i) sums[i] = fmt::format("sum(a{})", i);
     const auto all_cells = static_cast<double>(Box{{}, grid.cells}.size());
     const auto define = [&](Service& service) {
-      for (int i = 0; i < count; ++i) service.add_field(fmt::format("a{}", i), dense_view(Memory::host, &data[i * size], box));
+      for (int i = 0; i < count; ++i)
+        service.add_field(fmt::format("a{}", i), dense_view(Memory::host, &data[i * size], box));
     };
-    return service_contender(grid, Sums::reproducible, define, sums,
-                             [=](const auto& values) { check(values, all_cells); }, 8 * count * all_cells, comm);
+    return service_contender(
+        grid, Sums::reproducible, define, sums,
+        [=](const auto& values) { check(values, all_cells); }, 8 * count * all_cells, comm);
   }
 
   std::int64_t size;
@@ -73,7 +75,8 @@ Contender plain_sums(const Arrays& arrays) {
             for (int i = 0; i < Arrays::count; ++i) {
               double total = 0;
 #pragma omp parallel for reduction(+ : total)
-              for (std::int64_t at = 0; at < cells; at += run) total += sum_of_run(&arrays.data[i * cells + at], run);
+              for (std::int64_t at = 0; at < cells; at += run)
+                total += sum_of_run(&arrays.data[i * cells + at], run);
               (*sums)[i] = total;
             }
           },
@@ -90,7 +93,8 @@ ONEPASS_SIMD_CLONES void fuse_row(const double* __restrict row, LaneTotals& __re
     for (int lane = 0; lane < lanes; ++lane) {
       const Terms<Mix::count> terms = Mix::terms(row + first + lane);
 #pragma GCC unroll 30
-      for (int i = 0; i < Mix::count; ++i) totals[i][lane] = combine<Mix>(i, totals[i][lane], terms.at[i]);
+      for (int i = 0; i < Mix::count; ++i)
+        totals[i][lane] = combine<Mix>(i, totals[i][lane], terms.at[i]);
     }
   }
 }
@@ -104,7 +108,8 @@ struct Flow {
       LaneTotals totals;
       for (int i = 0; i < Mix::count; ++i) totals[i].fill(identity<Mix>(i));
 #pragma omp for nowait
-      for (int row = 0; row < mix_cells * mix_cells; ++row) fuse_row(&data[mix_element(0, row % mix_cells, row / mix_cells)], totals);
+      for (int row = 0; row < mix_cells * mix_cells; ++row)
+        fuse_row(&data[mix_element(0, row % mix_cells, row / mix_cells)], totals);
 #pragma omp critical
       for (int i = 0; i < Mix::count; ++i) {
         for (const double total : totals[i]) all[i] = combine<Mix>(i, all[i], total);
@@ -114,7 +119,8 @@ struct Flow {
   }
 
   std::unique_ptr<double[]> data = filled(Mix::fields * mix_size, [](std::int64_t at) {
-    return TaylorGreen{}(at / mix_size, at % mix_side - mix_ghosts, at / mix_side % mix_side - mix_ghosts,
+    return TaylorGreen{}(at / mix_size, at % mix_side - mix_ghosts,
+                         at / mix_side % mix_side - mix_ghosts,
                          at / mix_side / mix_side % mix_side - mix_ghosts);
   });
   std::vector<double> expected = by_hand();
@@ -125,7 +131,9 @@ struct Flow {
 void enter_cpu_contests() {
   const auto arrays = []() -> Arrays& { return data_for<Arrays>("cpu arrays", cells); };
   enter("cpu/arrays", "openmp_sum", calls, [=] { return plain_sums(arrays()); });
-  enter("cpu/arrays", "onepass", calls, [=] { return arrays().service(mix_grid, {{}, mix_grid.cells}, MPI_COMM_SELF); });
+  enter("cpu/arrays", "onepass", calls, [=] {
+    return arrays().service(mix_grid, {{}, mix_grid.cells}, MPI_COMM_SELF);
+  });
 
   const auto flow = []() -> Flow& { return data_for<Flow>("cpu flow"); };
   constexpr double bytes = 8.0 * Mix::fields * cells;
@@ -134,8 +142,10 @@ void enter_cpu_contests() {
   });
   enter("cpu/flow30_pointwise", "onepass", calls, [=] {
     return service_contender(
-        mix_grid, Sums::reproducible, [&](Service& service) { Mix::text().define(service, Memory::host, flow().data.get()); },
-        Mix::text().diagnostics, [=](const auto& values) { expect_close(values, flow().expected, 1e-9); }, bytes);
+        mix_grid, Sums::reproducible,
+        [&](Service& service) { Mix::text().define(service, Memory::host, flow().data.get()); },
+        Mix::text().diagnostics,
+        [=](const auto& values) { expect_close(values, flow().expected, 1e-9); }, bytes);
   });
 }
 
@@ -146,11 +156,12 @@ void enter_rank_contests() {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   for (const std::int64_t planes : {1, 64}) {
-    enter(fmt::format("growth/ranks/{}_cells_each", 1024 * planes), std::to_string(ranks), 201, [=] {
-      const Box box{{0, 0, rank * planes}, {256, 4, planes}};
-      return data_for<Arrays>(fmt::format("ranks {}", planes), box.size())
-          .service({.cells = {256, 4, ranks * planes}}, box, MPI_COMM_WORLD);
-    });
+    enter(fmt::format("growth/ranks/{}_cells_each", 1024 * planes), std::to_string(ranks), 201,
+          [=] {
+            const Box box{{0, 0, rank * planes}, {256, 4, planes}};
+            return data_for<Arrays>(fmt::format("ranks {}", planes), box.size())
+                .service({.cells = {256, 4, ranks * planes}}, box, MPI_COMM_WORLD);
+          });
   }
 }
 

@@ -31,8 +31,10 @@ __host__ __device__ inline double uniform(unsigned long long x) {
 template <class Value>
 __global__ void fill_kernel(double* out, int count, int n, int ghosts, Value value) {
   const long long side = n + 2 * ghosts;
-  for (long long at = blockIdx.x * 256LL + threadIdx.x; at < count * side * side * side; at += gridDim.x * 256LL) {
-    out[at] = value(at / (side * side * side), at % side - ghosts, at / side % side - ghosts, at / side / side % side - ghosts);
+  for (long long at = blockIdx.x * 256LL + threadIdx.x; at < count * side * side * side;
+       at += gridDim.x * 256LL) {
+    out[at] = value(at / (side * side * side), at % side - ghosts, at / side % side - ghosts,
+                    at / side / side % side - ghosts);
   }
 }
 
@@ -40,17 +42,24 @@ __global__ void fill_kernel(double* out, int count, int n, int ghosts, Value val
 struct Cubes {
   template <class Value>
   Cubes(int arrays, int cells, int halo, Value value)
-      : count(arrays), n(cells), ghosts(halo), memory(detail::device_array<double>(count * size())) {
+      : count(arrays),
+        n(cells),
+        ghosts(halo),
+        memory(detail::device_array<double>(count * size())) {
     fill_kernel<<<4096, 256>>>(memory.get(), count, n, ghosts, value);
     wait();
   }
 
-  std::int64_t size() const { return std::int64_t{n + 2 * ghosts} * (n + 2 * ghosts) * (n + 2 * ghosts); }
+  std::int64_t size() const {
+    return std::int64_t{n + 2 * ghosts} * (n + 2 * ghosts) * (n + 2 * ghosts);
+  }
   std::int64_t cells() const { return std::int64_t{n} * n * n; }
   double bytes() const { return 8.0 * count * cells(); }
   const double* array(int i) const { return memory.get() + i * size(); }
   Grid grid() const { return {.cells = {n, n, n}}; }
-  View view(int i) const { return dense_view(Memory::device, array(i), {{}, {n, n, n}}, {ghosts, ghosts, ghosts}); }
+  View view(int i) const {
+    return dense_view(Memory::device, array(i), {{}, {n, n, n}}, {ghosts, ghosts, ghosts});
+  }
 
   int count, n, ghosts;
   detail::DeviceArray<double> memory;
@@ -64,7 +73,8 @@ struct Scratch {
 
   void sum(const double* in, std::int64_t count, int result, cudaStream_t stream = nullptr) const {
     std::size_t size = bytes;
-    check_cuda(cub::DeviceReduce::Sum(storage.get(), size, in, results.get() + result, count, stream));
+    check_cuda(
+        cub::DeviceReduce::Sum(storage.get(), size, in, results.get() + result, count, stream));
   }
 };
 
@@ -80,7 +90,8 @@ inline Contender read_limit(const Cubes& cubes) {
 /// Random values in [0, 1) times ten to a random power, the same with any halo.
 struct Random {
   double decades = 0;
-  __host__ __device__ double operator()(long long array, long long i, long long j, long long k) const {
+  __host__ __device__ double operator()(long long array, long long i, long long j,
+                                        long long k) const {
     const unsigned long long seed = ((array * 1024 + k) * 1024 + j) * 1024 + i;
     return decades == 0 ? uniform(seed) : pow(10.0, decades * (uniform(~seed) - 0.5));
   }

@@ -1,4 +1,5 @@
-// Diagnostics that share their fields: the service beside one reduction each and a hand-fused kernel.
+// Diagnostics that share their fields: the service beside one reduction each and a hand-fused
+// kernel.
 
 #include <thrust/iterator/counting_iterator.h>
 
@@ -15,7 +16,8 @@ constexpr int cells = mix_cells * mix_cells * mix_cells;
 constexpr int threads = 256;
 
 __device__ std::int64_t element_of(int cell) {
-  return mix_element(cell % mix_cells, cell / mix_cells % mix_cells, cell / (mix_cells * mix_cells));
+  return mix_element(cell % mix_cells, cell / mix_cells % mix_cells,
+                     cell / (mix_cells * mix_cells));
 }
 
 template <class Mix>
@@ -37,12 +39,14 @@ __device__ void reduce_block(const Terms<Mix::count>& totals, double* out) {
 
 /// Reduces the cells into one partial result a block or, if `Partials`, those into one.
 template <class Mix, bool Partials>
-__global__ void __launch_bounds__(threads) fused(const double* __restrict__ in, int count, double* out) {
+__global__ void __launch_bounds__(threads)
+    fused(const double* __restrict__ in, int count, double* out) {
   Terms<Mix::count> totals;
 #pragma unroll
   for (int i = 0; i < Mix::count; ++i) totals.at[i] = identity<Mix>(i);
   for (int at = blockIdx.x * threads + threadIdx.x; at < count; at += gridDim.x * threads) {
-    const auto terms = Partials ? reinterpret_cast<const Terms<Mix::count>*>(in)[at] : Mix::terms(in + element_of(at));
+    const auto terms = Partials ? reinterpret_cast<const Terms<Mix::count>*>(in)[at]
+                                : Mix::terms(in + element_of(at));
 #pragma unroll
     for (int i = 0; i < Mix::count; ++i) totals.at[i] = combine<Mix>(i, totals.at[i], terms.at[i]);
   }
@@ -54,7 +58,8 @@ struct Data {
   Data() {
     int resident = 0;
     check_cuda(cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0));
-    check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, fused<Mix, false>, threads, 0));
+    check_cuda(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, fused<Mix, false>, threads, 0));
     blocks *= resident;
     run_fused();
     expected = results();
@@ -67,7 +72,9 @@ struct Data {
     wait();
   }
 
-  std::vector<double> results() const { return scaled<Mix>(download(scratch.results.get(), Mix::count)); }
+  std::vector<double> results() const {
+    return scaled<Mix>(download(scratch.results.get(), Mix::count));
+  }
   /// The service and the code written by hand are each other's check.
   void check(const std::vector<double>& values) const { expect_close(values, expected, 1e-10); }
 
@@ -81,7 +88,9 @@ struct Data {
 template <class Mix, int Which>
 struct OneTerm {
   const double* fields;
-  __device__ double operator()(int cell) const { return Mix::terms(fields + element_of(cell)).at[Which]; }
+  __device__ double operator()(int cell) const {
+    return Mix::terms(fields + element_of(cell)).at[Which];
+  }
 };
 
 template <class Mix, int Which>
@@ -93,8 +102,10 @@ template <class Mix, int... Which>
 void cub_each(const Data<Mix>& data, std::integer_sequence<int, Which...>) {
   std::size_t size = Scratch::bytes;
   (check_cuda(cub::DeviceReduce::TransformReduce(
-       data.scratch.storage.get(), size, thrust::counting_iterator<int>(0), data.scratch.results.get() + Which, cells,
-       CombineOne<Mix, Which>{}, OneTerm<Mix, Which>{data.cubes.array(0)}, identity<Mix>(Which))), ...);
+       data.scratch.storage.get(), size, thrust::counting_iterator<int>(0),
+       data.scratch.results.get() + Which, cells, CombineOne<Mix, Which>{},
+       OneTerm<Mix, Which>{data.cubes.array(0)}, identity<Mix>(Which))),
+   ...);
   wait();
 }
 
@@ -110,8 +121,12 @@ void enter_contest(const std::string& contest) {
   for (const Sums sums : {Sums::reproducible, Sums::fast}) {
     enter(contest, sums == Sums::fast ? "onepass_fast" : "onepass", calls, [=] {
       return service_contender(
-          mix_grid, sums, [&](Service& service) { Mix::text().define(service, Memory::device, data().cubes.array(0)); },
-          Mix::text().diagnostics, [=](const auto& values) { data().check(values); }, data().cubes.bytes());
+          mix_grid, sums,
+          [&](Service& service) {
+            Mix::text().define(service, Memory::device, data().cubes.array(0));
+          },
+          Mix::text().diagnostics, [=](const auto& values) { data().check(values); },
+          data().cubes.bytes());
     });
   }
   enter(contest, "fused_by_hand", calls, [=] { return by_hand([=] { data().run_fused(); }); });

@@ -15,7 +15,8 @@ double device_bytes_in_use() {
 }
 
 Cubes& cubes_for(int count, int n) {
-  return data_for<Cubes>("cubes " + std::to_string(count) + " " + std::to_string(n), count, n, 0, Random{});
+  return data_for<Cubes>("cubes " + std::to_string(count) + " " + std::to_string(n), count, n, 0,
+                         Random{});
 }
 
 Contender with_memory(const std::function<Contender()>& make) {
@@ -34,16 +35,19 @@ Contender sums(const Cubes& cubes, int cuts) {
       std::vector<View> views;
       for (int block = 0; block < cuts * cuts * cuts; ++block) {
         View& view = views.emplace_back(cubes.view(i));
-        view.box = {{block % cuts * side, block / cuts % cuts * side, block / cuts / cuts * side}, {side, side, side}};
-        view.data = cubes.array(i) + std::inner_product(view.strides.begin(), view.strides.end(), view.box.first.begin(), std::int64_t{0});
+        view.box = {{block % cuts * side, block / cuts % cuts * side, block / cuts / cuts * side},
+                    {side, side, side}};
+        view.data = cubes.array(i) + std::inner_product(view.strides.begin(), view.strides.end(),
+                                                        view.box.first.begin(), std::int64_t{0});
       }
       service.add_field("a" + std::to_string(i), views);
     }
   };
   const std::vector<double> expected = sums_of(cubes);
   return with_memory([&] {
-    return service_contender(cubes.grid(), Sums::reproducible, define, sum_of_each(cubes.count),
-                             [=](const auto& values) { expect_close(values, expected, 1e-11); }, cubes.bytes());
+    return service_contender(
+        cubes.grid(), Sums::reproducible, define, sum_of_each(cubes.count),
+        [=](const auto& values) { expect_close(values, expected, 1e-11); }, cubes.bytes());
   });
 }
 
@@ -55,12 +59,14 @@ Contender many(int count) {
   std::vector<double> expected;
   for (int i = 0; i < count; ++i) {
     const std::string term = "a" + std::to_string(i % 5) + "*" + std::to_string(i + 2);
-    expressions.push_back(i % 3 == 2 ? "max(" + term + ")" : "sum(" + term + " + a" + std::to_string((i + 1) % 5) + ")");
+    expressions.push_back(i % 3 == 2 ? "max(" + term + ")"
+                                     : "sum(" + term + " + a" + std::to_string((i + 1) % 5) + ")");
     expected.push_back(i % 3 == 2 ? i + 2 : plain[i % 5] * (i + 2) + plain[(i + 1) % 5]);
   }
   return with_memory([&] {
-    return service_contender(cubes.grid(), Sums::reproducible, fields_of(cubes), expressions,
-                             [=](const auto& values) { expect_close(values, expected, 1e-6); }, 0);
+    return service_contender(
+        cubes.grid(), Sums::reproducible, fields_of(cubes), expressions,
+        [=](const auto& values) { expect_close(values, expected, 1e-6); }, 0);
   });
 }
 
@@ -71,7 +77,8 @@ void enter_growth_contests() {
     enter("growth/grid", std::to_string(n), 21, [=] { return sums(cubes_for(10, n), 1); });
   }
   for (const int cuts : {1, 2, 4, 8}) {
-    enter("growth/blocks", std::to_string(cuts * cuts * cuts), 21, [=] { return sums(cubes_for(10, 256), cuts); });
+    enter("growth/blocks", std::to_string(cuts * cuts * cuts), 21,
+          [=] { return sums(cubes_for(10, 256), cuts); });
   }
   for (const int count : {1, 10, 30, 100, 1000}) {
     enter("growth/diagnostics", std::to_string(count), 21, [=] { return many(count); });

@@ -26,7 +26,8 @@ void measure(benchmark::State& state, const std::string& contest, const Contende
   contender.check();
   contender.run();
   std::vector<double> times;
-  for ([[maybe_unused]] const auto call : state) state.SetIterationTime(times.emplace_back(seconds_of(contender.run)));
+  for ([[maybe_unused]] const auto call : state)
+    state.SetIterationTime(times.emplace_back(seconds_of(contender.run)));
   std::ranges::sort(times);
   const double median = times[times.size() / 2];
   state.counters["median_us"] = 1e6 * median;
@@ -43,10 +44,12 @@ class Table : public benchmark::BenchmarkReporter {
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
       if (!speaks_ || !run.counters.contains("ratio")) continue;
-      std::string line = fmt::format("{:<48} {:>10.1f} us {:>7.3f} x", run.run_name.function_name,
-                                     run.counters.at("median_us").value, run.counters.at("ratio").value);
+      std::string line =
+          fmt::format("{:<48} {:>10.1f} us {:>7.3f} x", run.run_name.function_name,
+                      run.counters.at("median_us").value, run.counters.at("ratio").value);
       for (const auto& [name, counter] : run.counters) {
-        if (name != "median_us" && name != "ratio") line += fmt::format("  {:.4g} {}", counter.value, name);
+        if (name != "median_us" && name != "ratio")
+          line += fmt::format("  {:.4g} {}", counter.value, name);
       }
       GetOutputStream() << line << '\n';
     }
@@ -62,15 +65,19 @@ void enter(const std::string& contest, const std::string& name, int calls,
            const std::function<Contender()>& make) {
   const std::string title = contest + "/" + name;
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns it.
-  benchmark::RegisterBenchmark(title.c_str(), [=](benchmark::State& state) {
-    try {
-      measure(state, contest, make());
-    } catch (const std::exception& error) {
-      ++failures;
-      fmt::print(stderr, "{} failed: {}\n", title, error.what());
-      state.SkipWithError(error.what());
-    }
-  })->Iterations(calls)->UseManualTime()->Unit(benchmark::kMicrosecond);
+  benchmark::RegisterBenchmark(title.c_str(),
+                               [=](benchmark::State& state) {
+                                 try {
+                                   measure(state, contest, make());
+                                 } catch (const std::exception& error) {
+                                   ++failures;
+                                   fmt::print(stderr, "{} failed: {}\n", title, error.what());
+                                   state.SkipWithError(error.what());
+                                 }
+                               })
+      ->Iterations(calls)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond);
 }
 
 std::shared_ptr<void>& data_slot(const std::string& key) {
@@ -91,13 +98,15 @@ void expect_close(const std::vector<double>& values, const std::vector<double>& 
   }
 }
 
-Contender service_contender(const Grid& grid, Sums sums, const std::function<void(Service&)>& define,
+Contender service_contender(const Grid& grid, Sums sums,
+                            const std::function<void(Service&)>& define,
                             const std::vector<std::string>& expressions,
                             const std::function<void(const std::vector<double>&)>& check,
                             double bytes, MPI_Comm comm) {
   const auto service = std::make_shared<Service>(comm, grid, Options{.sums = sums});
   define(*service);
-  for (std::size_t i = 0; i < expressions.size(); ++i) service->add_diagnostic(fmt::format("d{}", i), expressions[i]);
+  for (std::size_t i = 0; i < expressions.size(); ++i)
+    service->add_diagnostic(fmt::format("d{}", i), expressions[i]);
   const double start_up = seconds_of([&] { service->start(); });
   return {[service, step = std::int64_t{0}]() mutable {
             service->sample({.step = step++});

@@ -40,7 +40,8 @@ void expect_close(const std::vector<double>& values, const std::vector<double>& 
 
 /// A run is one sample and the wait for its values, through the public API. `define` adds the
 /// fields; the expressions become diagnostics, and `check` gets all their values in turn.
-Contender service_contender(const Grid& grid, Sums sums, const std::function<void(Service&)>& define,
+Contender service_contender(const Grid& grid, Sums sums,
+                            const std::function<void(Service&)>& define,
                             const std::vector<std::string>& expressions,
                             const std::function<void(const std::vector<double>&)>& check,
                             double bytes, MPI_Comm comm = MPI_COMM_SELF);

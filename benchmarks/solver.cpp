@@ -30,7 +30,8 @@ struct Case {
   Case(Backend backend, int n, int order, const std::string& body) {
     fs::create_directories(folder);
     std::ofstream(command.input) << fmt::format(
-        "backend: {}\ngrid: {{cells: {}, upper: 2*pi, order: {}}}\ntime: {{steps: 1, dt: 1e-4}}\noutput: {{file: {}/run.h5}}\n{}",
+        "backend: {}\ngrid: {{cells: {}, upper: 2*pi, order: {}}}\ntime: {{steps: 1, dt: "
+        "1e-4}}\noutput: {{file: {}/run.h5}}\n{}",
         backend == Backend::cuda ? "cuda" : "cpu", n, order, folder.string(), body);
   }
   Case(const Case&) = delete;
@@ -49,10 +50,12 @@ struct Stepper {
       : input(backend, n, order, body),
         problem(MPI_COMM_WORLD, input.command),
         machine(solver::make_machine(MPI_COMM_WORLD, backend)),
-        solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition, problem.block(0)) {
+        solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition,
+                 problem.block(0)) {
     problem.initial->fill(solution);
     const std::vector<std::string>& fields = problem.model->traits().fields;
-    for (std::size_t i = 0; i < fields.size(); ++i) problem.service.set_field(fields[i], solution.view(i));
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      problem.service.set_field(fields[i], solution.view(i));
   }
 
   void step() {
@@ -91,8 +94,11 @@ Contender copy(Backend backend) {
 Contender steps(Backend backend, int order, const char* body) {
   data_slot("");
   const auto stepper = std::make_shared<Stepper>(backend, 256, order, body);
-  const auto arrays = static_cast<double>(solver::Solution::arrays_for(stepper->problem.model->traits()));
-  return {[=] { stepper->step(); }, [] {}, body == heat ? 64 * cells : 0,
+  const auto arrays =
+      static_cast<double>(solver::Solution::arrays_for(stepper->problem.model->traits()));
+  return {[=] { stepper->step(); },
+          [] {},
+          body == heat ? 64 * cells : 0,
           {{"GiB", arrays * static_cast<double>(stepper->problem.block(0).size) * 8 / 0x1p30}}};
 }
 
@@ -101,9 +107,11 @@ Contender steps(Backend backend, int order, const char* body) {
 void enter_recording(int n, int count) {
   const MixText text = Flow30<true>::text();
   std::string body = std::string(flow) + "fields:\n";
-  for (std::size_t i = 5; i < text.derived.size(); ++i) body += fmt::format("  {}: {}\n", text.derived[i].first, text.derived[i].second);
+  for (std::size_t i = 5; i < text.derived.size(); ++i)
+    body += fmt::format("  {}: {}\n", text.derived[i].first, text.derived[i].second);
   body += "diagnostics:\n";
-  for (std::size_t i = 0; i < text.diagnostics.size(); ++i) body += fmt::format("  d{}: {}\n", i, text.diagnostics[i]);
+  for (std::size_t i = 0; i < text.diagnostics.size(); ++i)
+    body += fmt::format("  d{}: {}\n", i, text.diagnostics[i]);
   const std::string contest = fmt::format("recording/{}/{}_steps", n, count);
   const auto loop = [=](bool stepping, bool sampling) {
     return [=]() -> Contender {
@@ -128,10 +136,12 @@ void enter_solver_contests() {
   if (solver::usable_gpus() > 0) {
     enter("step/heat", "copy", 51, [] { return copy(Backend::cuda); });
     for (const int order : {2, 4, 8}) {
-      enter("step/heat", fmt::format("order_{}", order), 51, [=] { return steps(Backend::cuda, order, heat); });
+      enter("step/heat", fmt::format("order_{}", order), 51,
+            [=] { return steps(Backend::cuda, order, heat); });
     }
     for (const int order : {4, 6}) {
-      enter("step/flow", fmt::format("order_{}", order), 11, [=] { return steps(Backend::cuda, order, flow); });
+      enter("step/flow", fmt::format("order_{}", order), 11,
+            [=] { return steps(Backend::cuda, order, flow); });
     }
     enter_recording(64, 3000);
     enter_recording(256, 50);

@@ -58,7 +58,8 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   for (Output& output : outputs) {
     for (const std::size_t i : output.diagnostics) {
       output.roots.push_back(diagnostics[i].meaning.node);
-      if (diagnostics[i].meaning.cell != no_node) output.roots.push_back(diagnostics[i].meaning.cell);
+      if (diagnostics[i].meaning.cell != no_node)
+        output.roots.push_back(diagnostics[i].meaning.cell);
     }
   }
   plan_whole(graph, sums);
@@ -164,10 +165,10 @@ std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
 
 std::string Agenda::manifest(const Definitions& definitions) const {
   const Grid& grid = definitions.graph().grid();
-  std::string text = fmt::format(
-      "grid of {} cells from {} to {}, origin {}, order {}\n", fmt::join(grid.cells, " x "),
-      fmt::join(grid.lower, ", "), fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "),
-      grid.order);
+  std::string text =
+      fmt::format("grid of {} cells from {} to {}, origin {}, order {}\n",
+                  fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
+                  fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "), grid.order);
   for (const Definition& definition : definitions.all()) {
     text += fmt::format("{}: {}\n", definition.name, printable(definition.expression.text));
   }
@@ -175,8 +176,9 @@ std::string Agenda::manifest(const Definitions& definitions) const {
     text += fmt::format("{} enabled\n", diagnostic.definition->name);
   }
   for (const Output& output : outputs) {
-    text += fmt::format("output every {} or interval {} of diagnostics {}\n", output.schedule.steps(),
-                        output.schedule.interval(), fmt::join(output.diagnostics, ", "));
+    text +=
+        fmt::format("output every {} or interval {} of diagnostics {}\n", output.schedule.steps(),
+                    output.schedule.interval(), fmt::join(output.diagnostics, ", "));
   }
   return text + fmt::format("stop {:x}\nwatches {}\n", stop ? stop->signature : 0,
                             fmt::join(watches, ", "));

@@ -55,7 +55,8 @@ class LayoutBuilder {
     const std::string& name = current_->name;
     const std::vector<double>& edges = histogram.edges;
     std::vector<double> centres(edges.size() - 1);
-    for (std::size_t i = 0; i < centres.size(); ++i) centres[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
+    for (std::size_t i = 0; i < centres.size(); ++i)
+      centres[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
     column({name, name + "_bin", true, centres.size(), attributes});
     column({name + "_outside", "outside", true, outside_counts, common});
     shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});

@@ -16,7 +16,8 @@ constexpr std::array<std::string_view, 16> reserved{
     "x", "y", "z", "ix", "iy", "iz", "dx", "dy", "dz", "t", "step", "dt", "pi", "and", "or", "not"};
 
 const char* describe(Role role) {
-  constexpr std::array names{"stored field", "parameter", "constant", "field", "diagnostic", "built-in"};
+  constexpr std::array names{"stored field", "parameter",  "constant",
+                             "field",        "diagnostic", "built-in"};
   return names[static_cast<std::size_t>(role)];
 }
 
@@ -25,10 +26,10 @@ const char* describe(Role role) {
                          const ExpressionFault& fault) {
   constexpr std::size_t context = 60;
   const std::size_t start = fault.position > context ? fault.position - context : 0;
-  throw InputError(fmt::format("{}{} (column {})\n    {}\n    {:>{}}", label, fault.what(),
-                               fault.position + 1,
-                               printable(std::string_view(expression.text).substr(start, 2 * context)),
-                               "^", fault.position - start + 1));
+  throw InputError(
+      fmt::format("{}{} (column {})\n    {}\n    {:>{}}", label, fault.what(), fault.position + 1,
+                  printable(std::string_view(expression.text).substr(start, 2 * context)), "^",
+                  fault.position - start + 1));
 }
 
 Syntax parse_or_report(const std::string& label, const Expression& expression) {
@@ -140,8 +141,8 @@ void Definitions::translate_names(const Syntax& syntax) {
            link != stack.end() && cycle.size() < 300; ++link) {
         cycle += definitions_[link->position].name + " -> ";
       }
-      throw InputError(
-          fmt::format("{}it is defined in a cycle: {}{}", definitions_[*used].label(), cycle, term.name));
+      throw InputError(fmt::format("{}it is defined in a cycle: {}{}", definitions_[*used].label(),
+                                   cycle, term.name));
     }
     stack.push_back({&definitions_[*used].syntax, *used});
   }
@@ -154,9 +155,9 @@ Meaning Definitions::translate_definition(std::size_t position) {
                                                    : graph_.input(definition.index),
             .signature = hash_of(definition.name)};
   }
-  const Meaning meaning = translate_terms({definition.expression, definition.syntax,
-                                           definition.label(), definition.name,
-                                           static_cast<int>(position)});
+  const Meaning meaning =
+      translate_terms({definition.expression, definition.syntax, definition.label(),
+                       definition.name, static_cast<int>(position)});
   const Node& node = graph_[meaning.node];
   if (definition.role == Role::constant && node.form != Form::constant) {
     throw InputError(definition.label() + "it may use only numbers and other constants");
@@ -183,7 +184,8 @@ Meaning Definitions::translate_terms(const Subject& subject) {
         meaning = call(graph_, syntax, meanings, subject.owner);
       } else {
         const auto at = [&](std::size_t i) {
-          return i < term.arguments.size() ? operand(syntax, meanings, term.arguments[i].term) : no_node;
+          return i < term.arguments.size() ? operand(syntax, meanings, term.arguments[i].term)
+                                           : no_node;
         };
         meaning.node = graph_.operate(term.op, at(0), at(1));
       }
@@ -197,8 +199,8 @@ Meaning Definitions::translate_terms(const Subject& subject) {
         history_keys_.try_emplace(meaning.node, hash_of(meaning.signature, hash_of(subject.name)));
       }
       if (graph_.size() > max_nodes) {
-        throw ExpressionFault(term.position,
-                              fmt::format("the expressions hold more than {} operations", max_nodes));
+        throw ExpressionFault(
+            term.position, fmt::format("the expressions hold more than {} operations", max_nodes));
       }
       meanings.push_back(meaning);
     }

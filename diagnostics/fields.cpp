@@ -78,8 +78,8 @@ bool Fields::agree(const Communicator& comm, Backend wanted) {
       seen.back() = std::max(seen.back(), static_cast<int>(view.memory));
     }
   }
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, seen.data(), static_cast<int>(seen.size()), MPI_INT, MPI_MAX,
-                          comm.get()));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, seen.data(), static_cast<int>(seen.size()), MPI_INT,
+                          MPI_MAX, comm.get()));
   const auto before = std::pair(types_, backend_);
   for (std::size_t field = 0; field < names_.size(); ++field) {
     if (seen[field] >= 0) types_[field] = static_cast<Type>(seen[field]);
@@ -120,7 +120,8 @@ void Fields::check() {
   for (std::size_t field = 0; field < names_.size(); ++field) {
     if (blocks_.fields[field].size() != host_boxes_.size()) {
       throw InputError(fmt::format("field '{}' has {} views for this rank's {} blocks",
-                                   names_[field], blocks_.fields[field].size(), host_boxes_.size()));
+                                   names_[field], blocks_.fields[field].size(),
+                                   host_boxes_.size()));
     }
     for (std::size_t block = 0; block < host_boxes_.size(); ++block) check_view(field, block);
   }
@@ -130,11 +131,14 @@ void Fields::check() {
 void Fields::check_view(std::size_t field, std::size_t block) const {
   const View& view = blocks_.fields[field][block];
   const auto refuse = [&](const std::string& why) {
-    throw InputError(fmt::format("field '{}', block {}: {}", names_[field], describe(view.box), why));
+    throw InputError(
+        fmt::format("field '{}', block {}: {}", names_[field], describe(view.box), why));
   };
   if (view.box != host_boxes_[block]) {
-    refuse(fmt::format("expected block {}; all fields share their blocks, and only set_blocks() "
-                       "changes them", describe(host_boxes_[block])));
+    refuse(
+        fmt::format("expected block {}; all fields share their blocks, and only set_blocks() "
+                    "changes them",
+                    describe(host_boxes_[block])));
   }
   if (view.box.size() == 0) return;
   if (view.data == nullptr) refuse("its pointer is null");

@@ -51,8 +51,9 @@ class Call {
       if (std::ranges::find(keywords, keyword) != keywords.end()) continue;
       throw ExpressionFault(
           argument->position,
-          fmt::format("{}() has no argument {}{}", term_.name, quote(keyword),
-                      keywords.empty() ? "" : fmt::format("; it has {}", fmt::join(keywords, ", "))));
+          fmt::format(
+              "{}() has no argument {}{}", term_.name, quote(keyword),
+              keywords.empty() ? "" : fmt::format("; it has {}", fmt::join(keywords, ", "))));
     }
   }
 
@@ -67,7 +68,8 @@ class Call {
     if (id == no_node && otherwise) return *otherwise;
     if (id == no_node) fail(fmt::format("it needs {}=", keyword));
     if (graph_[id].form != Form::constant || is_nan(graph_[id].value)) {
-      throw ExpressionFault(keywords_.at(keyword)->position, keyword + "= must be a constant number");
+      throw ExpressionFault(keywords_.at(keyword)->position,
+                            keyword + "= must be a constant number");
     }
     return graph_[id].value;
   }
@@ -84,7 +86,8 @@ class Call {
     }
     if (const auto by = keywords_.find("by"); by != keywords_.end()) {
       const Term& axis = syntax_[by->second->term];
-      if (axis.kind != Term::Kind::name || (axis.name != "x" && axis.name != "y" && axis.name != "z")) {
+      if (axis.kind != Term::Kind::name ||
+          (axis.name != "x" && axis.name != "y" && axis.name != "z")) {
         throw ExpressionFault(by->second->position, "by= must be x, y or z");
       }
       over.axis = axis.name[0] - 'x';
@@ -113,15 +116,20 @@ Function pointwise(Op op) {
 }
 
 Function reduction(Statistic statistic, Recorded recorded = Recorded::real) {
-  return [=](Call& call) -> Meaning { return {statistic(call.graph(), call.over({"by"})), recorded}; };
+  return [=](Call& call) -> Meaning {
+    return {statistic(call.graph(), call.over({"by"})), recorded};
+  };
 }
 
 Function weighted(Statistic statistic) {
-  return [=](Call& call) -> Meaning { return {statistic(call.graph(), call.over({"by", "weight"}))}; };
+  return [=](Call& call) -> Meaning {
+    return {statistic(call.graph(), call.over({"by", "weight"}))};
+  };
 }
 
 Function reduction_or_pair(Statistic statistic, Op op) {
-  return [=](Call& call) { return (call.count() >= 2 ? pointwise(op) : reduction(statistic))(call); };
+  return
+      [=](Call& call) { return (call.count() >= 2 ? pointwise(op) : reduction(statistic))(call); };
 }
 
 Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
@@ -174,8 +182,8 @@ Meaning probe(Call& call) {
 
 Function over_rows(OverRows kind) {
   return [kind](Call& call) -> Meaning {
-    call.expect(1, kind == OverRows::rate ? std::vector<std::string>{}
-                                          : std::vector<std::string>{"from"});
+    call.expect(
+        1, kind == OverRows::rate ? std::vector<std::string>{} : std::vector<std::string>{"from"});
     if (call.graph()[call.at(0)].per_cell) {
       call.fail("it takes a number or a profile, not a value that varies from cell to cell");
     }

@@ -64,8 +64,8 @@ Progress deserialise(std::string_view text) {
     if (kind == "output") {
       std::string name;
       in >> std::quoted(name);
-      progress.outputs[name].record(
-          Due::scheduled, {static_cast<std::int64_t>(word()), from_bits(word()), from_bits(word())});
+      progress.outputs[name].record(Due::scheduled, {static_cast<std::int64_t>(word()),
+                                                     from_bits(word()), from_bits(word())});
     } else if (kind == "history") {
       History& history = progress.histories[word()];
       const Bits width = word();

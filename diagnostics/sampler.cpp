@@ -86,7 +86,8 @@ void Sampler::agree_on_blocks() {
 }
 
 Job& Sampler::job_for_due_outputs() {
-  if (const auto found = jobs_by_due_.find(due_); found != jobs_by_due_.end()) return *found->second;
+  if (const auto found = jobs_by_due_.find(due_); found != jobs_by_due_.end())
+    return *found->second;
   // Queued all-reduces must be out of the way of the collective calls that compile.
   pipeline_.drain();
   const std::vector<NodeId> roots = agenda_.roots(due_);
@@ -142,7 +143,9 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
   } catch (const InputError&) {
     pipeline_.fail(std::current_exception());
   }
-  const auto reason = [&](std::size_t o) { return cadences_[o]->due(agenda_.outputs[o].schedule, now); };
+  const auto reason = [&](std::size_t o) {
+    return cadences_[o]->due(agenda_.outputs[o].schedule, now);
+  };
   for (std::size_t o = 0; o < due_.size(); ++o) due_[o] = reason(o) != Due::no;
   Job& job = job_for_due_outputs();
   Slot& slot = slots_[pipeline_.begin(job, fields_.blocks(), inputs, stream)];
@@ -160,7 +163,8 @@ void Sampler::deliver(const Slot& slot) {
   const Graph& graph = definitions_.graph();
   Values& values = slot.job->values();
   const bool scheduled = std::ranges::find(slot.due, Due::scheduled) != slot.due.end();
-  const auto over_rows = [&](NodeId node, std::span<const double> operand, std::span<double> result) {
+  const auto over_rows = [&](NodeId node, std::span<const double> operand,
+                             std::span<double> result) {
     const std::optional<std::size_t> output = agenda_.histories.at(node);
     progress_.histories.at(definitions_.history_key(node))
         .advance(graph[node], slot.clock, operand, result,

@@ -27,8 +27,9 @@ void check_same(const detail::Communicator& comm, const std::string& mine) {
       const std::size_t start = text.substr(0, at).rfind('\n') + 1;
       return detail::quote(text.substr(start, text.find('\n', start) - start));
     };
-    throw InputError(fmt::format("the ranks were set up differently: rank 0 has {} where rank {} has {}",
-                                 line(first), comm.rank(), line(mine)));
+    throw InputError(
+        fmt::format("the ranks were set up differently: rank 0 has {} where rank {} has {}",
+                    line(first), comm.rank(), line(mine)));
   });
 }
 
@@ -50,7 +51,8 @@ struct Service::State {
   [[nodiscard]] int index_of(std::string_view name, Role role) const {
     const detail::Definition* found = definitions.find(name);
     if (found != nullptr && found->role == role) return found->index;
-    throw InputError(fmt::format("there is no {} {}", role == Role::field ? "stored field" : "parameter",
+    throw InputError(fmt::format("there is no {} {}",
+                                 role == Role::field ? "stored field" : "parameter",
                                  detail::quote(name)));
   }
 
@@ -138,7 +140,8 @@ void Service::add_diagnostic(const std::string& name, const Expression& value,
   state_->requests.diagnostics.emplace_back(name, details);
 }
 
-void Service::add_builtin(const std::string& name, const Expression& value, const Details& details) {
+void Service::add_builtin(const std::string& name, const Expression& value,
+                          const Details& details) {
   state_->define({name, Role::builtin, value, details});
 }
 
@@ -146,8 +149,9 @@ void Service::enable_builtin(const std::string& name, const Details& details) {
   state_->expect_unstarted();
   const detail::Definition* found = state_->definitions.find(name);
   if (found != nullptr && found->role != Role::builtin) {
-    throw InputError(fmt::format("{} is not a built-in diagnostic here: another definition has that name",
-                                 detail::quote(name)));
+    throw InputError(
+        fmt::format("{} is not a built-in diagnostic here: another definition has that name",
+                    detail::quote(name)));
   }
   if (found == nullptr) {
     std::vector<std::string> names;
@@ -254,13 +258,13 @@ void Service::start() {
     manifest = agenda.emplace(state.definitions, state.requests, state.options.sums)
                    .manifest(state.definitions);
   });
-  check_same(state.comm,
-             fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
-                         static_cast<int>(state.options.backend), static_cast<int>(state.options.sums),
-                         detail::hash_of(detail::serialise(state.restored))));
-  state.sampler = std::make_unique<detail::Sampler>(
-      state.comm, state.definitions, std::move(agenda.value()), state.fields, state.options,
-      state.restored);
+  check_same(state.comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
+                                     static_cast<int>(state.options.backend),
+                                     static_cast<int>(state.options.sums),
+                                     detail::hash_of(detail::serialise(state.restored))));
+  state.sampler =
+      std::make_unique<detail::Sampler>(state.comm, state.definitions, std::move(agenda.value()),
+                                        state.fields, state.options, state.restored);
 }
 
 bool Service::due(const Clock& now) const { return !state_->sampler || state_->sampler->due(now); }
@@ -273,7 +277,8 @@ void Service::sample(const Clock& now, void* stream) {
 bool Service::should_stop() const {
   State& state = *state_;
   if (state.sampler) return state.sampler->stopped();
-  return state.requests.stop && state.restored.stopped_by ==
+  return state.requests.stop &&
+         state.restored.stopped_by ==
              state.definitions.translate(*state.requests.stop, "stop").signature;
 }
 

@@ -71,7 +71,8 @@ class Parser {
   int sum() { return chain(&Parser::product, {{"+", Op::add}, {"-", Op::subtract}}); }
 
   int product() {
-    return chain(&Parser::signed_power, {{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::modulo}});
+    return chain(&Parser::signed_power,
+                 {{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::modulo}});
   }
 
   int signed_power() {
@@ -183,11 +184,12 @@ class Parser {
     if (next_ == text_.size()) {
       throw ExpressionFault(next_, fmt::format("expected {}, but the expression ends", wanted));
     }
-    const std::size_t length = std::max({word().size(), character_length(text_.substr(next_)), 1UL});
+    const std::size_t length =
+        std::max({word().size(), character_length(text_.substr(next_)), 1UL});
     const char c = peek();
-    const char* hint = c == '='                           ? "; equality is '=='"
-                       : c == '&' || c == '|' || c == '!' ? "; write 'and', 'or' and 'not'"
-                       : c == ',' && is_digit(peek(1))    ? "; the decimal mark is a point"
+    const char* hint = c == '='                              ? "; equality is '=='"
+                       : c == '&' || c == '|' || c == '!'    ? "; write 'and', 'or' and 'not'"
+                       : c == ',' && is_digit(peek(1))       ? "; the decimal mark is a point"
                        : static_cast<unsigned char>(c) > 127 ? "; expressions are plain ASCII"
                                                              : "";
     throw ExpressionFault(next_, fmt::format("expected {}, not {}{}", wanted,

@@ -21,7 +21,8 @@ const char* wide_encoding(std::string_view bytes) {
   using namespace std::string_view_literals;
   if (bytes.size() < 2) return nullptr;
   if (bytes.starts_with("\0\0"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.substr(1).starts_with("\0\0\0"sv)) return "UTF-32LE";
+  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.substr(1).starts_with("\0\0\0"sv))
+    return "UTF-32LE";
   if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return "UTF-16BE";
   return bytes.starts_with("\xff\xfe") || bytes[1] == '\0' ? "UTF-16LE" : nullptr;
 }
@@ -61,7 +62,8 @@ std::string read_input_file(const std::string& path) {
 }
 
 std::string plain_text(std::string bytes, const std::string& source) {
-  if (const char* encoding = wide_encoding(bytes); encoding != nullptr && !convert(encoding, bytes)) {
+  if (const char* encoding = wide_encoding(bytes);
+      encoding != nullptr && !convert(encoding, bytes)) {
     throw InputError(prefix(source) + "this is not a text file");
   }
   std::string text;

@@ -24,7 +24,11 @@ std::optional<bool> detail::as_flag(std::string text) {
 
 Entry::Entry(detail::InputState* input, const detail::YamlNode* node, std::string origin,
              std::string path, std::string key)
-    : input_(input), node_(node), origin_(std::move(origin)), path_(std::move(path)), key_(std::move(key)) {}
+    : input_(input),
+      node_(node),
+      origin_(std::move(origin)),
+      path_(std::move(path)),
+      key_(std::move(key)) {}
 
 Entry::operator bool() const { return node_ != nullptr && node_->kind != Kind::null; }
 bool Entry::is_list() const { return node_ != nullptr && node_->kind == Kind::list; }
@@ -56,7 +60,8 @@ std::vector<Entry> Entry::items() const {
   if (!is_list()) return {*this};
   std::vector<Entry> entries;
   for (const detail::YamlNode& child : node_->children) {
-    entries.push_back({input_, &child, child.origin, fmt::format("{}.{}", path_, entries.size()), key_});
+    entries.push_back(
+        {input_, &child, child.origin, fmt::format("{}.{}", path_, entries.size()), key_});
   }
   return entries;
 }
@@ -65,10 +70,12 @@ void Entry::allow_only(const std::vector<std::string>& keys) const {
   for (const Entry& member : members()) {
     const std::string& key = member.key_;
     if (std::ranges::find(keys, key) != keys.end()) continue;
-    const bool cut = !member && !key.empty() && std::isdigit(static_cast<unsigned char>(key[0])) != 0;
-    member.fail("unknown key" + (cut ? "; a comma ends a value inside { }, and the decimal mark is a point"
-                                 : key.find(':') != std::string::npos ? "; a colon needs a space after it"
-                                                                      : detail::suggestion(key, keys)));
+    const bool cut =
+        !member && !key.empty() && std::isdigit(static_cast<unsigned char>(key[0])) != 0;
+    member.fail("unknown key" +
+                (cut ? "; a comma ends a value inside { }, and the decimal mark is a point"
+                 : key.find(':') != std::string::npos ? "; a colon needs a space after it"
+                                                      : detail::suggestion(key, keys)));
   }
 }
 
@@ -101,7 +108,8 @@ double Entry::number() const {
 std::int64_t Entry::integer(std::int64_t least) const {
   const double value = number();
   if (value != std::floor(value)) fail(fmt::format("expected a whole number, not {}", value));
-  if (value < static_cast<double>(least)) fail(fmt::format("it must be at least {}, not {}", least, value));
+  if (value < static_cast<double>(least))
+    fail(fmt::format("it must be at least {}, not {}", least, value));
   if (value > 0x1p53) fail(fmt::format("{} is too large", value));
   return static_cast<std::int64_t>(value);
 }

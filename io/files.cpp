@@ -113,8 +113,8 @@ void Claim::publish_draft() const {
 void Claim::set_aside() const {
   if (!fs::exists(path_)) return;
   for (int number = 1;; ++number) {
-    const fs::path free = path_.parent_path() / fmt::format("{}.{}{}", path_.stem().string(), number,
-                                                            path_.extension().string());
+    const fs::path free = path_.parent_path() / fmt::format("{}.{}{}", path_.stem().string(),
+                                                            number, path_.extension().string());
     if (fs::exists(fs::symlink_status(free)) || is_taken(free)) continue;
     if (rename(path_.c_str(), free.c_str()) != 0) throw_errno();
     return;

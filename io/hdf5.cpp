@@ -12,7 +12,8 @@ Handle file_access() {
 #if H5_VERSION_GE(1, 10, 7)
   check(H5Pset_file_locking(access, false, true));
 #endif
-  // Without a chunk cache, values reach the file as they are written, before any header counts them.
+  // Without a chunk cache, values reach the file as they are written, before any header counts
+  // them.
   check(H5Pset_cache(access, 0, 1, 0, 1));
   return access;
 }
@@ -98,8 +99,8 @@ Handle open_file(const std::string& path, unsigned flags) {
 }
 
 Handle create_dataset(hid_t parent, const std::string& name, hid_t type, const Shape& shape) {
-  return Handle(
-      H5Dcreate2(parent, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  return Handle(H5Dcreate2(parent, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT,
+                           H5P_DEFAULT));
 }
 
 Shape shape_of(hid_t dataset) {
@@ -120,11 +121,13 @@ std::vector<std::string> names_in(hid_t group) {
 }
 
 void read(hid_t dataset, const Shape& first, const Shape& count, hid_t type, void* out) {
-  check(H5Dread(dataset, type, space_of(count), selection(dataset, first, count), H5P_DEFAULT, out));
+  check(
+      H5Dread(dataset, type, space_of(count), selection(dataset, first, count), H5P_DEFAULT, out));
 }
 
 void write(hid_t dataset, const Shape& first, const Shape& count, hid_t type, const void* values) {
-  check(H5Dwrite(dataset, type, space_of(count), selection(dataset, first, count), H5P_DEFAULT, values));
+  check(H5Dwrite(dataset, type, space_of(count), selection(dataset, first, count), H5P_DEFAULT,
+                 values));
 }
 
 void write_attribute(hid_t object, const std::string& name, const Value& value) {

@@ -38,7 +38,8 @@ std::string as_utf8(std::string text) {
 void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes) {
   together(state.comm, [&] {
     if (!is_root(state.comm)) return;
-    if (path.empty() || detail::printable(path) != path) entry.fail(quote(path) + " is not a file name");
+    if (path.empty() || detail::printable(path) != path)
+      entry.fail(quote(path) + " is not a file name");
     std::error_code error;
     const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
     if (error) entry.fail(quote(path) + ": " + error.message());
@@ -47,7 +48,8 @@ void use_file(detail::InputState& state, const Entry& entry, const std::string& 
     }
     if (fs::is_directory(real, error)) entry.fail(quote(path) + " is a folder");
     const auto [use, added] = state.files.try_emplace(
-        real, detail::InputState::FileUse{writes ? "another output or the checkpoint" : "a file to read", writes});
+        real, detail::InputState::FileUse{
+                  writes ? "another output or the checkpoint" : "a file to read", writes});
     if (!added && (writes || use->second.writes)) {
       entry.fail(fmt::format("{} is used twice: it is also {}", quote(path), use->second.by));
     }
@@ -74,7 +76,8 @@ void add_diagnostic(Service& service, const Entry& entry) {
     if (const Entry description = entry["description"]) details.description = description.text();
     if (const Entry enabled = entry["enabled"]) details.enabled = enabled.flag();
   }
-  const std::optional<bool> on = entry.is_mapping() && !value ? true : detail::as_flag(value.text());
+  const std::optional<bool> on =
+      entry.is_mapping() && !value ? true : detail::as_flag(value.text());
   if (!on) {
     service.add_diagnostic(entry.key(), value.expression(), details);
     return;
@@ -108,7 +111,8 @@ Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::stri
   broadcast(comm, state.text);
   state.root = detail::parse_yaml(state.text, path);
   for (const std::string& setting : settings) detail::apply_setting(state.root, setting);
-  if (!root().is_mapping()) root().fail(root() ? "expected lines of the form 'key: value'" : "it is empty");
+  if (!root().is_mapping())
+    root().fail(root() ? "expected lines of the form 'key: value'" : "it is empty");
   state.text = as_utf8(settings.empty() ? state.text : detail::to_yaml(state.root));
 }
 
@@ -169,7 +173,8 @@ void Input::configure(Service& service) {
     std::vector<Expression> names;
     if (const Entry list = output["diagnostics"]) {
       for (const Entry& name : list.items()) names.push_back(name.expression());
-      if (names.empty()) list.fail("the list is empty; leave it out to take all that no other output lists");
+      if (names.empty())
+        list.fail("the list is empty; leave it out to take all that no other output lists");
     }
     service.add_output(hdf5_series(path, state_->text), schedule_of(output), names);
   }

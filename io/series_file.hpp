@@ -44,7 +44,8 @@ class SeriesReader {
   [[nodiscard]] std::size_t rows_through(std::int64_t step) const;
 
   /// At most `count` rows. A column of -1 is left empty.
-  [[nodiscard]] Rows read(std::size_t first, std::size_t count, const std::vector<int>& columns) const;
+  [[nodiscard]] Rows read(std::size_t first, std::size_t count,
+                          const std::vector<int>& columns) const;
 
  private:
   void add_dataset(const std::string& name);
@@ -72,7 +73,8 @@ class SeriesWriter {
   void close();
 
  private:
-  void extend(hid_t dataset, const Column& column, std::size_t count, hid_t type, const void* values) const;
+  void extend(hid_t dataset, const Column& column, std::size_t count, hid_t type,
+              const void* values) const;
 
   std::vector<Column> columns_;
   Descriptor descriptor_;

@@ -66,7 +66,8 @@ SeriesReader::SeriesReader(const std::string& path) {
 
 void SeriesReader::add_dataset(const std::string& name) {
   Handle dataset(H5Oopen(file_, name.c_str(), H5P_DEFAULT));
-  const hdf5::Shape shape = H5Iget_type(dataset) == H5I_DATASET ? hdf5::shape_of(dataset) : hdf5::Shape{};
+  const hdf5::Shape shape =
+      H5Iget_type(dataset) == H5I_DATASET ? hdf5::shape_of(dataset) : hdf5::Shape{};
   if (shape.empty() || shape.size() > 2) {
     foreign_.push_back(name);
     return;
@@ -82,7 +83,8 @@ void SeriesReader::add_dataset(const std::string& name) {
     layout_.columns.push_back({name, list ? scale_name(dataset, 1) : "", integer,
                                static_cast<std::size_t>(list ? shape[1] : 1), attributes});
     datasets_.push_back(std::move(dataset));
-  } else if (shape.size() == 1 && along != "time" && (!along.empty() || H5DSis_scale(dataset) > 0)) {
+  } else if (shape.size() == 1 && along != "time" &&
+             (!along.empty() || H5DSis_scale(dataset) > 0)) {
     std::vector<double> values(shape[0]);
     hdf5::read(dataset, {0}, shape, H5T_NATIVE_DOUBLE, values.data());
     layout_.scales.push_back({name, along, integer, std::move(values), attributes});
@@ -110,7 +112,8 @@ std::size_t SeriesReader::rows_through(std::int64_t step) const {
   return low;
 }
 
-Rows SeriesReader::read(std::size_t first, std::size_t count, const std::vector<int>& columns) const {
+Rows SeriesReader::read(std::size_t first, std::size_t count,
+                        const std::vector<int>& columns) const {
   const hdf5::Quiet quiet;
   count = std::min(count, rows_ - std::min(first, rows_));
   Rows rows{std::vector<std::int64_t>(count), std::vector<double>(count),

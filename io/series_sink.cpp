@@ -29,7 +29,8 @@ std::string definition_of(const Column& column) {
 
 class SeriesSink final : public Sink {
  public:
-  SeriesSink(std::string path, std::string input) : path_(std::move(path)), input_(std::move(input)) {}
+  SeriesSink(std::string path, std::string input)
+      : path_(std::move(path)), input_(std::move(input)) {}
 
   [[nodiscard]] std::string name() const override { return path_; }
 
@@ -123,15 +124,17 @@ class SeriesSink final : public Sink {
                        " in it is not part of the series, and would be lost; move it elsewhere");
     }
     const auto redefined = [](const std::string& name) {
-      return InputError(quote(name) +
-                        " is not defined as it was for the rows already there, in itself or through "
-                        "a constant or field; give it a new name");
+      return InputError(
+          quote(name) +
+          " is not defined as it was for the rows already there, in itself or through "
+          "a constant or field; give it a new name");
     };
     auto& columns = layout_.columns;
     auto& scales = layout_.scales;
     for (const Column& old : file->layout().columns) {
       const auto same = std::ranges::find(columns, old.name, &Column::name);
-      if (std::ranges::find(scales, old.name, &Scale::name) != scales.end()) throw redefined(old.name);
+      if (std::ranges::find(scales, old.name, &Scale::name) != scales.end())
+        throw redefined(old.name);
       if (same == columns.end()) {
         columns.push_back(old);
       } else if (definition_of(*same) != definition_of(old) || same->width != old.width) {
@@ -140,7 +143,8 @@ class SeriesSink final : public Sink {
     }
     for (const Scale& old : file->layout().scales) {
       const auto same = std::ranges::find(scales, old.name, &Scale::name);
-      if (std::ranges::find(columns, old.name, &Column::name) != columns.end()) throw redefined(old.name);
+      if (std::ranges::find(columns, old.name, &Column::name) != columns.end())
+        throw redefined(old.name);
       if (same == scales.end()) {
         scales.push_back(old);
       } else if (same->values.size() != old.values.size()) {

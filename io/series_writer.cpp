@@ -43,14 +43,15 @@ Handle create_column(hid_t file, const Column& column) {
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   check(H5Pset_chunk(creation, rank, shape_for(column, chunk_rows(column)).data()));
   check(H5Pset_obj_track_times(creation, false));
-  Handle dataset(H5Dcreate2(file, column.name.c_str(), file_type(column.integer), space, H5P_DEFAULT,
-                            creation, H5P_DEFAULT));
+  Handle dataset(H5Dcreate2(file, column.name.c_str(), file_type(column.integer), space,
+                            H5P_DEFAULT, creation, H5P_DEFAULT));
   write_attributes(dataset, column.attributes);
   return dataset;
 }
 
 std::uint64_t bytes_when_empty(const Layout& layout, const hdf5::Properties& properties) {
-  std::uint64_t bytes = spare_bytes + overhead_bytes * (layout.columns.size() + layout.scales.size());
+  std::uint64_t bytes =
+      spare_bytes + overhead_bytes * (layout.columns.size() + layout.scales.size());
   for (const Scale& scale : layout.scales) bytes += sizeof(double) * scale.values.size();
   for (const Column& column : layout.columns) {
     for (const auto& attribute : column.attributes) bytes += 2 * attribute.second.size();
@@ -83,7 +84,8 @@ void create(const std::string& path, const Layout& layout, const hdf5::Propertie
     for (const Column& column : layout.columns) {
       const Handle dataset = create_column(file, column);
       check(H5DSattach_scale(dataset, time, 0));
-      if (!column.dimension.empty()) check(H5DSattach_scale(dataset, scales.at(column.dimension), 1));
+      if (!column.dimension.empty())
+        check(H5DSattach_scale(dataset, scales.at(column.dimension), 1));
     }
   }
   file.close();

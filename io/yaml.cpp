@@ -37,7 +37,8 @@ bool is_utf8(std::string_view text) {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string source, bool numbered) : source_(std::move(source)), numbered_(numbered) {}
+  TreeBuilder(std::string source, bool numbered)
+      : source_(std::move(source)), numbered_(numbered) {}
 
   YamlNode take() { return std::move(root_); }
 
@@ -70,8 +71,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!is_utf8(value)) refuse(here, quote(value) + " is not UTF-8; save the file as UTF-8");
     if (value.find('\0') != std::string::npos) refuse(here, "a value holds a null character");
     const bool plain = tag == "?";
-    if (plain && !open_.empty() && open_.back().flow &&
-        is_cut_call(value)) {
+    if (plain && !open_.empty() && open_.back().flow && is_cut_call(value)) {
       refuse(here, quote(value) +
                        " ends at a comma, because it stands inside { } or [ ]; put the whole "
                        "expression in quotes");
@@ -120,9 +120,11 @@ class TreeBuilder final : public YAML::EventHandler {
     refuse(origin, fmt::format("the input nests more than {} deep", max_yaml_depth));
   }
 
-  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor, YAML::EmitterStyle::value style) {
+  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style) {
     check_depth(1, origin(mark.line));
-    open_.push_back({{.kind = kind, .origin = origin(mark.line)}, anchor, style == YAML::EmitterStyle::Flow});
+    open_.push_back(
+        {{.kind = kind, .origin = origin(mark.line)}, anchor, style == YAML::EmitterStyle::Flow});
   }
 
   void close() {
@@ -131,7 +133,8 @@ class TreeBuilder final : public YAML::EventHandler {
     for (YamlNode& source : done.merged) {
       if (source.kind != Kind::mapping) refuse(source.origin, "'<<' merges only mappings");
       for (YamlNode& member : source.children) {
-        if (done.origins.try_emplace(member.key).second) done.node.children.push_back(std::move(member));
+        if (done.origins.try_emplace(member.key).second)
+          done.node.children.push_back(std::move(member));
       }
     }
     add(std::move(done.node), done.anchor);
@@ -168,7 +171,8 @@ class TreeBuilder final : public YAML::EventHandler {
       std::ranges::move(node.children, std::back_inserter(parent.merged));
     } else if (node.key == "<<") {
       parent.merged.push_back(std::move(node));
-    } else if (const auto [first, added] = parent.origins.try_emplace(node.key, node.origin); added) {
+    } else if (const auto [first, added] = parent.origins.try_emplace(node.key, node.origin);
+               added) {
       parent.node.children.push_back(std::move(node));
     } else {
       refuse(node.origin, fmt::format("the key {} is repeated (first at {})", quote(node.key),
@@ -233,8 +237,8 @@ YamlNode parse_yaml(const std::string& text, const std::string& source, bool num
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}this is not valid YAML: {}", prefix(builder.origin(error.mark.line)),
-                                 printable(error.msg)));
+    throw InputError(fmt::format("{}this is not valid YAML: {}",
+                                 prefix(builder.origin(error.mark.line)), printable(error.msg)));
   }
   return builder.take();
 }

@@ -28,8 +28,8 @@ Pair find_overlap(const std::vector<Box>& boxes, Ids ids) {
   for (int axis = 0; axis < 3 && ids.size() > 16; ++axis) {
     const auto middle = ids.begin() + std::ssize(ids) / 2;
     std::ranges::nth_element(ids, middle, {}, [&](auto id) { return boxes[id].first[axis]; });
-    for (const std::int64_t plane : {boxes[*middle].first[axis],
-                                     boxes[*middle].first[axis] + boxes[*middle].cells[axis]}) {
+    for (const std::int64_t plane :
+         {boxes[*middle].first[axis], boxes[*middle].first[axis] + boxes[*middle].cells[axis]}) {
       Ids below;
       Ids above;
       for (const std::size_t id : ids) {

@@ -11,7 +11,8 @@
 namespace onepass::detail {
 namespace {
 
-/// Of a GPU thread's 255 registers, what accumulators and fields may take; arithmetic gets the rest.
+/// Of a GPU thread's 255 registers, what accumulators and fields may take; arithmetic gets the
+/// rest.
 constexpr int register_budget = 190;
 constexpr int registers_per_field = 6;
 
@@ -118,8 +119,8 @@ class Planner {
     int registers = 0;
     std::int64_t counts = 0;
     const auto cost = [&](const Member& member) {
-      const auto unread = std::ranges::count_if(member.fields,
-                                                [&](int field) { return !fields.contains(field); });
+      const auto unread =
+          std::ranges::count_if(member.fields, [&](int field) { return !fields.contains(field); });
       return registers_of(graph_.accumulator(member.id).gather, plan_.sums) +
              registers_per_field * static_cast<int>(unread);
     };
@@ -170,20 +171,20 @@ class Planner {
 
 }  // namespace
 
-  void list_uniforms(const Graph& graph, Pass& pass) {
-    std::vector<NodeId> nodes;
-    for (const Group& group : pass.groups) {
-      for (const Instruction& instruction : group.program.code) {
-        const bool from_host = instruction.kind == Instruction::Kind::uniform ||
-                               instruction.kind == Instruction::Kind::profile;
-        if (from_host && pass.uniforms.try_emplace(instruction.source, pass.uniform_count).second) {
-          pass.uniform_count += graph.width(instruction.source);
-          nodes.push_back(instruction.source);
-        }
+void list_uniforms(const Graph& graph, Pass& pass) {
+  std::vector<NodeId> nodes;
+  for (const Group& group : pass.groups) {
+    for (const Instruction& instruction : group.program.code) {
+      const bool from_host = instruction.kind == Instruction::Kind::uniform ||
+                             instruction.kind == Instruction::Kind::profile;
+      if (from_host && pass.uniforms.try_emplace(instruction.source, pass.uniform_count).second) {
+        pass.uniform_count += graph.width(instruction.source);
+        nodes.push_back(instruction.source);
       }
     }
-    pass.before = graph.closure(nodes, false);
   }
+  pass.before = graph.closure(nodes, false);
+}
 
 Plan make_plan(const Graph& graph, const std::vector<NodeId>& roots, Sums sums) {
   return Planner(graph, sums).make(roots);

@@ -23,7 +23,7 @@ struct Fold {
 struct Group {
   int axis = no_axis;
   std::optional<Index3> only_cell;
-  std::vector<Fold> folds;  ///< Histograms come last.
+  std::vector<Fold> folds;    ///< Histograms come last.
   std::vector<NodeId> roots;  ///< Each fold's value, then its mask.
   Program program;
   Sections first;

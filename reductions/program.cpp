@@ -33,7 +33,8 @@ class Lowering {
         continue;
       }
       const std::vector<Use> needed = needs(use);
-      const auto missing = std::ranges::find_if(needed, [&](auto& u) { return !done_.contains(u); });
+      const auto missing =
+          std::ranges::find_if(needed, [&](auto& u) { return !done_.contains(u); });
       if (missing != needed.end()) {
         stack.push_back(*missing);
         continue;

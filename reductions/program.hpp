@@ -44,8 +44,8 @@ constexpr int max_reach = 32;
 Program lower(const Graph& graph, const std::vector<NodeId>& roots,
               const std::vector<NodeId>& staged = {});
 
-/// The largest expressions of stored fields that derivatives read at neighbouring cells and that have
-/// no derivative inside. Computing them once a cell saves doing so once a neighbour.
+/// The largest expressions of stored fields that derivatives read at neighbouring cells and that
+/// have no derivative inside. Computing them once a cell saves doing so once a neighbour.
 std::vector<NodeId> worth_staging(const Graph& graph, const std::vector<NodeId>& roots);
 
 }  // namespace onepass::detail

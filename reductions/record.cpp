@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 namespace onepass::detail {
 namespace {
@@ -25,44 +26,44 @@ void merge_sum_words(Word* into, const Word* from) {
   into[0] = window;
 }
 
-/// A magnitude in 40-bit digits, most significant first: two for carries out of the top bin, the
-/// three bins, and three for the fraction of a quotient.
-using Digits = std::array<std::uint64_t, 8>;
-constexpr int units_digit = 4;
-
-/// Returns false if the total is negative.
-bool to_digits(const std::array<Wide, window_bins>& bins, int sign, Digits& digits) {
-  Wide carry = 0;
-  for (int digit = units_digit; digit >= 0; --digit) {
-    if (digit >= 2) carry += sign * bins[digit - 2];
-    digits[digit] = static_cast<std::uint64_t>(carry) & ((1ULL << bin_width) - 1);
-    carry >>= bin_width;
-  }
-  return carry >= 0;
+int bit_length(WideBits x) {
+  const auto upper = static_cast<std::uint64_t>(x >> 64U);
+  return static_cast<int>(upper != 0 ? 64 + std::bit_width(upper)
+                                     : std::bit_width(static_cast<std::uint64_t>(x)));
 }
 
-/// Rounds to nearest, ties to even, also where the result is subnormal. `exponent` is that of the
-/// last digit's unit, and `inexact` says that something lies below it.
-double round_digits(const Digits& digits, int exponent, bool inexact) {
-  WideBits leading = 0;
-  for (const std::uint64_t digit : digits) {
-    if (leading >> 64U == 0) {
-      leading = leading << bin_width | digit;
-    } else {
-      inexact |= digit != 0;
-      exponent += bin_width;
-    }
-  }
-  if (leading == 0) return 0;
-  const auto upper = static_cast<std::uint64_t>(leading >> 64U);
-  const int length = 64 + static_cast<int>(std::bit_width(upper));  // There are over 64 bits.
-  const int dropped = std::max(length - 53, -1074 - exponent);
-  if (dropped > length) return 0;
-  auto kept = static_cast<std::uint64_t>(leading >> dropped);
-  const WideBits rest = leading - (WideBits{kept} << dropped);
+/// A positive number: bits times 2^exponent, and a little more if it is inexact.
+struct Magnitude {
+  WideBits bits = 0;
+  int exponent = 0;
+  bool inexact = false;
+};
+
+/// The leading 127 bits of the bins' total times `sign`, or nothing if that is negative.
+std::optional<Magnitude> leading_bits(const std::array<Wide, window_bins>& bins, int sign) {
+  constexpr Wide digit = (Wide{1} << bin_width) - 1;
+  const Wide bottom = sign * bins[2];
+  const Wide middle = sign * bins[1] + (bottom >> bin_width);
+  const Wide top = sign * bins[0] + (middle >> bin_width);
+  if (top < 0) return std::nullopt;
+  const WideBits low = (middle & digit) << bin_width | (bottom & digit);
+  const int excess = (top == 0 ? bit_length(low) : bit_length(top) + 2 * bin_width) - 127;
+  if (top == 0) return Magnitude{low << -excess, excess};
+  const WideBits high = static_cast<WideBits>(top) << (2 * bin_width - excess);
+  if (excess <= 0) return Magnitude{high | low << -excess, excess};
+  return Magnitude{high | low >> excess, excess, low >> excess << excess != low};
+}
+
+/// Rounds to nearest, ties to even, also where the result is subnormal. It needs over 53 bits.
+double rounded(const Magnitude& number) {
+  const int length = bit_length(number.bits);
+  const int dropped = std::max(length - 53, -1074 - number.exponent);
+  if (length == 0 || dropped > length) return 0;
+  auto kept = static_cast<std::uint64_t>(number.bits >> dropped);
+  const WideBits rest = number.bits - (WideBits{kept} << dropped);
   const WideBits half = WideBits{1} << (dropped - 1);
-  if (rest > half || (rest == half && (inexact || kept % 2 == 1))) ++kept;
-  return std::ldexp(static_cast<double>(kept), exponent + dropped);
+  if (rest > half || (rest == half && (number.inexact || kept % 2 == 1))) ++kept;
+  return std::ldexp(static_cast<double>(kept), number.exponent + dropped);
 }
 
 }  // namespace
@@ -130,21 +131,16 @@ double sum_value(const Word* item, std::uint64_t divisor) {
     if (bins[2] != 0 || (bins[0] != 0 && bins[1] != 0)) return not_a_number();
     return bins[0] != 0 ? infinity() : -infinity();
   }
-  Digits digits{};
-  const bool negative = !to_digits(bins, 1, digits);
-  if (negative) to_digits(bins, -1, digits);
-  WideBits remainder = 0;
+  const std::optional<Magnitude> positive = leading_bits(bins, 1);
+  Magnitude number = positive ? *positive : leading_bits(bins, -1).value_or(Magnitude{});
   if (divisor != 1) {
-    for (std::uint64_t& digit : digits) {
-      remainder = remainder << bin_width | digit;
-      digit = static_cast<std::uint64_t>(remainder / divisor);
-      remainder -= WideBits{digit} * divisor;
-    }
+    const WideBits quotient = number.bits / divisor;
+    number.inexact |= quotient * divisor != number.bits;
+    number.bits = quotient;
   }
-  // The top bin's unit is 2^-39 of the window's limit, and five digits above the last.
-  const int top_unit = first_window_limit + bin_width * static_cast<int>(item[0]) - 1023 - 39;
-  const double magnitude = round_digits(digits, top_unit - 5 * bin_width, remainder != 0);
-  return negative ? -magnitude : magnitude;
+  // The top bin's unit is 2^-39 of the window's limit, and two bins above the lowest.
+  number.exponent += first_window_limit + bin_width * (static_cast<int>(item[0]) - 2) - 1023 - 39;
+  return positive ? rounded(number) : -rounded(number);
 }
 
 }  // namespace onepass::detail

@@ -82,7 +82,8 @@ long double moment(const Values& values, const Values& weights, int order) {
   const auto average = [&](long double about, int power) {
     long double total = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      total += weights[i] * std::pow(values[i] - static_cast<long double>(values[0]) - about, power);
+      total +=
+          weights[i] * std::pow(values[i] - static_cast<long double>(values[0]) - about, power);
     }
     return total / sum(weights);
   };

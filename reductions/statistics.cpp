@@ -205,10 +205,8 @@ NodeId probe(Graph& graph, const Over& over, const Point3& point) {
     const double index = (point[axis] - grid.lower[axis] + slack) / grid.spacing(axis);
     cell[axis] = std::min(static_cast<std::int64_t>(index), grid.cells[axis] - 1);
   }
-  return graph.result({.gather = Gather::least_cell,
-                                     .value = over.value,
-                                     .mask = over.where,
-                                     .only_cell = cell});
+  return graph.result(
+      {.gather = Gather::least_cell, .value = over.value, .mask = over.where, .only_cell = cell});
 }
 
 }  // namespace onepass::detail::statistics

@@ -31,7 +31,8 @@ std::uint64_t mix(std::uint64_t x) {
 /// Of the root's attributes. The service's state has a checksum of its own.
 std::int64_t header_checksum(const Snapshot& snapshot) {
   std::uint64_t sum = mix(2 * snapshot.moment.step + (snapshot.finished ? 1 : 0));
-  for (const double value : {snapshot.moment.time, snapshot.moment.carry, snapshot.moment.dt, snapshot.shown_time}) {
+  for (const double value :
+       {snapshot.moment.time, snapshot.moment.carry, snapshot.moment.dt, snapshot.shown_time}) {
     sum = mix(sum + std::bit_cast<std::uint64_t>(value));
   }
   return static_cast<std::int64_t>(sum);
@@ -41,13 +42,15 @@ template <class T>
 T attribute(const hdf5::Properties& properties, const std::string& name) {
   const auto found = properties.find(name);
   if (found == properties.end() || !std::holds_alternative<T>(found->second)) {
-    throw Error(fmt::format("it is not a checkpoint, or is damaged: it has no attribute '{}'", name));
+    throw Error(
+        fmt::format("it is not a checkpoint, or is damaged: it has no attribute '{}'", name));
   }
   return std::get<T>(found->second);
 }
 
 std::string printable_ascii(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(
+      text, [](char c) { return c < ' ' || c > '~'; }, '?');
   return text.substr(0, 200);
 }
 
@@ -82,16 +85,24 @@ class Checkpoint::Draft {
 Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Grid& grid,
                        const Decomposition& decomposition, const std::string& model,
                        const Traits& traits)
-    : comm_(comm), file_(std::move(file)), grid_(grid), decomposition_(decomposition), fields_(traits.fields) {
+    : comm_(comm),
+      file_(std::move(file)),
+      grid_(grid),
+      decomposition_(decomposition),
+      fields_(traits.fields) {
   MPI_Comm_rank(comm, &rank_);
   MPI_Comm_size(comm, &size_);
   std::vector<std::string> sorted = fields_;
   std::ranges::sort(sorted);
   const auto list = [](const auto& values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
-  identity_ = {{"grid.cells", list(grid.cells)}, {"grid.lower", list(grid.lower)},
-               {"grid.upper", list(grid.upper)}, {"grid.order", std::to_string(grid.order)},
-               {"model", model},                 {"model.fields", list(sorted)}};
-  for (const auto& [name, value] : traits.parameters) identity_["model." + name] = literal(value + 0.0);
+  identity_ = {{"grid.cells", list(grid.cells)},
+               {"grid.lower", list(grid.lower)},
+               {"grid.upper", list(grid.upper)},
+               {"grid.order", std::to_string(grid.order)},
+               {"model", model},
+               {"model.fields", list(sorted)}};
+  for (const auto& [name, value] : traits.parameters)
+    identity_["model." + name] = literal(value + 0.0);
   together(comm_, [&] {
     if (rank_ == 0) claim_ = std::make_unique<detail::Claim>(file_);
   });
@@ -135,7 +146,8 @@ std::optional<Snapshot> Checkpoint::read_snapshot() const {
     for (const auto& [name, value] : identity_) {
       const auto saved = attribute<std::string>(root, name);
       if (saved == value) continue;
-      throw Error(fmt::format("it has {} {}, and the input has {}", name, printable_ascii(saved), value));
+      throw Error(
+          fmt::format("it has {} {}, and the input has {}", name, printable_ascii(saved), value));
     }
     snapshot = {{attribute<std::int64_t>(root, "step"), attribute<double>(root, "clock.time"),
                  attribute<double>(root, "clock.carry"), attribute<double>(root, "clock.dt")},
@@ -153,7 +165,8 @@ void Checkpoint::read_fields(Solution& solution) const {
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     const std::string path = "/fields/" + fields_[field];
     std::vector<double> values;
-    guard<InputError>("resume from", [&] { values = read_field(file_, path, grid_, solution.box()); });
+    guard<InputError>("resume from",
+                      [&] { values = read_field(file_, path, grid_, solution.box()); });
     const auto sum = static_cast<std::int64_t>(checksum(solution.box(), values));
     guard<InputError>("resume from", [&] {
       const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
@@ -208,19 +221,16 @@ void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const
     const std::uint64_t field_bytes = sizeof(double) * Box{{}, grid_.cells}.size() + 4096;
     claim_->start_draft(fields_.size() * field_bytes + 2 * snapshot.service.size() + 32768);
     draft.file = hdf5::create_file(claim_->draft());
-    hdf5::Properties root{{"format_version", format_version},
-                          {"version", std::string(version)},
-                          {"step", snapshot.moment.step},
-                          {"time", snapshot.shown_time},
-                          {"clock.time", snapshot.moment.time},
-                          {"clock.carry", snapshot.moment.carry},
-                          {"clock.dt", snapshot.moment.dt},
-                          {"finished", std::int64_t{snapshot.finished ? 1 : 0}},
-                          {"service", snapshot.service},
-                          {"checksum", header_checksum(snapshot)}};
+    hdf5::Properties root{
+        {"format_version", format_version},   {"version", std::string(version)},
+        {"step", snapshot.moment.step},       {"time", snapshot.shown_time},
+        {"clock.time", snapshot.moment.time}, {"clock.carry", snapshot.moment.carry},
+        {"clock.dt", snapshot.moment.dt},     {"finished", std::int64_t{snapshot.finished ? 1 : 0}},
+        {"service", snapshot.service},        {"checksum", header_checksum(snapshot)}};
     root.insert(identity_.begin(), identity_.end());
     for (const auto& [name, value] : root) hdf5::write_attribute(draft.file, name, value);
-    draft.group = hdf5::Handle(H5Gcreate2(draft.file, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    draft.group =
+        hdf5::Handle(H5Gcreate2(draft.file, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
   });
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     const std::vector<double> values = solution.get(field);

@@ -18,7 +18,8 @@ void run(const Transfer& transfer, int components, const double* from, double* t
     const auto start = [&](const Transfer::Side& side) {
       const std::int64_t plane = row / transfer.cells[1];
       return side.start + row % transfer.cells[1] * side.stride[1] +
-             plane % transfer.cells[2] * side.stride[2] + plane / transfer.cells[2] * side.stride[3];
+             plane % transfer.cells[2] * side.stride[2] +
+             plane / transfer.cells[2] * side.stride[3];
     };
     std::copy_n(from + start(transfer.from), transfer.cells[0], to + start(transfer.to));
   };
@@ -46,7 +47,9 @@ class CpuMachine final : public Machine {
     return {values, [](double* array) { ::operator delete(array, alignment); }};
   }
 
-  void copy(const double* from, double* to, std::int64_t size) override { std::copy_n(from, size, to); }
+  void copy(const double* from, double* to, std::int64_t size) override {
+    std::copy_n(from, size, to);
+  }
 
   Copier copier(std::vector<Transfer> transfers, int components) override {
     return [list = std::move(transfers), components](const double* from, double* to) {

@@ -43,8 +43,9 @@ class CudaMachine final : public Machine {
     std::size_t total = 0;
     check_cuda(cudaMemGetInfo(&free, &total));
     if (bytes > free) {
-      throw Error(fmt::format("out of device memory: a rank needs {:.4g} GiB, and its GPU has {:.4g} GiB free",
-                              static_cast<double>(bytes) / 0x1p30, static_cast<double>(free) / 0x1p30));
+      throw Error(fmt::format(
+          "out of device memory: a rank needs {:.4g} GiB, and its GPU has {:.4g} GiB free",
+          static_cast<double>(bytes) / 0x1p30, static_cast<double>(free) / 0x1p30));
     }
     Array array = detail::device_array<double>(size);
     check_cuda(cudaMemsetAsync(array.get(), 0, bytes, stream_.get()));
@@ -66,7 +67,8 @@ class CudaMachine final : public Machine {
     wait();
     std::int64_t largest = 0;
     for (const Transfer& transfer : transfers) {
-      largest = std::max(largest, std::int64_t{transfer.cells[0]} * transfer.cells[1] * transfer.cells[2]);
+      largest = std::max(largest,
+                         std::int64_t{transfer.cells[0]} * transfer.cells[1] * transfer.cells[2]);
     }
     return [=, this](const double* from, double* to) {
       launch_transfers(list.get(), count, largest, components, from, to, stream());

@@ -16,8 +16,8 @@ namespace hdf5 = detail::hdf5;
 
 }  // namespace
 
-std::vector<double> read_field(const std::string& file, const std::string& dataset, const Grid& grid,
-                               const Box& box) {
+std::vector<double> read_field(const std::string& file, const std::string& dataset,
+                               const Grid& grid, const Box& box) {
   const hdf5::Quiet quiet;
   const hdf5::Handle opened = hdf5::open_file(file, H5F_ACC_RDONLY);
   const hid_t id = H5Dopen2(opened, dataset.c_str(), H5P_DEFAULT);
@@ -41,18 +41,21 @@ std::vector<double> read_field(const std::string& file, const std::string& datas
 std::int64_t cell_number(const Grid& grid, const Box& box, std::int64_t position) {
   const std::int64_t row = position / box.cells[0];
   return box.first[0] + position % box.cells[0] +
-         grid.cells[0] * (box.first[1] + row % box.cells[1] + grid.cells[1] * (box.first[2] + row / box.cells[1]));
+         grid.cells[0] * (box.first[1] + row % box.cells[1] +
+                          grid.cells[1] * (box.first[2] + row / box.cells[1]));
 }
 
 std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,
                                             std::span<const double> values) {
   constexpr std::int64_t none = std::numeric_limits<std::int64_t>::max();
-  const auto found = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  const auto found =
+      std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
   std::int64_t cell = found == values.end() ? none : cell_number(grid, box, found - values.begin());
   MPI_Allreduce(MPI_IN_PLACE, &cell, 1, MPI_INT64_T, MPI_MIN, comm);
   if (cell == none) return std::nullopt;
   const std::int64_t row = cell / grid.cells[0];
-  return fmt::format("({}, {}, {})", cell % grid.cells[0], row % grid.cells[1], row / grid.cells[1]);
+  return fmt::format("({}, {}, {})", cell % grid.cells[0], row % grid.cells[1],
+                     row / grid.cells[1]);
 }
 
 }  // namespace onepass::solver

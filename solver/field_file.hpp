@@ -13,8 +13,8 @@
 namespace onepass::solver {
 
 /// Reads a box of a dataset of any numeric type, x fastest. An empty box only checks the dataset.
-std::vector<double> read_field(const std::string& file, const std::string& dataset, const Grid& grid,
-                               const Box& box);
+std::vector<double> read_field(const std::string& file, const std::string& dataset,
+                               const Grid& grid, const Box& box);
 
 /// The number, ix + nx (iy + ny iz), of the cell at a position in a box's dense values.
 std::int64_t cell_number(const Grid& grid, const Box& box, std::int64_t position);

@@ -24,12 +24,14 @@ std::map<int, std::vector<Patch>> patches_of(const Decomposition& decomposition,
   if (box.size() == 0) return patches;
   std::array<std::vector<Decomposition::Span>, 3> spans;
   for (int axis = 0; axis < 3; ++axis) {
-    spans[axis] = decomposition.spans(axis, box.first[axis] - ghosts[axis], box.cells[axis] + 2 * ghosts[axis]);
+    spans[axis] = decomposition.spans(axis, box.first[axis] - ghosts[axis],
+                                      box.cells[axis] + 2 * ghosts[axis]);
   }
   for (const auto& z : spans[2]) {
     for (const auto& y : spans[1]) {
       for (const auto& x : spans[0]) {
-        const Index3 target{x.target - box.first[0], y.target - box.first[1], z.target - box.first[2]};
+        const Index3 target{x.target - box.first[0], y.target - box.first[1],
+                            z.target - box.first[2]};
         if (target == Index3{}) continue;
         patches[decomposition.rank_at({x.owner, y.owner, z.owner})].push_back(
             {{x.source, y.source, z.source}, target, {x.cells, y.cells, z.cells}});
@@ -47,12 +49,15 @@ Transfer::Side in_block(const Block& block, const Index3& cell) {
 Transfer::Side in_buffer(std::int64_t& size, const Index3& cells, int components) {
   const std::int64_t count = cells[0] * cells[1] * cells[2];
   size += count * components;
-  if (size > std::numeric_limits<int>::max()) throw Error("a block's halo is too large; use more ranks");
+  if (size > std::numeric_limits<int>::max())
+    throw Error("a block's halo is too large; use more ranks");
   return {size - count * components, {1, cells[0], cells[0] * cells[1], count}};
 }
 
 Transfer transfer(const Transfer::Side& from, const Transfer::Side& to, const Index3& cells) {
-  return {from, to, {static_cast<int>(cells[0]), static_cast<int>(cells[1]), static_cast<int>(cells[2])}};
+  return {from,
+          to,
+          {static_cast<int>(cells[0]), static_cast<int>(cells[1]), static_cast<int>(cells[2])}};
 }
 
 }  // namespace
@@ -69,15 +74,18 @@ Halo::Halo(MPI_Comm comm, Machine& machine, const Decomposition& decomposition, 
   for (const auto& [peer, patches] : patches_of(decomposition, rank, block.ghosts)) {
     const std::int64_t in_start = in_.size;
     for (const Patch& patch : patches) {
-      const auto from = peer == rank ? in_block(block, patch.source) : in_buffer(in_.size, patch.cells, components);
-      (peer == rank ? local : unpack).push_back(transfer(from, in_block(block, patch.target), patch.cells));
+      const auto from = peer == rank ? in_block(block, patch.source)
+                                     : in_buffer(in_.size, patch.cells, components);
+      (peer == rank ? local : unpack)
+          .push_back(transfer(from, in_block(block, patch.target), patch.cells));
     }
     if (peer == rank) continue;
     in_.messages.push_back({peer, in_start, in_.size - in_start});
     const std::int64_t out_start = out_.size;
     const auto theirs = patches_of(decomposition, peer, block.ghosts);
     for (const Patch& patch : theirs.at(rank)) {
-      pack.push_back(transfer(in_block(block, patch.source), in_buffer(out_.size, patch.cells, components), patch.cells));
+      pack.push_back(transfer(in_block(block, patch.source),
+                              in_buffer(out_.size, patch.cells, components), patch.cells));
     }
     out_.messages.push_back({peer, out_start, out_.size - out_start});
   }
@@ -86,7 +94,8 @@ Halo::Halo(MPI_Comm comm, Machine& machine, const Decomposition& decomposition, 
   in_.copier = machine.copier(std::move(unpack), components);
   for (Direction* direction : {&out_, &in_}) {
     direction->packed = machine.allocate(direction->size);
-    direction->staged = machine.mpi_reads_it() ? direction->packed : machine.allocate_staging(direction->size);
+    direction->staged =
+        machine.mpi_reads_it() ? direction->packed : machine.allocate_staging(direction->size);
   }
   requests_.resize(2 * in_.messages.size());
 }
@@ -106,10 +115,12 @@ void Halo::begin(double* arrays) {
 void Halo::post() {
   MPI_Request* request = requests_.data();
   for (const Message& message : in_.messages) {
-    MPI_Irecv(in_.staged.get() + message.start, static_cast<int>(message.size), MPI_DOUBLE, message.peer, 0, comm_, request++);
+    MPI_Irecv(in_.staged.get() + message.start, static_cast<int>(message.size), MPI_DOUBLE,
+              message.peer, 0, comm_, request++);
   }
   for (const Message& message : out_.messages) {
-    MPI_Isend(out_.staged.get() + message.start, static_cast<int>(message.size), MPI_DOUBLE, message.peer, 0, comm_, request++);
+    MPI_Isend(out_.staged.get() + message.start, static_cast<int>(message.size), MPI_DOUBLE,
+              message.peer, 0, comm_, request++);
   }
 }
 

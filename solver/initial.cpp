@@ -8,7 +8,10 @@
 namespace onepass::solver {
 
 InitialState::InitialState(MPI_Comm comm, Input& input, const Grid& grid, const Model& model)
-    : comm_(comm), model_(model), section_(input.root()["initial"]), formulas_(MPI_COMM_SELF, grid) {
+    : comm_(comm),
+      model_(model),
+      section_(input.root()["initial"]),
+      formulas_(MPI_COMM_SELF, grid) {
   std::vector<std::string> keys;
   for (const auto& key : model.traits().initial) keys.push_back(key.first);
   section_.allow_only(keys);
@@ -65,7 +68,8 @@ void InitialState::fill(Solution& solution) {
   };
   for (std::size_t first = 0; first < sources_.size(); first += components) {
     together(comm_, [&] {
-      for (std::size_t i = 0; i < components; ++i) system[i] = values(sources_[first + i], solution.box());
+      for (std::size_t i = 0; i < components; ++i)
+        system[i] = values(sources_[first + i], solution.box());
     });
     check_finite(first);
     together(comm_, [&] {

@@ -78,7 +78,8 @@ Backend choose_backend(MPI_Comm comm, Backend wanted) {
   int gpus = usable_gpus();
   MPI_Allreduce(MPI_IN_PLACE, &gpus, 1, MPI_INT, MPI_MIN, comm);
   if (gpus == 0 && wanted == Backend::cuda) {
-    throw Error(fmt::format("backend: cuda needs a GPU for every rank, but {}; use auto or cpu", no_gpu));
+    throw Error(
+        fmt::format("backend: cuda needs a GPU for every rank, but {}; use auto or cpu", no_gpu));
   }
   return gpus > 0 ? Backend::cuda : Backend::cpu;
 }

@@ -20,7 +20,8 @@ std::optional<int> read_command(int argc, char** argv, bool speaks, solver::Comm
   app.set_version_flag("--version", fmt::format("solver (onepass) {}", onepass::version));
   app.add_option("INPUT", command.input, "The YAML input")->required();
   app.add_option_function<std::string>(
-         "--set", [](const std::string&) {}, "Set one key; the value is YAML, and null removes the key")
+         "--set", [](const std::string&) {},
+         "Set one key; the value is YAML, and null removes the key")
       ->type_name("KEY.PATH=VALUE")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.add_flag("--resume", command.resume, "Continue from the checkpoint, if there is one yet");
@@ -66,7 +67,8 @@ int run(int argc, char** argv, MPI_Comm failures) {
     if (!shared || rank == 0) std::cerr << std::string("solver: ") + error.what() + "\n";
     if (!shared) MPI_Abort(MPI_COMM_WORLD, solver::failure);
     if (dynamic_cast<const onepass::InputError*>(&error) != nullptr) return solver::bad_input;
-    return dynamic_cast<const solver::BlowUp*>(&error) != nullptr ? solver::not_finite : solver::failure;
+    return dynamic_cast<const solver::BlowUp*>(&error) != nullptr ? solver::not_finite
+                                                                  : solver::failure;
   }
 }
 

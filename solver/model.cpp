@@ -19,7 +19,8 @@ constexpr double imaginary_limit = std::numbers::sqrt3;
 constexpr double real_limit = 2.5127;
 
 template <class Tag>
-std::unique_ptr<Model> make_on(const Entry& input, const Grid& grid, [[maybe_unused]] Backend backend) {
+std::unique_ptr<Model> make_on(const Entry& input, const Grid& grid,
+                               [[maybe_unused]] Backend backend) {
 #ifdef ONEPASS_HAS_CUDA
   if (backend == Backend::cuda) return make<Tag, Backend::cuda>(input, grid);
 #endif

@@ -59,7 +59,8 @@ class Model {
   /// Turns one system's initial values into its stored fields, in place on the host. Throws
   /// InputError if they are not physical.
   virtual void to_stored(std::span<std::vector<double>> /*values*/) const {}
-  virtual void advance(Machine& machine, const Block& block, const Box& region, const Stage& stage) const = 0;
+  virtual void advance(Machine& machine, const Block& block, const Box& region,
+                       const Stage& stage) const = 0;
 
  private:
   Traits traits_;

@@ -23,7 +23,8 @@ Options settle(MPI_Comm comm, Options options, const Command& command) {
 
 std::string bytes(double count) {
   if (count < 0x1p20) return fmt::format("{} bytes", count);
-  return count < 0x1p30 ? fmt::format("{:.1f} MiB", count / 0x1p20) : fmt::format("{:.2f} GiB", count / 0x1p30);
+  return count < 0x1p30 ? fmt::format("{:.1f} MiB", count / 0x1p20)
+                        : fmt::format("{:.2f} GiB", count / 0x1p30);
 }
 
 std::string table(const std::vector<Formula>& formulas) {
@@ -53,18 +54,21 @@ Problem::Problem(MPI_Comm comm, const Command& command)
       root["initial"][field].fail(error.what());
     }
   }
-  for (const Formula& field : traits.derived) service.add_derived_field(field.name, {field.expression, model_name});
+  for (const Formula& field : traits.derived)
+    service.add_derived_field(field.name, {field.expression, model_name});
   for (const Formula& builtin : traits.builtins) {
     service.add_builtin(builtin.name, builtin.expression, {.description = builtin.description});
   }
   if (command.list) return;
-  if (const auto* expression = std::get_if<std::string>(&traits.rate); expression != nullptr && !settings.time.dt) {
+  if (const auto* expression = std::get_if<std::string>(&traits.rate);
+      expression != nullptr && !settings.time.dt) {
     rate = service.watch("max(" + *expression + ")");
   }
   input.configure(service);
   initial = std::make_unique<InitialState>(comm, input, settings.grid, *model);
   plan = service.plan();
-  if (command.resume && !settings.checkpoint) root["checkpoint"].fail("--resume needs one in the input");
+  if (command.resume && !settings.checkpoint)
+    root["checkpoint"].fail("--resume needs one in the input");
 }
 
 Block Problem::block(int rank) const {
@@ -74,8 +78,9 @@ Block Problem::block(int rank) const {
 }
 
 std::string Problem::describe_grid() const {
-  return fmt::format("{} on {} cells, order {}, ranks {}", model_name, fmt::join(settings.grid.cells, " x "),
-                     settings.grid.order, fmt::join(settings.ranks, " x "));
+  return fmt::format("{} on {} cells, order {}, ranks {}", model_name,
+                     fmt::join(settings.grid.cells, " x "), settings.grid.order,
+                     fmt::join(settings.ranks, " x "));
 }
 
 std::string Problem::describe_plan() const {
@@ -90,14 +95,17 @@ std::string Problem::describe_plan() const {
       "  bytes a sample  {} ({}) read, {} all-reduced\n"
       "  memory a rank   {}\n",
       describe_grid(), plan.diagnostics.size(), plan.passes,
-      plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")), fmt::join(plan.ghosts, ", "),
-      plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)), plan.record_bytes, bytes(memory));
+      plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
+      fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
+      plan.record_bytes, bytes(memory));
 }
 
 std::string Problem::describe_model() const {
   const Traits& traits = model->traits();
-  return fmt::format("Stored fields of {}:\n  {}\nDerived fields:\n{}Built-in diagnostics (switch one on with 'NAME: true'):\n{}",
-                     model_name, fmt::join(traits.fields, ", "), table(traits.derived), table(traits.builtins));
+  return fmt::format(
+      "Stored fields of {}:\n  {}\nDerived fields:\n{}Built-in diagnostics (switch one on with "
+      "'NAME: true'):\n{}",
+      model_name, fmt::join(traits.fields, ", "), table(traits.derived), table(traits.builtins));
 }
 
 }  // namespace onepass::solver

@@ -14,11 +14,13 @@ namespace {
 
 bool writes_to_terminal() {
   const char* kind = std::getenv("TERM");
-  if (isatty(STDOUT_FILENO) == 0 || (kind != nullptr && std::string_view(kind) == "dumb")) return false;
+  if (isatty(STDOUT_FILENO) == 0 || (kind != nullptr && std::string_view(kind) == "dumb"))
+    return false;
   if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return true;
   // Open MPI gives every rank a terminal, so ask where the launcher's own output goes.
   std::error_code ignored;
-  const std::string target = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), ignored);
+  const std::string target =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), ignored);
   return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
 }
 
@@ -45,7 +47,9 @@ Report::~Report() {
   if (line_open_) put("\n");
 }
 
-double Report::elapsed() const { return std::chrono::duration<double>(Steady::now() - start_).count(); }
+double Report::elapsed() const {
+  return std::chrono::duration<double>(Steady::now() - start_).count();
+}
 
 void Report::say(const std::string& line) {
   if (speaks_) put((line_open_ ? erase_line : "") + line + "\n");
@@ -66,8 +70,9 @@ void Report::progress(const Timeline& timeline) {
   if (!speaks_ || now < next_progress_ || fraction <= first_->fraction) return;
   next_progress_ = now + (terminal_ ? 0.1 : std::clamp(now / 4, 2.0, 60.0));
   const double left = (now - first_->elapsed) * (1 - fraction) / (fraction - first_->fraction);
-  const std::string line = fmt::format("step {}  t = {:.6g}  {:.0f}%  {} left", timeline.moment().step,
-                                       timeline.clock().time, std::floor(100 * fraction), duration(left));
+  const std::string line =
+      fmt::format("step {}  t = {:.6g}  {:.0f}%  {} left", timeline.moment().step,
+                  timeline.clock().time, std::floor(100 * fraction), duration(left));
   put(terminal_ ? erase_line + line : line + "\n");
   line_open_ = terminal_;
 }
@@ -75,14 +80,17 @@ void Report::progress(const Timeline& timeline) {
 void Report::summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells) {
   enter(phase_);
   const Clock now = timeline.clock();
-  say(fmt::format("{} at step {}, t = {:.6g}, after {}", outcome, now.step, now.time, duration(phase_start_)));
+  say(fmt::format("{} at step {}, t = {:.6g}, after {}", outcome, now.step, now.time,
+                  duration(phase_start_)));
   constexpr std::array names{"set-up", "time steps", "diagnostics", "checkpoints"};
   const auto steps = static_cast<double>(now.step - (first_ ? first_->step : now.step));
   for (std::size_t phase = 0; phase < names.size(); ++phase) {
     if (spent_[phase] == 0) continue;
-    std::string line = fmt::format("  {:<12}{:9.3f} s {:4.0f}%", names[phase], spent_[phase], 100 * spent_[phase] / phase_start_);
+    std::string line = fmt::format("  {:<12}{:9.3f} s {:4.0f}%", names[phase], spent_[phase],
+                                   100 * spent_[phase] / phase_start_);
     if (static_cast<Phase>(phase) == Phase::stepping) {
-      line += fmt::format("   {:.3g} cell updates/s for each stage", 3 * steps * static_cast<double>(cells) / spent_[phase]);
+      line += fmt::format("   {:.3g} cell updates/s for each stage",
+                          3 * steps * static_cast<double>(cells) / spent_[phase]);
     }
     say(line);
   }

@@ -45,22 +45,26 @@ class Run {
     machine_ = make_machine(comm_, problem_.options.backend);
     report_.say(fmt::format("onepass {}: {}", version, problem_.describe_grid()));
     report_.say(fmt::format("back end {} ({}); {} diagnostics in {} pass{}",
-                            problem_.options.backend == Backend::cuda ? "cuda" : "cpu", machine_->name(),
-                            problem_.plan.diagnostics.size(), problem_.plan.passes, problem_.plan.passes == 1 ? "" : "es"));
+                            problem_.options.backend == Backend::cuda ? "cuda" : "cpu",
+                            machine_->name(), problem_.plan.diagnostics.size(),
+                            problem_.plan.passes, problem_.plan.passes == 1 ? "" : "es"));
     std::optional<Snapshot> snapshot;
     if (settings_.checkpoint) {
       checkpoint_ = std::make_unique<Checkpoint>(comm_, settings_.checkpoint->file, settings_.grid,
-                                                 problem_.decomposition, problem_.model_name, problem_.model->traits());
+                                                 problem_.decomposition, problem_.model_name,
+                                                 problem_.model->traits());
       if (resume) snapshot = checkpoint_->read_snapshot();
     }
     if (snapshot) {
       timeline_ = Timeline(settings_.time, snapshot->moment);
       service_.restore_state(snapshot->service);
       if (snapshot->finished && (timeline_.finished() || service_.should_stop())) {
-        report_.say(fmt::format("The run already finished at step {}; nothing was changed", snapshot->moment.step));
+        report_.say(fmt::format("The run already finished at step {}; nothing was changed",
+                                snapshot->moment.step));
         return false;
       }
-      report_.say(fmt::format("Resuming from step {}, t = {:.6g}", snapshot->moment.step, snapshot->moment.time));
+      report_.say(fmt::format("Resuming from step {}, t = {:.6g}", snapshot->moment.step,
+                              snapshot->moment.time));
     } else if (resume) {
       report_.say("There is no checkpoint yet; starting from the beginning");
     }
@@ -93,7 +97,8 @@ class Run {
       }
       const double dt = next_dt();
       const auto every = settings_.checkpoint ? settings_.checkpoint->every : std::nullopt;
-      if (every && now.step % *every == 0 && now.step != first_step) save(service_.save_state(), false);
+      if (every && now.step % *every == 0 && now.step != first_step)
+        save(service_.save_state(), false);
       report_.progress(timeline_);
       report_.enter(Phase::stepping);
       solution_->step(timeline_.advance(dt));
@@ -106,7 +111,8 @@ class Run {
   void allocate() {
     const Block block = problem_.block(rank_in(comm_));
     const Traits& traits = problem_.model->traits();
-    const std::int64_t arrays = machine_->memory() == Memory::host ? Solution::arrays_for(traits) : 0;
+    const std::int64_t arrays =
+        machine_->memory() == Memory::host ? Solution::arrays_for(traits) : 0;
     try {
       check_host_memory(comm_, static_cast<double>(arrays + traits.components + 1) *
                                    static_cast<double>(block.size) * sizeof(double));
@@ -114,10 +120,12 @@ class Run {
       problem_.input.root()["grid"]["cells"].fail(error.what());
     }
     together(comm_, [&] {
-      solution_ = std::make_unique<Solution>(comm_, *machine_, *problem_.model, problem_.decomposition, block);
+      solution_ = std::make_unique<Solution>(comm_, *machine_, *problem_.model,
+                                             problem_.decomposition, block);
     });
     service_.set_blocks({&block.box, 1});
-    for (std::size_t i = 0; i < traits.fields.size(); ++i) service_.set_field(traits.fields[i], solution_->view(i));
+    for (std::size_t i = 0; i < traits.fields.size(); ++i)
+      service_.set_field(traits.fields[i], solution_->view(i));
   }
 
   void sample(const Clock& now) {
@@ -127,7 +135,8 @@ class Run {
 
   double next_dt() {
     if (settings_.time.dt) return *settings_.time.dt;
-    const double rate = problem_.rate ? service_.latest(*problem_.rate) : std::get<double>(problem_.model->traits().rate);
+    const double rate = problem_.rate ? service_.latest(*problem_.rate)
+                                      : std::get<double>(problem_.model->traits().rate);
     if (problem_.rate && !std::isfinite(rate)) blow_up(find_no_step());
     if (rate > 0) return settings_.time.cfl / rate;
     // Nothing moves, so any step is stable.
@@ -148,7 +157,8 @@ class Run {
   std::string find_not_finite() {
     const std::vector<std::string>& fields = problem_.model->traits().fields;
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (const auto cell = first_not_finite(comm_, settings_.grid, solution_->box(), solution_->get(i))) {
+      if (const auto cell =
+              first_not_finite(comm_, settings_.grid, solution_->box(), solution_->get(i))) {
         return fmt::format("field '{}' is no longer finite in cell {}", fields[i], *cell);
       }
     }
@@ -159,13 +169,17 @@ class Run {
   std::string find_no_step() {
     const Traits& traits = problem_.model->traits();
     Service search(comm_, settings_.grid, problem_.options);
-    for (std::size_t i = 0; i < traits.fields.size(); ++i) search.add_field(traits.fields[i], solution_->view(i));
-    for (const Formula& field : traits.derived) search.add_derived_field(field.name, field.expression);
+    for (std::size_t i = 0; i < traits.fields.size(); ++i)
+      search.add_field(traits.fields[i], solution_->view(i));
+    for (const Formula& field : traits.derived)
+      search.add_derived_field(field.name, field.expression);
     search.add_diagnostic("worst", "argmax(" + std::get<std::string>(traits.rate) + ")");
     search.sample({}, machine_->stream());
     const std::span<const double> worst = search.latest_values("worst");
-    return fmt::format("the signal speed is no longer finite (is field 'rho' or 'p' negative?) in cell ({}, {}, {})",
-                       worst[1], worst[2], worst[3]);
+    return fmt::format(
+        "the signal speed is no longer finite (is field 'rho' or 'p' negative?) in cell ({}, {}, "
+        "{})",
+        worst[1], worst[2], worst[3]);
   }
 
   [[noreturn]] void blow_up(const std::string& what) {
@@ -176,7 +190,8 @@ class Run {
 
   void save(std::string state, bool finished) {
     report_.enter(Phase::checkpoints);
-    checkpoint_->write(*solution_, {timeline_.moment(), timeline_.clock().time, finished, std::move(state)});
+    checkpoint_->write(*solution_,
+                       {timeline_.moment(), timeline_.clock().time, finished, std::move(state)});
   }
 
   /// The series closes first, since a launcher may kill its ranks a second after a signal.
@@ -191,7 +206,8 @@ class Run {
                                            : "Interrupted by time.wall_limit",
                     timeline_, Box{{}, settings_.grid.cells}.size());
     if (finished) return success;
-    report_.say(checkpoint_ ? "Continue with --resume" : "The input has no checkpoint, so this run cannot be resumed");
+    report_.say(checkpoint_ ? "Continue with --resume"
+                            : "The input has no checkpoint, so this run cannot be resumed");
     return interrupted;
   }
 

@@ -25,7 +25,8 @@ Grid read_grid(const Entry& entry) {
   }
   if (const Entry order = entry["order"]) {
     const std::int64_t value = order.integer(-1000);
-    if (value < 2 || value > 8 || value % 2 != 0) order.fail(fmt::format("it must be 2, 4, 6 or 8, not {}", value));
+    if (value < 2 || value > 8 || value % 2 != 0)
+      order.fail(fmt::format("it must be 2, 4, 6 or 8, not {}", value));
     grid.order = static_cast<int>(value);
   }
   try {
@@ -45,7 +46,8 @@ Index3 read_ranks(const Entry& entry, const Grid& grid, std::optional<int> count
     product *= static_cast<double>(ranks[axis]);
   }
   if (product > 0x1p30) entry.fail("that is too many ranks");
-  if (count && product != *count) entry.fail(fmt::format("that makes {} ranks, but the run has {}", product, *count));
+  if (count && product != *count)
+    entry.fail(fmt::format("that makes {} ranks, but the run has {}", product, *count));
   return ranks;
 }
 

@@ -76,7 +76,12 @@ void Solution::fill_halos() {
 }
 
 View Solution::view(std::size_t field) const {
-  return {array(field) + block_.start, Type::float64, machine_.memory(), block_.box, block_.strides, block_.ghosts};
+  return {array(field) + block_.start,
+          Type::float64,
+          machine_.memory(),
+          block_.box,
+          block_.strides,
+          block_.ghosts};
 }
 
 template <class Use>

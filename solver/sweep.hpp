@@ -83,7 +83,8 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
   const dim3 threads(width, sweep_threads / width / depth, depth);
   const std::int64_t planes = depth * Kernel::cells_per_thread;
   // A launch has at most 65535 blocks along y and z.
-  const std::int64_t most[3] = {std::int64_t{1} << 30, 65535 * std::int64_t{threads.y}, 65535 * planes};
+  const std::int64_t most[3] = {std::int64_t{1} << 30, 65535 * std::int64_t{threads.y},
+                                65535 * planes};
   for (int axis = 0; axis < 3; ++axis) {
     if (box.cells[axis] <= most[axis]) continue;
     Box part = box;
@@ -95,9 +96,13 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
   }
   const dim3 blocks((box.cells[0] + width - 1) / width, (box.cells[1] + threads.y - 1) / threads.y,
                     (box.cells[2] + planes - 1) / planes);
-  const Region region{block.element(box.first), block.strides[1], block.strides[2],
-                      {static_cast<int>(box.cells[0]), static_cast<int>(box.cells[1]), static_cast<int>(box.cells[2])}};
-  sweep_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(machine.stream())>>>(kernel, region, machine.alarm());
+  const Region region{block.element(box.first),
+                      block.strides[1],
+                      block.strides[2],
+                      {static_cast<int>(box.cells[0]), static_cast<int>(box.cells[1]),
+                       static_cast<int>(box.cells[2])}};
+  sweep_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(machine.stream())>>>(
+      kernel, region, machine.alarm());
   detail::check_cuda(cudaGetLastError());
 }
 
@@ -130,7 +135,8 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
   for (std::int64_t b = 0; b < bands; ++b) {
     for (std::int64_t k = 0; k < box.cells[2]; ++k) {
       for (std::int64_t j = b * band; j < std::min((b + 1) * band, box.cells[1]); ++j) {
-        finite &= sweep_row(kernel, start + j * block.strides[1] + k * block.strides[2], box.cells[0]);
+        finite &=
+            sweep_row(kernel, start + j * block.strides[1] + k * block.strides[2], box.cells[0]);
       }
     }
   }

@@ -5,7 +5,9 @@
 namespace onepass::solver {
 namespace {
 
-bool reached(double time, double dt, double target) { return Clock{.time = time, .dt = dt}.reached(target); }
+bool reached(double time, double dt, double target) {
+  return Clock{.time = time, .dt = dt}.reached(target);
+}
 
 }  // namespace
 
@@ -36,7 +38,8 @@ Clock Timeline::clock() const {
 
 double Timeline::fraction_done() const {
   if (finished()) return 1;
-  const double of_steps = settings_.steps ? static_cast<double>(now_.step) / static_cast<double>(*settings_.steps) : 0;
+  const double of_steps =
+      settings_.steps ? static_cast<double>(now_.step) / static_cast<double>(*settings_.steps) : 0;
   return std::max(of_steps, settings_.end ? now_.time / *settings_.end : 0);
 }
 

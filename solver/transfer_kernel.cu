@@ -9,8 +9,8 @@ namespace {
 constexpr unsigned threads = 256;
 constexpr unsigned most_blocks = 128;
 
-__global__ void transfer_kernel(const Transfer* transfers, int count, const double* __restrict__ from,
-                                double* __restrict__ to) {
+__global__ void transfer_kernel(const Transfer* transfers, int count,
+                                const double* __restrict__ from, double* __restrict__ to) {
   for (int which = blockIdx.y; which < count; which += gridDim.y) {
     const Transfer transfer = transfers[which];
     const unsigned width = transfer.cells[0];
@@ -34,7 +34,8 @@ void launch_transfers(const Transfer* transfers, int count, std::int64_t largest
   if (count == 0) return;
   const dim3 blocks(std::min<std::int64_t>((largest + threads - 1) / threads, most_blocks),
                     std::min(count, 65535), components);
-  transfer_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(stream)>>>(transfers, count, from, to);
+  transfer_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(stream)>>>(transfers, count, from,
+                                                                             to);
   detail::check_cuda(cudaGetLastError());
 }
 

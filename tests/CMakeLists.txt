@@ -38,3 +38,5 @@ foreach(ranks 1 2 3 4 7)
   add_suite(cpu_${ranks}_ranks ${ranks} ${threads} "Cpu/*-")
   add_suite(gpu_${ranks}_ranks ${ranks} 1 "Gpu/*-")
 endforeach()
+
+add_subdirectory(primitives)

@@ -13,7 +13,10 @@ namespace {
 class Comparison {
  public:
   Comparison(const std::string& a, const std::string& b, std::optional<double> tolerance)
-      : names_{printable(a), printable(b)}, a_(open_series(a)), b_(open_series(b)), tolerance_(tolerance) {}
+      : names_{printable(a), printable(b)},
+        a_(open_series(a)),
+        b_(open_series(b)),
+        tolerance_(tolerance) {}
 
   bool files_agree() {
     compare_scales();
@@ -31,7 +34,8 @@ class Comparison {
       if (twin.width != column.width || twin.integer != column.integer) {
         report(column.name, "the shapes or types differ");
       } else {
-        compare(column.name, a_.find(column.name), other, [](const Rows& rows) { return rows.columns[0]; });
+        compare(column.name, a_.find(column.name), other,
+                [](const Rows& rows) { return rows.columns[0]; });
       }
     }
     return agree_;
@@ -59,7 +63,8 @@ class Comparison {
     for (const Scale& scale : a_.layout().scales) {
       const auto twin = std::ranges::find(b_.layout().scales, scale.name, &Scale::name);
       if (twin != b_.layout().scales.end() &&
-          !std::ranges::equal(scale.values, twin->values, [&](double a, double b) { return same(a, b); })) {
+          !std::ranges::equal(scale.values, twin->values,
+                              [&](double a, double b) { return same(a, b); })) {
         report(scale.name, "the values differ");
       }
     }
@@ -78,7 +83,8 @@ class Comparison {
         if (name == "step" ? a[i] == b[i] : same(a[i], b[i])) continue;
         const std::size_t width = a.size() / count;
         report(width == 1 ? name : fmt::format("{}[{}]", name, i % width),
-               fmt::format("first differs at step {}: {} against {}", from_a.steps[i / width], a[i], b[i]));
+               fmt::format("first differs at step {}: {} against {}", from_a.steps[i / width], a[i],
+                           b[i]));
         return;
       }
     }
@@ -95,7 +101,8 @@ class Comparison {
 
 int diff(const std::string& a, const std::string& b, std::optional<double> tolerance) {
   if (!Comparison(a, b, tolerance).files_agree()) return 1;
-  fmt::print("{}\n", tolerance ? "the datasets agree within the tolerance" : "the datasets have the same bits");
+  fmt::print("{}\n", tolerance ? "the datasets agree within the tolerance"
+                               : "the datasets have the same bits");
   return 0;
 }
 

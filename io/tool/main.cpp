@@ -24,7 +24,8 @@ int run(int argc, char** argv) {
   bool logarithmic = false;
   int status = 0;
   const auto command = [&](const char* name, const char* purpose, const char* example) {
-    return app.add_subcommand(name, purpose)->footer(fmt::format("Example:\n  onepass {}", example));
+    return app.add_subcommand(name, purpose)
+        ->footer(fmt::format("Example:\n  onepass {}", example));
   };
   const auto over_names = [&](CLI::App* sub, auto action) {
     sub->add_option("FILE", file, "A series")->required();
@@ -35,10 +36,12 @@ int run(int argc, char** argv) {
   over_names(command("show", "Print first, last, least and greatest values, with sparklines",
                      "show heat.h5 error"),
              tool::show);
-  over_names(command("follow", "Print rows as they arrive, until the run ends", "follow heat.h5 error"),
-             tool::follow);
-  over_names(command("csv", "Print rows as CSV, at full precision", "csv heat.h5 error > error.csv"),
-             tool::csv);
+  over_names(
+      command("follow", "Print rows as they arrive, until the run ends", "follow heat.h5 error"),
+      tool::follow);
+  over_names(
+      command("csv", "Print rows as CSV, at full precision", "csv heat.h5 error > error.csv"),
+      tool::csv);
 
   CLI::App* diff = command("diff", "Exit with 0 if two series have the same bits, and else with 1",
                            "diff cpu.h5 gpu.h5 --tolerance 1e-12");

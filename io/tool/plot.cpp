@@ -27,16 +27,19 @@ int run(Names words, bool silent) {
   posix_spawn_file_actions_init(&actions);
   if (silent) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error =
+      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
-  return error == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  return error == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status)
+             ? WEXITSTATUS(status)
+             : -1;
 }
 
 /// With -c, Python would import from the working directory before its own library.
 std::string isolated(const std::string& code) {
-  return "import sys; sys.path = [p for p in sys.path if p]; exec(compile(sys.argv.pop(1), '" + code +
-         "', 'exec'))";
+  return "import sys; sys.path = [p for p in sys.path if p]; exec(compile(sys.argv.pop(1), '" +
+         code + "', 'exec'))";
 }
 
 }  // namespace
@@ -51,7 +54,8 @@ int plot(const Names& words, const std::string& image, bool logarithmic) {
     arguments.push_back((is_file ? "--file=" : "--name=") + word);
   }
   const char* chosen = std::getenv("ONEPASS_PYTHON");
-  for (const std::string& python : chosen != nullptr ? Names{chosen} : Names{"python3", "/usr/bin/python3"}) {
+  for (const std::string& python :
+       chosen != nullptr ? Names{chosen} : Names{"python3", "/usr/bin/python3"}) {
     if (run({python, "-c", isolated("check"), "import h5py, matplotlib"}, true) != 0) continue;
     arguments.insert(arguments.begin(), {python, "-c", isolated("plot.py"), plot_script()[0].text});
     const int status = run(arguments, false);

@@ -18,7 +18,8 @@ void print_rows(const SeriesReader& series, const std::vector<int>& columns, std
                 int step_width, const Cell& cell) {
   each_batch(series, columns, first, [&](const Rows& rows) {
     for (std::size_t row = 0; row < rows.steps.size(); ++row) {
-      std::string line = fmt::format("{:>{}}", rows.steps[row], step_width) + cell(rows.times[row], false);
+      std::string line =
+          fmt::format("{:>{}}", rows.steps[row], step_width) + cell(rows.times[row], false);
       for (std::size_t i = 0; i < columns.size(); ++i) {
         const Column& column = series.layout().columns[columns[i]];
         for (std::size_t at = 0; at < column.width; ++at) {
@@ -57,7 +58,8 @@ int follow(const std::string& file, const Names& names) {
       const SeriesReader series = open_series(file);
       std::vector<int> columns = choose(series, names);
       if (names.empty()) {
-        std::erase_if(columns, [&](int i) { return !series.layout().columns[i].dimension.empty(); });
+        std::erase_if(columns,
+                      [&](int i) { return !series.layout().columns[i].dimension.empty(); });
       }
       Names header = headings(series, columns);
       header.insert(header.begin(), "time");
@@ -65,7 +67,8 @@ int follow(const std::string& file, const Names& names) {
       shown = header;
       print_rows(series, columns, last_step ? series.rows_through(*last_step) : 0, 10,
                  [](double value, bool integer) {
-                   return integer ? fmt::format(" {:>15.0f}", value) : fmt::format(" {:>15.8g}", value);
+                   return integer ? fmt::format(" {:>15.0f}", value)
+                                  : fmt::format(" {:>15.8g}", value);
                  });
       if (series.rows() > 0) last_step = series.read(series.rows() - 1, 1, {}).steps[0];
       if (std::fflush(stdout) != 0) throw_errno();

@@ -52,7 +52,12 @@ Names headings(const SeriesReader& series, const std::vector<int>& columns) {
     const Column& column = series.layout().columns[i];
     // A file from elsewhere may have any name in it; none may become a formula or an escape.
     std::string name = column.name;
-    std::ranges::replace_if(name, [](char c) { return !is_name(std::string{'_', c}); }, '_');
+    std::ranges::replace_if(
+        name,
+        [](char c) {
+          return !is_name(std::string{'_', c});
+        },
+        '_');
     for (std::size_t at = 0; at < column.width; ++at) {
       all.push_back(column.dimension.empty() ? name : fmt::format("{}[{}]", name, at));
     }

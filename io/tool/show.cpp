@@ -78,11 +78,13 @@ int show(const std::string& file, const Names& names) {
   const Rows first = series.read(0, 1, {});
   const Rows last = series.read(series.rows() - 1, 1, columns);
   fmt::print("{}: {} row{}, steps {} to {}, time {:g} to {:g}\n", printable(file), series.rows(),
-             series.rows() == 1 ? "" : "s", first.steps[0], last.steps[0], first.times[0], last.times[0]);
+             series.rows() == 1 ? "" : "s", first.steps[0], last.steps[0], first.times[0],
+             last.times[0]);
 
   std::size_t width = 4;
   for (const int i : columns) width = std::max(width, all[i].name.size());
-  fmt::print("{:<{}} {:>14} {:>14} {:>14} {:>14}\n", "name", width, "first", "last", "least", "greatest");
+  fmt::print("{:<{}} {:>14} {:>14} {:>14} {:>14}\n", "name", width, "first", "last", "least",
+             "greatest");
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const Column& column = all[columns[at]];
     const bool list = !column.dimension.empty();
@@ -96,7 +98,8 @@ int show(const std::string& file, const Names& names) {
       each_batch(series, {columns[at]}, 0, [&](const Rows& rows) { add(rows.columns[0]); });
     }
     std::string notes = attribute(column, "units");
-    if (list) notes += fmt::format("{}(last row, along {})", notes.empty() ? "" : " ", column.dimension);
+    if (list)
+      notes += fmt::format("{}(last row, along {})", notes.empty() ? "" : " ", column.dimension);
     fmt::print("{:<{}}{}{}{}\n", printable(column.name), width, summary.line(column.integer),
                notes.empty() ? "" : " ", printable(notes));
   }

@@ -131,7 +131,8 @@ const double* Interpreter::execute(const Tape::Step& step, int n, double* out) c
     case Kind::profile: {
       const std::int64_t planes = tape_->cells_[step.profile_axis];
       for (int i = 0; i < n; ++i) {
-        out[i] = uniforms_[step.uniform + (index(step.profile_axis) + i + max_reach * planes) % planes];
+        out[i] =
+            uniforms_[step.uniform + (index(step.profile_axis) + i + max_reach * planes) % planes];
       }
       break;
     }

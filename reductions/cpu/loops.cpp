@@ -44,11 +44,11 @@ ONEPASS_INLINE bool deposit_all(int n, const double* terms, BinnedSum& sum) {
 ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b, const double* c,
                                  double* __restrict out) {
   switch (op) {
-#define ONEPASS_CASE(name, operands, value)                                                \
-  case Op::name:                                                                           \
-    for (int i = 0; i < n; ++i) {                                                          \
+#define ONEPASS_CASE(name, operands, value)                                                  \
+  case Op::name:                                                                             \
+    for (int i = 0; i < n; ++i) {                                                            \
       out[i] = operations::name(a[i], (operands) > 1 ? b[i] : 0, (operands) > 2 ? c[i] : 0); \
-    }                                                                                      \
+    }                                                                                        \
     break;
     ONEPASS_OPERATIONS(ONEPASS_CASE)
 #undef ONEPASS_CASE

@@ -1,7 +1,7 @@
 // The CUDA back end: compiles a pass, keeps its tables on the device, and launches it.
 
 #include <algorithm>
-#include <cstring>
+#include <atomic>
 
 #include "onepass/collective.hpp"
 #include "onepass/detail/cuda.hpp"
@@ -15,6 +15,11 @@ namespace {
 
 /// What the kernel declares itself, beside the shared memory that it is given.
 constexpr int static_shared_bytes = 1024;
+
+/// Marks a word of the record that the kernel has yet to write. A result that happens to equal it
+/// is only noticed later, by the event.
+constexpr Word pending = 0x7ff4'0e9a'55c3'a1b7;
+constexpr unsigned looks_between_queries = 4096;
 
 int attribute(cudaDeviceAttr which) {
   int device = 0;
@@ -80,6 +85,12 @@ class CudaKernel final : public Kernel {
     uniforms_.resize(pass.uniform_count);
     records_ = pinned_array<Word>(pass.items.words() * queue_depth);
     std::fill_n(records_.get(), pass.items.words() * queue_depth, 0);
+    for (int section = 0; section < section_count; ++section) {
+      const Group& last = pass.groups.back();
+      results_[section] = {
+          pass.items.word_of(section, pass.groups[0].first.items[section]),
+          pass.items.word_of(section, last.first.items[section] + last.count.items[section])};
+    }
     for (Event& event : events_) event = make_event();
   }
 
@@ -101,6 +112,8 @@ class CudaKernel final : public Kernel {
     std::ranges::copy(uniforms, uniforms_.stage(slot));
     uniforms_.send(slot, stream);
 
+    for (const auto& [start, end] : results_)
+      std::fill(record(slot) + start, record(slot) + end, pending);
     Arguments arguments{tasks_.get(),
                         groups_.get(),
                         walks_.get(),
@@ -125,10 +138,15 @@ class CudaKernel final : public Kernel {
   }
 
   bool collect(int slot, bool wait, std::span<Word> into) override {
-    cudaEvent_t event = events_[slot].get();
-    const cudaError_t status = wait ? cudaEventSynchronize(event) : cudaEventQuery(event);
-    if (status == cudaErrorNotReady) return false;
-    check_cuda(status);
+    // The record is complete some microseconds before the event says so.
+    for (unsigned look = 0; !arrived(slot); ++look) {
+      if (wait && look % looks_between_queries != looks_between_queries - 1) continue;
+      const cudaError_t status = cudaEventQuery(events_[slot].get());
+      if (status == cudaErrorNotReady && wait) continue;
+      if (status == cudaErrorNotReady) return false;
+      check_cuda(status);
+      break;
+    }
     std::ranges::copy(pass_.items.items, record(slot));
     merge_records(into.data(), record(slot));
     return true;
@@ -136,6 +154,15 @@ class CudaKernel final : public Kernel {
 
  private:
   Word* record(int slot) { return records_.get() + slot * pass_.items.words(); }
+
+  bool arrived(int slot) {
+    const auto is_pending = [](Word& word) {
+      return std::atomic_ref(word).load(std::memory_order_acquire) == pending;
+    };
+    return std::ranges::none_of(results_, [&](const auto& run) {
+      return std::any_of(record(slot) + run.first, record(slot) + run.second, is_pending);
+    });
+  }
 
   void lay_out(const Blocks& blocks, cudaStream_t stream) {
     const LaunchTables tables = schedule(pass_, source_, blocks, resident_);
@@ -192,6 +219,8 @@ class CudaKernel final : public Kernel {
   DeviceArray<unsigned> finished_tasks_;
   DeviceArray<Word> partials_;
   PinnedArray<Word> records_;
+  /// The words of a record that the kernel writes.
+  std::array<std::pair<Word, Word>, section_count> results_;
 
   std::array<Event, queue_depth> events_;
   cudaEvent_t last_event_ = nullptr;

@@ -41,8 +41,8 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, int profil
         brick.threads[middle] = across;
         brick.threads[far] = block_threads / along / across;
         const auto steps = static_cast<double>(ceiling(cells[march], brick.threads[march]));
-        double score = steps / (steps + march_overhead) * std::min(along, warp_threads) *
-                       (1 + along / 2048.0);
+        double score =
+            steps / (steps + march_overhead) * std::min(along, warp_threads) * (1 + along / 2048.0);
         for (int axis = 0; axis < 3; ++axis) {
           const Word covered = ceiling(cells[axis], brick.threads[axis]) * brick.threads[axis];
           score *= static_cast<double>(cells[axis]) / static_cast<double>(covered);
@@ -77,8 +77,9 @@ Walk make_walk(const Blocks& blocks, std::size_t block, const Group& group, bool
     walk.shift[axis] = shift;
     shift += std::countr_zero(static_cast<unsigned>(brick.threads[axis]));
   }
-  std::ranges::stable_sort(
-      axes, {}, [&](int axis) { return axis == brick.march ? 0 : axis == group.axis ? 2 : 1; });
+  std::ranges::stable_sort(axes, {}, [&](int axis) {
+    return axis == brick.march ? 0 : axis == group.axis ? 2 : 1;
+  });
   Word units = 1;
   for (const int axis : axes) {
     const Word positions = ceiling(part.cells[axis], brick.threads[axis]);
@@ -121,6 +122,15 @@ std::vector<Route> make_routes(const Pass& pass, const KernelSource& source, con
   return routes;
 }
 
+/// A few tasks fewer, if that gives each whole marches or an equal part of one. They then start
+/// fewer marches, and neighbouring tiles read their shared halo at the same time.
+Word in_step(Word tasks, Word units, const Walk& walk) {
+  const Word marches = std::max<Word>(units / walk.positions[walk.march], 1);
+  const Word fewer =
+      tasks >= marches ? tasks / marches * marches : marches / ceiling(marches, tasks);
+  return 10 * fewer >= 9 * tasks ? fewer : tasks;
+}
+
 }  // namespace
 
 LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks& blocks,
@@ -141,7 +151,8 @@ LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks
     const Word units = routes[i].units;
     const double share = static_cast<double>(units) * code.cost / all_work;
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
-    if (code.tiled && tune("TUNE_TILE_TASKS", 0)) tasks = tune("TUNE_TILE_TASKS", 0);
+    if (tasks > 0 && tune("TUNE_ALIGN", 1))
+      tasks = in_step(tasks, units, tables.walks[routes[i].first_walk]);
     tasks = std::max({tasks, ceiling(units, most_units_in_a_task), Word{1}});
 
     const Group& group = pass.groups[i];

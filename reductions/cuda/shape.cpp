@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
+#include <set>
 
 #include "reductions/cuda/tune.hpp"
 #include "reductions/kernel/tables.hpp"
@@ -21,7 +21,11 @@ constexpr int unrolled_instructions = 320;
 constexpr int most_prefetched = 16;
 /// Sums that share one range check. More saves branches, and holds more terms in registers.
 #define sums_per_check static_cast<std::size_t>(tune("TUNE_CHECK", 5))
-constexpr int most_staged_loads = 36;
+/// Past these, derivatives read their neighbours from memory and not from a tile.
+constexpr int most_turns = 4;
+constexpr int most_staged = 32;
+/// Divisions and square roots that share one check of their operands.
+constexpr int most_quick_operations = 10;
 
 const char* c_type(Type type) {
   return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
@@ -50,32 +54,39 @@ class Writer {
     const Program stage = lower(graph_, staged);
     const int area = (tile_width + 2 * reach[0]) * (tile_height + 2 * reach[1]);
     int ring = static_cast<int>(staged.size()) * area * (2 * reach[2] + 2);
-    const auto staged_loads = std::ssize(stage.fields) * ((area - 1) / block_threads + 1);
-    shape_.tiled = tune("TUNE_TILE", 1) && !stage.fields.empty() && group_.axis == no_axis && !group_.only_cell &&
-                   staged_loads <= most_staged_loads && ring < shared_limit &&
-                   shared_layout(fields, accumulators_, histogram_counts_, ring).end <= shared_limit;
+    const int turns = (area - 1) / block_threads + 1;
+    const Program tiled = lower(graph_, group_.roots, staged);
+    int slots = turns * prefetched(stage) + prefetched(tiled);
+    const auto shared_bytes = [&] {
+      return shared_layout(fields, accumulators_, histogram_counts_, ring, slots).end;
+    };
+    shape_.tiled = !staged.empty() && group_.axis == no_axis && !group_.only_cell &&
+                   turns <= most_turns && std::ssize(staged) <= most_staged &&
+                   shared_bytes() <= shared_limit;
     if (!shape_.tiled) {
       staged.clear();
-      ring = 0;
+      ring = slots = 0;
     }
-    shape_.shared_bytes = shared_layout(fields, accumulators_, histogram_counts_, ring).end;
+    shape_.shared_bytes = shared_bytes();
 
-    const Program program = shape_.tiled ? lower(graph_, group_.roots, staged) : group_.program;
+    const Program& program = shape_.tiled ? tiled : group_.program;
     const int work = static_cast<int>(program.code.size() + 14 * group_.folds.size());
     shape_.cost = std::max(fields * 1.0, work / 50.0);
     const int batch =
-        std::max(tune("TUNE_BATCH", 1), std::min(loads_in_flight / std::max(fields, 1), unrolled_instructions / work));
-    const std::string functions = (shape_.tiled ? stage_functions(stage) : "") + fold_functions(program);
+        std::max(1, std::min(loads_in_flight / std::max(fields, 1), unrolled_instructions / work));
+    const std::string functions =
+        (shape_.tiled ? stage_functions(stage) : "") + fold_functions(program);
 
     shape_.body = fmt::format(
         "  static constexpr int fields = {}, batch = {}, axis = {}, histogram_counts = {};\n"
         "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
         "  static constexpr Word planes = {};\n"
-        "  static constexpr SharedLayout layout = shared_layout(fields, {}, histogram_counts, {});\n"
+        "  static constexpr SharedLayout layout = shared_layout(fields, {}, histogram_counts, {}, "
+        "{});\n"
         "{}  Accumulators<{}, {}, {}, {}, {}> totals;\n{}",
         fields, batch, group_.axis, histogram_counts_, staged.size(), reach[0], reach[1], reach[2],
-        group_.axis == no_axis ? 1 : graph_.grid().cells[group_.axis], accumulators_, ring, members_,
-        sums == Sums::reproducible ? "ReproducibleSum" : "FastSum", used_[Gather::sum],
+        group_.axis == no_axis ? 1 : graph_.grid().cells[group_.axis], accumulators_, ring, slots,
+        members_, sums == Sums::reproducible ? "ReproducibleSum" : "FastSum", used_[Gather::sum],
         used_[Gather::least], used_[Gather::count], used_[Gather::least_cell], functions);
     return std::move(shape_);
   }
@@ -85,23 +96,22 @@ class Writer {
   struct Function {
     const Program& program;
     std::string text = {};
-    std::size_t written = 0;
-    std::map<int, int> divisions = {};  ///< By divisor: how many, or -1 once it is declared.
+    std::vector<bool> written = std::vector(program.code.size(), false);
+    int next = 0;
   };
 
-  static Function start(const Program& program) {
-    Function function{program};
-    for (const Instruction& instruction : program.code) {
-      if (instruction.kind == Kind::arithmetic && instruction.op == Op::divide) {
-        ++function.divisions[instruction.operands[1]];
-      }
-    }
-    return function;
+  static bool is_quick(const Instruction& instruction) {
+    return instruction.kind == Kind::arithmetic &&
+           (instruction.op == Op::divide || instruction.op == Op::sqrt);
   }
 
   static bool is_prefetched(const Instruction& instruction) {
     return instruction.kind == Kind::load && instruction.offset == Offset{} &&
            instruction.source < most_prefetched;
+  }
+
+  static int prefetched(const Program& program) {
+    return static_cast<int>(std::ranges::count_if(program.code, is_prefetched));
   }
 
   std::string load(const Program& program, const Instruction& instruction) const {
@@ -124,7 +134,7 @@ class Writer {
     }
     return fmt::format(
         "  struct {0} {{{1} }};\n"
-        "  template <class Cell> ONEPASS_INLINE static {0} {2}(const Cell& cell) {{\n"
+        "  template <class Cell> ONEPASS_INLINE static {0} {2}(Cell&& cell) {{\n"
         "    return {{{3}}};\n  }}\n",
         type, members, name, fmt::join(loads, ", "));
   }
@@ -142,7 +152,7 @@ class Writer {
     return fmt::format("b{}", i);
   }
 
-  std::string expression(Function& function, const Instruction& instruction) {
+  std::string expression(const Function& function, const Instruction& instruction) {
     const auto index = [&](int axis) {
       return fmt::format("cell.index({}) + {}", axis, instruction.offset[axis]);
     };
@@ -170,27 +180,50 @@ class Writer {
       default:
         break;
     }
-    if (instruction.op == Op::divide && function.divisions[operands[1]] != 1 && tune("TUNE_DIVISOR", 1)) {
-      if (std::exchange(function.divisions[operands[1]], -1) > 0) {
-        function.text += fmt::format("    const Divisor d{0}(v{0});\n", operands[1]);
-      }
-      return fmt::format("d{}.into(v{})", operands[1], operands[0]);
-    }
     return fmt::format(
-        "operations::{}(v{})", name_of(instruction.op),
+        "{}{}(v{})", is_quick(instruction) ? "math." : "operations::", name_of(instruction.op),
         fmt::join(operands.begin(), operands.begin() + operand_count(instruction.op), ", v"));
+  }
+
+  /// Writes the next few divisions and square roots, and all that they wait for, as one stretch.
+  void write_quick_math(Function& function) {
+    const std::vector<Instruction>& code = function.program.code;
+    std::set<int> members;
+    for (int i = function.next; i < std::ssize(code) && std::ssize(members) < most_quick_operations;
+         ++i) {
+      if (is_quick(code[i])) members.insert(i);
+    }
+    for (auto member = members.end(); member != members.begin();) {
+      for (const int operand : code[*--member].operands) {
+        if (operand >= 0 && !function.written[operand]) members.insert(operand);
+      }
+    }
+    function.text += fmt::format("    double v{};\n    with_math([&](auto& math) {{\n",
+                                 fmt::join(members, ", v"));
+    for (const int i : members) {
+      function.text += fmt::format("      v{} = {};\n", i, expression(function, code[i]));
+      function.written[i] = true;
+    }
+    function.text += "    });\n";
   }
 
   /// Writes the instructions up to and including `last`.
   void write_through(Function& function, int last) {
-    for (; static_cast<int>(function.written) <= last; ++function.written) {
-      const std::string value = expression(function, function.program.code[function.written]);
-      function.text += fmt::format("    const double v{} = {};\n", function.written, value);
+    for (; function.next <= last; ++function.next) {
+      const Instruction& instruction = function.program.code[function.next];
+      if (function.written[function.next]) continue;
+      if (is_quick(instruction)) {
+        write_quick_math(function);
+        continue;
+      }
+      function.text += fmt::format("    const double v{} = {};\n", function.next,
+                                   expression(function, instruction));
+      function.written[function.next] = true;
     }
   }
 
   std::string stage_functions(const Program& program) {
-    Function function = start(program);
+    Function function{program};
     for (std::size_t i = 0; i < program.roots.size(); ++i) {
       write_through(function, program.roots[i]);
       function.text += fmt::format("    out[{} * area] = v{};\n", i, program.roots[i]);
@@ -207,10 +240,9 @@ class Writer {
     const std::string edges = bind(std::ssize(edges_), "const double*", "context.edges");
     edges_.insert(edges_.end(), histogram.edges.begin(), histogram.edges.end());
     const Word item = fold.item - group_.first.items[count_section];
-    const std::string counts =
-        histogram_counts_ == 0
-            ? fmt::format("context.open_count({})", item)
-            : fmt::format("shared_counts<Self>() + {}", item - used_[Gather::count]);
+    const std::string counts = histogram_counts_ == 0 ? fmt::format("context.open_count({})", item)
+                                                      : fmt::format("shared_counts<Self>() + {}",
+                                                                    item - used_[Gather::count]);
     std::vector<std::string> numbers;
     for (const double number :
          {binning.lowest, binning.highest, binning.start, binning.scale, binning.trusted}) {
@@ -221,7 +253,7 @@ class Writer {
   }
 
   std::string fold_functions(const Program& program) {
-    Function function = start(program);
+    Function function{program};
     std::vector<int> terms;
     const auto add_terms = [&] {
       if (terms.empty()) return;

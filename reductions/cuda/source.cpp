@@ -24,6 +24,13 @@ std::string declare_constants(const std::vector<const Shape*>& users) {
   return text;
 }
 
+/// A middling group gains more from a second thread block on each multiprocessor than it loses to
+/// the few registers that it must then spill.
+const char* least_blocks(const Pass& pass) {
+  const int registers = std::ranges::max_element(pass.groups, {}, &Group::registers)->registers;
+  return registers > 60 && registers <= 120 ? ", 2" : "";
+}
+
 }  // namespace
 
 KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
@@ -36,7 +43,8 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
   for (const Group& group : pass.groups) {
     const Shape& shape = shapes.emplace_back(
         write_shape(graph, pass, group, sums, types, shared_limit, source.constants));
-    const int number = numbers.try_emplace(shape.body, static_cast<int>(users.size())).first->second;
+    const int number =
+        numbers.try_emplace(shape.body, static_cast<int>(users.size())).first->second;
     users.resize(numbers.size());
     users[number].push_back(&shape);
     source.groups.push_back({number, static_cast<int>(source.bindings.size()),
@@ -46,7 +54,7 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
     source.shared_bytes = std::max(source.shared_bytes, shape.shared_bytes);
   }
 
-  source.text = fmt::format("#define TUNE_PREFETCH {}\n#define TUNE_CALL {}\n", tune("TUNE_PREFETCH", 0), tune("TUNE_CALL", 0));
+  source.text = fmt::format("#define TUNE_PREFETCH {}\n", tune("TUNE_PREFETCH", 4));
   source.text += "#include \"reductions/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
   std::string cases;
   for (std::size_t number = 0; number < users.size(); ++number) {
@@ -61,7 +69,9 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
       "  const Task& task = arguments.tasks[blockIdx.x];\n"
       "  switch (task.shape) {{\n{}    default: __builtin_unreachable();\n  }}\n"
       "  finish(arguments, task);\n}}\n",
-      tune("TUNE_BLOCKS", 0) ? fmt::format(", {}", tune("TUNE_BLOCKS", 0)) : "", kernel_name, cases);
+      tune("TUNE_BLOCKS", 0) ? fmt::format(", {}", tune("TUNE_BLOCKS", 0))
+                             : std::string(least_blocks(pass)),
+      kernel_name, cases);
   return source;
 }
 

@@ -9,16 +9,7 @@
 
 namespace onepass::detail {
 
-__device__ __noinline__ BinnedSum admitted(BinnedSum sum, double term) {
-  sum.admit(term);
-  return sum;
-}
-
 struct ReproducibleSum : BinnedSum {
-#if TUNE_CALL
-  /// Out of line, to keep this rare path out of the instruction cache.
-  __device__ void admit(double term) { static_cast<BinnedSum&>(*this) = admitted(*this, term); }
-#endif
   __device__ BinnedSum total() const { return *this; }
 };
 

@@ -42,8 +42,8 @@ __device__ __forceinline__ void close_least_cells(const Arguments& arguments,
                                                   const GroupTable& group) {
   __shared__ Word of_warps[block_warps][2];
   for (Word item = 0; item < group.count.items[least_cell_section]; ++item) {
-    const auto* entries =
-        reinterpret_cast<const longlong2*>(arguments.partials) + group.partials + item * group.tasks;
+    const auto* entries = reinterpret_cast<const longlong2*>(arguments.partials) + group.partials +
+                          item * group.tasks;
     LeastCell least;
 #pragma unroll 4
     for (int task = threadIdx.x; task < group.tasks; task += block_threads) {
@@ -59,8 +59,9 @@ __device__ __forceinline__ void close_least_cells(const Arguments& arguments,
     __syncthreads();
     if (threadIdx.x != 0) continue;
     for (const auto& other : of_warps) least.merge({static_cast<Bits>(other[0]), other[1]});
-    Word* out = arguments.record + arguments.items.word_of(least_cell_section,
-                                                           group.first.items[least_cell_section] + item);
+    Word* out =
+        arguments.record +
+        arguments.items.word_of(least_cell_section, group.first.items[least_cell_section] + item);
     out[0] = static_cast<Word>(least.key);
     out[1] = least.cell;
   }

@@ -32,6 +32,10 @@ __device__ __forceinline__ Stretch locate(const Walk& walk, unsigned unit, unsig
   return stretch;
 }
 
+__device__ __forceinline__ void prefetch_to_l1(const char* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 template <class T>
 __device__ __forceinline__ T read(const char* address) {
   return __ldg(reinterpret_cast<const T*>(address));
@@ -90,39 +94,38 @@ struct PathCell {
   }
 };
 
-/// While one batch of cells is folded, the next is already on its way from memory.
+/// Short arithmetic is unrolled, with a batch's loads ahead of it. Long arithmetic takes one cell
+/// at a time, while the next is on its way to registers and a later one to the cache.
 template <class Shape>
 __device__ __forceinline__ void march(Shape& shape, const Walk& walk, const Stretch& stretch) {
   using Cell = PathCell<Shape::fields>;
   constexpr int batch = Shape::batch;
+  constexpr int cache_lead = TUNE_PREFETCH;
   Path<Shape::fields> path(walk, stretch);
   int left = stretch.inside;
-  typename Shape::Loaded next[batch];
-  const auto fetch = [&](int step) {
-#pragma unroll
-    for (int i = 0; i < batch; ++i) {
-      if (step + i < left) next[i] = Shape::load(Cell{path, step + i});
-    }
-  };
-  fetch(0);
+  if constexpr (batch > 1) {
 #pragma unroll 1
-  for (; left > 0; left -= batch, path.move(batch)) {
-    typename Shape::Loaded current[batch];
+    for (; left >= batch; left -= batch, path.move(batch)) {
+      typename Shape::Loaded loaded[batch];
 #pragma unroll
-    for (int i = 0; i < batch; ++i) current[i] = next[i];
-    fetch(batch);
-#if TUNE_PREFETCH > 0
-    if (TUNE_PREFETCH < left) {
+      for (int i = 0; i < batch; ++i) loaded[i] = Shape::load(Cell{path, i});
+#pragma unroll
+      for (int i = 0; i < batch; ++i) shape.fold(Cell{path, i}, loaded[i]);
+    }
+  }
+  if (left == 0) return;
+  typename Shape::Loaded next = Shape::load(Cell{path, 0});
+#pragma unroll 1
+  for (; left > 0; --left, path.move(1)) {
+    const typename Shape::Loaded current = next;
+    if (left > 1) next = Shape::load(Cell{path, 1});
+    if (cache_lead > 0 && left > cache_lead) {
 #pragma unroll
       for (int field = 0; field < Shape::fields; ++field) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, TUNE_PREFETCH}.address(field)));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, cache_lead}.address(field)));
       }
     }
-#endif
-#pragma unroll
-    for (int i = 0; i < batch; ++i) {
-      if (i < left) shape.fold(Cell{path, i}, current[i]);
-    }
+    shape.fold(Cell{path, 0}, current);
   }
 }
 

@@ -58,10 +58,10 @@ ONEPASS_INLINE double floored_modulo(double a, double b) {
 }
 
 namespace operations {
-#define ONEPASS_DEFINE(name, operands, value)                          \
+#define ONEPASS_DEFINE(name, operands, value)                         \
   ONEPASS_INLINE double name(double a, [[maybe_unused]] double b = 0, \
                              [[maybe_unused]] double c = 0) {         \
-    return value;                                                      \
+    return value;                                                     \
   }
 ONEPASS_OPERATIONS(ONEPASS_DEFINE)
 #undef ONEPASS_DEFINE

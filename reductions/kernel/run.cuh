@@ -2,8 +2,8 @@
 // A thread block's task from start to end. The generated source adds only the shapes: for each,
 // the per-cell function and the list of accumulators.
 
-#include "reductions/kernel/divisor.cuh"
 #include "reductions/kernel/finish.cuh"
+#include "reductions/kernel/quick_math.cuh"
 #include "reductions/kernel/tile.cuh"
 
 namespace onepass::detail {
@@ -20,7 +20,8 @@ __device__ __forceinline__ void commit_plane(Shape& shape, const Context& contex
   constexpr int axis = Shape::axis;
   const Word plane = walk.origin[axis] + stretch.start[axis];
   if (walk.brick[axis] == 1) {
-    shape.totals.commit_together(shared_memory + Shape::layout.stash, context, Shape::planes, plane);
+    shape.totals.commit_together(shared_memory + Shape::layout.stash, context, Shape::planes,
+                                 plane);
     __syncthreads();
   } else if (stretch.start[axis] < walk.cells[axis]) {
     shape.totals.commit_own(context, Shape::planes, plane);
@@ -41,6 +42,9 @@ __device__ __forceinline__ void run(const Arguments& arguments, const Task& task
   for (const Walk* next = arguments.walks + task.walk; left > 0; ++next, unit = 0) {
     const Walk& walk = *next;
     if constexpr (Shape::staged == 0) {
+      // The walk is on its way while the views are fetched.
+      if (threadIdx.x < sizeof(Walk) / 16)
+        prefetch_to_l1(reinterpret_cast<const char*>(next) + 16 * threadIdx.x);
       __syncthreads();
       for (int field = threadIdx.x; field < Shape::fields; field += block_threads) {
         views()[field] = arguments.views[walk.block * arguments.fields + context.binding(field)];

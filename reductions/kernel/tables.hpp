@@ -60,20 +60,26 @@ constexpr int open_sum_words = 1 + 2 * grid_bins;
 /// A warp's total of one accumulator waits in this many bytes of shared memory.
 constexpr int stash_bytes = 32;
 
+/// A value on its way from memory lands in a slot of shared memory, one for each thread.
+constexpr int inbox_slot_bytes = 8 * block_threads;
+
 /// Where a thread block's shared memory is spent, in bytes.
 struct SharedLayout {
   int stash;
   int histograms;
   int ring;
+  int inbox;
   int end;
 };
 
 ONEPASS_INLINE constexpr SharedLayout shared_layout(int fields, int accumulators,
-                                                    int histogram_counts, int ring_values) {
+                                                    int histogram_counts, int ring_values,
+                                                    int inbox_slots) {
   const int stash = fields * static_cast<int>(sizeof(FieldView));
   const int histograms = stash + accumulators * block_warps * stash_bytes;
   const int ring = histograms + (histogram_counts + 1) / 2 * 8;
-  return {stash, histograms, ring, ring + ring_values * 8};
+  const int inbox = ring + ring_values * 8;
+  return {stash, histograms, ring, inbox, inbox + inbox_slots * inbox_slot_bytes};
 }
 
 struct Arguments {

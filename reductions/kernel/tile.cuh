@@ -2,6 +2,7 @@
 // The traversal for derivatives. A thread block marches along z under a tile of the x-y plane.
 // What the differences read is computed once a cell, into a ring of planes in shared memory.
 
+#include "reductions/kernel/inbox.cuh"
 #include "reductions/kernel/march.cuh"
 
 namespace onepass::detail {
@@ -27,10 +28,14 @@ struct TileCell {
     return corner[axis] + (axis == 0 ? x : axis == 1 ? y : z);
   }
 
+  __device__ __forceinline__ const char* address(int field) const {
+    const FieldView& view = views()[field];
+    return view.data + z * view.strides[2] + y * view.strides[1] + x * view.strides[0];
+  }
+
   template <class T>
   __device__ __forceinline__ T load(int field, int /*x*/, int /*y*/, int /*z*/) const {
-    const FieldView& view = views()[field];
-    return read<T>(view.data + x * view.strides[0] + y * view.strides[1] + z * view.strides[2]);
+    return read<T>(address(field));
   }
 
   __device__ __forceinline__ double staged(int value, int dx, int dy, int dz) const {
@@ -69,37 +74,52 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) corner[axis] += walk.origin[axis] - reach[axis];
 
-  const auto each_staged_cell = [&](unsigned z, auto visit) {
+  // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
+  unsigned staged_x[turns];
+  unsigned staged_y[turns];
+#pragma unroll
+  for (int turn = 0; turn < turns; ++turn) {
+    const unsigned at = threadIdx.x + turn * block_threads;
+    staged_x[turn] = min(at % Cell::width, width - 1);
+    staged_y[turn] = min(at / Cell::width, height - 1);
+  }
+  const unsigned own_x = lane[0] + reach[0];
+  const unsigned own_y = lane[1] + reach[1];
+  const Inbox slots{shared_memory + Shape::layout.inbox + 8 * threadIdx.x};
+  // Plane z is staged while the plane reach_z behind it is folded.
+  const auto request = [&](unsigned z) {
+    Inbox inbox = slots;
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      const unsigned at = threadIdx.x + turn * block_threads;
-      const Cell cell{corner, at % Cell::width, at / Cell::width, z};
-      if (cell.x < width && cell.y < height) visit(turn, at, cell);
+      Shape::load_stage(Request<Cell>{{corner, staged_x[turn], staged_y[turn], z}, inbox});
+    }
+    if (stretch.inside > 0 && z >= 2 * reach[2]) {
+      Shape::load(Request<Cell>{{corner, own_x, own_y, z - reach[2]}, inbox});
     }
   };
-  typename Shape::StageLoaded sources[turns];
-  const auto fetch = [&](int turn, unsigned, const Cell& cell) {
-    sources[turn] = Shape::load_stage(cell);
-  };
 
-  // Plane z is staged while the plane reach_z behind it is folded.
   const unsigned end = stretch.steps + 2 * reach[2];
-  const bool active = stretch.inside > 0;
-  each_staged_cell(0, fetch);
+  request(0);
   int plane = 0;
 #pragma unroll 1
   for (unsigned z = 0; z < end; ++z) {
-    const bool folds = active && z >= 2 * reach[2];
-    const Cell centre{corner, lane[0] + reach[0], lane[1] + reach[1], z - reach[2],
-                      plane - reach[2] + (plane < reach[2] ? Cell::planes : 0)};
-    typename Shape::Loaded loaded;
-    if (folds) loaded = Shape::load(centre);
-    each_staged_cell(z, [&](int turn, unsigned at, const Cell& cell) {
-      shape.stage(cell, sources[turn], Cell::ring(plane) + at, Cell::area);
-    });
-    if (z + 1 < end) each_staged_cell(z + 1, fetch);
+    wait_for_requests();
+    Inbox inbox = slots;
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      const unsigned at = threadIdx.x + turn * block_threads;
+      const typename Shape::StageLoaded sources = Shape::load_stage(inbox);
+      if (turn + 1 == turns && at >= Cell::area) continue;
+      shape.stage(Cell{corner, staged_x[turn], staged_y[turn], z}, sources, Cell::ring(plane) + at,
+                  Cell::area);
+    }
+    const typename Shape::Loaded loaded = Shape::load(inbox);
+    if (z + 1 < end) request(z + 1);
     __syncthreads();
-    if (folds) shape.fold(centre, loaded);
+    if (stretch.inside > 0 && z >= 2 * reach[2]) {
+      const int centre = plane - reach[2] + (plane < reach[2] ? Cell::planes : 0);
+      shape.fold(Cell{corner, own_x, own_y, z - reach[2], centre}, loaded);
+    }
     plane = plane + 1 == Cell::planes ? 0 : plane + 1;
   }
 }

@@ -18,7 +18,7 @@ struct Weights {
 
 template <int Radius>
 struct Update {
-  static constexpr int cells_per_thread = 4;
+  static constexpr int cells_per_thread = Radius <= 2 ? 4 : 1;
 
   Stage stage;
   Weights weights;
@@ -33,7 +33,8 @@ struct Update {
       ONEPASS_UNROLL
       for (int m = 0; m < Radius; ++m) {
         const std::int64_t reach = (m + 1) * strides[axis];
-        rate += weights.ahead[axis][m] * (a[reach] - here) + weights.behind[axis][m] * (a[-reach] - here);
+        rate += weights.ahead[axis][m] * (a[reach] - here) +
+                weights.behind[axis][m] * (a[-reach] - here);
       }
     }
     const double base = stage.base[cell];
@@ -50,10 +51,12 @@ class Scalars final : public Model {
  public:
   Scalars(Traits traits, const Weights& weights) : Model(std::move(traits)), weights_(weights) {}
 
-  void advance(Machine& machine, const Block& block, const Box& region, const Stage& stage) const override {
+  void advance(Machine& machine, const Block& block, const Box& region,
+               const Stage& stage) const override {
     with_radius(traits().reach, [&](auto radius) {
       sweep(machine, block, region,
-            Update<radius()>{stage, weights_, {block.strides[0], block.strides[1], block.strides[2]}});
+            Update<radius()>{
+                stage, weights_, {block.strides[0], block.strides[1], block.strides[2]}});
     });
   }
 
@@ -75,13 +78,15 @@ void add_scalar(Traits& traits, const std::string& name) {
 }  // namespace
 
 template <>
-std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input, const Grid& grid) {
+std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input,
+                                                              const Grid& grid) {
   const Entry model = input["model"];
   model.allow_only({"name", "diffusivity", "velocity"});
   const Stencil stencil(grid);
   Traits traits;
   traits.reach = stencil.radius;
-  const double diffusivity = traits.parameters["diffusivity"] = number_at_least(model["diffusivity"], 0, 0);
+  const double diffusivity = traits.parameters["diffusivity"] =
+      number_at_least(model["diffusivity"], 0, 0);
   double rate = diffusivity * stencil.diffusion_rate();
   Weights weights{};
   for (int axis = 0; axis < 3; ++axis) {

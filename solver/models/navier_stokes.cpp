@@ -30,13 +30,15 @@ class Flow final : public Model {
     }
   }
 
-  void advance(Machine& machine, const Block& block, const Box& region, const Stage& stage) const override {
+  void advance(Machine& machine, const Block& block, const Box& region,
+               const Stage& stage) const override {
     if (region.size() == 0) return;
     const navier_stokes::Arrays arrays{
         stage, gas_, stencil_, block.size, {block.strides[0], block.strides[1], block.strides[2]}};
     with_radius(stencil_.radius, [&](auto radius) {
       sweep(machine, block, block.widened(region, 2 * radius()), navier_stokes::Primitives{arrays});
-      sweep(machine, block, block.widened(region, radius()), navier_stokes::Gradients<radius()>{arrays});
+      sweep(machine, block, block.widened(region, radius()),
+            navier_stokes::Gradients<radius()>{arrays});
       sweep(machine, block, region, navier_stokes::Update<radius()>{arrays});
     });
   }
@@ -69,7 +71,8 @@ std::vector<Formula> builtins(const Gas& gas) {
       {"enstrophy", "mean(0.5*rho*(" + x + "^2 + " + y + "^2 + " + z + "^2))", "Mean enstrophy"},
       {"dissipation", literal(gas.viscosity) + "*mean(" + strain + ")", "Mean viscous dissipation"},
       {"helicity", "mean(u*" + x + " + v*" + y + " + w*" + z + ")", "Mean helicity"},
-      {"max_mach", "sqrt(max(" + speed2 + "/T)/" + literal(gas.gamma) + ")", "Greatest Mach number"},
+      {"max_mach", "sqrt(max(" + speed2 + "/T)/" + literal(gas.gamma) + ")",
+       "Greatest Mach number"},
   };
 }
 
@@ -82,7 +85,8 @@ std::string stability_rate(const Gas& gas, const Stencil& stencil) {
     rate += literal(along) + "*abs(" + "uvw"[axis] + ") + ";
     diagonal += along * along;
   }
-  const double diffusion = gas.viscosity * std::max(4.0 / 3, gas.gamma / gas.prandtl) * stencil.diffusion_rate();
+  const double diffusion =
+      gas.viscosity * std::max(4.0 / 3, gas.gamma / gas.prandtl) * stencil.diffusion_rate();
   return rate + "sqrt(" + literal(gas.gamma * diagonal) + "*T) + " + literal(diffusion) + "/rho";
 }
 
@@ -105,7 +109,8 @@ std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, cons
   traits.reach = 2 * stencil.radius;
   traits.derived = derived_fields(gas);
   traits.builtins = builtins(gas);
-  traits.parameters = {{"viscosity", gas.viscosity}, {"gamma", gas.gamma}, {"prandtl", gas.prandtl}};
+  traits.parameters = {
+      {"viscosity", gas.viscosity}, {"gamma", gas.gamma}, {"prandtl", gas.prandtl}};
   traits.rate = stability_rate(gas, stencil);
   return std::make_unique<Flow>(std::move(traits), gas, stencil);
 }

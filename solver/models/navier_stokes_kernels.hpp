@@ -68,7 +68,8 @@ struct Arrays {
     ONEPASS_UNROLL
     for (int m = 0; m < Radius; ++m) {
       const std::int64_t reach = (m + 1) * strides[axis];
-      total += stencil.first[axis][m] * (scratch(array, cell + reach) - scratch(array, cell - reach));
+      total +=
+          stencil.first[axis][m] * (scratch(array, cell + reach) - scratch(array, cell - reach));
     }
     return total;
   }
@@ -132,7 +133,11 @@ struct Update : Arrays {
     const double w = scratch(velocity + 2, cell);
     const double h = scratch(enthalpy, cell);
     const double kinetic = 0.5 * (u * u + v * v + w * w);
-    return {stored(density, cell), {u, v, w}, scratch(pressure, cell), h, kinetic + conduction * (h - kinetic)};
+    return {stored(density, cell),
+            {u, v, w},
+            scratch(pressure, cell),
+            h,
+            kinetic + conduction * (h - kinetic)};
   }
 
   [[nodiscard]] ONEPASS_KERNEL Vector<conserved_count> compute(std::int64_t cell) const {
@@ -160,7 +165,8 @@ struct Update : Arrays {
         rate.at[energy] += in * (here.h + b.h) - out * (here.h + a.h) +
                            second * ((a.heat - here.heat) + (b.heat - here.heat));
       }
-      rate.at[momentum + axis] += gas.viscosity * (1.0 / 3) * derivative<Radius>(dilatation, axis, cell);
+      rate.at[momentum + axis] +=
+          gas.viscosity * (1.0 / 3) * derivative<Radius>(dilatation, axis, cell);
       rate.at[energy] += gas.viscosity * derivative<Radius>(work + axis, axis, cell);
     }
     ONEPASS_UNROLL
@@ -171,7 +177,8 @@ struct Update : Arrays {
     return rate;
   }
 
-  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, const Vector<conserved_count>& values) const {
+  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell,
+                                          const Vector<conserved_count>& values) const {
     bool finite = true;
     ONEPASS_UNROLL
     for (int i = 0; i < conserved_count; ++i) {

@@ -18,15 +18,18 @@ double value_of(const std::string& text) {
 
 TEST(Language, ArithmeticFollowsTheManual) {
   const std::vector<std::pair<std::string, double>> cases{
-      {"1/2", 0.5},          {"-2^2", -4},       {"2^3^2", 512},      {"2**-1", 0.5},     {"2*-3", -6},
-      {"1 - 2 - 3", -4},     {"-7 % 3", 2},      {"7 % -3", -2},      {"6 % -3", -0.0},   {"1 % 0", nan},
-      {"1 < 2 < 3", 1},      {"3 > 2 > 2", 0},   {"not 1 == 2", 1},   {"1 or 1 and 0", 1}, {"not 0/0", 1},
-      {"if(0/0, 1, 2)", 2},  {"min(1, 0/0)", nan}, {"max(0/0, 1)", nan}, {"min(0, -0)", -0.0}, {"sign(-3)", -1},
-      {"4^0.5", 2},          {"(0/0)^0", 1},     {"t + step + dt", 5}, {"dx", 0.25},      {"cos(pi)", -1},
-      {"1e-3", 0.001},       {"1E-3", 0.001},    {"1.e-3", 0.001},    {".001", 0.001},    {"1d-3", 0.001},
-      {"1.0D-3", 0.001},     {" +1\n", 1},       {"010", 10},
+      {"1/2", 0.5},         {"-2^2", -4},         {"2^3^2", 512},       {"2**-1", 0.5},
+      {"2*-3", -6},         {"1 - 2 - 3", -4},    {"-7 % 3", 2},        {"7 % -3", -2},
+      {"6 % -3", -0.0},     {"1 % 0", nan},       {"1 < 2 < 3", 1},     {"3 > 2 > 2", 0},
+      {"not 1 == 2", 1},    {"1 or 1 and 0", 1},  {"not 0/0", 1},       {"if(0/0, 1, 2)", 2},
+      {"min(1, 0/0)", nan}, {"max(0/0, 1)", nan}, {"min(0, -0)", -0.0}, {"sign(-3)", -1},
+      {"4^0.5", 2},         {"(0/0)^0", 1},       {"t + step + dt", 5}, {"dx", 0.25},
+      {"cos(pi)", -1},      {"1e-3", 0.001},      {"1E-3", 0.001},      {"1.e-3", 0.001},
+      {".001", 0.001},      {"1d-3", 0.001},      {"1.0D-3", 0.001},    {" +1\n", 1},
+      {"010", 10},
   };
-  for (const auto& [text, value] : cases) EXPECT_EQ(bits(Values{value_of(text)}), bits(Values{value})) << text;
+  for (const auto& [text, value] : cases)
+    EXPECT_EQ(bits(Values{value_of(text)}), bits(Values{value})) << text;
 }
 
 TEST(Language, FaultsAreNamed) {
@@ -62,13 +65,15 @@ TEST(Language, FaultsAreNamed) {
       {"d + 1", "cycle: d -> d"},
       {std::string(100000, '(') + "1", "nests more than 200 deep"},
   };
-  for (const auto& each : cases) EXPECT_THAT([&] { value_of(each.first); }, fails_with(each.second));
+  for (const auto& each : cases)
+    EXPECT_THAT([&] { value_of(each.first); }, fails_with(each.second));
 }
 
 TEST(Language, NamesAreCheckedOnce) {
   Service service = small_service();
   service.add_constant("c", {"1", "in.yaml:3"});
-  EXPECT_THAT([&] { service.add_derived_field("c", "x"); }, fails_with("already that of a constant (in.yaml:3)"));
+  EXPECT_THAT([&] { service.add_derived_field("c", "x"); },
+              fails_with("already that of a constant (in.yaml:3)"));
   EXPECT_THAT([&] { service.add_constant("dx", "1"); }, fails_with("reserved"));
   EXPECT_THAT([&] { service.add_diagnostic("../up", "1"); }, fails_with("ASCII letters"));
   service.add_constant("late", "t");
@@ -111,7 +116,8 @@ TEST(Language, ATimeMeanBelongsToOneOutput) {
 TEST(Language, LongChainsStayLinear) {
   Service service = small_service();
   service.add_diagnostic("d", "max(f10000)");
-  for (int i = 10000; i > 0; --i) service.add_derived_field(fmt::format("f{}", i), fmt::format("0.5*(f{0} + f{0})", i - 1));
+  for (int i = 10000; i > 0; --i)
+    service.add_derived_field(fmt::format("f{}", i), fmt::format("0.5*(f{0} + f{0})", i - 1));
   service.add_derived_field("f0", "ix");
   service.sample({});
   EXPECT_EQ(service.latest("d"), 3);
@@ -120,7 +126,8 @@ TEST(Language, LongChainsStayLinear) {
 TEST(Language, NestedDerivativesHaveALimit) {
   std::string text = "x";
   for (int i = 0; i < 40; ++i) text = fmt::format("lap({})", text);
-  EXPECT_THAT([&] { value_of("sum(" + text + ")"); }, fails_with("diagnostic 'd': nested derivatives reach past"));
+  EXPECT_THAT([&] { value_of("sum(" + text + ")"); },
+              fails_with("diagnostic 'd': nested derivatives reach past"));
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ TEST(Service, RoundOffNeitherDoublesNorSkipsRows) {
   Service service(MPI_COMM_SELF, grid);
   service.add_output(record_into(recording), interval(0.1));
   double time = 0;
-  for (int step = 0; step <= 10000; ++step, time += 0.01) service.sample({step, time, 0.01, step == 10000});
+  for (int step = 0; step <= 10000; ++step, time += 0.01)
+    service.sample({step, time, 0.01, step == 10000});
   service.close();
   ASSERT_EQ(recording.steps.size(), 1001);
   for (std::size_t row = 0; row < 1001; ++row) ASSERT_EQ(recording.steps[row], 10 * row);
@@ -176,7 +177,8 @@ TEST_P(OnBackend, RanksWithDifferentDiagnosticsAreToldSo) {
   if (ranks() == 1) GTEST_SKIP() << "needs two ranks";
   Scene scene(options(), grid);
   scene.service.add_diagnostic("d", rank() == 1 ? "max(x)" : "min(x)");
-  EXPECT_THAT([&] { scene.service.sample({}); }, fails_with("rank 0 has 'd: min(x)' where rank 1 has 'd: max(x)'"));
+  EXPECT_THAT([&] { scene.service.sample({}); },
+              fails_with("rank 0 has 'd: min(x)' where rank 1 has 'd: max(x)'"));
 }
 
 TEST(Service, CudaWithoutAGpuIsAnError) {

@@ -9,17 +9,22 @@ TEST_P(OnBackend, GhostCellsAndPaddingAreNeverCounted) {
   Scene scene(options(), {.cells = {33, 5, 6}});
   const Function one = [](const Index3&) { return 1; };
   scene.add("a", one, {.ghosts = 3});
-  scene.add("b", one, {.type = Type::float32, .order = Order::z_fastest, .ghosts = 1, .interleaved = 3});
+  scene.add("b", one,
+            {.type = Type::float32, .order = Order::z_fastest, .ghosts = 1, .interleaved = 3});
   scene.add("m", [](const Index3& c) { return c[2] == 0; }, {.type = Type::int32});
   EXPECT_THAT(scene.numbers({"sum(a)", "sum(b)", "sum(a*b, where=m)"}), ElementsAre(990, 990, 165));
 }
 
 TEST_P(OnBackend, AwkwardShapesVisitEachCellOnce) {
-  for (const Index3& cells : {Index3{1, 1, 1}, Index3{100003, 1, 1}, Index3{1, 1, 777}, Index3{3, 1031, 2}, Index3{257, 65, 33}}) {
+  for (const Index3& cells : {Index3{1, 1, 1}, Index3{100003, 1, 1}, Index3{1, 1, 777},
+                              Index3{3, 1031, 2}, Index3{257, 65, 33}}) {
     Scene scene(options(), {.cells = cells}, {1, 2, 1});
-    scene.add("number", [&](const Index3& c) { return static_cast<double>(c[0] + cells[0] * (c[1] + cells[1] * c[2])); });
+    scene.add("number", [&](const Index3& c) {
+      return static_cast<double>(c[0] + cells[0] * (c[1] + cells[1] * c[2]));
+    });
     const auto n = static_cast<double>(Box{{}, cells}.size());
-    EXPECT_THAT(scene.numbers({"sum(number)", "count(number >= 0)", "argmax(number)"}), ElementsAre(n * (n - 1) / 2, n, n - 1));
+    EXPECT_THAT(scene.numbers({"sum(number)", "count(number >= 0)", "argmax(number)"}),
+                ElementsAre(n * (n - 1) / 2, n, n - 1));
   }
 }
 
@@ -28,7 +33,8 @@ TEST_P(OnBackend, ALevelMayCoverPartOfTheGrid) {
   scene.boxes.assign(rank() == 0 ? 1 : 0, {{-6, 0, 1}, {2, 3, 2}});
   scene.service.set_blocks(scene.boxes);
   scene.add("a", [](const Index3&) { return 5; });
-  const auto results = scene.evaluate({"mean(a)", "sum(a)", "min(ix)", "mean(a, by=z)", "probe(a, x=1, y=1, z=1)"});
+  const auto results =
+      scene.evaluate({"mean(a)", "sum(a)", "min(ix)", "mean(a, by=z)", "probe(a, x=1, y=1, z=1)"});
   EXPECT_THAT((Values{results[0][0], results[1][0], results[2][0]}), ElementsAre(5, 60, 2));
   EXPECT_EQ(bits(results[3]), bits(Values{nan, 5, 5, nan}));
   EXPECT_EQ(bits(results[4]), bits(Values{nan}));
@@ -42,9 +48,14 @@ TEST_P(OnBackend, BlocksThatOverlapOrLeaveGapsAreRefusedOnEveryRank) {
     scene.service.set_blocks(scene.boxes);
     scene.service.start();
   };
-  EXPECT_THAT([&] { start_with([](auto& boxes) { boxes.pop_back(); }); }, fails_with("cover 4032 of the grid's 4096"));
-  EXPECT_THAT([&] { start_with([](auto& boxes) { boxes.back() = {{5, 9, 6}, {4, 4, 4}}; }); }, fails_with("overlaps"));
-  EXPECT_THAT([&] { start_with([](auto& boxes) { boxes[0].first[1] = 13; }); }, fails_with("is not inside the grid"));
+  EXPECT_THAT([&] { start_with([](auto& boxes) { boxes.pop_back(); }); },
+              fails_with("cover 4032 of the grid's 4096"));
+  EXPECT_THAT([&] { start_with([](auto& boxes) {
+                      boxes.back() = {{5, 9, 6}, {4, 4, 4}};
+                    }); },
+              fails_with("overlaps"));
+  EXPECT_THAT([&] { start_with([](auto& boxes) { boxes[0].first[1] = 13; }); },
+              fails_with("is not inside the grid"));
 }
 
 TEST_P(OnBackend, AFieldMayBeOverwrittenRightAfterASample) {

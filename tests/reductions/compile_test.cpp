@@ -23,7 +23,8 @@ struct Planned {
     definitions.define({"a", Role::derived, "secret_a"});
     std::vector<NodeId> roots;
     roots.reserve(expressions.size());
-    for (const std::string& text : expressions) roots.push_back(definitions.translate(text, "").node);
+    for (const std::string& text : expressions)
+      roots.push_back(definitions.translate(text, "").node);
     plan = make_plan(definitions.graph(), roots, sums);
   }
 
@@ -36,10 +37,16 @@ struct Planned {
   Plan plan;
 };
 
-const std::vector<std::string> every_feature{
-    "sum(a/b + m/b + x*t, where=m)", "max(tan(a)^b % exp(iz))", "argmin(a, where=b > 0)", "count(not a or b)",
-    "histogram(a, bins=8, min=1, max=2, log=true)", "histogram(a, bins=9000, min=1, max=2)", "rms(lap(a/b))",
-    "mean(ddx(a), by=x)", "probe(a, x=0, y=0, z=0)", "max(a - mean(a, by=x) - mean(b))"};
+const std::vector<std::string> every_feature{"sum(a/b + m/b + x*t, where=m)",
+                                             "max(tan(a)^b % exp(iz))",
+                                             "argmin(a, where=b > 0)",
+                                             "count(not a or b)",
+                                             "histogram(a, bins=8, min=1, max=2, log=true)",
+                                             "histogram(a, bins=9000, min=1, max=2)",
+                                             "rms(lap(a/b))",
+                                             "mean(ddx(a), by=x)",
+                                             "probe(a, x=0, y=0, z=0)",
+                                             "max(a - mean(a, by=x) - mean(b))"};
 
 TEST(Kernels, EveryFeatureCompiles) {
   for (const auto& [sums, architecture] : {std::pair{Sums::reproducible, 90}, {Sums::fast, 75}}) {
@@ -73,7 +80,8 @@ TEST(Kernels, TasksShareOutEveryUnitOnce) {
   blocks.boxes = test::blocks_of(planned.definitions.graph().grid(), {2, 3, 1}, MPI_COMM_SELF);
   blocks.fields.resize(3);
   for (const Box& box : blocks.boxes) {
-    for (auto& field : blocks.fields) field.push_back(dense_view<double>(Memory::device, nullptr, box));
+    for (auto& field : blocks.fields)
+      field.push_back(dense_view<double>(Memory::device, nullptr, box));
   }
   const Pass& pass = planned.plan.passes[0];
   const LaunchTables tables = schedule(pass, planned.source(), blocks, 40);
@@ -84,7 +92,8 @@ TEST(Kernels, TasksShareOutEveryUnitOnce) {
       if (unit == walk->units) unit = 0, ++walk;
       Word inside = 1;
       for (int axis = 0; axis < 3; ++axis) {
-        const Word start = Word{unit / walk->divisor[axis] % walk->positions[axis]} * walk->brick[axis];
+        const Word start =
+            Word{unit / walk->divisor[axis] % walk->positions[axis]} * walk->brick[axis];
         inside *= std::min<Word>(walk->brick[axis], walk->cells[axis] - start);
       }
       cells[task.group] += inside;

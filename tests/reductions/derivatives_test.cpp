@@ -12,13 +12,15 @@ Values derivative_errors(const Options& options, int order, std::int64_t cells) 
   constexpr double turn = 2 * std::numbers::pi;
   const Grid grid{.cells = {cells, cells, cells}, .upper = {turn, turn, turn}, .order = order};
   Scene scene(options, grid, {1, 2, 2});
-  scene.add("a", [&](const Index3& c) {
-    return std::sin(grid.centre(0, c[0]) + grid.centre(1, c[1]) + grid.centre(2, c[2]));
-  }, {.ghosts = order, .fill_ghosts = true});
+  scene.add("a",
+            [&](const Index3& c) {
+              return std::sin(grid.centre(0, c[0]) + grid.centre(1, c[1]) + grid.centre(2, c[2]));
+            },
+            {.ghosts = order, .fill_ghosts = true});
   scene.service.add_derived_field("b", "2*a");
   scene.service.add_derived_field("slope", "cos(x + y + z)");
-  return scene.numbers({"rms(ddx(a) - slope)", "rms(ddy(b) - 2*slope)", "rms(ddz(a) - slope)", "rms(lap(a) + 3*a)",
-                        "rms(ddx(ddy(a)) + a)"});
+  return scene.numbers({"rms(ddx(a) - slope)", "rms(ddy(b) - 2*slope)", "rms(ddz(a) - slope)",
+                        "rms(lap(a) + 3*a)", "rms(ddx(ddy(a)) + a)"});
 }
 
 TEST_P(OnBackend, DerivativesConvergeAtTheirOrder) {
@@ -34,8 +36,9 @@ TEST_P(OnBackend, DerivativesConvergeAtTheirOrder) {
 TEST_P(OnBackend, GradientsHaveTheSameBitsInAnyLayout) {
   const Grid grid{.cells = {75, 21, 23}};
   const std::vector<std::string> expressions{
-      "sum(ddx(m/r)^2 + ddy(m/r)*ddz(r))", "argmax(lap(m*x) + m/r)", "min(ddz(r*ddx(m)) + ddy(y^3))",
-      "histogram(ddy(m), bins=9, min=-20, max=20)", "sum(ddx(m*mean(r)))"};
+      "sum(ddx(m/r)^2 + ddy(m/r)*ddz(r))", "argmax(lap(m*x) + m/r)",
+      "min(ddz(r*ddx(m)) + ddy(y^3))", "histogram(ddy(m), bins=9, min=-20, max=20)",
+      "sum(ddx(m*mean(r)))"};
   std::vector<Values> first;
   for (const Order order : {Order::x_fastest, Order::x_fastest, Order::z_fastest}) {
     Scene scene = first.empty() ? Scene({.backend = Backend::cpu}, grid, {1, 1, 1}, MPI_COMM_SELF)
@@ -51,11 +54,13 @@ TEST_P(OnBackend, GradientsHaveTheSameBitsInAnyLayout) {
 
 TEST_P(OnBackend, AnUnusedAxisNeedsNoGhostCells) {
   Scene scene(options(), {.cells = {40, 1, 1}, .upper = {40, 1, 1}, .order = 2}, {3, 1, 1});
-  std::vector<View> views = scene.store([](const Index3& c) { return static_cast<double>(c[0] * c[0]); },
-                                        {.ghosts = 1, .fill_ghosts = true});
+  std::vector<View> views =
+      scene.store([](const Index3& c) { return static_cast<double>(c[0] * c[0]); },
+                  {.ghosts = 1, .fill_ghosts = true});
   for (View& view : views) view.ghosts = {1, 0, 0};
   scene.service.add_field("a", views);
-  EXPECT_THAT(scene.numbers({"max(abs(ddy(a) + ddz(a)))", "mean(lap(a))", "max(ddx(a))"}), ElementsAre(0, 2, 78));
+  EXPECT_THAT(scene.numbers({"max(abs(ddy(a) + ddz(a)))", "mean(lap(a))", "max(ddx(a))"}),
+              ElementsAre(0, 2, 78));
 }
 
 TEST_P(OnBackend, TooFewGhostCellsAreRefusedAtSetUp) {
@@ -63,7 +68,8 @@ TEST_P(OnBackend, TooFewGhostCellsAreRefusedAtSetUp) {
   scene.add("a", noise(1), {.ghosts = 3});
   scene.service.add_diagnostic("d", "max(ddy(ddy(a)))");
   EXPECT_THAT(scene.service.plan().ghosts, ElementsAre(0, 4, 0));
-  EXPECT_THAT([&] { scene.service.start(); }, fails_with("need 4 ghost cells along y, and it has 3"));
+  EXPECT_THAT([&] { scene.service.start(); },
+              fails_with("need 4 ghost cells along y, and it has 3"));
 }
 
 }  // namespace

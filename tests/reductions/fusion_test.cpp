@@ -29,7 +29,8 @@ struct Counts {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-int MPI_Iallreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm, MPI_Request* request) {
+int MPI_Iallreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+                   MPI_Request* request) {
   ++counts.collectives;
   return PMPI_Iallreduce(in, out, n, type, op, comm, request);
 }
@@ -46,13 +47,15 @@ int MPI_Bcast(void* data, int n, MPI_Datatype type, int root, MPI_Comm comm) {
 
 #ifdef ONEPASS_HAS_CUDA
 decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
-cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared, cudaStream_t stream) {
+cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                    size_t shared, cudaStream_t stream) {
   ++counts.launches;
   return __real_cudaLaunchKernel(kernel, grid, block, arguments, shared, stream);
 }
 
 decltype(nvrtcCompileProgram) __real_nvrtcCompileProgram;
-nvrtcResult __wrap_nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
+nvrtcResult __wrap_nvrtcCompileProgram(nvrtcProgram program, int count,
+                                       const char* const* options) {
   ++counts.compiles;
   return __real_nvrtcCompileProgram(program, count, options);
 }
@@ -78,7 +81,8 @@ namespace {
 const Grid grid{.cells = {12, 10, 9}};
 
 std::string diagnostic(int i) {
-  const std::array kinds{"sum(a*{})", "max(b + {})", "count(c > {}/1000)", "argmin(abs(d - {}/1000))"};
+  const std::array kinds{"sum(a*{})", "max(b + {})", "count(c > {}/1000)",
+                         "argmin(abs(d - {}/1000))"};
   return fmt::format(fmt::runtime(kinds[i % 4]), i + 1);
 }
 
@@ -114,7 +118,8 @@ TEST_P(OnBackend, AnyNumberOfDiagnosticsIsOneLaunchAndOneCollective) {
 TEST_P(OnBackend, NestedReductionsTakeTheFewestPasses) {
   Scene scene(options(), grid, {8, 8, 8});
   add_fields(scene);
-  scene.numbers({"max(abs(a - mean(a)))", "stddev(b)", "kurtosis(b)", "sum(c/max(c))", "sqrt(mean(d^2))/max(a)"});
+  scene.numbers({"max(abs(a - mean(a)))", "stddev(b)", "kurtosis(b)", "sum(c/max(c))",
+                 "sqrt(mean(d^2))/max(a)"});
   EXPECT_EQ(scene.service.plan().passes, 2);
   counts.clear();
   scene.service.sample({.step = 2});
@@ -162,11 +167,13 @@ TEST_P(OnBackend, SteadySamplingNeitherAllocatesNorCompiles) {
 TEST_P(OnBackend, RegriddingCompilesNothing) {
   Scene scene(options(), grid);
   scene.add("a", noise(1), {.ghosts = 2, .fill_ghosts = true});
-  const std::vector<Values> before = scene.evaluate({"sum(a + ddx(a))", "argmax(a)", "mean(a, by=z)"});
+  const std::vector<Values> before =
+      scene.evaluate({"sum(a + ddx(a))", "argmax(a)", "mean(a, by=z)"});
   counts.clear();
   scene.boxes = blocks_of(grid, {5, 1, 2});
   scene.service.set_blocks(scene.boxes);
-  scene.service.set_field("a", scene.store(noise(1), {.order = Order::z_fastest, .ghosts = 3, .fill_ghosts = true}));
+  scene.service.set_field(
+      "a", scene.store(noise(1), {.order = Order::z_fastest, .ghosts = 3, .fill_ghosts = true}));
   scene.service.sample({.step = 2});
   for (std::size_t i = 0; i < before.size(); ++i) {
     EXPECT_EQ(bits(scene.service.latest_values(fmt::format("d{}", i))), bits(before[i]));

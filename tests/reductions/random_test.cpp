@@ -46,20 +46,27 @@ const std::vector<Operation> operations{
     {"({0}**-3)", [](double a, double, double) { return 1 / (a * a * a); }},
     {"sqrt(abs({0}))", [](double a, double, double) { return std::sqrt(std::abs(a)); }},
     {"floor({0})", [](double a, double, double) { return std::floor(a); }},
-    {"sign({0})", [](double a, double, double) { return std::isnan(a) ? a : a > 0 ? 1 : a < 0 ? -1 : 0; }},
+    {"sign({0})",
+     [](double a, double, double) {
+       return std::isnan(a) ? a : a > 0 ? 1 : a < 0 ? -1 : 0;
+     }},
     {"min({0}, {1})", [](double a, double b, double) { return lesser(a, b); }},
     {"max({0}, {1})", [](double a, double b, double) { return -lesser(-a, -b); }},
     {"if({0} >= {1}, {1}, {2})", [](double a, double b, double c) { return a >= b ? b : c; }},
-    {"({0} < {1} or not {2})", [](double a, double b, double c) { return a < b || !holds(c) ? 1.0 : 0.0; }},
-    {"({0} != {1} and isfinite({2}))", [](double a, double b, double c) { return a != b && std::isfinite(c) ? 1.0 : 0.0; }},
+    {"({0} < {1} or not {2})",
+     [](double a, double b, double c) { return a < b || !holds(c) ? 1.0 : 0.0; }},
+    {"({0} != {1} and isfinite({2}))",
+     [](double a, double b, double c) { return a != b && std::isfinite(c) ? 1.0 : 0.0; }},
 };
 
 const std::vector<Formula> leaves{
     {"a", noise(1)},
     {"b", [](const Index3& c) { return static_cast<float>(100 * noise(2)(c)); }},
     {"mask", [](const Index3& c) { return std::floor(2 * noise(3)(c)) + 0.0; }},
-    {"ddz(a)", [](const Index3& c) {
-       return (noise(1)({c[0], c[1], c[2] + 1}) - noise(1)({c[0], c[1], c[2] - 1})) * (0.5 / grid.spacing(2));
+    {"ddz(a)",
+     [](const Index3& c) {
+       return (noise(1)({c[0], c[1], c[2] + 1}) - noise(1)({c[0], c[1], c[2] - 1})) *
+              (0.5 / grid.spacing(2));
      }},
     {"x", [](const Index3& c) { return grid.centre(0, c[0]); }},
     {"iy", [](const Index3& c) { return static_cast<double>(c[1]); }},
@@ -73,7 +80,9 @@ Formula random_formula(std::mt19937& random, int depth) {
   const Formula b = random_formula(random, depth - 1);
   const Formula c = random_formula(random, depth / 2);
   return {fmt::format(fmt::runtime(operation.pattern), a.text, b.text, c.text),
-          [=](const Index3& cell) { return operation.value(a.value(cell), b.value(cell), c.value(cell)); }};
+          [=](const Index3& cell) {
+            return operation.value(a.value(cell), b.value(cell), c.value(cell));
+          }};
 }
 
 void add_leaves(Scene& scene) {
@@ -103,7 +112,8 @@ void expect_reference(const Formula& formula, const Formula& where, const Values
   EXPECT_EQ(results[2][0], std::count_if(values.begin(), values.end(), holds));
   if (values.empty()) return;
   EXPECT_EQ(bits(results[1]), bits(Values{values[reference::argmax(values)]}));
-  EXPECT_EQ(results[3][1] + 37 * (results[3][2] + 9 * results[3][3]), cells[reference::argmin(values)]);
+  EXPECT_EQ(results[3][1] + 37 * (results[3][2] + 9 * results[3][3]),
+            cells[reference::argmin(values)]);
 }
 
 TEST_P(OnBackend, RandomExpressionsMatchTheReference) {
@@ -125,13 +135,17 @@ TEST_P(OnBackend, RandomExpressionsMatchTheReference) {
     add_leaves(whole);
     const std::vector<Values> results = scene.evaluate(expressions);
     const std::vector<Values> on_one_cpu = whole.evaluate(expressions);
-    for (std::size_t i = 0; i < results.size(); ++i) EXPECT_EQ(bits(results[i]), bits(on_one_cpu[i])) << expressions[i];
-    for (std::size_t i = 0; i < cases.size(); ++i) expect_reference(cases[i].first, cases[i].second, &results[4 * i]);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      EXPECT_EQ(bits(results[i]), bits(on_one_cpu[i])) << expressions[i];
+    for (std::size_t i = 0; i < cases.size(); ++i)
+      expect_reference(cases[i].first, cases[i].second, &results[4 * i]);
   }
 }
 
 TEST_P(OnBackend, TranscendentalsAreCloseAndIndependentOfTheBlocks) {
-  const std::vector<std::string> calls{"exp(a)", "log(a + 2)", "log10(a + 2)", "sin(9*a)", "cos(a)", "tan(a)", "tanh(a)", "atan2(a, x)", "(a + 1)^1.5"};
+  const std::vector<std::string> calls{"exp(a)",   "log(a + 2)",  "log10(a + 2)",
+                                       "sin(9*a)", "cos(a)",      "tan(a)",
+                                       "tanh(a)",  "atan2(a, x)", "(a + 1)^1.5"};
   std::vector<std::string> expressions;
   expressions.reserve(calls.size());
   for (const std::string& call : calls) expressions.push_back("sum(" + call + ")");
@@ -144,29 +158,52 @@ TEST_P(OnBackend, TranscendentalsAreCloseAndIndependentOfTheBlocks) {
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const Values terms = tabulate(grid, [&](const Index3& c) {
       const double a = noise(1)(c);
-      return Values{std::exp(a), std::log(a + 2), std::log10(a + 2), std::sin(9 * a), std::cos(a), std::tan(a),
-                    std::tanh(a), std::atan2(a, grid.centre(0, c[0])), std::pow(a + 1, 1.5)}[i];
+      return Values{std::exp(a),         std::log(a + 2),
+                    std::log10(a + 2),   std::sin(9 * a),
+                    std::cos(a),         std::tan(a),
+                    std::tanh(a),        std::atan2(a, grid.centre(0, c[0])),
+                    std::pow(a + 1, 1.5)}[i];
     });
     EXPECT_NEAR(results[i], static_cast<double>(reference::sum(terms)), 1e-11) << calls[i];
   }
 }
 
-TEST_P(OnBackend, QuotientsWithASharedDivisorAreCorrectlyRounded) {
-  const Grid large{.cells = {128, 64, 32}};
-  const auto wild = [](std::uint64_t seed) -> Function {
-    return [value = noise(seed), kind = noise(seed + 10)](const Index3& c) {
-      static const Values special{0.0, -0.0, inf, -inf, 5e-324, 1.7e308, 2 - 0x1p-52, 1};
-      const double k = kind(c);
-      if (k > 0.9) return special[static_cast<std::size_t>((k - 0.9) * 79)];
-      return k > 0 ? value(c) : std::ldexp(value(c), static_cast<int>(2090 * k) + 1023);
-    };
+/// Any magnitude, special values, and mantissas next to a power of two.
+Function wild(std::uint64_t seed) {
+  return [value = noise(seed), kind = noise(seed + 10)](const Index3& c) {
+    static const Values special{0.0, -0.0, inf, -inf, 5e-324, 1.7e308, 2 - 0x1p-52, 1};
+    const double k = kind(c);
+    if (k > 0.9) return special[static_cast<std::size_t>((k - 0.9) * 79)];
+    if (k > 0.7) return (k > 0.8 ? 1 : 2) + std::floor(20 * value(c)) * 0x1p-53;
+    return k > -0.3 ? value(c) : std::ldexp(value(c), static_cast<int>(2990 * (k + 0.3)) + 1023);
   };
-  Scene scene(options(), large);
-  scene.add("a", wild(1));
-  scene.add("b", wild(2));
-  scene.add("q", [a = wild(1), b = wild(2)](const Index3& c) { return a(c) / b(c); });
-  scene.service.add_derived_field("same", "a/b == q and (1/(a/b) < 0) == (1/q < 0) and b/b != 2");
-  EXPECT_THAT(scene.numbers({"all(same or isnan(q) and isnan(a/b))"}), testing::ElementsAre(1));
+}
+
+TEST_P(OnBackend, QuotientsAndRootsAreCorrectlyRounded) {
+  // Half of the dividends and radicands put the result as near a tie as a double can.
+  const Function b = wild(2);
+  const auto near_tie = [&](const Index3& c) {
+    return b(c) * (1 + 0x1p-53L + std::abs(noise(5)(c)));
+  };
+  const Function a = [&](const Index3& c) {
+    return c[0] % 2 == 0 ? wild(1)(c) : static_cast<double>(near_tie(c));
+  };
+  const Function r = [](const Index3& c) {
+    const long double root = 1 + 0x1p-53L + std::abs(noise(6)(c));
+    return c[0] % 2 == 0 ? wild(3)(c) : static_cast<double>(root * root);
+  };
+  Scene scene(options(), {.cells = {128, 64, 64}});
+  scene.add("a", a);
+  scene.add("b", b);
+  scene.add("r", r);
+  scene.add("quotient", [&](const Index3& c) { return a(c) / b(c); });
+  scene.add("root", [&](const Index3& c) { return std::sqrt(r(c)); });
+  const auto wrong = [](const char* got, const char* exact) {
+    return fmt::format("count({0} != {1} and not (isnan({0}) and isnan({1})))", got, exact);
+  };
+  EXPECT_THAT(scene.numbers({wrong("a/b", "quotient"), wrong("sqrt(r)", "root"),
+                             "sum(atan2(a/b, -1) - atan2(quotient, -1), where=a == 0 and b)"}),
+              testing::ElementsAre(0, 0, 0));
 }
 
 }  // namespace

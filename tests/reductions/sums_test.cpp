@@ -12,7 +12,9 @@ using testing::ElementsAre;
 const Grid awkward{.cells = {30, 17, 13}};
 
 TEST_P(OnBackend, CancellingTermsSumExactly) {
-  const Function terms = [](const Index3& c) { return c[0] % 3 == 0 ? 1e16 : c[0] % 3 == 1 ? 1 : -1e16; };
+  const Function terms = [](const Index3& c) {
+    return c[0] % 3 == 0 ? 1e16 : c[0] % 3 == 1 ? 1 : -1e16;
+  };
   Scene scene(options(), awkward);
   scene.add("a", terms);
   EXPECT_THAT(scene.numbers({"sum(a)", "mean(a)"}), ElementsAre(10 * 17 * 13, 1.0 / 3));
@@ -24,13 +26,15 @@ TEST_P(OnBackend, SumsKeepTheirBoundAndBitsOverTheRangeOfDoubles) {
   std::vector<Function> fields;
   std::vector<std::string> sums;
   // Centres and half-widths in powers of two: subnormal, at the edges of bins, and near overflow.
-  const std::vector<std::pair<int, int>> ranges{{0, 0},     {0, 500},  {0, 1000}, {-1060, 10}, {-1000, 70},
-                                                {1005, 10}, {980, 30}, {24, 1},   {-16, 2},    {64, 45}};
+  const std::vector<std::pair<int, int>> ranges{{0, 0},      {0, 500},   {0, 1000}, {-1060, 10},
+                                                {-1000, 70}, {1005, 10}, {980, 30}, {24, 1},
+                                                {-16, 2},    {64, 45}};
   for (const auto& range : ranges) {
     const std::string name = "a" + std::to_string(fields.size());
-    fields.emplace_back([range, value = noise(fields.size()), size = noise(99)](const Index3& cell) {
-      return std::ldexp(value(cell), range.first + static_cast<int>(range.second * size(cell)));
-    });
+    fields.emplace_back(
+        [range, value = noise(fields.size()), size = noise(99)](const Index3& cell) {
+          return std::ldexp(value(cell), range.first + static_cast<int>(range.second * size(cell)));
+        });
     scene.add(name, fields.back());
     whole.add(name, fields.back());
     sums.push_back("sum(" + name + ")");
@@ -39,7 +43,8 @@ TEST_P(OnBackend, SumsKeepTheirBoundAndBitsOverTheRangeOfDoubles) {
   EXPECT_EQ(bits(results), bits(whole.numbers(sums)));
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const Values terms = tabulate(awkward, fields[i]);
-    EXPECT_LE(std::abs(results[i] - reference::sum(terms)), reference::sum_tolerance(terms)) << sums[i];
+    EXPECT_LE(std::abs(results[i] - reference::sum(terms)), reference::sum_tolerance(terms))
+        << sums[i];
   }
 }
 
@@ -47,17 +52,18 @@ TEST_P(OnBackend, SumsFollowIeeeAtInfinity) {
   Scene scene(options(), awkward);
   scene.service.add_derived_field("first", "ix + iy + iz == 0");
   scene.service.add_derived_field("last", "ix + iy + iz == 29 + 16 + 12");
-  const Values results = scene.numbers({"sum(if(first, 1/0, 1))", "sum(if(last, -1/0, 1e300))",
-                                        "sum(if(first, 1/0, if(last, -1/0, 1)))", "sum(if(last, 0/0, 1))",
-                                        "sum(1e308 + 0*x)", "mean(1e308 + 0*x)", "-sum(-(0/0))",
-                                        "sum(if(first, 1.7e308, if(last, -1.7e308, 0)))", "sum(5e-324)"});
+  const Values results =
+      scene.numbers({"sum(if(first, 1/0, 1))", "sum(if(last, -1/0, 1e300))",
+                     "sum(if(first, 1/0, if(last, -1/0, 1)))", "sum(if(last, 0/0, 1))",
+                     "sum(1e308 + 0*x)", "mean(1e308 + 0*x)", "-sum(-(0/0))",
+                     "sum(if(first, 1.7e308, if(last, -1.7e308, 0)))", "sum(5e-324)"});
   EXPECT_EQ(bits(results), bits(Values{inf, -inf, nan, nan, inf, 1e308, nan, 0, 6630 * 5e-324}));
 }
 
 TEST_P(OnBackend, AMeanDividesByTheGlobalCount) {
   Scene scene(options(), {.cells = {4, 3, 10}, .upper = {2, 3, 5}}, {1, 1, 3});
-  EXPECT_THAT(scene.numbers({"mean(iz)", "integral(2)", "rms(-3)", "mean(iz, where=iz > 6)", "mean(0.1)",
-                             "mean(iz, weight=iz == 2 or iz == 7)"}),
+  EXPECT_THAT(scene.numbers({"mean(iz)", "integral(2)", "rms(-3)", "mean(iz, where=iz > 6)",
+                             "mean(0.1)", "mean(iz, weight=iz == 2 or iz == 7)"}),
               ElementsAre(4.5, 60, 3, 8, 0.1, 4.5));
 }
 
@@ -80,7 +86,8 @@ TEST_P(OnBackend, MomentsSurviveALargeOffset) {
   Scene scene(options(), awkward);
   scene.add("flat", [](const Index3&) { return 0.2345; });
   scene.add("high", [](const Index3& c) { return 1e12 + (c[0] % 2 == 0 ? 1 : -1); });
-  EXPECT_THAT(scene.numbers({"stddev(flat)", "stddev(high)", "variance(high)", "skewness(high)", "kurtosis(high)"}),
+  EXPECT_THAT(scene.numbers({"stddev(flat)", "stddev(high)", "variance(high)", "skewness(high)",
+                             "kurtosis(high)"}),
               ElementsAre(0, 1, 1, 0, 1));
 }
 
@@ -90,10 +97,12 @@ TEST_P(OnBackend, WeightedMomentsMatchTheReference) {
   Scene scene(options(), awkward);
   scene.add("a", skewed);
   scene.add("w", weight);
-  const Values results = scene.numbers({"mean(a, weight=w)", "variance(a, weight=w)", "skewness(a, weight=w)",
-                                        "kurtosis(a, weight=w)", "rms(a - 1e13, weight=w)"});
+  const Values results =
+      scene.numbers({"mean(a, weight=w)", "variance(a, weight=w)", "skewness(a, weight=w)",
+                     "kurtosis(a, weight=w)", "rms(a - 1e13, weight=w)"});
   const auto moment = [&](int order) {
-    return static_cast<double>(reference::moment(tabulate(awkward, skewed), tabulate(awkward, weight), order));
+    return static_cast<double>(
+        reference::moment(tabulate(awkward, skewed), tabulate(awkward, weight), order));
   };
   EXPECT_DOUBLE_EQ(results[0], moment(1));
   EXPECT_NEAR(results[1], moment(2), 1e-13);
@@ -113,7 +122,8 @@ TEST_P(OnBackend, NistAccuracySetsGiveTheirCertifiedValues) {
   for (const Values& set : sets) {
     const std::string name = "a" + std::to_string(expressions.size());
     scene.add(name, [&](const Index3& c) { return set[c[0] == 0 ? 0 : 2 - c[0] % 2]; });
-    expressions.insert(expressions.end(), {"mean(" + name + ")", "stddev(" + name + ")*sqrt(1001/1000)"});
+    expressions.insert(expressions.end(),
+                       {"mean(" + name + ")", "stddev(" + name + ")*sqrt(1001/1000)"});
   }
   const Values results = scene.numbers(expressions);
   for (std::size_t i = 0; i < sets.size(); ++i) {

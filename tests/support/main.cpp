@@ -29,7 +29,8 @@ int main(int argc, char** argv) {
   int status = RUN_ALL_TESTS();
   const testing::UnitTest& all = *testing::UnitTest::GetInstance();
   constexpr int skipped = 77;
-  if (status == 0 && all.successful_test_count() == 0) status = all.skipped_test_count() > 0 ? skipped : 1;
+  if (status == 0 && all.successful_test_count() == 0)
+    status = all.skipped_test_count() > 0 ? skipped : 1;
   MPI_Finalize();
   return status;
 }

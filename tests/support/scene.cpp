@@ -33,18 +33,21 @@ View fill_block(Backend backend, const Box& box, const Function& function, const
   auto host = std::make_shared<std::vector<T>>(padded.size() * storage.interleaved,
                                                std::numeric_limits<T>::quiet_NaN());
   View view = dense_view(Memory::host, host->data(), box, ghosts, storage.order);
-  const std::int64_t start = (static_cast<const T*>(view.data) - host->data()) * storage.interleaved;
+  const std::int64_t start =
+      (static_cast<const T*>(view.data) - host->data()) * storage.interleaved;
   for (std::int64_t& stride : view.strides) stride *= storage.interleaved;
   each_cell(storage.fill_ghosts ? padded : box, [&](const Index3& cell) {
     std::int64_t element = start;
-    for (int axis = 0; axis < 3; ++axis) element += (cell[axis] - box.first[axis]) * view.strides[axis];
+    for (int axis = 0; axis < 3; ++axis)
+      element += (cell[axis] - box.first[axis]) * view.strides[axis];
     (*host)[element] = static_cast<T>(function(cell));
   });
   memory = {std::shared_ptr<void>(host, host->data()), host->size() * sizeof(T)};
   if (backend == Backend::cuda) {
 #ifdef ONEPASS_HAS_CUDA
     memory.first = detail::device_array<T>(host->size());
-    detail::check_cuda(cudaMemcpy(memory.first.get(), host->data(), memory.second, cudaMemcpyDefault));
+    detail::check_cuda(
+        cudaMemcpy(memory.first.get(), host->data(), memory.second, cudaMemcpyDefault));
 #endif
     view.memory = Memory::device;
   }
@@ -54,7 +57,8 @@ View fill_block(Backend backend, const Box& box, const Function& function, const
 
 class RecordingSink final : public Sink {
  public:
-  RecordingSink(Recording& recording, std::string name) : recording_(recording), name_(std::move(name)) {}
+  RecordingSink(Recording& recording, std::string name)
+      : recording_(recording), name_(std::move(name)) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   void open(const Layout& layout) override { recording_.layout = layout; }
@@ -113,7 +117,8 @@ std::vector<Box> blocks_of(const Grid& grid, const Index3& cuts, MPI_Comm comm) 
 
 Values tabulate(const Grid& grid, const Function& function) {
   Values values;
-  each_cell({grid.origin, grid.cells}, [&](const Index3& cell) { values.push_back(function(cell)); });
+  each_cell({grid.origin, grid.cells},
+            [&](const Index3& cell) { values.push_back(function(cell)); });
   return values;
 }
 
@@ -130,7 +135,8 @@ Function noise(std::uint64_t seed) {
 
 std::vector<std::uint64_t> bits(std::span<const double> values) {
   std::vector<std::uint64_t> words(values.size());
-  std::ranges::transform(values, words.begin(), [](double v) { return std::bit_cast<std::uint64_t>(v); });
+  std::ranges::transform(values, words.begin(),
+                         [](double v) { return std::bit_cast<std::uint64_t>(v); });
   return words;
 }
 
@@ -145,7 +151,8 @@ std::vector<View> Scene::store(const Function& function, const Storage& storage)
                                                     : fill_block<std::int32_t>;
   std::vector<View> views;
   views.reserve(boxes.size());
-  for (const Box& box : boxes) views.push_back(fill(backend_, box, function, storage, memory_.emplace_back()));
+  for (const Box& box : boxes)
+    views.push_back(fill(backend_, box, function, storage, memory_.emplace_back()));
   return views;
 }
 
@@ -165,7 +172,8 @@ void Scene::overwrite() {
 
 std::vector<Values> Scene::evaluate(const std::vector<std::string>& expressions) {
   const auto name = [](std::size_t i) { return "d" + std::to_string(i); };
-  for (std::size_t i = 0; i < expressions.size(); ++i) service.add_diagnostic(name(i), expressions[i]);
+  for (std::size_t i = 0; i < expressions.size(); ++i)
+    service.add_diagnostic(name(i), expressions[i]);
   // Twice, since a kernel must leave its working memory as it found it.
   service.sample({.step = 0});
   service.sample({.step = 1});

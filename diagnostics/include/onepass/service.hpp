@@ -56,7 +56,8 @@ class Service {
   void add_parameter(const std::string& name, double value);
   /// A field that is computed where it is used and never stored.
   void add_derived_field(const std::string& name, const Expression& value);
-  void add_diagnostic(const std::string& name, const Expression& value, const Details& details = {});
+  void add_diagnostic(const std::string& name, const Expression& value,
+                      const Details& details = {});
   /// A diagnostic that is off until enable_builtin(). Any other definition of its name hides it.
   void add_builtin(const std::string& name, const Expression& value, const Details& details = {});
   /// Units and a description, where given, replace the built-in's own.

@@ -18,7 +18,8 @@ struct InputState;
 
 /// Collective. Gives the service the `constants`, `fields`, `diagnostics`, `output` and `stop` of a
 /// YAML file. Any other key is an error unless it is among `host_keys`. Add built-ins first.
-void load(Service& service, const std::string& path, const std::vector<std::string>& host_keys = {});
+void load(Service& service, const std::string& path,
+          const std::vector<std::string>& host_keys = {});
 
 /// A value in an input, or the absence of one. What cannot be read as asked throws InputError with
 /// the file, line and key. It is valid while its Input lives.
