@@ -8,16 +8,19 @@ function(onepass_configure target)
   endif()
   set(cuda_flags --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
                  -Xcompiler=-Wno-missing-field-initializers,-Wno-restrict)
+  set(fortran_flags -std=f2018 -Wall -Wextra -Wno-intrinsic-shadow)
   if(ONEPASS_WERROR)
+    list(APPEND fortran_flags -Werror)
     list(APPEND warnings -Werror)
     list(APPEND cuda_flags --Werror=all-warnings -Xcompiler=-Werror)
   endif()
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-fno-fast-math;-ffp-contract=off;-fno-math-errno;-fno-trapping-math>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>"
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${fortran_flags}>")
   target_include_directories(${target} PRIVATE ${onepass_SOURCE_DIR})
   set_target_properties(${target} PROPERTIES
-    CXX_STANDARD 20 CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+    CXX_STANDARD 20 CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON INSTALL_RPATH_USE_LINK_PATH ON)
   if(ONEPASS_HAS_CUDA)
     set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
     target_compile_definitions(${target} PRIVATE ONEPASS_HAS_CUDA)
@@ -34,15 +37,21 @@ function(onepass_configure target)
   endif()
 endfunction()
 
-# The library onepass::NAME, whose public headers are in this folder's include/.
-function(onepass_library name)
-  add_library(onepass_${name} STATIC ${ARGN})
+# Offers the target onepass_NAME as onepass::NAME, with the public headers in this folder's include/.
+function(onepass_publish name)
   add_library(onepass::${name} ALIAS onepass_${name})
-  onepass_configure(onepass_${name})
   set_target_properties(onepass_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(onepass_${name} PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  install(TARGETS onepass_${name} EXPORT onepass)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()
+
+function(onepass_library name)
+  add_library(onepass_${name} STATIC ${ARGN})
+  onepass_configure(onepass_${name})
+  onepass_publish(${name})
 endfunction()
 
 # Gives a target the function onepass::detail::FUNCTION(), which returns the text of these files.

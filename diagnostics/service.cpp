@@ -199,6 +199,9 @@ PlanSummary Service::plan() {
   for (const detail::Diagnostic& diagnostic : agenda.diagnostics) {
     summary.diagnostics.push_back(diagnostic.definition->name);
   }
+  for (const auto& output : state_->requests.outputs) {
+    summary.outputs.push_back(output.sink->name());
+  }
   summary.passes = static_cast<int>(agenda.whole.passes.size());
   summary.ghosts = detail::ghosts_of(agenda.whole);
   std::set<int> fields;

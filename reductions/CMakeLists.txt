@@ -1,6 +1,6 @@
 onepass_library(reductions
   blocks.cpp communicator.cpp graph.cpp grid.cpp pipeline.cpp plan.cpp program.cpp record.cpp
-  statistics.cpp values.cpp cpu/cpu_kernel.cpp cpu/interpreter.cpp cpu/loops.cpp)
+  statistics.cpp values.cpp cpu/cpu_kernel.cpp cpu/gatherer.cpp cpu/interpreter.cpp cpu/loops.cpp)
 configure_file(version.hpp.in ${PROJECT_BINARY_DIR}/include/onepass/version.hpp)
 target_include_directories(onepass_reductions PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_features(onepass_reductions PUBLIC cxx_std_20)

@@ -86,6 +86,8 @@ std::string Problem::describe_grid() const {
 std::string Problem::describe_plan() const {
   const double memory = static_cast<double>(Solution::arrays_for(model->traits())) *
                         static_cast<double>(block(0).size) * sizeof(double);
+  std::string series;
+  for (const std::string& output : plan.outputs) series += "  series          " + output + "\n";
   return fmt::format(
       "The input is valid: {}\n"
       "  diagnostics     {}\n"
@@ -93,11 +95,11 @@ std::string Problem::describe_plan() const {
       "  fields read     {}\n"
       "  ghost cells     {}\n"
       "  bytes a sample  {} ({}) read, {} all-reduced\n"
-      "  memory a rank   {}\n",
+      "  memory a rank   {}\n{}",
       describe_grid(), plan.diagnostics.size(), plan.passes,
       plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
       fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
-      plan.record_bytes, bytes(memory));
+      plan.record_bytes, bytes(memory), series);
 }
 
 std::string Problem::describe_model() const {

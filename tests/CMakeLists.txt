@@ -6,10 +6,10 @@ add_executable(onepass_tests
   reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
   reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
   reductions/sums_test.cpp
-  diagnostics/language_test.cpp diagnostics/service_test.cpp)
+  diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
-target_compile_options(onepass_tests PRIVATE -O1)
-target_link_libraries(onepass_tests PRIVATE onepass_solver_parts GTest::gmock)
+target_compile_options(onepass_tests PRIVATE -O0)
+target_link_libraries(onepass_tests PRIVATE onepass_solver_parts onepass::c GTest::gmock)
 target_link_options(onepass_tests PRIVATE LINKER:--wrap=_Znwm)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_tests PRIVATE reductions/compile_test.cpp)
@@ -39,4 +39,17 @@ foreach(ranks 1 2 3 4 7)
   add_suite(gpu_${ranks}_ranks ${ranks} 1 "Gpu/*-")
 endforeach()
 
+if(ONEPASS_HAS_FORTRAN)
+  find_package(MPI QUIET COMPONENTS Fortran)
+endif()
+if(MPI_Fortran_HAVE_F08_MODULE)
+  add_executable(onepass_fortran_test bindings/fortran_test.f90)
+  onepass_configure(onepass_fortran_test)
+  target_link_libraries(onepass_fortran_test PRIVATE onepass::fortran MPI::MPI_Fortran)
+  add_test(NAME fortran COMMAND onepass_fortran_test)
+  set_tests_properties(fortran PROPERTIES ENVIRONMENT "${environment}")
+endif()
+
 add_subdirectory(primitives)
+add_subdirectory(programs)
+add_subdirectory(fuzz)

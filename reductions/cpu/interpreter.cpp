@@ -17,6 +17,17 @@ constexpr unsigned all_axes = 7;
 /// A value that varies along one axis or none, such as sin(y), is kept until that index changes.
 bool is_kept(unsigned axes) { return std::popcount(axes) <= 1; }
 
+/// Asks for the next run's values, which then arrive during this run's arithmetic.
+void prefetch_next(const Run& run, const View& view, const double* values) {
+  if (!run.next) return;
+  constexpr int line = 64 / sizeof(double);
+  std::int64_t distance = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    distance += ((*run.next)[axis] - run.first[axis]) * view.strides[axis];
+  }
+  for (int i = 0; i < run.length; i += line) __builtin_prefetch(values + distance + i, 0, 2);
+}
+
 }  // namespace
 
 Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms)
@@ -42,7 +53,24 @@ Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Wo
     ready = std::max(ready, program.roots[root] + 1);
     if (root % 2 == 1) ready_after_.push_back(ready);
   }
+  mark_leading_loads();
   assign_buffers();
+}
+
+void Tape::mark_leading_loads() {
+  // The processor follows a lone stream well enough by itself.
+  if (program_.fields.size() == 1 && steps_.size() == 1) return;
+  const auto position = [](const Step* step) {
+    const Offset& offset = step->instruction.offset;
+    return std::tie(offset[2], offset[1], offset[0]);
+  };
+  std::map<int, Step*> leaders;
+  for (Step& step : steps_) {
+    if (step.instruction.kind != Kind::load) continue;
+    Step*& leader = leaders[step.instruction.source];
+    if (leader == nullptr || position(leader) < position(&step)) leader = &step;
+  }
+  for (const auto& [field, leader] : leaders) leader->leads = true;
 }
 
 void Tape::assign_buffers() {
@@ -119,7 +147,9 @@ const double* Interpreter::execute(const Tape::Step& step, int n, double* out) c
         element += (index(axis) - blocks_->boxes[run_.block].first[axis]) * view.strides[axis];
       }
       if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
-        return static_cast<const double*>(view.data) + element;
+        const double* values = static_cast<const double*>(view.data) + element;
+        if (step.leads) prefetch_next(run_, view, values);
+        return values;
       }
       loops::gather(n, static_cast<const char*>(view.data) + element * size_of(view.type),
                     view.type, view.strides[run_.axis], out);

@@ -2,6 +2,7 @@
 // Runs a program over a short run of cells, one SIMD loop an instruction.
 
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct Run {
   Index3 first{};
   int axis = 0;
   int length = 0;
+  std::optional<Index3> next = std::nullopt;  ///< Where the following run starts.
 };
 
 /// A program with its values assigned to buffers.
@@ -41,8 +43,10 @@ class Tape {
     std::size_t buffer = 0;
     Word uniform = 0;
     int profile_axis = 0;
+    bool leads = false;  ///< Among the loads of its field, so that it is the one to miss the cache.
   };
 
+  void mark_leading_loads();
   void assign_buffers();
 
   const Program& program_;

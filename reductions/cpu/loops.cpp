@@ -18,25 +18,51 @@ ONEPASS_INLINE void convert(int n, const void* data, std::int64_t stride, double
   }
 }
 
-/// Deposits every term on trust, and says whether they all fitted.
-ONEPASS_INLINE bool deposit_all(int n, const double* terms, BinnedSum& sum) {
+template <bool Products>
+struct Terms {
+  const double* values;
+  const double* factors;
+
+  ONEPASS_INLINE double operator[](int i) const {
+    return Products ? values[i] * factors[i] : values[i];
+  }
+};
+
+/// Deposits every term on trust, and starts again with care if one did not fit.
+template <bool Products>
+ONEPASS_INLINE BinnedSum sum_in_bins(int n, Terms<Products> terms, BinnedSum sum) {
   const double scale = sum.scale();
   const Bits largest = sum.largest();
-  Bits top = 0;
-  Bits middle = 0;
-  Bits bottom = 0;
+  BinnedSum::Slices total{};
   Bits excess = 0;
-#pragma omp simd reduction(+ : top, middle, bottom) reduction(| : excess)
-  for (int i = 0; i < n; ++i) {
-    const BinnedSum::Slices slices = BinnedSum::slice(terms[i], scale);
-    top += slices.top;
-    middle += slices.middle;
-    bottom += slices.bottom;
-    excess |= largest - (bits_of(terms[i]) & ~sign_bit);
+  const auto add = [&](double term) {
+    const BinnedSum::Slices slices = BinnedSum::biased_slices(term, scale);
+    total.top += slices.top;
+    total.middle += slices.middle;
+    total.bottom += slices.bottom;
+    excess |= largest - (bits_of(term) & ~sign_bit);
+  };
+  for (int i = 0; i < n; ++i) add(terms[i]);
+  if ((excess & sign_bit) == 0) {
+    sum.deposit(BinnedSum::unbiased(total, n));
+  } else {
+    for (int i = 0; i < n; ++i) sum.add(terms[i]);
   }
-  if ((excess & sign_bit) != 0) return false;
-  sum.deposit({top, middle, bottom});
-  return true;
+  return sum;
+}
+
+template <bool Products>
+ONEPASS_INLINE double sum_plainly(int n, Terms<Products> terms) {
+  constexpr int lanes = 16;
+  std::array<double, lanes> partial{};
+  int i = 0;
+  for (; i + lanes <= n; i += lanes) {
+    for (int lane = 0; lane < lanes; ++lane) partial[lane] += terms[i + lane];
+  }
+  double total = 0;
+  for (; i < n; ++i) total += terms[i];
+  for (const double part : partial) total += part;
+  return total;
 }
 
 }  // namespace
@@ -62,42 +88,46 @@ ONEPASS_SIMD_CLONES void gather(int n, const void* data, Type type, std::int64_t
   if (type == Type::int32) convert<std::int32_t>(n, data, stride, out);
 }
 
-ONEPASS_SIMD_CLONES BinnedSum binned_sum(int n, const double* terms, int lowest_window) {
-  BinnedSum sum(std::min(lowest_window, highest_window));
-  if (deposit_all(n, terms, sum)) return sum;
-  for (int i = 0; i < n; ++i) sum.add(terms[i]);
-  return sum;
+ONEPASS_SIMD_CLONES BinnedSum binned_sum(int n, const double* values, const double* factors,
+                                         int lowest_window) {
+  const BinnedSum empty(std::min(lowest_window, highest_window));
+  return factors == nullptr ? sum_in_bins<false>(n, {values, factors}, empty)
+                            : sum_in_bins<true>(n, {values, factors}, empty);
 }
 
-ONEPASS_SIMD_CLONES double plain_sum(int n, const double* terms) {
-  constexpr int lanes = 16;
-  std::array<double, lanes> partial{};
-  int i = 0;
-  for (; i + lanes <= n; i += lanes) {
-    for (int lane = 0; lane < lanes; ++lane) partial[lane] += terms[i + lane];
-  }
-  double total = 0;
-  for (; i < n; ++i) total += terms[i];
-  for (const double part : partial) total += part;
-  return total;
+ONEPASS_SIMD_CLONES double plain_sum(int n, const double* values, const double* factors) {
+  return factors == nullptr ? sum_plainly<false>(n, {values, factors})
+                            : sum_plainly<true>(n, {values, factors});
 }
 
-ONEPASS_SIMD_CLONES double least(int n, const double* values) {
+ONEPASS_SIMD_CLONES double least(int n, const double* values, bool negated) {
+  const Bits flip = negated ? sign_bit : 0;
   double best = infinity();
   Bits signs = 0;
   Bits nans = 0;
 #pragma omp simd reduction(min : best) reduction(| : signs, nans)
   for (int i = 0; i < n; ++i) {
-    best = values[i] < best ? values[i] : best;
-    signs |= bits_of(values[i]);
-    nans |= is_nan(values[i]) ? ~Bits{0} : 0;
+    const double value = from_bits(bits_of(values[i]) ^ flip);
+    best = value < best ? value : best;
+    signs |= bits_of(value);
+    nans |= is_nan(value) ? ~Bits{0} : 0;
   }
   return nans != 0 ? not_a_number() : from_bits(bits_of(best) | (signs & sign_bit));
 }
 
+ONEPASS_SIMD_CLONES bool may_undercut(int n, const double* values, bool negated, double best) {
+  if (bits_of(best) == 0) return true;  // No comparison tells -0 from +0.
+  Bits doubts = 0;
+  if (negated) {
+    for (int i = 0; i < n; ++i) doubts |= values[i] <= -best ? 0 : ~Bits{0};
+  } else {
+    for (int i = 0; i < n; ++i) doubts |= values[i] >= best ? 0 : ~Bits{0};
+  }
+  return doubts != 0;
+}
+
 ONEPASS_SIMD_CLONES std::int64_t count(int n, const double* conditions) {
   std::int64_t total = 0;
-#pragma omp simd reduction(+ : total)
   for (int i = 0; i < n; ++i) total += holds(conditions[i]) ? 1 : 0;
   return total;
 }

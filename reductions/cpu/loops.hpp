@@ -16,11 +16,16 @@ void operate(Op op, int n, const double* a, const double* b, const double* c, do
 /// Converts n elements that lie `stride` elements apart.
 void gather(int n, const void* data, Type type, std::int64_t stride, double* out);
 
-/// The sum of the terms, in window `lowest_window` or, if they need it, a higher one.
-BinnedSum binned_sum(int n, const double* terms, int lowest_window);
-double plain_sum(int n, const double* terms);
-/// NaN if any value is.
-double least(int n, const double* values);
+/// The sum of the values, each times its factor unless `factors` is null. It is in window
+/// `lowest_window` or, if the terms need it, a higher one.
+BinnedSum binned_sum(int n, const double* values, const double* factors, int lowest_window);
+double plain_sum(int n, const double* values, const double* factors);
+
+/// Of the values or their negations. NaN if any is.
+double least(int n, const double* values, bool negated);
+/// Quicker than least(), and false only if that could not replace `best`.
+bool may_undercut(int n, const double* values, bool negated, double best);
+
 std::int64_t count(int n, const double* conditions);
 
 }  // namespace onepass::detail::loops

@@ -74,14 +74,18 @@ class BinnedSum {
   };
 
   /// Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits. All else is exact.
-  ONEPASS_INLINE static Slices slice(double term, double scale) {
-    constexpr double shifter = 0x1.8p52;
+  ONEPASS_INLINE static Slices biased_slices(double term, double scale) {
     const double top = ::fma(term, scale, shifter);
     const double rest = ::fma(term, scale, shifter - top);
     const double middle = ::fma(rest, 0x1p40, shifter);
     const double bottom = ::fma(rest, 0x1p80, ::fma(middle, -0x1p40, shifter * (0x1p40 + 1)));
-    const Bits zero = bits_of(shifter);
-    return {bits_of(top) - zero, bits_of(middle) - zero, bits_of(bottom) - zero};
+    return {bits_of(top), bits_of(middle), bits_of(bottom)};
+  }
+
+  /// Takes the bias out of the total of so many terms' slices.
+  ONEPASS_INLINE static Slices unbiased(const Slices& total, int terms) {
+    const Bits bias = terms * bits_of(shifter);
+    return {total.top - bias, total.middle - bias, total.bottom - bias};
   }
 
   ONEPASS_INLINE void deposit(const Slices& slices) {
@@ -89,7 +93,7 @@ class BinnedSum {
     bins_[1] += slices.middle;
     bins_[2] += slices.bottom;
   }
-  ONEPASS_INLINE void deposit(double term) { deposit(slice(term, scale())); }
+  ONEPASS_INLINE void deposit(double term) { deposit(unbiased(biased_slices(term, scale()), 1)); }
 
   ONEPASS_INLINE void add(double term) {
     if (!fits(term)) admit(term);
@@ -103,6 +107,7 @@ class BinnedSum {
   }
 
  private:
+  static constexpr double shifter = 0x1.8p52;
   static constexpr unsigned window_step = unsigned{bin_width} << 20U;
   static constexpr unsigned nonfinite_flags = 7;
 

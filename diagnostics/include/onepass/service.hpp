@@ -21,6 +21,7 @@ namespace onepass {
 /// What a sample costs when every output is due.
 struct PlanSummary {
   std::vector<std::string> diagnostics;
+  std::vector<std::string> outputs;
   int passes = 0;                   ///< Each is one kernel launch and one all-reduce.
   std::vector<std::string> fields;  ///< The stored fields that are read.
   Index3 ghosts{};                  ///< Needed by each field under a derivative.

@@ -1,0 +1,21 @@
+# Shared and whole, so that any language can load it and a Makefile needs only -lonepass_c.
+add_library(onepass_c SHARED c_interface.cpp)
+onepass_configure(onepass_c)
+onepass_publish(c)
+set_target_properties(onepass_c PROPERTIES SOVERSION 1)
+target_link_libraries(onepass_c PUBLIC MPI::MPI_C PRIVATE onepass::io)
+target_link_options(onepass_c PRIVATE LINKER:--exclude-libs,ALL)
+
+if(ONEPASS_HAS_FORTRAN)
+  set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
+  add_library(onepass_fortran STATIC onepass.f90 onepass_arrays.f90 onepass_c.f90)
+  onepass_configure(onepass_fortran)
+  onepass_publish(fortran)
+  set_target_properties(onepass_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules})
+  target_include_directories(onepass_fortran PUBLIC $<BUILD_INTERFACE:${modules}>)
+  target_link_libraries(onepass_fortran PUBLIC onepass::c)
+  # A folder of its own: CMake drops /usr/include, where gfortran does not look for modules.
+  target_include_directories(onepass_fortran PUBLIC
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/onepass/fortran>)
+  install(DIRECTORY ${modules}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/onepass/fortran)
+endif()

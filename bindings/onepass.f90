@@ -1,0 +1,259 @@
+! The Fortran interface of onepass. Each procedure of a service does what its namesake in onepass.h
+! does, and returns onepass_ok or a status whose message is onepass_error(). Indices count from 1
+! unless the service is given another origin.
+module onepass
+  use onepass_arrays
+  use onepass_c
+  implicit none
+  private
+  public :: onepass_service, onepass_view, onepass_box, onepass_array, onepass_error
+
+  integer, parameter, public :: onepass_ok = 0, onepass_failed = 1, onepass_bad_input = 2
+
+  type :: onepass_service
+    type(c_ptr), private :: handle = c_null_ptr
+  contains
+    procedure :: create, load, add_constant, add_parameter, add_derived_field, add_diagnostic
+    procedure :: add_output, set_stop, restore_state, ghosts, set_blocks, set_parameter, start, due
+    procedure :: sample, should_stop, save_state, flush, close
+    procedure, private :: add_view, add_views, set_view, set_views, latest_value, latest_values
+    generic :: add_field => add_view, add_views
+    generic :: set_field => set_view, set_views
+    generic :: latest => latest_value, latest_values
+  end type
+
+contains
+
+  function onepass_error() result(message)
+    character(:), allocatable :: message
+    message = from_c(c_last_error())
+  end function
+
+  ! `comm` is an integer handle: with mpi_f08, comm%mpi_val. The arrays have one to three axes.
+  integer function create(self, comm, cells, lower, upper, origin, options)
+    class(onepass_service), intent(out) :: self
+    integer, intent(in) :: comm, cells(:)
+    real(c_double), intent(in), optional :: lower(:), upper(:)
+    integer, intent(in), optional :: origin(:)
+    character(*), intent(in), optional :: options
+    type(onepass_box) :: domain
+    real(c_double) :: low(3), high(3)
+
+    low = 0
+    high = 1
+    domain%cells = reshape(cells, [3], pad=[1])
+    if (present(origin)) domain%first = reshape(origin, [3], pad=[1])
+    if (present(lower)) low = reshape(lower, [3], pad=low)
+    if (present(upper)) high = reshape(upper, [3], pad=high)
+    create = c_create(comm, domain, low, high, to_c(options), self%handle)
+  end function
+
+  integer function load(self, path)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: path
+    load = c_load(self%handle, to_c(path))
+  end function
+
+  integer function add_view(self, name, view)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    type(onepass_view), intent(in) :: view
+    add_view = self%add_views(name, [view])
+  end function
+
+  integer function add_views(self, name, views)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    type(onepass_view), intent(in) :: views(:)
+    add_views = c_add_field(self%handle, to_c(name), views, size(views))
+  end function
+
+  integer function set_view(self, name, view)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    type(onepass_view), intent(in) :: view
+    set_view = self%set_views(name, [view])
+  end function
+
+  integer function set_views(self, name, views)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    type(onepass_view), intent(in) :: views(:)
+    set_views = c_set_field(self%handle, to_c(name), views, size(views))
+  end function
+
+  integer function add_constant(self, name, expression)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name, expression
+    add_constant = c_add_constant(self%handle, to_c(name), to_c(expression))
+  end function
+
+  integer function add_parameter(self, name, value)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_double), intent(in) :: value
+    add_parameter = c_add_parameter(self%handle, to_c(name), value)
+  end function
+
+  integer function set_parameter(self, name, value)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_double), intent(in) :: value
+    set_parameter = c_set_parameter(self%handle, to_c(name), value)
+  end function
+
+  integer function add_derived_field(self, name, expression)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name, expression
+    add_derived_field = c_add_derived_field(self%handle, to_c(name), to_c(expression))
+  end function
+
+  integer function add_diagnostic(self, name, expression, units, description)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name, expression
+    character(*), intent(in), optional :: units, description
+    add_diagnostic = c_add_diagnostic(self%handle, to_c(name), to_c(expression), to_c(units), &
+                                      to_c(description))
+  end function
+
+  ! With neither `every` nor `interval`, every step gets a row.
+  integer function add_output(self, path, every, interval, diagnostics)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: path
+    integer, intent(in), optional :: every
+    real(c_double), intent(in), optional :: interval
+    character(*), intent(in), optional :: diagnostics
+    integer(c_int64_t) :: steps
+    real(c_double) :: time
+
+    steps = merge(0, 1, present(interval))
+    time = 0
+    if (present(every)) steps = every
+    if (present(interval)) time = interval
+    add_output = c_add_output(self%handle, to_c(path), steps, time, to_c(diagnostics))
+  end function
+
+  integer function set_stop(self, condition)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: condition
+    set_stop = c_set_stop(self%handle, to_c(condition))
+  end function
+
+  integer function restore_state(self, state)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: state
+    restore_state = c_restore_state(self%handle, to_c(state))
+  end function
+
+  integer function ghosts(self, widths)
+    class(onepass_service), intent(in) :: self
+    integer, intent(out) :: widths(3)
+    integer(c_int64_t) :: wide(3)
+    wide = 0
+    ghosts = c_ghosts(self%handle, wide)
+    widths = int(wide)
+  end function
+
+  integer function set_blocks(self, boxes)
+    class(onepass_service), intent(in) :: self
+    type(onepass_box), intent(in) :: boxes(:)
+    set_blocks = c_set_blocks(self%handle, boxes, size(boxes))
+  end function
+
+  integer function start(self)
+    class(onepass_service), intent(in) :: self
+    start = c_start(self%handle)
+  end function
+
+  integer function due(self, step, time, dt, last, is_due)
+    class(onepass_service), intent(in) :: self
+    integer, intent(in) :: step
+    real(c_double), intent(in) :: time, dt
+    logical, intent(in) :: last
+    logical, intent(out) :: is_due
+    integer(c_int) :: flag
+    flag = 0
+    due = c_due(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), flag)
+    is_due = flag /= 0
+  end function
+
+  integer function sample(self, step, time, dt, last, stream)
+    class(onepass_service), intent(in) :: self
+    integer, intent(in) :: step
+    real(c_double), intent(in) :: time, dt
+    logical, intent(in) :: last
+    type(c_ptr), intent(in), optional :: stream
+    type(c_ptr) :: queue
+    queue = c_null_ptr
+    if (present(stream)) queue = stream
+    sample = c_sample(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), queue)
+  end function
+
+  integer function should_stop(self, stops)
+    class(onepass_service), intent(in) :: self
+    logical, intent(out) :: stops
+    integer(c_int) :: flag
+    flag = 0
+    should_stop = c_should_stop(self%handle, flag)
+    stops = flag /= 0
+  end function
+
+  integer function latest_value(self, name, value)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_double), intent(out) :: value
+    real(c_double), allocatable :: values(:)
+    value = 0
+    latest_value = self%latest_values(name, values)
+    if (latest_value == onepass_ok) value = values(1)
+  end function
+
+  integer function latest_values(self, name, values)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_double), allocatable, intent(out) :: values(:)
+    real(c_double), pointer :: borrowed(:)
+    type(c_ptr) :: address
+    integer(c_int64_t) :: count
+
+    latest_values = c_latest_values(self%handle, to_c(name), address, count)
+    if (latest_values /= onepass_ok) return
+    call c_f_pointer(address, borrowed, [count])
+    values = borrowed
+  end function
+
+  integer function save_state(self, state)
+    class(onepass_service), intent(in) :: self
+    character(:), allocatable, intent(out) :: state
+    type(c_ptr) :: address
+    save_state = c_save_state(self%handle, address)
+    if (save_state == onepass_ok) state = from_c(address)
+  end function
+
+  integer function flush(self)
+    class(onepass_service), intent(in) :: self
+    flush = c_flush(self%handle)
+  end function
+
+  integer function close(self)
+    class(onepass_service), intent(inout) :: self
+    close = c_close(self%handle)
+    self%handle = c_null_ptr
+  end function
+
+  function to_c(text)
+    character(*), intent(in), optional :: text
+    character(:, kind=c_char), allocatable :: to_c
+    to_c = c_null_char
+    if (present(text)) to_c = trim(text)//c_null_char
+  end function
+
+  function from_c(address) result(text)
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    call c_f_pointer(address, letters, [c_length(address)])
+    allocate (character(size(letters)) :: text)
+    if (len(text) > 0) text = transfer(letters, text)
+  end function
+end module

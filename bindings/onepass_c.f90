@@ -1,0 +1,137 @@
+! The declarations of onepass.h. Programs use the module onepass instead.
+module onepass_c
+  use, intrinsic :: iso_c_binding
+  implicit none
+
+  type, bind(c) :: onepass_box
+    integer(c_int64_t) :: first(3) = 1, cells(3) = 1
+  end type
+
+  type, bind(c) :: onepass_view
+    type(c_ptr) :: data = c_null_ptr
+    integer(c_int) :: type = 0, memory = 0
+    type(onepass_box) :: box
+    integer(c_int64_t) :: strides(3) = 0, ghosts(3) = 0
+  end type
+
+  abstract interface
+    integer(c_int) function alone(service) bind(c)
+      import
+      type(c_ptr), value :: service
+    end function
+    integer(c_int) function with_text(service, text) bind(c)
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: text(*)
+    end function
+    integer(c_int) function with_texts(service, name, text) bind(c)
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*), text(*)
+    end function
+    integer(c_int) function with_number(service, name, number) bind(c)
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), value :: number
+    end function
+    integer(c_int) function with_views(service, name, views, count) bind(c)
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*)
+      type(onepass_view), intent(in) :: views(*)
+      integer(c_int), value :: count
+    end function
+  end interface
+
+  procedure(alone), bind(c, name="onepass_start") :: c_start
+  procedure(alone), bind(c, name="onepass_flush") :: c_flush
+  procedure(alone), bind(c, name="onepass_close") :: c_close
+  procedure(with_text), bind(c, name="onepass_load") :: c_load
+  procedure(with_text), bind(c, name="onepass_set_stop") :: c_set_stop
+  procedure(with_text), bind(c, name="onepass_restore_state") :: c_restore_state
+  procedure(with_texts), bind(c, name="onepass_add_constant") :: c_add_constant
+  procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
+  procedure(with_number), bind(c, name="onepass_add_parameter") :: c_add_parameter
+  procedure(with_number), bind(c, name="onepass_set_parameter") :: c_set_parameter
+  procedure(with_views), bind(c, name="onepass_add_field") :: c_add_field
+  procedure(with_views), bind(c, name="onepass_set_field") :: c_set_field
+
+  interface
+    integer(c_size_t) function c_length(text) bind(c, name="strlen")
+      import
+      type(c_ptr), value :: text
+    end function
+    type(c_ptr) function c_last_error() bind(c, name="onepass_last_error")
+      import
+    end function
+    integer(c_int) function c_create(comm, domain, lower, upper, options, service) &
+        bind(c, name="onepass_create_f")
+      import
+      integer(c_int), value :: comm
+      type(onepass_box), intent(in) :: domain
+      real(c_double), intent(in) :: lower(3), upper(3)
+      character(kind=c_char), intent(in) :: options(*)
+      type(c_ptr), intent(inout) :: service
+    end function
+    integer(c_int) function c_add_diagnostic(service, name, expression, units, description) &
+        bind(c, name="onepass_add_diagnostic")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*), expression(*), units(*), description(*)
+    end function
+    integer(c_int) function c_add_output(service, path, every, interval, diagnostics) &
+        bind(c, name="onepass_add_output")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: path(*), diagnostics(*)
+      integer(c_int64_t), value :: every
+      real(c_double), value :: interval
+    end function
+    integer(c_int) function c_ghosts(service, ghosts) bind(c, name="onepass_ghosts")
+      import
+      type(c_ptr), value :: service
+      integer(c_int64_t), intent(inout) :: ghosts(3)
+    end function
+    integer(c_int) function c_set_blocks(service, boxes, count) bind(c, name="onepass_set_blocks")
+      import
+      type(c_ptr), value :: service
+      type(onepass_box), intent(in) :: boxes(*)
+      integer(c_int), value :: count
+    end function
+    integer(c_int) function c_due(service, step, time, dt, last, due) bind(c, name="onepass_due")
+      import
+      type(c_ptr), value :: service
+      integer(c_int64_t), value :: step
+      real(c_double), value :: time, dt
+      integer(c_int), value :: last
+      integer(c_int), intent(inout) :: due
+    end function
+    integer(c_int) function c_sample(service, step, time, dt, last, stream) &
+        bind(c, name="onepass_sample")
+      import
+      type(c_ptr), value :: service, stream
+      integer(c_int64_t), value :: step
+      real(c_double), value :: time, dt
+      integer(c_int), value :: last
+    end function
+    integer(c_int) function c_should_stop(service, stop) bind(c, name="onepass_should_stop")
+      import
+      type(c_ptr), value :: service
+      integer(c_int), intent(inout) :: stop
+    end function
+    integer(c_int) function c_latest_values(service, name, values, count) &
+        bind(c, name="onepass_latest_values")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_ptr), intent(out) :: values
+      integer(c_int64_t), intent(out) :: count
+    end function
+    integer(c_int) function c_save_state(service, state) bind(c, name="onepass_save_state")
+      import
+      type(c_ptr), value :: service
+      type(c_ptr), intent(out) :: state
+    end function
+  end interface
+end module

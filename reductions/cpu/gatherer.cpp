@@ -1,0 +1,126 @@
+#include "reductions/cpu/gatherer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "reductions/cpu/loops.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// Keeps what two threads write off one cache line.
+constexpr std::size_t padding = 16;
+
+bool is_open_sum(const Accumulator& accumulator) {
+  return accumulator.gather == Gather::sum && accumulator.axis == no_axis;
+}
+
+}  // namespace
+
+Recipe::Recipe(const Graph& graph, const Group& group) {
+  std::vector<NodeId> roots;
+  for (const Fold& fold : group.folds) {
+    const Accumulator& accumulator = fold.accumulator;
+    const Node& node = graph[accumulator.value];
+    const auto ends_in = [&](Gather gather, Op op) {
+      return accumulator.gather == gather && node.per_cell && node.form == Form::arithmetic &&
+             node.op == op;
+    };
+    negated.push_back(ends_in(Gather::least, Op::negate));
+    const bool split = negated.back() || ends_in(Gather::sum, Op::multiply);
+    roots.push_back(split ? node.operands[0] : accumulator.value);
+    roots.push_back(split ? node.operands[1] : accumulator.mask);
+  }
+  program = lower(graph, roots);
+}
+
+Gatherer::Gatherer(const Graph& graph, const Pass& pass, Sums sums)
+    : graph_(graph), pass_(pass), sums_(sums), record_(pass.items.words() + padding) {
+  std::size_t folds = 0;
+  for (const Group& group : pass.groups) folds = std::max(folds, group.folds.size());
+  open_.resize(folds + padding);
+}
+
+void Gatherer::reset() { detail::reset(record_, pass_.items); }
+
+void Gatherer::start(const Group& group, const Recipe& recipe) {
+  group_ = &group;
+  recipe_ = &recipe;
+  for (std::size_t i = 0; i < group.folds.size(); ++i) {
+    const Fold& fold = group.folds[i];
+    open_[i] = {&record_[pass_.items.word_of(section_of(fold.accumulator.gather), fold.item)], {}};
+  }
+}
+
+void Gatherer::settle() {
+  for (std::size_t i = 0; i < group_->folds.size(); ++i) {
+    if (!is_open_sum(group_->folds[i].accumulator)) continue;
+    auto& [item, sum] = open_[i];
+    merge_sum(item, sum);
+    sum = BinnedSum(std::min(sum.window(), highest_window));
+  }
+}
+
+void Gatherer::gather(std::size_t fold, const Run& run, const double* first, const double* second) {
+  const Accumulator& accumulator = group_->folds[fold].accumulator;
+  auto& [item, sum] = open_[fold];
+  if (is_open_sum(accumulator)) {
+    sum.merge(sum_of(run.length, first, second, sum.window()));
+  } else if (accumulator.gather == Gather::histogram) {
+    const Histogram& histogram = graph_.histogram(accumulator.histogram);
+    const Binning binning = histogram.binning;
+    for (int i = 0; i < run.length; ++i) {
+      if (second == nullptr || holds(second[i])) {
+        ++item[binning.bin_of(first[i], histogram.edges.data())];
+      }
+    }
+  } else if (accumulator.gather == Gather::least_cell) {
+    find_least_cell(item, run, first, second);
+  } else if (accumulator.axis == no_axis) {
+    add(fold, item, run.length, first, second);
+  } else {
+    const Word words = words_per_item(section_of(accumulator.gather));
+    Word* plane = item + run.first[accumulator.axis] * words;
+    const int planes = accumulator.axis == run.axis ? run.length : 1;
+    for (Word i = 0; i < planes; ++i) {
+      add(fold, plane + i * words, run.length / planes, first + i,
+          second == nullptr ? nullptr : second + i);
+    }
+  }
+}
+
+BinnedSum Gatherer::sum_of(int n, const double* values, const double* factors, int window) const {
+  if (sums_ == Sums::reproducible) return loops::binned_sum(n, values, factors, window);
+  const double total = loops::plain_sum(n, values, factors);
+  return loops::binned_sum(1, &total, nullptr, window);
+}
+
+void Gatherer::add(std::size_t fold, Word* item, int n, const double* values,
+                   const double* factors) const {
+  const Gather gather = group_->folds[fold].accumulator.gather;
+  if (gather == Gather::sum) {
+    merge_sum(item, sum_of(n, values, factors, static_cast<int>(item[0])));
+  } else if (gather == Gather::count) {
+    *item += loops::count(n, values);
+  } else if (const bool negated = recipe_->negated[fold];
+             loops::may_undercut(n, values, negated, value_of(*item))) {
+    merge_least(item, key_of(loops::least(n, values, negated)));
+  }
+}
+
+void Gatherer::find_least_cell(Word* item, const Run& run, const double* values,
+                               const double* mask) const {
+  if (key_of(loops::least(run.length, values, false)) < static_cast<Bits>(item[0])) return;
+  const Index3& cells = graph_.grid().cells;
+  const Index3 strides{1, cells[0], cells[0] * cells[1]};
+  const Word first = run.first[0] + run.first[1] * strides[1] + run.first[2] * strides[2];
+  LeastCell least;
+  for (int i = 0; i < run.length; ++i) {
+    if (mask == nullptr || holds(mask[i])) {
+      least.merge({key_of(values[i]), first + i * strides[run.axis]});
+    }
+  }
+  merge_least_cell(item, least);
+}
+
+}  // namespace onepass::detail

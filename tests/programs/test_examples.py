@@ -1,0 +1,42 @@
+"""Other people's solvers."""
+
+import numpy as np
+import pytest
+from harness import BIN, ROOT, call, launcher, read
+
+DIAGNOSTICS = ROOT / "examples/heat/diagnostics.yaml"
+
+
+def built(name):
+    if not (BIN / name).exists():
+        pytest.skip(f"{name} is not in this build")
+    return BIN / name
+
+
+def check_heat_series():
+    series = read("heat.h5")
+    dx = 2 * np.pi / 48
+    amplitude = (1 - 1.6 * np.sin(dx / 2) ** 2) ** series["step"]
+    np.testing.assert_allclose(series["energy"], np.pi**2 * amplitude**2, rtol=1e-12)
+    np.testing.assert_allclose(series["steepest"], amplitude, rtol=0.01)
+    profile = np.outer(amplitude, np.abs(np.sin(series["y"]))) / np.sqrt(2)
+    np.testing.assert_allclose(series["profile"], profile, rtol=1e-11)
+    assert series["error"].max() < 1e-13
+    assert list(series["step"]) == [0, 10, 20, 30, 40, 50]
+
+
+@pytest.mark.parametrize("name", ["heat_cpp", "heat_c", "heat_fortran"])
+def test_the_heat_solvers_record_their_known_solution(name):
+    for ranks in (1, 3):
+        call(*launcher(ranks), built(name), DIAGNOSTICS)
+        check_heat_series()
+    assert call(*launcher(2), built(name), "absent.yaml", status=1).stderr.count("absent.yaml") == 1
+
+
+def test_the_amrex_program_agrees_with_amrex():
+    assert "0 of 31 results differ" in call(built("multifab"), "cells=40", "box=16").stdout
+
+
+@pytest.mark.gpu
+def test_device_memory_needs_no_nvcc():
+    assert call(built("device_memory")).stdout.endswith("= 500500\n")

@@ -1,0 +1,75 @@
+"""Outside projects: against an install that has been moved, and against the source."""
+
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, call, read
+from test_examples import DIAGNOSTICS, check_heat_series
+
+JOBS = str(os.cpu_count())
+
+
+def build_outside(source, *options):
+    call("cmake", "-S", source, "-B", "outside", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
+    call("cmake", "--build", "outside", "--parallel", JOBS, timeout=1200)
+
+
+def test_a_moved_install_serves_programs_and_outside_projects(folder):
+    call("cmake", "--install", BUILD, "--prefix", "first")
+    prefix = Path("first").rename("moved").resolve()
+    for path in prefix.rglob("*.cmake"):
+        assert not any(str(place) in path.read_text() for place in (ROOT, BUILD, folder))
+
+    call(prefix / "bin/solver", prefix / "share/onepass/inputs/heat.yaml", "--set", "grid.cells=32")
+    assert read("heat.h5")["error"][-1] < 0.01
+    assert "error" in call(prefix / "bin/onepass", "show", "heat.h5").stdout
+
+    build_outside(prefix / "share/onepass/examples", f"-DCMAKE_PREFIX_PATH={prefix}")
+    commands = Path("outside/compile_commands.json").read_text()
+    assert " -W" not in commands
+    assert "nvcc" not in commands
+    programs = list(Path("outside").glob("heat_*"))
+    assert len(programs) >= 2
+    for program in programs:
+        call(program, DIAGNOSTICS)
+        check_heat_series()
+
+
+def test_the_archive_runs_where_it_is_unpacked():
+    call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "pack")
+    (archive,) = Path("pack").glob("*.tar.gz")
+    with tarfile.open(archive) as contents:
+        assert any(name.endswith("/LICENSE") for name in contents.getnames())
+    call("tar", "-xf", archive, "--strip-components=1")
+    call("bin/solver", "share/onepass/inputs/heat.yaml", "--set", "grid.cells=8")
+    assert read("heat.h5")["time"][-1] == 0.5
+
+
+def test_fetch_content_builds_it_from_a_git_url(folder):
+    """FetchContent ends in add_subdirectory(), so this covers both."""
+    if shutil.which("git") is None:
+        pytest.skip("no git")
+    shutil.copytree(ROOT, "origin", ignore=shutil.ignore_patterns(".*", "build*", "*.h5"))
+    git = ["git", "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    call(*git, "init", "-b", "main")
+    call(*git, "add", ".")
+    call(*git, "commit", "-m", "The working tree")
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(host LANGUAGES CXX)
+        include(FetchContent)
+        FetchContent_Declare(onepass GIT_REPOSITORY file://{folder}/origin GIT_TAG main)
+        FetchContent_MakeAvailable(onepass)
+        set_property(DIRECTORY ${{onepass_SOURCE_DIR}} PROPERTY EXCLUDE_FROM_ALL ON)
+        add_executable(host {ROOT}/examples/heat/heat.cpp)
+        target_link_libraries(host PRIVATE onepass::onepass)
+        """)
+    build_outside(".")
+    commands = Path("outside/compile_commands.json").read_text().splitlines()
+    (own,) = [line for line in commands if '"command"' in line and "host.dir" in line]
+    assert " -W" not in own
+    call("outside/host", DIAGNOSTICS)
+    check_heat_series()

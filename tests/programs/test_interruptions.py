@@ -1,0 +1,156 @@
+"""Signals, kills, readers and rival runs, with real processes."""
+
+import os
+import random
+import re
+import signal
+import time
+from pathlib import Path
+
+import h5py
+import pytest
+from harness import (
+    BIN,
+    PATIENCE,
+    RESUMABLE,
+    assert_same_bits,
+    assert_starts,
+    children,
+    command,
+    kill,
+    message,
+    read,
+    read_state,
+    rows_in,
+    running,
+    saved_step,
+    solve,
+    tool,
+    wait_until,
+)
+
+ENDLESS = RESUMABLE.replace("steps: 20", "steps: 1e9").replace("[12, 10, 9]", "[24, 24, 24]")
+
+
+def assert_resumes_to_the_unbroken_run(**settings):
+    steps = int(read()["step"][-1]) + 5
+    solve(ENDLESS, "--resume", time__steps=steps, **settings)
+    resumed = read() | read_state()
+    solve(ENDLESS, time__steps=steps, **settings)
+    assert_same_bits(resumed, read() | read_state())
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1], ids=str)
+def test_a_signal_to_one_rank_ends_the_run_cleanly(backend, number):
+    with running(command(ENDLESS, backend=backend, ranks=2, output__every=7)) as run:
+        wait_until(lambda: rows_in() > 1)
+        os.kill(children(run.pid)[-1], number)
+        assert run.wait(PATIENCE) == 4
+    with h5py.File("run.h5") as file:
+        assert file["step"][-1] == saved_step()
+    assert_resumes_to_the_unbroken_run(backend=backend, output__every=7)
+
+
+def test_the_launcher_passes_sigusr1_on():
+    with running(command(ENDLESS, ranks=2)) as run:
+        wait_until(lambda: rows_in() > 1)
+        run.send_signal(signal.SIGUSR1)
+        assert run.wait(PATIENCE) == 4
+    assert saved_step() == read()["step"][-1]
+
+
+def test_the_wall_limit_ends_the_run_cleanly():
+    assert "--resume" in solve(ENDLESS, time__wall_limit=0.3, status=4).stdout
+    assert_resumes_to_the_unbroken_run()
+
+
+def test_random_kills_lose_nothing():
+    """ONEPASS_KILLS sets how many."""
+    chance = random.Random(1)
+    settings = {"time__steps": 2500, "checkpoint__every": 130, "output__every": 3}
+    start = time.monotonic()
+    solve(ENDLESS, **settings)
+    duration = time.monotonic() - start
+    whole, state = read(), read_state()
+    kills = 0
+    while kills < int(os.environ.get("ONEPASS_KILLS", "8")):
+        for path in Path().glob("*.h5"):
+            path.unlink()
+        status = None
+        while status != 0:
+            with running(command(ENDLESS, "--resume", ranks=chance.randint(1, 2), **settings)) as run:
+                time.sleep(chance.uniform(0, 0.3 + duration / 2))
+                kill(run)
+                status = run.returncode
+                assert "solver: " not in run.stderr.read()
+            kills += status != 0
+            if Path("run.h5").exists():
+                assert_starts(read(), whole)
+            if Path("state.h5").exists():
+                assert read()["step"][-1] > saved_step() - 3
+            if Path("state.h5").exists() and saved_step() == 2500:
+                break
+        assert_same_bits(read() | read_state(), whole | state)
+
+
+def test_a_kill_loses_two_seconds_at_most_and_repair_opens_the_file():
+    with running(command(ENDLESS)) as run:
+        reached = next(int(m[1]) for line in run.stdout if (m := re.match(r"step (\d+)", line)))
+        assert "still being written" in tool("repair", "run.h5", status=1).stderr
+        time.sleep(2)
+    killed = read()
+    assert killed["step"][-1] >= reached
+    assert "spread" in tool("show", "run.h5").stdout
+    assert len(tool("csv", "run.h5", "total").stdout.splitlines()) == len(killed["step"]) + 1
+    assert len(tool("follow", "run.h5", "total").stdout.splitlines()) == len(killed["step"]) + 1
+    tool("diff", "run.h5", "run.h5")
+    tool("plot", "run.h5", "total", "-o", "killed.png")
+    with pytest.raises(OSError, match="open"):
+        h5py.File("run.h5")
+    tool("repair", "run.h5")
+    with h5py.File("run.h5") as file:
+        assert_same_bits({name: data[:] for name, data in file.items()}, killed)
+    with pytest.importorskip("xarray").open_dataset("run.h5") as series:
+        assert series["layers"].dims == ("time", "z")
+
+
+def test_readers_see_whole_rows_and_disturb_nothing():
+    with running(command(ENDLESS, output__every=5)) as run:
+        wait_until(lambda: rows_in() > 0)
+        with running([BIN / "onepass", "follow", "run.h5", "total"]) as follower:
+            seen = [read()]
+            with h5py.File("run.h5", "r", swmr=True) as held:
+                times = held["time"]
+                while len(times) <= len(seen[0]["time"]) or len(seen) < 20:
+                    times.refresh()
+                    seen = [*seen[:30], read_through(held, len(times))]
+            for name in ("show", "csv"):
+                tool(name, "run.h5")
+            tool("plot", "run.h5", "pdf", "-o", "live.png")
+            run.send_signal(signal.SIGUSR1)
+            followed = follower.communicate(timeout=PATIENCE)[0]
+        assert run.wait(PATIENCE) == 4
+    for rows in seen:
+        assert_starts(rows, {name: read()[name] for name in rows})
+    assert [int(line.split()[0]) for line in followed.splitlines()[1:]] == list(read()["step"])
+
+
+def read_through(file, count):
+    rows = {}
+    for name in ("step", "spread", "pdf"):
+        file[name].refresh()
+        rows[name] = file[name][:count]
+        assert len(rows[name]) == count
+    return rows
+
+
+@pytest.mark.parametrize("flags", [[], ["--resume"]], ids=str)
+def test_a_second_run_on_one_file_is_refused(flags):
+    with running(command(ENDLESS)) as run:
+        wait_until(lambda: rows_in() > 0)
+        for other in ({"checkpoint__file": "other.h5"}, {"output__file": "other.h5"}):
+            assert "another run" in message(solve(None, *flags, **other, status=2))
+        run.send_signal(signal.SIGUSR1)
+        assert run.wait(PATIENCE) == 4
+    assert list(read()["step"]) == list(range(saved_step() + 1))
+    assert {path.name for path in Path().iterdir()} == {"input.yaml", "run.h5", "state.h5"}
