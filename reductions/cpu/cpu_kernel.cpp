@@ -80,7 +80,6 @@ class CpuKernel final : public Kernel {
     next[middle] += first / per_row % box.cells[middle];
     next[outer] += first / per_row / box.cells[middle];
     const auto past = [&](int axis) { return box.first[axis] + box.cells[axis]; };
-    const std::vector<int>& roots = recipes_[group_index].program.roots;
     for (std::int64_t i = first; i < end; ++i) {
       Run run{block, next, along,
               static_cast<int>(std::min<std::int64_t>(run_length, past(along) - next[along]))};
@@ -95,8 +94,7 @@ class CpuKernel final : public Kernel {
       worker.interpreter.move_to(run);
       for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
         worker.interpreter.advance(tapes_[group_index].ready_after(fold));
-        worker.gatherer.gather(fold, run, worker.interpreter.values(roots[2 * fold]),
-                               worker.interpreter.values(roots[2 * fold + 1]));
+        worker.gatherer.gather(fold, run, worker.interpreter);
       }
       if (i + 1 == end || (i + 1) % Gatherer::most_runs == 0) worker.gatherer.settle();
     }

@@ -61,11 +61,13 @@ void Gatherer::settle() {
   }
 }
 
-void Gatherer::gather(std::size_t fold, const Run& run, const double* first, const double* second) {
+void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter) {
+  const double* first = interpreter.values(recipe_->program.roots[2 * fold]);
+  const double* second = interpreter.values(recipe_->program.roots[2 * fold + 1]);
   const Accumulator& accumulator = group_->folds[fold].accumulator;
   auto& [item, sum] = open_[fold];
   if (is_open_sum(accumulator)) {
-    sum.merge(sum_of(run.length, first, second, sum.window()));
+    sum.merge(sum_of(run.length, first, second, sum.window(), interpreter.take_wish()));
   } else if (accumulator.gather == Gather::histogram) {
     const Histogram& histogram = graph_.histogram(accumulator.histogram);
     const Binning binning = histogram.binning;
@@ -89,8 +91,8 @@ void Gatherer::gather(std::size_t fold, const Run& run, const double* first, con
   }
 }
 
-BinnedSum Gatherer::sum_of(int n, const double* values, const double* factors, int window) const {
-  if (sums_ == Sums::reproducible) return loops::binned_sum(n, values, factors, window);
+BinnedSum Gatherer::sum_of(int n, const double* values, const double* factors, int window, const double* wanted) const {
+  if (sums_ == Sums::reproducible) return loops::binned_sum(n, values, factors, window, wanted);
   const double total = loops::plain_sum(n, values, factors);
   return loops::binned_sum(1, &total, nullptr, window);
 }

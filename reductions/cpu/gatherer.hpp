@@ -23,8 +23,8 @@ class Gatherer {
 
   void reset();
   void start(const Group& group, const Recipe& recipe);
-  /// `first` and `second` are the values of the fold's roots.
-  void gather(std::size_t fold, const Run& run, const double* first, const double* second);
+  /// The interpreter must have the fold's roots ready.
+  void gather(std::size_t fold, const Run& run, Interpreter& interpreter);
   /// Completes the record for the current group. It must be called every `most_runs` runs.
   void settle();
   [[nodiscard]] const Word* record() const { return record_.data(); }
@@ -33,7 +33,7 @@ class Gatherer {
 
  private:
   [[nodiscard]] BinnedSum sum_of(int n, const double* values, const double* factors,
-                                 int window) const;
+                                 int window, const double* wanted = nullptr) const;
   void add(std::size_t fold, Word* item, int n, const double* values, const double* factors) const;
   void find_least_cell(Word* item, const Run& run, const double* values, const double* mask) const;
 

@@ -17,15 +17,12 @@ constexpr unsigned all_axes = 7;
 /// A value that varies along one axis or none, such as sin(y), is kept until that index changes.
 bool is_kept(unsigned axes) { return std::popcount(axes) <= 1; }
 
-/// Asks for the next run's values, which then arrive during this run's arithmetic.
-void prefetch_next(const Run& run, const View& view, const double* values) {
-  if (!run.next) return;
-  constexpr int line = 64 / sizeof(double);
+std::int64_t distance_to_next(const Run& run, const View& view) {
   std::int64_t distance = 0;
   for (int axis = 0; axis < 3; ++axis) {
     distance += ((*run.next)[axis] - run.first[axis]) * view.strides[axis];
   }
-  for (int i = 0; i < run.length; i += line) __builtin_prefetch(values + distance + i, 0, 2);
+  return distance;
 }
 
 }  // namespace
@@ -58,8 +55,6 @@ Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Wo
 }
 
 void Tape::mark_leading_loads() {
-  // The processor follows a lone stream well enough by itself.
-  if (program_.fields.size() == 1 && steps_.size() == 1) return;
   const auto position = [](const Step* step) {
     const Offset& offset = step->instruction.offset;
     return std::tie(offset[2], offset[1], offset[0]);
@@ -102,6 +97,7 @@ void Tape::assign_buffers() {
 void Interpreter::reserve(const Tape& tape) {
   buffers_.resize(std::max(buffers_.size(), tape.buffers()));
   values_.resize(std::max(values_.size(), tape.size()));
+  wishes_.reserve(tape.program_.fields.size() + 16);  // The spare keeps it off a shared line.
 }
 
 void Interpreter::start(const Tape& tape, const Blocks& blocks, std::span<const double> uniforms) {
@@ -118,6 +114,7 @@ void Interpreter::move_to(const Run& run) {
     if (run.first[axis] != run_.first[axis]) moved_ |= 1U << axis;
   }
   run_ = run;
+  wishes_.clear();
   next_ = 0;
 }
 
@@ -132,7 +129,7 @@ void Interpreter::advance(std::size_t end) {
   }
 }
 
-const double* Interpreter::execute(const Tape::Step& step, int n, double* out) const {
+const double* Interpreter::execute(const Tape::Step& step, int n, double* out) {
   const Instruction& instruction = step.instruction;
   const auto index = [&](int axis) { return run_.first[axis] + instruction.offset[axis]; };
   switch (instruction.kind) {
@@ -148,7 +145,7 @@ const double* Interpreter::execute(const Tape::Step& step, int n, double* out) c
       }
       if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
         const double* values = static_cast<const double*>(view.data) + element;
-        if (step.leads) prefetch_next(run_, view, values);
+        if (step.leads && run_.next) wishes_.push_back(values + distance_to_next(run_, view));
         return values;
       }
       loops::gather(n, static_cast<const char*>(view.data) + element * size_of(view.type),

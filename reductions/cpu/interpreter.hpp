@@ -69,13 +69,21 @@ class Interpreter {
   [[nodiscard]] const double* values(int instruction) const {
     return instruction < 0 ? nullptr : values_[instruction];
   }
+  /// Values that the next run will load, or null. Each is given once, to be fetched by a loop that
+  /// has arithmetic to do meanwhile.
+  const double* take_wish() {
+    if (wishes_.empty()) return nullptr;
+    const double* wish = wishes_.back();
+    wishes_.pop_back();
+    return wish;
+  }
 
  private:
   struct alignas(64) Buffer {
     std::array<double, run_length> values;
   };
 
-  const double* execute(const Tape::Step& step, int n, double* out) const;
+  const double* execute(const Tape::Step& step, int n, double* out);
 
   const Tape* tape_ = nullptr;
   const Blocks* blocks_ = nullptr;
@@ -86,6 +94,7 @@ class Interpreter {
   std::size_t next_ = 0;
   std::vector<Buffer> buffers_;
   std::vector<const double*> values_;
+  std::vector<const double*> wishes_;
 };
 
 /// Evaluates a per-cell node that reads no field into `out`, x fastest. `box` counts from 0.

@@ -30,24 +30,35 @@ struct Terms {
 
 /// Deposits every term on trust, and starts again with care if one did not fit.
 template <bool Products>
-ONEPASS_INLINE BinnedSum sum_in_bins(int n, Terms<Products> terms, BinnedSum sum) {
+ONEPASS_INLINE BinnedSum sum_in_bins(int n, Terms<Products> terms, BinnedSum sum,
+                                     const double* wanted) {
   const double scale = sum.scale();
   const Bits largest = sum.largest();
+  constexpr int line = 8;
+  std::array<Bits, line> top{}, middle{}, bottom{}, excesses{};
+  const auto add = [&](int lane, double term) {
+    const BinnedSum::Slices slices = BinnedSum::biased_slices(term, scale);
+    top[lane] += slices.top;
+    middle[lane] += slices.middle;
+    bottom[lane] += slices.bottom;
+    excesses[lane] |= largest - (bits_of(term) & ~sign_bit);
+  };
+  const int whole = n / line * line;
+  for (int i = 0; i < whole; i += line) {
+    __builtin_prefetch(wanted + i);
+#pragma GCC unroll 1
+    for (int lane = 0; lane < line; ++lane) add(lane, terms[i + lane]);
+  }
   BinnedSum::Slices total{};
   Bits excess = 0;
-  const auto add = [&](double term) {
-    const BinnedSum::Slices slices = BinnedSum::biased_slices(term, scale);
-    total.top += slices.top;
-    total.middle += slices.middle;
-    total.bottom += slices.bottom;
-    excess |= largest - (bits_of(term) & ~sign_bit);
-  };
-  for (int i = 0; i < n; ++i) add(terms[i]);
-  if ((excess & sign_bit) == 0) {
-    sum.deposit(BinnedSum::unbiased(total, n));
-  } else {
-    for (int i = 0; i < n; ++i) sum.add(terms[i]);
+#pragma GCC unroll 1
+  for (int lane = 0; lane < line; ++lane) {
+    total = {total.top + top[lane], total.middle + middle[lane], total.bottom + bottom[lane]};
+    excess |= excesses[lane];
   }
+  const bool fitted = (excess & sign_bit) == 0;
+  if (fitted) sum.deposit(BinnedSum::unbiased(total, whole));
+  for (int i = fitted ? whole : 0; i < n; ++i) sum.add(terms[i]);
   return sum;
 }
 
@@ -89,10 +100,11 @@ ONEPASS_SIMD_CLONES void gather(int n, const void* data, Type type, std::int64_t
 }
 
 ONEPASS_SIMD_CLONES BinnedSum binned_sum(int n, const double* values, const double* factors,
-                                         int lowest_window) {
+                                         int lowest_window, const double* wanted) {
+  if (wanted == nullptr) wanted = values;
   const BinnedSum empty(std::min(lowest_window, highest_window));
-  return factors == nullptr ? sum_in_bins<false>(n, {values, factors}, empty)
-                            : sum_in_bins<true>(n, {values, factors}, empty);
+  return factors == nullptr ? sum_in_bins<false>(n, {values, factors}, empty, wanted)
+                            : sum_in_bins<true>(n, {values, factors}, empty, wanted);
 }
 
 ONEPASS_SIMD_CLONES double plain_sum(int n, const double* values, const double* factors) {

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "onepass/error.hpp"
-#include "reductions/cuda/tune.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -15,8 +14,8 @@ namespace {
 /// Starting a march costs about as much as this many steps of it.
 constexpr double march_overhead = 6;
 /// With several waves of thread blocks, faster multiprocessors take more; but each has a set-up.
-#define most_waves double(tune("TUNE_WAVES", 16))
-#define least_units_in_a_wave double(tune("TUNE_UNITS", 256))
+constexpr double most_waves = 16;
+constexpr double least_units_in_a_wave = 256;
 constexpr Word most_units_in_a_task = binned_sum_capacity / block_threads;
 
 struct Brick {
@@ -151,7 +150,7 @@ LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks
     const Word units = routes[i].units;
     const double share = static_cast<double>(units) * code.cost / all_work;
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
-    if (tasks > 0 && tune("TUNE_ALIGN", 1))
+    if (tasks > 0)
       tasks = in_step(tasks, units, tables.walks[routes[i].first_walk]);
     tasks = std::max({tasks, ceiling(units, most_units_in_a_task), Word{1}});
 

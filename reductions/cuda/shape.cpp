@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 
-#include "reductions/cuda/tune.hpp"
 #include "reductions/kernel/tables.hpp"
 
 namespace onepass::detail {
@@ -15,12 +14,12 @@ namespace {
 using Kind = Instruction::Kind;
 
 /// Loads that a thread keeps in flight, where its arithmetic is short enough to unroll.
-#define loads_in_flight tune("TUNE_LOADS", 8)
+constexpr int loads_in_flight = 4;
 constexpr int unrolled_instructions = 320;
 /// More fields than this are loaded as they are needed, to spare registers.
 constexpr int most_prefetched = 16;
 /// Sums that share one range check. More saves branches, and holds more terms in registers.
-#define sums_per_check static_cast<std::size_t>(tune("TUNE_CHECK", 5))
+constexpr std::size_t sums_per_check = 5;
 /// Past these, derivatives read their neighbours from memory and not from a tile.
 constexpr int most_turns = 4;
 constexpr int most_staged = 32;
@@ -95,6 +94,7 @@ class Writer {
   /// A program being written out.
   struct Function {
     const Program& program;
+    bool takes_math = false;  ///< Its caller checks the quick operations.
     std::string text = {};
     std::vector<bool> written = std::vector(program.code.size(), false);
     int next = 0;
@@ -212,7 +212,7 @@ class Writer {
     for (; function.next <= last; ++function.next) {
       const Instruction& instruction = function.program.code[function.next];
       if (function.written[function.next]) continue;
-      if (is_quick(instruction)) {
+      if (is_quick(instruction) && !function.takes_math) {
         write_quick_math(function);
         continue;
       }
@@ -223,14 +223,14 @@ class Writer {
   }
 
   std::string stage_functions(const Program& program) {
-    Function function{program};
+    Function function{program, true};
     for (std::size_t i = 0; i < program.roots.size(); ++i) {
       write_through(function, program.roots[i]);
-      function.text += fmt::format("    out[{} * area] = v{};\n", i, program.roots[i]);
+      function.text += fmt::format("    store({}, v{});\n", i, program.roots[i]);
     }
     return loader(program, "StageLoaded", "load_stage") +
            "  template <class Cell> ONEPASS_INLINE\n"
-           "  void stage(const Cell& cell, const StageLoaded& loaded, double* out, int area) {\n" +
+           "  void stage(const Cell& cell, const StageLoaded& loaded, auto& math, auto store) {\n" +
            function.text + "  }\n";
   }
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "reductions/cuda/shape.hpp"
-#include "reductions/cuda/tune.hpp"
+#include "reductions/kernel/tables.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -24,11 +24,18 @@ std::string declare_constants(const std::vector<const Shape*>& users) {
   return text;
 }
 
-/// A middling group gains more from a second thread block on each multiprocessor than it loses to
-/// the few registers that it must then spill.
-const char* least_blocks(const Pass& pass) {
-  const int registers = std::ranges::max_element(pass.groups, {}, &Group::registers)->registers;
-  return registers > 60 && registers <= 120 ? ", 2" : "";
+/// A middling tiled group gains more from a second thread block on each multiprocessor, to work
+/// while the first waits at its barrier, than it loses by keeping to 128 registers. Left to itself,
+/// the compiler gives other middling groups too few registers.
+const char* least_blocks(const Pass& pass, const KernelSource& source) {
+  const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
+  if (heaviest->registers <= 60) return "";
+  const bool tiled = source.groups[heaviest - pass.groups.begin()].tiled;
+  return tiled && heaviest->registers <= 120 ? ", 2" : ", 1";
+}
+
+bool has_long_record(const Group& group) {
+  return group.count.items[sum_section] * sum_words > 2 * block_threads;
 }
 
 }  // namespace
@@ -54,8 +61,7 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
     source.shared_bytes = std::max(source.shared_bytes, shape.shared_bytes);
   }
 
-  source.text = fmt::format("#define TUNE_PREFETCH {}\n", tune("TUNE_PREFETCH", 4));
-  source.text += "#include \"reductions/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
+  source.text = "#include \"reductions/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
   std::string cases;
   for (std::size_t number = 0; number < users.size(); ++number) {
     source.text += fmt::format(
@@ -68,10 +74,9 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
       "{}(const __grid_constant__ Arguments arguments) {{\n"
       "  const Task& task = arguments.tasks[blockIdx.x];\n"
       "  switch (task.shape) {{\n{}    default: __builtin_unreachable();\n  }}\n"
-      "  finish(arguments, task);\n}}\n",
-      tune("TUNE_BLOCKS", 0) ? fmt::format(", {}", tune("TUNE_BLOCKS", 0))
-                             : std::string(least_blocks(pass)),
-      kernel_name, cases);
+      "  finish<{}>(arguments, task);\n}}\n",
+      least_blocks(pass, source),
+      kernel_name, cases, std::ranges::any_of(pass.groups, has_long_record));
   return source;
 }
 

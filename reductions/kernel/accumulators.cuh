@@ -63,22 +63,23 @@ struct MinimumCell {
   __device__ LeastCell total() const { return {cell < 0 ? 0 : key_of(least), cell}; }
 };
 
-__device__ __noinline__ void commit(const BinnedSum sum, Bits* open) {
+__device__ __noinline__ void commit(const BinnedSum sum, Bits* open, Word stride) {
   const int window = sum.window();
   atomicOr(open, Bits{1} << window);
 #pragma unroll
   for (int i = 0; i < window_bins; ++i) {
     if (sum.bin(i) == 0) continue;
-    Bits* halves = open + 1 + 2 * (window + 2 - i);
+    Bits* halves = open + (1 + 2 * (window + 2 - i)) * stride;
     atomicAdd(halves, static_cast<Bits>(sum.bin(i) & low_half));
-    atomicAdd(halves + 1, static_cast<Bits>(sum.bin(i) >> 32));
+    atomicAdd(halves + stride, static_cast<Bits>(sum.bin(i) >> 32));
   }
 }
 
 /// These take the item's position among those of its group.
 __device__ __forceinline__ void commit(const BinnedSum& sum, const Context& context, Word item) {
-  item += context.group().first.items[sum_section];
-  commit(sum, context.arguments.open_sums + item * open_sum_words);
+  const GroupTable& group = context.group();
+  commit(sum, context.arguments.open_sums + group.first.items[sum_section] * open_sum_words + item,
+         group.count.items[sum_section]);
 }
 
 __device__ __forceinline__ void commit(const LeastKey& least, const Context& context, Word item) {

@@ -7,24 +7,40 @@ namespace onepass::detail {
 
 __device__ __forceinline__ int top_window(Bits windows) { return 63 - __clzll(windows | 1); }
 
+/// The host is waiting, so the loads of a batch are in flight together.
+template <int Batch>
 __device__ __forceinline__ void close_sums(const Arguments& arguments, const GroupTable& group) {
   const Word first = group.first.items[sum_section];
   const Word count = group.count.items[sum_section];
   Word* out = arguments.record + arguments.items.word_of(sum_section, first);
   Bits* open = arguments.open_sums + first * open_sum_words;
-  for (Word word = threadIdx.x; word < count * sum_words; word += block_threads) {
-    const Bits* sum = open + word / sum_words * open_sum_words;
-    const int window = top_window(__ldcg(sum));
-    const int half = static_cast<int>(word % sum_words) - 1;
-    out[word] = half < 0 ? window : __ldcg(sum + 1 + 2 * (window + 2 - half / 2) + half % 2);
+  const auto words = static_cast<unsigned>(count * sum_words);
+  for (unsigned start = threadIdx.x; start < words; start += Batch * block_threads) {
+    Bits values[Batch];
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      values[i] = __ldcg(open + min(start + i * block_threads, words - 1) / sum_words);
+    }
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      const unsigned word = min(start + i * block_threads, words - 1);
+      const int window = top_window(values[i]);
+      const int half = max(static_cast<int>(word % sum_words) - 1, 0);
+      const Bits bits =
+          __ldcg(open + (1 + 2 * (window + 2 - half / 2) + half % 2) * count + word / sum_words);
+      values[i] = word % sum_words == 0 ? window : bits;
+    }
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      if (start + i * block_threads < words) out[start + i * block_threads] = values[i];
+    }
   }
   __syncthreads();
-  for (Word item = threadIdx.x; item < count; item += block_threads) {
-    Bits* sum = open + item * open_sum_words;
+  for (Bits* sum = open + threadIdx.x; sum < open + count; sum += block_threads) {
     Bits windows = __ldcg(sum);
     *sum = 0;
     for (; windows != 0; windows &= windows - 1) {
-      for (int i = 0; i < 2 * window_bins; ++i) sum[2 * __ffsll(windows) - 1 + i] = 0;
+      for (int i = 0; i < 2 * window_bins; ++i) sum[(2 * __ffsll(windows) - 1 + i) * count] = 0;
     }
   }
 }
@@ -67,7 +83,9 @@ __device__ __forceinline__ void close_least_cells(const Arguments& arguments,
   }
 }
 
-/// Called by the whole thread block, once it has committed everything.
+/// Called by the whole thread block, once it has committed everything. This code runs cold, so it
+/// is unrolled only for a kernel with long records.
+template <bool LongRecords>
 __device__ __forceinline__ void finish(const Arguments& arguments, const Task& task) {
   const GroupTable group = arguments.groups[task.group];
   unsigned* finished = arguments.finished_tasks + task.group;
@@ -79,7 +97,7 @@ __device__ __forceinline__ void finish(const Arguments& arguments, const Task& t
     __threadfence();
   }
   if (!__syncthreads_or(last)) return;
-  close_sums(arguments, group);
+  close_sums<LongRecords ? 7 : 1>(arguments, group);
   close_words(arguments, group, least_section);
   close_words(arguments, group, count_section);
   close_least_cells(arguments, group);

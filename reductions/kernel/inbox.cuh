@@ -22,22 +22,43 @@ struct Inbox {
   }
 };
 
-/// Given to a load function in place of `cell`, it starts that function's loads.
-template <class Cell>
+/// What is to be loaded into an inbox. Addresses are listed first and sent together: a copy into
+/// shared memory holds up every later read of it, and the views are there.
+template <int Slots>
+struct Requests {
+  const char* addresses[Slots > 0 ? Slots : 1];
+  int sizes[Slots > 0 ? Slots : 1];
+  int count = 0;
+
+  __device__ __forceinline__ void send(Inbox inbox) const {
+#pragma unroll
+    for (int i = 0; i < Slots; ++i) {
+      sizes[i] == 8 ? copy<Word>(inbox.take(), addresses[i]) : copy<int>(inbox.take(), addresses[i]);
+    }
+  }
+
+  template <class T>
+  __device__ __forceinline__ static void copy(char* to, const char* from) {
+#if __CUDA_ARCH__ >= 800
+    const auto slot = static_cast<unsigned>(__cvta_generic_to_shared(to));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(slot), "l"(from), "n"(sizeof(T))
+                 : "memory");
+#else
+    *reinterpret_cast<T*>(to) = __ldg(reinterpret_cast<const T*>(from));
+#endif
+  }
+};
+
+/// Given to a load function in place of `cell`, it lists that function's loads.
+template <class Cell, int Slots>
 struct Request {
   const Cell& cell;
-  Inbox& inbox;
+  Requests<Slots>& list;
 
   template <class T>
   __device__ __forceinline__ T load(int field, int /*x*/, int /*y*/, int /*z*/) const {
-    const char* from = cell.address(field);
-#if __CUDA_ARCH__ >= 800
-    const auto to = static_cast<unsigned>(__cvta_generic_to_shared(inbox.take()));
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(T))
-                 : "memory");
-#else
-    *reinterpret_cast<T*>(inbox.take()) = __ldg(reinterpret_cast<const T*>(from));
-#endif
+    list.addresses[list.count] = cell.address(field);
+    list.sizes[list.count++] = sizeof(T);
     return T{};
   }
 };

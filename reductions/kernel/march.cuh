@@ -100,7 +100,7 @@ template <class Shape>
 __device__ __forceinline__ void march(Shape& shape, const Walk& walk, const Stretch& stretch) {
   using Cell = PathCell<Shape::fields>;
   constexpr int batch = Shape::batch;
-  constexpr int cache_lead = TUNE_PREFETCH;
+  constexpr int cache_lead = 4;
   Path<Shape::fields> path(walk, stretch);
   int left = stretch.inside;
   if constexpr (batch > 1) {
@@ -119,7 +119,7 @@ __device__ __forceinline__ void march(Shape& shape, const Walk& walk, const Stre
   for (; left > 0; --left, path.move(1)) {
     const typename Shape::Loaded current = next;
     if (left > 1) next = Shape::load(Cell{path, 1});
-    if (cache_lead > 0 && left > cache_lead) {
+    if (left > cache_lead) {
 #pragma unroll
       for (int field = 0; field < Shape::fields; ++field) {
         asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, cache_lead}.address(field)));

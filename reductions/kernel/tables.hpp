@@ -55,6 +55,7 @@ struct GroupTable {
 
 /// While a kernel runs, a sum is a bit for each window seen, then both halves of every bin of the
 /// exponent grid. Thread blocks with different windows then merge by atomic addition alone.
+/// A group's sums are interleaved, so that the atomics of neighbouring planes coalesce.
 constexpr int open_sum_words = 1 + 2 * grid_bins;
 
 /// A warp's total of one accumulator waits in this many bytes of shared memory.

@@ -4,11 +4,13 @@
 
 #include "reductions/kernel/inbox.cuh"
 #include "reductions/kernel/march.cuh"
+#include "reductions/kernel/quick_math.cuh"
 
 namespace onepass::detail {
 
 /// A cell near the corner of the current stretch. `views()` point at that corner, less the reach.
-template <class Shape>
+/// If the fields are `Alike` in their strides, a cell's offset is computed once for all.
+template <class Shape, bool Alike = false>
 struct TileCell {
   static constexpr int width = tile_width + 2 * Shape::reach_x;
   static constexpr int area = width * (tile_height + 2 * Shape::reach_y);
@@ -29,8 +31,8 @@ struct TileCell {
   }
 
   __device__ __forceinline__ const char* address(int field) const {
-    const FieldView& view = views()[field];
-    return view.data + z * view.strides[2] + y * view.strides[1] + x * view.strides[0];
+    const Word* strides = views()[Alike ? 0 : field].strides;
+    return views()[field].data + (z * strides[2] + y * strides[1] + x * strides[0]);
   }
 
   template <class T>
@@ -61,16 +63,18 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
   const unsigned height = min(walk.cells[1] - corner[1], Word{tile_height}) + 2 * reach[1];
 
   __syncthreads();
+  bool alike = true;
   for (int field = threadIdx.x; field < Shape::fields; field += block_threads) {
-    const Arguments& arguments = context.arguments;
-    FieldView view = arguments.views[walk.block * arguments.fields + context.binding(field)];
+    const FieldView* of_block = context.arguments.views + walk.block * context.arguments.fields;
+    FieldView view = of_block[context.binding(field)];
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       view.data += (corner[axis] - reach[axis]) * view.strides[axis];
+      alike &= view.strides[axis] == of_block[context.binding(0)].strides[axis];
     }
     views()[field] = view;
   }
-  __syncthreads();
+  alike = __syncthreads_and(alike);
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) corner[axis] += walk.origin[axis] - reach[axis];
 
@@ -83,18 +87,25 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
     staged_x[turn] = min(at % Cell::width, width - 1);
     staged_y[turn] = min(at / Cell::width, height - 1);
   }
-  const unsigned own_x = lane[0] + reach[0];
-  const unsigned own_y = lane[1] + reach[1];
+  const unsigned own_x = min(lane[0] + reach[0], width - reach[0] - 1);
+  const unsigned own_y = min(lane[1] + reach[1], height - reach[1] - 1);
   const Inbox slots{shared_memory + Shape::layout.inbox + 8 * threadIdx.x};
   // Plane z is staged while the plane reach_z behind it is folded.
-  const auto request = [&](unsigned z) {
-    Inbox inbox = slots;
+  constexpr int count = (Shape::layout.end - Shape::layout.inbox) / inbox_slot_bytes;
+  const auto request_as = [&]<class As>(unsigned z) {
+    Requests<count> list;
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      Shape::load_stage(Request<Cell>{{corner, staged_x[turn], staged_y[turn], z}, inbox});
+      Shape::load_stage(Request<As, count>{{corner, staged_x[turn], staged_y[turn], z}, list});
     }
-    if (stretch.inside > 0 && z >= 2 * reach[2]) {
-      Shape::load(Request<Cell>{{corner, own_x, own_y, z - reach[2]}, inbox});
+    Shape::load(Request<As, count>{{corner, own_x, own_y, max(z, 2 * reach[2]) - reach[2]}, list});
+    list.send(slots);
+  };
+  const auto request = [&](unsigned z) {
+    if (alike) {
+      request_as.template operator()<TileCell<Shape, true>>(z);
+    } else {
+      request_as.template operator()<Cell>(z);
     }
   };
 
@@ -105,14 +116,21 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
   for (unsigned z = 0; z < end; ++z) {
     wait_for_requests();
     Inbox inbox = slots;
+    typename Shape::StageLoaded sources[turns];
 #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      const unsigned at = threadIdx.x + turn * block_threads;
-      const typename Shape::StageLoaded sources = Shape::load_stage(inbox);
-      if (turn + 1 == turns && at >= Cell::area) continue;
-      shape.stage(Cell{corner, staged_x[turn], staged_y[turn], z}, sources, Cell::ring(plane) + at,
-                  Cell::area);
-    }
+    for (int turn = 0; turn < turns; ++turn) sources[turn] = Shape::load_stage(inbox);
+    with_math([&](auto& math) {
+#pragma unroll
+      for (int turn = 0; turn < turns; ++turn) {
+        const unsigned at = threadIdx.x + turn * block_threads;
+        shape.stage(Cell{corner, staged_x[turn], staged_y[turn], z}, sources[turn], math,
+                    [&](int which, double value) {
+                      if (turn + 1 < turns || at < Cell::area) {
+                        Cell::ring(plane)[which * Cell::area + at] = value;
+                      }
+                    });
+      }
+    });
     const typename Shape::Loaded loaded = Shape::load(inbox);
     if (z + 1 < end) request(z + 1);
     __syncthreads();

@@ -110,6 +110,7 @@ def test_a_kill_loses_two_seconds_at_most_and_repair_opens_the_file():
     tool("repair", "run.h5")
     with h5py.File("run.h5") as file:
         assert_same_bits({name: data[:] for name, data in file.items()}, killed)
+    pytest.importorskip("netCDF4")
     with pytest.importorskip("xarray").open_dataset("run.h5") as series:
         assert series["layers"].dims == ("time", "z")
 

@@ -33,11 +33,12 @@ LAYOUT = {
 }
 
 
-@pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
+@pytest.mark.parametrize("engine", ["h5netcdf", "netCDF4"])
 def test_xarray_sees_names_dimensions_and_units(engine):
     xarray = pytest.importorskip("xarray")
+    pytest.importorskip(engine)
     solve(HEAT)
-    with xarray.open_dataset("run.h5", engine=engine) as series:
+    with xarray.open_dataset("run.h5", engine=engine.lower()) as series:
         assert {n: (series[n].dtype.name, series[n].dims) for n in LAYOUT} == LAYOUT
         sizes = {"time": 21, "z": 9, "axis": 3, "pdf_bin": 8, "pdf_edge": 9, "outside": 3}
         assert dict(series.sizes) == sizes
