@@ -77,17 +77,17 @@ struct Stepper {
   std::int64_t steps = 0;
 };
 
-constexpr double cells = 256.0 * 256 * 256;
+constexpr double step_cells = 256.0 * 256 * 256;
 
 Contender copy(Backend backend) {
   const std::shared_ptr<solver::Machine> machine = solver::make_machine(MPI_COMM_WORLD, backend);
   // A step reads or writes eight arrays, and so does this.
-  const auto size = static_cast<std::int64_t>(4 * cells);
+  const auto size = static_cast<std::int64_t>(4 * step_cells);
   return {[=, from = machine->allocate(size), to = machine->allocate(size)] {
             machine->copy(from.get(), to.get(), size);
             machine->wait();
           },
-          [] {}, 64 * cells};
+          [] {}, 64 * step_cells};
 }
 
 /// A whole step: three stages, each with its halo.
@@ -98,7 +98,7 @@ Contender steps(Backend backend, int order, const char* body) {
       static_cast<double>(solver::Solution::arrays_for(stepper->problem.model->traits()));
   return {[=] { stepper->step(); },
           [] {},
-          body == heat ? 64 * cells : 0,
+          body == heat ? 64 * step_cells : 0,
           {{"GiB", arrays * static_cast<double>(stepper->problem.block(0).size) * 8 / 0x1p30}}};
 }
 

@@ -84,7 +84,7 @@ std::vector<std::string> words_of(const char* text) {
 
 void apply_option(const std::string& word, onepass::Grid& grid, onepass::Options& options) {
   const std::vector<std::string> known{
-      "backend=auto", "backend=cpu", "backend=cuda", "sums=reproducible", "sums=fast", "order=2",
+      "backend=auto", "backend=cpu", "backend=cuda", "sums=reproducible", "sums=fast",   "order=2",
       "order=4",      "order=6",     "order=8",      "partial=false",     "partial=true"};
   if (std::ranges::find(known, word) == known.end()) {
     throw InputError("unknown option " + quote(word) + onepass::detail::suggestion(word, known));

@@ -6,6 +6,9 @@ function(onepass_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     list(APPEND warnings -Wno-restrict)  # GCC 12 misreports std::string's own code.
   endif()
+  if(CMAKE_UNITY_BUILD)
+    list(REMOVE_ITEM warnings -Wshadow)  # It would compare the names of different files.
+  endif()
   set(cuda_flags --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
                  -Xcompiler=-Wno-missing-field-initializers,-Wno-restrict)
   set(fortran_flags -std=f2018 -Wall -Wextra -Wno-intrinsic-shadow)
@@ -64,4 +67,5 @@ function(onepass_embed target function)
     DEPENDS ${files} ${onepass_SOURCE_DIR}/cmake/Embed.cmake
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

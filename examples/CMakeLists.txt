@@ -41,6 +41,7 @@ if(AMReX_ROOT)
   add_example(multifab amrex/main.cpp onepass::onepass ${AMReX_LIBRARY} OpenMP::OpenMP_CXX)
   target_sources(multifab PRIVATE amrex/simulation.cpp)
   target_include_directories(multifab SYSTEM PRIVATE ${AMReX_ROOT}/include)
+  set_target_properties(multifab PROPERTIES UNITY_BUILD OFF)
   target_compile_definitions(multifab PRIVATE AMREX_SPACEDIM=3)
   # It also comes with a newer C++ library than the compiler's.
   if(EXISTS ${AMReX_ROOT}/lib/libstdc++.so.6)

@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${ONEPASS_BUILD:-$root/build}
+# shellcheck disable=SC2034 # The scripts that source this use it.
 build_packages=(g++ cmake ninja-build libopenmpi-dev openmpi-bin libhdf5-dev libyaml-cpp-dev
   libfmt-dev libcli11-dev)
 

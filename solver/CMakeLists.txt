@@ -22,5 +22,6 @@ endforeach()
 
 add_executable(onepass_solver main.cpp)
 onepass_configure(onepass_solver)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise.
 set_target_properties(onepass_solver PROPERTIES OUTPUT_NAME solver EXPORT_NAME solver)
 target_link_libraries(onepass_solver PRIVATE onepass_solver_parts CLI11::CLI11)

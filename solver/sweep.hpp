@@ -41,7 +41,7 @@ void with_radius(int radius, const Work& work) {
 
 #ifdef __CUDACC__
 
-constexpr Backend this_backend = Backend::cuda;
+inline constexpr Backend this_backend = Backend::cuda;
 constexpr int sweep_threads = 256;
 
 struct Region {
@@ -108,7 +108,7 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
 
 #else
 
-constexpr Backend this_backend = Backend::cpu;
+inline constexpr Backend this_backend = Backend::cpu;
 
 template <class Kernel>
 ONEPASS_SIMD_CLONES bool sweep_row(const Kernel& shared, std::int64_t start, std::int64_t cells) {

@@ -40,7 +40,8 @@ int main(int argc, char** argv) {
   const double length = 2 * acos(-1), dx = length / n, r = 0.2, dt = r * dx * dx;
   const int first = n * rank / ranks, rows = n * (rank + 1) / ranks - first;
   for (int j = 1; j <= rows; ++j) {
-    for (int i = 1; i <= n; ++i) arrays[0][j][i] = sin((i - 0.5) * dx) * sin((first + j - 0.5) * dx);
+    for (int i = 1; i <= n; ++i)
+      arrays[0][j][i] = sin((i - 0.5) * dx) * sin((first + j - 0.5) * dx);
   }
 
   const onepass_box domain = {{0, 0, 0}, {n, n, 1}}, box = {{0, first, 0}, {n, rows, 1}};

@@ -43,11 +43,12 @@ void solve(const char* input, int rank, int ranks) {
     }
   }
 
-  const onepass::Grid grid{.cells = {n, n, 1}, .upper = {length, length, 1}, .order = 2};  // onepass
-  const onepass::Box box{.first = {0, first, 0}, .cells = {n, rows, 1}};                   // onepass
-  onepass::Service service(MPI_COMM_WORLD, grid);                                          // onepass
-  service.add_field("T");                                                                  // onepass
-  onepass::load(service, input);                                                           // onepass
+  const onepass::Grid grid{
+      .cells = {n, n, 1}, .upper = {length, length, 1}, .order = 2};      // onepass
+  const onepass::Box box{.first = {0, first, 0}, .cells = {n, rows, 1}};  // onepass
+  onepass::Service service(MPI_COMM_WORLD, grid);                         // onepass
+  service.add_field("T");                                                 // onepass
+  onepass::load(service, input);                                          // onepass
 
   for (int step = 0; step <= steps; ++step) {
     fill_ghosts(t, rows, (rank + ranks - 1) % ranks, (rank + 1) % ranks);

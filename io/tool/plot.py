@@ -80,9 +80,14 @@ def read_run(path: str, names: list[str]) -> tuple[list[Quantity], list[str]]:
     return [q for q in found if names or q.along not in SECONDARY], known
 
 
+def suits_log(values: Array) -> bool:
+    """A logarithmic scale would hide negative values."""
+    return bool(np.any(values > 0) and not np.any(values < 0))
+
+
 def draw_lines(axes: Axes, runs: list[Quantity], files: list[str], *, log: bool) -> None:
     styles = ("-", "--", "-.", ":")
-    log = log and any(np.any(run.values > 0) for run in runs)
+    log = log and suits_log(np.concatenate([run.values.ravel() for run in runs]))
     for run in runs:
         number = files.index(run.run)
         lines = axes.plot(
@@ -107,20 +112,20 @@ def draw_lines(axes: Axes, runs: list[Quantity], files: list[str], *, log: bool)
 
 def draw_map(axes: Axes, run: Quantity, *, log: bool, named: bool) -> None:
     rows = slice(None, None, max(1, len(run.time) // MOST_MAP_ROWS))
-    values = np.ma.masked_invalid(run.values[rows].T)
+    values = np.where(np.isfinite(run.values[rows]), run.values[rows], np.nan).T
     axes.set(title=literal(run.name + (f" ({run.run})" if named else "")))
     axes.set(ylabel="value" if run.along.endswith("_bin") else run.along)
     if values.size == 0:
         return
     time = run.time[rows]
     if len(time) == 1:  # One row has no width of its own.
-        time, values = np.array([time[0] - 0.5, time[0] + 0.5]), np.ma.repeat(values, 2, axis=1)
+        time, values = np.array([time[0] - 0.5, time[0] + 0.5]), np.repeat(values, 2, axis=1)
     mesh = axes.pcolormesh(
         time,
         run.coordinates,
         values,
         shading="nearest",
-        norm=LogNorm() if log and np.any(values > 0) else None,
+        norm=LogNorm() if log and suits_log(values) else None,
         rasterized=True,
     )
     if run.logarithmic_bins:

@@ -91,7 +91,8 @@ void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter
   }
 }
 
-BinnedSum Gatherer::sum_of(int n, const double* values, const double* factors, int window, const double* wanted) const {
+BinnedSum Gatherer::sum_of(int n, const double* values, const double* factors, int window,
+                           const double* wanted) const {
   if (sums_ == Sums::reproducible) return loops::binned_sum(n, values, factors, window, wanted);
   const double total = loops::plain_sum(n, values, factors);
   return loops::binned_sum(1, &total, nullptr, window);

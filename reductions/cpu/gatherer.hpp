@@ -32,8 +32,8 @@ class Gatherer {
   static constexpr Word most_runs = binned_sum_capacity / run_length;
 
  private:
-  [[nodiscard]] BinnedSum sum_of(int n, const double* values, const double* factors,
-                                 int window, const double* wanted = nullptr) const;
+  [[nodiscard]] BinnedSum sum_of(int n, const double* values, const double* factors, int window,
+                                 const double* wanted = nullptr) const;
   void add(std::size_t fold, Word* item, int n, const double* values, const double* factors) const;
   void find_least_cell(Word* item, const Run& run, const double* values, const double* mask) const;
 

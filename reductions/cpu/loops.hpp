@@ -19,7 +19,8 @@ void gather(int n, const void* data, Type type, std::int64_t stride, double* out
 /// The sum of the values, each times its factor unless `factors` is null. It is in window
 /// `lowest_window` or, if the terms need it, a higher one. Meanwhile n values at `wanted`, if that
 /// is not null, are fetched into the cache.
-BinnedSum binned_sum(int n, const double* values, const double* factors, int lowest_window, const double* wanted = nullptr);
+BinnedSum binned_sum(int n, const double* values, const double* factors, int lowest_window,
+                     const double* wanted = nullptr);
 double plain_sum(int n, const double* values, const double* factors);
 
 /// Of the values or their negations. NaN if any is.

@@ -150,8 +150,7 @@ LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks
     const Word units = routes[i].units;
     const double share = static_cast<double>(units) * code.cost / all_work;
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
-    if (tasks > 0)
-      tasks = in_step(tasks, units, tables.walks[routes[i].first_walk]);
+    if (tasks > 0) tasks = in_step(tasks, units, tables.walks[routes[i].first_walk]);
     tasks = std::max({tasks, ceiling(units, most_units_in_a_task), Word{1}});
 
     const Group& group = pass.groups[i];

@@ -75,8 +75,8 @@ KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
       "  const Task& task = arguments.tasks[blockIdx.x];\n"
       "  switch (task.shape) {{\n{}    default: __builtin_unreachable();\n  }}\n"
       "  finish<{}>(arguments, task);\n}}\n",
-      least_blocks(pass, source),
-      kernel_name, cases, std::ranges::any_of(pass.groups, has_long_record));
+      least_blocks(pass, source), kernel_name, cases,
+      std::ranges::any_of(pass.groups, has_long_record));
   return source;
 }
 

@@ -33,7 +33,8 @@ struct Requests {
   __device__ __forceinline__ void send(Inbox inbox) const {
 #pragma unroll
     for (int i = 0; i < Slots; ++i) {
-      sizes[i] == 8 ? copy<Word>(inbox.take(), addresses[i]) : copy<int>(inbox.take(), addresses[i]);
+      sizes[i] == 8 ? copy<Word>(inbox.take(), addresses[i])
+                    : copy<int>(inbox.take(), addresses[i]);
     }
   }
 

@@ -9,7 +9,7 @@ namespace {
 
 using testing::ElementsAre;
 
-const Grid grid{.cells = {4, 4, 4}};
+const Grid service_grid{.cells = {4, 4, 4}};
 
 /// Samples steps `first` to `last`, half a time unit apart.
 void run(Service& service, int first, int last) {
@@ -28,7 +28,7 @@ Values column(const Recording& recording, std::size_t i) {
 TEST_P(OnBackend, OutputsKeepTheirOwnSchedules) {
   Recording steps;
   Recording times;
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   Service& service = scene.service;
   service.add_diagnostic("clock", "max(step + 0*x)");
   service.add_diagnostic("length", "dt");
@@ -48,7 +48,7 @@ TEST_P(OnBackend, OutputsKeepTheirOwnSchedules) {
 
 TEST(Service, RoundOffNeitherDoublesNorSkipsRows) {
   Recording recording;
-  Service service(MPI_COMM_SELF, grid);
+  Service service(MPI_COMM_SELF, service_grid);
   service.add_output(record_into(recording), interval(0.1));
   double time = 0;
   for (int step = 0; step <= 10000; ++step, time += 0.01)
@@ -60,7 +60,7 @@ TEST(Service, RoundOffNeitherDoublesNorSkipsRows) {
 
 TEST_P(OnBackend, RatesAndTimeMeansRunOverAnOutputsRows) {
   Recording recording;
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   Service& service = scene.service;
   service.add_derived_field("d", "mean(t^2 + 0*x)");
   service.add_diagnostic("slope", "rate(d)");
@@ -80,7 +80,7 @@ TEST_P(OnBackend, RatesAndTimeMeansRunOverAnOutputsRows) {
 TEST_P(OnBackend, TheRowThatStopsARunIsTheLastOfEveryOutput) {
   Recording often;
   Recording seldom;
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   Service& service = scene.service;
   service.add_diagnostic("now", "max(t + 0*x)");
   service.add_output(record_into(often, "often"), every(3));
@@ -96,7 +96,7 @@ TEST_P(OnBackend, TheRowThatStopsARunIsTheLastOfEveryOutput) {
 
 TEST_P(OnBackend, ARestoredServiceGoesOnAsIfUnbroken) {
   const auto part = [&](Recording& recording, const std::string& state, int first, int last) {
-    Scene scene(options(), grid);
+    Scene scene(options(), service_grid);
     scene.service.add_diagnostic("average", "time_mean(mean(t^3 + x))");
     scene.service.add_output(record_into(recording), interval(1.3));
     if (!state.empty()) scene.service.restore_state(state);
@@ -120,7 +120,7 @@ TEST_P(OnBackend, ARestoredServiceGoesOnAsIfUnbroken) {
 
 TEST_P(OnBackend, WatchesAndParametersFollowEverySample) {
   Recording recording;
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   Service& service = scene.service;
   service.add_parameter("gain", 1);
   const Watch peak = service.watch("max(gain*ix)");
@@ -135,7 +135,7 @@ TEST_P(OnBackend, WatchesAndParametersFollowEverySample) {
 TEST_P(OnBackend, AFailedWriteReachesEveryRankAndSparesOtherOutputs) {
   Recording failing{.capacity = 3};
   Recording sound;
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   scene.service.add_diagnostic("d", "sum(x)");
   scene.service.add_output(record_into(failing, "failing"));
   scene.service.add_output(record_into(sound, "sound"));
@@ -156,7 +156,7 @@ TEST_P(OnBackend, AFailedWriteReachesEveryRankAndSparesOtherOutputs) {
 
 TEST_P(OnBackend, CloseReportsALateFailure) {
   Recording failing{.capacity = 0};
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   scene.service.add_output(record_into(failing));
   scene.service.sample({});
   EXPECT_THAT([&] { scene.service.close(); }, fails_with<Error>("the disk is full"));
@@ -165,7 +165,7 @@ TEST_P(OnBackend, CloseReportsALateFailure) {
 TEST_P(OnBackend, ADestructorWritesTheQueuedRows) {
   Recording recording;
   {
-    Scene scene(options(), grid);
+    Scene scene(options(), service_grid);
     scene.service.add_diagnostic("d", "sum(1 + 0*x)");
     scene.service.add_output(record_into(recording));
     run(scene.service, 0, 2);
@@ -175,7 +175,7 @@ TEST_P(OnBackend, ADestructorWritesTheQueuedRows) {
 
 TEST_P(OnBackend, RanksWithDifferentDiagnosticsAreToldSo) {
   if (ranks() == 1) GTEST_SKIP() << "needs two ranks";
-  Scene scene(options(), grid);
+  Scene scene(options(), service_grid);
   scene.service.add_diagnostic("d", rank() == 1 ? "max(x)" : "min(x)");
   EXPECT_THAT([&] { scene.service.sample({}); },
               fails_with("rank 0 has 'd: min(x)' where rank 1 has 'd: max(x)'"));
@@ -183,13 +183,13 @@ TEST_P(OnBackend, RanksWithDifferentDiagnosticsAreToldSo) {
 
 TEST(Service, CudaWithoutAGpuIsAnError) {
   if (has_gpu()) GTEST_SKIP() << "there is a GPU";
-  Service service(MPI_COMM_WORLD, grid, {.backend = Backend::cuda});
+  Service service(MPI_COMM_WORLD, service_grid, {.backend = Backend::cuda});
   service.add_diagnostic("d", "sum(x)");
   EXPECT_THAT([&] { service.start(); }, fails_with<Error>("needs a GPU"));
 }
 
 TEST(Service, CallsOutOfOrderAreErrors) {
-  Service service(MPI_COMM_WORLD, grid);
+  Service service(MPI_COMM_WORLD, service_grid);
   service.add_diagnostic("total", "sum(x)");
   EXPECT_THAT([&] { service.latest("total"); }, fails_with("nothing has been sampled"));
   service.sample({.step = 5});

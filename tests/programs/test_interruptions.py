@@ -78,7 +78,9 @@ def test_random_kills_lose_nothing():
             path.unlink()
         status = None
         while status != 0:
-            with running(command(ENDLESS, "--resume", ranks=chance.randint(1, 2), **settings)) as run:
+            with running(
+                command(ENDLESS, "--resume", ranks=chance.randint(1, 2), **settings)
+            ) as run:
                 time.sleep(chance.uniform(0, 0.3 + duration / 2))
                 kill(run)
                 status = run.returncode

@@ -85,17 +85,19 @@ def spectral_rates(state, viscosity, gamma=1.4, prandtl=0.71):
 @pytest.mark.parametrize("order", [2, 4, 6])
 def test_every_term_of_the_flow_converges_to_the_equations(backend, order):
     """The viscosity is large, so a wrong viscous or heat term would stop the convergence."""
-    viscosity, dt = 2, 5e-9
+    viscosity, dt = 2, 1e-6
     errors = []
-    for cells in (24, 48):
+    for cells in (48, 64):
         common = {"backend": backend, "grid__cells": cells, "grid__order": order, "diagnostics": {}}
         solve(FLOW, **common, model__viscosity=viscosity, time={"steps": 0, "dt": dt})
         before = read_state()
         solve(FLOW, "--resume", **common, model__viscosity=viscosity, time={"steps": 1, "dt": dt})
         after = read_state()
-        rates = spectral_rates(before, viscosity)
-        errors.append([np.std((after[f] - before[f]) / dt - rate) for f, rate in rates.items()])
-    np.testing.assert_allclose(np.log2(np.divide(*errors)), order, atol=0.3)
+        first, last = (spectral_rates(state, viscosity) for state in (before, after))
+        errors.append(
+            [np.std((after[f] - before[f]) / dt - (first[f] + last[f]) / 2) for f in last]
+        )
+    np.testing.assert_allclose(np.log(np.divide(*errors)) / np.log(64 / 48), order, atol=0.3)
 
 
 def test_a_shear_wave_decays_as_known(backend):

@@ -47,10 +47,10 @@ int MPI_Bcast(void* data, int n, MPI_Datatype type, int root, MPI_Comm comm) {
 
 #ifdef ONEPASS_HAS_CUDA
 decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
-cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
-                                    size_t shared, cudaStream_t stream) {
+cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 fusion_grid, dim3 block,
+                                    void** arguments, size_t shared, cudaStream_t stream) {
   ++counts.launches;
-  return __real_cudaLaunchKernel(kernel, grid, block, arguments, shared, stream);
+  return __real_cudaLaunchKernel(kernel, fusion_grid, block, arguments, shared, stream);
 }
 
 decltype(nvrtcCompileProgram) __real_nvrtcCompileProgram;
@@ -78,7 +78,7 @@ void* __wrap__Znwm(std::size_t size) {  // operator new
 namespace onepass::test {
 namespace {
 
-const Grid grid{.cells = {12, 10, 9}};
+const Grid fusion_grid{.cells = {12, 10, 9}};
 
 std::string diagnostic(int i) {
   const std::array kinds{"sum(a*{})", "max(b + {})", "count(c > {}/1000)",
@@ -92,7 +92,7 @@ void add_fields(Scene& scene) {
 
 TEST_P(OnBackend, AnyNumberOfDiagnosticsIsOneLaunchAndOneCollective) {
   for (const int number : {0, 1, 33, 257, 1000}) {
-    Scene scene(options(), grid);
+    Scene scene(options(), fusion_grid);
     add_fields(scene);
     std::vector<std::string> expressions;
     expressions.reserve(number);
@@ -108,7 +108,7 @@ TEST_P(OnBackend, AnyNumberOfDiagnosticsIsOneLaunchAndOneCollective) {
       EXPECT_EQ(counts.launches, GetParam() == Backend::cuda ? 10 : 0) << number;
     }
     for (int i = rank(); i < number; i += ranks()) {
-      Scene alone({.backend = Backend::cpu}, grid, {1, 1, 1}, MPI_COMM_SELF);
+      Scene alone({.backend = Backend::cpu}, fusion_grid, {1, 1, 1}, MPI_COMM_SELF);
       add_fields(alone);
       EXPECT_EQ(results[i], alone.evaluate({expressions[i]})[0]) << expressions[i];
     }
@@ -116,7 +116,7 @@ TEST_P(OnBackend, AnyNumberOfDiagnosticsIsOneLaunchAndOneCollective) {
 }
 
 TEST_P(OnBackend, NestedReductionsTakeTheFewestPasses) {
-  Scene scene(options(), grid, {8, 8, 8});
+  Scene scene(options(), fusion_grid, {8, 8, 8});
   add_fields(scene);
   scene.numbers({"max(abs(a - mean(a)))", "stddev(b)", "kurtosis(b)", "sum(c/max(c))",
                  "sqrt(mean(d^2))/max(a)"});
@@ -140,7 +140,7 @@ class Discard final : public Sink {
 };
 
 TEST_P(OnBackend, SteadySamplingNeitherAllocatesNorCompiles) {
-  Scene scene(options(), grid);
+  Scene scene(options(), fusion_grid);
   Service& service = scene.service;
   add_fields(scene);
   const std::vector<View> other = scene.store(noise(9));
@@ -165,12 +165,12 @@ TEST_P(OnBackend, SteadySamplingNeitherAllocatesNorCompiles) {
 }
 
 TEST_P(OnBackend, RegriddingCompilesNothing) {
-  Scene scene(options(), grid);
+  Scene scene(options(), fusion_grid);
   scene.add("a", noise(1), {.ghosts = 2, .fill_ghosts = true});
   const std::vector<Values> before =
       scene.evaluate({"sum(a + ddx(a))", "argmax(a)", "mean(a, by=z)"});
   counts.clear();
-  scene.boxes = blocks_of(grid, {5, 1, 2});
+  scene.boxes = blocks_of(fusion_grid, {5, 1, 2});
   scene.service.set_blocks(scene.boxes);
   scene.service.set_field(
       "a", scene.store(noise(1), {.order = Order::z_fastest, .ghosts = 3, .fill_ghosts = true}));

@@ -13,7 +13,7 @@ namespace {
 
 namespace reference = detail::reference;
 
-const Grid grid{.cells = {37, 9, 7}, .lower = {-1, 0, 2}, .upper = {1, 3, 4}, .order = 2};
+const Grid random_grid{.cells = {37, 9, 7}, .lower = {-1, 0, 2}, .upper = {1, 3, 4}, .order = 2};
 
 struct Formula {
   std::string text;
@@ -66,9 +66,9 @@ const std::vector<Formula> leaves{
     {"ddz(a)",
      [](const Index3& c) {
        return (noise(1)({c[0], c[1], c[2] + 1}) - noise(1)({c[0], c[1], c[2] - 1})) *
-              (0.5 / grid.spacing(2));
+              (0.5 / random_grid.spacing(2));
      }},
-    {"x", [](const Index3& c) { return grid.centre(0, c[0]); }},
+    {"x", [](const Index3& c) { return random_grid.centre(0, c[0]); }},
     {"iy", [](const Index3& c) { return static_cast<double>(c[1]); }},
     {"0.3", [](const Index3&) { return 0.3; }},
 };
@@ -94,8 +94,8 @@ void add_leaves(Scene& scene) {
 /// `results` are those of sum, max, count and argmin.
 void expect_reference(const Formula& formula, const Formula& where, const Values* results) {
   SCOPED_TRACE(formula.text + " where " + where.text);
-  const Values all = tabulate(grid, formula.value);
-  const Values conditions = tabulate(grid, where.value);
+  const Values all = tabulate(random_grid, formula.value);
+  const Values conditions = tabulate(random_grid, where.value);
   Values values;
   Values cells;
   for (std::size_t cell = 0; cell < all.size(); ++cell) {
@@ -129,8 +129,8 @@ TEST_P(OnBackend, RandomExpressionsMatchTheReference) {
         expressions.push_back(fmt::format("{}({}, where={})", name, formula.text, where.text));
       }
     }
-    Scene scene(options(), grid);
-    Scene whole({.backend = Backend::cpu}, grid, {1, 1, 1}, MPI_COMM_SELF);
+    Scene scene(options(), random_grid);
+    Scene whole({.backend = Backend::cpu}, random_grid, {1, 1, 1}, MPI_COMM_SELF);
     add_leaves(scene);
     add_leaves(whole);
     const std::vector<Values> results = scene.evaluate(expressions);
@@ -149,19 +149,19 @@ TEST_P(OnBackend, TranscendentalsAreCloseAndIndependentOfTheBlocks) {
   std::vector<std::string> expressions;
   expressions.reserve(calls.size());
   for (const std::string& call : calls) expressions.push_back("sum(" + call + ")");
-  Scene scene(options(), grid, {3, 1, 2});
-  Scene whole(options(), grid, {1, 1, 1}, MPI_COMM_SELF);
+  Scene scene(options(), random_grid, {3, 1, 2});
+  Scene whole(options(), random_grid, {1, 1, 1}, MPI_COMM_SELF);
   add_leaves(scene);
   add_leaves(whole);
   const Values results = scene.numbers(expressions);
   EXPECT_EQ(bits(results), bits(whole.numbers(expressions)));
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    const Values terms = tabulate(grid, [&](const Index3& c) {
+    const Values terms = tabulate(random_grid, [&](const Index3& c) {
       const double a = noise(1)(c);
       return Values{std::exp(a),         std::log(a + 2),
                     std::log10(a + 2),   std::sin(9 * a),
                     std::cos(a),         std::tan(a),
-                    std::tanh(a),        std::atan2(a, grid.centre(0, c[0])),
+                    std::tanh(a),        std::atan2(a, random_grid.centre(0, c[0])),
                     std::pow(a + 1, 1.5)}[i];
     });
     EXPECT_NEAR(results[i], static_cast<double>(reference::sum(terms)), 1e-11) << calls[i];
