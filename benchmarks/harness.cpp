@@ -64,7 +64,6 @@ class Table : public benchmark::BenchmarkReporter {
 void enter(const std::string& contest, const std::string& name, int calls,
            const std::function<Contender()>& make) {
   const std::string title = contest + "/" + name;
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns it.
   benchmark::RegisterBenchmark(title.c_str(),
                                [=](benchmark::State& state) {
                                  try {

@@ -6,6 +6,9 @@ function(onepass_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     list(APPEND warnings -Wno-restrict)  # GCC 12 misreports std::string's own code.
   endif()
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    list(APPEND warnings -Wno-pass-failed)  # A loop left scalar is slower, not wrong.
+  endif()
   if(CMAKE_UNITY_BUILD)
     list(REMOVE_ITEM warnings -Wshadow)  # It would compare the names of different files.
   endif()

@@ -107,7 +107,6 @@ void Fields::check_all_boxes(const Communicator& comm) const {
     owners.insert(owners.end(), counts[rank] / words, rank);
   }
   std::vector<Box> boxes(owners.size());
-  // NOLINTNEXTLINE(mpi-type-mismatch): a Box is six such integers.
   check_mpi(MPI_Gatherv(host_boxes_.data(), mine, MPI_INT64_T, boxes.data(), counts.data(),
                         starts.data(), MPI_INT64_T, 0, comm.get()));
   together(comm.get(), [&] {

@@ -6,7 +6,6 @@
 namespace onepass::detail {
 namespace {
 
-// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
 void merge_for_mpi(void* from, void* into, int* count, MPI_Datatype* type) {
   int bytes = 0;
   MPI_Type_size(*type, &bytes);
@@ -111,7 +110,6 @@ bool Pipeline::start_next(bool wait) {
   }
   const Trace trace("onepass: start all-reduce");
   record[failure_word] = entry.launched ? 0 : 1;
-  // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): deliver_next() completes it.
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, record.data(), 1, stage.type, merge_, comm_.get(),
                            &entry.request));
   ++started_;

@@ -24,7 +24,7 @@
 
 namespace onepass::solver {
 // Each back end gets its own copy of everything here.
-namespace {  // NOLINT(cert-dcl59-cpp,google-build-namespaces)
+namespace {
 
 ONEPASS_KERNEL bool is_finite(double value) {
   return __builtin_fabs(value) <= std::numeric_limits<double>::max();

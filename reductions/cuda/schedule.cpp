@@ -123,10 +123,13 @@ std::vector<Route> make_routes(const Pass& pass, const KernelSource& source, con
 
 /// A few tasks fewer, if that gives each whole marches or an equal part of one. They then start
 /// fewer marches, and neighbouring tiles read their shared halo at the same time.
-Word in_step(Word tasks, Word units, const Walk& walk) {
+/// In a single wave, that must be worth the multiprocessors left idle.
+Word in_step(Word tasks, Word units, const Walk& walk, bool single_wave) {
   const Word marches = std::max<Word>(units / walk.positions[walk.march], 1);
   const Word fewer =
       tasks >= marches ? tasks / marches * marches : marches / ceiling(marches, tasks);
+  const auto longer = static_cast<double>(ceiling(units, fewer) - ceiling(units, tasks));
+  if (single_wave && longer > 2 * march_overhead) return tasks;
   return 10 * fewer >= 9 * tasks ? fewer : tasks;
 }
 
@@ -150,7 +153,7 @@ LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks
     const Word units = routes[i].units;
     const double share = static_cast<double>(units) * code.cost / all_work;
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
-    if (tasks > 0) tasks = in_step(tasks, units, tables.walks[routes[i].first_walk]);
+    if (tasks > 0) tasks = in_step(tasks, units, tables.walks[routes[i].first_walk], waves == 1);
     tasks = std::max({tasks, ceiling(units, most_units_in_a_task), Word{1}});
 
     const Group& group = pass.groups[i];

@@ -14,7 +14,7 @@
 #include "solver/sweep.hpp"
 
 namespace onepass::solver::navier_stokes {
-namespace {  // NOLINT(cert-dcl59-cpp,google-build-namespaces): one copy for each back end.
+namespace {  // One copy for each back end.
 
 /// The stored arrays.
 enum Conserved : int { density, momentum, energy = momentum + 3, conserved_count };
