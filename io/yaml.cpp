@@ -189,19 +189,25 @@ class TreeBuilder final : public YAML::EventHandler {
   int last_document_ = -1;
 };
 
-/// A tab or a no-break space in an indentation may parse, as something other than was meant.
-void check_indentation(const std::string& text, const TreeBuilder& builder) {
+/// What editors and web pages leave in a line may parse, as something other than was meant.
+void check_lines(const std::string& text, const TreeBuilder& builder) {
   std::istringstream lines(text);
   int number = 0;
   int open_brackets = 0;
   for (std::string line; std::getline(lines, line); ++number) {
     const std::size_t start = line.find_first_not_of(" \t");
     if (start == std::string::npos || line[start] == '#') continue;
-    const bool tab = line.find('\t') < start && open_brackets <= 0;
-    if (tab || line.compare(start, 2, "\xc2\xa0") == 0) {
-      throw InputError(fmt::format("{}the line is indented with a {}; YAML needs plain spaces",
-                                   prefix(builder.origin(number)), tab ? "tab" : "no-break space"));
+    const auto refuse = [&](const std::string& cause) {
+      throw InputError(prefix(builder.origin(number)) + cause);
+    };
+    if (line.find('\t') < start && open_brackets <= 0) {
+      refuse("the line is indented with a tab; YAML needs plain spaces");
     }
+    if (line.compare(start, 2, "\xc2\xa0") == 0 ||
+        line.find(":\xc2\xa0") < std::min(line.find(": "), line.find(" #"))) {
+      refuse("the line has a no-break space where YAML needs a plain one");
+    }
+    if (line.starts_with("```")) refuse("this is a Markdown fence; remove it");
     for (const char c : line.substr(0, line.find(" #"))) {
       open_brackets += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
     }
@@ -230,7 +236,7 @@ const YamlNode* YamlNode::find(const std::string& name) const {
 
 YamlNode parse_yaml(const std::string& text, const std::string& source, bool numbered) {
   TreeBuilder builder(source, numbered);
-  if (numbered) check_indentation(text, builder);
+  if (numbered) check_lines(text, builder);
   std::istringstream stream(text);
   try {
     YAML::Parser parser(stream);

@@ -54,6 +54,8 @@ FAULTS = [
     ("run.h5", "nowhere/run.h5", 19, "does not exist"),
     ("{file: run.h5}", "[{file: run.h5}, {file: ./run.h5}]", 19, "used twice"),
     ("  total", "\ttotal", 10, "tab"),
+    ("total: ", "total:\u00a0", 10, "no-break space"),
+    ("constants", "```yaml\nconstants", 1, "Markdown"),
     ("rms(excess)", "mean(a, where=a > 1)", 11, "comma"),
     ("integral(a)", "integral(b)", 10, "'b'"),
     ("integral(a)", "a + 1", 10, "total"),
