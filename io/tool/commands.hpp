@@ -15,6 +15,8 @@ int show(const std::string& file, const Names& names);
 int csv(const std::string& file, const Names& names);
 int follow(const std::string& file, const Names& names);
 int diff(const std::string& a, const std::string& b, std::optional<double> tolerance);
+/// `names` are a diagnostic, and perhaps one to divide it by.
+int trends(const std::string& file, const Names& names, double threshold, bool gpu);
 int repair(const std::string& file);
 /// `words` are files, then names.
 int plot(const Names& words, const std::string& image, bool logarithmic);

@@ -61,6 +61,24 @@ int run(int argc, char** argv) {
   plot->add_flag("--log", logarithmic, "Use logarithmic axes and colours");
   plot->callback([&] { status = tool::plot(names, other, logarithmic); });
 
+  std::string diagnostic;
+  std::string backend = "cpu";
+  double threshold = 0;
+  CLI::App* trends = command("trends", "Print a diagnostic's swings as CSV, at full precision",
+                             "trends run.h5 energy --threshold 0.01");
+  trends->add_option("FILE", file, "A series")->required();
+  trends->add_option("NAME", diagnostic, "A diagnostic with one value a row")->required();
+  trends->add_option("--threshold", threshold, "The least move back that ends a trend")->required();
+  const CLI::Option* over =
+      trends->add_option("--over", other, "Use the ratio of NAME to this diagnostic");
+  trends->add_option("--backend", backend, "Where to search; the results are the same")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->capture_default_str();
+  trends->callback([&] {
+    names = over->count() > 0 ? tool::Names{diagnostic, other} : tool::Names{diagnostic};
+    status = tool::trends(file, names, threshold, backend == "cuda");
+  });
+
   CLI::App* repair = command("repair", "Make a killed run's series open in plain h5py and xarray",
                              "repair heat.h5");
   repair->add_option("FILE", file, "A series")->required();

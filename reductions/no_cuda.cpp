@@ -1,0 +1,16 @@
+// Stands in for the GPU versions of the building blocks in a build without CUDA.
+
+#include "onepass/error.hpp"
+#include "reductions/trends/device.hpp"
+
+namespace onepass::detail {
+namespace {
+
+constexpr const char* no_cuda =
+    "device memory needs a GPU, and this build of onepass has no CUDA support";
+
+}  // namespace
+
+std::unique_ptr<DeviceTrends> make_device_trends(int /*run*/) { throw Error(no_cuda); }
+
+}  // namespace onepass::detail

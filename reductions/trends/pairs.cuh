@@ -1,0 +1,107 @@
+#pragma once
+// From marked turning points to trends: each pair of consecutive marks is one. Every thread block
+// takes one part of the marks.
+
+#include "onepass/all_reduce.cuh"
+#include "onepass/trends.hpp"
+#include "reductions/trends/outline.cuh"
+
+namespace onepass::detail::trends {
+
+constexpr int part_threads = 256;
+constexpr int most_parts = 1024;
+/// A thread takes four words of marks at a time, and the marks are padded to whole tiles.
+constexpr int thread_marks = 128;
+constexpr int tile_marks = part_threads * thread_marks;
+
+struct Marks {
+  const uint4* bits;
+  Index tiles;
+
+  __device__ Index first_tile(Index part) const { return tiles * part / gridDim.x; }
+  __device__ uint4 own(Index tile) const { return bits[tile * part_threads + threadIdx.x]; }
+};
+
+struct Tally {
+  Index count = 0;
+  Index last = nowhere;
+};
+
+__device__ __forceinline__ int count_of(const uint4& words) {
+  return __popc(words.x) + __popc(words.y) + __popc(words.z) + __popc(words.w);
+}
+
+__device__ __forceinline__ Tally over_block(Tally tally) {
+  using Reduce = BlockAllReduce<part_threads, Index, Index>;
+  __shared__ Reduce::Scratch scratch;
+  Reduce(scratch).reduce_each(in_place(tally.count, ops::Sum{}), in_place(tally.last, ops::Max{}));
+  return tally;
+}
+
+__global__ void __launch_bounds__(part_threads) tally_marks(Marks marks, Tally* parts) {
+  Tally tally;
+  const Index end = marks.first_tile(blockIdx.x + 1);
+#pragma unroll 4
+  for (Index tile = marks.first_tile(blockIdx.x); tile < end; ++tile) {
+    const uint4 own = marks.own(tile);
+    const unsigned words[] = {own.x, own.y, own.z, own.w};
+    const Index start = tile * tile_marks + threadIdx.x * thread_marks;
+    tally.count += count_of(own);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      if (words[i] != 0) tally.last = start + 32 * i + 31 - __clz(words[i]);
+    }
+  }
+  tally = over_block(tally);
+  if (threadIdx.x == 0) parts[blockIdx.x] = tally;
+}
+
+/// Writes the first `capacity` trends, and how many there are in all.
+__global__ void __launch_bounds__(part_threads)
+    pair_marks(Input input, Marks marks, const Tally* parts, Trend* out, Index capacity,
+               Index* total) {
+  constexpr int window = 8192;
+  using Scan = cub::BlockScan<int, part_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Scan::TempStorage scan;
+  __shared__ unsigned short listed[window];
+
+  Tally before;
+  for (unsigned part = threadIdx.x; part < blockIdx.x; part += part_threads) {
+    before = {before.count + parts[part].count, max(before.last, parts[part].last)};
+  }
+  before = over_block(before);
+  const Index through = before.count + parts[blockIdx.x].count;
+  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) *total = max(through - 1, Index{0});
+
+  for (Index tile = marks.first_tile(blockIdx.x); before.count < min(through, capacity + 1); ++tile) {
+    const uint4 own = marks.own(tile);
+    unsigned words[] = {own.x, own.y, own.z, own.w};
+    int next = 0;
+    int count = 0;
+    Scan(scan).ExclusiveSum(count_of(own), next, count);
+    __syncthreads();
+    // Listing the marks first lets neighbouring threads write neighbouring trends.
+    for (int done = 0; done < count; done += window) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        for (; words[i] != 0 && next < done + window; words[i] &= words[i] - 1) {
+          listed[next++ - done] = threadIdx.x * thread_marks + 32 * i + __ffs(words[i]) - 1;
+        }
+      }
+      __syncthreads();
+      const int size = min(count - done, window);
+      const Index base = tile * tile_marks;
+#pragma unroll 4
+      for (int i = threadIdx.x; i < size; i += part_threads) {
+        const Index number = before.count + i - 1;
+        const Index start = i == 0 ? before.last : base + listed[i - 1];
+        const Index end = base + listed[i];
+        if (number >= 0 && number < capacity) out[number] = {start, end, input[end] - input[start]};
+      }
+      before = {before.count + size, base + listed[size - 1]};
+      __syncthreads();
+    }
+  }
+}
+
+}  // namespace onepass::detail::trends

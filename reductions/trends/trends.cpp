@@ -1,0 +1,110 @@
+#include "onepass/trends.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "onepass/error.hpp"
+#include "reductions/trends/device.hpp"
+
+namespace onepass {
+namespace {
+
+void validate(const Sequence& series, double threshold) {
+  if (!(threshold > 0) || std::isinf(threshold)) {
+    throw InputError(fmt::format("the threshold must be finite and above 0, not {}", threshold));
+  }
+  if (!series.divisors.empty() && series.divisors.size() != series.values.size()) {
+    throw InputError(fmt::format("there are {} values but {} divisors", series.values.size(),
+                                 series.divisors.size()));
+  }
+}
+
+struct Point {
+  std::int64_t index;
+  double value;
+};
+
+template <class Read, class Emit>
+void walk(std::int64_t size, const Read& read, double threshold, const Emit& emit) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  Point low{-1, infinity};
+  Point high{-1, -infinity};
+  std::int64_t i = 0;
+  for (; i < size && !(high.value - low.value >= threshold); ++i) {
+    const double x = read(i);
+    if (!std::isfinite(x)) continue;
+    if (x < low.value) low = {i, x};
+    if (x > high.value) high = {i, x};
+  }
+  if (!(high.value - low.value >= threshold)) return;
+
+  // Each follows one trend to its extreme, and returns whether another starts there.
+  const auto follow = [&](Point& extreme, Point& next, auto past) {
+    const Point start = next;
+    bool reversed = false;
+    for (; i < size && !reversed; ++i) {
+      const double x = read(i);
+      const double back = past(extreme.value, x);
+      if ((back >= 0 && back < threshold) || !std::isfinite(x)) continue;
+      reversed = back > 0;
+      (reversed ? next : extreme) = {i, x};
+    }
+    emit(Trend{start.index, extreme.index, extreme.value - start.value});
+    return reversed;
+  };
+  const auto rise = [&] { return follow(high, low, [](double a, double b) { return a - b; }); };
+  const auto fall = [&] { return follow(low, high, [](double a, double b) { return b - a; }); };
+  if (high.index < low.index && !fall()) return;
+  while (rise() && fall()) {
+  }
+}
+
+template <class Emit>
+void each_trend(const Sequence& series, double threshold, const Emit& emit) {
+  const double* values = series.values.data();
+  const double* divisors = series.divisors.data();
+  const std::int64_t size = std::ssize(series.values);
+  if (series.divisors.empty()) {
+    walk(size, [=](std::int64_t i) { return values[i]; }, threshold, emit);
+  } else {
+    walk(size, [=](std::int64_t i) { return values[i] / divisors[i]; }, threshold, emit);
+  }
+}
+
+bool needs_gpu(const Sequence& series) {
+  return series.memory == Memory::device && !series.values.empty();
+}
+
+}  // namespace
+
+std::vector<Trend> find_trends(const Sequence& series, double threshold, void* stream) {
+  validate(series, threshold);
+  if (needs_gpu(series)) return detail::make_device_trends()->fetch(series, threshold, stream);
+  std::vector<Trend> trends;
+  each_trend(series, threshold, [&](const Trend& trend) { trends.push_back(trend); });
+  return trends;
+}
+
+TrendFinder::TrendFinder() = default;
+TrendFinder::TrendFinder(TrendFinder&&) noexcept = default;
+TrendFinder& TrendFinder::operator=(TrendFinder&&) noexcept = default;
+TrendFinder::~TrendFinder() = default;
+
+std::size_t TrendFinder::find(const Sequence& series, double threshold, std::span<Trend> out,
+                              void* stream) {
+  validate(series, threshold);
+  if (needs_gpu(series)) {
+    if (!device_) device_ = detail::make_device_trends();
+    return device_->find(series, threshold, out, stream);
+  }
+  std::size_t count = 0;
+  each_trend(series, threshold, [&](const Trend& trend) {
+    if (count < out.size()) out[count] = trend;
+    ++count;
+  });
+  return count;
+}
+
+}  // namespace onepass
