@@ -1,7 +1,9 @@
 # The building blocks, which need no MPI.
 onepass_library(primitives
   blocks.cpp graph.cpp grid.cpp plan.cpp program.cpp record.cpp statistics.cpp values.cpp
-  cpu/interpreter.cpp cpu/loops.cpp trends/trends.cpp)
+  cpu/interpreter.cpp cpu/loops.cpp trends/trends.cpp
+  chains/chain.cpp chains/describe.cpp chains/host_runner.cpp chains/host_sort.cpp chains/lazy.cpp
+  chains/request.cpp chains/steps.cpp)
 configure_file(version.hpp.in ${PROJECT_BINARY_DIR}/include/onepass/version.hpp)
 target_include_directories(onepass_primitives PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_features(onepass_primitives PUBLIC cxx_std_20)
@@ -13,7 +15,8 @@ target_link_libraries(onepass_reductions
   PUBLIC onepass::primitives MPI::MPI_CXX PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 
 if(ONEPASS_HAS_CUDA)
-  target_sources(onepass_primitives PRIVATE cuda/compile.cpp trends/device.cu)
+  target_sources(onepass_primitives PRIVATE
+    chains/device_runner.cpp chains/device_sort.cu chains/source.cpp cuda/compile.cpp trends/device.cu)
   file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
        kernel/* include/*.cuh)
   onepass_embed(onepass_primitives embedded_headers ${kernel_headers})

@@ -76,12 +76,13 @@ struct Accumulator {
   int axis = no_axis;
   std::optional<Index3> only_cell = std::nullopt;
   int histogram = -1;
+  std::int64_t length = -1;  ///< See Over.
 
   bool operator==(const Accumulator&) const = default;
   bool operator<(const Accumulator& other) const {
-    return std::tie(gather, value, mask, axis, only_cell, histogram) <
+    return std::tie(gather, value, mask, axis, only_cell, histogram, length) <
            std::tie(other.gather, other.value, other.mask, other.axis, other.only_cell,
-                    other.histogram);
+                    other.histogram, other.length);
   }
 };
 

@@ -1,13 +1,13 @@
 #pragma once
 // All that a pass gathers, packed into integers that merge exactly and in any order.
 
-#include <cstdint>
 #include <span>
 
 #include "reductions/graph.hpp"
 #include "reductions/kernel/binned_sum.hpp"
 #include "reductions/kernel/least.hpp"
 #include "reductions/kernel/sections.hpp"
+#include "reductions/kernel/sum_item.hpp"
 
 namespace onepass::detail {
 
@@ -23,8 +23,5 @@ void merge_records(Word* into, const Word* from);
 void merge_sum(Word* item, const BinnedSum& sum);
 void merge_least(Word* item, Bits key);
 void merge_least_cell(Word* item, const LeastCell& least);
-
-/// A sum divided by `divisor`, correctly rounded. NaN if the divisor is 0.
-double sum_value(const Word* item, std::uint64_t divisor = 1);
 
 }  // namespace onepass::detail

@@ -26,13 +26,18 @@ NodeId selected(Graph& graph, const Over& over, double otherwise) {
   return graph.operate(Op::select, over.where, over.value, graph.constant(otherwise));
 }
 
+Accumulator gathering(Gather gather, NodeId value, const Over& over) {
+  return {.gather = gather, .value = value, .axis = over.axis, .length = over.length};
+}
+
 Accumulator sum_of(Graph& graph, const Over& over) {
-  return {.gather = Gather::sum, .value = selected(graph, over, 0), .axis = over.axis};
+  return gathering(Gather::sum, selected(graph, over, 0), over);
 }
 
 NodeId selected_cells(Graph& graph, const Over& over) {
-  const Gather gather = over.where == no_node ? Gather::cells : Gather::count;
-  return graph.result({.gather = gather, .value = over.where, .axis = over.axis});
+  if (over.where != no_node) return graph.result(gathering(Gather::count, over.where, over));
+  if (over.length >= 0) return graph.constant(static_cast<double>(over.length));
+  return graph.result(gathering(Gather::cells, no_node, over));
 }
 
 /// Moments about the rounded mean, which take a second pass: raw powers, even summed exactly to 79
@@ -116,8 +121,7 @@ NodeId rms(Graph& graph, const Over& over) {
 }
 
 NodeId min(Graph& graph, const Over& over) {
-  const NodeId least = graph.result(
-      {.gather = Gather::least, .value = selected(graph, over, infinity()), .axis = over.axis});
+  const NodeId least = graph.result(gathering(Gather::least, selected(graph, over, infinity()), over));
   const NodeId cells = selected_cells(graph, over);
   return graph.operate(Op::select, cells, least, graph.constant(not_a_number()));
 }
@@ -127,8 +131,7 @@ NodeId max(Graph& graph, const Over& over) {
 }
 
 NodeId count(Graph& graph, const Over& over) {
-  return graph.result(
-      {.gather = Gather::count, .value = selected(graph, over, 0), .axis = over.axis});
+  return graph.result(gathering(Gather::count, selected(graph, over, 0), over));
 }
 
 NodeId any(Graph& graph, const Over& over) {
@@ -154,7 +157,7 @@ NodeId skewness(Graph& graph, const Over& over) { return Moments(graph, over).st
 NodeId kurtosis(Graph& graph, const Over& over) { return Moments(graph, over).standardised(4); }
 
 Extreme argmin(Graph& graph, const Over& over) {
-  const Accumulator least{.gather = Gather::least_cell, .value = over.value, .mask = over.where};
+  const Accumulator least{.gather = Gather::least_cell, .value = over.value, .mask = over.where, .length = over.length};
   return {graph.result(least), graph.location(least)};
 }
 

@@ -11,6 +11,7 @@ struct Over {
   NodeId where = no_node;
   NodeId weight = no_node;
   int axis = no_axis;
+  std::int64_t length = -1;  ///< Of a lazy chain's arrays, which have no grid.
 };
 
 constexpr int max_histogram_bins = 65536;

@@ -60,7 +60,7 @@ int main(int argc, char** argv) {
   namespace bench = onepass::bench;
   const std::map<std::string, void (*)()> families{{"all_reduce", bench::all_reduce_contests},
                                                    {"reduce_by_key", bench::reduce_by_key_contests},
-                                                   {"trends", bench::trends_contests}};
+                                                   {"trends", bench::trends_contests}, {"chains", bench::chain_contests}};
   const std::vector<std::string> chosen(argv + 1, argv + argc);
   if (!std::ranges::all_of(chosen, [&](const auto& name) { return families.contains(name); })) {
     fmt::print(stderr, "usage: {} [all_reduce] [reduce_by_key] [trends] [chains]\n", argv[0]);

@@ -1,6 +1,7 @@
 #pragma once
 // Contests of the building blocks. Contenders take turns, so a drifting clock favours none.
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -52,10 +53,15 @@ DeviceArray<T> to_device(const std::vector<T>& values) {
 /// cannot pass on them.
 template <class T>
 bool holds(const DeviceArray<T>& array, const std::vector<T>& expected) {
-  std::vector<T> values(expected.size());
-  check_cuda(cudaMemcpy(values.data(), array.get(), values.size() * sizeof(T), cudaMemcpyDefault));
-  check_cuda(cudaMemset(array.get(), 0xff, values.size() * sizeof(T)));
-  return values == expected;
+  std::vector<T> part(std::min<std::size_t>(expected.size(), 1 << 20));
+  bool equal = true;
+  for (std::size_t at = 0; at < expected.size(); at += part.size()) {
+    part.resize(std::min(part.size(), expected.size() - at));
+    check_cuda(cudaMemcpy(part.data(), array.get() + at, part.size() * sizeof(T), cudaMemcpyDefault));
+    equal = equal && std::equal(part.begin(), part.end(), expected.begin() + at);
+  }
+  check_cuda(cudaMemset(array.get(), 0xff, expected.size() * sizeof(T)));
+  return equal;
 }
 
 void all_reduce_contests();

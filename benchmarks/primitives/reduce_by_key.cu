@@ -218,7 +218,7 @@ void reduce_by_key_contests() {
   };
 #define V(t, i) variant(five_rounds<t, i>, t, i)
   contest("reduce_by_key/to_" + std::to_string(100 * data.keys.size() / size) + "_percent", 21,
-          {V(256, 15), V(256, 11), V(128, 15), V(128, 23), V(256, 21), V(512, 11), V(256, 16), {"cub_five_calls", five_calls, right, 3}});
+          {V(128, 15), V(256, 15), V(128, 11), V(128, 19), V(128, 23), V(64, 23), V(64, 31), {"cub_five_calls", five_calls, right, 3}});
 }
 
 }  // namespace onepass::bench

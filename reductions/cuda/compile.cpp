@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <memory>
+#include <string_view>
 
 #include "onepass/error.hpp"
 
@@ -37,7 +38,9 @@ std::string compile(const std::string& source, int architecture) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const EmbeddedFile& header : embedded_headers()) {
-    names.push_back(header.name);
+    // Public headers are included by their installed names.
+    constexpr std::string_view folder = "reductions/include/";
+    names.push_back(header.name + (std::string_view(header.name).starts_with(folder) ? folder.size() : 0));
     texts.push_back(header.text);
   }
   nvrtcProgram program = nullptr;
@@ -53,7 +56,7 @@ std::string compile(const std::string& source, int architecture) {
   };
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
   // Contracting a * b + c would round differently from the CPU back end.
-  std::vector options{target.c_str(), "--std=c++20", "--fmad=false", "-default-device"};
+  std::vector options{target.c_str(), "--std=c++20", "--fmad=false", "-default-device", "--device-int128"};
   if (folder != nullptr) options.push_back("--ptxas-options=-v");
   const nvrtcResult result =
       nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
@@ -62,7 +65,7 @@ std::string compile(const std::string& source, int architecture) {
   dump("cu", source);
   dump("log", log);
   if (result != NVRTC_SUCCESS) {
-    throw Error(fmt::format("NVRTC could not compile the diagnostics for sm_{}:\n{}", architecture,
+    throw Error(fmt::format("NVRTC could not compile a kernel for sm_{}:\n{}", architecture,
                             log.substr(0, 2000)));
   }
   std::string cubin = output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);

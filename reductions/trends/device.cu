@@ -12,7 +12,7 @@ namespace trends {
 namespace {
 
 /// With several waves of thread blocks, the faster multiprocessors take more.
-static const int waves = getenv("WAVES") ? atoi(getenv("WAVES")) : 2;
+#define waves (getenv("WAVES") ? atoi(getenv("WAVES")) : 2)
 
 Index ceiling(Index a, Index b) { return (a + b - 1) / b; }
 

@@ -22,11 +22,10 @@ struct Input {
   Index size;
   double threshold;
 
-  /// NaN for `nowhere`.
-  __device__ double operator[](Index i) const {
-    if (i == nowhere) return nan("");
-    return divisors == nullptr ? values[i] : values[i] / divisors[i];
+  __device__ double at(Index i) const {
+    return divisors == nullptr ? __ldg(values + i) : __ldg(values + i) / __ldg(divisors + i);
   }
+  __device__ double operator[](Index i) const { return i == nowhere ? nan("") : at(i); }
 };
 
 /// p0, p1 and pk of a stretch, or its extremes in order with the later one repeated.

@@ -56,6 +56,39 @@ __global__ void __launch_bounds__(part_threads) tally_marks(Marks marks, Tally* 
   if (threadIdx.x == 0) parts[blockIdx.x] = tally;
 }
 
+/// Writes out[i], from point(i - 1) to point(i), for i from `first` to below `end`. A warp writes
+/// its trends as consecutive words, since whole trends would touch each sector three times.
+template <class Point>
+__device__ __forceinline__ void write_trends(const Input& input, const Point& point, int first,
+                                             int end, Trend* out) {
+  constexpr int batch = 4;
+  constexpr int fields = 3;
+  static_assert(sizeof(Trend) == fields * sizeof(Index));
+  const int lane = threadIdx.x % warp_lanes;
+  for (int row = first + threadIdx.x - lane; row < end; row += batch * part_threads) {
+    double changes[batch];
+#pragma unroll
+    for (int turn = 0; turn < batch; ++turn) {
+      const int i = row + turn * part_threads + lane;
+      changes[turn] = i < end ? input.at(point(i)) - input.at(point(i - 1)) : 0;
+    }
+#pragma unroll
+    for (int turn = 0; turn < batch; ++turn) {
+      const int start = row + turn * part_threads;
+      if (start >= end) break;
+#pragma unroll
+      for (int part = 0; part < fields; ++part) {
+        const int word = part * warp_lanes + lane;
+        const int i = start + word / fields;
+        const Index change = __double_as_longlong(from_lane(changes[turn], word / fields));
+        if (i >= end) continue;
+        reinterpret_cast<Index*>(out + start)[word] =
+            word % fields == 2 ? change : point(i - 1 + word % fields);
+      }
+    }
+  }
+}
+
 /// Writes the first `capacity` trends, and how many there are in all.
 __global__ void __launch_bounds__(part_threads)
     pair_marks(Input input, Marks marks, const Tally* parts, Trend* out, Index capacity,
@@ -91,13 +124,10 @@ __global__ void __launch_bounds__(part_threads)
       __syncthreads();
       const int size = min(count - done, window);
       const Index base = tile * tile_marks;
-#pragma unroll 4
-      for (int i = threadIdx.x; i < size; i += part_threads) {
-        const Index number = before.count + i - 1;
-        const Index start = i == 0 ? before.last : base + listed[i - 1];
-        const Index end = base + listed[i];
-        if (number >= 0 && number < capacity) out[number] = {start, end, input[end] - input[start]};
-      }
+      const auto point = [&](int i) { return i < 0 ? before.last : base + listed[i]; };
+      write_trends(input, point, before.count == 0 ? 1 : 0,
+                   static_cast<int>(min(Index{size}, capacity + 1 - before.count)),
+                   out + before.count - 1);
       before = {before.count + size, base + listed[size - 1]};
       __syncthreads();
     }

@@ -40,25 +40,22 @@ void walk(std::int64_t size, const Read& read, double threshold, const Emit& emi
   }
   if (!(high.value - low.value >= threshold)) return;
 
-  // Each follows one trend to its extreme, and returns whether another starts there.
-  const auto follow = [&](Point& extreme, Point& next, auto past) {
-    const Point start = next;
-    bool reversed = false;
-    for (; i < size && !reversed; ++i) {
-      const double x = read(i);
-      const double back = past(extreme.value, x);
-      if ((back >= 0 && back < threshold) || !std::isfinite(x)) continue;
-      reversed = back > 0;
-      (reversed ? next : extreme) = {i, x};
+  bool rising = low.index < high.index;
+  Point start = rising ? low : high;
+  Point end = rising ? high : low;
+  const auto close = [&] { emit(Trend{start.index, end.index, end.value - start.value}); };
+  for (; i < size; ++i) {
+    const double x = read(i);
+    const double back = rising ? end.value - x : x - end.value;
+    if (!(back < 0 || back >= threshold) || !std::isfinite(x)) [[likely]] continue;
+    if (back > 0) {
+      close();
+      start = end;
+      rising = !rising;
     }
-    emit(Trend{start.index, extreme.index, extreme.value - start.value});
-    return reversed;
-  };
-  const auto rise = [&] { return follow(high, low, [](double a, double b) { return a - b; }); };
-  const auto fall = [&] { return follow(low, high, [](double a, double b) { return b - a; }); };
-  if (high.index < low.index && !fall()) return;
-  while (rise() && fall()) {
+    end = {i, x};
   }
+  close();
 }
 
 template <class Emit>

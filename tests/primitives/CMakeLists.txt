@@ -1,10 +1,11 @@
 # This program links neither MPI nor HDF5, which shows that the building blocks need neither.
-add_executable(onepass_primitives_tests main.cpp trends_test.cpp)
+add_executable(onepass_primitives_tests
+  chain_plan_test.cpp chain_test.cpp main.cpp trends_test.cpp)
 onepass_configure(onepass_primitives_tests)
 target_compile_options(onepass_primitives_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 target_link_libraries(onepass_primitives_tests PRIVATE onepass::primitives GTest::gmock)
 if(ONEPASS_HAS_CUDA)
-  target_sources(onepass_primitives_tests PRIVATE all_reduce_test.cu reduce_by_key_test.cu)
+  target_sources(onepass_primitives_tests PRIVATE all_reduce_test.cu nvrtc_test.cpp reduce_by_key_test.cu)
   target_link_libraries(onepass_primitives_tests PRIVATE CUDA::cudart_static)
 endif()
 
