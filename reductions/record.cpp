@@ -22,9 +22,7 @@ void reset(std::span<Word> record, const Sections& items) {
   std::ranges::copy(items.items, record.begin());
 }
 
-void merge_sum(Word* item, const BinnedSum& sum) {
-  merge_sum_words(item, item_of(sum).words);
-}
+void merge_sum(Word* item, const BinnedSum& sum) { merge_sum_words(item, item_of(sum).words); }
 
 void merge_least(Word* item, Bits key) {
   *item = static_cast<Word>(std::max(static_cast<Bits>(*item), key));

@@ -121,7 +121,8 @@ NodeId rms(Graph& graph, const Over& over) {
 }
 
 NodeId min(Graph& graph, const Over& over) {
-  const NodeId least = graph.result(gathering(Gather::least, selected(graph, over, infinity()), over));
+  const NodeId least =
+      graph.result(gathering(Gather::least, selected(graph, over, infinity()), over));
   const NodeId cells = selected_cells(graph, over);
   return graph.operate(Op::select, cells, least, graph.constant(not_a_number()));
 }
@@ -157,7 +158,8 @@ NodeId skewness(Graph& graph, const Over& over) { return Moments(graph, over).st
 NodeId kurtosis(Graph& graph, const Over& over) { return Moments(graph, over).standardised(4); }
 
 Extreme argmin(Graph& graph, const Over& over) {
-  const Accumulator least{.gather = Gather::least_cell, .value = over.value, .mask = over.where, .length = over.length};
+  const Accumulator least{
+      .gather = Gather::least_cell, .value = over.value, .mask = over.where, .length = over.length};
   return {graph.result(least), graph.location(least)};
 }
 

@@ -84,21 +84,12 @@ void normalise() {
     thrust::transform(policy, in, in + size, output.get(), Rescale{range});
   };
   const auto fused = [&] {
-    const Range range =
-        thrust::transform_reduce(policy, in, in + size, Point{}, Range{HUGE_VAL, -HUGE_VAL}, Widen{});
+    const Range range = thrust::transform_reduce(policy, in, in + size, Point{},
+                                                 Range{HUGE_VAL, -HUGE_VAL}, Widen{});
     thrust::transform(policy, in, in + size, output.get(), Rescale{range});
-  };
-  const auto variant = [&](std::string name, const char* rl, const char* wl, const char* gw, const char* bw) {
-    setenv("RL", rl, 1), setenv("WL", wl, 1), setenv("GW", gw, 1);
-    auto c = std::make_shared<decltype(chain)>(wanted());
-    c->run();
-    unsetenv("RL"), unsetenv("WL"), unsetenv("GW");
-    return Entrant{name + rl + "_" + wl + "_" + gw + "_" + bw, [=] { setenv("BW", bw, 1); c->run(); unsetenv("BW"); }, [] { return true; }};
   };
   contest("chains/normalise", 31,
           {{"onepass", [&] { chain.run(); }, right, 0, 24.0 * size},
-           variant("v", "8", "4", "2", "0"), variant("v", "8", "2", "2", "1"), variant("v", "8", "8", "2", "1"),
-           variant("v", "4", "4", "2", "1"), variant("v", "16", "4", "2", "1"), variant("v", "8", "4", "1", "1"), variant("v", "8", "4", "4", "1"), variant("v", "8", "4", "12", "1"),
            {"onepass_planned_each_time", [&] { evaluate(wanted()); }, right},
            {"thrust_plain", plain, right, 1.25},
            {"thrust_fused", fused, right}});
@@ -132,7 +123,8 @@ void sort_between_transforms(int exponent) {
   std::vector<double> expected(size);
   std::transform(host_u.begin(), host_u.end(), host_v.begin(), expected.begin(), Energy{});
   const Distance distance{thrust::reduce(expected.begin(), expected.end()) / size};
-  std::stable_sort(expected.begin(), expected.end(), [&](double a, double b) { return distance(a) < distance(b); });
+  std::stable_sort(expected.begin(), expected.end(),
+                   [&](double a, double b) { return distance(a) < distance(b); });
   std::transform(expected.begin(), expected.end(), expected.begin(), Speed{});
 
   const std::array arrays{to_device(host_u), to_device(host_v), device_array<double>(size),
@@ -161,9 +153,11 @@ void sort_between_transforms(int exponent) {
     sort_and_finish();
   };
   const auto fused = [&] {
-    const auto energies = thrust::make_transform_iterator(thrust::make_zip_iterator(u, v), Energy{});
+    const auto energies =
+        thrust::make_transform_iterator(thrust::make_zip_iterator(u, v), Energy{});
     const double mean = thrust::reduce(policy, energies, energies + size) / size;
-    thrust::transform(policy, u, u + size, v, thrust::make_zip_iterator(keys, values), KeyAndValue{mean});
+    thrust::transform(policy, u, u + size, v, thrust::make_zip_iterator(keys, values),
+                      KeyAndValue{mean});
     sort_and_finish();
   };
   contest("chains/sort/2^" + std::to_string(exponent), 41,

@@ -42,7 +42,8 @@ void contest(const std::string& title, int calls, const std::vector<Entrant>& en
   for (std::size_t i = 0; i < entrants.size(); ++i) {
     const Entrant& entrant = entrants[i];
     const double ratio = median(i) / median(0);
-    fmt::print("{:<52} {:>10.1f} us {:>8.3f} x", title + "/" + entrant.name, 1e6 * median(i), ratio);
+    fmt::print("{:<52} {:>10.1f} us {:>8.3f} x", title + "/" + entrant.name, 1e6 * median(i),
+               ratio);
     if (entrant.bytes > 0) fmt::print("  {:.0f} GB/s", 1e-9 * entrant.bytes / median(i));
     if (entrant.target > 0) {
       fmt::print("  target {} {}", entrant.target, ratio >= entrant.target ? "met" : "MISSED");
@@ -60,7 +61,8 @@ int main(int argc, char** argv) {
   namespace bench = onepass::bench;
   const std::map<std::string, void (*)()> families{{"all_reduce", bench::all_reduce_contests},
                                                    {"reduce_by_key", bench::reduce_by_key_contests},
-                                                   {"trends", bench::trends_contests}, {"chains", bench::chain_contests}};
+                                                   {"trends", bench::trends_contests},
+                                                   {"chains", bench::chain_contests}};
   const std::vector<std::string> chosen(argv + 1, argv + argc);
   if (!std::ranges::all_of(chosen, [&](const auto& name) { return families.contains(name); })) {
     fmt::print(stderr, "usage: {} [all_reduce] [reduce_by_key] [trends] [chains]\n", argv[0]);

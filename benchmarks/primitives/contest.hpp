@@ -57,7 +57,8 @@ bool holds(const DeviceArray<T>& array, const std::vector<T>& expected) {
   bool equal = true;
   for (std::size_t at = 0; at < expected.size(); at += part.size()) {
     part.resize(std::min(part.size(), expected.size() - at));
-    check_cuda(cudaMemcpy(part.data(), array.get() + at, part.size() * sizeof(T), cudaMemcpyDefault));
+    check_cuda(
+        cudaMemcpy(part.data(), array.get() + at, part.size() * sizeof(T), cudaMemcpyDefault));
     equal = equal && std::equal(part.begin(), part.end(), expected.begin() + at);
   }
   check_cuda(cudaMemset(array.get(), 0xff, expected.size() * sizeof(T)));

@@ -17,6 +17,9 @@ namespace {
 constexpr int size = 1 << 26;
 constexpr int rounds = 5;
 constexpr int dropped_bits = 4;
+constexpr int threads = 64;
+constexpr int items = 31;
+constexpr int tile = threads * items;
 
 struct Coarsen {
   __host__ __device__ unsigned operator()(unsigned key) const { return key >> dropped_bits; }
@@ -44,20 +47,21 @@ struct LaterThenEarlier {
 
 /// One warp publishes its tile's status and gathers that of all earlier tiles.
 __device__ Status look_back(Status own, unsigned long long* board) {
-  const auto entry = [&](int tile) {
-    return cuda::atomic_ref<unsigned long long, cuda::thread_scope_device>(board[tile]);
+  const auto entry = [&](int number) {
+    return cuda::atomic_ref<unsigned long long, cuda::thread_scope_device>(board[number]);
   };
   const auto publish = [&](Status status) {
     if (threadIdx.x != 0) return;
-    entry(blockIdx.x).store(cuda::std::bit_cast<unsigned long long>(status), cuda::memory_order_relaxed);
+    entry(blockIdx.x)
+        .store(cuda::std::bit_cast<unsigned long long>(status), cuda::memory_order_relaxed);
   };
   publish(own);
   Status before{Status::of_all, 0, 0};
   unsigned complete = 0;
-  for (int tile = blockIdx.x - 1 - threadIdx.x; complete == 0; tile -= 32) {
-    Status status{tile < 0 ? Status::of_all : Status::unknown, 0, 0};
+  for (int other = blockIdx.x - 1 - threadIdx.x; complete == 0; other -= 32) {
+    Status status{other < 0 ? Status::of_all : Status::unknown, 0, 0};
     while (status.known == Status::unknown) {
-      status = cuda::std::bit_cast<Status>(entry(tile).load(cuda::memory_order_relaxed));
+      status = cuda::std::bit_cast<Status>(entry(other).load(cuda::memory_order_relaxed));
     }
     complete = __ballot_sync(~0U, status.known == Status::of_all);
     const int needed = complete == 0 ? 32 : __ffs(complete);
@@ -69,11 +73,9 @@ __device__ Status look_back(Status own, unsigned long long* board) {
 
 /// A tile goes through all rounds in registers. Only its first and last segments can reach into
 /// other tiles, and the look-back that places the output also joins those.
-template <int Threads, int Items>
-__global__ void __launch_bounds__(Threads)
+__global__ void __launch_bounds__(threads)
     five_rounds(Pairs in, Pairs out, unsigned long long* board, int* total) {
-  using Reduce = BlockReduceByKey<Threads, Items, int, unsigned>;
-  constexpr int tile = Threads * Items;
+  using Reduce = BlockReduceByKey<threads, items, int, unsigned>;
   __shared__ union {
     typename Reduce::Scratch scratch;
     struct {
@@ -83,7 +85,7 @@ __global__ void __launch_bounds__(Threads)
   } shared;
   __shared__ Status before;
   const int start = blockIdx.x * tile;
-  const int first = threadIdx.x * Items;
+  const int first = threadIdx.x * items;
   int count = min(size - start, tile);
   const auto joins = [&](int i) {
     return i > 0 && i < size && (in.keys[i - 1] ^ in.keys[i]) >> rounds * dropped_bits == 0;
@@ -93,7 +95,7 @@ __global__ void __launch_bounds__(Threads)
 
   static_assert(size % 4 == 0 && tile % 4 == 0, "items are copied four at a time");
 #pragma unroll
-  for (int step = 0; step < tile; step += 4 * Threads) {
+  for (int step = 0; step < tile; step += 4 * threads) {
     const int i = step + 4 * threadIdx.x;
     if (i >= count) break;
     __pipeline_memcpy_async(shared.keys + i, in.keys + start + i, 16);
@@ -102,10 +104,10 @@ __global__ void __launch_bounds__(Threads)
   __pipeline_commit();
   __pipeline_wait_prior(0);
   __syncthreads();
-  unsigned keys[Items];
-  int values[Items];
+  unsigned keys[items];
+  int values[items];
 #pragma unroll
-  for (int i = 0; i < Items; ++i) {
+  for (int i = 0; i < items; ++i) {
     keys[i] = shared.keys[first + i];
     values[i] = shared.values[first + i];
   }
@@ -119,7 +121,7 @@ __global__ void __launch_bounds__(Threads)
 
   __syncthreads();
 #pragma unroll
-  for (int i = 0; i < Items; ++i) {
+  for (int i = 0; i < items; ++i) {
     shared.keys[first + i] = keys[i];
     shared.values[first + i] = values[i];
   }
@@ -131,7 +133,7 @@ __global__ void __launch_bounds__(Threads)
   }
   __syncthreads();
   const int place = before.segments - continues;
-  for (int i = threadIdx.x; i < count - continued; i += Threads) {
+  for (int i = threadIdx.x; i < count - continued; i += threads) {
     out.keys[place + i] = shared.keys[i];
     out.values[place + i] = shared.values[i] + (i < continues ? before.open : 0);
   }
@@ -185,10 +187,11 @@ void reduce_by_key_contests() {
   const DeviceArray<int> total = device_array<int>(1);
   // CUB is told each round's length in advance, which spares it four waits for the GPU.
   std::vector<int> sizes;
-  for (int round = 0; round < rounds; ++round, data.shrink()) sizes.push_back(static_cast<int>(data.keys.size()));
+  for (int round = 0; round < rounds; ++round, data.shrink())
+    sizes.push_back(static_cast<int>(data.keys.size()));
   const auto right = [&] {
-    return holds(total, std::vector{static_cast<int>(data.keys.size())}) && holds(out.keys, data.keys) &&
-           holds(out.values, data.values);
+    return holds(total, std::vector{static_cast<int>(data.keys.size())}) &&
+           holds(out.keys, data.keys) && holds(out.values, data.values);
   };
 
   const auto cub_round = [&](void* storage, std::size_t& bytes, Pairs from, Pairs to, int count) {
@@ -208,17 +211,14 @@ void reduce_by_key_contests() {
     }
   };
 
-  const auto board = device_array<unsigned long long>(size / 256);
-  const auto variant = [&](auto kernel, int threads, int items) {
-    return Entrant{std::to_string(threads) + "x" + std::to_string(items), [=, &board, &in, &out, &total] {
-    const int tiles = (size - 1) / (threads * items) + 1;
+  constexpr int tiles = (size - 1) / tile + 1;
+  const auto board = device_array<unsigned long long>(tiles);
+  const auto one_kernel = [&] {
     check_cuda(cudaMemsetAsync(board.get(), 0, tiles * sizeof(Status)));
-    kernel<<<tiles, threads>>>(in.get(), out.get(), board.get(), total.get());
-    }, right};
+    five_rounds<<<tiles, threads>>>(in.get(), out.get(), board.get(), total.get());
   };
-#define V(t, i) variant(five_rounds<t, i>, t, i)
   contest("reduce_by_key/to_" + std::to_string(100 * data.keys.size() / size) + "_percent", 21,
-          {V(128, 15), V(256, 15), V(128, 11), V(128, 19), V(128, 23), V(64, 23), V(64, 31), {"cub_five_calls", five_calls, right, 3}});
+          {{"onepass", one_kernel, right}, {"cub_five_calls", five_calls, right, 3}});
 }
 
 }  // namespace onepass::bench

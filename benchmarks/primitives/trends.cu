@@ -46,10 +46,13 @@ void trends_contests() {
     const auto gpu = [&, threshold = threshold] {
       count = finder.find(on_gpu, threshold, {out.get(), size / 2});
     };
-    const auto loop = [&, threshold = threshold] { count = finder.find(on_host, threshold, expected); };
+    const auto loop = [&, threshold = threshold] {
+      count = finder.find(on_host, threshold, expected);
+    };
     const auto read = [&] {
       std::size_t room = storage_bytes;
-      check_cuda(cub::DeviceReduce::Sum(storage.get(), room, device.get(), sum.get(), size + divisors));
+      check_cuda(
+          cub::DeviceReduce::Sum(storage.get(), room, device.get(), sum.get(), size + divisors));
     };
     const auto read_right = [&] {
       double total = 0;
@@ -59,9 +62,8 @@ void trends_contests() {
     // The loop goes first, and leaves the trends that the GPU must match.
     loop();
     const bool agreed = count == expected.size();
-    const auto wv = [&](const char* w) { return Entrant{w, [&, w] { setenv("WAVES", w, 1); gpu(); unsetenv("WAVES"); }, [] { return true; }}; };
     contest((ratio ? "trends/of_a_ratio/" : "trends/") + std::to_string(expected.size()), 21,
-            {{"onepass", gpu, [&] { return agreed && holds(out, expected); }, 0, bytes}, wv("1"), wv("4"), wv("8"),
+            {{"onepass", gpu, [&] { return agreed && holds(out, expected); }, 0, bytes},
              {"read_limit", read, read_right, 0, bytes},
              {"sequential_loop", loop, [&] { return count == expected.size(); }, 0, bytes, 1}});
   }

@@ -21,7 +21,8 @@ __global__ void centre_rows() {
   const float x = i < width ? table[blockIdx.x][i] : 0;
   float sum = x;
   onepass::Indexed<float> peak{x, i};
-  block.reduce_each(width, onepass::in_place(sum, ops::Sum{}), onepass::in_place(peak, ops::ArgMax{}));
+  block.reduce_each(width, onepass::in_place(sum, ops::Sum{}),
+                    onepass::in_place(peak, ops::ArgMax{}));
 
   if (i < width) table[blockIdx.x][i] = x - sum / width;  // Every thread has the sum.
   if (i == 0) peaks[blockIdx.x] = peak.index;

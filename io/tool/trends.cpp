@@ -53,7 +53,7 @@ int trends(const std::string& file, const Names& names, double threshold, bool g
   const std::vector<Trend> found = gpu ? on_gpu(x, threshold) : find_trends({x}, threshold);
   fmt::print("start_step,end_step,change,start_time,end_time,start_value,end_value\n");
   for (const auto& [start, end, change] : found) {
-    fmt::print("{},{},{},{},{},{},{}\n", rows.steps[start], rows.steps[end], 
+    fmt::print("{},{},{},{},{},{},{}\n", rows.steps[start], rows.steps[end],
                // As in csv: a spreadsheet would run "-inf" as a formula.
                std::isinf(change) && change < 0 ? "-1e999" : fmt::format("{}", change),
                rows.times[start], rows.times[end], x[start], x[end]);

@@ -20,7 +20,8 @@ AnyChain::~AnyChain() = default;
 std::vector<lazy::Located> AnyChain::run(void* stream) {
   const ChainPlan& plan = state_->plan;
   if (!state_->runner) {
-    state_->runner = plan.memory == Memory::host ? make_host_runner(plan) : make_device_runner(plan);
+    state_->runner =
+        plan.memory == Memory::host ? make_host_runner(plan) : make_device_runner(plan);
   }
   const bool answers =
       std::ranges::any_of(plan.answers, [](const Answer& a) { return a.value != no_node; });

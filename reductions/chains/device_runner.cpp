@@ -11,15 +11,13 @@
 #include "reductions/chains/source.hpp"
 #include "reductions/cuda/compile.hpp"
 #include "reductions/cuda/device.hpp"
-#include "reductions/chains/tune.hpp"
 #include "reductions/kernel/sweep.hpp"
 
 namespace onepass::detail {
 namespace {
 
-/// With several waves of thread blocks, faster multiprocessors take more; but each leaves totals.
-#define gathering_waves tune("GW", 2)
-/// Working memory up to this size is handed from chain to chain, so that evaluate() seldom allocates.
+/// Working memory up to this size is handed from chain to chain, so that evaluate() seldom
+/// allocates.
 constexpr std::size_t recycled_bytes = std::size_t{1} << 20U;
 
 /// What chains on one GPU share, until the process ends.
@@ -39,11 +37,13 @@ struct Shared {
   cudaKernel_t kernel(const std::string& source) {
     const std::lock_guard lock(mutex);
     if (const auto known = kernels.find(source); known != kernels.end()) return known->second;
-    const std::string cubin = compile(source, 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
-                                                  gpu_attribute(cudaDevAttrComputeCapabilityMinor));
+    const std::string cubin =
+        compile(source, 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
+                            gpu_attribute(cudaDevAttrComputeCapabilityMinor));
     cudaLibrary_t library = nullptr;
     cudaKernel_t loaded = nullptr;
-    check_cuda(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    check_cuda(
+        cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
     check_cuda(cudaLibraryGetKernel(&loaded, library, sweep_kernel_name));
     return kernels[source] = loaded;
   }
@@ -75,7 +75,9 @@ class DeviceRunner final : public Runner {
       pointers_[array] = spare_.emplace_back(device_array<char>(plan.arrays[array].bytes())).get();
     }
     for (const Step& step : plan.steps) {
-      std::visit([&](const auto& kind) { scratch_bytes_ = std::max(scratch_bytes_, prepare(kind)); }, step);
+      std::visit(
+          [&](const auto& kind) { scratch_bytes_ = std::max(scratch_bytes_, prepare(kind)); },
+          step);
     }
     workspace_ = shared_.take_workspace(scratch_start_ + scratch_bytes_);
   }
@@ -97,16 +99,8 @@ class DeviceRunner final : public Runner {
       check_cuda(cudaMemsetAsync(workspace_.get(), 0, scratch_start_, stream));
     }
     has_run_ = true;
-    // Each pass starts at the end where the last one stopped, which is still in the cache.
-    bool backwards = false;
     for (const Step& step : plan_.steps) {
-      if (const Sort* sort = std::get_if<Sort>(&step)) {
-        queue(*sort, stream);
-        backwards = tune("BW", 1);
-      } else {
-        queue(std::get<Sweep>(step), backwards, stream);
-        backwards = !backwards && tune("BW", 1);
-      }
+      std::visit([&](const auto& kind) { queue(kind, stream); }, step);
     }
     check_cuda(cudaEventRecord(done_.get(), stream));
     if (numbers.empty()) return;
@@ -126,11 +120,13 @@ class DeviceRunner final : public Runner {
   std::size_t prepare(const Sweep& sweep) {
     Launch& launch = launches_[&sweep] = {write_sweep(plan_, sweep)};
     launch.kernel = shared_.kernel(launch.source.text);
+    // Each thread block leaves totals to collect, so a pass that gathers takes a single wave.
     Word most = Word{1} << 30U;
     if (!sweep.accumulators.empty()) {
       int resident = 0;
-      check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, launch.kernel, sweep_threads, 0));
-      most = gathering_waves * resident * gpu_attribute(cudaDevAttrMultiProcessorCount);
+      check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, launch.kernel,
+                                                               sweep_threads, 0));
+      most = Word{resident} * gpu_attribute(cudaDevAttrMultiProcessorCount);
     }
     const Word tiles = (sweep.length - 1) / (launch.source.batch * sweep_threads) + 1;
     launch.blocks = std::max<Word>(std::min(tiles, most), 1);
@@ -163,21 +159,22 @@ class DeviceRunner final : public Runner {
     }
   }
 
-  void queue(const Sweep& sweep, bool backwards, cudaStream_t stream) {
+  void queue(const Sweep& sweep, cudaStream_t stream) {
     const Launch& launch = launches_.at(&sweep);
     auto* numbers = reinterpret_cast<double*>(workspace_.get());
-    const SweepArguments header{sweep.length, backwards ? 1 : 0, numbers,
-                                workspace_.get() + scratch_start_,
+    const SweepArguments header{sweep.length, numbers, workspace_.get() + scratch_start_,
                                 reinterpret_cast<unsigned*>(numbers + plan_.graph.size())};
     std::vector<Bits> words(sizeof(header) / sizeof(Bits));
     std::memcpy(words.data(), &header, sizeof(header));
     // Each list has a spare word, since neither may be empty.
-    for (const int array : launch.source.arrays) words.push_back(std::bit_cast<Bits>(pointers_[array]));
+    for (const int array : launch.source.arrays)
+      words.push_back(std::bit_cast<Bits>(pointers_[array]));
     words.push_back(0);
     for (const double constant : launch.source.constants) words.push_back(bits_of(constant));
     words.push_back(0);
     void* parameter = words.data();
-    check_cuda(cudaLaunchKernel(launch.kernel, launch.blocks, sweep_threads, &parameter, 0, stream));
+    check_cuda(
+        cudaLaunchKernel(launch.kernel, launch.blocks, sweep_threads, &parameter, 0, stream));
   }
 
   const ChainPlan& plan_;

@@ -67,7 +67,8 @@ class HostRunner final : public Runner {
     }
     blocks_.boxes.emplace_back();
     for (const ChainArray& array : arrays_) {
-      blocks_.fields.push_back({View{.data = array.data, .type = array.type, .strides = {1, 0, 0}}});
+      blocks_.fields.push_back(
+          {View{.data = array.data, .type = array.type, .strides = {1, 0, 0}}});
     }
     for (NodeId id = 0; id < graph_.size(); ++id) {
       slots_[id] = id;
@@ -104,7 +105,8 @@ class HostRunner final : public Runner {
     for (int share = 0; share < shares; ++share) {
       for (std::int64_t i = runs * share / shares; i < runs * (share + 1) / shares; ++i) {
         const std::int64_t first = i * run_length;
-        const auto length = static_cast<int>(std::min<std::int64_t>(run_length, sweep.length - first));
+        const auto length =
+            static_cast<int>(std::min<std::int64_t>(run_length, sweep.length - first));
         Run run{.first = {first, 0, 0}, .length = length};
         if (i + 2 < runs) run.next = {first + run_length, 0, 0};
         visit(workers[share], sweep, tape, run);

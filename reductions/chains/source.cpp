@@ -6,7 +6,6 @@
 #include <set>
 
 #include "onepass/error.hpp"
-#include "reductions/chains/tune.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -16,7 +15,7 @@ using Kind = Instruction::Kind;
 /// A kernel's parameters may take 32764 bytes.
 constexpr std::size_t most_arguments = 4000;
 /// Loads that a thread keeps in flight, where its arithmetic is short enough to unroll.
-#define loads_in_flight tune(sweep_.writes.empty() ? "RL" : "WL", sweep_.writes.empty() ? 8 : 4)
+constexpr int loads_in_flight = 8;
 constexpr int unrolled_instructions = 400;
 constexpr int instructions_to_gather = 14;
 
@@ -36,7 +35,8 @@ class Writer {
       : plan_(plan), graph_(plan.graph), sweep_(sweep), program_(sweep.program) {}
 
   SweepSource write() {
-    const std::size_t work = program_.code.size() + instructions_to_gather * sweep_.accumulators.size();
+    const std::size_t work =
+        program_.code.size() + instructions_to_gather * sweep_.accumulators.size();
     const int fields = std::max(static_cast<int>(program_.fields.size()), 1);
     source_.batch = std::max(
         1, std::min(loads_in_flight / fields, unrolled_instructions / static_cast<int>(work)));
@@ -44,12 +44,12 @@ class Writer {
     const std::string fold = fold_function();
     const std::string end = ending();
     if (source_.arrays.size() + source_.constants.size() > most_arguments) {
-      throw InputError(
-          fmt::format("a pass has more than {} arrays and constants", most_arguments));
+      throw InputError(fmt::format("a pass has more than {} arrays and constants", most_arguments));
     }
     source_.text = fmt::format(
         "#include \"reductions/kernel/sweep.cuh\"\nusing namespace onepass::detail;\n\n"
-        "struct Arguments : SweepArguments {{\n  void* arrays[{}];\n  double constants[{}];\n}};\n\n"
+        "struct Arguments : SweepArguments {{\n  void* arrays[{}];\n  double "
+        "constants[{}];\n}};\n\n"
         "struct Body {{\n  static constexpr int batch = {};\n  const Arguments& a;\n{}{}{}}};\n\n"
         "extern \"C\" __global__ void __launch_bounds__(sweep_threads)\n"
         "{}(const __grid_constant__ Arguments a) {{\n"
@@ -79,7 +79,8 @@ class Writer {
       loads.push_back(element(array));
     }
     return fmt::format(
-        "  struct Loaded {{{} }};\n  ONEPASS_INLINE Loaded load(Word i) const {{ return {{{}}}; }}\n",
+        "  struct Loaded {{{} }};\n  ONEPASS_INLINE Loaded load(Word i) const {{ return {{{}}}; "
+        "}}\n",
         members, fmt::join(loads, ", "));
   }
 
@@ -104,7 +105,8 @@ class Writer {
 
   std::string gather(std::size_t number, int value, int mask) {
     const Gather kind = graph_.accumulator(sweep_.accumulators[number]).gather;
-    members_ += fmt::format("  {} t{};\n", kind == Gather::sum ? "BinnedSum" : total_type(kind), number);
+    members_ +=
+        fmt::format("  {} t{};\n", kind == Gather::sum ? "BinnedSum" : total_type(kind), number);
     return fmt::format("{}t{}.add(v{}{})", mask < 0 ? "" : fmt::format("if (holds(v{})) ", mask),
                        number, value, kind == Gather::least_cell ? ", i" : "");
   }
@@ -120,10 +122,10 @@ class Writer {
         text += fmt::format("    const double v{} = {};\n", next, expression(program_.code[next]));
       }
       text += fmt::format(
-          "    {};\n",
-          root < accumulators
-              ? gather(root, value, mask)
-              : fmt::format("put({}, v{})", element(sweep_.writes[root - accumulators].array), value));
+          "    {};\n", root < accumulators
+                           ? gather(root, value, mask)
+                           : fmt::format("put({}, v{})",
+                                         element(sweep_.writes[root - accumulators].array), value));
     }
     return text + "  }\n";
   }
@@ -136,7 +138,8 @@ class Writer {
   std::string evaluation(const Node& node, std::ptrdiff_t total) {
     if (node.form == Form::result) return fmt::format("t{}.result()", total);
     if (node.form == Form::location) return fmt::format("t{}.location()", total);
-    if (node.form == Form::average) return fmt::format("t{}.over({})", total, number(node.operands[0]));
+    if (node.form == Form::average)
+      return fmt::format("t{}.over({})", total, number(node.operands[0]));
     std::vector<std::string> operands(operand_count(node.op));
     for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = number(node.operands[i]);
     return fmt::format("operations::{}({})", name_of(node.op), fmt::join(operands, ", "));
@@ -162,7 +165,8 @@ class Writer {
         text += fmt::format("  const auto t{0} = sweeps::collect(sweeps::partials<{1}>(a, {0}));\n",
                             total, total_type(graph_.accumulator(node.index).gather));
       }
-      text += fmt::format("  if (threadIdx.x == 0) a.numbers[{}] = {};\n", id, evaluation(node, total));
+      text +=
+          fmt::format("  if (threadIdx.x == 0) a.numbers[{}] = {};\n", id, evaluation(node, total));
     }
     return text;
   }

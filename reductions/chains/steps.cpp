@@ -43,7 +43,8 @@ class Planner {
       ids.push_back(graph_.accumulator(node.index).value);
       ids.push_back(graph_.accumulator(node.index).mask);
     } else if (node.form == Form::field && plan_.arrays[node.index].sort >= 0) {
-      for (const Write& side : plan_.sorts[plan_.arrays[node.index].sort]) ids.push_back(side.value);
+      for (const Write& side : plan_.sorts[plan_.arrays[node.index].sort])
+        ids.push_back(side.value);
     }
     std::erase(ids, no_node);
     return ids;
@@ -70,7 +71,8 @@ class Planner {
       if (std::ranges::count_if(plan_.stores, overlaps, &Write::array) > 1) {
         throw InputError("two stores write to the same memory");
       }
-      if (std::ranges::any_of(read_, [&](int array) { return array != store.array && overlaps(array); })) {
+      if (std::ranges::any_of(read_,
+                              [&](int array) { return array != store.array && overlaps(array); })) {
         throw InputError("a store's destination overlaps an array that is read, without being it");
       }
     }
@@ -86,7 +88,8 @@ class Planner {
 
   void place(NodeId id) {
     const Node& node = graph_[id];
-    for (const NodeId operand : node.operands) levels_[id] = std::max(levels_[id], level_of(operand));
+    for (const NodeId operand : node.operands)
+      levels_[id] = std::max(levels_[id], level_of(operand));
     if (is_gathered(node)) {
       const Accumulator& accumulator = graph_.accumulator(node.index);
       const int level = std::max(level_of(accumulator.value), level_of(accumulator.mask));
@@ -127,14 +130,16 @@ class Planner {
       sort.out[i] = side.array;
       if (sort.owns_all || !is_array(side)) {
         sort.in[i] = static_cast<int>(plan_.arrays.size());
-        plan_.arrays.push_back({nullptr, plan_.arrays[side.array].type, plan_.arrays[side.array].length});
+        plan_.arrays.push_back(
+            {nullptr, plan_.arrays[side.array].type, plan_.arrays[side.array].length});
         writes.push_back({sort.in[i], side.value});
         written = std::max(written, levels_[side.value]);
       } else {
         sort.in[i] = graph_[side.value].index;
       }
       level = std::max({level, levels_[side.value], written + 1});
-      if (const auto store = plain_store(side.array); !sort.owns_all && store != plan_.stores.end()) {
+      if (const auto store = plain_store(side.array);
+          !sort.owns_all && store != plan_.stores.end()) {
         plan_.arrays[side.array].data = plan_.arrays[store->array].data;
         plan_.stores.erase(store);
       }
@@ -149,7 +154,8 @@ class Planner {
   void place_write(const Write& write, int latest) {
     const std::int64_t length = plan_.arrays[write.array].length;
     const auto computes = [&](int id) {
-      return std::ranges::binary_search(graph_.closure({graph_.accumulator(id).value}, false), write.value);
+      return std::ranges::binary_search(graph_.closure({graph_.accumulator(id).value}, false),
+                                        write.value);
     };
     const auto early = sweeps_.find({levels_[write.value], length});
     if (levels_[write.value] < latest && graph_[write.value].form == Form::arithmetic &&
@@ -193,7 +199,8 @@ class Planner {
     };
     for (const auto& [place, sweep] : sweeps_) reach(place.first, place.second);
     for (const auto& [level, sort] : sorts_) reach(level, plan_.arrays[sort.in[0]].length);
-    for (const Write& store : plan_.stores) reach(levels_[store.value], plan_.arrays[store.array].length);
+    for (const Write& store : plan_.stores)
+      reach(levels_[store.value], plan_.arrays[store.array].length);
     const auto earliest = [&](const Write& store) {
       return read_.contains(store.array) ? last.at(plan_.arrays[store.array].length)
                                          : levels_[store.value];
@@ -204,7 +211,8 @@ class Planner {
       const auto existing = std::ranges::find_if(sweeps_, [&](const auto& entry) {
         return entry.first.first >= earliest(store) && entry.first.second == length;
       });
-      Sweep& sweep = existing != sweeps_.end() ? existing->second : sweep_at(earliest(store), length);
+      Sweep& sweep =
+          existing != sweeps_.end() ? existing->second : sweep_at(earliest(store), length);
       sweep.writes.push_back(store);
     }
   }
@@ -248,7 +256,8 @@ class Planner {
   std::set<int> read_;
   std::map<std::pair<int, std::int64_t>, Sweep> sweeps_;  ///< By level and length.
   std::multimap<int, Sort> sorts_;                        ///< By level.
-  std::map<std::pair<int, std::int64_t>, std::map<NodeId, int>> kept_;  ///< For each of those passes.
+  std::map<std::pair<int, std::int64_t>, std::map<NodeId, int>>
+      kept_;  ///< For each of those passes.
   std::map<int, int> sort_levels_;
   std::map<int, std::size_t> step_of_accumulator_;
 };

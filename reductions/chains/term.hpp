@@ -20,12 +20,12 @@ struct Term {
     array,
     index,
     arithmetic,
-    reduction,  ///< The value, where and weight.
-    extreme,    ///< The same.
-    sort,       ///< The keys and values.
+    reduction,      ///< The value, where and weight.
+    extreme,        ///< The same.
+    sort,           ///< The keys and values.
     sorted_keys,    ///< The sort.
     sorted_values,  ///< The sort.
-    store,      ///< The destination and the value.
+    store,          ///< The destination and the value.
   };
 
   Kind kind = Kind::constant;

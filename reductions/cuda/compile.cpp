@@ -40,7 +40,8 @@ std::string compile(const std::string& source, int architecture) {
   for (const EmbeddedFile& header : embedded_headers()) {
     // Public headers are included by their installed names.
     constexpr std::string_view folder = "reductions/include/";
-    names.push_back(header.name + (std::string_view(header.name).starts_with(folder) ? folder.size() : 0));
+    names.push_back(header.name +
+                    (std::string_view(header.name).starts_with(folder) ? folder.size() : 0));
     texts.push_back(header.text);
   }
   nvrtcProgram program = nullptr;
@@ -56,7 +57,8 @@ std::string compile(const std::string& source, int architecture) {
   };
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
   // Contracting a * b + c would round differently from the CPU back end.
-  std::vector options{target.c_str(), "--std=c++20", "--fmad=false", "-default-device", "--device-int128"};
+  std::vector options{target.c_str(), "--std=c++20", "--fmad=false", "-default-device",
+                      "--device-int128"};
   if (folder != nullptr) options.push_back("--ptxas-options=-v");
   const nvrtcResult result =
       nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());

@@ -20,11 +20,15 @@ ONEPASS_INLINE SumItem item_of(const BinnedSum& sum) {
 
 inline void merge_sum_words(Word* into, const Word* from) {
   const Word window = into[0] > from[0] ? into[0] : from[0];
-  const auto half = [&](const Word* item, Word bin, int which) {
-    const Word source = bin - (window - item[0]);
-    return source < 0 ? 0 : item[1 + 2 * source + which];
+  const auto half = [&](const Word* item, int bin, int which) {
+    // A search, since a computed index would move a GPU's item out of its registers.
+    Word found = 0;
+    for (int source = 0; source < window_bins; ++source) {
+      if (bin - source == window - item[0]) found = item[1 + 2 * source + which];
+    }
+    return found;
   };
-  for (Word bin = window_bins - 1; bin >= 0; --bin) {
+  for (int bin = window_bins - 1; bin >= 0; --bin) {
     const Word low = half(into, bin, 0) + half(from, bin, 0);
     into[2 + 2 * bin] = half(into, bin, 1) + half(from, bin, 1) + (low >> 32);
     into[1 + 2 * bin] = low & low_half;

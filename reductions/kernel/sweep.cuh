@@ -72,11 +72,13 @@ __device__ __noinline__ Total over_block(Total total) {
 template <class Total>
 __device__ __forceinline__ Total* partials(const SweepArguments& arguments, int accumulator) {
   static_assert(sizeof(Total) <= partial_bytes);
-  return reinterpret_cast<Total*>(arguments.partials + Word{accumulator} * gridDim.x * partial_bytes);
+  return reinterpret_cast<Total*>(arguments.partials +
+                                  Word{accumulator} * gridDim.x * partial_bytes);
 }
 
 template <class Total>
-__device__ __forceinline__ void leave(Total total, const SweepArguments& arguments, int accumulator) {
+__device__ __forceinline__ void leave(Total total, const SweepArguments& arguments,
+                                      int accumulator) {
   total = over_block(total);
   if (threadIdx.x == 0) partials<Total>(arguments, accumulator)[blockIdx.x] = total;
 }
@@ -96,11 +98,12 @@ template <class Total>
 __device__ __noinline__ Total collect(const Total* totals) {
   constexpr int words = sizeof(Total) / sizeof(Word);
   Total total;
-#pragma unroll(words > 2 ? 1 : 4)
+#pragma unroll 4
   for (unsigned block = threadIdx.x; block < gridDim.x; block += sweep_threads) {
     Word read[words];
 #pragma unroll
-    for (int i = 0; i < words; ++i) read[i] = __ldcg(reinterpret_cast<const Word*>(totals + block) + i);
+    for (int i = 0; i < words; ++i)
+      read[i] = __ldcg(reinterpret_cast<const Word*>(totals + block) + i);
     Total other;
     memcpy(&other, read, sizeof(Total));
     total.merge(other);
@@ -113,10 +116,8 @@ template <class Body>
 __device__ __forceinline__ void sweep(Body& body, const SweepArguments& arguments) {
   constexpr int batch = Body::batch;
   constexpr Word tile = batch * sweep_threads;
-  const Word tiles = (arguments.length + tile - 1) / tile;
 #pragma unroll 1
-  for (Word turn = blockIdx.x; turn < tiles; turn += gridDim.x) {
-    const Word start = (arguments.backwards ? tiles - 1 - turn : turn) * tile;
+  for (Word start = blockIdx.x * tile; start < arguments.length; start += gridDim.x * tile) {
     const Word first = start + threadIdx.x;
     if (batch > 1 && start + tile <= arguments.length) {
       typename Body::Loaded loaded[batch];

@@ -12,7 +12,6 @@ constexpr int partial_bytes = 56;
 /// The kernel's parameter is this, then the pass's arrays and constants, a word each.
 struct SweepArguments {
   Word length;
-  Word backwards;
   double* numbers;  ///< The value of each node that is not an array, by its id.
   char* partials;
   unsigned* finished;  ///< A launch finds it zero, and leaves it so.

@@ -11,9 +11,6 @@ namespace onepass::detail {
 namespace trends {
 namespace {
 
-/// With several waves of thread blocks, the faster multiprocessors take more.
-#define waves (getenv("WAVES") ? atoi(getenv("WAVES")) : 2)
-
 Index ceiling(Index a, Index b) { return (a + b - 1) / b; }
 
 /// Device memory that only grows.
@@ -68,12 +65,13 @@ class Finder final : public DeviceTrends {
     check_cuda(cudaMemsetAsync(bits, 0, tiles * tile_marks / 8, stream));
     marks_ = {reinterpret_cast<const uint4*>(bits), tiles};
 
-    const Index filling = ceiling(input_.size, resident_threads_ * waves * step) * step;
+    const Index filling = ceiling(input_.size, resident_threads_ * step) * step;
     const int run = run_ != 0 ? run_ : static_cast<int>(std::min<Index>(filling, longest_run));
     Index count = ceiling(input_.size, Index{run} * threads);
     Outline* from = outlines_.at_least(count + ceiling(count, threads));
     Outline* to = from + count;
-    (ratio ? walk_runs<true> : walk_runs<false>)<<<count, threads, 0, stream>>>(input_, run, bits, from);
+    (ratio ? walk_runs<true> : walk_runs<false>)<<<count, threads, 0, stream>>>(input_, run, bits,
+                                                                                from);
     for (; count > 1; count = ceiling(count, threads), std::swap(from, to)) {
       join_outlines<<<ceiling(count, threads), threads, 0, stream>>>(input_, from, count, bits, to);
     }

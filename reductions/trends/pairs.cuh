@@ -106,7 +106,8 @@ __global__ void __launch_bounds__(part_threads)
   const Index through = before.count + parts[blockIdx.x].count;
   if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) *total = max(through - 1, Index{0});
 
-  for (Index tile = marks.first_tile(blockIdx.x); before.count < min(through, capacity + 1); ++tile) {
+  for (Index tile = marks.first_tile(blockIdx.x); before.count < min(through, capacity + 1);
+       ++tile) {
     const uint4 own = marks.own(tile);
     unsigned words[] = {own.x, own.y, own.z, own.w};
     int next = 0;

@@ -47,7 +47,8 @@ void walk(std::int64_t size, const Read& read, double threshold, const Emit& emi
   for (; i < size; ++i) {
     const double x = read(i);
     const double back = rising ? end.value - x : x - end.value;
-    if (!(back < 0 || back >= threshold) || !std::isfinite(x)) [[likely]] continue;
+    if (!(back < 0 || back >= threshold) || !std::isfinite(x)) [[likely]]
+      continue;
     if (back > 0) {
       close();
       start = end;
@@ -64,9 +65,11 @@ void each_trend(const Sequence& series, double threshold, const Emit& emit) {
   const double* divisors = series.divisors.data();
   const std::int64_t size = std::ssize(series.values);
   if (series.divisors.empty()) {
-    walk(size, [=](std::int64_t i) { return values[i]; }, threshold, emit);
+    walk(
+        size, [=](std::int64_t i) { return values[i]; }, threshold, emit);
   } else {
-    walk(size, [=](std::int64_t i) { return values[i] / divisors[i]; }, threshold, emit);
+    walk(
+        size, [=](std::int64_t i) { return values[i] / divisors[i]; }, threshold, emit);
   }
 }
 

@@ -85,7 +85,8 @@ __global__ void __launch_bounds__(threads, blocks_on_a_multiprocessor)
   const int lane = threadIdx.x % warp_lanes;
   const int first_row = threadIdx.x - lane;
   const Index warp_start = (Index{blockIdx.x} * threads + first_row) * run;
-  const int warp_size = static_cast<int>(max(min(input.size - warp_start, Index{run} * warp_lanes), Index{0}));
+  const int warp_size =
+      static_cast<int>(max(min(input.size - warp_start, Index{run} * warp_lanes), Index{0}));
 
   Walker walker(marks, warp_start + lane * run);
   for (int at = 0; at < min(run, warp_size); at += step) {
@@ -98,7 +99,8 @@ __global__ void __launch_bounds__(threads, blocks_on_a_multiprocessor)
       for (int i = 0; i < in_flight; ++i) {
         const int offset = (row + i) * run + at + lane;
         values[i] = offset < warp_size ? __ldcs(input.values + warp_start + offset) : HUGE_VAL;
-        if (Ratio) divisors[i] = offset < warp_size ? __ldcs(input.divisors + warp_start + offset) : 1;
+        if (Ratio)
+          divisors[i] = offset < warp_size ? __ldcs(input.divisors + warp_start + offset) : 1;
       }
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {

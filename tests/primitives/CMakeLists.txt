@@ -5,7 +5,8 @@ onepass_configure(onepass_primitives_tests)
 target_compile_options(onepass_primitives_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 target_link_libraries(onepass_primitives_tests PRIVATE onepass::primitives GTest::gmock)
 if(ONEPASS_HAS_CUDA)
-  target_sources(onepass_primitives_tests PRIVATE all_reduce_test.cu nvrtc_test.cpp reduce_by_key_test.cu)
+  target_sources(onepass_primitives_tests
+    PRIVATE all_reduce_test.cu device_test.cpp nvrtc_test.cpp reduce_by_key_test.cu)
   target_link_libraries(onepass_primitives_tests PRIVATE CUDA::cudart_static)
 endif()
 

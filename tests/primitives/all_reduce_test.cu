@@ -221,7 +221,8 @@ void check_mixed(int valid) {
       for (int i = 0; i < Threads; ++i) values[i] = items[round * Threads + i].*member;
       const auto expected = serial<decltype(op)>(values, count);
       int matches = 0;
-      for (int i = 0; i < Threads; ++i) matches += same(results[round * Threads + i].*member, expected);
+      for (int i = 0; i < Threads; ++i)
+        matches += same(results[round * Threads + i].*member, expected);
       return matches == Threads;
     };
     ASSERT_TRUE(right(&Mixed::sum, ops::Sum{}, Threads));

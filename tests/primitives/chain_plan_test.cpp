@@ -82,13 +82,15 @@ TEST_F(ChainPlans, BadInputIsNamed) {
   EXPECT_EQ(complaint([&] { x + part(0, 3); }), "arrays of 10 and 3 elements cannot be combined");
   EXPECT_THAT(complaint([&] { (void)store(part(20, 3), x); }), HasSubstr("3 and 10"));
   EXPECT_THAT(complaint([&] { x + sum(array(memory)); }), HasSubstr("host and device"));
-  EXPECT_THAT(complaint([&] { evaluate(sum(x), sum(array(memory))); }), HasSubstr("host and device"));
+  EXPECT_THAT(complaint([&] { evaluate(sum(x), sum(array(memory))); }),
+              HasSubstr("host and device"));
   EXPECT_THAT(complaint([&] { sum(sum(x)); }), HasSubstr("sum() needs an array"));
   EXPECT_THAT(complaint([&] { sort_by_key(1, x); }), HasSubstr("sort_by_key() needs an array"));
   EXPECT_THAT(complaint([&] { lazy::index(1); }), HasSubstr("index() needs an array"));
   EXPECT_EQ(complaint([&] { max(x, {.weight = y}); }), "max() takes no weight");
   EXPECT_THAT(complaint([&] { evaluate(x + 1); }), HasSubstr("cannot be returned"));
-  EXPECT_THAT(complaint([&] { evaluate(store(out, x), store(part(25), y)); }), HasSubstr("two stores"));
+  EXPECT_THAT(complaint([&] { evaluate(store(out, x), store(part(25), y)); }),
+              HasSubstr("two stores"));
   EXPECT_THAT(complaint([&] { evaluate(store(part(1), x)); }), HasSubstr("overlaps"));
   EXPECT_THAT(complaint([&] { array<double>(Memory::host, nullptr, 1); }), HasSubstr("null"));
   EXPECT_THAT(complaint([&] { part(0, -1); }), HasSubstr("cannot have"));

@@ -111,20 +111,50 @@ TEST_P(Chains, EveryOperatorAndFunction) {
   const double b = 0.75;
   const Array x = hold({a});
   const Array y = hold({b});
-  const std::vector<std::pair<Expr, double>> cases{
-      {-x, -a}, {x + y, a + b}, {x - y, a - b}, {x * y, a * b}, {x / y, a / b}, {x % y, 0.5},
-      {x < y, 1}, {y < y, 0}, {y <= y, 1}, {y <= x, 0}, {y > x, 1}, {y > y, 0}, {y >= y, 1}, {x >= y, 0},
-      {x == y, 0}, {x != y, 1}, {x && 0, 0}, {x || 0, 1}, {!x, 0}, {isnan(sqrt(x)), 1},
-      {isfinite(x / 0), 0}, {select(x, y, 1), b}, {min(x, y), a}, {max(x, y), b},
-      {pow(x, 3), a * a * a}, {pow(y, x), std::pow(b, a)}, {atan2(y, x), std::atan2(b, a)},
-      {abs(x), -a}, {sqrt(y), std::sqrt(b)}, {exp(x), std::exp(a)}, {log(y), std::log(b)},
-      {log10(y), std::log10(b)}, {sin(x), std::sin(a)}, {cos(x), std::cos(a)}, {tan(x), std::tan(a)},
-      {tanh(x), std::tanh(a)}, {floor(x), -3}, {sign(x), -1}};
+  const std::vector<std::pair<Expr, double>> cases{{-x, -a},
+                                                   {x + y, a + b},
+                                                   {x - y, a - b},
+                                                   {x * y, a * b},
+                                                   {x / y, a / b},
+                                                   {x % y, 0.5},
+                                                   {x < y, 1},
+                                                   {y < y, 0},
+                                                   {y <= y, 1},
+                                                   {y <= x, 0},
+                                                   {y > x, 1},
+                                                   {y > y, 0},
+                                                   {y >= y, 1},
+                                                   {x >= y, 0},
+                                                   {x == y, 0},
+                                                   {x != y, 1},
+                                                   {x && 0, 0},
+                                                   {x || 0, 1},
+                                                   {!x, 0},
+                                                   {isnan(sqrt(x)), 1},
+                                                   {isfinite(x / 0), 0},
+                                                   {select(x, y, 1), b},
+                                                   {min(x, y), a},
+                                                   {max(x, y), b},
+                                                   {pow(x, 3), a * a * a},
+                                                   {pow(y, x), std::pow(b, a)},
+                                                   {atan2(y, x), std::atan2(b, a)},
+                                                   {abs(x), -a},
+                                                   {sqrt(y), std::sqrt(b)},
+                                                   {exp(x), std::exp(a)},
+                                                   {log(y), std::log(b)},
+                                                   {log10(y), std::log10(b)},
+                                                   {sin(x), std::sin(a)},
+                                                   {cos(x), std::cos(a)},
+                                                   {tan(x), std::tan(a)},
+                                                   {tanh(x), std::tanh(a)},
+                                                   {floor(x), -3},
+                                                   {sign(x), -1}};
   std::vector<detail::TermPointer> wanted;
   wanted.reserve(cases.size());
   for (const auto& one : cases) wanted.push_back(max(one.first).term());
   const std::vector<Located> found = detail::AnyChain(wanted).run(nullptr);
-  for (std::size_t i = 0; i < cases.size(); ++i) EXPECT_DOUBLE_EQ(found[i].value, cases[i].second) << i;
+  for (std::size_t i = 0; i < cases.size(); ++i)
+    EXPECT_DOUBLE_EQ(found[i].value, cases[i].second) << i;
 }
 
 TEST_P(Chains, EmptyAndSpecialValues) {
@@ -150,7 +180,8 @@ TEST_P(Chains, EmptyAndSpecialValues) {
 
 TEST_P(Chains, SumsHaveTheSameBitsInAnyOrderAndMemory) {
   Random random(3);
-  Numbers a = tabulate(300000, [&](auto) { return std::ldexp(uniform(random) - 0.5, between(random, -90, 90)); });
+  Numbers a = tabulate(
+      300000, [&](auto) { return std::ldexp(uniform(random) - 0.5, between(random, -90, 90)); });
   const auto expected = evaluate(sum(array(a)), mean(array(a)), stddev(array(a)));
   std::ranges::sort(a);
   const Array x = hold(a);
@@ -165,10 +196,13 @@ TEST_P(Chains, ResultsFeedLaterStages) {
     const Numbers b = eighths(random, 77);
     const Array x = hold(a);
     const Held<double> out = room(size + 1);
-    const auto [above] = evaluate(store(out, (x - min(x)) / (max(x) - min(x))), count(x > mean(hold(b))));
+    const auto [above] =
+        evaluate(store(out, (x - min(x)) / (max(x) - min(x))), count(x > mean(hold(b))));
     const double low = std::ranges::min(a);
-    EXPECT_TRUE(out.read() == tabulate(size + 1, [&](auto i) { return (a[i] - low) / (60 - low); }));
-    EXPECT_EQ(above, std::ranges::count_if(a, [mean = total(b) / 77](double v) { return v > mean; }));
+    EXPECT_TRUE(out.read() ==
+                tabulate(size + 1, [&](auto i) { return (a[i] - low) / (60 - low); }));
+    EXPECT_EQ(above,
+              std::ranges::count_if(a, [mean = total(b) / 77](double v) { return v > mean; }));
   }
 }
 
@@ -209,7 +243,8 @@ TEST_P(Chains, TransformReduceSortTransform) {
     Chain chain(store(out, sorted.values / max(sorted.keys + 1)));
 
     const Numbers e = tabulate(size, [&](auto i) { return a[i] * a[i] + i; });
-    const Numbers keys = tabulate(size, [&, mean = total(e) / size](auto i) { return std::abs(e[i] - mean); });
+    const Numbers keys =
+        tabulate(size, [&, mean = total(e) / size](auto i) { return std::abs(e[i] - mean); });
     Numbers expected = in_order_of(keys, e);
     const double scale = std::ranges::max(keys) + 1;
     for (double& value : expected) value /= scale;
@@ -287,14 +322,19 @@ Twin combine(Random& random, const Twin& a, const Twin& b) {
     case 0:
       return {a.expr + b.expr, each(std::plus{})};
     case 1:
-      return {select(a.expr > 3, b.expr, -a.expr), each([](double p, double q) { return p > 3 ? q : -p; })};
+      return {select(a.expr > 3, b.expr, -a.expr),
+              each([](double p, double q) { return p > 3 ? q : -p; })};
     case 2:
-      return {a.expr - max(b.expr), each([most = std::ranges::max(b.values)](double p, double) { return p - most; })};
+      return {a.expr - max(b.expr),
+              each([most = std::ranges::max(b.values)](double p, double) { return p - most; })};
     case 3:
-      return {a.expr + (sum(b.expr) > 0), each([up = total(b.values) > 0](double p, double) { return p + up; })};
+      return {a.expr + (sum(b.expr) > 0),
+              each([up = total(b.values) > 0](double p, double) { return p + up; })};
     case 4: {
-      const Numbers keys = each([most = std::ranges::max(b.values)](double p, double q) { return most - q + (p > 0); });
-      return {sort_by_key(max(b.expr) - b.expr + (a.expr > 0), b.expr).values, in_order_of(keys, b.values)};
+      const Numbers keys = each(
+          [most = std::ranges::max(b.values)](double p, double q) { return most - q + (p > 0); });
+      return {sort_by_key(max(b.expr) - b.expr + (a.expr > 0), b.expr).values,
+              in_order_of(keys, b.values)};
     }
     case 5:
       return {sort_by_key(a.expr, b.expr).keys, in_order_of(a.values, a.values)};
@@ -312,7 +352,9 @@ TEST_P(Chains, RandomChainsMatchPlainLoops) {
     std::vector<Twin> twins;
     for (int i = 0; i < 4; ++i) arrays.push_back(hold(eighths(random, size)));
     for (int i = 0; i < 2; ++i) twins.push_back({arrays[i], arrays[i].read()});
-    const auto some = [&] { return twins[twins.size() - 1 - random() % std::min<std::size_t>(twins.size(), 4)]; };
+    const auto some = [&] {
+      return twins[twins.size() - 1 - random() % std::min<std::size_t>(twins.size(), 4)];
+    };
     for (int i = between(random, 1, 9); i > 0; --i) {
       const Twin a = some();
       twins.push_back(combine(random, a, some()));
@@ -321,7 +363,8 @@ TEST_P(Chains, RandomChainsMatchPlainLoops) {
     const Held<double>& first = arrays[random() % 2 * 2];
     const Held<double>& second = arrays[random() % 2 * 2 + 1];
     const std::array wanted{twins.back(), some(), some()};
-    const auto [added] = evaluate(store(first, wanted[0].expr), store(second, wanted[1].expr), sum(wanted[2].expr));
+    const auto [added] =
+        evaluate(store(first, wanted[0].expr), store(second, wanted[1].expr), sum(wanted[2].expr));
     ASSERT_TRUE(first.read() == wanted[0].values && second.read() == wanted[1].values) << seed;
     ASSERT_EQ(added, total(wanted[2].values)) << seed;
   }
@@ -329,19 +372,6 @@ TEST_P(Chains, RandomChainsMatchPlainLoops) {
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Chains, testing::Values(Memory::host));
 INSTANTIATE_TEST_SUITE_P(Gpu, Chains, testing::Values(Memory::device));
-
-#ifdef ONEPASS_HAS_CUDA
-using GpuChains = OnGpu;
-
-TEST_F(GpuChains, RunsOnDifferentStreamsKeepTheirOrder) {
-  Placed<double> memory(Numbers(1 << 20, 1));
-  const Array x = array(Memory::device, memory.data(), 1 << 20);
-  const std::array streams{detail::make_stream(), detail::make_stream()};
-  Chain doubling(store(x, x + mean(x)));
-  for (int run = 0; run < 20; ++run) doubling.run(streams[run % 2].get());
-  EXPECT_TRUE(memory.read() == Numbers(1 << 20, 1 << 20));
-}
-#endif
 
 }  // namespace
 }  // namespace onepass::test

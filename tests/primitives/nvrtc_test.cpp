@@ -51,7 +51,8 @@ TEST(Nvrtc, CompilesEveryKindOfPass) {
                              store(array(b), x / max(x)), store(array(c), lazy::index(x)));
   ASSERT_EQ(texts.size(), 2);
   EXPECT_THAT(detail::compile(texts[0], 75), StartsWith("\177ELF"));
-  for (const std::string& text : texts) EXPECT_THAT(detail::compile(text, 90), StartsWith("\177ELF"));
+  for (const std::string& text : texts)
+    EXPECT_THAT(detail::compile(text, 90), StartsWith("\177ELF"));
 }
 
 TEST(Nvrtc, NewArraysLengthsAndConstantsNeedNoNewKernel) {

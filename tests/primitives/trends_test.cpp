@@ -131,7 +131,8 @@ TEST_P(Trends, AFinderWritesWhatFitsAndCountsTheRest) {
     Placed<double> series(x, GetParam());
     for (const std::size_t room : {std::size_t{0}, all.size() / 2, all.size(), all.size() + 9}) {
       Placed<Trend> out(List(room + 1), GetParam());
-      EXPECT_EQ(finder.find({series.span(), {}, GetParam()}, 0.01, out.span().first(room)), all.size());
+      EXPECT_EQ(finder.find({series.span(), {}, GetParam()}, 0.01, out.span().first(room)),
+                all.size());
       List expected(all.begin(), all.begin() + std::min(room, all.size()));
       expected.resize(room + 1);
       EXPECT_TRUE(out.read() == expected) << size << " values, room for " << room;
@@ -161,7 +162,8 @@ TEST_F(GpuTrends, TheLengthOfARunChangesNothing) {
     Placed<double> series(x);
     for (const int run : {32, 96, 1024}) {
       const auto finder = detail::make_device_trends(run);
-      ASSERT_TRUE(finder->fetch({series.span(), {}, Memory::device}, threshold, nullptr) == expected)
+      ASSERT_TRUE(finder->fetch({series.span(), {}, Memory::device}, threshold, nullptr) ==
+                  expected)
           << "seed " << seed << ", run " << run;
     }
   }

@@ -36,10 +36,10 @@ __device__ __forceinline__ detail::InPlace<T, Op> in_place(T& value, Op op) {
 /// For a block of exactly `Threads` threads, of any shape. `Values` only size the scratch: a call
 /// may reduce any values that take no more room.
 ///
-/// Every thread makes every call. The constructor and each reduction hold one barrier; calls may
-/// follow each other with none between, because they use the halves of the scratch in turn. While
-/// the object is in use nothing else may touch its scratch, and afterwards only a new
-/// BlockAllReduce, or whatever follows a barrier.
+/// Every thread makes every call. The constructor and each reduction take one barrier, or none in a
+/// single warp; calls may follow each other with none between, because they use the halves of the
+/// scratch in turn. While the object is in use nothing else may touch its scratch, and afterwards
+/// only a new BlockAllReduce, or whatever follows a barrier.
 template <int Threads, class... Values>
 class BlockAllReduce {
   static constexpr int lanes = detail::warp_lanes;
@@ -57,7 +57,7 @@ class BlockAllReduce {
 
   __device__ __forceinline__ explicit BlockAllReduce(Scratch& scratch)
       : bytes_(scratch.bytes_), thread_(detail::thread_number<Threads>()) {
-    __syncthreads();
+    if (warps > 1) __syncthreads();
   }
   BlockAllReduce(const BlockAllReduce&) = delete;
   BlockAllReduce& operator=(const BlockAllReduce&) = delete;
@@ -82,7 +82,7 @@ class BlockAllReduce {
     valid = min(valid, Threads);
     int at = turn_;
     ((publish(terms, valid, at), at += room<T>), ...);
-    __syncthreads();
+    if (warps > 1) __syncthreads();
     at = turn_;
     ((gather(terms, max((valid + lanes - 1) / lanes, 1), at), at += room<T>), ...);
     turn_ = half - turn_;

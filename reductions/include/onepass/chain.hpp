@@ -65,7 +65,8 @@ class Chain {
   auto run(void* stream = nullptr) {
     return [&]<std::size_t... I>(const std::vector<Located>& found, std::index_sequence<I...>) {
       return std::tuple_cat(detail::answer_to<Wanted>(found[I])...);
-    }(chain_.run(stream), std::index_sequence_for<Wanted...>{});
+    }
+    (chain_.run(stream), std::index_sequence_for<Wanted...>{});
   }
 
   /// A line for each pass and sort, for people to read.

@@ -59,7 +59,7 @@ struct Store {
 
 template <class T>
 concept Element = std::same_as<const T, const double> || std::same_as<const T, const float> ||
-                  std::same_as<const T, const std::int32_t>;
+    std::same_as<const T, const std::int32_t>;
 
 /// Borrows an array, which must outlive whatever is evaluated from it. It is an Array unless its
 /// elements are const.

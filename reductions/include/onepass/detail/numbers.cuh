@@ -17,7 +17,8 @@ template <class T>
 constexpr bool is_signed = is_one_of<T, int, long, long long>;
 /// Of 32 or 64 bits.
 template <class T>
-constexpr bool is_integer = is_signed<T> || is_one_of<T, unsigned, unsigned long, unsigned long long>;
+constexpr bool is_integer =
+    is_signed<T> || is_one_of<T, unsigned, unsigned long, unsigned long long>;
 template <class T>
 constexpr bool is_number = is_real<T> || is_integer<T>;
 

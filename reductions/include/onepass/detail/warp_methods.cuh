@@ -115,7 +115,8 @@ struct WarpMethod<T, Best<Greatest>, Only<is_number<T>>> {
 };
 
 template <class T, class Index, bool Greatest>
-struct WarpMethod<Indexed<T, Index>, BestIndexed<Greatest>, Only<is_number<T> && is_integer<Index>>> {
+struct WarpMethod<Indexed<T, Index>, BestIndexed<Greatest>,
+                  Only<is_number<T> && is_integer<Index>>> {
   static constexpr bool shuffles = !has_redux;
 
   __device__ __forceinline__ static Indexed<T, Index> reduce(Indexed<T, Index> item,
