@@ -162,15 +162,18 @@ class DeviceRunner final : public Runner {
   void queue(const Sweep& sweep, cudaStream_t stream) {
     const Launch& launch = launches_.at(&sweep);
     auto* numbers = reinterpret_cast<double*>(workspace_.get());
-    const SweepArguments header{sweep.length, numbers, workspace_.get() + scratch_start_,
+    const SweepArguments header{sweep.length, workspace_.get() + scratch_start_,
                                 reinterpret_cast<unsigned*>(numbers + plan_.graph.size())};
     std::vector<Bits> words(sizeof(header) / sizeof(Bits));
     std::memcpy(words.data(), &header, sizeof(header));
-    // Each list has a spare word, since neither may be empty.
+    // Each list has a spare word, since none may be empty.
     for (const int array : launch.source.arrays)
       words.push_back(std::bit_cast<Bits>(pointers_[array]));
     words.push_back(0);
     for (const double constant : launch.source.constants) words.push_back(bits_of(constant));
+    words.push_back(0);
+    for (const NodeId id : launch.source.numbers)
+      words.push_back(std::bit_cast<Bits>(numbers + id));
     words.push_back(0);
     void* parameter = words.data();
     check_cuda(

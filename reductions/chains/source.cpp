@@ -43,19 +43,20 @@ class Writer {
     const std::string load = load_function();
     const std::string fold = fold_function();
     const std::string end = ending();
-    if (source_.arrays.size() + source_.constants.size() > most_arguments) {
-      throw InputError(fmt::format("a pass has more than {} arrays and constants", most_arguments));
+    if (source_.arrays.size() + source_.constants.size() + source_.numbers.size() >
+        most_arguments) {
+      throw InputError(fmt::format("a pass has more than {} arrays and numbers", most_arguments));
     }
     source_.text = fmt::format(
         "#include \"reductions/kernel/sweep.cuh\"\nusing namespace onepass::detail;\n\n"
-        "struct Arguments : SweepArguments {{\n  void* arrays[{}];\n  double "
-        "constants[{}];\n}};\n\n"
+        "struct Arguments : SweepArguments {{\n"
+        "  void* arrays[{}];\n  double constants[{}];\n  double* numbers[{}];\n}};\n\n"
         "struct Body {{\n  static constexpr int batch = {};\n  const Arguments& a;\n{}{}{}}};\n\n"
         "extern \"C\" __global__ void __launch_bounds__(sweep_threads)\n"
         "{}(const __grid_constant__ Arguments a) {{\n"
         "  Body body{{a}};\n  sweeps::sweep(body, a);\n{}}}\n",
-        source_.arrays.size() + 1, source_.constants.size() + 1, source_.batch, members_, load,
-        fold, sweep_kernel_name, end);
+        source_.arrays.size() + 1, source_.constants.size() + 1, source_.numbers.size() + 1,
+        source_.batch, members_, load, fold, sweep_kernel_name, end);
     return std::move(source_);
   }
 
@@ -69,6 +70,13 @@ class Writer {
   std::string constant(double value) {
     source_.constants.push_back(value);
     return fmt::format("a.constants[{}]", source_.constants.size() - 1);
+  }
+
+  std::string number(NodeId id) {
+    if (graph_[id].form == Form::constant) return constant(graph_[id].value);
+    const auto at = std::ranges::find(source_.numbers, id) - source_.numbers.begin();
+    if (at == std::ssize(source_.numbers)) source_.numbers.push_back(id);
+    return fmt::format("*a.numbers[{}]", at);
   }
 
   std::string load_function() {
@@ -89,9 +97,11 @@ class Writer {
     switch (instruction.kind) {
       case Kind::constant:
         return constant(instruction.value);
-      case Kind::uniform:
-        members_ += fmt::format("  const double n{0} = a.numbers[{0}];\n", instruction.source);
-        return fmt::format("n{}", instruction.source);
+      case Kind::uniform: {
+        const std::string value = number(instruction.source);
+        members_ += fmt::format("  const double n{} = {};\n", source_.numbers.size(), value);
+        return fmt::format("n{}", source_.numbers.size());
+      }
       case Kind::cell_index:
         return "i";
       case Kind::load:
@@ -130,11 +140,6 @@ class Writer {
     return text + "  }\n";
   }
 
-  std::string number(NodeId id) {
-    return graph_[id].form == Form::constant ? constant(graph_[id].value)
-                                             : fmt::format("a.numbers[{}]", id);
-  }
-
   std::string evaluation(const Node& node, std::ptrdiff_t total) {
     if (node.form == Form::result) return fmt::format("t{}.result()", total);
     if (node.form == Form::location) return fmt::format("t{}.location()", total);
@@ -165,8 +170,8 @@ class Writer {
         text += fmt::format("  const auto t{0} = sweeps::collect(sweeps::partials<{1}>(a, {0}));\n",
                             total, total_type(graph_.accumulator(node.index).gather));
       }
-      text +=
-          fmt::format("  if (threadIdx.x == 0) a.numbers[{}] = {};\n", id, evaluation(node, total));
+      const std::string value = evaluation(node, total);
+      text += fmt::format("  if (threadIdx.x == 0) {} = {};\n", number(id), value);
     }
     return text;
   }

@@ -1,5 +1,5 @@
 #pragma once
-// Writes the CUDA source of a chain's pass. Pointers, lengths and constants are arguments, so
+// Writes the CUDA source of a chain's pass. Pointers, lengths, constants and ids are arguments, so
 // chains that differ only in those share a kernel.
 
 #include <string>
@@ -15,6 +15,7 @@ struct SweepSource {
   int batch = 1;  ///< How many elements a thread takes at a time.
   std::vector<int> arrays;
   std::vector<double> constants;
+  std::vector<NodeId> numbers;
 };
 
 /// Throws InputError if the arguments do not fit a launch.

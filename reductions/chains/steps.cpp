@@ -12,6 +12,9 @@
 namespace onepass::detail {
 namespace {
 
+/// Of a GPU thread's 255, enough for 30 sums.
+constexpr int register_budget = 210;
+
 bool overlap(const ChainArray& a, const ChainArray& b) {
   const auto start = [](const ChainArray& x) { return reinterpret_cast<std::uintptr_t>(x.data); };
   return a.data != nullptr && b.data != nullptr &&
@@ -217,20 +220,45 @@ class Planner {
     }
   }
 
+  /// A GPU's pass is cut where its accumulators would no longer fit in registers. Counts go first,
+  /// since a mean needs its count, and writes last, since they may change what is read.
+  [[nodiscard]] std::vector<Sweep> parts_that_fit(Sweep sweep) const {
+    const auto kind = [&](int id) { return graph_.accumulator(id).gather; };
+    std::ranges::stable_sort(sweep.accumulators, {},
+                             [&](int id) { return kind(id) != Gather::count; });
+    std::vector<Sweep> parts{{sweep.length}};
+    int registers = 0;
+    for (const int id : sweep.accumulators) {
+      const int more = kind(id) == Gather::sum ? 7 : 4;
+      if (plan_.memory == Memory::device && registers + more > register_budget) {
+        parts.push_back({sweep.length});
+        registers = 0;
+      }
+      registers += more;
+      parts.back().accumulators.push_back(id);
+    }
+    parts.back().writes = std::move(sweep.writes);
+    return parts;
+  }
+
+  void add_sweep(Sweep sweep, const std::map<NodeId, int>& kept) {
+    std::vector<NodeId> roots;
+    for (const int id : sweep.accumulators) {
+      roots.insert(roots.end(), {graph_.accumulator(id).value, graph_.accumulator(id).mask});
+      step_of_accumulator_[id] = plan_.steps.size();
+    }
+    for (const Write& write : sweep.writes) roots.insert(roots.end(), {write.value, no_node});
+    sweep.program = cheaper_program(roots, kept);
+    plan_.steps.emplace_back(std::move(sweep));
+  }
+
   void list_steps() {
     auto sort = sorts_.begin();
     for (auto& [place, sweep] : sweeps_) {
       for (; sort != sorts_.end() && sort->first <= place.first; ++sort) {
         plan_.steps.emplace_back(sort->second);
       }
-      std::vector<NodeId> roots;
-      for (const int id : sweep.accumulators) {
-        roots.insert(roots.end(), {graph_.accumulator(id).value, graph_.accumulator(id).mask});
-        step_of_accumulator_[id] = plan_.steps.size();
-      }
-      for (const Write& write : sweep.writes) roots.insert(roots.end(), {write.value, no_node});
-      sweep.program = cheaper_program(roots, kept_[place]);
-      plan_.steps.emplace_back(std::move(sweep));
+      for (Sweep& part : parts_that_fit(sweep)) add_sweep(std::move(part), kept_[place]);
     }
     for (; sort != sorts_.end(); ++sort) plan_.steps.emplace_back(sort->second);
   }

@@ -22,14 +22,16 @@ TEST_F(GpuOnly, RunsOnDifferentStreamsKeepTheirOrder) {
 
 TEST_F(GpuOnly, MoreReductionsThanRegistersHold) {
   constexpr int size = 400000;
-  constexpr int reductions = 60;
+  constexpr int reductions = 300;
   Placed<double> memory(std::vector<double>(size, 1));
   const Array x = array(Memory::device, memory.data(), size);
   std::vector<detail::TermPointer> wanted;
   wanted.reserve(reductions);
-  for (int i = 0; i < reductions; ++i) wanted.push_back(sum(x + i).term());
-  const std::vector<Located> sums = detail::AnyChain(wanted).run(nullptr);
-  for (int i = 0; i < reductions; ++i) EXPECT_EQ(sums[i].value, (i + 1) * size);
+  for (int i = 0; i < reductions; ++i) wanted.push_back(mean(x + i, {.where = x > 0}).term());
+  wanted.push_back(store(x, -x).term);
+  const std::vector<Located> means = detail::AnyChain(wanted).run(nullptr);
+  for (int i = 0; i < reductions; ++i) EXPECT_EQ(means[i].value, i + 1);
+  EXPECT_EQ(memory.read().back(), -1);
 }
 
 TEST_F(GpuOnly, HugeArraysHaveWideIndices) {
