@@ -2,10 +2,10 @@
 // A thread's accumulators. Each has add() for a cell, total() for something that merges, and a
 // commit() that adds such a total to global memory.
 
+#include "onepass/all_reduce.cuh"
 #include "reductions/kernel/context.cuh"
 #include "reductions/kernel/least.hpp"
 #include "reductions/kernel/operations.hpp"
-#include "reductions/kernel/warp.cuh"
 
 namespace onepass::detail {
 
@@ -101,10 +101,28 @@ __device__ __forceinline__ void commit(const LeastCell& least, const Context& co
   entry[1] = least.cell;
 }
 
+__device__ __forceinline__ BinnedSum over_warp(BinnedSum sum) {
+  sum.merge_over_warp();
+  return sum;
+}
+
+__device__ __forceinline__ LeastKey over_warp(LeastKey least) {
+  return {warp_all_reduce(least.key, ops::Max{})};
+}
+
+__device__ __forceinline__ Count over_warp(Count count) {
+  return {warp_all_reduce(count.cells, ops::Sum{})};
+}
+
+__device__ __forceinline__ LeastCell over_warp(LeastCell least) {
+  const auto best = warp_all_reduce(Indexed<Bits, Word>{least.key, least.cell}, ops::ArgMax{});
+  return {best.value, best.index};
+}
+
 template <class Total>
 __device__ __noinline__ void stash_warp_total(Total total, char* stash) {
   static_assert(sizeof(Total) <= stash_bytes);
-  total = merged_over_warp(total);
+  total = over_warp(total);
   if (threadIdx.x % warp_threads == 0) {
     *reinterpret_cast<Total*>(stash + threadIdx.x / warp_threads * stash_bytes) = total;
   }

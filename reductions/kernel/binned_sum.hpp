@@ -8,6 +8,9 @@
 // that is what lets a window rise by dropping its lowest bins.
 
 #include "reductions/kernel/portable.hpp"
+#ifdef __CUDACC_RTC__
+#include "onepass/all_reduce.cuh"
+#endif
 
 namespace onepass::detail {
 
@@ -105,6 +108,17 @@ class BinnedSum {
     other.raise(limit_);
     deposit({other.bins_[0], other.bins_[1], other.bins_[2]});
   }
+
+#ifdef __CUDACC_RTC__
+  /// Every lane of a full warp gets the merge of them all.
+  ONEPASS_INLINE void merge_over_warp() {
+    const unsigned flags = warp_all_reduce(finite() ? 0 : limit_, ops::Or{});
+    const unsigned highest = warp_all_reduce(limit_, ops::Max{});
+    raise(flags != 0 ? flags : highest);
+#pragma unroll
+    for (Bits& bin : bins_) bin = warp_all_reduce(bin, ops::Sum{});
+  }
+#endif
 
  private:
   static constexpr double shifter = 0x1.8p52;

@@ -56,7 +56,11 @@ __device__ __forceinline__ void close_words(const Arguments& arguments, const Gr
 
 __device__ __forceinline__ void close_least_cells(const Arguments& arguments,
                                                   const GroupTable& group) {
-  __shared__ Word of_warps[block_warps][2];
+  if (group.count.items[least_cell_section] == 0) return;
+  using Best = Indexed<Bits, Word>;
+  using Block = BlockAllReduce<block_threads, Best>;
+  __shared__ Block::Scratch scratch;
+  Block block(scratch);
   for (Word item = 0; item < group.count.items[least_cell_section]; ++item) {
     const auto* entries = reinterpret_cast<const longlong2*>(arguments.partials) + group.partials +
                           item * group.tasks;
@@ -66,20 +70,13 @@ __device__ __forceinline__ void close_least_cells(const Arguments& arguments,
       const longlong2 entry = __ldcg(entries + task);
       least.merge({static_cast<Bits>(entry.x), entry.y});
     }
-    least = merged_over_warp(least);
-    __syncthreads();
-    if (threadIdx.x % warp_threads == 0) {
-      of_warps[threadIdx.x / warp_threads][0] = static_cast<Word>(least.key);
-      of_warps[threadIdx.x / warp_threads][1] = least.cell;
-    }
-    __syncthreads();
+    const Best best = block.reduce(Best{least.key, least.cell}, ops::ArgMax{});
     if (threadIdx.x != 0) continue;
-    for (const auto& other : of_warps) least.merge({static_cast<Bits>(other[0]), other[1]});
     Word* out =
         arguments.record +
         arguments.items.word_of(least_cell_section, group.first.items[least_cell_section] + item);
-    out[0] = static_cast<Word>(least.key);
-    out[1] = least.cell;
+    out[0] = static_cast<Word>(best.value);
+    out[1] = best.index;
   }
 }
 

@@ -11,8 +11,8 @@ if(ONEPASS_HAS_CUDA)
 endif()
 
 add_test(NAME primitives_cpu COMMAND onepass_primitives_tests --gtest_filter=-Gpu*)
-add_test(NAME primitives_gpu COMMAND onepass_primitives_tests --gtest_filter=Gpu*)
+add_test(NAME gpu_primitives COMMAND onepass_primitives_tests --gtest_filter=Gpu*)
 add_test(NAME primitives_trends_tool
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/trends_tool_test.sh $<TARGET_FILE_DIR:onepass_tool>)
-set_tests_properties(primitives_cpu primitives_gpu primitives_trends_tool PROPERTIES
+set_tests_properties(primitives_cpu gpu_primitives primitives_trends_tool PROPERTIES
   ENVIRONMENT "${environment};OMP_NUM_THREADS=3" SKIP_RETURN_CODE 77 TIMEOUT 600)

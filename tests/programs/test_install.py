@@ -38,6 +38,13 @@ def test_a_moved_install_serves_programs_and_outside_projects(folder):
         check_heat_series()
 
 
+def test_the_building_blocks_need_neither_mpi_nor_hdf5(folder):
+    call("cmake", "--install", BUILD, "--prefix", folder)
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("MPI", "HDF5", "yaml-cpp")]
+    build_outside("share/onepass/examples/primitives", f"-DCMAKE_PREFIX_PATH={folder}", *absent)
+    call("ctest", "--test-dir", "outside", "--no-tests=error")
+
+
 def test_the_archive_runs_where_it_is_unpacked():
     call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "pack")
     (archive,) = Path("pack").glob("*.tar.gz")
