@@ -1,8 +1,8 @@
-"""Other people's solvers."""
+"""Other people's solvers, and the README."""
 
 import numpy as np
 import pytest
-from harness import BIN, ROOT, call, launcher, read
+from harness import BIN, ROOT, call, launcher, read, solve, tool
 
 DIAGNOSTICS = ROOT / "examples/heat/diagnostics.yaml"
 
@@ -40,3 +40,12 @@ def test_the_amrex_program_agrees_with_amrex():
 @pytest.mark.gpu
 def test_device_memory_needs_no_nvcc():
     assert call(built("device_memory")).stdout.endswith("= 500500\n")
+
+
+def test_the_readme_input_gives_the_readme_plot():
+    text = (ROOT / "README.md").read_text().split("```yaml\n")[1].split("```")[0]
+    solve(text)
+    series = read("wave.h5")
+    spreading = (1 + 4 * 0.05 * series["time"]) ** -1.5
+    np.testing.assert_allclose(series["peak"], 5 * spreading, rtol=0.01)
+    tool("plot", "wave.h5", "peak", "sensor", "profile", "-o", "wave.png")

@@ -18,6 +18,7 @@ from harness import (
     children,
     command,
     kill,
+    launcher,
     message,
     read,
     read_state,
@@ -51,7 +52,17 @@ def test_a_signal_to_one_rank_ends_the_run_cleanly(backend, number):
     assert_resumes_to_the_unbroken_run(backend=backend, output__every=7)
 
 
-def test_the_launcher_passes_sigusr1_on():
+def launcher_passes_on(number):
+    script = f"trap 'exit 0' {number:d}; echo ready; for i in $(seq 30); do sleep 0.1; done; exit 1"
+    with running([*launcher(2)[:-1], "1", "sh", "-c", script]) as run:
+        run.stdout.readline()
+        run.send_signal(number)
+        return run.wait(PATIENCE) == 0
+
+
+def test_sigusr1_to_the_launcher_ends_the_run_cleanly():
+    if not launcher_passes_on(signal.SIGUSR1):
+        pytest.skip("this launcher passes SIGUSR1 to no program")
     with running(command(ENDLESS, ranks=2)) as run:
         wait_until(lambda: rows_in() > 1)
         run.send_signal(signal.SIGUSR1)
