@@ -38,9 +38,9 @@ def draw(times: dict[str, float], image: str) -> None:
             [times[f"{contest}/{name}"] for name in names],
             color=["C0" if name.startswith("onepass") else "0.7" for name in names],
         )
-        axes.bar_label(bars, fmt="%.0f", padding=2)
+        axes.bar_label(bars, [int(bar.get_width() + 0.5) for bar in bars], padding=2)
         axes.invert_yaxis()
-        axes.margins(x=0.12)
+        axes.margins(x=0.16)
     figure.savefig(image, dpi=90)
 
 
