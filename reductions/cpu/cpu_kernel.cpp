@@ -72,20 +72,28 @@ class CpuKernel final : public Kernel {
     if (box.size() == 0) return;
     const auto [along, middle, outer] = axes_by_stride(blocks, block, group.program.fields);
     const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
-    const std::int64_t runs = per_row * box.cells[middle] * box.cells[outer];
+    const std::int64_t rows = std::max<std::int64_t>(run_length / box.cells[along], 1);
+    const std::int64_t per_column = (box.cells[middle] + rows - 1) / rows;
+    const std::int64_t runs = per_row * per_column * box.cells[outer];
     const std::int64_t first = runs * share / shares;
     const std::int64_t end = runs * (share + 1) / shares;
     Index3 next = box.first;
     next[along] += first % per_row * run_length;
-    next[middle] += first / per_row % box.cells[middle];
-    next[outer] += first / per_row / box.cells[middle];
-    const auto past = [&](int axis) { return box.first[axis] + box.cells[axis]; };
+    next[middle] += first / per_row % per_column * rows;
+    next[outer] += first / per_row / per_column;
+    const auto left = [&](int axis) { return box.first[axis] + box.cells[axis] - next[axis]; };
     for (std::int64_t i = first; i < end; ++i) {
-      Run run{block, next, along,
-              static_cast<int>(std::min<std::int64_t>(run_length, past(along) - next[along]))};
-      if ((next[along] += run_length) >= past(along)) {
+      Run run{.block = block,
+              .first = next,
+              .axis = along,
+              .length = static_cast<int>(std::min<std::int64_t>(run_length, left(along))),
+              .rows = static_cast<int>(std::min(rows, left(middle))),
+              .across = middle};
+      next[along] += run.length;
+      if (left(along) == 0) {
         next[along] = box.first[along];
-        if (++next[middle] == past(middle)) {
+        next[middle] += run.rows;
+        if (left(middle) == 0) {
           next[middle] = box.first[middle];
           ++next[outer];
         }

@@ -67,11 +67,11 @@ void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter
   const Accumulator& accumulator = group_->folds[fold].accumulator;
   auto& [item, sum] = open_[fold];
   if (is_open_sum(accumulator)) {
-    sum.merge(sum_of(run.length, first, second, sum.window(), interpreter.take_wish()));
+    sum.merge(sum_of(run.size(), first, second, sum.window(), interpreter.take_wish()));
   } else if (accumulator.gather == Gather::histogram) {
     const Histogram& histogram = graph_.histogram(accumulator.histogram);
     const Binning binning = histogram.binning;
-    for (int i = 0; i < run.length; ++i) {
+    for (int i = 0; i < run.size(); ++i) {
       if (second == nullptr || holds(second[i])) {
         ++item[binning.bin_of(first[i], histogram.edges.data())];
       }
@@ -79,14 +79,18 @@ void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter
   } else if (accumulator.gather == Gather::least_cell) {
     find_least_cell(item, run, first, second);
   } else if (accumulator.axis == no_axis) {
-    add(fold, item, run.length, first, second);
+    add(fold, item, run.size(), first, second);
   } else {
     const Word words = words_per_item(section_of(accumulator.gather));
-    Word* plane = item + run.first[accumulator.axis] * words;
-    const int planes = accumulator.axis == run.axis ? run.length : 1;
-    for (Word i = 0; i < planes; ++i) {
-      add(fold, plane + i * words, run.length / planes, first + i,
-          second == nullptr ? nullptr : second + i);
+    Word* first_plane = item + run.first[accumulator.axis] * words;
+    const bool along = accumulator.axis == run.axis;
+    const int together = along ? 1 : accumulator.axis == run.across ? run.length : run.size();
+    const int planes = along ? run.length : run.size() / together;
+    for (int i = 0; i < run.size();) {
+      for (int plane = 0; plane < planes; ++plane, i += together) {
+        add(fold, first_plane + plane * words, together, first + i,
+            second == nullptr ? nullptr : second + i);
+      }
     }
   }
 }
@@ -113,14 +117,15 @@ void Gatherer::add(std::size_t fold, Word* item, int n, const double* values,
 
 void Gatherer::find_least_cell(Word* item, const Run& run, const double* values,
                                const double* mask) const {
-  if (key_of(loops::least(run.length, values, false)) < static_cast<Bits>(item[0])) return;
+  if (key_of(loops::least(run.size(), values, false)) < static_cast<Bits>(item[0])) return;
   const Index3& cells = graph_.grid().cells;
   const Index3 strides{1, cells[0], cells[0] * cells[1]};
   const Word first = run.first[0] + run.first[1] * strides[1] + run.first[2] * strides[2];
   LeastCell least;
-  for (int i = 0; i < run.length; ++i) {
-    if (mask == nullptr || holds(mask[i])) {
-      least.merge({key_of(values[i]), first + i * strides[run.axis]});
+  for (int row = 0, at = 0; row < run.rows; ++row) {
+    for (int i = 0; i < run.length; ++i, ++at) {
+      if (mask != nullptr && !holds(mask[at])) continue;
+      least.merge({key_of(values[at]), first + row * strides[run.across] + i * strides[run.axis]});
     }
   }
   merge_least_cell(item, least);

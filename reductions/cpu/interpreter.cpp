@@ -108,7 +108,8 @@ void Interpreter::start(const Tape& tape, const Blocks& blocks, std::span<const 
 }
 
 void Interpreter::move_to(const Run& run) {
-  first_run_ = run.axis != run_.axis || run.length != run_.length;
+  first_run_ = run.axis != run_.axis || run.length != run_.length || run.rows != run_.rows ||
+               run.across != run_.across;
   moved_ = 0;
   for (int axis = 0; axis < 3; ++axis) {
     if (run.first[axis] != run_.first[axis]) moved_ |= 1U << axis;
@@ -123,35 +124,59 @@ void Interpreter::advance(std::size_t end) {
     const Tape::Step& step = tape_->steps_[next_];
     if (!first_run_ && (step.axes & moved_) == 0 && is_kept(step.axes)) continue;
     double* out = buffers_[step.buffer].values.data();
-    const bool varies = (step.axes & (1U << run_.axis)) != 0;
-    values_[next_] = execute(step, varies ? run_.length : 1, out);
-    if (!varies) std::fill_n(out + 1, run_.length - 1, *out);
+    if (step.instruction.kind == Kind::load) {
+      values_[next_] = load(step, out);
+    } else {
+      compute(step, out);
+      values_[next_] = out;
+    }
   }
 }
 
-const double* Interpreter::execute(const Tape::Step& step, int n, double* out) {
+/// Doubles that lie in order are used in place.
+const double* Interpreter::load(const Tape::Step& step, double* out) {
   const Instruction& instruction = step.instruction;
-  const auto index = [&](int axis) { return run_.first[axis] + instruction.offset[axis]; };
+  const View& view = blocks_->fields[tape_->program_.fields[instruction.source]][run_.block];
+  std::int64_t element = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t index = run_.first[axis] + instruction.offset[axis];
+    element += (index - blocks_->boxes[run_.block].first[axis]) * view.strides[axis];
+  }
+  if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
+    const double* values = static_cast<const double*>(view.data) + element;
+    if (step.leads && run_.next) wishes_.push_back(values + distance_to_next(run_, view));
+    if (run_.rows == 1 || view.strides[run_.across] == run_.length) return values;
+  }
+  loops::gather({run_.length, view.strides[run_.axis]}, {run_.rows, view.strides[run_.across]},
+                static_cast<const char*>(view.data) + element * size_of(view.type), view.type, out);
+  return out;
+}
+
+/// A value is computed once for all the cells that share it.
+void Interpreter::compute(const Tape::Step& step, double* out) {
+  const bool along = (step.axes & (1U << run_.axis)) != 0;
+  const bool across = (step.axes & (1U << run_.across)) != 0;
+  const bool by_rows = along ? step.instruction.kind != Kind::arithmetic : across;
+  const int cells = by_rows ? run_.length : run_.size();
+  for (int row = 0; row < (by_rows ? run_.rows : 1); ++row, out += cells) {
+    execute(step, row, along ? cells : 1, out);
+    if (!along) std::fill_n(out + 1, cells - 1, *out);
+  }
+}
+
+void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) const {
+  const Instruction& instruction = step.instruction;
+  const auto index = [&](int axis) {
+    return run_.first[axis] + instruction.offset[axis] + (axis == run_.across ? row : 0);
+  };
+  const auto operand = [&](int which) {
+    const int source = instruction.operands[which];
+    return source < 0 ? nullptr : values_[source] + row * run_.length;
+  };
   switch (instruction.kind) {
     case Kind::arithmetic:
-      loops::operate(instruction.op, n, values(instruction.operands[0]),
-                     values(instruction.operands[1]), values(instruction.operands[2]), out);
+      loops::operate(instruction.op, n, operand(0), operand(1), operand(2), out);
       break;
-    case Kind::load: {
-      const View& view = blocks_->fields[tape_->program_.fields[instruction.source]][run_.block];
-      std::int64_t element = 0;
-      for (int axis = 0; axis < 3; ++axis) {
-        element += (index(axis) - blocks_->boxes[run_.block].first[axis]) * view.strides[axis];
-      }
-      if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
-        const double* values = static_cast<const double*>(view.data) + element;
-        if (step.leads && run_.next) wishes_.push_back(values + distance_to_next(run_, view));
-        return values;
-      }
-      loops::gather(n, static_cast<const char*>(view.data) + element * size_of(view.type),
-                    view.type, view.strides[run_.axis], out);
-      break;
-    }
     case Kind::cell_index:
       for (int i = 0; i < n; ++i) out[i] = static_cast<double>(index(instruction.source) + i);
       break;
@@ -166,7 +191,6 @@ const double* Interpreter::execute(const Tape::Step& step, int n, double* out) {
     default:
       *out = instruction.kind == Kind::uniform ? uniforms_[step.uniform] : instruction.value;
   }
-  return out;
 }
 
 void tabulate(const Graph& graph, NodeId node, const Box& box, std::span<const double> inputs,

@@ -14,13 +14,17 @@ namespace onepass::detail {
 /// Long enough to pay for the dispatch; short enough for a program's values to stay in L1.
 constexpr int run_length = 256;
 
-/// Consecutive cells along one axis of one block.
+/// Consecutive cells along one axis of one block. Where rows are short, it holds several.
 struct Run {
   std::size_t block = 0;
   Index3 first{};
   int axis = 0;
-  int length = 0;
+  int length = 0;  ///< Of a row.
+  int rows = 1;
+  int across = 1;                             ///< The axis from row to row.
   std::optional<Index3> next = std::nullopt;  ///< Where the following run starts.
+
+  [[nodiscard]] int size() const { return rows * length; }
 };
 
 /// A program with its values assigned to buffers.
@@ -83,7 +87,10 @@ class Interpreter {
     std::array<double, run_length> values;
   };
 
-  const double* execute(const Tape::Step& step, int n, double* out);
+  const double* load(const Tape::Step& step, double* out);
+  void compute(const Tape::Step& step, double* out);
+  /// Gives the n cells from the start of a row their values.
+  void execute(const Tape::Step& step, int row, int n, double* out) const;
 
   const Tape* tape_ = nullptr;
   const Blocks* blocks_ = nullptr;

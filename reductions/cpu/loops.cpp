@@ -9,12 +9,14 @@ namespace onepass::detail::loops {
 namespace {
 
 template <class T>
-ONEPASS_INLINE void convert(int n, const void* data, std::int64_t stride, double* __restrict out) {
-  const T* values = static_cast<const T*>(data);
-  if (stride == 1) {
-    for (int i = 0; i < n; ++i) out[i] = values[i];
-  } else {
-    for (int i = 0; i < n; ++i) out[i] = values[i * stride];
+ONEPASS_INLINE void convert(Spaced row, Spaced rows, const void* data, double* __restrict out) {
+  for (int j = 0; j < rows.count; ++j, out += row.count) {
+    const T* values = static_cast<const T*>(data) + j * rows.stride;
+    if (row.stride == 1) {
+      for (int i = 0; i < row.count; ++i) out[i] = values[i];
+    } else {
+      for (int i = 0; i < row.count; ++i) out[i] = values[i * row.stride];
+    }
   }
 }
 
@@ -92,11 +94,10 @@ ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b,
   }
 }
 
-ONEPASS_SIMD_CLONES void gather(int n, const void* data, Type type, std::int64_t stride,
-                                double* out) {
-  if (type == Type::float64) convert<double>(n, data, stride, out);
-  if (type == Type::float32) convert<float>(n, data, stride, out);
-  if (type == Type::int32) convert<std::int32_t>(n, data, stride, out);
+ONEPASS_SIMD_CLONES void gather(Spaced row, Spaced rows, const void* data, Type type, double* out) {
+  if (type == Type::float64) convert<double>(row, rows, data, out);
+  if (type == Type::float32) convert<float>(row, rows, data, out);
+  if (type == Type::int32) convert<std::int32_t>(row, rows, data, out);
 }
 
 ONEPASS_SIMD_CLONES BinnedSum binned_sum(int n, const double* values, const double* factors,

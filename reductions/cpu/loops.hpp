@@ -13,8 +13,14 @@ namespace onepass::detail::loops {
 /// library function, so a cell's bits never depend on its place in the run.
 void operate(Op op, int n, const double* a, const double* b, const double* c, double* out);
 
-/// Converts n elements that lie `stride` elements apart.
-void gather(int n, const void* data, Type type, std::int64_t stride, double* out);
+/// So many elements, or rows, that lie `stride` elements apart.
+struct Spaced {
+  int count;
+  std::int64_t stride;
+};
+
+/// Converts the rows, and puts them end to end.
+void gather(Spaced row, Spaced rows, const void* data, Type type, double* out);
 
 /// The sum of the values, each times its factor unless `factors` is null. It is in window
 /// `lowest_window` or, if the terms need it, a higher one. Meanwhile n values at `wanted`, if that
