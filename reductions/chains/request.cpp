@@ -8,19 +8,17 @@
 namespace onepass::detail {
 namespace {
 
-using Kind = Term::Kind;
-
 class Translator {
  public:
   explicit Translator(Request& request) : request_(request), graph_(request.graph) {}
 
   void want(const Term& term) {
     Answer answer;
-    if (term.kind == Kind::store) {
+    if (term.kind == Term::Kind::store) {
       request_.stores.push_back({borrow(*term.operands[0]), node(term.operands[1].get())});
     } else if (term.length != no_length) {
       throw InputError("an array cannot be returned: reduce it, or store() it");
-    } else if (term.kind == Kind::extreme) {
+    } else if (term.kind == Term::Kind::extreme) {
       const auto [value, cell] = term.extreme(graph_, over(term));
       answer = {value, cell};
     } else {
@@ -49,21 +47,21 @@ class Translator {
 
   NodeId build(const Term& term) {
     switch (term.kind) {
-      case Kind::array:
+      case Term::Kind::array:
         return graph_.field(borrow(term));
-      case Kind::index:
+      case Term::Kind::index:
         return graph_.cell_index(0);
-      case Kind::arithmetic: {
+      case Term::Kind::arithmetic: {
         const auto [a, b, c] = operands(term);
         return graph_.operate(term.op, a, b, c);
       }
-      case Kind::reduction:
+      case Term::Kind::reduction:
         return term.statistic(graph_, over(term));
-      case Kind::extreme:
+      case Term::Kind::extreme:
         return term.extreme(graph_, over(term)).value;
-      case Kind::sorted_keys:
-      case Kind::sorted_values:
-        return sorted(*term.operands[0], term.kind == Kind::sorted_keys);
+      case Term::Kind::sorted_keys:
+      case Term::Kind::sorted_values:
+        return sorted(*term.operands[0], term.kind == Term::Kind::sorted_keys);
       default:
         return graph_.constant(term.value);
     }

@@ -13,7 +13,7 @@ namespace onepass::detail {
 namespace {
 
 /// Of a GPU thread's 255, enough for 30 sums.
-constexpr int register_budget = 210;
+constexpr int sweep_registers = 210;
 
 bool overlap(const ChainArray& a, const ChainArray& b) {
   const auto start = [](const ChainArray& x) { return reinterpret_cast<std::uintptr_t>(x.data); };
@@ -21,9 +21,9 @@ bool overlap(const ChainArray& a, const ChainArray& b) {
          std::max(start(a), start(b)) < std::min(start(a) + a.bytes(), start(b) + b.bytes());
 }
 
-class Planner {
+class ChainPlanner {
  public:
-  explicit Planner(ChainPlan& plan)
+  explicit ChainPlanner(ChainPlan& plan)
       : plan_(plan), graph_(plan.graph), needed_(graph_.size()), levels_(graph_.size()) {}
 
   void make() {
@@ -230,7 +230,7 @@ class Planner {
     int registers = 0;
     for (const int id : sweep.accumulators) {
       const int more = kind(id) == Gather::sum ? 7 : 4;
-      if (plan_.memory == Memory::device && registers + more > register_budget) {
+      if (plan_.memory == Memory::device && registers + more > sweep_registers) {
         parts.push_back({sweep.length});
         registers = 0;
       }
@@ -294,7 +294,7 @@ class Planner {
 
 ChainPlan plan_chain(Request request) {
   ChainPlan plan{std::move(request)};
-  Planner(plan).make();
+  ChainPlanner(plan).make();
   return plan;
 }
 

@@ -17,6 +17,8 @@ constexpr unsigned all_axes = 7;
 /// A value that varies along one axis or none, such as sin(y), is kept until that index changes.
 bool is_kept(unsigned axes) { return std::popcount(axes) <= 1; }
 
+bool varies(unsigned axes, int axis) { return (axes >> axis & 1U) != 0; }
+
 std::int64_t distance_to_next(const Run& run, const View& view) {
   std::int64_t distance = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -124,11 +126,15 @@ void Interpreter::advance(std::size_t end) {
     const Tape::Step& step = tape_->steps_[next_];
     if (!first_run_ && (step.axes & moved_) == 0 && is_kept(step.axes)) continue;
     double* out = buffers_[step.buffer].values.data();
-    if (step.instruction.kind == Kind::load) {
+    const Instruction& instruction = step.instruction;
+    values_[next_] = out;
+    if (instruction.kind == Kind::load) {
       values_[next_] = load(step, out);
+    } else if (instruction.kind == Kind::arithmetic && varies(step.axes, run_.axis)) {
+      loops::operate(instruction.op, run_.size(), values(instruction.operands[0]),
+                     values(instruction.operands[1]), values(instruction.operands[2]), out);
     } else {
       compute(step, out);
-      values_[next_] = out;
     }
   }
 }
@@ -154,9 +160,8 @@ const double* Interpreter::load(const Tape::Step& step, double* out) {
 
 /// A value is computed once for all the cells that share it.
 void Interpreter::compute(const Tape::Step& step, double* out) {
-  const bool along = (step.axes & (1U << run_.axis)) != 0;
-  const bool across = (step.axes & (1U << run_.across)) != 0;
-  const bool by_rows = along ? step.instruction.kind != Kind::arithmetic : across;
+  const bool along = varies(step.axes, run_.axis);
+  const bool by_rows = along || varies(step.axes, run_.across);
   const int cells = by_rows ? run_.length : run_.size();
   for (int row = 0; row < (by_rows ? run_.rows : 1); ++row, out += cells) {
     execute(step, row, along ? cells : 1, out);

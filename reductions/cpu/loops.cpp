@@ -85,7 +85,7 @@ ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b,
   switch (op) {
 #define ONEPASS_CASE(name, operands, value)                                                  \
   case Op::name:                                                                             \
-    for (int i = 0; i < n; ++i) {                                                            \
+    _Pragma("GCC unroll 4") for (int i = 0; i < n; ++i) {                                    \
       out[i] = operations::name(a[i], (operands) > 1 ? b[i] : 0, (operands) > 2 ? c[i] : 0); \
     }                                                                                        \
     break;
@@ -132,8 +132,10 @@ ONEPASS_SIMD_CLONES bool may_undercut(int n, const double* values, bool negated,
   if (bits_of(best) == 0) return true;  // No comparison tells -0 from +0.
   Bits doubts = 0;
   if (negated) {
+#pragma GCC unroll 4
     for (int i = 0; i < n; ++i) doubts |= values[i] <= -best ? 0 : ~Bits{0};
   } else {
+#pragma GCC unroll 4
     for (int i = 0; i < n; ++i) doubts |= values[i] >= best ? 0 : ~Bits{0};
   }
   return doubts != 0;

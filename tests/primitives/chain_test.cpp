@@ -118,12 +118,12 @@ TEST_P(Chains, EveryOperatorAndFunction) {
                                                    {x / y, a / b},
                                                    {x % y, 0.5},
                                                    {x < y, 1},
-                                                   {y < y, 0},
-                                                   {y <= y, 1},
+                                                   {y < b, 0},
+                                                   {y <= b, 1},
                                                    {y <= x, 0},
                                                    {y > x, 1},
-                                                   {y > y, 0},
-                                                   {y >= y, 1},
+                                                   {y > b, 0},
+                                                   {y >= b, 1},
                                                    {x >= y, 0},
                                                    {x == y, 0},
                                                    {x != y, 1},
@@ -349,9 +349,8 @@ TEST_P(Chains, RandomChainsMatchPlainLoops) {
     Random random(seed);
     const int size = between(random, 1, seed % 10 == 0 ? 20000 : 600);
     std::vector<Held<double>> arrays;
-    std::vector<Twin> twins;
-    for (int i = 0; i < 4; ++i) arrays.push_back(hold(eighths(random, size)));
-    for (int i = 0; i < 2; ++i) twins.push_back({arrays[i], arrays[i].read()});
+    while (arrays.size() < 4) arrays.push_back(hold(eighths(random, size)));
+    std::vector<Twin> twins{{arrays[0], arrays[0].read()}, {arrays[1], arrays[1].read()}};
     const auto some = [&] {
       return twins[twins.size() - 1 - random() % std::min<std::size_t>(twins.size(), 4)];
     };
