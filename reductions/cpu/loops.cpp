@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "onepass/detail/simd.hpp"
 
@@ -124,6 +125,11 @@ ONEPASS_SIMD_CLONES double least(int n, const double* values, bool negated) {
     best = value < best ? value : best;
     signs |= bits_of(value);
     nans |= is_nan(value) ? ~Bits{0} : 0;
+  }
+  // Clang's reduction starts from the greatest finite number.
+  if (best == std::numeric_limits<double>::max() &&
+      std::none_of(values, values + n, [&](double x) { return (negated ? -x : x) == best; })) {
+    best = infinity();
   }
   return nans != 0 ? not_a_number() : from_bits(bits_of(best) | (signs & sign_bit));
 }

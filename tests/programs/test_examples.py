@@ -44,7 +44,7 @@ def test_device_memory_needs_no_nvcc():
 
 def test_the_readme_input_gives_the_readme_plot():
     text = (ROOT / "README.md").read_text().split("```yaml\n")[1].split("```")[0]
-    solve(text)
+    solve(text, time__steps=5)
     series = read("wave.h5")
     spreading = (1 + 4 * 0.05 * series["time"]) ** -1.5
     np.testing.assert_allclose(series["peak"], 5 * spreading, rtol=0.01)

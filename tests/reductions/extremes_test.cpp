@@ -32,13 +32,14 @@ TEST_P(OnBackend, ExtremesStartFromNoValue) {
   Scene scene(options(), grid);
   scene.add("low", [](const Index3& c) { return -5.0 + static_cast<double>(c[1] % 3); });
   scene.add("top", [](const Index3&) { return inf; });
-  const auto results =
-      scene.evaluate({"max(low)", "min(top)", "max(-top)", "argmin(top)", "argmax(-top)"});
+  const auto results = scene.evaluate({"max(low)", "min(top)", "max(-top)", "argmin(top)",
+                                       "argmax(-top)", "min(min(top, 1.7976931348623157e308))"});
   EXPECT_THAT(results[0], ElementsAre(-3));
   EXPECT_THAT(results[1], ElementsAre(inf));
   EXPECT_THAT(results[2], ElementsAre(-inf));
   EXPECT_EQ(bits(results[3]), found(inf, 0, 0, 0));
   EXPECT_EQ(bits(results[4]), found(-inf, 0, 0, 0));
+  EXPECT_THAT(results[5], ElementsAre(std::numeric_limits<double>::max()));
 }
 
 TEST_P(OnBackend, TiesGoToTheLowestCellInEitherOrder) {
