@@ -226,11 +226,12 @@ class Writer {
     Function function{program, true};
     for (std::size_t i = 0; i < program.roots.size(); ++i) {
       write_through(function, program.roots[i]);
-      function.text += fmt::format("    store({}, v{});\n", i, program.roots[i]);
+      function.text += fmt::format("    out[{}] = v{};\n", i, program.roots[i]);
     }
     return loader(program, "StageLoaded", "load_stage") +
            "  template <class Cell> ONEPASS_INLINE\n"
-           "  void stage(const Cell& cell, const StageLoaded& loaded, auto& math, auto store) {\n" +
+           "  void stage(const Cell& cell, const StageLoaded& loaded, auto& math, double* out) "
+           "{\n" +
            function.text + "  }\n";
   }
 

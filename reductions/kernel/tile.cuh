@@ -119,18 +119,24 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
     typename Shape::StageLoaded sources[turns];
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) sources[turn] = Shape::load_stage(inbox);
+    // The stores come last. Beside them, each quotient would be moved into its store's branch,
+    // with a reciprocal of its own.
+    double staged[turns][Shape::staged];
     with_math([&](auto& math) {
 #pragma unroll
       for (int turn = 0; turn < turns; ++turn) {
-        const unsigned at = threadIdx.x + turn * block_threads;
         shape.stage(Cell{corner, staged_x[turn], staged_y[turn], z}, sources[turn], math,
-                    [&](int which, double value) {
-                      if (turn + 1 < turns || at < Cell::area) {
-                        Cell::ring(plane)[which * Cell::area + at] = value;
-                      }
-                    });
+                    staged[turn]);
       }
     });
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      const unsigned at = threadIdx.x + turn * block_threads;
+      if (turn + 1 == turns && at >= Cell::area) break;
+#pragma unroll
+      for (int i = 0; i < Shape::staged; ++i)
+        Cell::ring(plane)[i * Cell::area + at] = staged[turn][i];
+    }
     const typename Shape::Loaded loaded = Shape::load(inbox);
     if (z + 1 < end) request(z + 1);
     __syncthreads();
