@@ -41,6 +41,7 @@ def draw(times: dict[str, float], image: str) -> None:
         axes.bar_label(bars, [int(bar.get_width() + 0.5) for bar in bars], padding=2)
         axes.invert_yaxis()
         axes.margins(x=0.16)
+        axes.locator_params(axis="x", nbins=4)
     figure.savefig(image, dpi=90)
 
 

@@ -70,7 +70,10 @@ class CpuKernel final : public Kernel {
     const Group& group = pass_.groups[group_index];
     const Box box = visited_part(blocks.boxes[block], group.only_cell);
     if (box.size() == 0) return;
-    const auto [along, middle, outer] = axes_by_stride(blocks, block, group.program.fields);
+    std::array<int, 3> axes = axes_by_stride(blocks, block, group.program.fields);
+    // A row lies within one plane of a profile. Strided loads cost less than a sum for each cell.
+    if (axes[0] == group.axis) std::swap(axes[0], axes[1]);
+    const auto [along, middle, outer] = axes;
     const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
     const std::int64_t rows = std::max<std::int64_t>(run_length / box.cells[along], 1);
     const std::int64_t per_column = (box.cells[middle] + rows - 1) / rows;

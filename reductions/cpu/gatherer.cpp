@@ -82,15 +82,10 @@ void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter
     add(fold, item, run.size(), first, second);
   } else {
     const Word words = words_per_item(section_of(accumulator.gather));
-    Word* first_plane = item + run.first[accumulator.axis] * words;
-    const bool along = accumulator.axis == run.axis;
-    const int together = along ? 1 : accumulator.axis == run.across ? run.length : run.size();
-    const int planes = along ? run.length : run.size() / together;
-    for (int i = 0; i < run.size();) {
-      for (int plane = 0; plane < planes; ++plane, i += together) {
-        add(fold, first_plane + plane * words, together, first + i,
-            second == nullptr ? nullptr : second + i);
-      }
+    Word* plane = item + run.first[accumulator.axis] * words;
+    const int cells = accumulator.axis == run.across ? run.length : run.size();
+    for (int i = 0; i < run.size(); i += cells, plane += words) {
+      add(fold, plane, cells, first + i, second == nullptr ? nullptr : second + i);
     }
   }
 }

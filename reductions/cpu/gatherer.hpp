@@ -23,7 +23,7 @@ class Gatherer {
 
   void reset();
   void start(const Group& group, const Recipe& recipe);
-  /// The interpreter must have the fold's roots ready.
+  /// The interpreter must have the fold's roots ready. The run is not along a profile's axis.
   void gather(std::size_t fold, const Run& run, Interpreter& interpreter);
   /// Completes the record for the current group. It must be called every `most_runs` runs.
   void settle();
