@@ -18,20 +18,24 @@ ONEPASS_INLINE SumItem item_of(const BinnedSum& sum) {
   return item;
 }
 
+/// An item in a window at least as high as its own.
+ONEPASS_INLINE SumItem raised(const Word* item, Word window) {
+  // Each rise is written out, since a computed index would move a GPU's item out of its registers.
+  const Word rise = window - item[0];
+  if (rise == 0) return {{window, item[1], item[2], item[3], item[4], item[5], item[6]}};
+  if (rise == 1) return {{window, 0, 0, item[1], item[2], item[3], item[4]}};
+  if (rise == 2) return {{window, 0, 0, 0, 0, item[1], item[2]}};
+  return {{window}};
+}
+
 inline void merge_sum_words(Word* into, const Word* from) {
   const Word window = into[0] > from[0] ? into[0] : from[0];
-  const auto half = [&](const Word* item, int bin, int which) {
-    // A search, since a computed index would move a GPU's item out of its registers.
-    Word found = 0;
-    for (int source = 0; source < window_bins; ++source) {
-      if (bin - source == window - item[0]) found = item[1 + 2 * source + which];
-    }
-    return found;
-  };
-  for (int bin = window_bins - 1; bin >= 0; --bin) {
-    const Word low = half(into, bin, 0) + half(from, bin, 0);
-    into[2 + 2 * bin] = half(into, bin, 1) + half(from, bin, 1) + (low >> 32);
-    into[1 + 2 * bin] = low & low_half;
+  const SumItem a = raised(into, window);
+  const SumItem b = raised(from, window);
+  for (int low = 1; low < sum_words; low += 2) {
+    const Word both = a.words[low] + b.words[low];
+    into[low] = both & low_half;
+    into[low + 1] = a.words[low + 1] + b.words[low + 1] + (both >> 32);
   }
   into[0] = window;
 }
@@ -41,55 +45,64 @@ namespace rounding {
 using Wide = __int128_t;
 using WideBits = __uint128_t;
 
-inline int bit_length(WideBits x) {
-  const auto upper = static_cast<Bits>(x >> 64U);
-  const Bits word = upper != 0 ? upper : static_cast<Bits>(x);
+/// Of a word that is not 0.
+ONEPASS_INLINE unsigned leading_zeros(Bits word) {
 #ifdef __CUDACC_RTC__
-  return (upper != 0 ? 128 : 64) - __clzll(word);
+  return __clzll(word);
 #else
-  return (upper != 0 ? 128 : 64) - std::countl_zero(word);
+  return std::countl_zero(word);
 #endif
 }
 
 /// A positive number: bits times 2^exponent, and a little more if it is inexact.
+template <class Integer>
 struct Magnitude {
-  WideBits bits = 0;
-  int exponent = 0;
-  bool inexact = false;
+  Integer bits;
+  int exponent;
+  bool inexact;
 };
 
-/// The leading 127 bits of the bins' total times `sign`, which must not be negative.
-inline Magnitude leading_bits(const Wide* bins, int sign) {
-  constexpr Wide digit = (Wide{1} << bin_width) - 1;
-  const Wide bottom = sign * bins[2];
-  const Wide middle = sign * bins[1] + (bottom >> bin_width);
-  const Wide top = sign * bins[0] + (middle >> bin_width);
-  const WideBits low = (middle & digit) << bin_width | (bottom & digit);
-  const int excess = (top == 0 ? bit_length(low) : bit_length(top) + 2 * bin_width) - 127;
-  if (top == 0) return {low << -excess, excess};
-  const WideBits high = static_cast<WideBits>(top) << (2 * bin_width - excess);
-  if (excess <= 0) return {high | low << -excess, excess};
-  return {high | low >> excess, excess, low >> excess << excess != low};
+/// The leading 128 bits of upper * 2^64 + lower, which must not be 0.
+ONEPASS_INLINE Magnitude<WideBits> leading_bits(WideBits upper, Bits lower) {
+  int exponent = 64;
+  for (; upper >> 64U == 0; exponent -= 64) {
+    upper = upper << 64U | lower;
+    lower = 0;
+  }
+  const unsigned shift = leading_zeros(static_cast<Bits>(upper >> 64U)) % 64;
+  return {upper << shift | lower >> 1U >> (63 - shift), exponent - static_cast<int>(shift),
+          lower << shift != 0};
+}
+
+/// The leading 63 or 64 bits of the quotient, which take one machine division.
+ONEPASS_INLINE Magnitude<Bits> divided(const Magnitude<WideBits>& number, Bits divisor) {
+  const unsigned shift = leading_zeros(divisor);
+  const Bits full = divisor << shift;
+  const auto quotient =
+      static_cast<Bits>(full == sign_bit ? number.bits >> 64U : (number.bits >> 1U) / full);
+  return {quotient, number.exponent + 1 + static_cast<int>(shift),
+          number.inexact || WideBits{quotient} * full << 1U != number.bits};
 }
 
 /// Rounds to nearest, ties to even, also where the result is subnormal. It needs over 53 bits.
-inline double rounded(const Magnitude& number) {
-  const int length = bit_length(number.bits);
+ONEPASS_INLINE double rounded(const Magnitude<Bits>& number) {
+  const int surplus = 64 - 53 - static_cast<int>(leading_zeros(number.bits));
   const int below_subnormals = -1074 - number.exponent;
-  const int dropped = length - 53 > below_subnormals ? length - 53 : below_subnormals;
-  if (length == 0 || dropped > length) return 0;
-  auto kept = static_cast<Bits>(number.bits >> dropped);
-  const WideBits rest = number.bits - (WideBits{kept} << dropped);
-  const WideBits half = WideBits{1} << (dropped - 1);
-  if (rest > half || (rest == half && (number.inexact || kept % 2 == 1))) ++kept;
-  return ::ldexp(static_cast<double>(kept), number.exponent + dropped);
+  const int dropped = surplus > below_subnormals ? surplus : below_subnormals;
+  if (dropped > 64) return 0;
+  const Bits halves = number.bits >> (dropped - 1);
+  const Bits more = number.inexact || halves << (dropped - 1) != number.bits ? 1 : 0;
+  const Bits kept = halves / 2 + (halves & (halves / 2 | more) & 1U);
+  // The leading bit of a normal number adds the missing one to its exponent.
+  const Bits result = (static_cast<Bits>(dropped - below_subnormals) << 52U) + kept;
+  return result < bits_of(infinity()) ? from_bits(result) : infinity();
 }
 
 }  // namespace rounding
 
 /// A sum divided by `divisor`, correctly rounded. NaN if the divisor is 0.
 inline double sum_value(const Word* item, Bits divisor = 1) {
-  using rounding::Wide;
+  using namespace rounding;
   if (divisor == 0) return not_a_number();
   Wide bins[window_bins];
   for (int bin = 0; bin < window_bins; ++bin) {
@@ -99,16 +112,18 @@ inline double sum_value(const Word* item, Bits divisor = 1) {
     if (bins[2] != 0 || (bins[0] != 0 && bins[1] != 0)) return not_a_number();
     return bins[0] != 0 ? infinity() : -infinity();
   }
-  const bool negative = bins[0] + ((bins[1] + (bins[2] >> bin_width)) >> bin_width) < 0;
-  rounding::Magnitude number = rounding::leading_bits(bins, negative ? -1 : 1);
-  if (divisor != 1) {
-    const rounding::WideBits quotient = number.bits / divisor;
-    number.inexact |= quotient * divisor != number.bits;
-    number.bits = quotient;
-  }
+  // The bins' total is upper * 2^64 + lower.
+  const Wide bottom = bins[2] + (static_cast<Bits>(bins[1]) << bin_width);
+  const Wide upper =
+      (bins[0] << (2 * bin_width - 64)) + (bins[1] >> (64 - bin_width)) + (bottom >> 64U);
+  const auto lower = static_cast<Bits>(bottom);
+  if (upper == 0 && lower == 0) return 0;
+  Magnitude<WideBits> total =
+      upper < 0 ? leading_bits(-upper - (lower != 0 ? 1 : 0), -lower) : leading_bits(upper, lower);
   // The top bin's unit is 2^-39 of the window's limit, and two bins above the lowest.
-  number.exponent += first_window_limit + bin_width * (static_cast<int>(item[0]) - 2) - 1023 - 39;
-  return negative ? -rounding::rounded(number) : rounding::rounded(number);
+  total.exponent += first_window_limit + bin_width * (static_cast<int>(item[0]) - 2) - 1023 - 39;
+  const double magnitude = rounded(divided(total, divisor));
+  return upper < 0 ? -magnitude : magnitude;
 }
 
 }  // namespace onepass::detail
