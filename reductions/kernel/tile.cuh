@@ -8,9 +8,35 @@
 
 namespace onepass::detail {
 
-/// A cell near the corner of the current stretch. `views()` point at that corner, less the reach.
-/// If the fields are `Alike` in their strides, a cell's offset is computed once for all.
-template <class Shape, bool Alike = false>
+/// `views()` point at the corner of the current stretch, less the reach.
+__device__ __forceinline__ const char* tile_address(int field, unsigned x, unsigned y, unsigned z) {
+  const FieldView& view = views()[field];
+  return view.data + (z * view.strides[2] + y * view.strides[1] + x * view.strides[0]);
+}
+
+/// A cell to be fetched, whose x and y take one register: its column. Fields are `Compact` if they
+/// have the same strides and their offsets, counted in floats, fit an int. One then serves them
+/// all.
+template <bool Compact>
+struct ColumnCell {
+  unsigned column, z;
+
+  __device__ __forceinline__ static unsigned column_of(unsigned x, unsigned y) {
+    return Compact ? y * floats(1) + x * floats(0) : y << 16U | x;
+  }
+
+  __device__ __forceinline__ const char* address(int field) const {
+    if (Compact) return views()[field].data + Word{4} * static_cast<int>(z * floats(2) + column);
+    return tile_address(field, column & 0xffffU, column >> 16U, z);
+  }
+
+  __device__ __forceinline__ static unsigned floats(int axis) {
+    return static_cast<unsigned>(views()[0].strides[axis] >> 2);
+  }
+};
+
+/// A cell near the corner of the current stretch.
+template <class Shape>
 struct TileCell {
   static constexpr int width = tile_width + 2 * Shape::reach_x;
   static constexpr int area = width * (tile_height + 2 * Shape::reach_y);
@@ -30,14 +56,9 @@ struct TileCell {
     return corner[axis] + (axis == 0 ? x : axis == 1 ? y : z);
   }
 
-  __device__ __forceinline__ const char* address(int field) const {
-    const Word* strides = views()[Alike ? 0 : field].strides;
-    return views()[field].data + (z * strides[2] + y * strides[1] + x * strides[0]);
-  }
-
   template <class T>
   __device__ __forceinline__ T load(int field, int /*x*/, int /*y*/, int /*z*/) const {
-    return read<T>(address(field));
+    return read<T>(tile_address(field, x, y, z));
   }
 
   __device__ __forceinline__ double staged(int value, int dx, int dy, int dz) const {
@@ -61,24 +82,33 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
   for (int axis = 0; axis < 3; ++axis) corner[axis] = stretch.start[axis] - lane[axis];
   const unsigned width = min(walk.cells[0] - corner[0], Word{tile_width}) + 2 * reach[0];
   const unsigned height = min(walk.cells[1] - corner[1], Word{tile_height}) + 2 * reach[1];
+  const unsigned end = stretch.steps + 2 * reach[2];
+  const unsigned extent[3] = {width, height, end};
 
   __syncthreads();
-  bool alike = true;
+  bool compact = true;
   for (int field = threadIdx.x; field < Shape::fields; field += block_threads) {
     const FieldView* of_block = context.arguments.views + walk.block * context.arguments.fields;
     FieldView view = of_block[context.binding(field)];
+    Word span = 0;
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       view.data += (corner[axis] - reach[axis]) * view.strides[axis];
-      alike &= view.strides[axis] == of_block[context.binding(0)].strides[axis];
+      compact &= view.strides[axis] == of_block[context.binding(0)].strides[axis];
+      span += abs(view.strides[axis]) * extent[axis];
     }
+    compact &= span < Word{4} << 31;
     views()[field] = view;
   }
-  alike = __syncthreads_and(alike);
+  compact = __syncthreads_and(compact);
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) corner[axis] += walk.origin[axis] - reach[axis];
 
   // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
+  const auto column_of = [&](unsigned x, unsigned y) {
+    return compact ? ColumnCell<true>::column_of(x, y) : ColumnCell<false>::column_of(x, y);
+  };
+  unsigned columns[turns];
   unsigned staged_x[turns];
   unsigned staged_y[turns];
 #pragma unroll
@@ -86,9 +116,11 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
     const unsigned at = threadIdx.x + turn * block_threads;
     staged_x[turn] = min(at % Cell::width, width - 1);
     staged_y[turn] = min(at / Cell::width, height - 1);
+    columns[turn] = column_of(staged_x[turn], staged_y[turn]);
   }
   const unsigned own_x = min(lane[0] + reach[0], width - reach[0] - 1);
   const unsigned own_y = min(lane[1] + reach[1], height - reach[1] - 1);
+  const unsigned own_column = column_of(own_x, own_y);
   const Inbox slots{shared_memory + Shape::layout.inbox + 8 * threadIdx.x};
   // Plane z is staged while the plane reach_z behind it is folded.
   constexpr int count = (Shape::layout.end - Shape::layout.inbox) / inbox_slot_bytes;
@@ -96,20 +128,19 @@ __device__ __forceinline__ void march_tile(Shape& shape, const Context& context,
     Requests<count> list;
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      Shape::load_stage(Request<As, count>{{corner, staged_x[turn], staged_y[turn], z}, list});
+      Shape::load_stage(Request<As, count>{{columns[turn], z}, list});
     }
-    Shape::load(Request<As, count>{{corner, own_x, own_y, max(z, 2 * reach[2]) - reach[2]}, list});
+    Shape::load(Request<As, count>{{own_column, max(z, 2 * reach[2]) - reach[2]}, list});
     list.send(slots);
   };
   const auto request = [&](unsigned z) {
-    if (alike) {
-      request_as.template operator()<TileCell<Shape, true>>(z);
+    if (compact) {
+      request_as.template operator()<ColumnCell<true>>(z);
     } else {
-      request_as.template operator()<Cell>(z);
+      request_as.template operator()<ColumnCell<false>>(z);
     }
   };
 
-  const unsigned end = stretch.steps + 2 * reach[2];
   request(0);
   int plane = 0;
 #pragma unroll 1

@@ -2,6 +2,9 @@
 #include <numbers>
 
 #include "tests/support/scene.hpp"
+#ifdef ONEPASS_HAS_CUDA
+#include "onepass/detail/cuda.hpp"
+#endif
 
 namespace onepass::test {
 namespace {
@@ -50,6 +53,52 @@ TEST_P(OnBackend, GradientsHaveTheSameBitsInAnyLayout) {
     if (first.empty()) first = results;
     EXPECT_EQ(results, first);
   }
+}
+
+#ifdef ONEPASS_HAS_CUDA
+TEST_P(OnBackend, HugeStridesReachTheirNeighbours) {
+  if (GetParam() != Backend::cuda || ranks() > 1) GTEST_SKIP() << "for one rank on a GPU";
+  constexpr std::int64_t stride = std::int64_t{1} << 27;  // Rows lie 1 GiB apart.
+  constexpr int rows = 10;
+  detail::DeviceArray<double> memory;
+  try {
+    memory = detail::device_array<double>((rows - 1) * stride + 1);
+  } catch (const Error&) {
+    GTEST_SKIP() << "needs 9 GiB on the GPU";
+  }
+  for (int row = 0; row < rows; ++row) {
+    const double square = row * row;
+    detail::check_cuda(
+        cudaMemcpy(memory.get() + row * stride, &square, sizeof square, cudaMemcpyDefault));
+  }
+  const Grid grid{.cells = {1, rows - 2, 1}, .upper = {1, rows - 2, 1}, .order = 2};
+  for (const int direction : {1, -1}) {
+    Scene scene(options(), grid, {1, 1, 1});
+    scene.service.add_field("a", View{.data = memory.get() + (direction > 0 ? 1 : 8) * stride,
+                                      .memory = Memory::device,
+                                      .box = {{}, grid.cells},
+                                      .strides = {0, direction * stride, 0},
+                                      .ghosts = {0, 1, 0}});
+    EXPECT_THAT(scene.numbers({"sum(ddy(a/2))"}), ElementsAre(direction * 36));
+  }
+}
+#endif
+
+TEST_P(OnBackend, BackwardStridesReachTheirNeighbours) {
+  Scene scene(options(), {.cells = {40, 11, 9}, .upper = {40, 11, 9}, .order = 2}, {1, 1, 1});
+  std::vector<View> views =
+      scene.store([](const Index3& c) { return static_cast<double>(c[0] + 3 * c[1] + 5 * c[2]); },
+                  {.ghosts = 1, .fill_ghosts = true});
+  for (View& view : views) {
+    for (int axis = 0; axis < 3; ++axis) {
+      view.data =
+          static_cast<const double*>(view.data) + (view.box.cells[axis] - 1) * view.strides[axis];
+      view.strides[axis] *= -1;
+    }
+  }
+  scene.service.add_field("a", views);
+  EXPECT_THAT(scene.numbers({"mean(ddx(a))", "min(ddy(a))", "max(ddz(a))"}),
+              ElementsAre(-1, -3, -5));
 }
 
 TEST_P(OnBackend, AnUnusedAxisNeedsNoGhostCells) {
