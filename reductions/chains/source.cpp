@@ -6,6 +6,7 @@
 #include <set>
 
 #include "onepass/error.hpp"
+#include "reductions/cuda/compile.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -18,10 +19,6 @@ constexpr std::size_t most_arguments = 4000;
 constexpr int loads_in_flight = 8;
 constexpr int unrolled_instructions = 400;
 constexpr int instructions_to_gather = 14;
-
-const char* c_type(Type type) {
-  return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
-}
 
 const char* total_type(Gather gather) {
   if (gather == Gather::sum) return "sweeps::Sum";

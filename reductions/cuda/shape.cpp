@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "reductions/cuda/compile.hpp"
 #include "reductions/kernel/tables.hpp"
 
 namespace onepass::detail {
@@ -25,10 +26,6 @@ constexpr int most_turns = 4;
 constexpr int most_staged = 32;
 /// Divisions and square roots that share one check of their operands.
 constexpr int most_quick_operations = 10;
-
-const char* c_type(Type type) {
-  return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
-}
 
 class Writer {
  public:
