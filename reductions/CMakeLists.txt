@@ -10,7 +10,8 @@ target_compile_features(onepass_primitives PUBLIC cxx_std_20)
 target_link_libraries(onepass_primitives PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 
 # The service's back ends and the combine over ranks.
-onepass_library(reductions communicator.cpp pipeline.cpp cpu/cpu_kernel.cpp cpu/gatherer.cpp)
+onepass_library(reductions
+  communicator.cpp pipeline.cpp cpu/cpu_kernel.cpp cpu/gatherer.cpp cpu/recipe.cpp)
 target_link_libraries(onepass_reductions
   PUBLIC onepass::primitives MPI::MPI_CXX PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 

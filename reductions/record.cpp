@@ -22,6 +22,10 @@ void reset(std::span<Word> record, const Sections& items) {
   std::ranges::copy(items.items, record.begin());
 }
 
+BinnedSum sequel_of(const Word* item) {
+  return BinnedSum(std::min(static_cast<int>(item[0]), highest_window));
+}
+
 void merge_sum(Word* item, const BinnedSum& sum) { merge_sum_words(item, item_of(sum).words); }
 
 void merge_least(Word* item, Bits key) {

@@ -19,6 +19,9 @@ void reset(std::span<Word> record, const Sections& items);
 /// Merges two records of one layout, which it reads from their header.
 void merge_records(Word* into, const Word* from);
 
+/// An empty sum for more terms of an item. It starts in the item's window, and so seldom rises.
+BinnedSum sequel_of(const Word* item);
+
 /// These add to one item of a record.
 void merge_sum(Word* item, const BinnedSum& sum);
 void merge_least(Word* item, Bits key);

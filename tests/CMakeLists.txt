@@ -5,7 +5,7 @@ add_executable(onepass_tests
   support/main.cpp support/scene.cpp ../reductions/reference.cpp
   reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
   reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
-  reductions/sums_test.cpp
+  reductions/sum_item_test.cpp reductions/sums_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
 target_compile_options(onepass_tests PRIVATE -O0)

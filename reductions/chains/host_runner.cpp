@@ -32,8 +32,9 @@ struct alignas(64) Total {
 
   void gather(Gather kind, const Run& run, const double* values, const double* mask) {
     if (kind == Gather::sum) {
-      const auto window = static_cast<int>(sum.words[0]);
-      merge_sum(sum.words, loops::binned_sum(run.length, values, nullptr, window));
+      BinnedSum more = sequel_of(sum.words);
+      loops::add_terms(more, run.length, values, nullptr);
+      merge_sum(sum.words, more);
     } else if (kind == Gather::count) {
       count += loops::count(run.length, values);
     } else if (kind == Gather::least) {
@@ -124,8 +125,9 @@ class HostRunner final : public Runner {
     const std::vector<int>& roots = sweep.program.roots;
     const std::size_t accumulators = sweep.accumulators.size();
     interpreter.move_to(run);
-    for (std::size_t i = 0; 2 * i < roots.size(); ++i) {
-      interpreter.advance(tape.ready_after(i));
+    for (const Turn& turn : tape.turns()) {
+      const std::size_t i = turn.pair;
+      interpreter.advance(turn.ready);
       const double* values = interpreter.values(roots[2 * i]);
       if (i < accumulators) {
         worker.totals[i].gather(graph_.accumulator(sweep.accumulators[i]).gather, run, values,

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "reductions/cpu/gatherer.hpp"
 #include "reductions/kernel.hpp"
@@ -12,12 +13,17 @@ namespace {
 
 /// Below this many cells, waking the threads costs more than they save.
 constexpr std::int64_t cells_worth_threads = 16384;
+/// A thread's share of a block is cut into pieces of at least this many cells.
+constexpr std::int64_t cells_in_piece = 32768;
 
 class CpuKernel final : public Kernel {
  public:
-  CpuKernel(const Graph& graph, const Pass& pass, Sums sums) : pass_(pass) {
-    for (const Group& group : pass.groups) recipes_.emplace_back(graph, group);
-    for (const Recipe& recipe : recipes_) tapes_.emplace_back(graph, recipe.program, pass.uniforms);
+  CpuKernel(const Graph& graph, const Pass& pass, Sums sums)
+      : pass_(pass), queues_(omp_get_max_threads()) {
+    for (const Group& group : pass.groups) recipes_.emplace_back(graph, group, sums);
+    for (const Recipe& recipe : recipes_) {
+      tapes_.emplace_back(graph, recipe.program, pass.uniforms, recipe.carriers);
+    }
     for (int thread = 0; thread < omp_get_max_threads(); ++thread) {
       workers_.push_back({{}, {graph, pass, sums}});
       for (const Tape& tape : tapes_) workers_.back().interpreter.reserve(tape);
@@ -30,16 +36,14 @@ class CpuKernel final : public Kernel {
     std::int64_t cells = 0;
     for (const Box& box : blocks.boxes) cells += box.size();
     const int shares = cells < cells_worth_threads ? 1 : static_cast<int>(workers_.size());
-    const auto work = [&](int share) {
-      Worker& worker = workers_[share];
-      worker.gatherer.reset();
-      for (std::size_t group = 0; group < tapes_.size(); ++group) {
-        worker.interpreter.start(tapes_[group], blocks, uniforms);
-        worker.gatherer.start(pass_.groups[group], recipes_[group]);
-        for (std::size_t block = 0; block < blocks.boxes.size(); ++block) {
-          visit(worker, group, blocks, block, static_cast<int>((share + block) % shares), shares);
-        }
-      }
+    const std::int64_t cuts =
+        cells / std::max<std::int64_t>(std::ssize(blocks.boxes), 1) / shares / cells_in_piece;
+    const Sharing sharing{blocks, uniforms, shares, std::max<std::int64_t>(cuts, 1)};
+    for (Queue& queue : queues_) queue.taken = 0;
+    // A thread's own share lies in memory near it. Once that is done, it helps with the others.
+    const auto work = [&](int own) {
+      workers_[own].gatherer.reset();
+      for (int i = 0; i < shares; ++i) take_pieces(workers_[own], sharing, (own + i) % shares);
     };
     if (shares == 1) {
       work(0);
@@ -64,9 +68,39 @@ class CpuKernel final : public Kernel {
     Gatherer gatherer;
   };
 
-  /// Runs a group over one share of a block.
+  /// The pieces of a share are numbered by group, then block, then cut.
+  struct alignas(64) Queue {
+    std::atomic<std::int64_t> taken;
+  };
+
+  struct Sharing {
+    const Blocks& blocks;
+    std::span<const double> uniforms;
+    int shares;
+    std::int64_t cuts;  ///< Of each share of each block.
+  };
+
+  void take_pieces(Worker& worker, const Sharing& sharing, int share) {
+    std::int64_t next = queues_[share].taken++;
+    std::int64_t end = 0;
+    for (std::size_t group = 0; group < tapes_.size(); ++group) {
+      const std::int64_t cuts = pass_.groups[group].only_cell ? 1 : sharing.cuts;
+      const std::int64_t first = end;
+      end += std::ssize(sharing.blocks.boxes) * cuts;
+      if (next >= end) continue;
+      worker.interpreter.start(tapes_[group], sharing.blocks, sharing.uniforms);
+      worker.gatherer.start(pass_.groups[group], recipes_[group]);
+      for (; next < end; next = queues_[share].taken++) {
+        const std::int64_t block = (next - first) / cuts;
+        const std::int64_t piece = (share + block) % sharing.shares * cuts + (next - first) % cuts;
+        visit(worker, group, sharing.blocks, block, piece, sharing.shares * cuts);
+      }
+    }
+  }
+
+  /// Runs a group over one piece of a block.
   void visit(Worker& worker, std::size_t group_index, const Blocks& blocks, std::size_t block,
-             int share, int shares) const {
+             std::int64_t piece, std::int64_t pieces) const {
     const Group& group = pass_.groups[group_index];
     const Box box = visited_part(blocks.boxes[block], group.only_cell);
     if (box.size() == 0) return;
@@ -78,8 +112,8 @@ class CpuKernel final : public Kernel {
     const std::int64_t rows = std::max<std::int64_t>(run_length / box.cells[along], 1);
     const std::int64_t per_column = (box.cells[middle] + rows - 1) / rows;
     const std::int64_t runs = per_row * per_column * box.cells[outer];
-    const std::int64_t first = runs * share / shares;
-    const std::int64_t end = runs * (share + 1) / shares;
+    const std::int64_t first = runs * piece / pieces;
+    const std::int64_t end = runs * (piece + 1) / pieces;
     Index3 next = box.first;
     next[along] += first % per_row * run_length;
     next[middle] += first / per_row % per_column * rows;
@@ -103,9 +137,8 @@ class CpuKernel final : public Kernel {
       }
       if (i + 1 < end) run.next = next;
       worker.interpreter.move_to(run);
-      for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
-        worker.interpreter.advance(tapes_[group_index].ready_after(fold));
-        worker.gatherer.gather(fold, run, worker.interpreter);
+      for (const Turn& turn : tapes_[group_index].turns()) {
+        worker.gatherer.gather(turn, run, worker.interpreter);
       }
       if (i + 1 == end || (i + 1) % Gatherer::most_runs == 0) worker.gatherer.settle();
     }
@@ -115,6 +148,7 @@ class CpuKernel final : public Kernel {
   std::vector<Recipe> recipes_;
   std::vector<Tape> tapes_;
   std::vector<Worker> workers_;
+  std::vector<Queue> queues_;
   std::array<std::vector<Word>, queue_depth> records_;
 };
 

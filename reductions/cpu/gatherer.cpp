@@ -11,28 +11,7 @@ namespace {
 /// Keeps what two threads write off one cache line.
 constexpr std::size_t padding = 16;
 
-bool is_open_sum(const Accumulator& accumulator) {
-  return accumulator.gather == Gather::sum && accumulator.axis == no_axis;
-}
-
 }  // namespace
-
-Recipe::Recipe(const Graph& graph, const Group& group) {
-  std::vector<NodeId> roots;
-  for (const Fold& fold : group.folds) {
-    const Accumulator& accumulator = fold.accumulator;
-    const Node& node = graph[accumulator.value];
-    const auto ends_in = [&](Gather gather, Op op) {
-      return accumulator.gather == gather && node.per_cell && node.form == Form::arithmetic &&
-             node.op == op;
-    };
-    negated.push_back(ends_in(Gather::least, Op::negate));
-    const bool split = negated.back() || ends_in(Gather::sum, Op::multiply);
-    roots.push_back(split ? node.operands[0] : accumulator.value);
-    roots.push_back(split ? node.operands[1] : accumulator.mask);
-  }
-  program = lower(graph, roots);
-}
 
 Gatherer::Gatherer(const Graph& graph, const Pass& pass, Sums sums)
     : graph_(graph), pass_(pass), sums_(sums), record_(pass.items.words() + padding) {
@@ -48,7 +27,8 @@ void Gatherer::start(const Group& group, const Recipe& recipe) {
   recipe_ = &recipe;
   for (std::size_t i = 0; i < group.folds.size(); ++i) {
     const Fold& fold = group.folds[i];
-    open_[i] = {&record_[pass_.items.word_of(section_of(fold.accumulator.gather), fold.item)], {}};
+    Word* item = &record_[pass_.items.word_of(section_of(fold.accumulator.gather), fold.item)];
+    open_[i] = {item, is_open_sum(fold.accumulator) ? sequel_of(item) : BinnedSum()};
   }
 }
 
@@ -57,17 +37,22 @@ void Gatherer::settle() {
     if (!is_open_sum(group_->folds[i].accumulator)) continue;
     auto& [item, sum] = open_[i];
     merge_sum(item, sum);
-    sum = BinnedSum(std::min(sum.window(), highest_window));
+    sum = sequel_of(item);
   }
 }
 
-void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter) {
+void Gatherer::gather(const Turn& turn, const Run& run, Interpreter& interpreter) {
+  const std::size_t fold = turn.pair;
+  interpreter.advance(turn.ready);
   const double* first = interpreter.values(recipe_->program.roots[2 * fold]);
   const double* second = interpreter.values(recipe_->program.roots[2 * fold + 1]);
   const Accumulator& accumulator = group_->folds[fold].accumulator;
   auto& [item, sum] = open_[fold];
-  if (is_open_sum(accumulator)) {
-    sum.merge(sum_of(run.size(), first, second, sum.window(), interpreter.take_wish()));
+  if (is_open_sum(accumulator) && sums_ == Sums::fast) {
+    sum.add(loops::plain_sum(run.size(), first, second));
+  } else if (is_open_sum(accumulator)) {
+    loops::add_terms(sum, run.size(), first, second, interpreter.take_wish(),
+                     interpreter.take_errand(turn.errand));
   } else if (accumulator.gather == Gather::histogram) {
     const Histogram& histogram = graph_.histogram(accumulator.histogram);
     const Binning binning = histogram.binning;
@@ -90,18 +75,14 @@ void Gatherer::gather(std::size_t fold, const Run& run, Interpreter& interpreter
   }
 }
 
-BinnedSum Gatherer::sum_of(int n, const double* values, const double* factors, int window,
-                           const double* wanted) const {
-  if (sums_ == Sums::reproducible) return loops::binned_sum(n, values, factors, window, wanted);
-  const double total = loops::plain_sum(n, values, factors);
-  return loops::binned_sum(1, &total, nullptr, window);
-}
-
 void Gatherer::add(std::size_t fold, Word* item, int n, const double* values,
                    const double* factors) const {
   const Gather gather = group_->folds[fold].accumulator.gather;
   if (gather == Gather::sum) {
-    merge_sum(item, sum_of(n, values, factors, static_cast<int>(item[0])));
+    BinnedSum sum = sequel_of(item);
+    sums_ == Sums::fast ? sum.add(loops::plain_sum(n, values, factors))
+                        : loops::add_terms(sum, n, values, factors);
+    merge_sum(item, sum);
   } else if (gather == Gather::count) {
     *item += loops::count(n, values);
   } else if (const bool negated = recipe_->negated[fold];

@@ -4,18 +4,9 @@
 #include <vector>
 
 #include "reductions/cpu/interpreter.hpp"
-#include "reductions/plan.hpp"
+#include "reductions/cpu/recipe.hpp"
 
 namespace onepass::detail {
-
-/// A group as the CPU runs it. Each fold has a pair of roots, and its own loop does the last
-/// operation where it can: a sum takes two factors, and a least value may be of a negation.
-struct Recipe {
-  Recipe(const Graph& graph, const Group& group);
-
-  Program program;
-  std::vector<bool> negated;
-};
 
 class Gatherer {
  public:
@@ -23,8 +14,8 @@ class Gatherer {
 
   void reset();
   void start(const Group& group, const Recipe& recipe);
-  /// The interpreter must have the fold's roots ready. The run is not along a profile's axis.
-  void gather(std::size_t fold, const Run& run, Interpreter& interpreter);
+  /// The run is not along a profile's axis.
+  void gather(const Turn& turn, const Run& run, Interpreter& interpreter);
   /// Completes the record for the current group. It must be called every `most_runs` runs.
   void settle();
   [[nodiscard]] const Word* record() const { return record_.data(); }
@@ -32,8 +23,6 @@ class Gatherer {
   static constexpr Word most_runs = binned_sum_capacity / run_length;
 
  private:
-  [[nodiscard]] BinnedSum sum_of(int n, const double* values, const double* factors, int window,
-                                 const double* wanted = nullptr) const;
   void add(std::size_t fold, Word* item, int n, const double* values, const double* factors) const;
   void find_least_cell(Word* item, const Run& run, const double* values, const double* mask) const;
 

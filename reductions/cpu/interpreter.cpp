@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "reductions/cpu/loops.hpp"
 #include "reductions/values.hpp"
 
 namespace onepass::detail {
@@ -27,10 +26,19 @@ std::int64_t distance_to_next(const Run& run, const View& view) {
   return distance;
 }
 
+/// Fetching is spread over all the carriers, since a core can wait for only a few lines at once.
+int bytes_in_wish(std::size_t carriers, std::size_t fields) {
+  const std::size_t parts = std::max<std::size_t>(carriers / std::max<std::size_t>(fields, 1), 1);
+  return static_cast<int>((sizeof(double) + parts - 1) / parts);
+}
+
 }  // namespace
 
-Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms)
-    : program_(program), cells_(graph.grid().cells) {
+Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms,
+           const std::vector<std::size_t>& carriers)
+    : program_(program),
+      cells_(graph.grid().cells),
+      wish_bytes_(bytes_in_wish(carriers.size(), program.fields.size())) {
   for (const Instruction& instruction : program.code) {
     Step step{.instruction = instruction};
     if (instruction.kind == Kind::uniform || instruction.kind == Kind::profile) {
@@ -50,9 +58,10 @@ Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Wo
   int ready = 0;
   for (std::size_t root = 0; root < program.roots.size(); ++root) {
     ready = std::max(ready, program.roots[root] + 1);
-    if (root % 2 == 1) ready_after_.push_back(ready);
+    if (root % 2 == 1) turns_.push_back({root / 2, static_cast<std::size_t>(ready)});
   }
   mark_leading_loads();
+  assign_errands(carriers);
   assign_buffers();
 }
 
@@ -70,6 +79,25 @@ void Tape::mark_leading_loads() {
   for (const auto& [field, leader] : leaders) leader->leads = true;
 }
 
+/// A division or square root goes to the two free carriers that were ready last, which wait for it.
+void Tape::assign_errands(const std::vector<std::size_t>& carriers) {
+  std::vector<std::size_t> waiting;
+  auto next = carriers.begin();
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    while (next != carriers.end() && turns_[*next].ready <= i) waiting.push_back(*next++);
+    const Instruction& instruction = steps_[i].instruction;
+    const bool slow = instruction.kind == Kind::arithmetic && steps_[i].axes == all_axes &&
+                      (instruction.op == Op::divide || instruction.op == Op::sqrt);
+    if (!slow || waiting.size() < 2) continue;
+    for (const Turn::Half half : {Turn::Half::second, Turn::Half::first}) {
+      turns_[waiting.back()] = {waiting.back(), i, half};
+      waiting.pop_back();
+    }
+  }
+  std::ranges::stable_sort(turns_, {},
+                           [](const Turn& turn) { return std::pair(turn.ready, turn.errand); });
+}
+
 void Tape::assign_buffers() {
   std::vector<std::size_t> last_use(steps_.size());
   for (std::size_t i = 0; i < steps_.size(); ++i) {
@@ -77,9 +105,11 @@ void Tape::assign_buffers() {
       if (operand >= 0) last_use[operand] = i;
     }
   }
-  for (std::size_t root = 0; root < program_.roots.size(); ++root) {
-    const int i = program_.roots[root];
-    if (i >= 0) last_use[i] = std::max(last_use[i], ready_after_[root / 2] - 1);
+  for (const Turn& turn : turns_) {
+    const std::size_t last = turn.errand == Turn::Half::none ? turn.ready - 1 : turn.ready;
+    for (const int i : {program_.roots[2 * turn.pair], program_.roots[2 * turn.pair + 1]}) {
+      if (i >= 0) last_use[i] = std::max(last_use[i], last);
+    }
   }
   std::vector<std::vector<std::size_t>> freed_by(steps_.size());
   std::vector<std::size_t> free;
@@ -99,7 +129,8 @@ void Tape::assign_buffers() {
 void Interpreter::reserve(const Tape& tape) {
   buffers_.resize(std::max(buffers_.size(), tape.buffers()));
   values_.resize(std::max(values_.size(), tape.size()));
-  wishes_.reserve(tape.program_.fields.size() + 16);  // The spare keeps it off a shared line.
+  wishes_.reserve(sizeof(double) * tape.program_.fields.size() +
+                  16);  // The spare keeps it off a shared line.
 }
 
 void Interpreter::start(const Tape& tape, const Blocks& blocks, std::span<const double> uniforms) {
@@ -139,6 +170,21 @@ void Interpreter::advance(std::size_t end) {
   }
 }
 
+loops::Errand Interpreter::take_errand(Turn::Half half) {
+  if (half == Turn::Half::none) return {};
+  const Tape::Step& step = tape_->steps_[next_];
+  const auto& operands = step.instruction.operands;
+  double* out = buffers_[step.buffer].values.data();
+  const int middle = run_.size() / 2;
+  const int start = half == Turn::Half::first ? 0 : middle;
+  if (half == Turn::Half::second) values_[next_++] = out;
+  return {.op = step.instruction.op,
+          .cells = half == Turn::Half::first ? middle : run_.size() - middle,
+          .a = values_[operands[0]] + start,
+          .b = values_[operands[operands[1] < 0 ? 0 : 1]] + start,
+          .out = out + start};
+}
+
 /// Doubles that lie in order are used in place.
 const double* Interpreter::load(const Tape::Step& step, double* out) {
   const Instruction& instruction = step.instruction;
@@ -150,12 +196,20 @@ const double* Interpreter::load(const Tape::Step& step, double* out) {
   }
   if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
     const double* values = static_cast<const double*>(view.data) + element;
-    if (step.leads && run_.next) wishes_.push_back(values + distance_to_next(run_, view));
+    if (step.leads && run_.next) wish_for(values + distance_to_next(run_, view));
     if (run_.rows == 1 || view.strides[run_.across] == run_.length) return values;
   }
   loops::gather({run_.length, view.strides[run_.axis]}, {run_.rows, view.strides[run_.across]},
                 static_cast<const char*>(view.data) + element * size_of(view.type), view.type, out);
   return out;
+}
+
+void Interpreter::wish_for(const double* values) {
+  for (int end = sizeof(double); end > 0; end -= tape_->wish_bytes_) {
+    const int start = std::max(end - tape_->wish_bytes_, 0);
+    wishes_.push_back(
+        {reinterpret_cast<const char*>(values) + std::ptrdiff_t{start} * run_.size(), end - start});
+  }
 }
 
 /// A value is computed once for all the cells that share it.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reductions/blocks.hpp"
+#include "reductions/cpu/loops.hpp"
 #include "reductions/program.hpp"
 
 namespace onepass::detail {
@@ -27,16 +28,25 @@ struct Run {
   [[nodiscard]] int size() const { return rows * length; }
 };
 
+/// When a pair of roots is used. Their values last until more instructions are run.
+struct Turn {
+  enum class Half : std::uint8_t { none, first, second };
+
+  std::size_t pair = 0;
+  std::size_t ready = 0;     ///< How many instructions must have run.
+  Half errand = Half::none;  ///< Of the next instruction.
+};
+
 /// A program with its values assigned to buffers.
 class Tape {
  public:
-  Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms);
+  /// The pairs of roots in `carriers`, which rise, go to loops that can run errands.
+  Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms,
+       const std::vector<std::size_t>& carriers = {});
 
   [[nodiscard]] std::size_t size() const { return steps_.size(); }
   [[nodiscard]] std::size_t buffers() const { return buffers_; }
-  /// How many instructions must have run for a root and the one after it to be ready. Their values
-  /// last until more are run.
-  [[nodiscard]] std::size_t ready_after(std::size_t pair) const { return ready_after_[pair]; }
+  [[nodiscard]] const std::vector<Turn>& turns() const { return turns_; }
 
  private:
   friend class Interpreter;
@@ -51,13 +61,15 @@ class Tape {
   };
 
   void mark_leading_loads();
+  void assign_errands(const std::vector<std::size_t>& carriers);
   void assign_buffers();
 
   const Program& program_;
   Index3 cells_;
   std::vector<Step> steps_;
-  std::vector<std::size_t> ready_after_;
+  std::vector<Turn> turns_;
   std::size_t buffers_ = 0;
+  int wish_bytes_;
 };
 
 /// One thread's working memory.
@@ -69,15 +81,17 @@ class Interpreter {
   void move_to(const Run& run);
   /// Runs the instructions up to `end`.
   void advance(std::size_t end);
+  /// Hands out half of the next instruction, which counts as run once both halves are out.
+  loops::Errand take_errand(Turn::Half half);
   /// Null for instruction -1.
   [[nodiscard]] const double* values(int instruction) const {
     return instruction < 0 ? nullptr : values_[instruction];
   }
-  /// Values that the next run will load, or null. Each is given once, to be fetched by a loop that
-  /// has arithmetic to do meanwhile.
-  const double* take_wish() {
-    if (wishes_.empty()) return nullptr;
-    const double* wish = wishes_.back();
+  /// Values that the next run will load, if any are left. Each part is given once, to be fetched by
+  /// a loop that has arithmetic to do meanwhile.
+  loops::Wish take_wish() {
+    if (wishes_.empty()) return {};
+    const loops::Wish wish = wishes_.back();
     wishes_.pop_back();
     return wish;
   }
@@ -88,6 +102,7 @@ class Interpreter {
   };
 
   const double* load(const Tape::Step& step, double* out);
+  void wish_for(const double* values);
   void compute(const Tape::Step& step, double* out);
   /// Gives the n cells from the start of a row their values.
   void execute(const Tape::Step& step, int row, int n, double* out) const;
@@ -101,7 +116,7 @@ class Interpreter {
   std::size_t next_ = 0;
   std::vector<Buffer> buffers_;
   std::vector<const double*> values_;
-  std::vector<const double*> wishes_;
+  std::vector<loops::Wish> wishes_;
 };
 
 /// Evaluates a per-cell node that reads no field into `out`, x fastest. `box` counts from 0.

@@ -31,38 +31,83 @@ struct Terms {
   }
 };
 
-/// Deposits every term on trust, and starts again with care if one did not fit.
-template <bool Products>
-ONEPASS_INLINE BinnedSum sum_in_bins(int n, Terms<Products> terms, BinnedSum sum,
-                                     const double* wanted) {
-  const double scale = sum.scale();
-  const Bits largest = sum.largest();
-  constexpr int line = 8;
-  std::array<Bits, line> top{}, middle{}, bottom{}, excesses{};
-  const auto add = [&](int lane, double term) {
-    const BinnedSum::Slices slices = BinnedSum::biased_slices(term, scale);
-    top[lane] += slices.top;
-    middle[lane] += slices.middle;
-    bottom[lane] += slices.bottom;
-    excesses[lane] |= largest - (bits_of(term) & ~sign_bit);
-  };
-  const int whole = n / line * line;
-  for (int i = 0; i < whole; i += line) {
-    __builtin_prefetch(wanted + i);
+constexpr int line = 8;
+
+/// Does half a line of an errand for each line of terms.
+template <Op Which>
+struct Aside {
+  const double* a;
+  const double* b;
+  double* out;
+
+  ONEPASS_INLINE static void run(const double* x, const double* y, double* __restrict result) {
 #pragma GCC unroll 1
-    for (int lane = 0; lane < line; ++lane) add(lane, terms[i + lane]);
+    for (int i = 0; i < line / 2; ++i) {
+      result[i] = Which == Op::divide ? operations::divide(x[i], y[i]) : operations::sqrt(x[i]);
+    }
+  }
+  ONEPASS_INLINE void step() {
+    run(a, b, out);
+    a += line / 2;
+    b += line / 2;
+    out += line / 2;
+  }
+};
+
+/// Deposits n terms, a multiple of `line`, or none if one may not fit.
+template <bool Products, class... Asides>
+ONEPASS_INLINE bool deposit_all(BinnedSum& sum, int n, Terms<Products> terms, Wish wish,
+                                Asides... asides) {
+  // In this unit the window ends at 2, so the exponent's highest bit shows any term past it.
+  constexpr double unit = 0x1p-38;
+  constexpr double bias = BinnedSum::shifter * unit;
+  const double scale = sum.scale() * unit;
+  std::array<Bits, line> top{}, middle{}, bottom{}, sizes{};
+#pragma GCC unroll 2
+  for (int i = 0; i < n; i += line) {
+    __builtin_prefetch(wish.start + std::ptrdiff_t{i} * wish.bytes);
+    (asides.step(), ...);
+#pragma GCC unroll 1
+    for (int lane = 0; lane < line; ++lane) {
+      const BinnedSum::Slices slices = BinnedSum::biased_slices(terms[i + lane], scale, bias);
+      top[lane] += slices.top;
+      middle[lane] += slices.middle;
+      bottom[lane] += slices.bottom;
+      sizes[lane] |= bits_of(bias - from_bits(slices.top));
+    }
   }
   BinnedSum::Slices total{};
-  Bits excess = 0;
+  Bits size = 0;
 #pragma GCC unroll 1
   for (int lane = 0; lane < line; ++lane) {
     total = {total.top + top[lane], total.middle + middle[lane], total.bottom + bottom[lane]};
-    excess |= excesses[lane];
+    size |= sizes[lane];
   }
-  const bool fitted = (excess & sign_bit) == 0;
-  if (fitted) sum.deposit(BinnedSum::unbiased(total, whole));
-  for (int i = fitted ? whole : 0; i < n; ++i) sum.add(terms[i]);
-  return sum;
+  // The highest window's scale is subnormal in this unit.
+  if ((size & bits_of(2.0)) != 0 || sum.window() >= highest_window) return false;
+  sum.deposit(BinnedSum::unbiased(total, n, bias));
+  return true;
+}
+
+template <bool Products>
+ONEPASS_INLINE void add_in_bins(BinnedSum& sum, int n, Terms<Products> terms, Wish wish,
+                                const Errand& errand) {
+  const int whole = n / line * line;
+  const auto [op, cells, a, b, out] = errand;
+  bool deposited = cells == 0 ? deposit_all(sum, whole, terms, wish)
+                   : op == Op::divide
+                       ? deposit_all(sum, whole, terms, wish, Aside<Op::divide>{a, b, out})
+                       : deposit_all(sum, whole, terms, wish, Aside<Op::sqrt>{a, b, out});
+  for (int i = whole / 2; i < cells; ++i) out[i] = apply(op, a[i], b[i], 0);
+  if (!deposited) {
+    Word largest = 0;
+    for (int i = 0; i < whole; ++i) {
+      largest = std::max(largest, static_cast<Word>(bits_of(terms[i]) & ~sign_bit));
+    }
+    if (from_bits(largest) < infinity()) sum.admit(from_bits(largest));
+    deposited = deposit_all(sum, whole, terms, wish);
+  }
+  for (int i = deposited ? whole : 0; i < n; ++i) sum.add(terms[i]);
 }
 
 template <bool Products>
@@ -101,12 +146,11 @@ ONEPASS_SIMD_CLONES void gather(Spaced row, Spaced rows, const void* data, Type 
   if (type == Type::int32) convert<std::int32_t>(row, rows, data, out);
 }
 
-ONEPASS_SIMD_CLONES BinnedSum binned_sum(int n, const double* values, const double* factors,
-                                         int lowest_window, const double* wanted) {
-  if (wanted == nullptr) wanted = values;
-  const BinnedSum empty(std::min(lowest_window, highest_window));
-  return factors == nullptr ? sum_in_bins<false>(n, {values, factors}, empty, wanted)
-                            : sum_in_bins<true>(n, {values, factors}, empty, wanted);
+ONEPASS_SIMD_CLONES void add_terms(BinnedSum& sum, int n, const double* values,
+                                   const double* factors, Wish wish, const Errand& errand) {
+  if (wish.start == nullptr) wish.start = reinterpret_cast<const char*>(values);
+  factors == nullptr ? add_in_bins<false>(sum, n, {values, factors}, wish, errand)
+                     : add_in_bins<true>(sum, n, {values, factors}, wish, errand);
 }
 
 ONEPASS_SIMD_CLONES double plain_sum(int n, const double* values, const double* factors) {

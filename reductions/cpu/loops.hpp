@@ -22,11 +22,26 @@ struct Spaced {
 /// Converts the rows, and puts them end to end.
 void gather(Spaced row, Spaced rows, const void* data, Type type, double* out);
 
-/// The sum of the values, each times its factor unless `factors` is null. It is in window
-/// `lowest_window` or, if the terms need it, a higher one. Meanwhile n values at `wanted`, if that
-/// is not null, are fetched into the cache.
-BinnedSum binned_sum(int n, const double* values, const double* factors, int lowest_window,
-                     const double* wanted = nullptr);
+/// Quotients or square roots. The divider is slow and works beside the other units, so a sum that
+/// takes these along hides much of their time.
+struct Errand {
+  Op op = Op::divide;
+  int cells = 0;
+  const double* a = nullptr;
+  const double* b = nullptr;  ///< Readable for a square root too.
+  double* out = nullptr;
+};
+
+/// Memory for a sum to fetch into the cache: so many bytes for each of its terms.
+struct Wish {
+  const char* start = nullptr;
+  int bytes = 0;
+};
+
+/// Adds the values, each times its factor unless `factors` is null. An errand has n / 2 cells or
+/// one more.
+void add_terms(BinnedSum& sum, int n, const double* values, const double* factors, Wish wish = {},
+               const Errand& errand = {});
 double plain_sum(int n, const double* values, const double* factors);
 
 /// Of the values or their negations. NaN if any is.

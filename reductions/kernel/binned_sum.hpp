@@ -53,9 +53,6 @@ class BinnedSum {
 #endif
   }
 
-  /// The greatest magnitude that fits, as bits.
-  [[nodiscard]] ONEPASS_INLINE Bits largest() const { return (Bits{limit_} << 32U) - 1; }
-
   /// Makes room for any term.
   ONEPASS_INLINE void admit(double term) {
     const auto exponent = static_cast<unsigned>(bits_of(term) >> 52U) & 0x7ffU;
@@ -76,19 +73,23 @@ class BinnedSum {
     Bits top, middle, bottom;
   };
 
-  /// Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits. All else is exact.
-  ONEPASS_INLINE static Slices biased_slices(double term, double scale) {
-    const double top = ::fma(term, scale, shifter);
-    const double rest = ::fma(term, scale, shifter - top);
-    const double middle = ::fma(rest, 0x1p40, shifter);
-    const double bottom = ::fma(rest, 0x1p80, ::fma(middle, -0x1p40, shifter * (0x1p40 + 1)));
+  /// Adding this rounds to an integer and leaves it in the low bits.
+  static constexpr double shifter = 0x1.8p52;
+
+  /// All but those roundings is exact. The slices are the same if `scale` and `bias` are both
+  /// multiplied by a power of two.
+  ONEPASS_INLINE static Slices biased_slices(double term, double scale, double bias = shifter) {
+    const double top = ::fma(term, scale, bias);
+    const double rest = ::fma(term, scale, bias - top);
+    const double middle = ::fma(rest, 0x1p40, bias);
+    const double bottom = ::fma(rest, 0x1p80, ::fma(middle, -0x1p40, bias * (0x1p40 + 1)));
     return {bits_of(top), bits_of(middle), bits_of(bottom)};
   }
 
   /// Takes the bias out of the total of so many terms' slices.
-  ONEPASS_INLINE static Slices unbiased(const Slices& total, int terms) {
-    const Bits bias = terms * bits_of(shifter);
-    return {total.top - bias, total.middle - bias, total.bottom - bias};
+  ONEPASS_INLINE static Slices unbiased(const Slices& total, int terms, double bias = shifter) {
+    const Bits all = terms * bits_of(bias);
+    return {total.top - all, total.middle - all, total.bottom - all};
   }
 
   ONEPASS_INLINE void deposit(const Slices& slices) {
@@ -121,7 +122,6 @@ class BinnedSum {
 #endif
 
  private:
-  static constexpr double shifter = 0x1.8p52;
   static constexpr unsigned window_step = unsigned{bin_width} << 20U;
   static constexpr unsigned nonfinite_flags = 7;
 

@@ -36,7 +36,9 @@
   X(floor, 1, ::floor(a))                                       \
   X(sign, 1, a > 0 ? 1.0 : a < 0 ? -1.0 : a + 0.0)              \
   X(nan, 1, is_nan(a) ? 1.0 : 0.0)                              \
-  X(finite, 1, ::fabs(a) < infinity() ? 1.0 : 0.0)
+  X(finite, 1, ::fabs(a) < infinity() ? 1.0 : 0.0)              \
+  X(add_product, 3, a + b * c)                                  \
+  X(subtract_product, 3, a - b * c)
 // clang-format on
 
 namespace onepass::detail {

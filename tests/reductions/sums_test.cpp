@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "reductions/reference.hpp"
 #include "tests/support/scene.hpp"
@@ -58,6 +59,34 @@ TEST_P(OnBackend, SumsFollowIeeeAtInfinity) {
                      "sum(1e308 + 0*x)", "mean(1e308 + 0*x)", "-sum(-(0/0))",
                      "sum(if(first, 1.7e308, if(last, -1.7e308, 0)))", "sum(5e-324)"});
   EXPECT_EQ(bits(results), bits(Values{inf, -inf, nan, nan, inf, 1e308, nan, 0, 6630 * 5e-324}));
+}
+
+// On the CPU, sums take divisions and roots along in their loops, whatever becomes of the sums.
+TEST_P(OnBackend, SumsAndQuotientsDoNotDisturbEachOther) {
+  const std::vector<std::string> expressions{
+      "sum(a)",     "sum(a*1e305)", "sum(a*(0/0))",     "sum(a*b)",         "sum(a/b)",
+      "sum(a - b)", "sum(a^2)",     "sum(sqrt(b + 1))", "max(a - 3*(b/a))", "min(a*b + 1/(a + b))"};
+  const auto evaluate = [&](const std::vector<std::string>& some) {
+    Scene scene(options(), awkward);
+    scene.add("a", noise(1));
+    scene.add("b", noise(2), {.ghosts = 1});
+    return scene.numbers(some);
+  };
+  Values alone;
+  for (const std::string& expression : expressions) alone.push_back(evaluate({expression})[0]);
+  EXPECT_EQ(bits(evaluate(expressions)), bits(alone));
+}
+
+TEST_P(OnBackend, ThreadsVisitEachCellOfLargeBlocksOnce) {
+  Scene scene(options(), {.cells = {300, 67, 61}, .upper = {300, 67, 61}}, {1, 1, 2});
+  scene.service.add_derived_field("cell", "ix + 300*(iy + 67*iz)");
+  constexpr double cells = 300 * 67 * 61;
+  const std::vector<Values> results = scene.evaluate(
+      {"sum(cell)", "count(cell >= 0)", "sum(cell, by=y)", "probe(cell, x=0.5, y=0.5, z=60.5)"});
+  EXPECT_EQ(results[0][0], cells * (cells - 1) / 2);
+  EXPECT_EQ(results[1][0], cells);
+  EXPECT_EQ(std::accumulate(results[2].begin(), results[2].end(), 0.0), results[0][0]);
+  EXPECT_EQ(results[3][0], 300 * 67 * 60);
 }
 
 TEST_P(OnBackend, AMeanDividesByTheGlobalCount) {

@@ -1,0 +1,84 @@
+#include "reductions/cpu/recipe.hpp"
+
+#include <utility>
+
+namespace onepass::detail {
+namespace {
+
+bool does(const Instruction& instruction, Op op) {
+  return instruction.kind == Instruction::Kind::arithmetic && instruction.op == op;
+}
+
+/// Each instruction's readers, roots included.
+std::vector<int> count_uses(const Program& program) {
+  std::vector<int> uses(program.code.size());
+  const auto count = [&](const auto& sources) {
+    for (const int source : sources) {
+      if (source >= 0) ++uses[source];
+    }
+  };
+  for (const Instruction& instruction : program.code) count(instruction.operands);
+  count(program.roots);
+  return uses;
+}
+
+void drop_unused(Program& program) {
+  const std::vector<int> uses = count_uses(program);
+  std::vector<int> places(uses.size());
+  const auto renumber = [&](auto& sources) {
+    for (int& source : sources) {
+      if (source >= 0) source = places[source];
+    }
+  };
+  std::vector<Instruction> kept;
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    if (uses[i] == 0) continue;
+    places[i] = static_cast<int>(kept.size());
+    renumber(kept.emplace_back(program.code[i]).operands);
+  }
+  renumber(program.roots);
+  program.code = std::move(kept);
+}
+
+/// A product that is only added or subtracted joins that loop, and is never stored.
+void absorb_products(Program& program) {
+  const std::vector<int> uses = count_uses(program);
+  const auto is_lone_product = [&](int i) {
+    return uses[i] == 1 && does(program.code[i], Op::multiply);
+  };
+  for (Instruction& instruction : program.code) {
+    const bool adds = does(instruction, Op::add);
+    if (!adds && !does(instruction, Op::subtract)) continue;
+    int rest = instruction.operands[0];
+    int product = instruction.operands[1];
+    if (adds && !is_lone_product(product)) std::swap(rest, product);
+    if (!is_lone_product(product)) continue;
+    const auto& factors = program.code[product].operands;
+    instruction.op = adds ? Op::add_product : Op::subtract_product;
+    instruction.operands = {rest, factors[0], factors[1]};
+  }
+  drop_unused(program);
+}
+
+}  // namespace
+
+Recipe::Recipe(const Graph& graph, const Group& group, Sums sums) {
+  std::vector<NodeId> roots;
+  for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
+    const Accumulator& accumulator = group.folds[fold].accumulator;
+    const Node& node = graph[accumulator.value];
+    const auto ends_in = [&](Gather gather, Op op) {
+      return accumulator.gather == gather && node.per_cell && node.form == Form::arithmetic &&
+             node.op == op;
+    };
+    if (sums == Sums::reproducible && is_open_sum(accumulator)) carriers.push_back(fold);
+    negated.push_back(ends_in(Gather::least, Op::negate));
+    const bool split = negated.back() || ends_in(Gather::sum, Op::multiply);
+    roots.push_back(split ? node.operands[0] : accumulator.value);
+    roots.push_back(split ? node.operands[1] : accumulator.mask);
+  }
+  program = lower(graph, roots);
+  absorb_products(program);
+}
+
+}  // namespace onepass::detail
