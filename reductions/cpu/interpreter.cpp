@@ -55,10 +55,9 @@ Tape::Tape(const Graph& graph, const Program& program, const std::map<NodeId, Wo
     }
     steps_.push_back(step);
   }
-  int ready = 0;
-  for (std::size_t root = 0; root < program.roots.size(); ++root) {
-    ready = std::max(ready, program.roots[root] + 1);
-    if (root % 2 == 1) turns_.push_back({root / 2, static_cast<std::size_t>(ready)});
+  for (std::size_t pair = 0; pair < program.roots.size() / 2; ++pair) {
+    const std::size_t ready = std::max(program.roots[2 * pair], program.roots[2 * pair + 1]) + 1;
+    turns_.push_back({pair, ready});
   }
   mark_leading_loads();
   assign_errands(carriers);
@@ -80,7 +79,8 @@ void Tape::mark_leading_loads() {
 }
 
 /// A division or square root goes to the two free carriers that were ready last, which wait for it.
-void Tape::assign_errands(const std::vector<std::size_t>& carriers) {
+void Tape::assign_errands(std::vector<std::size_t> carriers) {
+  std::ranges::stable_sort(carriers, {}, [&](std::size_t pair) { return turns_[pair].ready; });
   std::vector<std::size_t> waiting;
   auto next = carriers.begin();
   for (std::size_t i = 0; i < steps_.size(); ++i) {

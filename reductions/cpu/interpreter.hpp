@@ -12,8 +12,8 @@
 
 namespace onepass::detail {
 
-/// Long enough to pay for the dispatch; short enough for a program's values to stay in L1.
-constexpr int run_length = 256;
+/// Longer runs pay less for the dispatch, and keep fewer of a program's values in L1.
+constexpr int run_length = 512;
 
 /// Consecutive cells along one axis of one block. Where rows are short, it holds several.
 struct Run {
@@ -40,7 +40,7 @@ struct Turn {
 /// A program with its values assigned to buffers.
 class Tape {
  public:
-  /// The pairs of roots in `carriers`, which rise, go to loops that can run errands.
+  /// The pairs of roots in `carriers` go to loops that can run errands.
   Tape(const Graph& graph, const Program& program, const std::map<NodeId, Word>& uniforms,
        const std::vector<std::size_t>& carriers = {});
 
@@ -61,7 +61,7 @@ class Tape {
   };
 
   void mark_leading_loads();
-  void assign_errands(const std::vector<std::size_t>& carriers);
+  void assign_errands(std::vector<std::size_t> carriers);
   void assign_buffers();
 
   const Program& program_;

@@ -65,7 +65,7 @@ ONEPASS_INLINE bool deposit_all(BinnedSum& sum, int n, Terms<Products> terms, Wi
   std::array<Bits, line> top{}, middle{}, bottom{}, sizes{};
 #pragma GCC unroll 2
   for (int i = 0; i < n; i += line) {
-    __builtin_prefetch(wish.start + std::ptrdiff_t{i} * wish.bytes);
+    __builtin_prefetch(wish.start + std::ptrdiff_t{i} * wish.bytes, 0, 2);  // Into L2.
     (asides.step(), ...);
 #pragma GCC unroll 1
     for (int lane = 0; lane < line; ++lane) {

@@ -78,15 +78,15 @@ TEST_P(OnBackend, SumsAndQuotientsDoNotDisturbEachOther) {
 }
 
 TEST_P(OnBackend, ThreadsVisitEachCellOfLargeBlocksOnce) {
-  Scene scene(options(), {.cells = {300, 67, 61}, .upper = {300, 67, 61}}, {1, 1, 2});
-  scene.service.add_derived_field("cell", "ix + 300*(iy + 67*iz)");
-  constexpr double cells = 300 * 67 * 61;
+  Scene scene(options(), {.cells = {600, 37, 61}, .upper = {600, 37, 61}}, {1, 1, 2});
+  scene.service.add_derived_field("cell", "ix + 600*(iy + 37*iz)");
+  constexpr double cells = 600 * 37 * 61;
   const std::vector<Values> results = scene.evaluate(
       {"sum(cell)", "count(cell >= 0)", "sum(cell, by=y)", "probe(cell, x=0.5, y=0.5, z=60.5)"});
   EXPECT_EQ(results[0][0], cells * (cells - 1) / 2);
   EXPECT_EQ(results[1][0], cells);
   EXPECT_EQ(std::accumulate(results[2].begin(), results[2].end(), 0.0), results[0][0]);
-  EXPECT_EQ(results[3][0], 300 * 67 * 60);
+  EXPECT_EQ(results[3][0], 600 * 37 * 60);
 }
 
 TEST_P(OnBackend, AMeanDividesByTheGlobalCount) {
