@@ -21,6 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(reductions)

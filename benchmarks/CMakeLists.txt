@@ -2,6 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(onepass_benchmarks cpu.cpp harness.cpp solver.cpp)
 onepass_configure(onepass_benchmarks)
+onepass_see_everything(onepass_benchmarks)
 target_link_libraries(onepass_benchmarks PRIVATE onepass_solver_parts benchmark::benchmark)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_benchmarks PRIVATE arrays.cu fields.cu flow.cu growth.cu)

@@ -7,7 +7,7 @@
 
 #include "benchmarks/harness.hpp"
 #include "benchmarks/mixes.hpp"
-#include "onepass/detail/simd.hpp"
+#include "reductions/base/simd.hpp"
 
 namespace onepass::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "benchmarks/harness.hpp"
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 
 namespace onepass::bench {
 

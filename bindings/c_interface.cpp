@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <sstream>
 
-#include "diagnostics/text.hpp"
 #include "onepass.h"
 #include "onepass/collective.hpp"
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/text.hpp"
 
 struct onepass_service {
   onepass::Service service;

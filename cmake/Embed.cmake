@@ -1,6 +1,6 @@
 # The script behind onepass_embed().
 
-set(source "#include \"reductions/embedded.hpp\"\nnamespace onepass::detail {\n")
+set(source "#include \"reductions/base/embedded.hpp\"\nnamespace onepass::detail {\n")
 string(APPEND source "const std::vector<EmbeddedFile>& ${FUNCTION}() {\n")
 string(APPEND source "  static const std::vector<EmbeddedFile> files{\n")
 foreach(path IN LISTS FILES)

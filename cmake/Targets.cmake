@@ -24,7 +24,6 @@ function(onepass_configure target)
     "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-fno-fast-math;-ffp-contract=off;-fno-math-errno;-fno-trapping-math>"
     "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>"
     "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${fortran_flags}>")
-  target_include_directories(${target} PRIVATE ${onepass_SOURCE_DIR})
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20 CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON INSTALL_RPATH_USE_LINK_PATH ON)
   if(ONEPASS_HAS_CUDA)
@@ -59,6 +58,13 @@ function(onepass_library name)
   add_library(onepass_${name} STATIC ${ARGN})
   onepass_configure(onepass_${name})
   onepass_publish(${name})
+endfunction()
+
+# A layer inside reductions/, whose objects go into one of that folder's two libraries.
+function(onepass_part name)
+  add_library(onepass_${name} OBJECT ${ARGN})
+  onepass_configure(onepass_${name})
+  target_link_libraries(onepass_${name} PRIVATE fmt::fmt)
 endfunction()
 
 # Gives a target the function onepass::detail::FUNCTION(), which returns the text of these files.

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -15,14 +15,15 @@ bool is_diagnostic(const Definition& definition) {
   return definition.role == Role::diagnostic || definition.role == Role::builtin;
 }
 
-Meaning single_number(Definitions& definitions, const Expression& expression, const char* label) {
-  const Meaning meaning = definitions.translate(expression, label);
-  const Node& node = definitions.graph()[meaning.node];
-  if (node.per_cell || node.axis != no_axis || meaning.recorded == Recorded::histogram) {
+Translation single_number(Definitions& definitions, const Expression& expression,
+                          const char* label) {
+  const Translation translation = definitions.translate(expression, label);
+  const Node& node = definitions.graph()[translation.node];
+  if (node.per_cell || node.axis != no_axis || translation.recorded == Recorded::histogram) {
     throw InputError(fmt::format("{}{}: {} must be a single number; use a reduction such as max()",
                                  prefix(expression.origin), label, quote(expression.text)));
   }
-  return meaning;
+  return translation;
 }
 
 void check_is_diagnostic(const Definitions& definitions, const Expression& name) {
@@ -57,9 +58,9 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   }
   for (Output& output : outputs) {
     for (const std::size_t i : output.diagnostics) {
-      output.roots.push_back(diagnostics[i].meaning.node);
-      if (diagnostics[i].meaning.cell != no_node)
-        output.roots.push_back(diagnostics[i].meaning.cell);
+      output.roots.push_back(diagnostics[i].translation.node);
+      if (diagnostics[i].translation.cell != no_node)
+        output.roots.push_back(diagnostics[i].translation.cell);
     }
   }
   plan_whole(graph, sums);
@@ -83,7 +84,7 @@ void Agenda::add_diagnostic(Definitions& definitions, const std::string& name, D
   if (details.units.empty()) details.units = definition.details.units;
   if (details.description.empty()) details.description = definition.details.description;
   diagnostics.push_back({&definition, std::move(details), definitions.translate(definition)});
-  if (definitions.graph()[diagnostics.back().meaning.node].per_cell) {
+  if (definitions.graph()[diagnostics.back().translation.node].per_cell) {
     throw InputError(definition.label() + "it varies from cell to cell");
   }
 }
@@ -125,7 +126,7 @@ void Agenda::plan_whole(const Graph& graph, Sums sums) {
     // Name the diagnostic at fault, if one alone is.
     for (const Diagnostic& diagnostic : diagnostics) {
       try {
-        make_plan(graph, {diagnostic.meaning.node}, sums);
+        make_plan(graph, {diagnostic.translation.node}, sums);
       } catch (const InputError& error) {
         throw InputError(diagnostic.definition->label() + error.what());
       }
@@ -137,8 +138,8 @@ void Agenda::plan_whole(const Graph& graph, Sums sums) {
 void Agenda::assign_histories(const Graph& graph) {
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     for (const std::size_t i : outputs[o].diagnostics) {
-      if (!graph[diagnostics[i].meaning.node].stateful) continue;
-      for (const NodeId id : graph.closure({diagnostics[i].meaning.node}, false)) {
+      if (!graph[diagnostics[i].translation.node].stateful) continue;
+      for (const NodeId id : graph.closure({diagnostics[i].translation.node}, false)) {
         if (graph[id].form != Form::stateful || histories.try_emplace(id, o).first->second == o) {
           continue;
         }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -21,26 +21,26 @@ class LayoutBuilder {
   void add(const Diagnostic& diagnostic) {
     current_ = diagnostic.definition;
     const std::string& name = current_->name;
-    const Meaning& meaning = diagnostic.meaning;
+    const Translation& translation = diagnostic.translation;
     const Attributes common{{"expression", current_->expression.text},
-                            {"definition", fmt::format("{:016x}", meaning.signature)}};
+                            {"definition", fmt::format("{:016x}", translation.signature)}};
     Attributes attributes = common;
     if (!diagnostic.details.units.empty()) attributes["units"] = diagnostic.details.units;
     if (!diagnostic.details.description.empty()) {
       attributes["long_name"] = diagnostic.details.description;
     }
-    const Node& node = graph_[meaning.node];
-    if (meaning.recorded == Recorded::histogram) {
+    const Node& node = graph_[translation.node];
+    if (translation.recorded == Recorded::histogram) {
       add_histogram(graph_.histogram(graph_.accumulator(node.index).histogram), attributes, common);
       return;
     }
-    const bool integer = meaning.recorded == Recorded::integer;
+    const bool integer = translation.recorded == Recorded::integer;
     if (node.axis != no_axis) {
-      column({name, coordinate(node.axis), integer, width_of(graph_, meaning), attributes});
+      column({name, coordinate(node.axis), integer, width_of(graph_, translation), attributes});
       return;
     }
     column({name, "", integer, 1, attributes});
-    if (meaning.recorded == Recorded::extreme) {
+    if (translation.recorded == Recorded::extreme) {
       shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
       column({name + "_index", "axis", true, 3, common});
       column({name + "_position", "axis", false, 3, common});
@@ -116,14 +116,15 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
   return builder.finish();
 }
 
-std::size_t width_of(const Graph& graph, const Meaning& meaning) {
-  return meaning.recorded == Recorded::extreme ? extreme_width : graph.width(meaning.node);
+std::size_t width_of(const Graph& graph, const Translation& translation) {
+  return translation.recorded == Recorded::extreme ? extreme_width : graph.width(translation.node);
 }
 
-void fill(const Grid& grid, const Meaning& meaning, const Values& values, std::span<double> out) {
-  std::ranges::copy(values[meaning.node], out.begin());
-  if (meaning.recorded != Recorded::extreme) return;
-  auto cell = static_cast<std::int64_t>(values[meaning.cell][0]);
+void fill(const Grid& grid, const Translation& translation, const Values& values,
+          std::span<double> out) {
+  std::ranges::copy(values[translation.node], out.begin());
+  if (translation.recorded != Recorded::extreme) return;
+  auto cell = static_cast<std::int64_t>(values[translation.cell][0]);
   const bool found = cell >= 0;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t index = found ? cell % grid.cells[axis] : -1;

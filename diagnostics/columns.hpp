@@ -14,15 +14,16 @@ namespace onepass::detail {
 struct Diagnostic {
   const Definition* definition = nullptr;
   Details details;
-  Meaning meaning;
+  Translation translation;
 };
 
 /// Throws InputError if two datasets would have one name.
 Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnostics);
 
 /// How many values a diagnostic has in a row.
-std::size_t width_of(const Graph& graph, const Meaning& meaning);
+std::size_t width_of(const Graph& graph, const Translation& translation);
 
-void fill(const Grid& grid, const Meaning& meaning, const Values& values, std::span<double> out);
+void fill(const Grid& grid, const Translation& translation, const Values& values,
+          std::span<double> out);
 
 }  // namespace onepass::detail

@@ -6,8 +6,8 @@
 #include <numbers>
 #include <set>
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -40,12 +40,12 @@ Syntax parse_or_report(const std::string& label, const Expression& expression) {
   }
 }
 
-std::uint64_t signature_of(const Term& term, const std::vector<Meaning>& meanings) {
+std::uint64_t signature_of(const SyntaxNode& term, const std::vector<Translation>& translations) {
   std::vector<Argument> arguments = term.arguments;
   std::ranges::stable_sort(arguments, {}, &Argument::keyword);
-  std::uint64_t hash = hash_of(term.kind == Term::Kind::call ? term.name : name_of(term.op));
+  std::uint64_t hash = hash_of(term.kind == SyntaxNode::Kind::call ? term.name : name_of(term.op));
   for (const Argument& argument : arguments) {
-    hash = hash_of(meanings[argument.term].signature, hash_of(argument.keyword, hash));
+    hash = hash_of(translations[argument.term].signature, hash_of(argument.keyword, hash));
   }
   return hash;
 }
@@ -82,7 +82,7 @@ void Definitions::define(Definition definition) {
   }
   names[name] = definitions_.size();
   definitions_.push_back(std::move(definition));
-  meanings_.clear();  // The new name may hide a built-in.
+  translations_.clear();  // The new name may hide a built-in.
 }
 
 std::optional<std::size_t> Definitions::position_of(std::string_view name) const {
@@ -99,16 +99,16 @@ const Definition* Definitions::find(std::string_view name) const {
 
 void Definitions::restart() {
   graph_ = Graph(graph_.grid());
-  meanings_.clear();
+  translations_.clear();
   history_keys_.clear();
 }
 
-Meaning Definitions::translate(const Definition& definition) {
-  translate_names({{.kind = Term::Kind::name, .name = definition.name}});
-  return meanings_.at(&definition - definitions_.data());
+Translation Definitions::translate(const Definition& definition) {
+  translate_names({{.kind = SyntaxNode::Kind::name, .name = definition.name}});
+  return translations_.at(&definition - definitions_.data());
 }
 
-Meaning Definitions::translate(const Expression& expression, const std::string& label) {
+Translation Definitions::translate(const Expression& expression, const std::string& label) {
   const std::string start = prefix(expression.origin) + prefix(label);
   const Syntax syntax = parse_or_report(start, expression);
   translate_names(syntax);
@@ -127,14 +127,14 @@ void Definitions::translate_names(const Syntax& syntax) {
     Frame& frame = stack.back();
     if (frame.next_term == frame.syntax->size()) {
       if (stack.size() == 1) return;
-      const Meaning meaning = translate_definition(frame.position);
-      meanings_[frame.position] = meaning;
+      const Translation translation = translate_definition(frame.position);
+      translations_[frame.position] = translation;
       stack.pop_back();
       continue;
     }
-    const Term& term = (*frame.syntax)[frame.next_term++];
-    const auto used = term.kind == Term::Kind::name ? position_of(term.name) : std::nullopt;
-    if (!used || meanings_.contains(*used)) continue;
+    const SyntaxNode& term = (*frame.syntax)[frame.next_term++];
+    const auto used = term.kind == SyntaxNode::Kind::name ? position_of(term.name) : std::nullopt;
+    if (!used || translations_.contains(*used)) continue;
     if (!open.insert(*used).second) {
       std::string cycle;
       for (auto link = std::ranges::find(stack, *used, &Frame::position);
@@ -148,17 +148,17 @@ void Definitions::translate_names(const Syntax& syntax) {
   }
 }
 
-Meaning Definitions::translate_definition(std::size_t position) {
+Translation Definitions::translate_definition(std::size_t position) {
   const Definition& definition = definitions_[position];
   if (definition.syntax.empty()) {
     return {.node = definition.role == Role::field ? graph_.field(definition.index)
                                                    : graph_.input(definition.index),
             .signature = hash_of(definition.name)};
   }
-  const Meaning meaning =
+  const Translation translation =
       translate_terms({definition.expression, definition.syntax, definition.label(),
                        definition.name, static_cast<int>(position)});
-  const Node& node = graph_[meaning.node];
+  const Node& node = graph_[translation.node];
   if (definition.role == Role::constant && node.form != Form::constant) {
     throw InputError(definition.label() + "it may use only numbers and other constants");
   }
@@ -167,51 +167,52 @@ Meaning Definitions::translate_definition(std::size_t position) {
                      "it varies from cell to cell, or mixes profiles along different axes; wrap it "
                      "in a reduction such as mean() or max()");
   }
-  return meaning;
+  return translation;
 }
 
-Meaning Definitions::translate_terms(const Subject& subject) {
+Translation Definitions::translate_terms(const Subject& subject) {
   const Syntax& syntax = subject.syntax;
-  std::vector<Meaning> meanings;
+  std::vector<Translation> translations;
   try {
-    for (const Term& term : syntax) {
-      Meaning meaning;
-      if (term.kind == Term::Kind::number) {
-        meaning.node = graph_.constant(term.value);
-      } else if (term.kind == Term::Kind::name) {
-        meaning = translate_name(term);
-      } else if (term.kind == Term::Kind::call) {
-        meaning = call(graph_, syntax, meanings, subject.owner);
+    for (const SyntaxNode& term : syntax) {
+      Translation translation;
+      if (term.kind == SyntaxNode::Kind::number) {
+        translation.node = graph_.constant(term.value);
+      } else if (term.kind == SyntaxNode::Kind::name) {
+        translation = translate_name(term);
+      } else if (term.kind == SyntaxNode::Kind::call) {
+        translation = call(graph_, syntax, translations, subject.owner);
       } else {
         const auto at = [&](std::size_t i) {
-          return i < term.arguments.size() ? operand(syntax, meanings, term.arguments[i].term)
+          return i < term.arguments.size() ? operand(syntax, translations, term.arguments[i].term)
                                            : no_node;
         };
-        meaning.node = graph_.operate(term.op, at(0), at(1));
+        translation.node = graph_.operate(term.op, at(0), at(1));
       }
-      const Node& node = graph_[meaning.node];
-      if (node.form == Form::constant && meaning.recorded == Recorded::real) {
-        meaning.signature = hash_of(bits_of(node.value), hash_of("number"));
-      } else if (term.kind != Term::Kind::name) {
-        meaning.signature = signature_of(term, meanings);
+      const Node& node = graph_[translation.node];
+      if (node.form == Form::constant && translation.recorded == Recorded::real) {
+        translation.signature = hash_of(bits_of(node.value), hash_of("number"));
+      } else if (term.kind != SyntaxNode::Kind::name) {
+        translation.signature = signature_of(term, translations);
       }
       if (node.form == Form::stateful) {
-        history_keys_.try_emplace(meaning.node, hash_of(meaning.signature, hash_of(subject.name)));
+        history_keys_.try_emplace(translation.node,
+                                  hash_of(translation.signature, hash_of(subject.name)));
       }
       if (graph_.size() > max_nodes) {
         throw ExpressionFault(
             term.position, fmt::format("the expressions hold more than {} operations", max_nodes));
       }
-      meanings.push_back(meaning);
+      translations.push_back(translation);
     }
   } catch (const ExpressionFault& fault) {
     report(subject.label, subject.expression, fault);
   }
-  return meanings.back();
+  return translations.back();
 }
 
-Meaning Definitions::translate_name(const Term& term) {
-  if (const auto position = position_of(term.name)) return meanings_.at(*position);
+Translation Definitions::translate_name(const SyntaxNode& term) {
+  if (const auto position = position_of(term.name)) return translations_.at(*position);
   const auto which = static_cast<int>(std::ranges::find(reserved, term.name) - reserved.begin());
   if (which == std::ssize(reserved)) {
     std::vector<std::string> names;

@@ -45,9 +45,9 @@ class Definitions {
 
   /// Forgets every translation. Node numbers then depend only on the calls that follow.
   void restart();
-  Meaning translate(const Definition& definition);
+  Translation translate(const Definition& definition);
   /// For an expression without a name. `label` says what it is, and may be empty.
-  Meaning translate(const Expression& expression, const std::string& label);
+  Translation translate(const Expression& expression, const std::string& label);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   /// What a stateful node's history is saved under.
@@ -64,9 +64,9 @@ class Definitions {
 
   /// Translates what a syntax refers to, depth first without recursion.
   void translate_names(const Syntax& syntax);
-  Meaning translate_definition(std::size_t position);
-  Meaning translate_terms(const Subject& subject);
-  Meaning translate_name(const Term& term);
+  Translation translate_definition(std::size_t position);
+  Translation translate_terms(const Subject& subject);
+  Translation translate_name(const SyntaxNode& term);
   [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
 
   bool has_grid_;
@@ -74,7 +74,7 @@ class Definitions {
   std::vector<Definition> definitions_;
   std::map<std::string, std::size_t, std::less<>> names_;
   std::map<std::string, std::size_t, std::less<>> builtins_;
-  std::map<std::size_t, Meaning> meanings_;
+  std::map<std::size_t, Translation> translations_;
   std::map<NodeId, std::uint64_t> history_keys_;
 };
 

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "diagnostics/history.hpp"
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 #include "reductions/statistics.hpp"
 
 namespace onepass::detail {
@@ -17,16 +17,16 @@ namespace {
 /// One call's arguments, checked as they are asked for.
 class Call {
  public:
-  Call(Graph& graph, const Syntax& syntax, const std::vector<Meaning>& meanings, int owner)
+  Call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations, int owner)
       : graph_(graph),
         syntax_(syntax),
-        meanings_(meanings),
-        term_(syntax[meanings.size()]),
+        translations_(translations),
+        term_(syntax[translations.size()]),
         owner_(owner) {
     for (const Argument& argument : term_.arguments) {
       if (argument.keyword.empty()) {
         if (!keywords_.empty()) fail("named arguments must come last");
-        positional_.push_back(operand(syntax, meanings, argument.term));
+        positional_.push_back(operand(syntax, translations, argument.term));
       } else if (!keywords_.try_emplace(argument.keyword, &argument).second) {
         throw ExpressionFault(argument.position, quote(argument.keyword) + " is given twice");
       }
@@ -59,7 +59,8 @@ class Call {
 
   [[nodiscard]] NodeId node(const std::string& keyword) const {
     const auto found = keywords_.find(keyword);
-    return found == keywords_.end() ? no_node : operand(syntax_, meanings_, found->second->term);
+    return found == keywords_.end() ? no_node
+                                    : operand(syntax_, translations_, found->second->term);
   }
 
   [[nodiscard]] double constant(const std::string& keyword,
@@ -85,8 +86,8 @@ class Call {
       }
     }
     if (const auto by = keywords_.find("by"); by != keywords_.end()) {
-      const Term& axis = syntax_[by->second->term];
-      if (axis.kind != Term::Kind::name ||
+      const SyntaxNode& axis = syntax_[by->second->term];
+      if (axis.kind != SyntaxNode::Kind::name ||
           (axis.name != "x" && axis.name != "y" && axis.name != "z")) {
         throw ExpressionFault(by->second->position, "by= must be x, y or z");
       }
@@ -98,31 +99,31 @@ class Call {
  private:
   Graph& graph_;
   const Syntax& syntax_;
-  const std::vector<Meaning>& meanings_;
-  const Term& term_;
+  const std::vector<Translation>& translations_;
+  const SyntaxNode& term_;
   int owner_;
   std::vector<NodeId> positional_;
   std::map<std::string, const Argument*> keywords_;
 };
 
-using Function = std::function<Meaning(Call&)>;
+using Function = std::function<Translation(Call&)>;
 using Statistic = NodeId (*)(Graph&, const Over&);
 
 Function pointwise(Op op) {
-  return [op](Call& call) -> Meaning {
+  return [op](Call& call) -> Translation {
     call.expect(operand_count(op));
     return {call.graph().operate(op, call.at(0), call.at(1), call.at(2))};
   };
 }
 
 Function reduction(Statistic statistic, Recorded recorded = Recorded::real) {
-  return [=](Call& call) -> Meaning {
+  return [=](Call& call) -> Translation {
     return {statistic(call.graph(), call.over({"by"})), recorded};
   };
 }
 
 Function weighted(Statistic statistic) {
-  return [=](Call& call) -> Meaning {
+  return [=](Call& call) -> Translation {
     return {statistic(call.graph(), call.over({"by", "weight"}))};
   };
 }
@@ -133,20 +134,20 @@ Function reduction_or_pair(Statistic statistic, Op op) {
 }
 
 Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
-  return [=](Call& call) -> Meaning {
+  return [=](Call& call) -> Translation {
     const auto [value, cell] = find(call.graph(), call.over({}));
     return {value, Recorded::extreme, cell};
   };
 }
 
 Function derivative(int axis) {
-  return [axis](Call& call) -> Meaning {
+  return [axis](Call& call) -> Translation {
     call.expect(1);
     return {call.graph().derivative(call.at(0), axis, false)};
   };
 }
 
-Meaning laplacian(Call& call) {
+Translation laplacian(Call& call) {
   call.expect(1);
   Graph& graph = call.graph();
   NodeId total = graph.derivative(call.at(0), 0, true);
@@ -156,7 +157,7 @@ Meaning laplacian(Call& call) {
   return {total};
 }
 
-Meaning histogram(Call& call) {
+Translation histogram(Call& call) {
   const Over over = call.over({"bins", "min", "max", "log"});
   const double bins = call.constant("bins");
   if (bins < 1 || bins > max_histogram_bins || bins != std::floor(bins)) {
@@ -169,7 +170,7 @@ Meaning histogram(Call& call) {
           Recorded::histogram};
 }
 
-Meaning probe(Call& call) {
+Translation probe(Call& call) {
   const Over over = call.over({"x", "y", "z"});
   const Grid& grid = call.graph().grid();
   Point3 point{};
@@ -181,7 +182,7 @@ Meaning probe(Call& call) {
 }
 
 Function over_rows(OverRows kind) {
-  return [kind](Call& call) -> Meaning {
+  return [kind](Call& call) -> Translation {
     call.expect(
         1, kind == OverRows::rate ? std::vector<std::string>{} : std::vector<std::string>{"from"});
     if (call.graph()[call.at(0)].per_cell) {
@@ -239,15 +240,16 @@ const std::map<std::string, Function>& functions() {
 
 }  // namespace
 
-NodeId operand(const Syntax& syntax, const std::vector<Meaning>& meanings, int term) {
-  if (meanings[term].recorded == Recorded::histogram) {
+NodeId operand(const Syntax& syntax, const std::vector<Translation>& translations, int term) {
+  if (translations[term].recorded == Recorded::histogram) {
     throw ExpressionFault(syntax[term].position, "a histogram cannot be part of an expression");
   }
-  return meanings[term].node;
+  return translations[term].node;
 }
 
-Meaning call(Graph& graph, const Syntax& syntax, const std::vector<Meaning>& meanings, int owner) {
-  const Term& term = syntax[meanings.size()];
+Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
+                 int owner) {
+  const SyntaxNode& term = syntax[translations.size()];
   const auto found = functions().find(term.name);
   if (found == functions().end()) {
     std::vector<std::string> names;
@@ -255,7 +257,7 @@ Meaning call(Graph& graph, const Syntax& syntax, const std::vector<Meaning>& mea
     throw ExpressionFault(term.position,
                           "unknown function " + quote(term.name) + suggestion(term.name, names));
   }
-  Call call(graph, syntax, meanings, owner);
+  Call call(graph, syntax, translations, owner);
   try {
     return found->second(call);
   } catch (const InputError& error) {

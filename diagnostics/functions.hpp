@@ -13,7 +13,7 @@ namespace onepass::detail {
 enum class Recorded : std::uint8_t { real, integer, extreme, histogram };
 
 /// What a term or a name stands for.
-struct Meaning {
+struct Translation {
   NodeId node = no_node;
   Recorded recorded = Recorded::real;
   NodeId cell = no_node;  ///< Of an extreme.
@@ -23,10 +23,11 @@ struct Meaning {
 };
 
 /// The node of a term that something is computed from. Throws ExpressionFault for a histogram.
-NodeId operand(const Syntax& syntax, const std::vector<Meaning>& meanings, int term);
+NodeId operand(const Syntax& syntax, const std::vector<Translation>& translations, int term);
 
-/// The meaning of a call, without its signature. `meanings` has those of the earlier terms, and
-/// `owner` keeps apart the time series of different definitions. Throws ExpressionFault.
-Meaning call(Graph& graph, const Syntax& syntax, const std::vector<Meaning>& meanings, int owner);
+/// The translation of a call, without its signature. `translations` has those of the earlier terms,
+/// and `owner` keeps apart the time series of different definitions. Throws ExpressionFault.
+Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
+                 int owner);
 
 }  // namespace onepass::detail

@@ -5,8 +5,8 @@
 #include <iomanip>
 #include <sstream>
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <chrono>
 
-#include "diagnostics/text.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 
@@ -25,7 +25,8 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
       pipeline_(comm, [this](int slot) { deliver(slots_[slot]); }) {
   std::size_t all_values = 0;
   for (const Diagnostic& diagnostic : agenda_.diagnostics) {
-    all_values += latest_.emplace_back(width_of(definitions.graph(), diagnostic.meaning)).size();
+    all_values +=
+        latest_.emplace_back(width_of(definitions.graph(), diagnostic.translation)).size();
   }
   row_.reserve(all_values);
   for (Slot& slot : slots_) {
@@ -179,7 +180,7 @@ void Sampler::deliver(const Slot& slot) {
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
     if (slot.due[o] == Due::no) continue;
     for (const std::size_t i : agenda_.outputs[o].diagnostics) {
-      fill(graph.grid(), agenda_.diagnostics[i].meaning, values, latest_[i]);
+      fill(graph.grid(), agenda_.diagnostics[i].translation, values, latest_[i]);
       sampled_[i] = true;
     }
   }

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "diagnostics/sampler.hpp"
-#include "diagnostics/text.hpp"
 #include "onepass/collective.hpp"
+#include "reductions/base/text.hpp"
 #include "reductions/cpu/interpreter.hpp"
 
 namespace onepass {

@@ -6,14 +6,10 @@
 #include <array>
 #include <charconv>
 
-#include "diagnostics/text.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool starts_name(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-bool continues_name(char c) { return starts_name(c) || is_digit(c); }
 
 struct Operator {
   std::string_view symbol;
@@ -93,13 +89,13 @@ class Parser {
       return inner;
     }
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return number();
-    Term term{.kind = Term::Kind::name, .position = at, .name = std::string(word())};
+    SyntaxNode term{.kind = SyntaxNode::Kind::name, .position = at, .name = std::string(word())};
     if (term.name.empty() || term.name == "and" || term.name == "or" || term.name == "not") {
       unexpected("a number, a name or '('");
     }
     next_ += term.name.size();
     if (const std::size_t open = skip_space(); accept("(")) {
-      term.kind = Term::Kind::call;
+      term.kind = SyntaxNode::Kind::call;
       if (!accept(")")) {
         do {
           term.arguments.push_back(argument());
@@ -197,13 +193,13 @@ class Parser {
   }
 
   int operation(Op op, std::size_t at, std::vector<Argument> arguments) {
-    return add({.kind = Term::Kind::operation,
+    return add({.kind = SyntaxNode::Kind::operation,
                 .position = at,
                 .op = op,
                 .arguments = std::move(arguments)});
   }
 
-  int add(Term term) {
+  int add(SyntaxNode term) {
     terms_.push_back(std::move(term));
     return static_cast<int>(terms_.size()) - 1;
   }
@@ -241,9 +237,5 @@ class Parser {
 }  // namespace
 
 Syntax parse(std::string_view text) { return Parser(text).parse(); }
-
-bool is_name(std::string_view text) {
-  return !text.empty() && starts_name(text[0]) && std::ranges::all_of(text, continues_name);
-}
 
 }  // namespace onepass::detail

@@ -23,7 +23,7 @@ struct Argument {
   std::size_t position = 0;  ///< Of the keyword.
 };
 
-struct Term {
+struct SyntaxNode {
   enum class Kind : std::uint8_t { number, name, call, operation };
 
   Kind kind = Kind::number;
@@ -35,13 +35,11 @@ struct Term {
 };
 
 /// Arguments come before the terms that use them, and the last term is the whole.
-using Syntax = std::vector<Term>;
+using Syntax = std::vector<SyntaxNode>;
 
 constexpr int max_nesting = 200;
 
 /// Throws ExpressionFault.
 Syntax parse(std::string_view text);
-
-bool is_name(std::string_view text);
 
 }  // namespace onepass::detail

@@ -1,6 +1,7 @@
 onepass_library(io
   encoding.cpp entry.cpp files.cpp hdf5.cpp input.cpp series_reader.cpp series_sink.cpp
   series_writer.cpp yaml.cpp)
+onepass_layer(onepass_io SEES base diagnostics SHARES files.hpp hdf5.hpp)
 target_link_libraries(onepass_io
   PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)
 
@@ -8,6 +9,7 @@ add_executable(onepass_tool
   tool/diff.cpp tool/main.cpp tool/plot.cpp tool/repair.cpp tool/rows.cpp tool/selection.cpp
   tool/show.cpp tool/trends.cpp)
 onepass_configure(onepass_tool)
+onepass_layer(onepass_tool SEES base)
 onepass_embed(onepass_tool plot_script tool/plot.py)
 set_target_properties(onepass_tool PROPERTIES OUTPUT_NAME onepass EXPORT_NAME tool)
 target_link_libraries(onepass_tool PRIVATE onepass::io CLI11::CLI11 fmt::fmt hdf5::hdf5)

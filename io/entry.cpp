@@ -6,9 +6,9 @@
 #include <cctype>
 #include <cmath>
 
-#include "diagnostics/text.hpp"
 #include "io/entry.hpp"
 #include "io/input_state.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass {
 
@@ -91,18 +91,17 @@ Expression Entry::expression() const { return {text(), origin_}; }
 
 double Entry::number() const {
   if (!input_->constants) {
-    detail::Definitions constants(input_->grid);
+    detail::Constants constants(input_->grid);
     const Entry root(input_, &input_->root, input_->path, "", "");
     for (const Entry& constant : root["constants"].members()) {
-      constants.define({constant.key(), detail::Role::constant, constant.expression()});
+      constants.define(constant.key(), constant.expression());
     }
     input_->constants = std::move(constants);
   }
-  const detail::NodeId id = input_->constants->translate(expression(), path_).node;
-  const detail::Node& node = input_->constants->graph()[id];
-  if (node.form != detail::Form::constant) fail(quote(text()) + " is not a constant");
-  if (!std::isfinite(node.value)) fail(quote(text()) + " is not finite");
-  return node.value;
+  const std::optional<double> value = input_->constants->evaluate(expression(), path_);
+  if (!value) fail(quote(text()) + " is not a constant");
+  if (!std::isfinite(*value)) fail(quote(text()) + " is not finite");
+  return *value;
 }
 
 std::int64_t Entry::integer(std::int64_t least) const {

@@ -1,4 +1,4 @@
-#include "onepass/detail/files.hpp"
+#include "io/files.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {

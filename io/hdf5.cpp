@@ -1,7 +1,7 @@
-#include "onepass/detail/hdf5.hpp"
+#include "io/hdf5.hpp"
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::hdf5 {
 namespace {

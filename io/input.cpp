@@ -4,12 +4,12 @@
 
 #include <filesystem>
 
-#include "diagnostics/text.hpp"
 #include "io/encoding.hpp"
 #include "io/entry.hpp"
 #include "io/input_state.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/series.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass {
 namespace {

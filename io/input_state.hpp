@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "diagnostics/definitions.hpp"
+#include "diagnostics/constants.hpp"
 #include "io/yaml.hpp"
 
 namespace onepass::detail {
@@ -22,7 +22,7 @@ struct InputState {
   std::string text;  ///< The input as run.
   YamlNode root;
   std::optional<Grid> grid;
-  std::optional<Definitions> constants;  ///< Made when a number first needs them.
+  std::optional<Constants> constants;    ///< Made when a number first needs them.
   std::map<std::string, FileUse> files;  ///< On rank 0, by their real paths.
 };
 

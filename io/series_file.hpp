@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "onepass/detail/files.hpp"
-#include "onepass/detail/hdf5.hpp"
+#include "io/files.hpp"
+#include "io/hdf5.hpp"
 #include "onepass/sink.hpp"
 
 namespace onepass::detail {

@@ -6,12 +6,12 @@
 #include <chrono>
 #include <optional>
 
-#include "diagnostics/text.hpp"
 #include "io/series_file.hpp"
-#include "onepass/detail/trace.hpp"
 #include "onepass/error.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/text.hpp"
+#include "reductions/base/trace.hpp"
 
 namespace onepass {
 namespace {

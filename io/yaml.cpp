@@ -10,8 +10,8 @@
 #include <optional>
 #include <sstream>
 
-#include "diagnostics/text.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "onepass/error.hpp"
 #include "reductions/chains/runner.hpp"
-#include "reductions/trends/device.hpp"
+#include "reductions/primitives/trends/device.hpp"
 
 namespace onepass::detail {
 namespace {

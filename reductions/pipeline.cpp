@@ -1,7 +1,7 @@
 #include "reductions/pipeline.hpp"
 
 #include "onepass/collective.hpp"
-#include "onepass/detail/trace.hpp"
+#include "reductions/base/trace.hpp"
 
 namespace onepass::detail {
 namespace {

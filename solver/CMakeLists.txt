@@ -4,6 +4,7 @@ add_library(onepass_solver_parts STATIC
   block.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp field_file.cpp halo.cpp initial.cpp
   machine.cpp model.cpp problem.cpp report.cpp run.cpp settings.cpp solution.cpp timeline.cpp)
 onepass_configure(onepass_solver_parts)
+onepass_layer(onepass_solver_parts SEES base io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_solver_parts PRIVATE cuda_machine.cpp transfer_kernel.cu)
@@ -22,6 +23,7 @@ endforeach()
 
 add_executable(onepass_solver main.cpp)
 onepass_configure(onepass_solver)
+onepass_layer(onepass_solver SEES base io)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise.
 set_target_properties(onepass_solver PROPERTIES OUTPUT_NAME solver EXPORT_NAME solver)
 target_link_libraries(onepass_solver PRIVATE onepass_solver_parts CLI11::CLI11)

@@ -6,10 +6,10 @@
 #include <bit>
 #include <exception>
 
+#include "io/hdf5.hpp"
 #include "onepass/collective.hpp"
-#include "onepass/detail/hdf5.hpp"
-#include "onepass/detail/trace.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/trace.hpp"
 #include "solver/field_file.hpp"
 
 namespace onepass::solver {

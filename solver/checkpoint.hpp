@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "onepass/detail/files.hpp"
+#include "io/files.hpp"
 #include "solver/solution.hpp"
 #include "solver/timeline.hpp"
 

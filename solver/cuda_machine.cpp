@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #include "solver/machine.hpp"
 #include "solver/transfer_kernel.hpp"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "onepass/detail/hdf5.hpp"
+#include "io/hdf5.hpp"
 #include "onepass/error.hpp"
 
 namespace onepass::solver {

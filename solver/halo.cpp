@@ -3,8 +3,8 @@
 #include <limits>
 #include <map>
 
-#include "onepass/detail/trace.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/trace.hpp"
 
 namespace onepass::solver {
 namespace {

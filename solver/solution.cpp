@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "onepass/detail/trace.hpp"
+#include "reductions/base/trace.hpp"
 
 namespace onepass::solver {
 

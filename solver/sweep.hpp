@@ -13,11 +13,11 @@
 #include "solver/model.hpp"
 
 #ifdef __CUDACC__
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #define ONEPASS_KERNEL __device__ __forceinline__
 #define ONEPASS_UNROLL _Pragma("unroll")
 #else
-#include "onepass/detail/simd.hpp"
+#include "reductions/base/simd.hpp"
 #define ONEPASS_KERNEL [[gnu::always_inline]] inline
 #define ONEPASS_UNROLL _Pragma("GCC unroll 16")
 #endif

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #include "solver/transfer_kernel.hpp"
 
 namespace onepass::solver {

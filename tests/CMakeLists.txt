@@ -2,12 +2,13 @@ find_package(GTest REQUIRED)
 
 # One program holds every suite. All of it runs on one rank, and the back-end suite on several.
 add_executable(onepass_tests
-  support/main.cpp support/scene.cpp ../reductions/reference.cpp
+  support/main.cpp support/scene.cpp support/reference.cpp
   reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
   reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
   reductions/sum_item_test.cpp reductions/sums_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
+onepass_see_everything(onepass_tests)
 target_compile_options(onepass_tests PRIVATE -O0)
 target_link_libraries(onepass_tests PRIVATE onepass_solver_parts onepass::c GTest::gmock)
 target_link_options(onepass_tests PRIVATE LINKER:--wrap=_Znwm)

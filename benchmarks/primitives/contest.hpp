@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 
 namespace onepass::bench {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "diagnostics/text.hpp"
 #include "io/tool/commands.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::tool {
 namespace {

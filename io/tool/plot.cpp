@@ -9,7 +9,7 @@
 
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
-#include "reductions/embedded.hpp"
+#include "reductions/base/embedded.hpp"
 
 namespace onepass::detail {
 

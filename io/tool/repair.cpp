@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "diagnostics/text.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::tool {
 namespace {

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "diagnostics/syntax.hpp"
-#include "diagnostics/text.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::tool {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "diagnostics/text.hpp"
 #include "io/tool/commands.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::tool {
 namespace {

@@ -6,11 +6,11 @@
 
 #include <cmath>
 
-#include "diagnostics/text.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 #ifdef ONEPASS_HAS_CUDA
-#include "reductions/cuda/device.hpp"
+#include "reductions/base/cuda.hpp"
 #endif
 
 namespace onepass::detail::tool {

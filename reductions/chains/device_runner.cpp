@@ -6,11 +6,11 @@
 #include <map>
 #include <mutex>
 
+#include "reductions/base/cuda.hpp"
 #include "reductions/chains/device_sort.hpp"
 #include "reductions/chains/runner.hpp"
 #include "reductions/chains/source.hpp"
 #include "reductions/cuda/compile.hpp"
-#include "reductions/cuda/device.hpp"
 #include "reductions/kernel/sweep.hpp"
 
 namespace onepass::detail {

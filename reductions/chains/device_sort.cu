@@ -1,7 +1,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <utility>
 
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #include "reductions/chains/device_sort.hpp"
 
 namespace onepass::detail {

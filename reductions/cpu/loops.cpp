@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "onepass/detail/simd.hpp"
+#include "reductions/base/simd.hpp"
 
 namespace onepass::detail::loops {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "onepass/view.hpp"
-#include "reductions/embedded.hpp"
+#include "reductions/base/embedded.hpp"
 
 namespace onepass::detail {
 

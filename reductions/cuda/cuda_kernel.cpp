@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "onepass/collective.hpp"
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #include "reductions/communicator.hpp"
 #include "reductions/cuda/compile.hpp"
 #include "reductions/cuda/schedule.hpp"

@@ -7,7 +7,7 @@
 // of the terms nor how they are shared out changes a bit. Nothing ever carries from bin to bin:
 // that is what lets a window rise by dropping its lowest bins.
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 #ifdef __CUDACC_RTC__
 #include "onepass/all_reduce.cuh"
 #endif

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 
 namespace onepass::detail {
 

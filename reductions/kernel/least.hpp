@@ -1,7 +1,7 @@
 #pragma once
 // Minima as integers that merge by maximum. A maximum is the minimum of the negated values.
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 
 namespace onepass::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 // The arithmetic of expressions, stated once for every back end.
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 
 /// X(name, operands, value). The operands are the doubles a, b and c.
 // clang-format off

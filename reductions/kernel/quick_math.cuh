@@ -6,7 +6,7 @@
 // reciprocal of a shared divisor. These take the same Newton steps, so they round correctly too,
 // but only note an extreme operand. Several are then checked, and redone, at once.
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 
 namespace onepass::detail {
 

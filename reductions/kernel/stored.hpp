@@ -1,7 +1,7 @@
 #pragma once
 // How a lazy chain turns a double into an element of an array, the same on every back end.
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 
 namespace onepass::detail {
 

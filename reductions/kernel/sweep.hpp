@@ -1,7 +1,7 @@
 #pragma once
 // What the host tells the kernel of a lazy chain's pass.
 
-#include "reductions/kernel/portable.hpp"
+#include "reductions/base/portable.hpp"
 
 namespace onepass::detail {
 

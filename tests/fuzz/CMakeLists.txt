@@ -4,6 +4,7 @@
 foreach(name expression input)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   onepass_configure(${name}_fuzzer)
+  onepass_see_everything(${name}_fuzzer)
   target_link_libraries(${name}_fuzzer PRIVATE onepass_solver_parts)
   set_target_properties(${name}_fuzzer PROPERTIES UNITY_BUILD OFF)
   set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/${name})

@@ -2,6 +2,7 @@
 add_executable(onepass_primitives_tests
   chain_plan_test.cpp chain_test.cpp main.cpp trends_test.cpp)
 onepass_configure(onepass_primitives_tests)
+onepass_see_everything(onepass_primitives_tests)
 target_compile_options(onepass_primitives_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 target_link_libraries(onepass_primitives_tests PRIVATE onepass::primitives GTest::gmock)
 if(ONEPASS_HAS_CUDA)

@@ -12,7 +12,7 @@
 #include "onepass/error.hpp"
 #include "onepass/view.hpp"
 #ifdef ONEPASS_HAS_CUDA
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #endif
 
 namespace onepass::test {

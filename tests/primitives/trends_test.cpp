@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "reductions/trends/device.hpp"
+#include "reductions/primitives/trends/device.hpp"
 #include "tests/primitives/support.hpp"
 
 namespace onepass {

@@ -3,7 +3,7 @@
 
 #include "tests/support/scene.hpp"
 #ifdef ONEPASS_HAS_CUDA
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #endif
 
 namespace onepass::test {

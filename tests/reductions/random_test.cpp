@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "reductions/reference.hpp"
+#include "tests/support/reference.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {

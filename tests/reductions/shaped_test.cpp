@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "reductions/reference.hpp"
+#include "tests/support/reference.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "reductions/reference.hpp"
+#include "tests/support/reference.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #ifdef ONEPASS_HAS_CUDA
-#include "onepass/detail/cuda.hpp"
+#include "reductions/base/cuda.hpp"
 #endif
 
 namespace onepass::test {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "reductions/cuda/device.hpp"
-#include "reductions/trends/device.hpp"
-#include "reductions/trends/pairs.cuh"
-#include "reductions/trends/walk.cuh"
+#include "reductions/base/cuda.hpp"
+#include "reductions/primitives/trends/device.hpp"
+#include "reductions/primitives/trends/pairs.cuh"
+#include "reductions/primitives/trends/walk.cuh"
 
 namespace onepass::detail {
 namespace trends {

@@ -4,7 +4,7 @@
 
 #include "onepass/all_reduce.cuh"
 #include "onepass/trends.hpp"
-#include "reductions/trends/outline.cuh"
+#include "reductions/primitives/trends/outline.cuh"
 
 namespace onepass::detail::trends {
 

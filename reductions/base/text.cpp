@@ -1,4 +1,4 @@
-#include "diagnostics/text.hpp"
+#include "reductions/base/text.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -29,6 +29,10 @@ std::size_t distance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
+
+bool is_name(std::string_view text) {
+  return !text.empty() && starts_name(text[0]) && std::ranges::all_of(text, continues_name);
+}
 
 std::size_t character_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);

@@ -1,7 +1,7 @@
 #pragma once
 // The one pass over the series: each thread applies the sequential rule to a run of its own.
 
-#include "reductions/trends/outline.cuh"
+#include "reductions/primitives/trends/outline.cuh"
 
 namespace onepass::detail::trends {
 

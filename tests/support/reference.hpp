@@ -1,6 +1,6 @@
 #pragma once
 // The serial reference that tests hold the back ends to. It is plain, has wider arithmetic of its
-// own, and shares no code with them. The library does not link it.
+// own, and shares no code with them.
 
 #include <cstdint>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "reductions/reference.hpp"
+#include "tests/support/reference.hpp"
 
 #include <algorithm>
 #include <cmath>

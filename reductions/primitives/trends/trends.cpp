@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "onepass/error.hpp"
-#include "reductions/trends/device.hpp"
+#include "reductions/primitives/trends/device.hpp"
 
 namespace onepass {
 namespace {

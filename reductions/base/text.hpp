@@ -8,6 +8,13 @@
 
 namespace onepass::detail {
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool starts_name(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+constexpr bool continues_name(char c) { return starts_name(c) || is_digit(c); }
+bool is_name(std::string_view text);
+
 /// The length of the UTF-8 character that `text` starts with, or 0 if it is not valid.
 std::size_t character_length(std::string_view text);
 

@@ -1,0 +1,46 @@
+# Keeps the layers apart. The source root is on no layer's include path; links in the build tree
+# show it only its own folder, and what the layers below it share.
+
+function(onepass_link_header folder path)
+  file(RELATIVE_PATH name ${onepass_SOURCE_DIR} ${path})
+  string(REGEX REPLACE ".*/include/" "" name ${name})  # Public headers go by their installed names.
+  cmake_path(GET name PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${folder}/${parent})
+  file(CREATE_LINK ${path} ${folder}/${name} SYMBOLIC)
+endfunction()
+
+# onepass_layer(TARGET [SEES layer...] [SHARES header...])
+#
+# A layer is named after its folder, and sees only layers that were declared before it.
+function(onepass_layer target)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SEES;SHARES")
+  set(links ${onepass_BINARY_DIR}/layers)
+  file(REMOVE_RECURSE ${links}/own/${target})
+  onepass_link_header(${links}/own/${target} ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${target} PRIVATE ${links}/own/${target})
+
+  get_property(declared GLOBAL PROPERTY onepass_layers)
+  foreach(lower IN LISTS layer_SEES)
+    if(NOT lower IN_LIST declared)
+      message(FATAL_ERROR "${target} cannot see ${lower}, which is not a layer below it")
+    endif()
+    target_include_directories(${target} PRIVATE ${links}/${lower})
+  endforeach()
+
+  if(NOT layer_SHARES)
+    return()
+  endif()
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  set_property(GLOBAL APPEND PROPERTY onepass_layers ${name})
+  file(REMOVE_RECURSE ${links}/${name})
+  foreach(header IN LISTS layer_SHARES)
+    cmake_path(ABSOLUTE_PATH header NORMALIZE)
+    onepass_link_header(${links}/${name} ${header})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${links}/${name})
+endfunction()
+
+# Tests and benchmarks may look inside every layer.
+function(onepass_see_everything target)
+  target_include_directories(${target} PRIVATE ${onepass_SOURCE_DIR})
+endfunction()
