@@ -1,7 +1,7 @@
 # Shared and whole, so that any language can load it and a Makefile needs only -lonepass_c.
 add_library(onepass_c SHARED c_interface.cpp)
 onepass_configure(onepass_c)
-onepass_layer(onepass_c SEES base)
+onepass_layer(onepass_c SEES base diagnostics)
 onepass_publish(c)
 set_target_properties(onepass_c PROPERTIES SOVERSION 1)
 target_link_libraries(onepass_c PUBLIC MPI::MPI_C PRIVATE onepass::io)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "diagnostics/suggestion.hpp"
 #include "onepass.h"
 #include "onepass/collective.hpp"
 #include "onepass/input.hpp"

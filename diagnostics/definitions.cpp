@@ -6,6 +6,7 @@
 #include <numbers>
 #include <set>
 
+#include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 

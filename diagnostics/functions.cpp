@@ -7,6 +7,7 @@
 #include <map>
 
 #include "diagnostics/history.hpp"
+#include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/statistics.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "diagnostics/sampler.hpp"
+#include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/cpu/interpreter.hpp"

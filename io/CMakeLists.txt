@@ -9,7 +9,7 @@ add_executable(onepass_tool
   tool/diff.cpp tool/main.cpp tool/plot.cpp tool/repair.cpp tool/rows.cpp tool/selection.cpp
   tool/show.cpp tool/trends.cpp)
 onepass_configure(onepass_tool)
-onepass_layer(onepass_tool SEES base)
+onepass_layer(onepass_tool SEES base diagnostics)
 onepass_embed(onepass_tool plot_script tool/plot.py)
 set_target_properties(onepass_tool PROPERTIES OUTPUT_NAME onepass EXPORT_NAME tool)
 target_link_libraries(onepass_tool PRIVATE onepass::io CLI11::CLI11 fmt::fmt hdf5::hdf5)

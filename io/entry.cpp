@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "diagnostics/suggestion.hpp"
 #include "io/entry.hpp"
 #include "io/input_state.hpp"
 #include "reductions/base/text.hpp"

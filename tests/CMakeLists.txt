@@ -6,6 +6,7 @@ add_executable(onepass_tests
   reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
   reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
   reductions/sum_item_test.cpp reductions/sums_test.cpp
+  diagnostics/suggestion_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
 onepass_see_everything(onepass_tests)

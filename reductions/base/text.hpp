@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace onepass::detail {
 
@@ -23,9 +22,6 @@ std::string printable(std::string_view text);
 
 /// Printable, shortened if long, and in single quotes.
 std::string quote(std::string_view text);
-
-/// "; did you mean 'x'?" for the nearest name, or nothing if there is none.
-std::string suggestion(std::string_view typed, const std::vector<std::string>& names);
 
 /// "origin: ", or nothing if there is no origin.
 std::string prefix(const std::string& origin);
