@@ -1,6 +1,6 @@
 onepass_library(io
-  encoding.cpp entry.cpp files.cpp hdf5.cpp input.cpp series_reader.cpp series_sink.cpp
-  series_writer.cpp yaml.cpp)
+  entry.cpp files.cpp hdf5.cpp input.cpp input_text.cpp series_reader.cpp series_sink.cpp
+  series_writer.cpp yaml.cpp yaml_tree.cpp)
 onepass_layer(onepass_io SEES base diagnostics SHARES files.hpp hdf5.hpp)
 target_link_libraries(onepass_io
   PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)

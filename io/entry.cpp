@@ -49,6 +49,9 @@ Entry Entry::operator[](const std::string& key) const {
 std::vector<Entry> Entry::members() const {
   std::vector<Entry> entries;
   if (!*this) return entries;
+  if (node_->text.find(":\u00a0") != std::string::npos) {
+    fail("a colon here has a no-break space after it, where YAML needs a plain one");
+  }
   if (!is_mapping()) fail("expected lines of the form 'name: value', with a space after the colon");
   for (const detail::YamlNode& child : node_->children) {
     entries.push_back({input_, &child, child.origin,
@@ -106,8 +109,13 @@ double Entry::number() const {
 }
 
 std::int64_t Entry::integer(std::int64_t least) const {
-  const double value = number();
-  if (value != std::floor(value)) fail(fmt::format("expected a whole number, not {}", value));
+  const double typed = number();
+  const double value = std::round(typed);
+  // 0.7/0.1 is 6.999999999999999, and a difference such as 100.3 - 100.2 loses more digits.
+  const double round_off = std::min(1e-10 * std::max(std::abs(value), 1.0), 0.01);
+  if (std::abs(typed - value) > round_off) {
+    fail(fmt::format("expected a whole number, not {}", typed));
+  }
   if (value < static_cast<double>(least))
     fail(fmt::format("it must be at least {}, not {}", least, value));
   if (value > 0x1p53) fail(fmt::format("{} is too large", value));

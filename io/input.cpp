@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "io/encoding.hpp"
 #include "io/entry.hpp"
 #include "io/input_state.hpp"
+#include "io/input_text.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/series.hpp"
 #include "reductions/base/text.hpp"
@@ -23,16 +23,6 @@ bool is_root(MPI_Comm comm) {
   int rank = 0;
   MPI_Comm_rank(comm, &rank);
   return rank == 0;
-}
-
-/// Comments may hold bytes of another encoding, which would stop readers of the file's attribute.
-std::string as_utf8(std::string text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t length = detail::character_length(std::string_view(text).substr(at));
-    if (length == 0) text[at] = '?';
-    at += length;
-  }
-  return text;
 }
 
 void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes) {
@@ -104,7 +94,7 @@ Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::stri
   state.path = path;
   together(comm, [&] {
     if (!is_root(comm)) return;
-    state.text = detail::plain_text(detail::read_input_file(path), path);
+    state.text = detail::with_plain_lines(detail::read_input_file(path), path);
     std::error_code ignored;
     state.files[fs::weakly_canonical(fs::absolute(path), ignored)] = {"the input itself", false};
   });
@@ -113,7 +103,8 @@ Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::stri
   for (const std::string& setting : settings) detail::apply_setting(state.root, setting);
   if (!root().is_mapping())
     root().fail(root() ? "expected lines of the form 'key: value'" : "it is empty");
-  state.text = as_utf8(settings.empty() ? state.text : detail::to_yaml(state.root));
+  // Series keep this text in an attribute, which must be UTF-8.
+  if (!settings.empty() || !detail::is_utf8(state.text)) state.text = detail::to_yaml(state.root);
 }
 
 Input::Input(Input&&) noexcept = default;

@@ -1,3 +1,5 @@
+// Parses text into a tree, within the limits.
+
 #include "io/yaml.hpp"
 
 #include <fmt/core.h>
@@ -5,11 +7,11 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <optional>
 #include <sstream>
 
+#include "io/input_text.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
@@ -18,9 +20,13 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
+constexpr std::size_t bytes_a_value = 64;
+
 std::size_t bytes_of(const YamlNode& node) {
-  std::size_t bytes = 64 + node.text.size() + node.key.size() + node.origin.size();
-  for (const YamlNode& child : node.children) bytes += bytes_of(child);
+  std::size_t bytes = bytes_a_value + node.text.size();
+  for (const YamlNode& child : node.children) {
+    bytes += bytes_of(child) + (node.kind == Kind::mapping ? bytes_a_value + child.key.size() : 0);
+  }
   return bytes;
 }
 
@@ -28,11 +34,6 @@ std::size_t depth_of(const YamlNode& node) {
   std::size_t deepest = 0;
   for (const YamlNode& child : node.children) deepest = std::max(deepest, 1 + depth_of(child));
   return deepest;
-}
-
-bool is_utf8(std::string_view text) {
-  while (!text.empty() && character_length(text) > 0) text.remove_prefix(character_length(text));
-  return text.empty();
 }
 
 class TreeBuilder final : public YAML::EventHandler {
@@ -54,13 +55,14 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    spend(in_tree_, bytes_a_value, origin(mark.line));
     add({.origin = origin(mark.line)}, anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) refuse(origin(mark.line), "an alias stands inside its own anchor");
-    spend(bytes_of(found->second), origin(mark.line));
+    spend(in_tree_, bytes_of(found->second), origin(mark.line));
     check_depth(depth_of(found->second), origin(mark.line));
     add(found->second, YAML::NullAnchor);
   }
@@ -68,14 +70,15 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const std::string here = origin(mark.line);
-    if (!is_utf8(value)) refuse(here, quote(value) + " is not UTF-8; save the file as UTF-8");
     if (value.find('\0') != std::string::npos) refuse(here, "a value holds a null character");
+    if (!is_utf8(value)) refuse(here, quote(value) + " is not UTF-8; save the file as UTF-8");
     const bool plain = tag == "?";
     if (plain && !open_.empty() && open_.back().flow && is_cut_call(value)) {
       refuse(here, quote(value) +
                        " ends at a comma, because it stands inside { } or [ ]; put the whole "
                        "expression in quotes");
     }
+    spend(in_tree_, bytes_a_value + value.size(), here);
     add({.kind = Kind::scalar, .origin = here, .text = value}, anchor);
   }
 
@@ -108,9 +111,9 @@ class TreeBuilder final : public YAML::EventHandler {
     throw InputError(prefix(origin) + cause);
   }
 
-  void spend(std::size_t bytes, const std::string& origin) {
-    spent_ += bytes;
-    if (spent_ <= max_yaml_bytes) return;
+  static void spend(std::size_t& spent, std::size_t bytes, const std::string& origin) {
+    spent += bytes;
+    if (spent <= max_yaml_bytes) return;
     refuse(origin, fmt::format("with its aliases written out, the input is over {} MiB",
                                max_yaml_bytes >> 20U));
   }
@@ -123,6 +126,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
     check_depth(1, origin(mark.line));
+    spend(in_tree_, bytes_a_value, origin(mark.line));
     open_.push_back(
         {{.kind = kind, .origin = origin(mark.line)}, anchor, style == YAML::EmitterStyle::Flow});
   }
@@ -141,9 +145,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void add(YamlNode node, YAML::anchor_t anchor) {
-    spend(64 + node.text.size() + node.origin.size(), node.origin);
     if (anchor != YAML::NullAnchor) {
-      spend(bytes_of(node), node.origin);
+      spend(in_anchors_, bytes_of(node), node.origin);
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
@@ -157,6 +160,9 @@ class TreeBuilder final : public YAML::EventHandler {
       parent.node.children.push_back(std::move(node));
     } else if (!parent.key) {
       if (node.kind != Kind::scalar) refuse(node.origin, "a key must be a name");
+      if (node.text.starts_with("\u00a0") || node.text.find(":\u00a0") != std::string::npos) {
+        refuse(node.origin, no_break_space_fault);
+      }
       parent.key = std::move(node);
     } else {
       node.key = parent.key->text;
@@ -185,115 +191,74 @@ class TreeBuilder final : public YAML::EventHandler {
   YamlNode root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, YamlNode> anchors_;
-  std::size_t spent_ = 0;
+  std::size_t in_tree_ = 0;
+  std::size_t in_anchors_ = 0;
   int last_document_ = -1;
 };
 
-/// What editors and web pages leave in a line may parse, as something other than was meant.
-void check_lines(const std::string& text, const TreeBuilder& builder) {
-  std::istringstream lines(text);
-  int number = 0;
-  int open_brackets = 0;
-  for (std::string line; std::getline(lines, line); ++number) {
-    const std::size_t start = line.find_first_not_of(" \t");
-    if (start == std::string::npos || line[start] == '#') continue;
-    const auto refuse = [&](const std::string& cause) {
-      throw InputError(prefix(builder.origin(number)) + cause);
-    };
-    if (line.find('\t') < start && open_brackets <= 0) {
-      refuse("the line is indented with a tab; YAML needs plain spaces");
-    }
-    if (line.compare(start, 2, "\xc2\xa0") == 0 ||
-        line.find(":\xc2\xa0") < std::min(line.find(": "), line.find(" #"))) {
-      refuse("the line has a no-break space where YAML needs a plain one");
-    }
-    if (line.starts_with("```")) refuse("this is a Markdown fence; remove it");
-    for (const char c : line.substr(0, line.find(" #"))) {
-      open_brackets += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
-    }
-  }
-}
-
-void emit(YAML::Emitter& out, const YamlNode& node) {
-  if (node.kind == Kind::null || node.kind == Kind::scalar) {
-    node.kind == Kind::null ? out << YAML::Null : out << node.text;
-    return;
-  }
-  out << (node.kind == Kind::list ? YAML::BeginSeq : YAML::BeginMap);
-  for (const YamlNode& child : node.children) {
-    if (node.kind == Kind::mapping) out << YAML::Key << child.key << YAML::Value;
-    emit(out, child);
-  }
-  out << (node.kind == Kind::list ? YAML::EndSeq : YAML::EndMap);
-}
-
-}  // namespace
-
-const YamlNode* YamlNode::find(const std::string& name) const {
-  const auto found = std::ranges::find(children, name, &YamlNode::key);
-  return found == children.end() ? nullptr : &*found;
-}
-
-YamlNode parse_yaml(const std::string& text, const std::string& source, bool numbered) {
-  TreeBuilder builder(source, numbered);
-  if (numbered) check_lines(text, builder);
+std::optional<LineFault> build(const std::string& text, TreeBuilder& builder) {
   std::istringstream stream(text);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}this is not valid YAML: {}",
-                                 prefix(builder.origin(error.mark.line)), printable(error.msg)));
+    return LineFault{error.mark.line, error.msg};
   }
+  return std::nullopt;
+}
+
+/// yaml-cpp may scan all of a [ ] or { } before it reports a value, at 300 bytes a bracket. The
+/// text up to where a limit must have been passed shows that in much less memory.
+void check_start(const std::string& text, const std::string& source, bool numbered) {
+  std::size_t left = max_yaml_bytes / bytes_a_value;
+  const auto end = std::ranges::find_if(
+      text, [&](char c) { return (c == '[' || c == '{' || c == ',') && left-- == 0; });
+  if (end == text.end()) return;
+  TreeBuilder scratch(source, numbered);
+  build({text.begin(), end}, scratch);
+}
+
+/// YAML takes a '!' before a value for a tag, and yaml-cpp reports "! a" just as it does a quoted
+/// "a". An '@' is harmless wherever a '!' is mere text, and an error where it would be a tag, so
+/// parsing the result finds the first. Types such as !!float are spared.
+std::string with_tags_spoiled(std::string text) {
+  const auto next = [&](std::size_t at) {
+    return std::min(text.find_first_not_of('\0', at + 1), text.size());
+  };
+  for (std::size_t at = text.find('!'); at != std::string::npos; at = text.find('!', at + 1)) {
+    if (text[next(at)] == '!' && starts_name(text[next(next(at))])) {
+      at = next(at);
+    } else {
+      text[at] = '@';
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+YamlNode parse_yaml(const std::string& text, const std::string& source, bool numbered) {
+  check_start(text, source, numbered);
+  TreeBuilder builder(source, numbered);
+  const auto refuse = [&](const LineFault& fault) {
+    throw InputError(prefix(builder.origin(fault.line)) + printable(fault.cause));
+  };
+  const std::optional<LineFault> fault = build(text, builder);
+  if (const auto pasted = fault && numbered ? first_pasting_fault(text) : std::nullopt) {
+    refuse(*pasted);
+  }
+  if (text.find('!') != std::string::npos) {
+    TreeBuilder scratch(source, numbered);
+    const std::optional<LineFault> tag = build(with_tags_spoiled(text), scratch);
+    if (tag && tag != fault && tag->cause == YAML::ErrorMsg::UNKNOWN_TOKEN) {
+      refuse({tag->line,
+              "YAML takes a '!' before a value for a tag; write 'not' to negate a condition, '#' "
+              "to start a comment, or quotes around text"});
+    }
+  }
+  if (fault) refuse({fault->line, "this is not valid YAML: " + fault->cause});
   return builder.take();
-}
-
-void apply_setting(YamlNode& root, const std::string& setting) {
-  const std::size_t equals = setting.find('=');
-  const std::string origin = "--set " + setting.substr(0, equals);
-  const auto refuse = [&](const std::string& cause) { throw InputError(prefix(origin) + cause); };
-  if (equals == std::string::npos || equals + 1 == setting.size()) {
-    refuse("expected key.path=value; the value null removes a key");
-  }
-  YamlNode value = parse_yaml(setting.substr(equals + 1), origin, false);
-  YamlNode* parent = &root;
-  std::size_t depth = 0;
-  for (std::size_t start = 0;;) {
-    const std::size_t end = std::min(setting.find('.', start), equals);
-    const std::string key = setting.substr(start, end - start);
-    if (key.empty() || ++depth > max_yaml_depth) refuse("that is not a path of keys");
-    if (parent->kind == Kind::scalar) refuse(quote(parent->key) + " holds a value, not keys");
-    auto& children = parent->children;
-    auto child = std::ranges::find(children, key, &YamlNode::key);
-    if (parent->kind == Kind::list) {
-      std::size_t index = children.size();
-      const auto parsed = std::from_chars(key.data(), key.data() + key.size(), index);
-      if (parsed.ptr != key.data() + key.size() || index >= children.size()) {
-        refuse(fmt::format("{} is a list of {}; pick an item by its number, from 0",
-                           quote(parent->key), children.size()));
-      }
-      child = children.begin() + static_cast<std::ptrdiff_t>(index);
-    } else if (child == children.end()) {
-      if (value.kind == Kind::null) return;
-      parent->kind = Kind::mapping;
-      child = children.insert(child, {.origin = origin, .key = key});
-    }
-    if (end == equals) {
-      value.key = child->key;
-      *child = std::move(value);
-      if (child->kind == Kind::null) children.erase(child);
-      return;
-    }
-    parent = &*child;
-    start = end + 1;
-  }
-}
-
-std::string to_yaml(const YamlNode& root) {
-  YAML::Emitter out;
-  emit(out, root);
-  return std::string(out.c_str()) + "\n";
 }
 
 }  // namespace onepass::detail

@@ -21,7 +21,7 @@ struct YamlNode {
 };
 
 constexpr std::size_t max_yaml_depth = 32;
-/// Of the tree with its aliases written out, counting 64 for each value beside its text.
+/// Of the tree with its aliases written out, counting 64 for each key and value beside its text.
 constexpr std::size_t max_yaml_bytes = std::size_t{32} << 20U;
 
 /// These throw InputError. Origins are "source:line", or just `source` if not `numbered`.

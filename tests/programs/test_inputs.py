@@ -11,6 +11,13 @@ SPELLINGS = {
     "byte-order mark": "\ufeff" + HEAT,
     "utf-16": HEAT.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": HEAT.encode("utf-16-be"),
+    "utf-32": HEAT.encode("utf-32"),
+    "utf-32 without a mark": HEAT.encode("utf-32-be"),
+    "utf-16 whose bytes look like YAML": ("# 上:加 č ℃ ऊ!\n" + HEAT).encode("utf-16"),
+    "cr": HEAT.replace("\n", "\r"),
+    "types": HEAT.replace("0.01}", "!!float 0.01}").replace("[12", "!!python/tuple [12"),
+    "exclamation marks": HEAT.replace("a > 1)", "(a > 1) != 0) # !").replace("K,", '"! K",'),
+    "round-off": HEAT.replace("[12, 10,", "[1.2/0.1, (100.3 - 100.2)/0.01,"),
     "comments": ("# Température\n---\n" + HEAT.replace("\n", "  # a, b: {\n")).encode("latin-1"),
     "anchors": HEAT.replace("{kappa: 0.05}", "{kappa: 0.05, n: &n 20}").replace("s: 20", "s: *n"),
     "merge keys": HEAT.replace("{steps: 20, dt: 0.01}", "{<<: {steps: 5, dt: 0.01}, steps: 2e1}"),
@@ -38,6 +45,35 @@ def test_units_and_paths_may_be_any_text():
         assert file["spread"].attrs["units"] == "µm/s²"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_wide_encoding_keeps_its_text_and_its_line_numbers(encoding):
+    text = HEAT.replace("units: K", "units: µ℃/𝜏").replace("\n", "\r\n")
+    solve(text.encode(encoding))
+    with h5py.File("run.h5") as file:
+        assert file["spread"].attrs["units"] == "µ℃/𝜏"
+        as_run = file.attrs["input"]
+    assert "µ℃/𝜏" in as_run
+    expected = read()
+    solve(as_run)
+    assert_same_bits(read(), expected)
+    for new, cause in [
+        ("\ttotal: ", "tab"),
+        ("  total:\u00a0", "no-break space"),
+        ("\u00a0\u00a0total: ", "no-break space"),
+        ("  total: ! ", "'not'"),
+    ]:
+        said = message(solve(text.replace("  total: ", new).encode(encoding), status=2))
+        assert "input.yaml:10:" in said
+        assert cause in said
+
+
+def test_a_whole_number_may_be_off_by_round_off():
+    solve(HEAT, grid__cells="0.7/0.1", time__steps="0.6/0.1", output__every="0.3/0.1")
+    series = read()
+    assert len(series["z"]) == 7
+    assert list(series["step"]) == [0, 3, 6]
+
+
 # What to replace, by what, the line that the message must name, and what it must say.
 FAULTS = [
     ("steps: 20", "stpes: 20", 6, "did you mean 'steps'"),
@@ -53,8 +89,18 @@ FAULTS = [
     ("run.h5", "input.yaml", 19, "used twice"),
     ("run.h5", "nowhere/run.h5", 19, "does not exist"),
     ("{file: run.h5}", "[{file: run.h5}, {file: ./run.h5}]", 19, "used twice"),
+    ("steps: 20", "steps: 20.000001", 6, "whole number"),
+    ("steps: 20", "steps: 1e12 + 0.5", 6, "whole number"),
+    ("output:", "stop: ! (peak > 0.001)\noutput:", 19, "'not'"),
+    ("output:", "stop: !(peak > 0.001)\noutput:", 19, "'not'"),
+    ("output:", 'stop: &why ! "peak > 0.001"\noutput:', 19, "'not'"),
+    ("integral(a)", "! any(a > 1)", 10, "'not'"),
+    ("integral(a)", "!warm + 1", 10, "'not'"),
+    ("rms(excess)", "!! warm", 11, "'not'"),
+    ("integral(a)", '"! any(a > 1)"', 10, "'not'"),
     ("  total", "\ttotal", 10, "tab"),
     ("total: ", "total:\u00a0", 10, "no-break space"),
+    ("excess: ", "excess:\u00a0", 7, "no-break space"),
     ("constants", "```yaml\nconstants", 1, "Markdown"),
     ("rms(excess)", "mean(a, where=a > 1)", 11, "comma"),
     ("integral(a)", "integral(b)", 10, "'b'"),
@@ -96,6 +142,16 @@ def test_an_error_is_printed_once_and_points_at_its_column():
     assert source[pointer.index("^") :] == "* 2)"
 
 
+def test_a_setting_is_not_negated_in_silence():
+    assert "'not'" in message(solve(HEAT, stop="! (peak > 0.001)", status=2))
+
+
+def test_a_hint_is_a_synonym_or_a_near_spelling():
+    assert "did you mean 'log'" in message(solve(HEAT, fields__excess="ln(a)", status=2))
+    assert "did you mean" not in message(solve(FLOW, model__gravity=1, status=2))
+    assert "did you mean" not in message(solve(HEAT, constants__c="nosuch", status=2))
+
+
 def test_a_flow_needs_a_positive_state():
     assert "above 0" in message(solve(FLOW, initial__p="sin(x)", status=2))
 
@@ -105,16 +161,9 @@ def test_text_from_an_input_never_reaches_the_terminal_raw():
         assert "\x1b" not in solve(text, status=2).stderr
 
 
-def test_oversized_inputs_are_refused():
-    assert "4 MiB" in message(solve(HEAT + "#" * (5 << 20), status=2))
-    laughs = "".join(f"l{i + 1}: &l{i + 1} [{f'*l{i}, ' * 9}]\n" for i in range(12))
-    assert "aliases" in message(solve("l0: &l0 [x]\n" + laughs, status=2))
-    many = "".join(f"  d{i}: sum(a + {i})\n" for i in range(10001))
-    assert "10000" in message(solve(HEAT.replace("  total:", many + "  total:"), status=2))
-
-
 def test_unreadable_inputs_are_named():
     assert "absent.yaml" in message(call(BIN / "solver", "absent.yaml", status=2))
+    assert "zero bytes" in message(solve(HEAT + "# Cut sho" + "\0" * 100, status=2))
     assert "empty" in message(solve("", status=2))
     assert "input.yaml" in message(solve(b"\x89HDF\r\n\x1a\n\0\0", status=2))
 

@@ -39,6 +39,7 @@ class Entry {
 
   /// A constant expression.
   [[nodiscard]] double number() const;
+  /// One that is a whole number but for round-off, such as 0.7/0.1.
   [[nodiscard]] std::int64_t integer(std::int64_t least) const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] std::string text() const;

@@ -1,47 +1,18 @@
-#include "io/encoding.hpp"
+#include "io/input_text.hpp"
 
 #include <fmt/core.h>
-#include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <system_error>
 
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail {
-namespace {
-
-/// By YAML's rule: the byte-order mark, or where the zero bytes of the first character fall.
-const char* wide_encoding(std::string_view bytes) {
-  using namespace std::string_view_literals;
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\0\0"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.substr(1).starts_with("\0\0\0"sv))
-    return "UTF-32LE";
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return "UTF-16BE";
-  return bytes.starts_with("\xff\xfe") || bytes[1] == '\0' ? "UTF-16LE" : nullptr;
-}
-
-bool convert(const char* encoding, std::string& bytes) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return false;
-  std::string text(2 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  bytes = text.substr(0, text.size() - out_left);
-  return in_left == 0;
-}
-
-}  // namespace
 
 std::string read_input_file(const std::string& path) {
   std::error_code ignored;
@@ -61,11 +32,11 @@ std::string read_input_file(const std::string& path) {
   return bytes;
 }
 
-std::string plain_text(std::string bytes, const std::string& source) {
-  if (const char* encoding = wide_encoding(bytes);
-      encoding != nullptr && !convert(encoding, bytes)) {
-    throw InputError(prefix(source) + "this is not a text file");
+std::string with_plain_lines(const std::string& bytes, const std::string& source) {
+  if (bytes.find(std::string(8, '\0')) != std::string::npos) {
+    throw InputError(prefix(source) + "it holds a stretch of zero bytes; is this a YAML file?");
   }
+  if (bytes.find('\0') != std::string::npos) return bytes;
   std::string text;
   std::size_t line = 1;
   for (std::string_view rest = bytes; !rest.empty(); rest.remove_prefix(1)) {
@@ -85,6 +56,38 @@ std::string plain_text(std::string bytes, const std::string& source) {
     text += c;
   }
   return text;
+}
+
+std::optional<LineFault> first_pasting_fault(std::string text) {
+  std::erase(text, '\0');
+  std::erase(text, '\xc2');  // What is left of a no-break space is the same in every encoding.
+  std::istringstream lines(text);
+  int number = 0;
+  int open_brackets = 0;
+  for (std::string line; std::getline(lines, line); ++number) {
+    const std::size_t start = line.find_first_not_of(" \t\r\xfe\xff");
+    if (start == std::string::npos || line[start] == '#') continue;
+    if (line.find('\t') < start && open_brackets <= 0) {
+      return LineFault{number, "the line is indented with a tab; YAML needs plain spaces"};
+    }
+    if (line[start] == '\xa0' || line.find(":\xa0") < std::min(line.find(": "), line.find(" #"))) {
+      return LineFault{number, no_break_space_fault};
+    }
+    if (line.compare(start, 3, "```") == 0) {
+      return LineFault{number, "this is a Markdown fence; remove it"};
+    }
+    for (const char c : line.substr(0, line.find(" #"))) {
+      open_brackets += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty() && text[0] != '\0' && character_length(text) > 0) {
+    text.remove_prefix(character_length(text));
+  }
+  return text.empty();
 }
 
 }  // namespace onepass::detail
