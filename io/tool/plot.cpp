@@ -5,11 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "diagnostics/suggestion.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/embedded.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 
@@ -47,11 +50,22 @@ std::string isolated(const std::string& code) {
 int plot(const Names& words, const std::string& image, bool logarithmic) {
   Names arguments{"--output=" + image};
   if (logarithmic) arguments.emplace_back("--log");
+  Names wanted;
+  Names known;
   for (const std::string& word : words) {
     const bool is_file = &word == words.data() || std::filesystem::is_regular_file(word) ||
                          word.find_first_of("./") != std::string::npos;
-    if (is_file) open_series(word);
+    if (is_file) {
+      const SeriesReader series = open_series(word);
+      for (const Column& column : series.layout().columns) known.push_back(column.name);
+    } else {
+      wanted.push_back(word);
+    }
     arguments.push_back((is_file ? "--file=" : "--name=") + word);
+  }
+  for (const std::string& name : wanted) {
+    if (std::ranges::find(known, name) != known.end()) continue;
+    throw InputError("no file has a diagnostic " + quote(name) + suggestion(name, known));
   }
   const char* chosen = std::getenv("ONEPASS_PYTHON");
   for (const std::string& python :

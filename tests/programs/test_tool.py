@@ -3,10 +3,13 @@
 import csv
 import os
 from pathlib import Path
+from xml.etree import ElementTree
 
+import h5py
 import numpy as np
 import pytest
-from harness import HEAT, read, solve, tool
+from capped import call_capped
+from harness import BIN, HEAT, read, solve, tool
 
 COMMANDS = ["show", "follow", "csv", "diff", "plot", "repair"]
 
@@ -77,6 +80,57 @@ def test_plot_draws_panels_with_units_and_overlays_runs():
         tool("plot", "slow.h5", "layers", "total", "-o", name)
         assert Path(name).read_bytes().startswith(magic)
     assert "'spread'" in tool("plot", "slow.h5", "spred", "-o", "x.png", status=2).stderr
+
+
+def test_plot_keeps_text_as_text():
+    units = r'"\e[31m\x9b\uffff --> <b>&$\\nosuch$"'
+    solve(HEAT, diagnostics__spread__units=units, output__file="_a.h5")
+    Path("_a.h5").with_name("\x1b[2J.h5").write_bytes(Path("_a.h5").read_bytes())
+    done = tool("plot", "_a.h5", "\x1b[2J.h5", "spread", "pdf", "-o", "p.svg")
+    assert not set(done.stdout + done.stderr) & set("\x1b\x9b")
+    ElementTree.parse("p.svg")
+    picture = Path("p.svg").read_text()
+    assert "?[31m??" in picture
+    assert " _a.h5 -->" in picture
+    assert "\x1b" not in tool("plot", "_a.h5", "total", "-o", "\x1b/p.svg", status=1).stderr
+
+
+def lengthened(rows):
+    """The series as if it had this many rows; those added hold zeros, and take no room."""
+    file = h5py.File("run.h5", "a")
+    for dataset in file.values():
+        if dataset.maxshape[0] is None:
+            dataset.resize(rows, axis=0)
+    file["time"][:] = np.arange(rows)
+    return file
+
+
+def pixels(path):
+    return pytest.importorskip("matplotlib.image").imread(path)[..., :3]
+
+
+def test_plot_thins_a_large_map_and_keeps_a_lone_bin():
+    solve(HEAT, time__steps=0, diagnostics={"pdf": "histogram(a, bins=8192, min=5, max=6)"})
+    with lengthened(4000) as file:
+        file["pdf"][1001:1018, 4001] = 9
+    call_capped(BIN / "onepass", "plot", "run.h5", "-o", "map.png", mebibytes=256)
+    # It is the brightest spot, half way up and a quarter of the way along.
+    rows, columns = np.nonzero(pixels("map.png")[:, :300, 1] - pixels("map.png")[:, :300, 2] > 0.2)
+    assert 0 < len(rows) < 10
+    assert abs(rows.mean() - 140) < 15
+    assert abs(columns.mean() - 130) < 20
+
+
+def test_plot_thins_a_long_line_and_keeps_its_peaks():
+    solve(HEAT, time__steps=0, diagnostics={"d": "0*max(a)"})
+    with lengthened(200_000) as file:
+        file["d"][:] = np.random.default_rng(1).uniform(-1, 1, 200_000)
+        file["d"][123_457], file["d"][54_321], file["d"][123_458] = 60, -40, np.nan
+    tool("plot", "run.h5", "-o", "line.svg")
+    picture = Path("line.svg").read_text()
+    assert "<!-- 60 -->" in picture
+    assert "<!-- \u221240 -->" in picture
+    assert picture.count("\nL ") < 2500
 
 
 def test_plot_says_what_to_install():
