@@ -3,9 +3,13 @@ set(models advection_diffusion navier_stokes)
 add_library(onepass_solver_parts STATIC
   block.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp field_file.cpp halo.cpp initial.cpp
   machine.cpp model.cpp problem.cpp report.cpp run.cpp settings.cpp solution.cpp timeline.cpp)
+target_sources(onepass_solver_parts PRIVATE
+  datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp datasets/packing.cpp
+  datasets/storage.cpp)
 onepass_configure(onepass_solver_parts)
 onepass_layer(onepass_solver_parts SEES base io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)
+target_link_libraries(onepass_solver_parts PRIVATE hdf5::hdf5_hl)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_solver_parts PRIVATE cuda_machine.cpp transfer_kernel.cu)
   target_compile_options(onepass_solver_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)

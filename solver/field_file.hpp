@@ -12,7 +12,8 @@
 
 namespace onepass::solver {
 
-/// Reads a box of a dataset of any numeric type, x fastest. An empty box only checks the dataset.
+/// Reads a box of one of our own datasets as it is stored, x fastest. An empty box only checks it.
+/// Those of other programs need a Dataset.
 std::vector<double> read_field(const std::string& file, const std::string& dataset,
                                const Grid& grid, const Box& box);
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "onepass/collective.hpp"
+#include "reductions/base/text.hpp"
+#include "solver/datasets/dataset.hpp"
 #include "solver/field_file.hpp"
 
 namespace onepass::solver {
@@ -42,9 +44,10 @@ std::vector<double> InitialState::values(const Source& source, const Box& box) {
     return values;
   }
   try {
-    return read_field(source.file, source.dataset, formulas_.grid(), box);
+    return Dataset(source.file, source.dataset, formulas_.grid().cells).read(box);
   } catch (const Error& error) {
-    source.entry.fail(fmt::format("cannot read '{}': {}", source.file, error.what()));
+    source.entry.fail(fmt::format("cannot read {} of '{}': {}", detail::quote(source.dataset),
+                                  source.file, error.what()));
   }
 }
 

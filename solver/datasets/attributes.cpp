@@ -1,0 +1,57 @@
+#include "solver/datasets/attributes.hpp"
+
+#include <cctype>
+#include <charconv>
+
+#include "io/hdf5.hpp"
+
+namespace onepass::solver {
+
+namespace hdf5 = detail::hdf5;
+
+bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
+
+std::vector<double> attribute_numbers(hid_t object, const char* name) {
+  if (!has_attribute(object, name)) return {};
+  const hdf5::Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  const H5T_class_t kind = H5Tget_class(hdf5::Handle(H5Aget_type(attribute)));
+  if (kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM) {
+    const hssize_t count = H5Sget_simple_extent_npoints(hdf5::Handle(H5Aget_space(attribute)));
+    hdf5::check(count);
+    std::vector<double> numbers(count);
+    if (count > 0) hdf5::check(H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers.data()));
+    return numbers;
+  }
+  const std::string word = attribute_word(object, name);
+  double number = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  if (error != std::errc() || end != word.data() + word.size()) return {};
+  return {number};
+}
+
+std::string attribute_word(hid_t object, const char* name) {
+  if (!has_attribute(object, name)) return "";
+  const hdf5::Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  const hdf5::Handle type(H5Aget_type(attribute));
+  if (H5Tget_class(type) != H5T_STRING ||
+      H5Sget_simple_extent_npoints(hdf5::Handle(H5Aget_space(attribute))) != 1) {
+    return "";
+  }
+  std::string text(H5Tget_size(type), '\0');
+  if (H5Tis_variable_str(type) > 0) {
+    char* characters = nullptr;
+    hdf5::check(H5Aread(attribute, type, static_cast<void*>(&characters)));
+    text = characters == nullptr ? "" : characters;
+    H5free_memory(characters);
+  } else {
+    hdf5::check(H5Aread(attribute, type, text.data()));
+  }
+  return lower_case(text.substr(0, text.find_last_not_of(std::string_view(" \0", 2)) + 1));
+}
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+}  // namespace onepass::solver

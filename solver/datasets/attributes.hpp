@@ -1,0 +1,21 @@
+#pragma once
+// Attributes as other programs write them: of any numeric or string type, and perhaps arrays.
+
+#include <hdf5.h>
+
+#include <string>
+#include <vector>
+
+namespace onepass::solver {
+
+bool has_attribute(hid_t object, const char* name);
+
+/// Its numbers, or the one that its text spells. Empty if it is absent or holds neither.
+std::vector<double> attribute_numbers(hid_t object, const char* name);
+
+/// In lower case, without padding. Empty if it is absent or is not one string.
+std::string attribute_word(hid_t object, const char* name);
+
+std::string lower_case(std::string text);
+
+}  // namespace onepass::solver
