@@ -92,7 +92,8 @@ def children(parent):
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
             if int(stat.read_text().rpartition(")")[2].split()[1]) == parent:
-                found.append(int(stat.parent.name))
+                child = int(stat.parent.name)  # MPICH starts its ranks through a proxy.
+                found += children(child) if "(hydra_pmi_proxy)" in stat.read_text() else [child]
     return sorted(found)
 
 
