@@ -39,9 +39,13 @@ inline int gpu_attribute(cudaDeviceAttr which) {
   return value;
 }
 
-inline void require_gpu(const char* user) {
-  if (gpu_count() == 0) throw Error(std::string(user) + " needs a GPU, and none was found");
-}
+/// Why an installed driver offers no GPU. Empty if it does, or if there is no driver or no card.
+std::string driver_fault();
+/// Throws Error, with the cause, if gpu_count() is 0.
+void require_gpu(const char* user);
+/// The architecture itself if NVRTC knows it, else the first of an earlier generation, whose PTX
+/// the driver translates. Throws Error for one that is too old.
+int compile_target(int architecture);
 
 /// A kernel that met such a pointer would end every later CUDA call of the process.
 inline void require_device_memory(const void* pointer, const char* what) {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "onepass/error.hpp"
+#include "reductions/base/cuda.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -55,7 +56,9 @@ std::string compile(const std::string& source, int architecture) {
     std::ofstream(fmt::format("{}/{:016x}.{}", folder, std::hash<std::string>{}(source), extension))
         << bytes;
   };
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const int known = compile_target(architecture);
+  const bool exact = known == architecture;
+  const std::string target = fmt::format("-arch={}_{}", exact ? "sm" : "compute", known);
   // Contracting a * b + c would round differently from the CPU back end.
   std::vector options{target.c_str(), "--std=c++20", "--fmad=false", "-default-device",
                       "--device-int128"};
@@ -70,9 +73,10 @@ std::string compile(const std::string& source, int architecture) {
     throw Error(fmt::format("NVRTC could not compile a kernel for sm_{}:\n{}", architecture,
                             log.substr(0, 2000)));
   }
-  std::string cubin = output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
-  dump("cubin", cubin);
-  return cubin;
+  std::string code = exact ? output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
+                           : output(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  dump(exact ? "cubin" : "ptx", code);
+  return code;
 }
 
 }  // namespace onepass::detail

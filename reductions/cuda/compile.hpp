@@ -16,8 +16,8 @@ inline const char* c_type(Type type) {
   return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
 }
 
-/// A cubin for an architecture such as 90. It needs no GPU. If the environment variable
-/// ONEPASS_DUMP_KERNELS names a folder, the source, cubin and compiler's report are left there.
+/// A cubin for an architecture such as 90, or PTX for one newer than NVRTC. It needs no GPU. If the
+/// variable ONEPASS_DUMP_KERNELS names a folder, the source, code and report are left there.
 std::string compile(const std::string& source, int architecture);
 
 }  // namespace onepass::detail
