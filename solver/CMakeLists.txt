@@ -6,6 +6,7 @@ add_library(onepass_solver_parts STATIC
 target_sources(onepass_solver_parts PRIVATE
   datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp datasets/packing.cpp
   datasets/storage.cpp)
+target_sources(onepass_solver_parts PRIVATE cgroup.cpp node.cpp)
 onepass_configure(onepass_solver_parts)
 onepass_layer(onepass_solver_parts SEES base io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)

@@ -6,10 +6,6 @@
 #include "solver/machine.hpp"
 #include "solver/transfer_kernel.hpp"
 
-#if __has_include(<mpi-ext.h>)
-#include <mpi-ext.h>
-#endif
-
 namespace onepass::solver {
 namespace {
 
@@ -17,7 +13,7 @@ using detail::check_cuda;
 
 class CudaMachine final : public Machine {
  public:
-  CudaMachine() { *alarm_ = 0; }
+  explicit CudaMachine(bool mpi_reads_it) : mpi_reads_it_(mpi_reads_it) { *alarm_ = 0; }
 
   [[nodiscard]] Memory memory() const override { return Memory::device; }
 
@@ -26,16 +22,10 @@ class CudaMachine final : public Machine {
     cudaDeviceProp properties{};
     check_cuda(cudaGetDevice(&gpu));
     check_cuda(cudaGetDeviceProperties(&properties, gpu));
-    return properties.name;
+    return std::string(properties.name) + (mpi_reads_it_ ? ", CUDA-aware MPI" : "");
   }
 
-  [[nodiscard]] bool mpi_reads_it() const override {
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-    return MPIX_Query_cuda_support() == 1;
-#else
-    return false;
-#endif
-  }
+  [[nodiscard]] bool mpi_reads_it() const override { return mpi_reads_it_; }
 
   Array allocate(std::int64_t size) override {
     const std::size_t bytes = size * sizeof(double);
@@ -82,6 +72,7 @@ class CudaMachine final : public Machine {
   int* alarm() override { return alarm_.get(); }
 
  private:
+  bool mpi_reads_it_;
   detail::Stream stream_ = detail::make_stream();
   detail::Event mark_ = detail::make_event();
   detail::PinnedArray<int> alarm_ = detail::pinned_array<int>(1);
@@ -91,9 +82,32 @@ class CudaMachine final : public Machine {
 
 int usable_gpus() { return detail::gpu_count(); }
 
+bool try_gpu(int gpu) {
+  if (const std::string fault = detail::driver_fault(); !fault.empty()) throw Error(fault);
+  if (usable_gpus() == 0) return false;
+  check_cuda(cudaSetDevice(gpu));
+  const int architecture = 10 * detail::gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
+                           detail::gpu_attribute(cudaDevAttrComputeCapabilityMinor);
+  detail::compile_target(architecture);
+  // The solver's own kernels are built ahead, and perhaps only for other cards.
+  CudaMachine machine(false);
+  const Machine::Array cells = machine.allocate(2);
+  const Machine::Copier copy = machine.copier({{{0, {}}, {1, {}}, {1, 1, 1}}}, 1);
+  try {
+    copy(cells.get(), cells.get());
+    machine.wait();
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("the GPU cannot run this build, whose CMAKE_CUDA_ARCHITECTURES may "
+                    "lack {} ({})",
+                    architecture, error.what()));
+  }
+  return true;
+}
+
 std::unique_ptr<Machine> make_cuda_machine(int gpu) {
   check_cuda(cudaSetDevice(gpu));
-  return std::make_unique<CudaMachine>();
+  return std::make_unique<CudaMachine>(mpi_takes_device_pointers());
 }
 
 }  // namespace onepass::solver

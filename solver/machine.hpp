@@ -58,7 +58,8 @@ class Machine {
   virtual int* alarm() = 0;
 };
 
-/// Collective. Settles `automatic`; throws Error for cuda without a GPU.
+/// Collective. Settles `automatic`, and says why if it passes over a GPU. Throws Error for cuda
+/// unless every rank has a GPU that works.
 Backend choose_backend(MPI_Comm comm, Backend wanted);
 
 /// Collective. Picks a GPU by node-local rank, or shares the node's cores among its ranks.
@@ -67,9 +68,14 @@ std::unique_ptr<Machine> make_machine(MPI_Comm comm, Backend backend);
 /// Collective. Throws InputError if a node lacks the memory that its ranks ask for.
 void check_host_memory(MPI_Comm comm, double bytes);
 
+/// Whether the user has asked for that. Throws InputError if this MPI is known not to.
+bool mpi_takes_device_pointers();
+
 std::unique_ptr<Machine> make_cpu_machine();
-/// These two are stand-ins in a build without CUDA.
+/// These three are stand-ins in a build without CUDA.
 int usable_gpus();
+/// False if there is no GPU. Throws Error, with the cause, if there is one that cannot be used.
+bool try_gpu(int gpu);
 std::unique_ptr<Machine> make_cuda_machine(int gpu);
 
 }  // namespace onepass::solver

@@ -52,6 +52,7 @@ if(MPI_Fortran_HAVE_F08_MODULE)
   set_tests_properties(fortran PROPERTIES ENVIRONMENT "${environment}")
 endif()
 
+add_subdirectory(machine)
 add_subdirectory(primitives)
 add_subdirectory(programs)
 add_subdirectory(fuzz)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <filesystem>
+
+namespace onepass::solver {
+
+/// The ranks that share memory with this one, and how they share out its cores and memory.
+class Node {
+ public:
+  /// Collective. `root` holds proc/ and sys/.
+  explicit Node(MPI_Comm all, std::filesystem::path root = "/");
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node() { MPI_Comm_free(&comm_); }
+
+  [[nodiscard]] int rank() const { return rank_; }
+  /// Collective. This rank's share of the cores that it may use; at least 1.
+  [[nodiscard]] int threads() const;
+  /// Collective. Throws InputError, on every rank of every node, if the ranks' bytes do not fit.
+  void check_memory(double bytes) const;
+
+ private:
+  MPI_Comm all_;
+  std::filesystem::path root_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace onepass::solver
