@@ -111,6 +111,13 @@ void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
       listed.insert(i);
     }
   }
+  if (!outputs.empty() && std::ranges::none_of(requests.outputs, [](const auto& request) {
+        return request.diagnostics.empty();
+      })) {
+    for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+      if (!listed.contains(i)) unrecorded.push_back(diagnostics[i].definition->name);
+    }
+  }
   if (outputs.empty()) outputs.push_back({nullptr, every(1)});
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     if (o < requests.outputs.size() && !requests.outputs[o].diagnostics.empty()) continue;

@@ -47,6 +47,7 @@ struct Agenda {
   std::vector<Diagnostic> diagnostics;
   std::map<std::string, std::size_t, std::less<>> by_name;
   std::vector<Output> outputs;
+  std::vector<std::string> unrecorded;  ///< Diagnostics that are on, but that no output takes.
   std::optional<Translation> stop;
   std::vector<NodeId> watches;
   /// The output whose rows each stateful node runs over; none if only the stop condition uses it.

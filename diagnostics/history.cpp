@@ -13,9 +13,13 @@ NodeId add_over_rows(Graph& graph, OverRows kind, NodeId operand, double from, i
   return graph.stateful(operand, owner * kinds + static_cast<int>(kind), from);
 }
 
+OverRows kind_of(const Node& node) { return static_cast<OverRows>(node.index % kinds); }
+
+int owner_of(const Node& node) { return node.index / kinds; }
+
 void History::advance(const Node& node, const Clock& now, std::span<const double> operand,
                       std::span<double> result, bool keep) {
-  const auto kind = static_cast<OverRows>(node.index % kinds);
+  const OverRows kind = kind_of(node);
   if (!started && !now.reached(node.value)) {
     std::ranges::fill(result, not_a_number());
     return;

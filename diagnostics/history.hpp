@@ -14,6 +14,8 @@ enum class OverRows : std::uint8_t { rate, mean, integral };
 
 /// A stateful node. Nodes of different owners are never merged, so each may have its own output.
 NodeId add_over_rows(Graph& graph, OverRows kind, NodeId operand, double from, int owner);
+OverRows kind_of(const Node& node);
+int owner_of(const Node& node);
 
 /// What one such node remembers of earlier rows.
 struct History {

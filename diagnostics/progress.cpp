@@ -31,6 +31,10 @@ std::string serialise(const Progress& progress) {
     put(cadence.last_scheduled->dt);
     out << '\n';
   }
+  for (const auto& [name, identity] : progress.identities) {
+    out << "identity " << std::quoted(name) << ' ' << std::quoted(identity) << '\n';
+  }
+  for (const std::uint64_t key : progress.lapsed) out << "lapsed " << key << '\n';
   for (const auto& [key, history] : progress.histories) {
     if (!history.started) continue;
     out << "history " << key << ' ' << history.values.size();
@@ -66,6 +70,12 @@ Progress deserialise(std::string_view text) {
       in >> std::quoted(name);
       progress.outputs[name].record(Due::scheduled, {static_cast<std::int64_t>(word()),
                                                      from_bits(word()), from_bits(word())});
+    } else if (kind == "identity") {
+      std::string name;
+      in >> std::quoted(name);
+      in >> std::quoted(progress.identities[name]);
+    } else if (kind == "lapsed") {
+      progress.lapsed.insert(word());
     } else if (kind == "history") {
       History& history = progress.histories[word()];
       const Bits width = word();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -13,8 +14,10 @@
 namespace onepass::detail {
 
 struct Progress {
-  std::map<std::string, Cadence> outputs;  ///< By the name of the sink.
+  std::map<std::string, Cadence> outputs;         ///< By the name of the sink.
+  std::map<std::string, std::string> identities;  ///< Likewise, of the sinks that have one.
   std::map<std::uint64_t, History> histories;
+  std::set<std::uint64_t> lapsed;  ///< Histories that began, and were then left out of a part.
   std::optional<std::uint64_t> stopped_by;  ///< The signature of the condition that held.
 };
 

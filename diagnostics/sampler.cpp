@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
+#include "diagnostics/resumption.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail {
@@ -34,7 +36,10 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
     slot.due.resize(due_.size());
     slot.inputs.reserve(first_parameter_slot + definitions.all().size());
   }
-  restore(restored);
+  progress_ = resume(comm_.get(), definitions_, agenda_, restored);
+  for (const Agenda::Output& output : agenda_.outputs) {
+    cadences_.push_back(&progress_.outputs.at(name_of(output)));
+  }
   fields_.require(agenda_.whole);
   agree_on_blocks();
   job_for_due_outputs();
@@ -51,31 +56,9 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
       if (working_[o]) agenda_.outputs[o].sink->open(agenda_.outputs[o].layout);
     }
   });
-}
-
-void Sampler::restore(const Progress& restored) {
-  for (Agenda::Output& output : agenda_.outputs) {
-    const std::string name = output.sink == nullptr ? "" : output.sink->name();
-    Cadence& cadence = progress_.outputs[name];
-    if (const auto found = restored.outputs.find(name); found != restored.outputs.end()) {
-      cadence = found->second;
-      output.layout.resume_after = cadence.last_row;
-    }
-    cadences_.push_back(&cadence);
-  }
-  for (const auto& [node, output] : agenda_.histories) {
-    const std::uint64_t key = definitions_.history_key(node);
-    const std::size_t width = definitions_.graph().width(node);
-    History& history = progress_.histories[key];
-    const auto found = restored.histories.find(key);
-    if (found != restored.histories.end() && found->second.values.size() == width) {
-      history = found->second;
-    }
-    history.values.resize(width);
-    history.integrals.resize(width);
-  }
-  if (agenda_.stop && restored.stopped_by == agenda_.stop->signature) {
-    progress_.stopped_by = restored.stopped_by;
+  note_identities(comm_.get(), agenda_, progress_);
+  if (comm_.rank() == 0 && !agenda_.unrecorded.empty()) {
+    notice("no output lists " + quote_some(agenda_.unrecorded) + ", which will not be recorded");
   }
 }
 

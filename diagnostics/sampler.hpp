@@ -41,7 +41,6 @@ class Sampler {
     std::vector<Due> due;
   };
 
-  void restore(const Progress& restored);
   void agree_on_blocks();
   Job& job_for_due_outputs();
   void submit(const Clock& now, std::span<const double> inputs, void* stream);

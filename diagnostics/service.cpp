@@ -203,6 +203,7 @@ PlanSummary Service::plan() {
   for (const auto& output : state_->requests.outputs) {
     summary.outputs.push_back(output.sink->name());
   }
+  summary.unrecorded = agenda.unrecorded;
   summary.passes = static_cast<int>(agenda.whole.passes.size());
   summary.ghosts = detail::ghosts_of(agenda.whole);
   std::set<int> fields;

@@ -22,11 +22,12 @@ namespace onepass {
 struct PlanSummary {
   std::vector<std::string> diagnostics;
   std::vector<std::string> outputs;
-  int passes = 0;                   ///< Each is one kernel launch and one all-reduce.
-  std::vector<std::string> fields;  ///< The stored fields that are read.
-  Index3 ghosts{};                  ///< Needed by each field under a derivative.
-  std::int64_t bytes_read = 0;      ///< Over the whole grid.
-  std::int64_t record_bytes = 0;    ///< What each rank gives to the all-reduces.
+  int passes = 0;                            ///< Each is one kernel launch and one all-reduce.
+  std::vector<std::string> fields;           ///< The stored fields that are read.
+  Index3 ghosts{};                           ///< Needed by each field under a derivative.
+  std::int64_t bytes_read = 0;               ///< Over the whole grid.
+  std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
+  std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
 };
 
 /// Names a value made by Service::watch().
@@ -72,7 +73,8 @@ class Service {
   /// A number for the host's own use, such as a time step: computed at every sample, never written.
   Watch watch(const Expression& value);
   /// Continues from what save_state() returned, on any number of ranks. Outputs keep their rows up
-  /// to that moment. Sample that step again first: no row is repeated.
+  /// to that moment. Sample that step again first: no row is repeated. start() refuses a time mean
+  /// or integral that has missed rows.
   void restore_state(std::string_view state);
 
   // Queries. None is collective.

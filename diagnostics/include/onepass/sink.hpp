@@ -46,6 +46,14 @@ struct Row {
   std::span<const double> values;
 };
 
+/// An output's last scheduled row when a state was saved.
+struct Bookmark {
+  std::string name;  ///< These two are what its sink gave then.
+  std::string identity;
+  std::int64_t step = 0;
+  double time = 0;
+};
+
 /// Where an output's rows go. Only rank 0's sink is called, from within calls to the service, and
 /// what it throws is thrown on every rank.
 class Sink {
@@ -66,6 +74,12 @@ class Sink {
   /// Makes the rows visible to readers and, if `durable`, safe from a loss of power.
   virtual void flush(bool /*durable*/) {}
   virtual void close() {}
+
+  /// Called before claim(), with what a restored state holds, or with nothing. A sink that can tell
+  /// its own bookmark, whatever the name on it, returns that. Otherwise its name decides.
+  virtual const Bookmark* find_bookmark(std::span<const Bookmark> /*saved*/) { return nullptr; }
+  /// Called after open(). Tells this run's rows from another's; the saved state keeps it.
+  [[nodiscard]] virtual std::string identity() const { return {}; }
 };
 
 }  // namespace onepass

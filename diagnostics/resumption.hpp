@@ -1,0 +1,23 @@
+#pragma once
+// Matches what an earlier run saved with the outputs and time functions of this one.
+
+#include <mpi.h>
+
+#include "diagnostics/agenda.hpp"
+#include "diagnostics/progress.hpp"
+
+namespace onepass::detail {
+
+/// What an output's cadence is saved under.
+std::string name_of(const Agenda::Output& output);
+
+/// Collective. Where this agenda starts from, with an entry for each output and each history. Sets
+/// each layout's `resume_after`. Throws InputError for a time mean or integral that would have a
+/// gap.
+Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
+                const Progress& saved);
+
+/// Collective. Records which series the open sinks are writing.
+void note_identities(MPI_Comm comm, const Agenda& agenda, Progress& progress);
+
+}  // namespace onepass::detail
