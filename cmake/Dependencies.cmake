@@ -18,6 +18,20 @@ find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
 find_package(yaml-cpp 0.7 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
+
+include(${CMAKE_CURRENT_LIST_DIR}/Abi.cmake)
+foreach(part MPI_C MPI_CXX HDF5)
+  onepass_identify(ONEPASS_BUILT_${part} ${part})
+endforeach()
+if(NOT ONEPASS_BUILT_MPI_C STREQUAL ONEPASS_BUILT_MPI_CXX)
+  message(FATAL_ERROR "onepass needs one MPI, but C has '${ONEPASS_BUILT_MPI_C}' and C++ has "
+    "'${ONEPASS_BUILT_MPI_CXX}'. Set MPI_C_COMPILER and MPI_CXX_COMPILER in a new build folder.")
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL)
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                            CALL onepass_check_fortran_mpi [[${ONEPASS_BUILT_MPI_C}]])")
+endif()
+
 if(TARGET yaml-cpp::yaml-cpp)
   set(ONEPASS_YAML yaml-cpp::yaml-cpp)
 else()

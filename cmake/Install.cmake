@@ -15,7 +15,7 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 configure_package_config_file(cmake/onepassConfig.cmake.in onepassConfig.cmake
                               INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(onepassConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/onepassConfig.cmake
+install(FILES cmake/Abi.cmake ${PROJECT_BINARY_DIR}/onepassConfig.cmake
               ${PROJECT_BINARY_DIR}/onepassConfigVersion.cmake DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)
