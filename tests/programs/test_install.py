@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT, call, read
 from test_examples import DIAGNOSTICS, check_heat_series
+from test_package import SAME_MPI
 
 JOBS = str(os.cpu_count())
 
 
 def build_outside(source, *options):
-    call("cmake", "-S", source, "-B", "outside", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
+    options = ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *SAME_MPI, *options]
+    call("cmake", "-S", source, "-B", "outside", *options)
     call("cmake", "--build", "outside", "--parallel", JOBS, timeout=1200)
 
 
@@ -56,7 +58,7 @@ def test_the_archive_runs_where_it_is_unpacked():
 
 
 def test_fetch_content_builds_it_from_a_git_url(folder):
-    """FetchContent ends in add_subdirectory(), so this covers both."""
+    """FetchContent ends in add_subdirectory(), so this covers both. Nothing is optimised."""
     if shutil.which("git") is None:
         pytest.skip("no git")
     shutil.copytree(ROOT, "origin", ignore=shutil.ignore_patterns(".*", "build*", "*.h5"))
@@ -73,6 +75,8 @@ def test_fetch_content_builds_it_from_a_git_url(folder):
         set_property(DIRECTORY ${{onepass_SOURCE_DIR}} PROPERTY EXCLUDE_FROM_ALL ON)
         add_executable(host {ROOT}/examples/heat/heat.cpp)
         target_link_libraries(host PRIVATE onepass::onepass)
+        add_executable(both {ROOT}/tests/programs/service_and_chain.cpp)
+        target_link_libraries(both PRIVATE onepass::onepass)
         """)
     build_outside(".")
     commands = Path("outside/compile_commands.json").read_text().splitlines()
@@ -80,3 +84,4 @@ def test_fetch_content_builds_it_from_a_git_url(folder):
     assert " -W" not in own
     call("outside/host", DIAGNOSTICS)
     check_heat_series()
+    assert call("outside/both").stdout == "14 14 4\n" * 3
