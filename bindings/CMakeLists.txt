@@ -6,6 +6,7 @@ onepass_publish(c)
 set_target_properties(onepass_c PROPERTIES SOVERSION 1)
 target_link_libraries(onepass_c PUBLIC MPI::MPI_C PRIVATE onepass::io)
 target_link_options(onepass_c PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(onepass_c PRIVATE LINKER:-z,nodelete)  # HDF5 calls its file driver at exit.
 
 if(ONEPASS_HAS_FORTRAN)
   set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)

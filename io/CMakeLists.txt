@@ -1,7 +1,8 @@
 onepass_library(io
-  entry.cpp files.cpp hdf5.cpp input.cpp input_text.cpp series_reader.cpp series_sink.cpp
-  series_writer.cpp yaml.cpp yaml_tree.cpp)
-onepass_layer(onepass_io SEES base diagnostics SHARES files.hpp hdf5.hpp)
+  entry.cpp files.cpp hdf5.cpp hdf5_driver.cpp input.cpp input_text.cpp series_create.cpp
+  series_origin.cpp series_reader.cpp series_sink.cpp series_writer.cpp storage.cpp yaml.cpp
+  yaml_tree.cpp)
+onepass_layer(onepass_io SEES base diagnostics SHARES files.hpp hdf5.hpp storage.hpp)
 target_link_libraries(onepass_io
   PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)
 

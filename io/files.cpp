@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "onepass/error.hpp"
+#include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail {
@@ -31,9 +32,16 @@ flock whole_file() {
   return lock;
 }
 
-void sync(const fs::path& path) {
-  const Descriptor file(path, O_RDONLY);
-  if (file.get() >= 0 && fsync(file.get()) != 0 && errno != EINVAL) throw_errno();
+bool is_at(const Descriptor& file, const fs::path& path) {
+  struct stat held {};
+  struct stat named {};
+  return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+void sync_folder(const fs::path& path) {
+  const Descriptor folder(path, O_RDONLY);
+  if (folder.get() >= 0 && fsync(folder.get()) != 0 && errno != EINVAL) throw_errno();
 }
 
 }  // namespace
@@ -62,31 +70,44 @@ void reserve_space(const Descriptor& file, std::uint64_t bytes) {
   }
 }
 
-Claim::Claim(const std::string& name) : path_(resolved(name)) {
+bool same_file(const std::string& a, const std::string& b) {
+  if (a.empty() || b.empty()) return a == b;
+  std::error_code ignored;
+  return resolved(a) == resolved(b) || fs::equivalent(a, b, ignored);
+}
+
+Claim::Claim(const std::string& name) : name_(name), path_(resolved(name)) {
   std::error_code ignored;
   if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored)) {
     throw InputError(quote(name) + " is not a regular file");
   }
+  try {
+    lock();
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot write {}: {}", quote(name), error.what()));
+  }
+}
+
+void Claim::lock() {
   // The last holder may unlink the file between this open and this lock; then try again.
-  struct stat status {};
-  while (status.st_nlink == 0) {
-    lock_ = Descriptor(lock_path(path_), O_RDWR | O_CREAT);
-    if (lock_.get() < 0) {
-      const std::string cause = std::generic_category().message(errno);
-      throw Error(fmt::format("cannot write {}: {}", quote(name), cause));
-    }
+  while (!is_at(lock_, lock_path(path_))) {
+    Descriptor file(lock_path(path_), O_RDWR | O_CREAT);
+    if (file.get() < 0) throw_errno();
     flock lock = whole_file();
-    if (fcntl(lock_.get(), F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES)) {
-      throw InputError(quote(name) + " is being written by another run");
+    if (fcntl(file.get(), F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES)) {
+      throw InputError(quote(name_) + " is being written by another run");
     }
-    if (fstat(lock_.get(), &status) != 0) throw_errno();
+    lock_ = std::move(file);
   }
 }
 
 Claim::~Claim() {
+  if (!is_at(lock_, lock_path(path_))) return;  // Whatever has these names now is another run's.
   std::error_code ignored;
   fs::remove(draft(), ignored);
-  fs::remove(lock_path(path_), ignored);
+  if (fs::is_empty(lock_path(path_), ignored)) fs::remove(lock_path(path_), ignored);
 }
 
 bool Claim::is_taken(const std::string& name) {
@@ -97,17 +118,28 @@ bool Claim::is_taken(const std::string& name) {
 
 fs::path Claim::draft() const { return path_.string() + ".onepass-draft"; }
 
-void Claim::start_draft(std::uint64_t bytes) const {
+fs::path Claim::start_draft(std::uint64_t bytes) {
+  lock();
   fs::remove(draft());
   const Descriptor file(draft(), O_WRONLY | O_CREAT | O_EXCL);
   if (file.get() < 0) throw_errno();
   reserve_space(file, bytes);
+  return draft();
 }
 
-void Claim::publish_draft() const {
-  sync(draft());
+void Claim::publish_draft() {
+  lock();
+  if (!is_at(own_, path_) && fs::exists(draft())) set_aside();
+  own_ = {};  // NFS would keep a replaced file that is still open.
   if (rename(draft().c_str(), path_.c_str()) != 0) throw_errno();
-  sync(path_.parent_path());
+  adopt();
+  sync_folder(path_.parent_path());
+}
+
+void Claim::adopt() { own_ = Descriptor(path_, O_RDONLY); }
+
+void Claim::check_in_place() const {
+  if (!is_at(own_, path_)) throw Error("it was removed, moved or replaced during the run");
 }
 
 void Claim::set_aside() const {
@@ -117,6 +149,10 @@ void Claim::set_aside() const {
                                                             number, path_.extension().string());
     if (fs::exists(fs::symlink_status(free)) || is_taken(free)) continue;
     if (rename(path_.c_str(), free.c_str()) != 0) throw_errno();
+    const bool linked = fs::path(name_).filename() != path_.filename();
+    notice(fmt::format("renamed '{}', which was in the way, to '{}'",
+                       printable(linked ? path_.string() : name_),
+                       printable(free.filename().string())));
     return;
   }
 }

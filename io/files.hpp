@@ -29,9 +29,12 @@ class Descriptor {
 /// Throws Error with errno's description.
 [[noreturn]] void throw_errno();
 
-/// Takes disk space for the next `bytes` of a file, or throws. HDF5 cannot recover from a failed
-/// write, so this must be what fails.
+/// Takes disk space for the next `bytes` of a file, or throws, so that a full disk is usually
+/// known before anything is half written.
 void reserve_space(const Descriptor& file, std::uint64_t bytes);
+
+/// Whether two names, however spelled, lead to one file or would make one.
+bool same_file(const std::string& a, const std::string& b);
 
 /// The sole right to write a file. It is a lock on NAME.lock, which no reader ever takes and which
 /// the system drops if the process dies.
@@ -47,18 +50,28 @@ class Claim {
 
   /// With links followed.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  /// Where to build the next version of the file.
-  [[nodiscard]] std::filesystem::path draft() const;
-  /// Makes an empty draft, and throws unless the disk has room for `bytes` in it.
-  void start_draft(std::uint64_t bytes) const;
-  /// Puts the draft on disk, then in the file's place in one step.
-  void publish_draft() const;
-  /// Renames an existing run.h5 to the first free of run.1.h5, run.2.h5 and so on.
+  /// Makes an empty file in which to build the next version, and returns its name. Throws unless
+  /// the disk has room for `bytes` in it.
+  std::filesystem::path start_draft(std::uint64_t bytes);
+  /// Puts the draft, which must be on disk, in the file's place in one step. A file there that was
+  /// neither published nor adopted by this claim is set aside.
+  void publish_draft();
+  /// Lets a draft replace the file that is there now.
+  void adopt();
+  /// Throws unless the file last published is still there.
+  void check_in_place() const;
+  /// Renames an existing run.h5 to the first free of run.1.h5, run.2.h5 and so on, and says so.
   void set_aside() const;
 
  private:
+  /// Also takes the lock again if its file was removed.
+  void lock();
+  [[nodiscard]] std::filesystem::path draft() const;
+
+  std::string name_;
   std::filesystem::path path_;
   Descriptor lock_;
+  Descriptor own_;  ///< Kept open, so that no other file can get its inode.
 };
 
 }  // namespace onepass::detail

@@ -2,6 +2,8 @@
 // The series format: reading it and writing it. Errors give the cause; callers add the file's name.
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -28,14 +30,31 @@ double missing_value(const Column& column);
 /// How many rows to hold in memory at once.
 std::size_t rows_in_a_batch(const std::vector<Column>& columns);
 
+inline Column time_column() { return {"time", "", false, 1, {}}; }
+inline Column step_column() { return {"step", "", true, 1, {}}; }
+std::size_t chunk_rows(const Column& column);
+hdf5::Shape shape_for(const Column& column, hsize_t rows);
+
+/// Makes a series with no rows.
+void create_series(Storage& storage, const Layout& layout, const hdf5::Properties& properties);
+
+/// The root's attributes alone.
+hdf5::Properties series_properties(const std::string& path);
+
 /// Reads finished, running and killed files alike. It sees the rows that were whole when it opened.
 class SeriesReader {
  public:
-  explicit SeriesReader(const std::string& path);
+  /// `salvage` is for repairing and resuming: it also opens a closed file that has lost its end.
+  explicit SeriesReader(const std::string& path, bool salvage = false);
+  SeriesReader(SeriesReader&&) = default;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const hdf5::Properties& properties() const { return properties_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
+  /// Rows at the end that the disk lost, as it may have if the first release wrote them.
+  [[nodiscard]] std::size_t lost_rows() const { return lost_rows_; }
+  /// Whether it was closed, and every dataset has just its rows.
+  [[nodiscard]] bool is_sound() const { return closed_ && !ragged_ && lost_rows_ == 0; }
   /// Objects that onepass did not write.
   [[nodiscard]] const std::vector<std::string>& foreign() const { return foreign_; }
   /// -1 if there is no such column.
@@ -49,40 +68,53 @@ class SeriesReader {
 
  private:
   void add_dataset(const std::string& name);
+  [[nodiscard]] bool is_lost(std::size_t row) const;
 
+  std::unique_ptr<Storage> storage_;
   hdf5::Handle file_;
   hdf5::Handle time_;
   hdf5::Handle step_;
-  std::vector<hdf5::Handle> datasets_;
   Layout layout_;
   hdf5::Properties properties_;
   std::vector<std::string> foreign_;
+  std::map<std::string, int> positions_;
   std::size_t rows_ = 0;
+  std::size_t lost_rows_ = 0;
+  bool closed_ = true;
+  bool ragged_ = false;
 };
 
 /// Makes a series as the claim's draft. Readers may open it from the start.
 class SeriesWriter {
  public:
-  SeriesWriter(const Claim& claim, const Layout& layout, const hdf5::Properties& properties);
+  SeriesWriter(Claim& claim, const Layout& layout, const hdf5::Properties& properties);
+  ~SeriesWriter();
 
-  /// When it returns, the rows survive the death of this process.
+  /// Writes rows, which do not count yet.
   void append(const Rows& rows);
-  /// Appends another file's first rows, matching columns by name.
+  /// Makes them count as soon as they are on disk, without waiting for that.
+  void commit();
+  [[nodiscard]] bool has_uncommitted() const { return !times_.empty(); }
+  /// Whether the last commit is still under way.
+  [[nodiscard]] bool busy() const { return storage_.busy(); }
+  /// Afterwards readers see the committed rows, which survive the death of this process.
+  void wait() { storage_.check(); }
+  /// Afterwards they survive a loss of power.
+  void sync() { storage_.sync(); }
+  /// Appends and commits another file's first rows, matching columns by name.
   void copy(const SeriesReader& from, std::size_t count);
-  void sync() const;
   void close();
 
  private:
-  void extend(hid_t dataset, const Column& column, std::size_t count, hid_t type,
-              const void* values) const;
+  /// Does work on the open file, and flushes it. After a failure nothing more is written.
+  template <class Work>
+  void change(const Work& work);
 
   std::vector<Column> columns_;
-  Descriptor descriptor_;
+  Storage storage_;
   hdf5::Handle file_;
-  hdf5::Handle time_;
-  hdf5::Handle step_;
-  std::vector<hdf5::Handle> datasets_;
-  std::size_t rows_ = 0;
+  std::size_t committed_ = 0;
+  std::vector<double> times_;  ///< Of the rows after those.
 };
 
 }  // namespace onepass::detail

@@ -1,12 +1,15 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <hdf5_hl.h>
 
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 
 #include "io/series_file.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/notice.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -14,6 +17,11 @@ namespace {
 using hdf5::Handle;
 
 constexpr std::size_t batch_values = std::size_t{1} << 18U;
+/// Each column costs calls to HDF5, so with thousands of them a batch needs about this many values
+/// of each.
+constexpr std::size_t batch_column_values = 128;
+
+constexpr const char* end_is_lost = "its end is lost; 'onepass repair' saves the whole rows";
 
 std::string scale_name(hid_t dataset, unsigned dimension) {
   std::array<char, 512> name{};
@@ -22,6 +30,28 @@ std::string scale_name(hid_t dataset, unsigned dimension) {
   };
   H5DSiterate_scales(dataset, dimension, nullptr, first, name.data());
   return name.data();
+}
+
+/// A writer's mark, in byte 11 of a superblock of version 3.
+bool is_marked_open(Storage& storage) {
+  std::array<char, 12> start{};
+  storage.read(0, start);
+  return start[8] == 3 && start[11] != 0;
+}
+
+/// The first number below `end` for which something holds that then holds for all later ones.
+template <class Holds>
+std::size_t first_where(std::size_t end, const Holds& holds) {
+  std::size_t low = 0;
+  while (low < end) {
+    const std::size_t middle = (low + end) / 2;
+    if (holds(middle)) {
+      end = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
 }
 
 }  // namespace
@@ -39,12 +69,29 @@ double missing_value(const Column& column) {
 std::size_t rows_in_a_batch(const std::vector<Column>& columns) {
   std::size_t width = 2;
   for (const Column& column : columns) width += column.width;
-  return std::max<std::size_t>(batch_values / width, 1);
+  return std::max<std::size_t>(std::max(batch_values, batch_column_values * columns.size()) / width,
+                               1);
 }
 
-SeriesReader::SeriesReader(const std::string& path) {
+hdf5::Properties series_properties(const std::string& path) {
   const hdf5::Quiet quiet;
-  file_ = hdf5::open_file(path, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ);
+  Storage storage(path, O_RDONLY | O_NONBLOCK);
+  storage.may_be_short = true;
+  return hdf5::read_attributes(hdf5::open_file(storage, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ));
+}
+
+SeriesReader::SeriesReader(const std::string& path, bool salvage)
+    : storage_(std::make_unique<Storage>(path, O_RDONLY | O_NONBLOCK)) {
+  const hdf5::Quiet quiet;
+  storage_->may_be_short = salvage;
+  closed_ = !is_marked_open(*storage_);
+  try {
+    file_ = hdf5::open_file(*storage_, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ,
+                            !salvage && Claim::is_taken(path));
+  } catch (const Error& error) {
+    if (!std::string_view(error.what()).starts_with("truncated file")) throw;
+    throw Error(end_is_lost);
+  }
   properties_ = hdf5::read_attributes(file_);
   const auto* version = std::get_if<std::int64_t>(&properties_["format_version"]);
   if (version == nullptr || H5Lexists(file_, "time", H5P_DEFAULT) <= 0) {
@@ -62,10 +109,38 @@ SeriesReader::SeriesReader(const std::string& path) {
   for (const std::string& name : hdf5::names_in(file_)) {
     if (name != "time" && name != "step") add_dataset(name);
   }
+  ragged_ |= hdf5::shape_of(step_) != shape;
+  if (rows_ == 0 || !is_lost(rows_ - 1)) return;
+  if (closed_ && !salvage) throw Error(end_is_lost);
+  lost_rows_ = rows_ - first_where(rows_ - 1, [&](std::size_t row) { return is_lost(row); });
+  rows_ -= lost_rows_;
+  notice(fmt::format("the last {} rows of {} are not whole on the disk, and are left out",
+                     lost_rows_, quote(path)));
+}
+
+bool SeriesReader::is_lost(std::size_t row) const {
+  std::vector<int> all(layout_.columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  try {
+    const Rows found = read(row, 1, all);
+    if (row == 0 || (closed_ && properties_.contains("run_id"))) return false;
+    // What was lost may also read as zeros, where a run's steps and times would have risen.
+    const Rows start = read(0, 2, {});
+    return (found.steps[0] == 0 && start.steps[0] >= 0) ||
+           (found.times[0] == 0 && start.times[1] > 0);
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 void SeriesReader::add_dataset(const std::string& name) {
-  Handle dataset(H5Oopen(file_, name.c_str(), H5P_DEFAULT));
+  H5L_info_t link{};
+  hdf5::check(H5Lget_info(file_, name.c_str(), &link, H5P_DEFAULT));
+  if (link.type != H5L_TYPE_HARD) {
+    foreign_.push_back(name);
+    return;
+  }
+  const Handle dataset(H5Oopen(file_, name.c_str(), H5P_DEFAULT));
   const hdf5::Shape shape =
       H5Iget_type(dataset) == H5I_DATASET ? hdf5::shape_of(dataset) : hdf5::Shape{};
   if (shape.empty() || shape.size() > 2) {
@@ -76,13 +151,16 @@ void SeriesReader::add_dataset(const std::string& name) {
   for (const auto& [key, value] : hdf5::read_attributes(dataset)) {
     if (const auto* text = std::get_if<std::string>(&value)) attributes[key] = *text;
   }
+  attributes.erase("CLASS");  // These two make it a dimension scale.
+  attributes.erase("NAME");
   const bool integer = H5Tget_class(Handle(H5Dget_type(dataset))) == H5T_INTEGER;
   const std::string along = scale_name(dataset, 0);
-  if (along == "time" && shape[0] >= rows_) {
+  if (along == "time" && (shape[0] >= rows_ || attributes.contains("definition"))) {
+    ragged_ |= shape[0] != rows_;
+    positions_[name] = static_cast<int>(layout_.columns.size());
     const bool list = shape.size() == 2;
     layout_.columns.push_back({name, list ? scale_name(dataset, 1) : "", integer,
                                static_cast<std::size_t>(list ? shape[1] : 1), attributes});
-    datasets_.push_back(std::move(dataset));
   } else if (shape.size() == 1 && along != "time" &&
              (!along.empty() || H5DSis_scale(dataset) > 0)) {
     std::vector<double> values(shape[0]);
@@ -94,22 +172,12 @@ void SeriesReader::add_dataset(const std::string& name) {
 }
 
 int SeriesReader::find(const std::string& name) const {
-  const auto found = std::ranges::find(layout_.columns, name, &Column::name);
-  return found == layout_.columns.end() ? -1 : static_cast<int>(found - layout_.columns.begin());
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? -1 : found->second;
 }
 
 std::size_t SeriesReader::rows_through(std::int64_t step) const {
-  std::size_t low = 0;
-  std::size_t high = rows_;
-  while (low < high) {
-    const std::size_t middle = (low + high) / 2;
-    if (read(middle, 1, {}).steps[0] <= step) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return first_where(rows_, [&](std::size_t row) { return read(row, 1, {}).steps[0] > step; });
 }
 
 Rows SeriesReader::read(std::size_t first, std::size_t count,
@@ -129,7 +197,8 @@ Rows SeriesReader::read(std::size_t first, std::size_t count,
     start.resize(column.dimension.empty() ? 1 : 2);
     shape.resize(start.size());
     rows.columns[i].resize(count * column.width);
-    hdf5::read(datasets_[columns[i]], start, shape, H5T_NATIVE_DOUBLE, rows.columns[i].data());
+    const Handle dataset(H5Dopen2(file_, column.name.c_str(), H5P_DEFAULT));
+    hdf5::read(dataset, start, shape, H5T_NATIVE_DOUBLE, rows.columns[i].data());
   }
   return rows;
 }

@@ -7,9 +7,11 @@
 #include <optional>
 
 #include "io/series_file.hpp"
+#include "io/series_origin.hpp"
 #include "onepass/error.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/base/trace.hpp"
 
@@ -21,10 +23,49 @@ using Steady = std::chrono::steady_clock;
 
 /// How long rows may wait in memory. A flush for each row would cost more than its kernel.
 constexpr std::chrono::milliseconds patience(500);
+/// With thousands of columns they wait longer: this many times as long as the last write took.
+constexpr int waits_for_a_write = 5;
 
 std::string definition_of(const Column& column) {
   const auto found = column.attributes.find("definition");
   return found == column.attributes.end() ? "" : found->second;
+}
+
+template <class Item>
+std::map<std::string, Item> by_name(const std::vector<Item>& items) {
+  std::map<std::string, Item> found;
+  for (const Item& item : items) found.emplace(item.name, item);
+  return found;
+}
+
+/// Adds to a layout what only the existing file has. Throws InputError if they disagree.
+void merge(Layout& layout, const Layout& existing) {
+  const auto redefined = [](const std::string& name) {
+    return InputError(quote(name) +
+                      " is not defined as it was for the rows already there, in itself or through "
+                      "a constant or field; give it a new name");
+  };
+  const std::map<std::string, Column> columns = by_name(layout.columns);
+  const std::map<std::string, Scale> scales = by_name(layout.scales);
+  for (const Column& old : existing.columns) {
+    if (scales.contains(old.name)) throw redefined(old.name);
+    const auto same = columns.find(old.name);
+    if (same == columns.end()) {
+      layout.columns.push_back(old);
+    } else if (definition_of(same->second) != definition_of(old) ||
+               same->second.width != old.width) {
+      throw redefined(old.name);
+    }
+  }
+  for (const Scale& old : existing.scales) {
+    if (columns.contains(old.name)) throw redefined(old.name);
+    const auto same = scales.find(old.name);
+    if (same == scales.end()) {
+      layout.scales.push_back(old);
+    } else if (same->second.values.size() != old.values.size()) {
+      throw redefined(old.name);
+    }
+  }
 }
 
 class SeriesSink final : public Sink {
@@ -34,24 +75,42 @@ class SeriesSink final : public Sink {
 
   [[nodiscard]] std::string name() const override { return path_; }
 
+  const Bookmark* find_bookmark(std::span<const Bookmark> saved) override {
+    run_id_ = detail::new_run_id();
+    bookmark_.reset();
+    const std::string there = saved.empty() ? "" : run_id_there();
+    auto found = there.empty() ? saved.end() : std::ranges::find(saved, there, &Bookmark::identity);
+    if (found == saved.end()) {
+      found = std::ranges::find_if(
+          saved, [&](const Bookmark& mark) { return detail::same_file(mark.name, path_); });
+    }
+    resumed_ = !saved.empty();
+    if (found == saved.end()) return nullptr;
+    bookmark_ = *found;
+    return &*found;
+  }
+
+  [[nodiscard]] std::string identity() const override { return run_id_; }
+
   void claim(const Layout& layout) override {
     if (!claim_) claim_ = std::make_unique<detail::Claim>(path_);
     layout_ = layout;
-    if (!layout.resume_after || !std::filesystem::exists(claim_->path())) return;
-    guard("resume", [&] { take_over(*layout.resume_after); });
+    earlier_.reset();
+    if (layout.resume_after) guard("resume", [&] { take_over(*layout.resume_after); });
   }
 
   void open(const Layout& layout) override {
     if (!claim_) claim(layout);
     recorded_ = layout.columns.size();
+    if (!earlier_ && (resumed_ || layout.resume_after)) {
+      detail::notice(fmt::format("{} {}, so a new series begins there", quote(path_), obstacle_));
+    }
     guard("write", [&] {
+      writer_.reset();
       writer_ = std::make_unique<detail::SeriesWriter>(*claim_, layout_, properties());
-      if (earlier_) {
-        writer_->copy(*earlier_, kept_rows_);
-      } else {
-        claim_->set_aside();
-      }
+      if (earlier_) writer_->copy(*earlier_, kept_rows_);
       earlier_.reset();
+      writer_->sync();
       claim_->publish_draft();
     });
     capacity_ = detail::rows_in_a_batch(layout_.columns);
@@ -76,31 +135,60 @@ class SeriesSink final : public Sink {
         values.insert(values.end(), column.width, detail::missing_value(column));
       }
     }
-    if (batch_.steps.size() == capacity_) flush(false);
+    if (batch_.steps.size() == capacity_) guard("write", [&] { write_batch(); });
   }
 
   void poll() override {
-    if (!batch_.steps.empty() && Steady::now() - last_write_ >= patience) flush(false);
+    const bool waiting = !batch_.steps.empty() || writer_->has_uncommitted();
+    if (writer_->busy()) return;
+    guard("write", [&] {
+      writer_->wait();
+      if (waiting && Steady::now() >= next_write_) commit();
+    });
   }
 
   void flush(bool durable) override {
-    const detail::Trace trace("onepass: write");
     guard("write", [&] {
-      writer_->append(batch_);
+      commit();
+      writer_->wait();
       if (durable) writer_->sync();
     });
-    batch_.clear();
-    last_write_ = Steady::now();
   }
 
   void close() override {
-    flush(false);
-    guard("write", [&] { writer_->close(); });
+    guard("write", [&] {
+      commit();
+      writer_->close();
+    });
     writer_.reset();
     claim_.reset();
   }
 
  private:
+  void write_batch() {
+    const detail::Trace trace("onepass: write");
+    writer_->append(batch_);
+    batch_.clear();
+  }
+
+  void commit() {
+    writer_->wait();
+    const Steady::time_point start = Steady::now();
+    write_batch();
+    writer_->commit();
+    const Steady::time_point end = Steady::now();
+    next_write_ = end + std::max<Steady::duration>(patience, waits_for_a_write * (end - start));
+    claim_->check_in_place();  // Last, since a file that was only moved can take its rows.
+  }
+
+  [[nodiscard]] std::string run_id_there() const {
+    try {
+      return detail::run_id_of(detail::series_properties(path_));
+    } catch (const Error&) {
+      return "";  // claim() says what is wrong with it, if that matters.
+    }
+  }
+
   /// Names the file in any error.
   template <class Work>
   void guard(const char* verb, const Work& work) const {
@@ -113,44 +201,25 @@ class SeriesSink final : public Sink {
     }
   }
 
-  /// Adds to the layout what only the existing file has. A file without the row that the run
-  /// stopped after is some other run's, and is set aside whole.
+  /// Opens the existing file to continue it, or else notes why not.
   void take_over(std::int64_t last_step) {
-    auto file = std::make_unique<detail::SeriesReader>(claim_->path());
+    obstacle_ = "is missing";
+    if (!std::filesystem::exists(claim_->path())) return;
+    auto file = std::make_unique<detail::SeriesReader>(claim_->path(), true);
+    obstacle_ = "belongs to another run";
+    if (bookmark_ && !detail::is_own_series(*file, *bookmark_, input_)) return;
+    obstacle_ = fmt::format("lacks this run's row of step {}", last_step);
     kept_rows_ = file->rows_through(last_step);
-    if (kept_rows_ == 0 || file->read(kept_rows_ - 1, 1, {}).steps[0] != last_step) return;
+    if (kept_rows_ == 0) return;
+    const detail::Rows last = file->read(kept_rows_ - 1, 1, {});
+    if (last.steps[0] != last_step || (bookmark_ && last.times[0] != bookmark_->time)) return;
     if (!file->foreign().empty()) {
       throw InputError(quote(file->foreign()[0]) +
                        " in it is not part of the series, and would be lost; move it elsewhere");
     }
-    const auto redefined = [](const std::string& name) {
-      return InputError(
-          quote(name) +
-          " is not defined as it was for the rows already there, in itself or through "
-          "a constant or field; give it a new name");
-    };
-    auto& columns = layout_.columns;
-    auto& scales = layout_.scales;
-    for (const Column& old : file->layout().columns) {
-      const auto same = std::ranges::find(columns, old.name, &Column::name);
-      if (std::ranges::find(scales, old.name, &Scale::name) != scales.end())
-        throw redefined(old.name);
-      if (same == columns.end()) {
-        columns.push_back(old);
-      } else if (definition_of(*same) != definition_of(old) || same->width != old.width) {
-        throw redefined(old.name);
-      }
-    }
-    for (const Scale& old : file->layout().scales) {
-      const auto same = std::ranges::find(scales, old.name, &Scale::name);
-      if (std::ranges::find(columns, old.name, &Column::name) != columns.end())
-        throw redefined(old.name);
-      if (same == scales.end()) {
-        scales.push_back(old);
-      } else if (same->values.size() != old.values.size()) {
-        throw redefined(old.name);
-      }
-    }
+    merge(layout_, file->layout());
+    if (const std::string id = detail::run_id_of(file->properties()); !id.empty()) run_id_ = id;
+    claim_->adopt();
     earlier_ = std::move(file);
   }
 
@@ -160,6 +229,7 @@ class SeriesSink final : public Sink {
     const auto* parts = std::get_if<std::int64_t>(&all["parts"]);
     const std::int64_t before = parts == nullptr ? 0 : *parts;
     const detail::hdf5::Properties now{{"input", input_},
+                                       {"run_id", run_id_},
                                        {"version", std::string(version)},
                                        {"backend", layout_.backend},
                                        {"ranks", std::int64_t{layout_.ranks}}};
@@ -175,6 +245,11 @@ class SeriesSink final : public Sink {
 
   std::string path_;
   std::string input_;
+  /// Stays empty under a sink that wraps this one and does not pass find_bookmark() on.
+  std::string run_id_;
+  std::optional<Bookmark> bookmark_;
+  bool resumed_ = false;
+  std::string obstacle_ = "is not an output of the run that is resumed";
   std::unique_ptr<detail::Claim> claim_;
   std::unique_ptr<detail::SeriesReader> earlier_;
   std::unique_ptr<detail::SeriesWriter> writer_;
@@ -183,7 +258,7 @@ class SeriesSink final : public Sink {
   std::size_t kept_rows_ = 0;
   detail::Rows batch_;
   std::size_t capacity_ = 1;
-  Steady::time_point last_write_;
+  Steady::time_point next_write_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "solver/checkpoint.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "io/hdf5.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/text.hpp"
 #include "reductions/base/trace.hpp"
 #include "solver/field_file.hpp"
 
@@ -54,6 +56,32 @@ std::string printable_ascii(std::string text) {
   return text.substr(0, 200);
 }
 
+/// HDF5 keeps an attribute of over 4 KiB outside its checksums.
+std::string abridged(const std::string& text) {
+  constexpr std::size_t longest = 1000;
+  if (text.size() <= longest) return text;
+  return fmt::format("{}... {:016x}", text.substr(0, longest / 2), detail::hash_of(text));
+}
+
+/// Text of any length, as a dataset of bytes with a checksum.
+void write_text(hid_t file, const std::string& name, const std::string& text) {
+  const hdf5::Handle dataset = hdf5::create_dataset(file, name, H5T_STD_U8LE, {text.size()});
+  if (!text.empty()) hdf5::write(dataset, {0}, {text.size()}, H5T_NATIVE_UINT8, text.data());
+  hdf5::write_attribute(dataset, "checksum", static_cast<std::int64_t>(detail::hash_of(text)));
+}
+
+std::string read_text(hid_t file, const std::string& name) {
+  const hdf5::Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+  const hdf5::Shape shape = hdf5::shape_of(dataset);
+  std::string text(shape.size() == 1 ? shape[0] : 0, ' ');
+  if (!text.empty()) hdf5::read(dataset, {0}, shape, H5T_NATIVE_UINT8, text.data());
+  if (attribute<std::int64_t>(hdf5::read_attributes(dataset), "checksum") !=
+      static_cast<std::int64_t>(detail::hash_of(text))) {
+    throw Error(fmt::format("it is damaged: '{}' fails its checksum", name));
+  }
+  return text;
+}
+
 }  // namespace
 
 /// Rank 0's side of a write. After a failure it ignores what it is given, so that it can go on
@@ -64,6 +92,7 @@ class Checkpoint::Draft {
   void attempt(const Work& work) {
     try {
       if (!failure_) work();
+      if (!failure_ && storage) storage->check();
     } catch (const std::exception&) {
       failure_ = std::current_exception();
     }
@@ -74,6 +103,7 @@ class Checkpoint::Draft {
   }
 
   hdf5::Quiet quiet;
+  std::optional<detail::Storage> storage;
   hdf5::Handle file;
   hdf5::Handle group;
   hdf5::Handle dataset;
@@ -139,13 +169,14 @@ std::optional<Snapshot> Checkpoint::read_snapshot() const {
   if (exists == 0) return std::nullopt;
   Snapshot snapshot;
   guard<InputError>("resume from", [&] {
-    const hdf5::Properties root = hdf5::read_attributes(hdf5::open_file(file_, H5F_ACC_RDONLY));
+    const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
+    const hdf5::Properties root = hdf5::read_attributes(file);
     if (attribute<std::int64_t>(root, "format_version") > format_version) {
       throw Error("it is from a later release");
     }
     for (const auto& [name, value] : identity_) {
       const auto saved = attribute<std::string>(root, name);
-      if (saved == value) continue;
+      if (abridged(saved) == abridged(value)) continue;
       throw Error(
           fmt::format("it has {} {}, and the input has {}", name, printable_ascii(saved), value));
     }
@@ -153,10 +184,18 @@ std::optional<Snapshot> Checkpoint::read_snapshot() const {
                  attribute<double>(root, "clock.carry"), attribute<double>(root, "clock.dt")},
                 attribute<double>(root, "time"),
                 attribute<std::int64_t>(root, "finished") != 0,
-                attribute<std::string>(root, "service")};
+                ""};
+    if (root.contains("service")) {  // As the first release wrote it.
+      snapshot.service = attribute<std::string>(root, "service");
+    } else {
+      snapshot.service = read_text(file, "solver/service");
+      snapshot.diagnostics = read_text(file, "solver/diagnostics");
+    }
+    if (root.contains("initial")) snapshot.initial = attribute<std::int64_t>(root, "initial");
     if (attribute<std::int64_t>(root, "checksum") != header_checksum(snapshot)) {
       throw Error("it is damaged: its step and time fail their checksum");
     }
+    if (claim_) claim_->adopt();
   });
   return snapshot;
 }
@@ -219,16 +258,32 @@ void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const
   guard<Error>("write", [&] {
     if (rank_ != 0) return;
     const std::uint64_t field_bytes = sizeof(double) * Box{{}, grid_.cells}.size() + 4096;
-    claim_->start_draft(fields_.size() * field_bytes + 2 * snapshot.service.size() + 32768);
-    draft.file = hdf5::create_file(claim_->draft());
-    hdf5::Properties root{
-        {"format_version", format_version},   {"version", std::string(version)},
-        {"step", snapshot.moment.step},       {"time", snapshot.shown_time},
-        {"clock.time", snapshot.moment.time}, {"clock.carry", snapshot.moment.carry},
-        {"clock.dt", snapshot.moment.dt},     {"finished", std::int64_t{snapshot.finished ? 1 : 0}},
-        {"service", snapshot.service},        {"checksum", header_checksum(snapshot)}};
+    const std::string diagnostics = snapshot.diagnostics.value_or("");
+    const std::uint64_t text_bytes = snapshot.service.size() + diagnostics.size();
+    draft.storage.emplace(claim_->start_draft(fields_.size() * field_bytes + text_bytes + 32768),
+                          O_RDWR);
+    draft.file = hdf5::create_file(*draft.storage);
+    hdf5::Properties root{{"format_version", format_version},
+                          {"version", std::string(version)},
+                          {"step", snapshot.moment.step},
+                          {"time", snapshot.shown_time},
+                          {"clock.time", snapshot.moment.time},
+                          {"clock.carry", snapshot.moment.carry},
+                          {"clock.dt", snapshot.moment.dt},
+                          {"finished", std::int64_t{snapshot.finished ? 1 : 0}},
+                          {"checksum", header_checksum(snapshot)}};
+    if (snapshot.initial) root["initial"] = *snapshot.initial;
     root.insert(identity_.begin(), identity_.end());
-    for (const auto& [name, value] : root) hdf5::write_attribute(draft.file, name, value);
+    for (const auto& [name, value] : root) {
+      if (const auto* text = std::get_if<std::string>(&value)) {
+        hdf5::write_fixed_text(draft.file, name, abridged(*text));
+      } else {
+        hdf5::write_attribute(draft.file, name, value);
+      }
+    }
+    const hdf5::Handle own(H5Gcreate2(draft.file, "solver", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    write_text(own, "service", snapshot.service);
+    write_text(own, "diagnostics", diagnostics);
     draft.group =
         hdf5::Handle(H5Gcreate2(draft.file, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
   });
@@ -248,7 +303,9 @@ void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const
     draft.rethrow();
     draft.group.close();
     draft.file.close();
-    if (claim_) claim_->publish_draft();
+    if (rank_ != 0) return;
+    draft.storage->finish();
+    claim_->publish_draft();
   });
 }
 

@@ -17,6 +17,9 @@ struct Snapshot {
   double shown_time = 0;  ///< That of the series' row.
   bool finished = false;
   std::string service;
+  /// These tell what has changed in the input since. The first release did not keep them.
+  std::optional<std::int64_t> initial = {};     ///< A hash of that section.
+  std::optional<std::string> diagnostics = {};  ///< Their names, with spaces between.
 };
 
 /// A run's checkpoint file. Every method is collective, and rank 0 alone writes.

@@ -7,6 +7,14 @@
 namespace onepass::detail::tool {
 namespace {
 
+SeriesReader salvage(const std::string& file) {
+  try {
+    return SeriesReader(file, true);
+  } catch (const Error& error) {
+    throw InputError(fmt::format("cannot read {}: {}", quote(file), error.what()));
+  }
+}
+
 bool opens_plainly(const std::string& file) {
   const hdf5::Quiet quiet;
   try {
@@ -22,20 +30,24 @@ bool opens_plainly(const std::string& file) {
 // A killed writer leaves its mark in the file, and perhaps part of a row. Copying the whole rows
 // mends both, and leaves the original alone until the copy is complete.
 int repair(const std::string& file) {
-  open_series(file);
   if (Claim::is_taken(file)) throw Error(quote(file) + " is still being written");
-  if (opens_plainly(file)) {
+  // A file that needs no repair may lie where no claim can be made.
+  std::optional<Claim> claim;
+  if (std::filesystem::is_regular_file(file) && !opens_plainly(file)) claim.emplace(file);
+  const SeriesReader series = salvage(file);
+  if (!claim && series.is_sound()) {
     fmt::print("{} needs no repair\n", printable(file));
     return 0;
   }
-  const Claim claim(file);
-  const SeriesReader series = open_series(file);
+  if (!claim) claim.emplace(file);
   try {
     if (!series.foreign().empty()) throw Error(quote(series.foreign()[0]) + " in it would be lost");
-    SeriesWriter copy(claim, series.layout(), series.properties());
+    SeriesWriter copy(*claim, series.layout(), series.properties());
     copy.copy(series, series.rows());
     copy.close();
-    claim.publish_draft();
+    if (series.lost_rows() == 0)
+      claim->adopt();  // Else it is kept, for what is left of those rows.
+    claim->publish_draft();
   } catch (const Error& error) {
     throw Error(fmt::format("cannot repair {}: {}", quote(file), error.what()));
   }

@@ -26,6 +26,18 @@ endforeach()
 foreach(topic datasets input_limits)
   add_pytest(programs_${topic} test_${topic}.py)
 endforeach()
+
+add_executable(hdf5_host hdf5_host.cpp)
+onepass_configure(hdf5_host)
+target_link_libraries(hdf5_host PRIVATE onepass::io hdf5::hdf5)
+add_library(faulty_disk MODULE faulty_disk.cpp)  # Preloaded, so never built with sanitizers.
+target_compile_features(faulty_disk PRIVATE cxx_std_20)
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(faulty_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+foreach(topic disks file_limits ownership)
+  add_pytest(programs_${topic} test_${topic}.py)
+endforeach()
+
 add_pytest(gpu_programs -m gpu)
 if(NOT ONEPASS_SANITIZE)
   foreach(topic cluster package structure)

@@ -21,7 +21,7 @@ os.environ.update(
     PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
     OMP_NUM_THREADS="1",
     OMP_WAIT_POLICY="passive",
-    ASAN_OPTIONS="detect_leaks=0",
+    ASAN_OPTIONS="detect_leaks=0:verify_asan_link_order=0",
 )
 
 

@@ -76,33 +76,35 @@ def test_the_wall_limit_ends_the_run_cleanly():
 
 
 def test_random_kills_lose_nothing():
-    """ONEPASS_KILLS sets how many."""
+    """ONEPASS_KILLS sets how many. The grid is tiny, so that most fall while files are written."""
     chance = random.Random(1)
-    settings = {"time__steps": 2500, "checkpoint__every": 130, "output__every": 3}
-    start = time.monotonic()
-    solve(ENDLESS, **settings)
-    duration = time.monotonic() - start
+    settings = {"grid__cells": [6, 5, 4], "time__steps": 1500}
+    settings |= {"checkpoint__every": 25, "output__every": 3}
+    with running(command(RESUMABLE, **settings)) as run:
+        run.stdout.readline()
+        start = time.monotonic()
+        run.stdout.read()
+        duration = time.monotonic() - start
+        assert run.wait(PATIENCE) == 0
     whole, state = read(), read_state()
-    kills = 0
+    kills, ranks = 0, 1
     while kills < int(os.environ.get("ONEPASS_KILLS", "8")):
         for path in Path().glob("*.h5"):
             path.unlink()
-        status = None
-        while status != 0:
-            with running(
-                command(ENDLESS, "--resume", ranks=chance.randint(1, 2), **settings)
-            ) as run:
-                time.sleep(chance.uniform(0, 0.3 + duration / 2))
+        while not Path("state.h5").exists() or saved_step() < 1500:
+            ranks = chance.choice([count for count in (1, 2, 3) if count != ranks])
+            with running(command(RESUMABLE, "--resume", ranks=ranks, **settings)) as run:
+                run.stdout.readline()  # MPI has started, and no file has been touched.
+                time.sleep(chance.uniform(0, duration / 2))
                 kill(run)
-                status = run.returncode
-                assert "solver: " not in run.stderr.read()
-            kills += status != 0
+                errors = run.stderr.read()
+                assert "solver: " not in errors
+                assert "new series" not in errors
+            kills += run.returncode != 0
             if Path("run.h5").exists():
                 assert_starts(read(), whole)
             if Path("state.h5").exists():
                 assert read()["step"][-1] > saved_step() - 3
-            if Path("state.h5").exists() and saved_step() == 2500:
-                break
         assert_same_bits(read() | read_state(), whole | state)
 
 
