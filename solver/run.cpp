@@ -9,6 +9,8 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/notice.hpp"
+#include "solver/changes.hpp"
 #include "solver/checkpoint.hpp"
 #include "solver/field_file.hpp"
 #include "solver/report.hpp"
@@ -20,6 +22,8 @@ std::atomic<bool> signalled = false;
 
 /// Rows reach readers at least this often, however long a step takes.
 constexpr double flush_seconds = 1;
+/// After a quicker step the service writes them in time by itself, without waiting for the disk.
+constexpr double slow_step_seconds = 0.1;
 
 /// What any rank has noticed during a step.
 enum News : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8 };
@@ -55,10 +59,13 @@ class Run {
                                                  problem_.model->traits());
       if (resume) snapshot = checkpoint_->read_snapshot();
     }
+    initial_ = snapshot ? snapshot->initial : initial_hash(problem_.input);
     if (snapshot) {
       timeline_ = Timeline(settings_.time, snapshot->moment);
       service_.restore_state(snapshot->service);
-      if (snapshot->finished && (timeline_.finished() || service_.should_stop())) {
+      const bool over = snapshot->finished && (timeline_.finished() || service_.should_stop());
+      for (const std::string& line : idle_changes(*snapshot, problem_, over)) report_.say(line);
+      if (over) {
         report_.say(fmt::format("The run already finished at step {}; nothing was changed",
                                 snapshot->moment.step));
         return false;
@@ -147,9 +154,10 @@ class Run {
   int exchange_news() {
     machine_->wait();
     const double elapsed = report_.elapsed();
+    const bool slow = elapsed - std::exchange(last_step_, elapsed) >= slow_step_seconds;
     int news = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
                (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
-               (elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
+               (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
     MPI_Allreduce(MPI_IN_PLACE, &news, 1, MPI_INT, MPI_BOR, comm_);
     return news;
   }
@@ -190,8 +198,8 @@ class Run {
 
   void save(std::string state, bool finished) {
     report_.enter(Phase::checkpoints);
-    checkpoint_->write(*solution_,
-                       {timeline_.moment(), timeline_.clock().time, finished, std::move(state)});
+    checkpoint_->write(*solution_, {timeline_.moment(), timeline_.clock().time, finished,
+                                    std::move(state), initial_, diagnostic_names(problem_)});
   }
 
   /// The series closes first, since a launcher may kill its ranks a second after a signal.
@@ -220,7 +228,9 @@ class Run {
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Solution> solution_;
   std::unique_ptr<Checkpoint> checkpoint_;
+  std::optional<std::int64_t> initial_;  ///< The hash of what the run started from.
   double last_flush_ = 0;
+  double last_step_ = 0;
 };
 
 }  // namespace
@@ -242,6 +252,9 @@ ExitStatus run(MPI_Comm comm, const Command& command) {
   if (command.check && !command.list) problem.initial->check_files();
   if (command.check || command.list) {
     if (speaks) fmt::print("{}", command.list ? problem.describe_model() : problem.describe_plan());
+    if (speaks && !problem.plan.unrecorded.empty()) {
+      fmt::print("  in no output    {}\n", detail::quote_some(problem.plan.unrecorded));
+    }
     return success;
   }
   Run run(comm, problem, report);
