@@ -129,7 +129,7 @@ fs::path Claim::start_draft(std::uint64_t bytes) {
 
 void Claim::publish_draft() {
   lock();
-  if (!is_at(own_, path_) && fs::exists(draft())) set_aside();
+  if (!is_in_place() && fs::exists(draft())) set_aside();
   own_ = {};  // NFS would keep a replaced file that is still open.
   if (rename(draft().c_str(), path_.c_str()) != 0) throw_errno();
   adopt();
@@ -138,9 +138,7 @@ void Claim::publish_draft() {
 
 void Claim::adopt() { own_ = Descriptor(path_, O_RDONLY); }
 
-void Claim::check_in_place() const {
-  if (!is_at(own_, path_)) throw Error("it was removed, moved or replaced during the run");
-}
+bool Claim::is_in_place() const { return is_at(own_, path_); }
 
 void Claim::set_aside() const {
   if (!fs::exists(path_)) return;

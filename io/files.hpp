@@ -58,8 +58,8 @@ class Claim {
   void publish_draft();
   /// Lets a draft replace the file that is there now.
   void adopt();
-  /// Throws unless the file last published is still there.
-  void check_in_place() const;
+  /// Whether the file last published is still there.
+  [[nodiscard]] bool is_in_place() const;
   /// Renames an existing run.h5 to the first free of run.1.h5, run.2.h5 and so on, and says so.
   void set_aside() const;
 

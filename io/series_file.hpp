@@ -101,6 +101,8 @@ class SeriesWriter {
   void wait() { storage_.check(); }
   /// Afterwards they survive a loss of power.
   void sync() { storage_.sync(); }
+  /// Goes on in a copy of the file, as a new draft.
+  void move_to_draft(Claim& claim) { storage_.move_to(claim.start_draft(storage_.size())); }
   /// Appends and commits another file's first rows, matching columns by name.
   void copy(const SeriesReader& from, std::size_t count);
   void close();

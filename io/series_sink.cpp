@@ -178,7 +178,18 @@ class SeriesSink final : public Sink {
     writer_->commit();
     const Steady::time_point end = Steady::now();
     next_write_ = end + std::max<Steady::duration>(patience, waits_for_a_write * (end - start));
-    claim_->check_in_place();  // Last, since a file that was only moved can take its rows.
+    if (!claim_->is_in_place()) save_again();
+  }
+
+  void save_again() {
+    const std::string event = "was removed, moved or replaced during the run";
+    try {
+      writer_->move_to_draft(*claim_);
+      claim_->publish_draft();
+    } catch (const std::exception& error) {
+      throw Error(fmt::format("it {}, and cannot be saved again: {}", event, error.what()));
+    }
+    detail::notice(fmt::format("{} {}; all its rows are saved there again", quote(path_), event));
   }
 
   [[nodiscard]] std::string run_id_there() const {

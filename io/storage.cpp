@@ -125,6 +125,16 @@ void Storage::sync() {
   check();
 }
 
+void Storage::move_to(const std::filesystem::path& path) {
+  check();
+  std::filesystem::copy_file("/proc/self/fd/" + std::to_string(file_.get()), path,
+                             std::filesystem::copy_options::overwrite_existing);
+  Descriptor copy(path, O_RDWR);
+  if (copy.get() < 0) throw_errno();
+  file_ = std::move(copy);
+  sync();
+}
+
 void Storage::finish() {
   struct stat status {};
   if (fstat(file_.get(), &status) == 0) resize(status.st_size);

@@ -47,6 +47,8 @@ class Storage {
   /// Returns at once. Another thread puts all else on disk, and only then writes those headers.
   void release_headers();
   void sync();
+  /// Copies the file, even if it was removed, and goes on in the copy, which it syncs.
+  void move_to(const std::filesystem::path& path);
   /// Once HDF5 has closed the file: gives back what was reserved and not used, and syncs.
   void finish();
 

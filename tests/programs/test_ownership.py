@@ -21,6 +21,7 @@ from harness import (
     read_state,
     rows_in,
     running,
+    saved_step,
     solve,
     wait_until,
 )
@@ -108,31 +109,36 @@ def test_a_missing_series_is_reported():
 
 
 def replace_series():
-    Path("out/new").write_text("mine")
-    Path("out/new").rename("out/run.h5")
+    Path("new").write_text("mine")
+    Path("new").rename("run.h5")
 
 
-@pytest.mark.parametrize(
-    "meddle",
-    [
-        lambda: Path("out/run.h5").unlink(),
-        lambda: shutil.rmtree("out"),
-        lambda: Path("out").rename("moved"),
-        replace_series,
-    ],
-    ids=["file", "folder", "moved", "replaced"],
-)
-def test_a_series_that_goes_away_is_an_error(meddle):
+@pytest.mark.parametrize("meddle", [Path("run.h5").unlink, replace_series])
+def test_a_series_that_goes_away_is_saved_again(meddle):
+    with running(command(CLOCK, time__steps=10**12)) as run:
+        wait_until(lambda: rows_in() > 0)
+        meddle()
+        wait_until(lambda: h5py.is_hdf5("run.h5"))
+        run.send_signal(signal.SIGUSR1)
+        assert run.wait(PATIENCE) == 4
+        assert run.stderr.read().count("saved there again") == 1
+    with h5py.File("run.h5") as file:
+        np.testing.assert_array_equal(file["clock"], np.arange(saved_step() + 1))
+    if meddle is replace_series:
+        assert Path("run.1.h5").read_text() == "mine"
+
+
+@pytest.mark.parametrize("removed", [True, False], ids=["removed", "moved"])
+def test_a_folder_that_goes_away_is_an_error(removed):
     Path("out").mkdir()
     with running(command(CLOCK, output__file="out/run.h5", time__steps=10**12)) as run:
         wait_until(Path("out/run.h5").exists)
-        meddle()
+        Path("out").rename("moved")
+        if removed:
+            shutil.rmtree("moved", ignore_errors=True)
         assert run.wait(PATIENCE) == 1
         assert "'out/run.h5': it was removed, moved or replaced" in run.stderr.read()
-    if Path("moved").exists():
-        assert rows_in("moved/run.h5") > 0
-    if meddle is replace_series:
-        assert Path("out/run.h5").read_text() == "mine"
+    assert removed or rows_in("moved/run.h5") > 0
 
 
 def test_a_series_that_is_overwritten_is_an_error():
