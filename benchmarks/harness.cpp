@@ -24,7 +24,8 @@ void measure(benchmark::State& state, const std::string& contest, const Contende
   static std::map<std::string, double> first_medians;
   contender.run();
   contender.check();
-  contender.run();
+  // The GPU is slow for a moment after the previous contender's memory is freed.
+  for (double warmed = 0; warmed < 0.1;) warmed += seconds_of(contender.run);
   std::vector<double> times;
   for ([[maybe_unused]] const auto call : state)
     state.SetIterationTime(times.emplace_back(seconds_of(contender.run)));

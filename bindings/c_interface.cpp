@@ -7,6 +7,7 @@
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/float_mode.hpp"
 #include "reductions/base/text.hpp"
 
 struct onepass_service {
@@ -25,6 +26,7 @@ thread_local std::string last_error;
 
 template <class Work>
 int guarded(const Work& work) noexcept {
+  const onepass::detail::DefaultFloatMode mode;
   try {
     work();
     return ONEPASS_OK;
@@ -252,6 +254,14 @@ int onepass_due(onepass_service* service, int64_t step, double time, double dt, 
 int onepass_sample(onepass_service* service, int64_t step, double time, double dt, int last,
                    void* stream) {
   return with(service, [&](Service& s) { s.sample({step, time, dt, last != 0}, stream); });
+}
+
+int onepass_store(onepass_service* service, const char* expression, const onepass_view* views,
+                  int count, int64_t step, double time, double dt, void* stream) {
+  return with(service, [&](Service& s) {
+    s.store(given(expression, "the expression"), convert(*service, views, count), {step, time, dt},
+            stream);
+  });
 }
 
 int onepass_should_stop(onepass_service* service, int* stop) {

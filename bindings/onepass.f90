@@ -19,6 +19,8 @@ module onepass
     procedure, private :: add_view, add_views, set_view, set_views, latest_value, latest_values
     generic :: add_field => add_view, add_views
     generic :: set_field => set_view, set_views
+    procedure, private :: store_view, store_views
+    generic :: store => store_view, store_views
     generic :: latest => latest_value, latest_values
   end type
 
@@ -187,6 +189,30 @@ contains
     queue = c_null_ptr
     if (present(stream)) queue = stream
     sample = c_sample(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), queue)
+  end function
+
+  integer function store_views(self, expression, views, step, time, dt, stream)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: expression
+    type(onepass_view), intent(in) :: views(:)
+    integer, intent(in) :: step
+    real(c_double), intent(in) :: time, dt
+    type(c_ptr), intent(in), optional :: stream
+    type(c_ptr) :: queue
+    queue = c_null_ptr
+    if (present(stream)) queue = stream
+    store_views = c_store(self%handle, to_c(expression), views, size(views), int(step, c_int64_t), &
+                          time, dt, queue)
+  end function
+
+  integer function store_view(self, expression, view, step, time, dt, stream)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: expression
+    type(onepass_view), intent(in) :: view
+    integer, intent(in) :: step
+    real(c_double), intent(in) :: time, dt
+    type(c_ptr), intent(in), optional :: stream
+    store_view = self%store_views(expression, [view], step, time, dt, stream)
   end function
 
   integer function should_stop(self, stops)

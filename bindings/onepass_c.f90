@@ -115,6 +115,16 @@ module onepass_c
       real(c_double), value :: time, dt
       integer(c_int), value :: last
     end function
+    integer(c_int) function c_store(service, expression, views, count, step, time, dt, stream) &
+        bind(c, name="onepass_store")
+      import
+      type(c_ptr), value :: service, stream
+      character(kind=c_char), intent(in) :: expression(*)
+      type(onepass_view), intent(in) :: views(*)
+      integer(c_int), value :: count
+      integer(c_int64_t), value :: step
+      real(c_double), value :: time, dt
+    end function
     integer(c_int) function c_should_stop(service, stop) bind(c, name="onepass_should_stop")
       import
       type(c_ptr), value :: service

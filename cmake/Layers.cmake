@@ -9,6 +9,17 @@ function(onepass_link_header folder path)
   file(CREATE_LINK ${path} ${folder}/${name} SYMBOLIC)
 endfunction()
 
+# Declares this folder a layer, whose headers or folders these are to those that see it.
+function(onepass_share)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  set_property(GLOBAL APPEND PROPERTY onepass_layers ${name})
+  file(REMOVE_RECURSE ${onepass_BINARY_DIR}/layers/${name})
+  foreach(header IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH header NORMALIZE)
+    onepass_link_header(${onepass_BINARY_DIR}/layers/${name} ${header})
+  endforeach()
+endfunction()
+
 # onepass_layer(TARGET [SEES layer...] [SHARES header...])
 #
 # A layer is named after its folder, and sees only layers that were declared before it.
@@ -27,17 +38,11 @@ function(onepass_layer target)
     target_include_directories(${target} PRIVATE ${links}/${lower})
   endforeach()
 
-  if(NOT layer_SHARES)
-    return()
+  if(layer_SHARES)
+    onepass_share(${layer_SHARES})
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+    target_include_directories(${target} PRIVATE ${links}/${name})
   endif()
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
-  set_property(GLOBAL APPEND PROPERTY onepass_layers ${name})
-  file(REMOVE_RECURSE ${links}/${name})
-  foreach(header IN LISTS layer_SHARES)
-    cmake_path(ABSOLUTE_PATH header NORMALIZE)
-    onepass_link_header(${links}/${name} ${header})
-  endforeach()
-  target_include_directories(${target} PRIVATE ${links}/${name})
 endfunction()
 
 # Tests and benchmarks may look inside every layer.

@@ -56,15 +56,16 @@ endfunction()
 
 function(onepass_library name)
   add_library(onepass_${name} STATIC ${ARGN})
+  set_target_properties(onepass_${name} PROPERTIES LINKER_LANGUAGE CXX)
   onepass_configure(onepass_${name})
   onepass_publish(${name})
 endfunction()
 
 # A layer inside reductions/, whose objects go into one of that folder's two libraries.
 function(onepass_part name)
-  add_library(onepass_${name} OBJECT ${ARGN})
-  onepass_configure(onepass_${name})
-  target_link_libraries(onepass_${name} PRIVATE fmt::fmt)
+  add_library(onepass_part_${name} OBJECT ${ARGN})
+  onepass_configure(onepass_part_${name})
+  target_link_libraries(onepass_part_${name} PRIVATE fmt::fmt)
 endfunction()
 
 # Gives a target the function onepass::detail::FUNCTION(), which returns the text of these files.

@@ -20,7 +20,7 @@ Translation single_number(Definitions& definitions, const Expression& expression
                           const char* label) {
   const Translation translation = definitions.translate(expression, label);
   const Node& node = definitions.graph()[translation.node];
-  if (node.per_cell || node.axis != no_axis || translation.recorded == Recorded::histogram) {
+  if (node.per_cell || node.keys != no_keys) {
     throw InputError(fmt::format("{}{}: {} must be a single number; use a reduction such as max()",
                                  prefix(expression.origin), label, quote(expression.text)));
   }
@@ -36,6 +36,27 @@ void check_is_diagnostic(const Definitions& definitions, const Expression& name)
   }
   throw InputError(prefix(name.origin) + "there is no diagnostic " + quote(name.text) +
                    suggestion(name.text, names));
+}
+
+/// Throws InputError, with its name, for a diagnostic that cannot be planned even alone, if halving
+/// the list leads to one.
+void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) {
+  const auto fault_in = [&](std::span<const Diagnostic> some) -> std::string {
+    Work work{.sums = sums};
+    for (const Diagnostic& diagnostic : some) work.results.push_back(diagnostic.translation.node);
+    try {
+      make_plan(graph, work);
+      return {};
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  while (suspects.size() > 1) {
+    const std::span half = suspects.first(suspects.size() / 2);
+    suspects = fault_in(half).empty() ? suspects.subspan(half.size()) : half;
+  }
+  const std::string fault = fault_in(suspects);
+  if (!fault.empty()) throw InputError(suspects[0].definition->label() + fault);
 }
 
 }  // namespace
@@ -129,17 +150,17 @@ void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
 
 void Agenda::plan_whole(const Graph& graph, Sums sums) {
   try {
-    whole = make_plan(graph, roots(std::vector(outputs.size(), true)), sums);
+    whole = make_plan(graph, {.results = roots(std::vector(outputs.size(), true)), .sums = sums});
   } catch (const InputError&) {
-    // Name the diagnostic at fault, if one alone is.
-    for (const Diagnostic& diagnostic : diagnostics) {
-      try {
-        make_plan(graph, {diagnostic.translation.node}, sums);
-      } catch (const InputError& error) {
-        throw InputError(diagnostic.definition->label() + error.what());
-      }
-    }
+    blame(graph, sums, diagnostics);
     throw;
+  }
+  std::int64_t values = 0;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    values += static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
+    if (values <= max_values) continue;
+    throw InputError(fmt::format("{}the diagnostics have more than {} values in all",
+                                 diagnostic.definition->label(), max_values));
   }
 }
 
@@ -174,10 +195,10 @@ std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
 
 std::string Agenda::manifest(const Definitions& definitions) const {
   const Grid& grid = definitions.graph().grid();
-  std::string text =
-      fmt::format("grid of {} cells from {} to {}, origin {}, order {}\n",
-                  fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
-                  fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "), grid.order);
+  std::string text = fmt::format("grid of {} cells from {} to {}, origin {}, order {}{}\n",
+                                 fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
+                                 fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "),
+                                 grid.order, grid.partial ? ", partial" : "");
   for (const Definition& definition : definitions.all()) {
     text += fmt::format("{}: {}\n", definition.name, printable(definition.expression.text));
   }

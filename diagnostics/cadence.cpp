@@ -5,21 +5,25 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnostics/clock_comparison.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/float_mode.hpp"
 
 namespace onepass {
 namespace {
 
-/// Ten million additions err by about 1e-9 of their total at worst. The allowance also stays far
-/// below one step, so that it never moves a row to an earlier one.
 double generous_time(const Clock& clock) {
-  const double slack = 1e-9 * std::abs(clock.time);
-  return clock.time + (clock.dt > 0 ? std::min(slack, 0.01 * clock.dt) : slack);
+  const double slack = detail::time_round_off * std::abs(clock.time);
+  return clock.time +
+         (clock.dt > 0 ? std::min(slack, detail::round_off_in_steps * clock.dt) : slack);
 }
 
 }  // namespace
 
-bool Clock::reached(double target) const { return generous_time(*this) >= target; }
+bool Clock::reached(double target) const {
+  const detail::DefaultFloatMode mode;
+  return generous_time(*this) >= target;
+}
 
 Schedule every(std::int64_t steps) {
   if (steps < 1) throw InputError(fmt::format("every must be at least 1, not {}", steps));
@@ -27,6 +31,7 @@ Schedule every(std::int64_t steps) {
 }
 
 Schedule interval(double time) {
+  const detail::DefaultFloatMode mode;
   if (!std::isfinite(time) || time <= 0) {
     throw InputError(fmt::format("interval must be above 0, not {}", time));
   }

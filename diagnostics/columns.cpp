@@ -31,12 +31,13 @@ class LayoutBuilder {
     }
     const Node& node = graph_[translation.node];
     if (translation.recorded == Recorded::histogram) {
-      add_histogram(graph_.histogram(graph_.accumulator(node.index).histogram), attributes, common);
+      add_histogram(graph_.bins(graph_[node.keys[0]].index), attributes, common);
       return;
     }
     const bool integer = translation.recorded == Recorded::integer;
-    if (node.axis != no_axis) {
-      column({name, coordinate(node.axis), integer, width_of(graph_, translation), attributes});
+    if (node.keys != no_keys) {
+      column({name, coordinate(graph_.axis_of(node.keys[0])), integer,
+              width_of(graph_, translation), attributes});
       return;
     }
     column({name, "", integer, 1, attributes});
@@ -50,15 +51,14 @@ class LayoutBuilder {
   Layout finish() { return std::move(layout_); }
 
  private:
-  void add_histogram(const Histogram& histogram, const Attributes& attributes,
-                     const Attributes& common) {
+  void add_histogram(const Bins& bins, const Attributes& attributes, const Attributes& common) {
     const std::string& name = current_->name;
-    const std::vector<double>& edges = histogram.edges;
+    const std::vector<double>& edges = bins.edges;
     std::vector<double> centres(edges.size() - 1);
     for (std::size_t i = 0; i < centres.size(); ++i)
       centres[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
     column({name, name + "_bin", true, centres.size(), attributes});
-    column({name + "_outside", "outside", true, outside_counts, common});
+    column({name + "_outside", "outside", true, outside_entries, common});
     shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
     scale({name + "_bin", "", false, centres, {}});
     scale({name + "_edge", "", false, edges, {}});
@@ -68,6 +68,7 @@ class LayoutBuilder {
   std::string coordinate(int axis) {
     Scale scale;
     scale.name = {"xyz"[axis]};
+    if (owners_.contains(scale.name)) return scale.name;  // No definition can have that name.
     for (std::int64_t i = 0; i < graph_.grid().cells[axis]; ++i) {
       scale.values.push_back(graph_.grid().centre(axis, i));
     }

@@ -7,7 +7,7 @@
 
 #include "diagnostics/definitions.hpp"
 #include "onepass/sink.hpp"
-#include "reductions/values.hpp"
+#include "reductions/compiler/values.hpp"
 
 namespace onepass::detail {
 

@@ -11,6 +11,9 @@ namespace onepass::detail {
 
 class Definitions;
 
+/// The whole number that a typed one stands for, if only round-off lies between them.
+std::optional<double> whole_number(double typed);
+
 /// Evaluates the numbers of an input, before there is a service. Faults throw InputError.
 class Constants {
  public:

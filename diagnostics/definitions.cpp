@@ -6,9 +6,11 @@
 #include <numbers>
 #include <set>
 
+#include "diagnostics/clock_comparison.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/compiler/geometry.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -177,10 +179,13 @@ Translation Definitions::translate_terms(const Subject& subject) {
   try {
     for (const SyntaxNode& term : syntax) {
       Translation translation;
+      const bool timed = std::ranges::any_of(term.arguments, [&](const Argument& argument) {
+        return translations[argument.term].timed;
+      });
       if (term.kind == SyntaxNode::Kind::number) {
         translation.node = graph_.constant(term.value);
       } else if (term.kind == SyntaxNode::Kind::name) {
-        translation = translate_name(term);
+        translation = translate_name(term, subject.name);
       } else if (term.kind == SyntaxNode::Kind::call) {
         translation = call(graph_, syntax, translations, subject.owner);
       } else {
@@ -189,7 +194,9 @@ Translation Definitions::translate_terms(const Subject& subject) {
                                            : no_node;
         };
         translation.node = graph_.operate(term.op, at(0), at(1));
+        if (timed) translation.node = allow_for_round_off(graph_, translation.node);
       }
+      translation.timed |= timed;
       const Node& node = graph_[translation.node];
       if (node.form == Form::constant && translation.recorded == Recorded::real) {
         translation.signature = hash_of(bits_of(node.value), hash_of("number"));
@@ -212,7 +219,7 @@ Translation Definitions::translate_terms(const Subject& subject) {
   return translations.back();
 }
 
-Translation Definitions::translate_name(const SyntaxNode& term) {
+Translation Definitions::translate_name(const SyntaxNode& term, const std::string& user) {
   if (const auto position = position_of(term.name)) return translations_.at(*position);
   const auto which = static_cast<int>(std::ranges::find(reserved, term.name) - reserved.begin());
   if (which == std::ssize(reserved)) {
@@ -221,17 +228,17 @@ Translation Definitions::translate_name(const SyntaxNode& term) {
     for (const Definition& definition : definitions_) names.push_back(definition.name);
     names.insert(names.end(), reserved.begin(), reserved.end() - 3);
     throw ExpressionFault(term.position,
-                          "unknown name " + quote(term.name) + suggestion(term.name, names));
+                          "unknown name " + quote(term.name) + suggestion(term.name, names, user));
   }
   if (term.name == "pi") return {graph_.constant(std::numbers::pi)};
   if (!has_grid_) throw ExpressionFault(term.position, quote(term.name) + " is not known here");
   // The reserved names come in threes: positions, indices, spacings, then the clock's slots.
   const int third = which % 3;
-  const NodeId node = which < 3   ? graph_.position(third)
+  const NodeId node = which < 3   ? geometry::position(graph_, third)
                       : which < 6 ? graph_.cell_index(third)
                       : which < 9 ? graph_.constant(graph_.grid().spacing(third))
                                   : graph_.input(third);
-  return {.node = node, .signature = hash_of(term.name)};
+  return {.node = node, .signature = hash_of(term.name), .timed = term.name == "t"};
 }
 
 }  // namespace onepass::detail

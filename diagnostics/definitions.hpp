@@ -50,6 +50,7 @@ class Definitions {
   Translation translate(const Expression& expression, const std::string& label);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  Graph& graph() { return graph_; }
   /// What a stateful node's history is saved under.
   [[nodiscard]] std::uint64_t history_key(NodeId node) const { return history_keys_.at(node); }
 
@@ -66,7 +67,7 @@ class Definitions {
   void translate_names(const Syntax& syntax);
   Translation translate_definition(std::size_t position);
   Translation translate_terms(const Subject& subject);
-  Translation translate_name(const SyntaxNode& term);
+  Translation translate_name(const SyntaxNode& term, const std::string& user);
   [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
 
   bool has_grid_;

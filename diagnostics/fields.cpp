@@ -7,20 +7,9 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/runtime/cover.hpp"
 
 namespace onepass::detail {
-
-Index3 ghosts_of(const Plan& plan) {
-  Index3 ghosts{};
-  for (const Pass& pass : plan.passes) {
-    for (const Group& group : pass.groups) {
-      for (int axis = 0; axis < 3; ++axis) {
-        ghosts[axis] = std::max<std::int64_t>(ghosts[axis], group.program.reach[axis]);
-      }
-    }
-  }
-  return ghosts;
-}
 
 void Fields::add(const std::string& name) {
   names_.push_back(name);
@@ -44,15 +33,13 @@ void Fields::set_boxes(std::span<const Box> boxes) {
 
 void Fields::require(const Plan& plan) {
   // A tile reads the same halo of every field in it, whichever way each is differenced.
-  const Index3 ghosts = ghosts_of(plan);
-  for (const Pass& pass : plan.passes) {
-    for (const Group& group : pass.groups) {
-      for (const Instruction& instruction : group.program.code) {
-        if (instruction.kind == Instruction::Kind::load && instruction.offset != Offset{}) {
-          ghosts_[group.program.fields[instruction.source]] = ghosts;
-        }
-      }
-    }
+  for (const int field : plan.shifted_fields) ghosts_[field] = plan.reach;
+}
+
+void Fields::check_ghosts(const Plan& plan) const {
+  for (const int field : plan.shifted_fields) {
+    for (std::size_t block = 0; block < host_boxes_.size(); ++block)
+      check_view(field, block, plan.reach);
   }
 }
 
@@ -122,12 +109,14 @@ void Fields::check() {
                                    names_[field], blocks_.fields[field].size(),
                                    host_boxes_.size()));
     }
-    for (std::size_t block = 0; block < host_boxes_.size(); ++block) check_view(field, block);
+    for (std::size_t block = 0; block < host_boxes_.size(); ++block) {
+      check_view(field, block, ghosts_[field]);
+    }
   }
   checked_version_ = blocks_.view_version;
 }
 
-void Fields::check_view(std::size_t field, std::size_t block) const {
+void Fields::check_view(std::size_t field, std::size_t block, const Index3& ghosts) const {
   const View& view = blocks_.fields[field][block];
   const auto refuse = [&](const std::string& why) {
     throw InputError(
@@ -147,9 +136,9 @@ void Fields::check_view(std::size_t field, std::size_t block) const {
                                      : "it is in device memory, but the back end is cpu");
   }
   for (int axis = 0; axis < 3; ++axis) {
-    if (view.ghosts[axis] >= ghosts_[field][axis]) continue;
-    refuse(fmt::format("the derivatives need {} ghost cells along {}, and it has {}",
-                       ghosts_[field][axis], "xyz"[axis], view.ghosts[axis]));
+    if (view.ghosts[axis] >= ghosts[axis]) continue;
+    refuse(fmt::format("the derivatives need {} ghost cells along {}, and it has {}", ghosts[axis],
+                       "xyz"[axis], view.ghosts[axis]));
   }
 }
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "onepass/options.hpp"
-#include "reductions/blocks.hpp"
-#include "reductions/communicator.hpp"
-#include "reductions/plan.hpp"
+#include "reductions/base/blocks.hpp"
+#include "reductions/compiler/plan.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail {
 
@@ -27,15 +27,19 @@ class Fields {
   bool agree(const Communicator& comm, Backend wanted);
   /// Checks this rank's views, if they changed. Throws InputError.
   void check();
+  /// The same for a plan that is not among those required.
+  void check_ghosts(const Plan& plan) const;
 
   [[nodiscard]] bool agreed() const { return agreed_version_ == blocks_.layout_version; }
   [[nodiscard]] const Blocks& blocks() const { return blocks_; }
+  /// In the host's indices.
+  [[nodiscard]] const std::vector<Box>& host_boxes() const { return host_boxes_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] const std::vector<Type>& types() const { return types_; }
   [[nodiscard]] Backend backend() const { return backend_; }
 
  private:
-  void check_view(std::size_t field, std::size_t block) const;
+  void check_view(std::size_t field, std::size_t block, const Index3& ghosts) const;
   void check_all_boxes(const Communicator& comm) const;
 
   Grid grid_;
@@ -49,8 +53,5 @@ class Fields {
   std::uint64_t agreed_version_ = 0;
   std::uint64_t checked_version_ = 0;
 };
-
-/// The widest reach of any group, along each axis.
-Index3 ghosts_of(const Plan& plan);
 
 }  // namespace onepass::detail

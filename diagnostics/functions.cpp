@@ -6,11 +6,14 @@
 #include <functional>
 #include <map>
 
+#include "diagnostics/constants.hpp"
 #include "diagnostics/history.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
-#include "reductions/statistics.hpp"
+#include "reductions/compiler/geometry.hpp"
+#include "reductions/compiler/limits.hpp"
+#include "reductions/compiler/statistics.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -92,7 +95,7 @@ class Call {
           (axis.name != "x" && axis.name != "y" && axis.name != "z")) {
         throw ExpressionFault(by->second->position, "by= must be x, y or z");
       }
-      over.axis = axis.name[0] - 'x';
+      over.keys[0] = graph_.cell_index(axis.name[0] - 'x');
     }
     return over;
   }
@@ -144,31 +147,44 @@ Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
 Function derivative(int axis) {
   return [axis](Call& call) -> Translation {
     call.expect(1);
-    return {call.graph().derivative(call.at(0), axis, false)};
+    return {geometry::derivative(call.graph(), call.at(0), axis, false)};
   };
 }
 
 Translation laplacian(Call& call) {
   call.expect(1);
   Graph& graph = call.graph();
-  NodeId total = graph.derivative(call.at(0), 0, true);
+  NodeId total = geometry::derivative(graph, call.at(0), 0, true);
   for (const int axis : {1, 2}) {
-    total = graph.operate(Op::add, total, graph.derivative(call.at(0), axis, true));
+    total = graph.operate(Op::add, total, geometry::derivative(graph, call.at(0), axis, true));
   }
   return {total};
 }
 
 Translation histogram(Call& call) {
-  const Over over = call.over({"bins", "min", "max", "log"});
-  const double bins = call.constant("bins");
-  if (bins < 1 || bins > max_histogram_bins || bins != std::floor(bins)) {
-    call.fail(fmt::format("bins must be a whole number from 1 to {}", max_histogram_bins));
+  Over over = call.over({"bins", "min", "max", "log"});
+  const std::optional<double> bins = whole_number(call.constant("bins"));
+  if (!bins || *bins < 1 || *bins > max_bins) {
+    call.fail(fmt::format("bins must be a whole number from 1 to {}", max_bins));
   }
   const double lowest = call.constant("min");
   const double highest = call.constant("max");
-  return {statistics::histogram(call.graph(), over, static_cast<int>(bins), lowest, highest,
-                                call.constant("log", 0) != 0),
-          Recorded::histogram};
+  Graph& graph = call.graph();
+  over.keys[0] =
+      graph.bin(over.value, static_cast<int>(*bins), lowest, highest, call.constant("log", 0) != 0);
+  over.value = graph.constant(1);
+  return {statistics::count(graph, over), Recorded::histogram};
+}
+
+Translation clip(Call& call) {
+  call.expect(3);
+  const NodeId raised = call.graph().operate(Op::maximum, call.at(0), call.at(1));
+  return {call.graph().operate(Op::minimum, raised, call.at(2))};
+}
+
+Translation random(Call& call) {
+  call.expect(1);
+  return {geometry::random(call.graph(), call.at(0))};
 }
 
 Translation probe(Call& call) {
@@ -211,6 +227,28 @@ const std::map<std::string, Function>& functions() {
       {"sign", pointwise(Op::sign)},
       {"isnan", pointwise(Op::nan)},
       {"isfinite", pointwise(Op::finite)},
+      {"cbrt", pointwise(Op::cbrt)},
+      {"hypot", pointwise(Op::hypot)},
+      {"expm1", pointwise(Op::expm1)},
+      {"log1p", pointwise(Op::log1p)},
+      {"log2", pointwise(Op::log2)},
+      {"asin", pointwise(Op::asin)},
+      {"acos", pointwise(Op::acos)},
+      {"atan", pointwise(Op::atan)},
+      {"sinh", pointwise(Op::sinh)},
+      {"cosh", pointwise(Op::cosh)},
+      {"asinh", pointwise(Op::asinh)},
+      {"acosh", pointwise(Op::acosh)},
+      {"atanh", pointwise(Op::atanh)},
+      {"erf", pointwise(Op::erf)},
+      {"erfc", pointwise(Op::erfc)},
+      {"ceil", pointwise(Op::ceil)},
+      {"round", pointwise(Op::round)},
+      {"heaviside", pointwise(Op::heaviside)},
+      {"pow", pointwise(Op::power)},
+      {"mod", pointwise(Op::modulo)},
+      {"clip", clip},
+      {"random", random},
       {"ddx", derivative(0)},
       {"ddy", derivative(1)},
       {"ddz", derivative(2)},

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "diagnostics/syntax.hpp"
-#include "reductions/graph.hpp"
+#include "reductions/compiler/graph.hpp"
 
 namespace onepass::detail {
 
@@ -20,6 +20,7 @@ struct Translation {
   /// A hash of the definition with every name written out. Files keep it to notice a redefinition,
   /// so it follows the language and not the graph.
   std::uint64_t signature = 0;
+  bool timed = false;  ///< It is computed from t.
 };
 
 /// The node of a term that something is computed from. Throws ExpressionFault for a histogram.

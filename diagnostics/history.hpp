@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "onepass/schedule.hpp"
-#include "reductions/graph.hpp"
+#include "reductions/compiler/graph.hpp"
 
 namespace onepass::detail {
 

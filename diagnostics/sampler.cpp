@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cmath>
+#include <utility>
 
 #include "diagnostics/resumption.hpp"
 #include "diagnostics/suggestion.hpp"
@@ -13,6 +14,17 @@
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail {
+namespace {
+
+/// What a rank may come to the all-reduce for, beside a sample, which goes by a hash of its
+/// outputs.
+enum Meeting : Bits { first_sample, new_blocks, compiling, settling };
+
+Bits hash_of_outputs(const std::vector<bool>& outputs) {
+  return std::hash<std::vector<bool>>{}(outputs) | Bits{1} << 8U;
+}
+
+}  // namespace
 
 Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agenda agenda,
                  Fields& fields, const Options& options, const Progress& restored)
@@ -25,7 +37,8 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
       due_(agenda_.outputs.size(), true),
       sampled_(agenda_.diagnostics.size(), false),
       watched_(agenda_.watches.size()),
-      pipeline_(comm, [this](int slot) { deliver(slots_[slot]); }) {
+      pipeline_(comm, std::min<Word>(agenda_.whole.passes[0].words, tuning::padded_record_words),
+                [this](int slot) { deliver(slots_[slot]); }) {
   std::size_t all_values = 0;
   for (const Diagnostic& diagnostic : agenda_.diagnostics) {
     all_values +=
@@ -41,8 +54,8 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
     cadences_.push_back(&progress_.outputs.at(name_of(output)));
   }
   fields_.require(agenda_.whole);
-  agree_on_blocks();
-  job_for_due_outputs();
+  fields_.agree(comm_, options_.backend);
+  compile(due_);
 
   together(comm_.get(), [&] {
     if (comm_.rank() != 0) return;
@@ -62,27 +75,44 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
   }
 }
 
-void Sampler::agree_on_blocks() {
-  pipeline_.drain();
-  if (fields_.agree(comm_, options_.backend)) {
-    jobs_by_due_.clear();
-    jobs_.clear();
-  }
+Stamp Sampler::stamp(Bits job) const {
+  const Clock clock = last_clock_.value_or(Clock{});
+  return {clock.step, clock.time, job};
 }
 
-Job& Sampler::job_for_due_outputs() {
-  if (const auto found = jobs_by_due_.find(due_); found != jobs_by_due_.end())
-    return *found->second;
-  // Queued all-reduces must be out of the way of the collective calls that compile.
-  pipeline_.drain();
-  const std::vector<NodeId> roots = agenda_.roots(due_);
-  std::unique_ptr<Job>& job = jobs_[roots];
-  if (!job) {
-    const Graph& graph = definitions_.graph();
-    job = std::make_unique<Job>(comm_.get(), graph, make_plan(graph, roots, options_.sums),
-                                fields_.backend(), fields_.types());
+void Sampler::agree_on_blocks() {
+  if (!fields_.agreed()) {
+    pipeline_.meet(stamp(new_blocks));
+    if (fields_.agree(comm_, options_.backend)) jobs_.clear();
   }
-  return *(jobs_by_due_[due_] = job.get());
+  if (jobs_.empty()) compile(std::vector(due_.size(), true));
+}
+
+Job& Sampler::compile(const std::vector<bool>& outputs) {
+  std::unique_ptr<Job> job;
+  together(comm_.get(), [&] {
+    job = std::make_unique<Job>(definitions_.graph(),
+                                Work{.results = agenda_.roots(outputs), .sums = options_.sums},
+                                fields_.backend(), Target{fields_.types(), comm_.size() == 1});
+    pipeline_.admit(*job);
+  });
+  job->share_kernels(comm_);
+  return *jobs_.emplace_back(Compiled{outputs, std::move(job)}).job;
+}
+
+/// Unrelated schedules fall due in countless combinations. Past a few, the nearest job stands in.
+Job& Sampler::job_for_due_outputs() {
+  const auto exact = std::ranges::find(jobs_, due_, &Compiled::outputs);
+  if (exact != jobs_.end()) return *exact->job;
+  if (jobs_.size() < tuning::kept_jobs) {
+    pipeline_.meet(stamp(hash_of(compiling, hash_of_outputs(due_))));
+    return compile(due_);
+  }
+  const auto size_if_it_serves = [&](const Compiled& compiled) {
+    const bool serves = std::ranges::equal(compiled.outputs, due_, std::greater_equal{});
+    return serves ? std::ranges::count(compiled.outputs, true) : PTRDIFF_MAX;
+  };
+  return *std::ranges::min_element(jobs_, {}, size_if_it_serves)->job;
 }
 
 bool Sampler::due(const Clock& now) const {
@@ -97,18 +127,30 @@ void Sampler::each_sink(const Use& use) {
   for (std::size_t o = 0; o < working_.size(); ++o) {
     try {
       if (working_[o]) use(o, *agenda_.outputs[o].sink);
-    } catch (const std::exception&) {
+    } catch (...) {
       working_[o] = false;
       pipeline_.fail(std::current_exception());
     }
   }
 }
 
+std::string Sampler::fault_in(const Clock& now) const {
+  if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
+  if (!last_clock_) return {};
+  const auto [step, time, dt, last] = *last_clock_;
+  if (now.step < step) return fmt::format("step {} is sampled after step {}", now.step, step);
+  if (now.step == step || now.time >= time) return {};
+  return fmt::format("time runs backwards, from {} at step {} to {} at step {}", time, step,
+                     now.time, now.step);
+}
+
 void Sampler::sample(const Clock& now, std::span<const double> inputs, void* stream) {
-  if (last_step_ && now.step < *last_step_) {
-    throw InputError(fmt::format("step {} is sampled after step {}", now.step, *last_step_));
+  if (const std::string fault = fault_in(now); !fault.empty()) {
+    pipeline_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
+    return;
   }
-  last_step_ = now.step;
+  // Ranks that start on different clocks would not even agree on when to communicate.
+  if (!std::exchange(last_clock_, now) && comm_.size() > 1) pipeline_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);
   const auto has_row = [&](const Cadence* cadence) { return cadence->last_row == now.step; };
   if (agenda_.stop && std::ranges::any_of(cadences_, has_row)) {
@@ -122,18 +164,14 @@ void Sampler::sample(const Clock& now, std::span<const double> inputs, void* str
 }
 
 void Sampler::submit(const Clock& now, std::span<const double> inputs, void* stream) {
-  if (!fields_.agreed()) agree_on_blocks();
-  try {
-    fields_.check();
-  } catch (const InputError&) {
-    pipeline_.fail(std::current_exception());
-  }
+  agree_on_blocks();
+  pipeline_.attempt([&] { fields_.check(); });
   const auto reason = [&](std::size_t o) {
     return cadences_[o]->due(agenda_.outputs[o].schedule, now);
   };
   for (std::size_t o = 0; o < due_.size(); ++o) due_[o] = reason(o) != Due::no;
   Job& job = job_for_due_outputs();
-  Slot& slot = slots_[pipeline_.begin(job, fields_.blocks(), inputs, stream)];
+  Slot& slot = slots_[pipeline_.next_slot()];
   slot.job = &job;
   slot.clock = now;
   slot.inputs.assign(inputs.begin(), inputs.end());
@@ -141,12 +179,13 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
     slot.due[o] = reason(o);
     cadences_[o]->record(slot.due[o], now);
   }
-  pipeline_.launch(job, fields_.blocks(), inputs, stream);
+  const bool waits = agenda_.stop && std::ranges::count(due_, true) > 0;
+  pipeline_.submit(job, {fields_.blocks(), inputs, stream, stamp(hash_of_outputs(due_)), waits});
 }
 
 void Sampler::deliver(const Slot& slot) {
   const Graph& graph = definitions_.graph();
-  Values& values = slot.job->values();
+  Values& values = slot.job->executor->values;
   const bool scheduled = std::ranges::find(slot.due, Due::scheduled) != slot.due.end();
   const auto over_rows = [&](NodeId node, std::span<const double> operand,
                              std::span<double> result) {
@@ -194,14 +233,14 @@ std::span<const double> Sampler::latest(std::string_view name) {
 
 double Sampler::latest_watch(std::size_t watch) {
   pipeline_.drain();
-  if (watch >= watched_.size() || !last_step_) throw InputError("that watch has no value yet");
+  if (watch >= watched_.size() || !last_clock_) throw InputError("that watch has no value yet");
   return watched_[watch];
 }
 
 void Sampler::flush(bool durable) {
   pipeline_.drain();
   each_sink([&](std::size_t, Sink& sink) { sink.flush(durable); });
-  pipeline_.settle();
+  pipeline_.meet(stamp(settling));
 }
 
 void Sampler::close() {
@@ -217,14 +256,11 @@ void Sampler::close() {
     throw;
   }
   close_sinks();
-  if (!reported) pipeline_.settle();
+  if (!reported) pipeline_.meet(stamp(settling));
 }
 
 void Sampler::abandon() {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-  while (mpi_is_live() && !pipeline_.idle() && std::chrono::steady_clock::now() < deadline) {
-    pipeline_.poll();
-  }
+  if (mpi_is_live()) pipeline_.linger();
   each_sink([](std::size_t, Sink& sink) { sink.close(); });
 }
 

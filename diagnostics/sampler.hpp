@@ -1,14 +1,13 @@
 #pragma once
 // A started service: decides what is due, submits it, and turns results into rows.
 
-#include <map>
 #include <memory>
 #include <vector>
 
 #include "diagnostics/agenda.hpp"
 #include "diagnostics/fields.hpp"
 #include "diagnostics/progress.hpp"
-#include "reductions/pipeline.hpp"
+#include "reductions/runtime/pipeline.hpp"
 
 namespace onepass::detail {
 
@@ -25,6 +24,8 @@ class Sampler {
   [[nodiscard]] bool stopped() const { return progress_.stopped_by.has_value(); }
   std::span<const double> latest(std::string_view name);
   double latest_watch(std::size_t watch);
+  /// Collective. Checks the blocks of all ranks, if they were replaced.
+  void agree_on_blocks();
   void flush(bool durable);
   [[nodiscard]] const Progress& progress() const { return progress_; }
   void close();
@@ -41,7 +42,15 @@ class Sampler {
     std::vector<Due> due;
   };
 
-  void agree_on_blocks();
+  /// A job for a set of outputs, which also serves any part of that set.
+  struct Compiled {
+    std::vector<bool> outputs;
+    std::unique_ptr<Job> job;
+  };
+
+  [[nodiscard]] Stamp stamp(Bits job) const;
+  [[nodiscard]] std::string fault_in(const Clock& now) const;
+  Job& compile(const std::vector<bool>& outputs);
   Job& job_for_due_outputs();
   void submit(const Clock& now, std::span<const double> inputs, void* stream);
   void deliver(const Slot& slot);
@@ -58,14 +67,13 @@ class Sampler {
   std::vector<Cadence*> cadences_;
   std::vector<bool> working_;
   std::vector<bool> due_;
-  std::map<std::vector<NodeId>, std::unique_ptr<Job>> jobs_;
-  std::map<std::vector<bool>, Job*> jobs_by_due_;
-  std::array<Slot, queue_depth> slots_;
+  std::vector<Compiled> jobs_;  ///< The first is for all outputs.
+  std::array<Slot, tuning::queue_depth> slots_;
   std::vector<std::vector<double>> latest_;
   std::vector<bool> sampled_;
   std::vector<double> watched_;
   std::vector<double> row_;
-  std::optional<std::int64_t> last_step_;
+  std::optional<Clock> last_clock_;
   Pipeline pipeline_;
 };
 

@@ -7,10 +7,13 @@
 #include <utility>
 
 #include "diagnostics/sampler.hpp"
+#include "diagnostics/stores.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
+#include "reductions/base/float_mode.hpp"
+#include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
-#include "reductions/cpu/interpreter.hpp"
+#include "reductions/cpu/executor.hpp"
 
 namespace onepass {
 namespace {
@@ -33,6 +36,20 @@ void check_same(const detail::Communicator& comm, const std::string& mine) {
                     line(first), comm.rank(), line(mine)));
   });
 }
+
+/// The way into a service's state, for the length of a call.
+template <class State>
+class Entered {
+ public:
+  explicit Entered(const std::unique_ptr<State>& state) : state_(state.get()) {
+    if (state_ == nullptr) throw Error("this service was moved from");
+  }
+  State* operator->() const { return state_; }
+
+ private:
+  State* state_;
+  detail::DefaultFloatMode mode_;
+};
 
 }  // namespace
 
@@ -69,16 +86,35 @@ struct Service::State {
     return inputs;
   }
 
-  /// Returns false if MPI may still write to this object, which must then outlive the service.
+  void start() {
+    if (closed) throw InputError("the service is closed");
+    if (sampler) return;
+    std::optional<detail::Agenda> agenda;
+    std::string manifest;
+    together(comm.get(), [&] {
+      manifest = agenda.emplace(definitions, requests, options.sums).manifest(definitions);
+    });
+    check_same(comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
+                                 static_cast<int>(options.backend), static_cast<int>(options.sums),
+                                 detail::hash_of(detail::serialise(restored))));
+    sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(agenda.value()),
+                                                fields, options, restored);
+  }
+
+  /// Closes where no error can be thrown. Returns false if MPI may still write to this object,
+  /// which must then outlive the service.
   bool finish() noexcept {
-    if (!sampler || closed) return true;
+    const detail::DefaultFloatMode mode;
+    if (std::exchange(closed, true) || !sampler) return true;
     try {
       if (std::uncaught_exceptions() > exceptions_at_birth || !detail::mpi_is_live()) {
         sampler->abandon();
       } else {
         sampler->close();
       }
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): only close() can report it.
+    } catch (const std::exception& error) {
+      unreported = std::current_exception();
+      if (comm.rank() == 0) detail::notice(error.what());
     }
     return sampler->idle();
   }
@@ -92,13 +128,17 @@ struct Service::State {
   detail::Progress restored;
   std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
   std::unique_ptr<detail::Sampler> sampler;
+  std::unique_ptr<detail::Stores> stores;
   bool closed = false;
+  std::exception_ptr unreported;
   int exceptions_at_birth = std::uncaught_exceptions();
+  detail::BeforeFinalize closer{[this] { finish(); }};
 };
 
 Service::Service(MPI_Comm comm, const Grid& grid, const Options& options)
     : state_(std::make_unique<State>(comm, grid, options)) {
-  together(communicator(), [&] { validate(grid); });
+  const Entered state(state_);
+  together(state->comm.get(), [&] { validate(grid); });
 }
 
 Service::Service(Service&&) noexcept = default;
@@ -114,41 +154,45 @@ Service::~Service() {
 }
 
 void Service::add_field(const std::string& name, std::span<const View> views) {
-  const auto index = static_cast<int>(state_->fields.names().size());
-  state_->define({name, Role::field, {}, {}, index});
-  state_->fields.add(name);
-  state_->fields.set(index, views);
+  const Entered state(state_);
+  const auto index = static_cast<int>(state->fields.names().size());
+  state->define({name, Role::field, {}, {}, index});
+  state->fields.add(name);
+  state->fields.set(index, views);
 }
 
 void Service::add_field(const std::string& name, const View& view) { add_field(name, {&view, 1}); }
 
 void Service::add_constant(const std::string& name, const Expression& value) {
-  state_->define({name, Role::constant, value});
+  Entered(state_)->define({name, Role::constant, value});
 }
 
 void Service::add_parameter(const std::string& name, double value) {
-  state_->define({name, Role::parameter, {}, {}, static_cast<int>(state_->inputs.size())});
-  state_->inputs.push_back(value);
+  const Entered state(state_);
+  state->define({name, Role::parameter, {}, {}, static_cast<int>(state->inputs.size())});
+  state->inputs.push_back(value);
 }
 
 void Service::add_derived_field(const std::string& name, const Expression& value) {
-  state_->define({name, Role::derived, value});
+  Entered(state_)->define({name, Role::derived, value});
 }
 
 void Service::add_diagnostic(const std::string& name, const Expression& value,
                              const Details& details) {
-  state_->define({name, Role::diagnostic, value, details});
-  state_->requests.diagnostics.emplace_back(name, details);
+  const Entered state(state_);
+  state->define({name, Role::diagnostic, value, details});
+  state->requests.diagnostics.emplace_back(name, details);
 }
 
 void Service::add_builtin(const std::string& name, const Expression& value,
                           const Details& details) {
-  state_->define({name, Role::builtin, value, details});
+  Entered(state_)->define({name, Role::builtin, value, details});
 }
 
 void Service::enable_builtin(const std::string& name, const Details& details) {
-  state_->expect_unstarted();
-  const detail::Definition* found = state_->definitions.find(name);
+  const Entered state(state_);
+  state->expect_unstarted();
+  const detail::Definition* found = state->definitions.find(name);
   if (found != nullptr && found->role != Role::builtin) {
     throw InputError(
         fmt::format("{} is not a built-in diagnostic here: another definition has that name",
@@ -156,159 +200,177 @@ void Service::enable_builtin(const std::string& name, const Details& details) {
   }
   if (found == nullptr) {
     std::vector<std::string> names;
-    for (const detail::Definition& definition : state_->definitions.all()) {
+    for (const detail::Definition& definition : state->definitions.all()) {
       if (definition.role == Role::builtin) names.push_back(definition.name);
     }
     throw InputError("there is no built-in diagnostic " + detail::quote(name) +
                      detail::suggestion(name, names));
   }
-  state_->requests.diagnostics.emplace_back(name, details);
+  state->requests.diagnostics.emplace_back(name, details);
 }
 
 void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                          const std::vector<Expression>& diagnostics) {
-  state_->expect_unstarted();
+  const Entered state(state_);
+  state->expect_unstarted();
   if (!sink) throw InputError("an output needs a sink");
-  for (const detail::Requests::Output& other : state_->requests.outputs) {
+  for (const detail::Requests::Output& other : state->requests.outputs) {
     if (other.sink->name() == sink->name()) {
       throw InputError("two outputs are named " + detail::quote(sink->name()));
     }
   }
-  state_->requests.outputs.push_back({std::move(sink), schedule, diagnostics});
+  state->requests.outputs.push_back({std::move(sink), schedule, diagnostics});
 }
 
 void Service::set_stop(const Expression& condition) {
-  state_->expect_unstarted();
-  state_->requests.stop = condition;
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->requests.stop = condition;
 }
 
 Watch Service::watch(const Expression& value) {
-  state_->expect_unstarted();
-  state_->requests.watches.push_back(value);
-  return static_cast<Watch>(state_->requests.watches.size() - 1);
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->requests.watches.push_back(value);
+  return static_cast<Watch>(state->requests.watches.size() - 1);
 }
 
 void Service::restore_state(std::string_view state) {
-  state_->expect_unstarted();
-  state_->restored = detail::deserialise(state);
+  const Entered entered(state_);
+  entered->expect_unstarted();
+  entered->restored = detail::deserialise(state);
 }
 
 PlanSummary Service::plan() {
-  detail::Definitions definitions = state_->definitions;
-  const detail::Agenda agenda(definitions, state_->requests, state_->options.sums);
+  const Entered state(state_);
+  detail::Definitions definitions = state->definitions;
+  const detail::Agenda agenda(definitions, state->requests, state->options.sums);
   PlanSummary summary;
   for (const detail::Diagnostic& diagnostic : agenda.diagnostics) {
     summary.diagnostics.push_back(diagnostic.definition->name);
   }
-  for (const auto& output : state_->requests.outputs) {
+  for (const auto& output : state->requests.outputs) {
     summary.outputs.push_back(output.sink->name());
   }
   summary.unrecorded = agenda.unrecorded;
   summary.passes = static_cast<int>(agenda.whole.passes.size());
-  summary.ghosts = detail::ghosts_of(agenda.whole);
+  summary.ghosts = agenda.whole.reach;
   std::set<int> fields;
   double bytes = 0;
   for (const detail::Pass& pass : agenda.whole.passes) {
-    summary.record_bytes += pass.items.words() * static_cast<std::int64_t>(sizeof(detail::Word));
+    summary.record_bytes += (detail::AllReduce::envelope_words() + pass.words) *
+                            static_cast<std::int64_t>(sizeof(detail::Word));
     for (const detail::Group& group : pass.groups) {
-      const std::int64_t cells = group.only_cell ? 1 : Box{{}, grid().cells}.size();
-      for (const int field : group.program.fields) {
+      const std::int64_t cells = group.region.part_of({{}, grid().cells}).size();
+      for (const int field : group.fields) {
         fields.insert(field);
-        bytes += static_cast<double>(cells) * detail::size_of(state_->fields.types()[field]);
+        bytes += static_cast<double>(cells) * detail::size_of(state->fields.types()[field]);
       }
     }
   }
   summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
-  for (const int field : fields) summary.fields.push_back(state_->fields.names()[field]);
+  for (const int field : fields) summary.fields.push_back(state->fields.names()[field]);
   return summary;
 }
 
 void Service::tabulate(const Expression& value, const Box& box, std::span<double> out,
                        const Clock& now) {
+  const Entered state(state_);
   if (std::ssize(out) != box.size()) throw InputError("tabulate() needs one value for each cell");
-  const detail::NodeId id = state_->definitions.translate(value, "").node;
-  const detail::Graph& graph = state_->definitions.graph();
+  const detail::NodeId id = state->definitions.translate(value, "").node;
+  detail::Graph& graph = state->definitions.graph();
   if (graph[id].reads_fields || graph[id].passes > 0 || graph[id].stateful) {
     throw InputError(detail::prefix(value.origin) + detail::quote(value.text) +
                      " cannot use stored fields, reductions or earlier rows here");
   }
   Box from_zero = box;
   for (int axis = 0; axis < 3; ++axis) from_zero.first[axis] -= grid().origin[axis];
-  detail::tabulate(graph, id, from_zero, state_->inputs_at(now), out.data());
+  const detail::Plan plan = make_plan(graph, {.stores = {{0, graph.in_cells(id)}}});
+  const detail::Blocks blocks{{from_zero}, {{dense_view(Memory::host, out.data(), from_zero)}}};
+  make_cpu_executor(graph, plan)->launch(0, blocks, state->inputs_at(now));
 }
 
-const Grid& Service::grid() const { return state_->grid; }
+const Grid& Service::grid() const { return Entered(state_)->grid; }
 
-MPI_Comm Service::communicator() const { return state_->comm.get(); }
+MPI_Comm Service::communicator() const { return Entered(state_)->comm.get(); }
 
 void Service::set_field(std::string_view name, std::span<const View> views) {
-  state_->fields.set(state_->index_of(name, Role::field), views);
+  const Entered state(state_);
+  state->fields.set(state->index_of(name, Role::field), views);
 }
 
 void Service::set_field(std::string_view name, const View& view) { set_field(name, {&view, 1}); }
 
-void Service::set_blocks(std::span<const Box> boxes) { state_->fields.set_boxes(boxes); }
+void Service::set_blocks(std::span<const Box> boxes) { Entered(state_)->fields.set_boxes(boxes); }
 
 void Service::set_parameter(std::string_view name, double value) {
-  state_->inputs[state_->index_of(name, Role::parameter)] = value;
+  const Entered state(state_);
+  state->inputs[state->index_of(name, Role::parameter)] = value;
 }
 
-void Service::start() {
-  State& state = *state_;
-  if (state.closed) throw InputError("the service is closed");
-  if (state.sampler) return;
-  std::optional<detail::Agenda> agenda;
-  std::string manifest;
-  together(communicator(), [&] {
-    manifest = agenda.emplace(state.definitions, state.requests, state.options.sums)
-                   .manifest(state.definitions);
-  });
-  check_same(state.comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
-                                     static_cast<int>(state.options.backend),
-                                     static_cast<int>(state.options.sums),
-                                     detail::hash_of(detail::serialise(state.restored))));
-  state.sampler =
-      std::make_unique<detail::Sampler>(state.comm, state.definitions, std::move(agenda.value()),
-                                        state.fields, state.options, state.restored);
-}
+void Service::start() { Entered(state_)->start(); }
 
-bool Service::due(const Clock& now) const { return !state_->sampler || state_->sampler->due(now); }
+bool Service::due(const Clock& now) const {
+  const Entered state(state_);
+  return !state->sampler || state->sampler->due(now);
+}
 
 void Service::sample(const Clock& now, void* stream) {
-  start();
-  state_->sampler->sample(now, state_->inputs_at(now), stream);
+  const Entered state(state_);
+  state->start();
+  state->sampler->sample(now, state->inputs_at(now), stream);
+}
+
+void Service::store(const Expression& value, std::span<const View> views, const Clock& now,
+                    void* stream) {
+  const Entered state(state_);
+  state->start();
+  state->sampler->agree_on_blocks();
+  if (!state->stores) {
+    state->stores = std::make_unique<detail::Stores>(state->comm.get(), state->definitions,
+                                                     state->fields, state->options.sums);
+  }
+  state->stores->store(value, views, now, state->inputs_at(now), stream);
+}
+
+void Service::store(const Expression& value, const View& view, const Clock& now, void* stream) {
+  store(value, {&view, 1}, now, stream);
 }
 
 bool Service::should_stop() const {
-  State& state = *state_;
-  if (state.sampler) return state.sampler->stopped();
-  return state.requests.stop &&
-         state.restored.stopped_by ==
-             state.definitions.translate(*state.requests.stop, "stop").signature;
+  const Entered state(state_);
+  if (state->sampler) return state->sampler->stopped();
+  return state->requests.stop &&
+         state->restored.stopped_by ==
+             state->definitions.translate(*state->requests.stop, "stop").signature;
 }
 
 double Service::latest(std::string_view name) { return latest_values(name)[0]; }
 
 double Service::latest(Watch watch) {
-  return state_->started().latest_watch(static_cast<std::size_t>(watch));
+  return Entered(state_)->started().latest_watch(static_cast<std::size_t>(watch));
 }
 
 std::span<const double> Service::latest_values(std::string_view name) {
-  return state_->started().latest(name);
+  return Entered(state_)->started().latest(name);
 }
 
 void Service::flush() {
-  if (state_->sampler) state_->sampler->flush(false);
+  const Entered state(state_);
+  if (state->sampler) state->sampler->flush(false);
 }
 
 std::string Service::save_state() {
-  if (!state_->sampler) return detail::serialise(state_->restored);
-  state_->sampler->flush(true);
-  return detail::serialise(state_->sampler->progress());
+  const Entered state(state_);
+  if (!state->sampler) return detail::serialise(state->restored);
+  state->sampler->flush(true);
+  return detail::serialise(state->sampler->progress());
 }
 
 void Service::close() {
-  if (!std::exchange(state_->closed, true) && state_->sampler) state_->sampler->close();
+  const Entered state(state_);
+  if (state->unreported) std::rethrow_exception(std::exchange(state->unreported, {}));
+  if (!std::exchange(state->closed, true) && state->sampler) state->sampler->close();
 }
 
 }  // namespace onepass

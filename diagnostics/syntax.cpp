@@ -183,11 +183,12 @@ class Parser {
     const std::size_t length =
         std::max({word().size(), character_length(text_.substr(next_)), 1UL});
     const char c = peek();
-    const char* hint = c == '='                              ? "; equality is '=='"
-                       : c == '&' || c == '|' || c == '!'    ? "; write 'and', 'or' and 'not'"
-                       : c == ',' && is_digit(peek(1))       ? "; the decimal mark is a point"
-                       : static_cast<unsigned char>(c) > 127 ? "; expressions are plain ASCII"
-                                                             : "";
+    const char* hint = text_.substr(next_).starts_with("\xc2\xa0") ? "; that is a no-break space"
+                       : c == '='                                  ? "; equality is '=='"
+                       : c == '&' || c == '|' || c == '!'          ? "; write 'and', 'or' and 'not'"
+                       : c == ',' && is_digit(peek(1))             ? "; the decimal mark is a point"
+                       : static_cast<unsigned char>(c) > 127       ? "; expressions are plain ASCII"
+                                                                   : "";
     throw ExpressionFault(next_, fmt::format("expected {}, not {}{}", wanted,
                                              quote(text_.substr(next_, length)), hint));
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reductions/graph.hpp"
+#include "reductions/compiler/graph.hpp"
 
 namespace onepass::detail {
 

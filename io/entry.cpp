@@ -110,12 +110,9 @@ double Entry::number() const {
 
 std::int64_t Entry::integer(std::int64_t least) const {
   const double typed = number();
-  const double value = std::round(typed);
-  // 0.7/0.1 is 6.999999999999999, and a difference such as 100.3 - 100.2 loses more digits.
-  const double round_off = std::min(1e-10 * std::max(std::abs(value), 1.0), 0.01);
-  if (std::abs(typed - value) > round_off) {
-    fail(fmt::format("expected a whole number, not {}", typed));
-  }
+  const std::optional<double> whole = detail::whole_number(typed);
+  if (!whole) fail(fmt::format("expected a whole number, not {}", typed));
+  const double value = *whole;
   if (value < static_cast<double>(least))
     fail(fmt::format("it must be at least {}, not {}", least, value));
   if (value > 0x1p53) fail(fmt::format("{} is too large", value));

@@ -5,6 +5,8 @@ add_executable(onepass_tests
   support/main.cpp support/scene.cpp support/reference.cpp
   reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
   reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
+  reductions/keys_test.cpp reductions/nesting_test.cpp reductions/stores_test.cpp
+  diagnostics/growth_test.cpp diagnostics/host_test.cpp diagnostics/maths_test.cpp
   reductions/sum_item_test.cpp reductions/sums_test.cpp
   diagnostics/suggestion_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
@@ -40,6 +42,13 @@ foreach(ranks 1 2 3 4 7)
   add_suite(cpu_${ranks}_ranks ${ranks} ${threads} "Cpu/*-")
   add_suite(gpu_${ranks}_ranks ${ranks} 1 "Gpu/*-")
 endforeach()
+
+add_executable(onepass_finalize_test diagnostics/finalize_test.cpp)
+onepass_configure(onepass_finalize_test)
+target_link_libraries(onepass_finalize_test PRIVATE onepass::diagnostics)
+add_test(NAME finalize COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
+         $<TARGET_FILE:onepass_finalize_test>)
+set_tests_properties(finalize PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 60)
 
 if(ONEPASS_HAS_FORTRAN)
   find_package(MPI QUIET COMPONENTS Fortran)

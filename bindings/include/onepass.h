@@ -23,7 +23,7 @@ typedef struct onepass_box {
   int64_t cells[3];
 } onepass_box;
 
-/* One block of one field. The memory is borrowed, never copied and never written. */
+/* One block of one field. The memory is borrowed, and written only by onepass_store. */
 typedef struct onepass_view {
   const void* data; /* The cell box.first, so ghost cells lie before it. */
   int type;
@@ -85,6 +85,9 @@ int onepass_due(onepass_service* service, int64_t step, double time, double dt, 
 /* `stream` is a cudaStream_t or NULL. */
 int onepass_sample(onepass_service* service, int64_t step, double time, double dt, int last,
                    void* stream);
+/* Writes an expression's value in each cell to the views, one for each of this rank's blocks. */
+int onepass_store(onepass_service* service, const char* expression, const onepass_view* views,
+                  int count, int64_t step, double time, double dt, void* stream);
 /* Not collective. */
 int onepass_should_stop(onepass_service* service, int* stop);
 int onepass_latest(onepass_service* service, const char* name, double* value);

@@ -39,6 +39,12 @@ inline int gpu_attribute(cudaDeviceAttr which) {
   return value;
 }
 
+/// Such as 90.
+inline int gpu_architecture() {
+  return 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
+         gpu_attribute(cudaDevAttrComputeCapabilityMinor);
+}
+
 /// Why an installed driver offers no GPU. Empty if it does, or if there is no driver or no card.
 std::string driver_fault();
 /// Throws Error, with the cause, if gpu_count() is 0.

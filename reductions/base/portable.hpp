@@ -15,6 +15,11 @@ using Word = long long;
 using Bits = unsigned long long;
 
 constexpr Bits sign_bit = 1ULL << 63U;
+constexpr int exponent_bias = 1023;
+/// Where the exponent starts in the upper half of a double.
+constexpr unsigned exponent_shift = 52 - 32;
+/// Adding this rounds a small number to an integer, and leaves that in the low bits.
+constexpr double shifter = 0x1.8p52;
 
 #ifdef __CUDACC_RTC__
 ONEPASS_INLINE Bits bits_of(double x) { return __double_as_longlong(x); }
@@ -28,5 +33,15 @@ ONEPASS_INLINE double infinity() { return from_bits(0x7ff0000000000000ULL); }
 /// The one NaN that results are stored with.
 ONEPASS_INLINE double not_a_number() { return from_bits(0x7ff8000000000000ULL); }
 ONEPASS_INLINE bool is_nan(double x) { return x != x; }
+ONEPASS_INLINE double canonical(double x) { return is_nan(x) ? not_a_number() : x; }
+
+/// A condition holds unless it is 0 or NaN.
+ONEPASS_INLINE bool holds(double condition) { return ::fabs(condition) > 0; }
+
+/// NaN if either is, and -0 is below +0. The result is negative exactly when an operand is, so
+/// copying b's sign bit settles the zeros without a second comparison.
+ONEPASS_INLINE double lesser(double a, double b) {
+  return from_bits(bits_of(b < a || is_nan(b) ? b : a) | (bits_of(b) & sign_bit));
+}
 
 }  // namespace onepass::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "reductions/chains/steps.hpp"
+#include "reductions/chains/chain_plan.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -13,14 +13,12 @@ class Names {
  public:
   explicit Names(const ChainPlan& plan) : plan_(plan) {
     int number = 0;
-    for (const Step& step : plan.steps) {
-      const Sort* sort = std::get_if<Sort>(&step);
-      if (sort == nullptr) continue;
+    for (const Sort& sort : plan.sorts) {
       ++number;
       for (const int side : {0, 1}) {
         const std::string name = fmt::format("{}{}", side == 0 ? "keys" : "values", number);
-        if (!is_borrowed(sort->in[side])) names_.try_emplace(sort->in[side], name);
-        if (!is_borrowed(sort->out[side])) names_.try_emplace(sort->out[side], "sorted_" + name);
+        if (!is_borrowed(sort.in[side])) names_.try_emplace(sort.in[side], name);
+        if (!is_borrowed(sort.out[side])) names_.try_emplace(sort.out[side], "sorted_" + name);
       }
     }
   }
@@ -48,43 +46,56 @@ class Names {
   int borrowed_ = 0;
 };
 
-std::string gathered(const Graph& graph, const Sweep& sweep) {
-  std::vector<std::string> words;
-  for (const auto& [gather, name] : {std::pair{Gather::sum, "sum"},
-                                     {Gather::least, "extreme"},
-                                     {Gather::least_cell, "located extreme"},
-                                     {Gather::count, "count"}}) {
-    const auto count = std::ranges::count(sweep.accumulators, gather,
-                                          [&](int id) { return graph.accumulator(id).gather; });
-    if (count > 0) words.push_back(fmt::format("{} {}{}", count, name, count > 1 ? "s" : ""));
+/// What the groups of a pass do over one length.
+struct Summary {
+  std::vector<int> read;
+  std::vector<int> written;
+  PerKind items;
+
+  void add(const Group& group) {
+    for (const int field : group.fields) {
+      if (std::ranges::find(read, field) == read.end()) read.push_back(field);
+    }
+    for (const Store& store : group.stores) written.push_back(store.field);
+    for (const Accumulator kind : all_accumulators) items[kind] += group.count[kind];
   }
-  return fmt::format("{}", fmt::join(words, ", "));
-}
+
+  std::string text(Names& names) const {
+    std::vector<std::string> gathered;
+    for (const Accumulator kind : all_accumulators) {
+      const char* noun = with_kind(kind, [](auto of) { return of.noun; });
+      if (items[kind] == 0) continue;
+      gathered.push_back(fmt::format("{} {}{}", items[kind], noun, items[kind] > 1 ? "s" : ""));
+    }
+    std::vector<std::string> parts;
+    if (!read.empty()) parts.push_back("reads " + names(read));
+    if (!gathered.empty()) parts.push_back(fmt::format("gathers {}", fmt::join(gathered, ", ")));
+    if (!written.empty()) parts.push_back("writes " + names(written));
+    return fmt::format("{}", fmt::join(parts, "; "));
+  }
+};
 
 }  // namespace
 
-std::string describe(const ChainPlan& plan) {
-  Names names(plan);
+std::string describe(const ChainPlan& chain) {
+  Names names(chain);
   std::string text;
   int passes = 0;
   int sorts = 0;
-  for (const Step& step : plan.steps) {
-    if (const Sort* sort = std::get_if<Sort>(&step)) {
-      const std::string in = names(sort->in);
-      text += fmt::format("sort {} of {} pairs: reads {}; writes {}\n", ++sorts,
-                          plan.arrays[sort->in[0]].length, in, names(sort->out));
-      continue;
+  const auto add_sort = [&](const Sort& sort) {
+    const std::string in = names(sort.in);
+    text += fmt::format("sort {} of {} pairs: reads {}; writes {}\n", ++sorts,
+                        chain.arrays[sort.in[0]].length, in, names(sort.out));
+  };
+  chain.each_step(add_sort, [&](std::size_t pass) {
+    std::map<std::int64_t, Summary> by_length;
+    for (const Group& group : chain.plan.passes[pass].groups) {
+      by_length[group.region.end[0]].add(group);
     }
-    const auto& sweep = std::get<Sweep>(step);
-    std::vector<int> written;
-    for (const Write& write : sweep.writes) written.push_back(write.array);
-    std::vector<std::string> parts;
-    if (!sweep.program.fields.empty()) parts.push_back("reads " + names(sweep.program.fields));
-    if (!sweep.accumulators.empty()) parts.push_back("gathers " + gathered(plan.graph, sweep));
-    if (!written.empty()) parts.push_back("writes " + names(written));
-    text += fmt::format("pass {} over {} elements: {}\n", ++passes, sweep.length,
-                        fmt::join(parts, "; "));
-  }
+    for (const auto& [length, summary] : by_length) {
+      text += fmt::format("pass {} over {} elements: {}\n", ++passes, length, summary.text(names));
+    }
+  });
   return text;
 }
 

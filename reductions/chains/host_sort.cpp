@@ -1,54 +1,45 @@
-#include "reductions/chains/host_sort.hpp"
+#include <algorithm>
+#include <vector>
 
-#include <utility>
+#include "reductions/base/portable.hpp"
+#include "reductions/chains/sort.hpp"
 
 namespace onepass::detail {
 namespace {
 
-struct Entry {
-  Bits rank;
-  std::int64_t index;
-};
+/// Calls `use` with `data` as a pointer of its type.
+void with_elements(void* data, Type type, const auto& use) {
+  if (type == Type::float64) use(static_cast<double*>(data));
+  if (type == Type::float32) use(static_cast<float*>(data));
+  if (type == Type::int32) use(static_cast<std::int32_t*>(data));
+}
 
-Bits rank_of(double key) {
+/// Rises with the key, puts NaNs at the end that their sign points to, and takes -0 for +0.
+Bits radix_order(double key) {
   const Bits bits = key == 0 ? 0 : bits_of(key);
   return (bits & sign_bit) != 0 ? ~bits : bits | sign_bit;
 }
 
-/// A digit at a time from the lowest, skipping those that all ranks share.
-void sort_by_rank(std::vector<Entry>& entries) {
-  constexpr unsigned digit_bits = 11;
-  constexpr Bits digits = Bits{1} << digit_bits;
-  Bits differing = 0;
-  for (const Entry& entry : entries) differing |= entry.rank ^ entries[0].rank;
-  std::vector<Entry> spare(entries.size());
-  for (unsigned shift = 0; shift < 64; shift += digit_bits) {
-    if ((differing >> shift) % digits == 0) continue;
-    std::array<std::size_t, digits> next{};
-    for (const Entry& entry : entries) ++next[(entry.rank >> shift) % digits];
-    std::size_t start = 0;
-    for (std::size_t& place : next) start += std::exchange(place, start);
-    for (const Entry& entry : entries) spare[next[(entry.rank >> shift) % digits]++] = entry;
-    entries.swap(spare);
-  }
-}
-
 }  // namespace
 
-void host_sort(const std::array<ChainArray, 2>& in, const std::array<ChainArray, 2>& out) {
-  const std::int64_t length = in[0].length;
-  std::vector<Entry> entries(length);
-  with_elements(in[0], [&](const auto* keys) {
-    for (std::int64_t i = 0; i < length; ++i) entries[i] = {rank_of(keys[i]), i};
+void host_sort(const SortArrays& sort) {
+  std::vector<std::pair<Bits, std::int64_t>> order(sort.length);
+  with_elements(sort.in[0], sort.types[0], [&](const auto* keys) {
+    for (std::int64_t i = 0; i < sort.length; ++i) order[i] = {radix_order(keys[i]), i};
   });
-  sort_by_rank(entries);
+  std::ranges::sort(order);
   for (const int side : {0, 1}) {
-    with_elements(in[side], [&]<class T>(const T* from) {
-      for (std::int64_t i = 0; i < length; ++i) {
-        static_cast<T*>(out[side].data)[i] = from[entries[i].index];
-      }
+    with_elements(sort.in[side], sort.types[side], [&]<class T>(const T* from) {
+      auto* to = static_cast<T*>(sort.out[side]);
+      for (const auto& [key, index] : order) *to++ = from[index];
     });
   }
 }
+
+#ifndef ONEPASS_HAS_CUDA
+// Nothing gets this far: such a chain finds that it has no GPU first.
+void device_sort(SortArrays& /*sort*/, void* /*storage*/, std::size_t& /*bytes*/,
+                 void* /*stream*/) {}
+#endif
 
 }  // namespace onepass::detail

@@ -28,8 +28,7 @@ std::optional<Memory> common_memory(std::optional<Memory> a, std::optional<Memor
 }
 
 TermPointer array_term(const void* data, std::size_t length, Type type, Memory memory) {
-  // Counts and indices travel as doubles.
-  if (length > std::size_t{1} << 53U) {
+  if (length > std::size_t{longest_array}) {
     throw InputError(fmt::format("an array cannot have {} elements", length));
   }
   if (data == nullptr && length > 0) {

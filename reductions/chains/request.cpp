@@ -15,7 +15,9 @@ class Translator {
   void want(const Term& term) {
     Answer answer;
     if (term.kind == Term::Kind::store) {
-      request_.stores.push_back({borrow(*term.operands[0]), node(term.operands[1].get())});
+      request_.stores.push_back({borrow(*term.operands[0]),
+                                 graph_.in_cells(node(term.operands[1].get())),
+                                 elements(term.length)});
     } else if (term.length != no_length) {
       throw InputError("an array cannot be returned: reduce it, or store() it");
     } else if (term.kind == Term::Kind::extreme) {
@@ -42,7 +44,8 @@ class Translator {
 
   Over over(const Term& term) {
     const auto [value, where, weight] = operands(term);
-    return {.value = value, .where = where, .weight = weight, .length = operand_length(term)};
+    return {
+        .value = value, .where = where, .weight = weight, .region = elements(operand_length(term))};
   }
 
   NodeId build(const Term& term) {
@@ -81,38 +84,28 @@ class Translator {
   /// Values that are a function of one array are sorted as that array, and the function is applied
   /// by whatever reads them. The sort then waits for no pass and no reduction on their account.
   NodeId sorted(const Term& sort, bool keys_wanted) {
-    const auto [keys, values, unused] = operands(sort);
-    const std::vector<NodeId> parts = graph_.closure({values}, false);
-    std::vector<NodeId> leaves = parts;
+    const auto [raw_keys, values, unused] = operands(sort);
+    const NodeId keys = graph_.in_cells(raw_keys);
+    std::vector<NodeId> leaves = graph_.closure({values}, false);
     std::erase_if(leaves, [&](NodeId id) {
       return graph_[id].form != Form::field && graph_[id].form != Form::cell_index;
     });
-    const NodeId carried = leaves.size() == 1 ? leaves[0] : values;
+    const NodeId carried = leaves.size() == 1 ? leaves[0] : graph_.in_cells(values);
 
     const auto number = static_cast<int>(request_.sorts.size());
     const auto [entry, added] = sorts_.try_emplace({keys, carried, sort.length}, number);
+    const auto is_array = [&](NodeId id) { return graph_[id].form == Form::field; };
     const auto output = [&](NodeId id) {
-      const Node& from = graph_[id];
-      const Type type = from.form == Form::field ? request_.arrays[from.index].type : Type::float64;
-      return Write{add({nullptr, type, sort.length, number}), id};
+      const Type type = is_array(id) ? request_.arrays[graph_[id].index].type : Type::float64;
+      return add({nullptr, type, sort.length, number});
     };
-    if (added) request_.sorts.push_back({output(keys), output(carried)});
-    const NodeId field = graph_.field(request_.sorts[entry->second][keys_wanted ? 0 : 1].array);
-    return keys_wanted || carried == values ? field : replaced(parts, carried, field);
-  }
-
-  /// The last of `parts`, with one leaf in place of another.
-  NodeId replaced(const std::vector<NodeId>& parts, NodeId old_leaf, NodeId new_leaf) {
-    std::map<NodeId, NodeId> copies{{old_leaf, new_leaf}};
-    const auto copy = [&](NodeId id) { return copies.contains(id) ? copies.at(id) : id; };
-    for (const NodeId id : parts) {
-      const Node part = graph_[id];
-      if (!part.per_cell || id == old_leaf) continue;
-      const auto [a, b, c] = part.operands;
-      const NodeId made = graph_.operate(part.op, copy(a), copy(b), copy(c));
-      copies[id] = made;
-    }
-    return copy(parts.back());
+    // A pass must write whatever is not an array yet.
+    const int level = std::max(graph_[keys].passes, graph_[carried].passes) +
+                      (is_array(keys) && is_array(carried) ? 0 : 1);
+    if (added) request_.sorts.push_back({{keys, carried}, {output(keys), output(carried)}, level});
+    const NodeId field =
+        graph_.field(request_.sorts[entry->second].out[keys_wanted ? 0 : 1], level);
+    return keys_wanted ? field : graph_.substitute(graph_.in_cells(values), carried, field);
   }
 
   Request& request_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "reductions/chains/term.hpp"
+#include "reductions/compiler/plan.hpp"
 
 namespace onepass::detail {
 
@@ -13,13 +14,17 @@ struct ChainArray {
   std::int64_t length = 0;
   int sort = -1;  ///< The one that it is an output of.
 
-  [[nodiscard]] std::size_t bytes() const { return length * (type == Type::float64 ? 8 : 4); }
+  [[nodiscard]] std::size_t bytes() const { return length * size_of(type); }
 };
 
-/// An array, and the value that goes into it.
-struct Write {
-  int array = -1;
-  NodeId value = no_node;
+/// Each pair is the keys, then the values.
+struct Sort {
+  std::array<NodeId, 2> nodes{};
+  std::array<int, 2> out{};
+  int level = 0;  ///< It runs before the passes of this level.
+  std::array<int, 2> in{};
+  /// All four arrays are its own, so it needs no others, and may leave its results in the inputs.
+  bool owns_all = false;
 };
 
 struct Answer {
@@ -27,13 +32,15 @@ struct Answer {
   NodeId location = no_node;
 };
 
+/// Arrays lie along x, from 0.
+inline Region elements(std::int64_t length) { return Region({{}, {length, 1, 1}}); }
+
 struct Request {
-  Graph graph{Grid{}};
+  Graph graph{Grid{.cells = {longest_array, 1, 1}}};
   Memory memory = Memory::host;
   std::vector<ChainArray> arrays;
-  /// For each sort its keys, then its values: the array that gets them in order, and what they are.
-  std::vector<std::array<Write, 2>> sorts;
-  std::vector<Write> stores;
+  std::vector<Sort> sorts;  ///< Their inputs are not yet chosen.
+  std::vector<Store> stores;
   std::vector<Answer> answers;
 };
 

@@ -5,11 +5,13 @@
 #include <optional>
 
 #include "onepass/lazy.hpp"
-#include "reductions/statistics.hpp"
+#include "reductions/compiler/statistics.hpp"
 
 namespace onepass::detail {
 
 constexpr std::int64_t no_length = -1;
+/// Counts and indices travel as doubles.
+constexpr std::int64_t longest_array = std::int64_t{1} << 53;
 /// Planning and freeing an expression recurse this deep at most.
 constexpr int deepest_term = 1000;
 

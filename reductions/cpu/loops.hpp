@@ -4,14 +4,15 @@
 #include <cstdint>
 
 #include "onepass/view.hpp"
-#include "reductions/graph.hpp"
-#include "reductions/kernel/binned_sum.hpp"
+#include "reductions/compiler/graph.hpp"
 
 namespace onepass::detail::loops {
 
 /// `out` overlaps no operand, and unused operands may be null. Transcendentals call the scalar
 /// library function, so a cell's bits never depend on its place in the run.
 void operate(Op op, int n, const double* a, const double* b, const double* c, double* out);
+
+void find_bins(const Bins& bins, int n, const double* values, double* out);
 
 /// So many elements, or rows, that lie `stride` elements apart.
 struct Spaced {
@@ -20,35 +21,11 @@ struct Spaced {
 };
 
 /// Converts the rows, and puts them end to end.
-void gather(Spaced row, Spaced rows, const void* data, Type type, double* out);
+void load(Spaced row, Spaced rows, const void* data, Type type, double* out);
+void store(Spaced row, Spaced rows, void* data, Type type, const double* values);
 
-/// Quotients or square roots. The divider is slow and works beside the other units, so a sum that
-/// takes these along hides much of their time.
-struct Errand {
-  Op op = Op::divide;
-  int cells = 0;
-  const double* a = nullptr;
-  const double* b = nullptr;  ///< Readable for a square root too.
-  double* out = nullptr;
-};
-
-/// Memory for a sum to fetch into the cache: so many bytes for each of its terms.
-struct Wish {
-  const char* start = nullptr;
-  int bytes = 0;
-};
-
-/// Adds the values, each times its factor unless `factors` is null. An errand has n / 2 cells or
-/// one more.
-void add_terms(BinnedSum& sum, int n, const double* values, const double* factors, Wish wish = {},
-               const Errand& errand = {});
-double plain_sum(int n, const double* values, const double* factors);
-
-/// Of the values or their negations. NaN if any is.
-double least(int n, const double* values, bool negated);
-/// Quicker than least(), and false only if that could not replace `best`.
-bool may_undercut(int n, const double* values, bool negated, double best);
-
-std::int64_t count(int n, const double* conditions);
+void add(Accumulator kind, Word* item, const Cells& cells);
+/// Adds each value to the item that its entry selects.
+void scatter(Accumulator kind, Word* items, int n, const double* values, const double* entries);
 
 }  // namespace onepass::detail::loops

@@ -62,20 +62,23 @@ void absorb_products(Program& program) {
 
 }  // namespace
 
-Recipe::Recipe(const Graph& graph, const Group& group, Sums sums) {
-  std::vector<NodeId> roots;
+Recipe::Recipe(const Graph& graph, const Group& group) {
+  std::vector<NodeId> roots = group.roots();
   for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
-    const Accumulator& accumulator = group.folds[fold].accumulator;
-    const Node& node = graph[accumulator.value];
-    const auto ends_in = [&](Gather gather, Op op) {
-      return accumulator.gather == gather && node.per_cell && node.form == Form::arithmetic &&
+    const Reduction& reduction = group.folds[fold].reduction;
+    const auto [absorbs, overlaps] =
+        with_kind(reduction.kind, [](auto of) { return std::pair(of.absorbs, of.overlaps); });
+    const Node& node = graph[reduction.value];
+    const auto absorbed = [&](Absorbs last, Op op) {
+      return absorbs == last && reduction.second() == no_node && node.form == Form::arithmetic &&
              node.op == op;
     };
-    if (sums == Sums::reproducible && is_open_sum(accumulator)) carriers.push_back(fold);
-    negated.push_back(ends_in(Gather::least, Op::negate));
-    const bool split = negated.back() || ends_in(Gather::sum, Op::multiply);
-    roots.push_back(split ? node.operands[0] : accumulator.value);
-    roots.push_back(split ? node.operands[1] : accumulator.mask);
+    if (overlaps && reduction.keys == no_keys) overlapping.push_back(fold);
+    negated.push_back(absorbed(Absorbs::negation, Op::negate));
+    if (negated.back() || absorbed(Absorbs::product, Op::multiply)) {
+      roots[2 * fold] = node.operands[0];
+      roots[2 * fold + 1] = node.operands[1];
+    }
   }
   program = lower(graph, roots);
   absorb_products(program);

@@ -1,14 +1,22 @@
 // Stands in for the CUDA back end in a build without it.
 
 #include "onepass/error.hpp"
-#include "reductions/kernel.hpp"
+#include "reductions/cuda/executor.hpp"
 
 namespace onepass::detail {
+namespace {
 
-std::unique_ptr<Kernel> make_cuda_kernel(MPI_Comm /*comm*/, const Graph& /*graph*/,
-                                         const Pass& /*pass*/, Sums /*sums*/,
-                                         const std::vector<Type>& /*types*/) {
-  throw Error("the cuda back end needs a GPU, and this build of onepass has no CUDA support");
+[[noreturn]] void refuse(const std::string& user = "the cuda back end") {
+  throw Error(user + " needs a GPU, and this build of onepass has no CUDA support");
 }
+
+}  // namespace
+
+// NOLINTBEGIN(readability-named-parameter,performance-unnecessary-value-param)
+std::unique_ptr<Executor> make_cuda_executor(const Graph&, const Plan&, Target) { refuse(); }
+Buffer gpu_buffer(std::size_t, Memory, bool) { refuse(); }
+void check_reachable(const void*, const char*, const char* user) { refuse(user); }
+void wait_for_stream(void*) { refuse(); }
+// NOLINTEND(readability-named-parameter,performance-unnecessary-value-param)
 
 }  // namespace onepass::detail

@@ -11,11 +11,8 @@
 namespace onepass::detail {
 namespace {
 
-/// Starting a march costs about as much as this many steps of it.
-constexpr double march_overhead = 6;
-/// With several waves of thread blocks, faster multiprocessors take more; but each has a set-up.
-constexpr double most_waves = 16;
-constexpr double least_units_in_a_wave = 256;
+using tuning::march_overhead;
+
 constexpr Word most_units_in_a_task = binned_sum_capacity / block_threads;
 
 struct Brick {
@@ -26,15 +23,15 @@ struct Brick {
 Word ceiling(Word a, Word b) { return (a + b - 1) / b; }
 
 /// Tries every brick and marching axis, for full warps that read consecutive memory, few idle
-/// threads and long marches. A profile never marches along its own axis.
-Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, int profile_axis) {
+/// threads and long marches. A march keeps its key.
+Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, const Index3& keyed) {
   const auto [near, middle, far] = axes;
   Brick best;
   double best_score = 0;
   for (int along = block_threads; along >= 1; along /= 2) {
     for (int across = 1; along * across <= block_threads; across *= 2) {
       for (const int march : {middle, far, near}) {
-        if (march == profile_axis) continue;
+        if (keyed[march] != 0) continue;
         Brick brick{.march = march};
         brick.threads[near] = along;
         brick.threads[middle] = across;
@@ -42,12 +39,13 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, int profil
         const auto steps = static_cast<double>(ceiling(cells[march], brick.threads[march]));
         double score =
             steps / (steps + march_overhead) * std::min(along, warp_threads) * (1 + along / 2048.0);
+        bool merges = true;
         for (int axis = 0; axis < 3; ++axis) {
           const Word covered = ceiling(cells[axis], brick.threads[axis]) * brick.threads[axis];
           score *= static_cast<double>(cells[axis]) / static_cast<double>(covered);
+          merges &= keyed[axis] == 0 || brick.threads[axis] == 1;
         }
-        // Threads in one plane merge before they commit.
-        if (profile_axis != no_axis && brick.threads[profile_axis] > 1) score *= 0.7;
+        if (!merges) score *= tuning::unmerged_speed;
         if (score > best_score) {
           best_score = score;
           best = brick;
@@ -58,12 +56,13 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, int profil
   return best;
 }
 
-Walk make_walk(const Blocks& blocks, std::size_t block, const Group& group, bool tiled) {
+Walk make_walk(const Blocks& blocks, std::size_t block, const Group& group, const Index3& keyed,
+               bool tiled) {
   const Box& whole = blocks.boxes[block];
-  const Box part = visited_part(whole, group.only_cell);
+  const Box part = group.region.part_of(whole);
   std::array<int, 3> axes =
-      tiled ? std::array{0, 1, 2} : axes_by_stride(blocks, block, group.program.fields);
-  const Brick brick = tiled ? Brick{} : best_brick(part.cells, axes, group.axis);
+      tiled ? std::array{0, 1, 2} : axes_by_stride(blocks, block, group.leading_field());
+  const Brick brick = tiled ? Brick{} : best_brick(part.cells, axes, keyed);
   Walk walk{};
   walk.march = brick.march;
   walk.block = static_cast<int>(block);
@@ -77,7 +76,7 @@ Walk make_walk(const Blocks& blocks, std::size_t block, const Group& group, bool
     shift += std::countr_zero(static_cast<unsigned>(brick.threads[axis]));
   }
   std::ranges::stable_sort(axes, {}, [&](int axis) {
-    return axis == brick.march ? 0 : axis == group.axis ? 2 : 1;
+    return axis == brick.march ? 0 : keyed[axis] != 0 ? 2 : 1;
   });
   Word units = 1;
   for (const int axis : axes) {
@@ -100,21 +99,23 @@ struct Route {
 };
 
 /// Groups that visit the same cells in the same way share their route.
-std::vector<Route> make_routes(const Pass& pass, const KernelSource& source, const Blocks& blocks,
-                               std::vector<Walk>& walks) {
-  using Way = std::tuple<bool, int, std::optional<Index3>, std::array<int, 3>>;
+std::vector<Route> make_routes(const Graph& graph, const Pass& pass, const KernelSource& source,
+                               const Blocks& blocks, std::vector<Walk>& walks) {
+  using Way = std::tuple<bool, Keys, Region, std::array<int, 3>>;
   std::map<Way, Route> known;
   std::vector<Route> routes;
   for (std::size_t i = 0; i < pass.groups.size(); ++i) {
     const Group& group = pass.groups[i];
     const bool tiled = source.groups[i].tiled;
     const auto axes = blocks.boxes.empty() ? std::array{0, 1, 2}
-                                           : axes_by_stride(blocks, 0, group.program.fields);
-    const auto [entry, added] = known.try_emplace({tiled, group.axis, group.only_cell, axes},
+                                           : axes_by_stride(blocks, 0, group.leading_field());
+    const auto [entry, added] = known.try_emplace({tiled, group.keys, group.region, axes},
                                                   Route{static_cast<int>(walks.size())});
     for (std::size_t block = 0; added && block < blocks.boxes.size(); ++block) {
-      if (visited_part(blocks.boxes[block], group.only_cell).size() == 0) continue;
-      entry->second.units += walks.emplace_back(make_walk(blocks, block, group, tiled)).units;
+      if (group.region.part_of(blocks.boxes[block]).size() == 0) continue;
+      entry->second.units +=
+          walks.emplace_back(make_walk(blocks, block, group, group.key_strides(graph), tiled))
+              .units;
     }
     routes.push_back(entry->second);
   }
@@ -133,42 +134,72 @@ Word in_step(Word tasks, Word units, const Walk& walk, bool single_wave) {
   return 10 * fewer >= 9 * tasks ? fewer : tasks;
 }
 
+GroupTable place_items(const Pass& pass, const Group& group, Word tasks, Word& open_words) {
+  GroupTable table{.items = group.count,
+                   .length = group.region.end[0],
+                   .tasks = static_cast<int>(tasks),
+                   .reduces = !group.folds.empty()};
+  for (const Accumulator kind : all_accumulators) {
+    table.first_word[kind] = pass.first_word + word_of(pass.items, kind, group.first[kind]);
+    table.first_open[kind] = open_words;
+    open_words += with_kind(kind, [&](auto of) { return of.open_words(group.count[kind], tasks); });
+    open_words += open_words % 2;  // Some are read in pairs.
+  }
+  return table;
+}
+
 }  // namespace
 
-LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks& blocks,
-                      int resident) {
+LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& source,
+                      const Blocks& blocks, int resident) {
   LaunchTables tables;
-  const std::vector<Route> routes = make_routes(pass, source, blocks, tables.walks);
+  const std::vector<Route> routes = make_routes(graph, pass, source, blocks, tables.walks);
   double all_units = 0;
   double all_work = 1;
   for (std::size_t i = 0; i < routes.size(); ++i) {
     all_units += static_cast<double>(routes[i].units);
     all_work += static_cast<double>(routes[i].units) * source.groups[i].cost;
   }
-  const double waves =
-      std::clamp(std::floor(all_units / resident / least_units_in_a_wave), 1.0, most_waves);
+  const double waves = std::clamp(std::floor(all_units / resident / tuning::least_units_in_a_wave),
+                                  1.0, tuning::most_waves);
 
   for (std::size_t i = 0; i < routes.size(); ++i) {
-    const KernelSource::GroupCode& code = source.groups[i];
+    const KernelSource::Entry& code = source.groups[i];
     const Word units = routes[i].units;
     const double share = static_cast<double>(units) * code.cost / all_work;
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
     if (tasks > 0) tasks = in_step(tasks, units, tables.walks[routes[i].first_walk], waves == 1);
     tasks = std::max({tasks, ceiling(units, most_units_in_a_task), Word{1}});
 
-    const Group& group = pass.groups[i];
-    tables.groups.push_back({group.first, group.count, tables.partials, static_cast<int>(tasks)});
-    tables.partials += tasks * group.count.items[least_cell_section];
+    tables.groups.push_back(place_items(pass, pass.groups[i], tasks, tables.open_words));
     int walk = routes[i].first_walk;
     Word unit = 0;
     for (Word task = 0; task < tasks; ++task) {
       const Word length = units / tasks + (task < units % tasks ? 1 : 0);
       while (length > 0 && unit >= tables.walks[walk].units) unit -= tables.walks[walk++].units;
-      tables.tasks.push_back({code.shape, static_cast<int>(i), walk, static_cast<unsigned>(unit),
+      tables.tasks.push_back({code.body, static_cast<int>(i), walk, static_cast<unsigned>(unit),
                               static_cast<unsigned>(length), static_cast<int>(task), code.bindings,
                               code.constants});
       unit += length;
     }
+  }
+  tables.thread_blocks[0] = static_cast<unsigned>(tables.tasks.size());
+  return tables;
+}
+
+LaunchTables schedule_flat(const Pass& pass, const KernelSource& source, int resident) {
+  LaunchTables tables{.thread_blocks = {1, static_cast<unsigned>(pass.groups.size())}};
+  for (std::size_t i = 0; i < pass.groups.size(); ++i) {
+    const Group& group = pass.groups[i];
+    const KernelSource::Entry& code = source.groups[i];
+    const Word tiles = ceiling(group.region.end[0], code.batch * block_threads);
+    // Each thread block has totals to merge, so a group that reduces takes a single wave.
+    Word tasks = std::min<Word>(tiles, group.folds.empty() ? INT_MAX : resident);
+    tasks = std::max({tasks, ceiling(tiles, most_units_in_a_task / code.batch), Word{1}});
+    tables.groups.push_back(place_items(pass, group, tasks, tables.open_words));
+    tables.tasks.push_back(
+        {code.body, static_cast<int>(i), 0, 0, 0, 0, code.bindings, code.constants});
+    tables.thread_blocks[0] = std::max(tables.thread_blocks[0], static_cast<unsigned>(tasks));
   }
   return tables;
 }

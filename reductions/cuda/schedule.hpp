@@ -3,9 +3,8 @@
 
 #include <vector>
 
-#include "reductions/blocks.hpp"
+#include "reductions/cuda/kernel/tables.hpp"
 #include "reductions/cuda/source.hpp"
-#include "reductions/kernel/tables.hpp"
 
 namespace onepass::detail {
 
@@ -13,11 +12,14 @@ struct LaunchTables {
   std::vector<Walk> walks;
   std::vector<GroupTable> groups;
   std::vector<Task> tasks;  ///< At least one for each group, which writes its part of the record.
-  Word partials = 0;
+  Word open_words = 0;
+  std::array<unsigned, 2> thread_blocks{1, 1};
 };
 
 /// `resident` is how many thread blocks the GPU runs at once.
-LaunchTables schedule(const Pass& pass, const KernelSource& source, const Blocks& blocks,
-                      int resident);
+LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& source,
+                      const Blocks& blocks, int resident);
+/// The same for flat arrays.
+LaunchTables schedule_flat(const Pass& pass, const KernelSource& source, int resident);
 
 }  // namespace onepass::detail

@@ -1,82 +1,105 @@
 #include "reductions/cuda/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "reductions/cuda/shape.hpp"
-#include "reductions/kernel/tables.hpp"
+#include "reductions/cuda/group_code.hpp"
+#include "reductions/cuda/kernel/tables.hpp"
 
 namespace onepass::detail {
 namespace {
 
-/// A constant that all groups of a shape agree on is compiled in; the others come from a table.
-std::string declare_constants(const std::vector<const Shape*>& users) {
+/// A constant that all groups of a body agree on may be compiled in; the others come from a table.
+std::string declare_constants(const std::vector<const GroupCode*>& users, bool may_compile_in) {
   std::string text;
-  for (std::size_t i = 0; i < users[0]->constants.size(); ++i) {
-    const Bits bits = bits_of(users[0]->constants[i]);
-    const bool agreed = std::ranges::all_of(
-        users, [&](const Shape* user) { return bits_of(user->constants[i]) == bits; });
-    text += agreed ? fmt::format("  const double k{} = from_bits({:#x}ULL);\n", i, bits)
-                   : fmt::format("  const double k{0} = context.constant({0});\n", i);
+  for (std::size_t i = 0; i < users[0]->bindings.constants.size(); ++i) {
+    const auto bits = [i](const GroupCode* user) { return bits_of(user->bindings.constants[i]); };
+    const bool agreed = std::ranges::count(users, bits(users[0]), bits) == std::ssize(users);
+    text += agreed && may_compile_in
+                ? fmt::format("  const double k{} = from_bits({:#x}ULL);\n", i, bits(users[0]))
+                : fmt::format("  const double k{0} = context.constant({0});\n", i);
   }
   return text;
 }
 
-/// A middling tiled group gains more from a second thread block on each multiprocessor, to work
-/// while the first waits at its barrier, than it loses by keeping to 128 registers. Left to itself,
-/// the compiler gives other middling groups too few registers.
+/// How many thread blocks a multiprocessor must have room for.
 const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
-  if (heaviest->registers <= 60) return "";
+  if (heaviest->registers <= tuning::light_registers) return "";
   const bool tiled = source.groups[heaviest - pass.groups.begin()].tiled;
-  return tiled && heaviest->registers <= 120 ? ", 2" : ", 1";
+  return tiled && heaviest->registers <= tuning::middling_registers ? ", 2" : ", 1";
 }
 
-bool has_long_record(const Group& group) {
-  return group.count.items[sum_section] * sum_words > 2 * block_threads;
+std::string finish_call(const Pass& pass, bool feeds) {
+  if (pass.words == 0) return "";
+  std::string kinds;
+  bool many = false;
+  for (const Accumulator kind : all_accumulators) {
+    if (pass.items[kind] > 0) kinds += fmt::format(", {}", type_name(kind));
+    many |= words_of(kind) > 1 && std::ranges::any_of(pass.groups, [&](const Group& group) {
+              return group.count[kind] * words_of(kind) > 2 * tuning::block_threads;
+            });
+  }
+  return fmt::format("  finish<{}, {}{}>(context);\n", feeds, many, kinds);
 }
 
 }  // namespace
 
-KernelSource write_source(const Graph& graph, const Pass& pass, Sums sums,
-                          const std::vector<Type>& types, int shared_limit) {
-  KernelSource source;
-  std::vector<Shape> shapes;
-  shapes.reserve(pass.groups.size());
-  std::map<std::string_view, int> numbers;
-  std::vector<std::vector<const Shape*>> users;
-  for (const Group& group : pass.groups) {
-    const Shape& shape = shapes.emplace_back(
-        write_shape(graph, pass, group, sums, types, shared_limit, source.constants));
-    const int number =
-        numbers.try_emplace(shape.body, static_cast<int>(users.size())).first->second;
-    users.resize(numbers.size());
-    users[number].push_back(&shape);
-    source.groups.push_back({number, static_cast<int>(source.bindings.size()),
-                             static_cast<int>(source.constants.size()), shape.tiled, shape.cost});
-    source.bindings.insert(source.bindings.end(), shape.bindings.begin(), shape.bindings.end());
-    source.constants.insert(source.constants.end(), shape.constants.begin(), shape.constants.end());
-    source.shared_bytes = std::max(source.shared_bytes, shape.shared_bytes);
-  }
+KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t number,
+                          const Target& target, int shared_limit) {
+  const Pass& pass = plan.passes[number];
+  KernelContext context{graph, plan.table, target};
+  std::vector<GroupCode> codes;
+  codes.reserve(pass.groups.size());
+  for (const Group& group : pass.groups) codes.push_back(write_group(context, group, shared_limit));
 
-  source.text = "#include \"reductions/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
+  KernelSource source{.constants = std::move(context.edges)};
+  source.feeds = target.alone && pass.words > 0 && number + 1 < plan.passes.size();
+  if (source.feeds) {
+    const Formula* all = plan.table.formulas.data();
+    source.formulas = {all + plan.table.before[number + 1], all + plan.table.before[number + 2]};
+  }
+  std::map<std::string_view, int> bodies;
+  std::vector<std::vector<const GroupCode*>> users;
+  for (const GroupCode& code : codes) {
+    const int body = bodies.try_emplace(code.body, static_cast<int>(users.size())).first->second;
+    users.resize(bodies.size());
+    users[body].push_back(&code);
+    source.groups.push_back({body, static_cast<int>(source.bindings.size()),
+                             static_cast<int>(source.constants.size()), code.tiled, code.batch,
+                             code.cost});
+    std::ranges::copy(code.bindings.integers, std::back_inserter(source.bindings));
+    std::ranges::copy(code.bindings.constants, std::back_inserter(source.constants));
+    source.shared_bytes = std::max(source.shared_bytes, code.shared_bytes);
+  }
+  constexpr std::size_t alignment_gaps = 6 * 16;
+  const std::size_t table_bytes =
+      codes.size() * (sizeof(GroupTable) + sizeof(Task)) + source.formulas.size_bytes() +
+      (source.bindings.size() + source.constants.size()) * sizeof(double) +
+      target.types.size() * sizeof(FieldView) + alignment_gaps;
+  source.tables_in_parameters = target.flat && table_bytes <= parameter_table_bytes;
+
+  source.text = "#include \"reductions/cuda/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
   std::string cases;
-  for (std::size_t number = 0; number < users.size(); ++number) {
+  for (std::size_t body = 0; body < users.size(); ++body) {
     source.text += fmt::format(
-        "\nstruct Shape{0} {{\n  using Self = Shape{0};\n  const Context& context;\n{1}{2}}};\n",
-        number, declare_constants(users[number]), users[number][0]->body);
-    cases += fmt::format("    case {0}: run<Shape{0}>(arguments, task); break;\n", number);
+        "\nstruct Body{0} {{\n  using Self = Body{0};\n  const Context& context;\n{1}{2}}};\n",
+        body, declare_constants(users[body], !target.flat), users[body][0]->body);
+    cases += fmt::format("    case {0}: run{1}<Body{0}>(context); break;\n", body,
+                         target.flat ? "_flat" : "");
   }
   source.text += fmt::format(
       "\nextern \"C\" __global__ void __launch_bounds__(block_threads{})\n"
-      "{}(const __grid_constant__ Arguments arguments) {{\n"
-      "  const Task& task = arguments.tasks[blockIdx.x];\n"
-      "  switch (task.shape) {{\n{}    default: __builtin_unreachable();\n  }}\n"
-      "  finish<{}>(arguments, task);\n}}\n",
-      least_blocks(pass, source), kernel_name, cases,
-      std::ranges::any_of(pass.groups, has_long_record));
+      "{}(const __grid_constant__ {} arguments) {{\n"
+      "  const Context context{{arguments, arguments.{}, {}}};\n"
+      "  if (context.flat && blockIdx.x >= context.group().tasks) return;\n"
+      "  switch (context.task.body) {{\n{}    default: __builtin_unreachable();\n  }}\n{}}}\n",
+      least_blocks(pass, source), kernel_name,
+      source.tables_in_parameters ? "ArgumentsWithTables" : "Arguments",
+      source.tables_in_parameters ? "bytes" : "tables", target.flat, cases,
+      finish_call(pass, source.feeds));
   return source;
 }
 

@@ -43,6 +43,8 @@ program fortran_test
   call ok(service%set_field("b", onepass_array(flipped)))
   call ok(service%sample(1, 1.0_real64, 1.0_real64, .false.))
   call expect("same", [0])
+  call ok(service%store("a - min(a) + t", onepass_array(flipped), 1, 0.5_real64, 0.0_real64))
+  if (any(abs(flipped - (q(2, 1:4, 1:3, :) - 0.5_real64)) > 0)) error stop "store"
   call ok(service%should_stop(flag))
   if (.not. flag) error stop "should_stop"
   if (service%latest("totl", value) /= onepass_bad_input) error stop "a wrong name"

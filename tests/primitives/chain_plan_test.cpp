@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "onepass/chain.hpp"
-#include "reductions/chains/runner.hpp"
+#include "reductions/chains/chain_plan.hpp"
 #include "tests/primitives/support.hpp"
 
 namespace onepass::test {

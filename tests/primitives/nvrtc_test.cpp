@@ -3,8 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "onepass/chain.hpp"
-#include "reductions/chains/source.hpp"
+#include "reductions/chains/chain_plan.hpp"
 #include "reductions/cuda/compile.hpp"
+#include "reductions/cuda/source.hpp"
 
 namespace onepass::test {
 namespace {
@@ -14,12 +15,12 @@ using testing::StartsWith;
 
 template <class... Wanted>
 std::vector<std::string> sources(const Wanted&... wanted) {
-  const detail::ChainPlan plan = plan_chain(detail::translate({detail::term_of(wanted)...}));
+  const detail::ChainPlan chain = plan_chain(detail::translate({detail::term_of(wanted)...}));
+  detail::Target target{.alone = true, .flat = true};
+  for (const detail::ChainArray& array : chain.arrays) target.types.push_back(array.type);
   std::vector<std::string> texts;
-  for (const detail::Step& step : plan.steps) {
-    if (const auto* sweep = std::get_if<detail::Sweep>(&step)) {
-      texts.push_back(write_sweep(plan, *sweep).text);
-    }
+  for (std::size_t pass = 0; pass < chain.plan.passes.size(); ++pass) {
+    texts.push_back(write_source(chain.graph, chain.plan, pass, target, 100000).text);
   }
   return texts;
 }

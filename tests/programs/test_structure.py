@@ -99,8 +99,13 @@ def preprocess_as(target, header, status):
 @pytest.mark.parametrize(
     ("target", "shared", "hidden"),
     [
-        ("onepass_base", "onepass/grid.hpp", "io/hdf5.hpp"),
-        ("onepass_base", "reductions/base/text.hpp", "onepass/service.hpp"),
+        ("onepass_part_base", "onepass/grid.hpp", "io/hdf5.hpp"),
+        ("onepass_part_base", "reductions/base/text.hpp", "onepass/service.hpp"),
+        ("onepass_part_compiler", "reductions/accumulators/sum.hpp", "reductions/cpu/executor.hpp"),
+        ("onepass_part_cpu", "reductions/compiler/plan.hpp", "reductions/compiler/groups.hpp"),
+        ("onepass_part_chains", "reductions/cuda/executor.hpp", "reductions/runtime/job.hpp"),
+        ("onepass_part_chains", "reductions/cpu/executor.hpp", "reductions/cuda/source.hpp"),
+        ("onepass_diagnostics", "reductions/runtime/job.hpp", "reductions/cpu/loops.hpp"),
         ("onepass_io", "reductions/base/text.hpp", "solver/run.hpp"),
         ("onepass_io", "onepass/service.hpp", "diagnostics/syntax.hpp"),
         ("onepass_c", "onepass/input.hpp", "io/files.hpp"),

@@ -25,12 +25,12 @@ struct Planned {
     roots.reserve(expressions.size());
     for (const std::string& text : expressions)
       roots.push_back(definitions.translate(text, "").node);
-    plan = make_plan(definitions.graph(), roots, sums);
+    plan = make_plan(definitions.graph(), {.results = roots, .sums = sums});
   }
 
   [[nodiscard]] KernelSource source(std::size_t pass = 0) const {
-    return write_source(definitions.graph(), plan.passes[pass], plan.sums,
-                        {Type::float64, Type::float32, Type::int32}, 100000);
+    const Target target{{Type::float64, Type::float32, Type::int32}, true};
+    return write_source(definitions.graph(), plan, pass, target, 100000);
   }
 
   Definitions definitions;
@@ -46,6 +46,7 @@ const std::vector<std::string> every_feature{"sum(a/b + m/b + x*t, where=m)",
                                              "rms(lap(a/b))",
                                              "mean(ddx(a), by=x)",
                                              "probe(a, x=0, y=0, z=0)",
+                                             "sum(erf(a) + asinh(b) + round(a)*random(t))",
                                              "max(a - mean(a, by=x) - mean(b))"};
 
 TEST(Kernels, EveryFeatureCompiles) {
@@ -66,7 +67,7 @@ TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {
   for (int i = 0; i < 1000; ++i) expressions.push_back(fmt::format("sum(a*{}.5)", i));
   const KernelSource source = Planned(expressions).source();
   EXPECT_GT(source.groups.size(), 30);
-  EXPECT_THAT(source.text, Not(HasSubstr("Shape2")));
+  EXPECT_THAT(source.text, testing::AllOf(HasSubstr("Body0"), Not(HasSubstr("Body2"))));
   EXPECT_FALSE(compile(source.text, 90).empty());
 }
 
@@ -84,7 +85,8 @@ TEST(Kernels, TasksShareOutEveryUnitOnce) {
       field.push_back(dense_view<double>(Memory::device, nullptr, box));
   }
   const Pass& pass = planned.plan.passes[0];
-  const LaunchTables tables = schedule(pass, planned.source(), blocks, 40);
+  const LaunchTables tables =
+      schedule(planned.definitions.graph(), pass, planned.source(), blocks, 40);
   std::vector<Word> cells(pass.groups.size());
   for (const Task& task : tables.tasks) {
     const Walk* walk = &tables.walks[task.walk];
@@ -100,7 +102,7 @@ TEST(Kernels, TasksShareOutEveryUnitOnce) {
     }
   }
   for (std::size_t group = 0; group < cells.size(); ++group) {
-    EXPECT_EQ(cells[group], pass.groups[group].only_cell ? 1 : 70 * 19 * 11);
+    EXPECT_EQ(cells[group], pass.groups[group].region != Region{} ? 1 : 70 * 19 * 11);
   }
 }
 

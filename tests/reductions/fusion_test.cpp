@@ -164,6 +164,21 @@ TEST_P(OnBackend, SteadySamplingNeitherAllocatesNorCompiles) {
   EXPECT_EQ(counts.compiles, 0);
 }
 
+TEST(Growth, PlanningManyMeansOverALongChainIsNearLinear) {
+  const auto allocations_for = [](int means) -> int {
+    Service service(MPI_COMM_SELF, fusion_grid);
+    service.add_field("f0");
+    for (int i = 1; i <= 5 * means; ++i) {
+      service.add_derived_field(fmt::format("f{}", i), fmt::format("f{} + 1", i - 1));
+      if (i % 5 == 0) service.add_diagnostic(fmt::format("d{}", i), fmt::format("mean(2*f{})", i));
+    }
+    counts.clear();
+    EXPECT_THAT(service.plan().fields, testing::ElementsAre("f0"));
+    return counts.allocations;
+  };
+  EXPECT_LT(allocations_for(3000), 11 * allocations_for(300));
+}
+
 TEST_P(OnBackend, RegriddingCompilesNothing) {
   Scene scene(options(), fusion_grid);
   scene.add("a", noise(1), {.ghosts = 2, .fill_ghosts = true});

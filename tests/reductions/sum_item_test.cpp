@@ -5,7 +5,6 @@
 #include <random>
 
 #include "reductions/cpu/loops.hpp"
-#include "reductions/record.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {
@@ -26,7 +25,7 @@ SumItem merged_one_by_one(const Values& terms) {
   for (const double term : terms) {
     BinnedSum one;
     one.add(term);
-    detail::merge_sum(item.words, one);
+    detail::merge_sum_words(item.words, item_of(one).words);
   }
   return item;
 }
@@ -77,9 +76,8 @@ TEST(SumItem, VectorLoopsFindEveryEdgeOfAWindow) {
           term = random_double(random, limit - 1 - static_cast<int>(random() % 130));
         }
         terms[random() % 40] = outlier;
-        BinnedSum sum(window);
-        detail::loops::add_terms(sum, 43, terms.data(), nullptr);
-        const SumItem found = detail::item_of(sum);
+        SumItem found{{window}};
+        detail::loops::add(detail::Accumulator::Sum, found.words, {43, terms.data()});
         const SumItem expected = merged_one_by_one(terms);
         EXPECT_THAT(found.words, testing::ElementsAreArray(expected.words))
             << std::hexfloat << outlier << " in window " << window;

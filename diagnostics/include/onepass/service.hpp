@@ -36,7 +36,14 @@ enum class Watch : int {};
 /// Computes any number of diagnostics in one kernel and one all-reduce.
 ///
 /// Definitions come first, in any order, and must be the same on every rank; start() checks that.
-/// A collective call that fails throws on every rank. One thread at a time may use a service.
+/// A collective call that fails throws on every rank. One thread at a time may use a service. The
+/// host's floating-point modes change no result, and are left as they were, with its flags.
+///
+/// Ranks that give different steps, times or parameters get an InputError, at the latest four
+/// samples on. If they then disagree on what is due, it may come in different calls. Two faults are
+/// beyond MPI's means, and hang or abort: a rank that skips a collective call and goes on to
+/// others, and ranks that disagree on what is due when the first pass of some sample gathers over
+/// 32 KiB.
 class Service {
  public:
   /// Collective. Keeps its own copy of the communicator.
@@ -44,7 +51,7 @@ class Service {
   Service(Service&&) noexcept;
   Service& operator=(Service&&) noexcept;
   /// Closes as close() does, but cannot report an error. While an exception unwinds, it waits for
-  /// other ranks two seconds at most.
+  /// other ranks two seconds at most. MPI_Finalize also closes a service that is still open.
   ~Service();
 
   // Definitions. None is collective, and all must come before start().
@@ -109,8 +116,18 @@ class Service {
   [[nodiscard]] bool due(const Clock& now) const;
   /// Collective; call it at every step. On a GPU it queues one kernel on `stream`, a cudaStream_t,
   /// and returns; later work on that stream may overwrite the fields. It waits only for a stop
-  /// condition, an earlier pass, or room in a queue of four samples.
+  /// condition, room in a queue of four samples or, on several ranks, an earlier pass. Steps and
+  /// times must not fall.
   void sample(const Clock& now, void* stream = nullptr);
+  /// Collective. Writes an expression's value in each cell to `views`, one for each of this rank's
+  /// blocks; ghost cells are left alone. It may hold reductions, and may read the memory that it
+  /// writes, where it sees the old values. Storing to int32 rounds towards zero and saturates, with
+  /// 0 for NaN. With fields and views both on the GPU, it is queued on `stream`; otherwise it is
+  /// done on return. Each new expression compiles once.
+  void store(const Expression& value, std::span<const View> views, const Clock& now = {},
+             void* stream = nullptr);
+  void store(const Expression& value, const View& view, const Clock& now = {},
+             void* stream = nullptr);
   /// Not collective, and the same on every rank. Once true it stays so, also in a restored
   /// service whose stop condition is unchanged.
   [[nodiscard]] bool should_stop() const;

@@ -12,7 +12,7 @@ enum class Memory { host, device };
 /// Which index is contiguous: x as in Fortran's a(i,j,k) and C's a[k][j][i], or z as in a[i][j][k].
 enum class Order { x_fastest, z_fastest };
 
-/// One block of one field. The memory is borrowed, never copied and never written.
+/// One block of one field. The memory is borrowed, and written only as a store's destination.
 struct View {
   /// The cell `box.first`, so ghost cells lie before it.
   const void* data = nullptr;

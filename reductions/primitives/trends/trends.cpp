@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "onepass/error.hpp"
+#include "reductions/base/float_mode.hpp"
 #include "reductions/primitives/trends/device.hpp"
 
 namespace onepass {
@@ -80,6 +81,7 @@ bool needs_gpu(const Sequence& series) {
 }  // namespace
 
 std::vector<Trend> find_trends(const Sequence& series, double threshold, void* stream) {
+  const detail::DefaultFloatMode mode;
   validate(series, threshold);
   if (needs_gpu(series)) return detail::make_device_trends()->fetch(series, threshold, stream);
   std::vector<Trend> trends;
@@ -94,6 +96,7 @@ TrendFinder::~TrendFinder() = default;
 
 std::size_t TrendFinder::find(const Sequence& series, double threshold, std::span<Trend> out,
                               void* stream) {
+  const detail::DefaultFloatMode mode;
   validate(series, threshold);
   if (needs_gpu(series)) {
     if (!device_) device_ = detail::make_device_trends();
@@ -106,5 +109,11 @@ std::size_t TrendFinder::find(const Sequence& series, double threshold, std::spa
   });
   return count;
 }
+
+#ifndef ONEPASS_HAS_CUDA
+std::unique_ptr<detail::DeviceTrends> detail::make_device_trends(int /*run*/) {
+  throw Error("device memory needs a GPU, and this build of onepass has no CUDA support");
+}
+#endif
 
 }  // namespace onepass

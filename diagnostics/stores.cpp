@@ -1,0 +1,205 @@
+#include "diagnostics/stores.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+using AddressRange = std::pair<std::uintptr_t, std::uintptr_t>;
+
+AddressRange addresses_of(const View& view, const Index3& ghosts) {
+  const auto start = reinterpret_cast<std::uintptr_t>(view.data);
+  AddressRange range{start, start + size_of(view.type)};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t stride = view.strides[axis] * size_of(view.type);
+    const std::int64_t first = -ghosts[axis] * stride;
+    const std::int64_t last = (view.box.cells[axis] - 1 + ghosts[axis]) * stride;
+    range.first += std::min(first, last);
+    range.second += std::max(first, last);
+  }
+  return range;
+}
+
+bool has_cells(const View& view) { return view.box.size() > 0; }
+
+Backend backend_for(Memory memory) {
+  return memory == Memory::device ? Backend::cuda : Backend::cpu;
+}
+
+}  // namespace
+
+Stores::Writer::Writer(Graph made, NodeId value, Sums sums, Backend on, Target of)
+    : graph(std::move(made)),
+      backend(on),
+      target(std::move(of)),
+      job(graph,
+          {.stores = {{static_cast<int>(target.types.size()) - 1, graph.in_cells(value)}},
+           .sums = sums},
+          backend, target) {}
+
+Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums)
+    : comm_(comm),
+      definitions_(definitions),
+      fields_(fields),
+      sums_(sums),
+      pipeline_(comm_, 0, [](int) {}) {}
+
+void Stores::store(const Expression& value, std::span<const View> views, const Clock& now,
+                   std::span<const double> inputs, void* stream) {
+  pipeline_.recover();
+  Stamp stamp{now.step, now.time, hash_of(value.text)};
+  Writer* writer = nullptr;
+  bool diverted = false;
+  try {
+    fields_.check();
+    check(views);
+    const auto like = std::ranges::find_if(views, has_cells);
+    writer = &writer_for(value, like == views.end() ? Type::float64 : like->type);
+    fields_.check_ghosts(writer->job.plan);
+    diverted = like != views.end() && (backend_for(like->memory) != writer->backend ||
+                                       overlaps_fields(writer->job.plan, views));
+    if (diverted) writer = &writer_for(value, Type::float64);
+    writer->blocks.fields = fields_.blocks().fields;
+    diverted ? divert(*writer, views, *like) : point(writer->blocks, views);
+    stamp.inputs = writer->job.hash_of_inputs(inputs);
+  } catch (...) {
+    pipeline_.fail(std::current_exception());
+  }
+  pipeline_.meet(stamp);
+
+  Executor* copy = diverted ? copier_->job.executor.get() : nullptr;
+  const bool crosses = diverted && copier_->backend != writer->backend;
+  // Before the scratch is written again, this puts the stream behind its last copy.
+  if (diverted) pipeline_.attempt([&] { copy->begin(copier_->job.next_slot(), stream); });
+  pipeline_.run(writer->job, {writer->blocks, inputs, stream, stamp});
+  pipeline_.attempt([&] {
+    if (!diverted) return;
+    if (crosses) wait_for_stream(stream);
+    copy->launch(0, copier_->blocks, {});
+    copy->end();
+    if (crosses) wait_for_stream(stream);
+  });
+  pipeline_.meet(stamp);
+}
+
+Stores::Writer& Stores::writer_for(const Expression& value, Type type) {
+  Target target{fields_.types(), comm_.size() == 1};
+  target.types.push_back(type);
+  const auto known = std::ranges::find_if(writers_, [&](const auto& entry) {
+    const auto& [text, writer] = entry;
+    return text == value.text && writer.target.types == target.types &&
+           writer.backend == fields_.backend();
+  });
+  if (known != writers_.end()) {
+    writers_.splice(writers_.begin(), writers_, known);
+    return writers_.front().second;
+  }
+  // A graph of its own has the same numbers on every rank, whatever each has translated before.
+  Definitions definitions = definitions_;
+  definitions.restart();
+  const Translation translation = definitions.translate(value, "store");
+  if (definitions.graph()[translation.node].stateful ||
+      translation.recorded == Recorded::histogram) {
+    throw InputError(
+        fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
+  }
+  if (writers_.size() == tuning::kept_jobs) writers_.pop_back();
+  writers_.emplace_front(std::piecewise_construct, std::tuple(value.text),
+                         std::forward_as_tuple(definitions.graph(), translation.node, sums_,
+                                               fields_.backend(), std::move(target)));
+  pipeline_.admit(writers_.front().second.job);
+  return writers_.front().second;
+}
+
+void Stores::check(std::span<const View> views) const {
+  const std::vector<Box>& boxes = fields_.host_boxes();
+  if (views.size() != boxes.size()) {
+    throw InputError(
+        fmt::format("store: {} views for this rank's {} blocks", views.size(), boxes.size()));
+  }
+  const auto like = std::ranges::find_if(views, has_cells);
+  for (std::size_t block = 0; block < boxes.size(); ++block) {
+    const View& view = views[block];
+    const auto refuse = [&](const std::string& why) {
+      throw InputError(fmt::format("store, block {}: {}", describe(view.box), why));
+    };
+    if (view.box != boxes[block]) refuse("expected block " + describe(boxes[block]));
+    if (!has_cells(view)) continue;
+    if (view.data == nullptr) refuse("its pointer is null");
+    if (view.type != like->type || view.memory != like->memory) {
+      refuse("its type or memory differs from that of the other views");
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      if (view.strides[axis] == 0 && view.box.cells[axis] > 1)
+        refuse("its cells share their memory");
+    }
+  }
+  if (like != views.end() && like->memory == Memory::device) {
+    check_reachable(like->data, "the store's destination", "a store to device memory");
+  }
+}
+
+bool Stores::overlaps_fields(const Plan& plan, std::span<const View> views) const {
+  std::vector<AddressRange> written;
+  for (const View& view : views) {
+    if (has_cells(view)) written.push_back(addresses_of(view, {}));
+  }
+  std::ranges::sort(written);
+  for (std::size_t i = 1; i < written.size(); ++i) {
+    written[i].second = std::max(written[i].second, written[i - 1].second);
+  }
+  const auto is_written = [&](const View& view) {
+    const auto [start, end] = addresses_of(view, plan.reach);
+    const auto later = std::ranges::lower_bound(written, AddressRange{end, 0});
+    return has_cells(view) && later != written.begin() && (later - 1)->second > start;
+  };
+  return std::ranges::any_of(plan.passes.back().groups[0].fields, [&](int field) {
+    return std::ranges::any_of(fields_.blocks().fields[field], is_written);
+  });
+}
+
+void Stores::divert(Writer& writer, std::span<const View> views, const View& like) {
+  const Backend backend = backend_for(like.memory);
+  std::size_t bytes = 0;
+  for (const View& view : views) bytes += view.box.size() * sizeof(double);
+  const Backend shared = backend == writer.backend ? backend : Backend::automatic;
+  if (bytes > scratch_bytes_ || shared != scratch_backend_) {
+    copier_.reset();
+    scratch_bytes_ = 0;
+    scratch_ = shared == Backend::cpu
+                   ? Buffer(new char[bytes], std::default_delete<char[]>())
+                   : gpu_buffer(bytes, shared == Backend::cuda ? Memory::device : Memory::host);
+    scratch_bytes_ = bytes;
+    scratch_backend_ = shared;
+  }
+  if (!copier_ || copier_->backend != backend || copier_->target.types[1] != like.type) {
+    Graph graph(writer.graph.grid());
+    const NodeId source = graph.field(0);
+    copier_ = std::make_unique<Writer>(std::move(graph), source, sums_, backend,
+                                       Target{{Type::float64, like.type}, true});
+  }
+  std::vector<View> dense;
+  dense.reserve(views.size());
+  const auto* next = reinterpret_cast<const double*>(scratch_.get());
+  for (const View& view : views) {
+    dense.push_back(dense_view(like.memory, std::exchange(next, next + view.box.size()), view.box));
+  }
+  point(writer.blocks, dense);
+  copier_->blocks.fields = {dense};
+  point(copier_->blocks, views);
+}
+
+void Stores::point(Blocks& blocks, std::span<const View> destination) const {
+  blocks.fields.emplace_back(destination.begin(), destination.end());
+  blocks.boxes = fields_.blocks().boxes;
+  blocks.layout_version = fields_.blocks().layout_version;
+  ++blocks.view_version;
+}
+
+}  // namespace onepass::detail

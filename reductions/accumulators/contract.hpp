@@ -1,0 +1,78 @@
+#pragma once
+// What a kind of accumulator provides, and what the back ends hand to it.
+//
+// Its packed form, an item, is `words` integers. All zeros is "no cells", and merge() is exact, so
+// the order of cells, threads and ranks changes no bit. value() reads an item, with an argument
+// that is the kind's to interpret.
+//
+// On the CPU, add() takes a run of cells into an item. On the GPU, add() takes one value each into
+// up to `together` Threads, in `registers` each; it may call for the cell's number. Their Totals
+// merge over the thread block, commit() adds one to the open words of its item, and the group's
+// last thread block calls close().
+
+#include "reductions/base/portable.hpp"
+#include "reductions/base/tuning.hpp"
+#ifdef __CUDACC_RTC__
+#include "onepass/all_reduce.cuh"
+#endif
+
+namespace onepass::detail {
+
+/// A last operation that the kind's CPU loop does itself, which saves a loop.
+enum class Absorbs : unsigned char { nothing, product, negation };
+
+#ifdef __CUDACC_RTC__
+
+/// Global memory in which the thread blocks of a group merge its items of one kind. A launch finds
+/// it zeroed, and close() leaves it so.
+struct OpenItems {
+  Bits* words;
+  Word items;
+  int task;
+  int tasks;
+
+  /// Closes items that are one word, open or packed.
+  ONEPASS_INLINE void move_to(Word* record) const {
+    for (Word i = threadIdx.x; i < items; i += tuning::block_threads) {
+      record[i] = __ldcg(words + i);
+      words[i] = 0;
+    }
+  }
+};
+
+#else
+
+/// Memory to fetch into the cache meanwhile: so many bytes for each cell.
+struct Prefetch {
+  const char* start = nullptr;
+  int bytes = 0;
+};
+
+/// Quotients or square roots to compute meanwhile, half as many as there are cells, or one more.
+/// The divider is slow and works beside the other units.
+struct Division {
+  bool roots = false;
+  int count = 0;
+  const double* a = nullptr;
+  const double* b = nullptr;  ///< Readable for square roots too.
+  double* out = nullptr;
+};
+
+struct Cells {
+  int count = 0;
+  const double* values = nullptr;
+  const double* second = nullptr;  ///< The factors of an absorbed product, or a mask, or null.
+  bool negated = false;
+  /// The cells lie in rows of `length`. These give their numbers in the grid.
+  int length = 0;
+  Word first = 0;
+  Word stride = 0;
+  Word row_stride = 0;
+  /// Only for a kind that `overlaps`.
+  Prefetch prefetch = {};
+  Division division = {};
+};
+
+#endif
+
+}  // namespace onepass::detail

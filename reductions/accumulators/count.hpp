@@ -1,0 +1,48 @@
+#pragma once
+
+#include "reductions/accumulators/contract.hpp"
+
+namespace onepass::detail::accumulators {
+
+/// How many values hold, as conditions.
+struct Count {
+  static constexpr const char* noun = "count";
+  static constexpr int words = 1, registers = 2, together = 1;
+  static constexpr Absorbs absorbs = Absorbs::nothing;
+  static constexpr bool overlaps = false;
+
+  ONEPASS_INLINE static void merge(Word* into, const Word* from) { *into += *from; }
+  ONEPASS_INLINE static double value(const Word* item, double /*unused*/) {
+    return static_cast<double>(*item);
+  }
+  ONEPASS_INLINE static Word open_words(Word items, Word /*tasks*/) { return items; }
+
+#ifndef __CUDACC_RTC__
+  ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
+    Word total = 0;
+    for (int i = 0; i < cells.count; ++i) total += holds(cells.values[i]) ? 1 : 0;
+    *item += total;
+  }
+#else
+  struct Total {
+    unsigned cells = 0;
+
+    ONEPASS_INLINE Total total() const { return *this; }
+    ONEPASS_INLINE void merge(const Total& other) { cells += other.cells; }
+    ONEPASS_INLINE void merge_over_warp() { cells = warp_all_reduce(cells, ops::Sum{}); }
+  };
+  using Thread = Total;
+
+  ONEPASS_INLINE static void add(Thread* at, const double (&values)[1], auto /*number*/) {
+    at->cells += holds(values[0]) ? 1 : 0;
+  }
+  ONEPASS_INLINE static void commit(Total total, const OpenItems& open, Word item) {
+    if (total.cells != 0) atomicAdd(open.words + item, Bits{total.cells});
+  }
+  ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool /*many*/) {
+    open.move_to(record);
+  }
+#endif
+};
+
+}  // namespace onepass::detail::accumulators

@@ -1,0 +1,212 @@
+#pragma once
+
+#include "reductions/accumulators/contract.hpp"
+#include "reductions/accumulators/sum_item.hpp"
+
+namespace onepass::detail::accumulators {
+
+/// A reproducible sum.
+struct Sum {
+  static constexpr const char* noun = "sum";
+  static constexpr int words = sum_words, registers = 7, together = tuning::sums_per_check;
+  static constexpr Absorbs absorbs = Absorbs::product;
+  static constexpr bool overlaps = true;
+
+  ONEPASS_INLINE static void merge(Word* into, const Word* from) { merge_sum_words(into, from); }
+  /// The sum over a count, rounded once.
+  ONEPASS_INLINE static double value(const Word* item, double count) {
+    return sum_value(item, static_cast<Bits>(count));
+  }
+  /// A bit for each window seen, then both halves of every bin of the exponent grid, so that thread
+  /// blocks with different windows merge by atomic addition alone. Items are interleaved, so that
+  /// the atomics of neighbouring keys coalesce.
+  ONEPASS_INLINE static Word open_words(Word items, Word /*tasks*/) {
+    return items * (1 + 2 * grid_bins);
+  }
+
+#ifndef __CUDACC_RTC__
+  /// An empty sum for more terms of an item. It starts in the item's window, and so seldom rises.
+  ONEPASS_INLINE static BinnedSum sequel_of(const Word* item) {
+    return BinnedSum(item[0] < highest_window ? static_cast<int>(item[0]) : highest_window);
+  }
+
+  ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
+    BinnedSum sum = sequel_of(item);
+    cells.second == nullptr ? add_terms<false>(sum, cells) : add_terms<true>(sum, cells);
+    merge(item, item_of(sum).words);
+  }
+
+ protected:
+  template <bool Products>
+  struct Terms {
+    const double* values;
+    const double* factors;
+
+    ONEPASS_INLINE double operator[](int i) const {
+      return Products ? values[i] * factors[i] : values[i];
+    }
+  };
+
+ private:
+  static constexpr int line = 8;  ///< The doubles in a cache line.
+
+  /// Does half a line of a Division for each line of terms.
+  template <bool Roots>
+  struct Divider {
+    const double* a;
+    const double* b;
+    double* out;
+
+    ONEPASS_INLINE static void run(const double* x, const double* y, double* __restrict result) {
+#pragma GCC unroll 1
+      for (int i = 0; i < line / 2; ++i) result[i] = Roots ? ::sqrt(x[i]) : x[i] / y[i];
+    }
+    ONEPASS_INLINE void step() {
+      run(a, b, out);
+      a += line / 2;
+      b += line / 2;
+      out += line / 2;
+    }
+  };
+
+  /// Deposits n terms, a multiple of `line`, or none if one may not fit.
+  template <bool Products, class... Dividers>
+  ONEPASS_INLINE static bool deposit_all(BinnedSum& sum, int n, Terms<Products> terms,
+                                         Prefetch prefetch, Dividers... dividers) {
+    // In this unit the window ends at 2, so the exponent's highest bit shows any term past it.
+    constexpr double unit = 2.0 / (Word{1} << slice_bits);
+    constexpr double bias = shifter * unit;
+    const double scale = sum.scale() * unit;
+    Bits top[line] = {}, middle[line] = {}, bottom[line] = {}, sizes[line] = {};
+#pragma GCC unroll 2
+    for (int i = 0; i < n; i += line) {
+      __builtin_prefetch(prefetch.start + Word{i} * prefetch.bytes, 0, 2);  // Into L2.
+      (dividers.step(), ...);
+#pragma GCC unroll 1
+      for (int lane = 0; lane < line; ++lane) {
+        const BinnedSum::Slices slices = BinnedSum::biased_slices(terms[i + lane], scale, bias);
+        top[lane] += slices.top;
+        middle[lane] += slices.middle;
+        bottom[lane] += slices.bottom;
+        sizes[lane] |= bits_of(bias - from_bits(slices.top));
+      }
+    }
+    BinnedSum::Slices total{};
+    Bits size = 0;
+#pragma GCC unroll 1
+    for (int lane = 0; lane < line; ++lane) {
+      total = {total.top + top[lane], total.middle + middle[lane], total.bottom + bottom[lane]};
+      size |= sizes[lane];
+    }
+    // The highest window's scale is subnormal in this unit.
+    if ((size & bits_of(2.0)) != 0 || sum.window() >= highest_window) return false;
+    sum.deposit(BinnedSum::unbiased(total, n, bias));
+    return true;
+  }
+
+  template <bool Products>
+  ONEPASS_INLINE static void add_terms(BinnedSum& sum, const Cells& cells) {
+    const Terms<Products> terms{cells.values, cells.second};
+    const int whole = cells.count / line * line;
+    const Prefetch ahead = cells.prefetch.start != nullptr
+                               ? cells.prefetch
+                               : Prefetch{reinterpret_cast<const char*>(cells.values)};
+    const auto [roots, count, a, b, out] = cells.division;
+    bool deposited = count == 0 ? deposit_all(sum, whole, terms, ahead)
+                     : roots    ? deposit_all(sum, whole, terms, ahead, Divider<true>{a, b, out})
+                                : deposit_all(sum, whole, terms, ahead, Divider<false>{a, b, out});
+    for (int i = whole / 2; i < count; ++i) out[i] = roots ? ::sqrt(a[i]) : a[i] / b[i];
+    if (!deposited) {
+      Word largest = 0;
+      for (int i = 0; i < whole; ++i) {
+        const auto size = static_cast<Word>(bits_of(terms[i]) & ~sign_bit);
+        largest = size > largest ? size : largest;
+      }
+      if (from_bits(largest) < infinity()) sum.admit(from_bits(largest));
+      deposited = deposit_all(sum, whole, terms, ahead);
+    }
+    for (int i = deposited ? whole : 0; i < cells.count; ++i) sum.add(terms[i]);
+  }
+#else
+  using Total = BinnedSum;
+  struct Thread : BinnedSum {
+    ONEPASS_INLINE Total total() const { return *this; }
+  };
+
+  /// One branch serves all the range checks.
+  template <int N>
+  ONEPASS_INLINE static void add(Thread* at, const double (&terms)[N], auto /*number*/) {
+    bool all_fit = true;
+#pragma unroll
+    for (int i = 0; i < N; ++i) all_fit &= at[i].fits(terms[i]);
+    if (__builtin_expect(!all_fit, 0)) {
+#pragma unroll
+      for (int i = 0; i < N; ++i) at[i].admit(terms[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < N; ++i) at[i].deposit(terms[i]);
+  }
+
+  ONEPASS_INLINE static void commit(const Total& sum, const OpenItems& open, Word item) {
+    add_atomically(sum, open.words + item, open.items);
+  }
+
+  /// This code runs cold, so it is unrolled only for many items.
+  ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool many) {
+    many ? pack<words>(open, record) : pack<1>(open, record);
+    __syncthreads();
+    for (Word item = threadIdx.x; item < open.items; item += tuning::block_threads) {
+      Bits* sum = open.words + item;
+      Bits windows = __ldcg(sum);
+      *sum = 0;
+      for (; windows != 0; windows &= windows - 1) {
+        for (int i = 0; i < 2 * window_bins; ++i) {
+          sum[(2 * __ffsll(windows) - 1 + i) * open.items] = 0;
+        }
+      }
+    }
+  }
+
+ private:
+  __device__ __noinline__ static void add_atomically(const Total sum, Bits* open, Word stride) {
+    const int window = sum.window();
+    atomicOr(open, Bits{1} << window);
+#pragma unroll
+    for (int i = 0; i < window_bins; ++i) {
+      if (sum.bin(i) == 0) continue;
+      Bits* halves = open + (1 + 2 * (window + 2 - i)) * stride;
+      atomicAdd(halves, static_cast<Bits>(sum.bin(i) & low_half));
+      atomicAdd(halves + stride, static_cast<Bits>(sum.bin(i) >> 32));
+    }
+  }
+
+  /// The host is waiting, so the loads of a batch are in flight together.
+  template <int Batch>
+  ONEPASS_INLINE static void pack(const OpenItems& open, Word* record) {
+    constexpr unsigned threads = tuning::block_threads;
+    const auto all = static_cast<unsigned>(open.items * words);
+    for (unsigned start = threadIdx.x; start < all; start += Batch * threads) {
+      Bits values[Batch];
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        values[i] = __ldcg(open.words + min(start + i * threads, all - 1) / words);
+      }
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        const unsigned word = min(start + i * threads, all - 1);
+        const int window = 63 - __clzll(values[i] | 1);
+        const int half = max(static_cast<int>(word % words) - 1, 0);
+        const Word row = 1 + 2 * (window + 2 - half / 2) + half % 2;
+        const Bits bits = __ldcg(open.words + row * open.items + word / words);
+        values[i] = word % words == 0 ? window : bits;
+      }
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        if (start + i * threads < all) record[start + i * threads] = values[i];
+      }
+    }
+  }
+#endif
+};
+
+}  // namespace onepass::detail::accumulators

@@ -1,0 +1,39 @@
+#include "reductions/base/blocks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace onepass::detail {
+
+Region::Region(const Box& box) : first(box.first) {
+  for (int axis = 0; axis < 3; ++axis) end[axis] = first[axis] + box.cells[axis];
+}
+
+Box Region::part_of(Box box) const {
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t last = std::min(end[axis], box.first[axis] + box.cells[axis]);
+    box.first[axis] = std::max(first[axis], box.first[axis]);
+    box.cells[axis] = std::max<std::int64_t>(last - box.first[axis], 0);
+  }
+  return box;
+}
+
+std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field) {
+  std::array<int, 3> axes{0, 1, 2};
+  std::ranges::sort(axes, {}, [&](int axis) {
+    std::int64_t stride = field < 0 ? 0 : blocks.fields[field][block].strides[axis];
+    if (blocks.boxes[block].cells[axis] == 1) stride = std::numeric_limits<std::int64_t>::max();
+    return std::pair(std::abs(stride), axis);
+  });
+  return axes;
+}
+
+std::string describe(const Box& box) {
+  return fmt::format("[{}:{}, {}:{}, {}:{}]", box.first[0], box.first[0] + box.cells[0],
+                     box.first[1], box.first[1] + box.cells[1], box.first[2],
+                     box.first[2] + box.cells[2]);
+}
+
+}  // namespace onepass::detail

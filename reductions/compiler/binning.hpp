@@ -1,0 +1,55 @@
+#pragma once
+
+#include "reductions/base/portable.hpp"
+
+namespace onepass::detail {
+
+/// After its bins, a key has an entry each for the values below them, above them, and NaN.
+constexpr int outside_entries = 3;
+
+/// Finds a value's bin. The edges decide; arithmetic answers alone only when well clear of one.
+struct Binning {
+  int bins = 0;
+  bool logarithmic = false;
+  double lowest = 0;
+  double highest = 0;
+  /// estimate() is (value - start) * scale, of the logarithm if `logarithmic`.
+  double start = 0;
+  double scale = 0;
+  /// An estimate closer than this to the middle of a bin is right.
+  double trusted = 0;
+
+  [[nodiscard]] ONEPASS_INLINE double estimate(double value) const {
+    return ((logarithmic ? ::log(value) : value) - start) * scale;
+  }
+
+  [[nodiscard]] ONEPASS_INLINE bool inside(double value) const {
+    return (value >= lowest) & (value <= highest);
+  }
+
+  [[nodiscard]] ONEPASS_INLINE int outside(double value) const {
+    return bins + (value < lowest ? 0 : value > highest ? 1 : 2);
+  }
+
+  /// The nearest bin to the estimate, and whether that is surely the one of a value inside.
+  ONEPASS_INLINE bool guess(double value, double& biased_bin) const {
+    const double from_middle = estimate(value) - 0.5;
+    biased_bin = from_middle + shifter;
+    return ::fabs(from_middle - (biased_bin - shifter)) < trusted;
+  }
+
+  /// Bins hold their lower edge, and the last one its upper edge too.
+  [[nodiscard]] ONEPASS_INLINE int bin_of(double value, const double* edges) const {
+    if (!inside(value)) return outside(value);
+    double biased_bin = 0;
+    const bool sure = guess(value, biased_bin);
+    auto bin = static_cast<int>(bits_of(biased_bin));
+    if (sure) return bin;
+    bin = bin < 0 ? 0 : bin < bins ? bin : bins - 1;
+    while (value < edges[bin]) --bin;
+    while (bin + 1 < bins && value >= edges[bin + 1]) ++bin;
+    return bin;
+  }
+};
+
+}  // namespace onepass::detail

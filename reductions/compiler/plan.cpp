@@ -1,0 +1,174 @@
+#include "reductions/compiler/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "onepass/error.hpp"
+#include "reductions/compiler/groups.hpp"
+#include "reductions/compiler/limits.hpp"
+#include "reductions/compiler/values.hpp"
+
+namespace onepass::detail {
+namespace {
+
+class Planner {
+ public:
+  Planner(const Graph& graph, const Work& work) : graph_(graph), work_(work) {
+    std::vector<NodeId> roots = work.results;
+    for (const Store& store : work.stores) roots.push_back(store.value);
+    nodes_ = graph.closure(roots, true);
+  }
+
+  Plan make() {
+    place_reductions();
+    place_stores();
+    form_passes();
+    for (Pass& pass : plan_.passes) {
+      for (Group& group : pass.groups) {
+        number_items(pass, group);
+        measure_reach(group);
+      }
+      pass.first_word = plan_.record_words;
+      pass.words = record_words(pass.items);
+      plan_.record_words += pass.words;
+    }
+    plan_.table = lay_out_table(graph_, plan_.passes, work_.results);
+    plan_.has_results = !work_.results.empty();
+    return std::move(plan_);
+  }
+
+ private:
+  /// Work of one level, region and keys, which could be one group if registers were no limit.
+  using Kin = std::tuple<int, Region, Keys>;
+  struct Family {
+    std::vector<Fold> folds;
+    std::vector<Store> stores;
+  };
+
+  void place_reductions() {
+    std::set<int> placed;
+    for (const NodeId id : nodes_) {
+      const Node& node = graph_[id];
+      if (node.form == Form::field) read_.insert(node.index);
+      if (node.form != Form::result || !placed.insert(node.index).second) continue;
+      Reduction reduction = graph_.reduction(node.index);
+      if (reduction.kind == Accumulator::Sum && work_.sums == Sums::fast) {
+        reduction.kind = Accumulator::FastSum;
+      }
+      const NodeId second = reduction.second();
+      const int level =
+          std::max(graph_[reduction.value].passes, second == no_node ? 0 : graph_[second].passes);
+      if (level >= work_.most_levels) {
+        throw InputError(fmt::format("reductions nest more than {} deep", work_.most_levels));
+      }
+      const Keys keys = reduction.entry == no_node ? reduction.keys : no_keys;
+      families_[{level, reduction.region, keys}].folds.push_back({node.index, reduction});
+    }
+  }
+
+  /// The latest go first, so that earlier ones can join their passes. A store to a field that is
+  /// read waits for everything else in its region.
+  void place_stores() {
+    std::vector<Store> stores = work_.stores;
+    std::map<Region, int> last;
+    for (const auto& [kin, family] : families_) last[std::get<Region>(kin)] = std::get<int>(kin);
+    for (Store& store : stores) {
+      store.earliest = std::max(store.earliest, graph_[store.value].passes);
+      last[store.region] = std::max(last[store.region], store.earliest);
+    }
+    for (Store& store : stores) {
+      if (!store.pinned && read_.contains(store.field)) store.earliest = last.at(store.region);
+    }
+    std::ranges::stable_sort(stores, std::greater{}, [](const Store& store) {
+      return store.pinned ? INT_MAX : store.earliest;
+    });
+    for (const Store& store : stores) {
+      const auto existing = std::ranges::find_if(families_, [&](const auto& entry) {
+        const auto& [level, region, keys] = entry.first;
+        return level >= store.earliest && region == store.region && keys == no_keys;
+      });
+      const bool joins = !store.pinned && existing != families_.end();
+      (joins ? existing->second : families_[{store.earliest, store.region, no_keys}])
+          .stores.push_back(store);
+    }
+  }
+
+  void form_passes() {
+    const Grouping grouping(graph_, work_, nodes_);
+    std::map<int, std::array<std::vector<Group>, 2>> levels;
+    for (auto& [kin, family] : families_) {
+      const auto& [level, region, keys] = kin;
+      auto& [now, later] = levels[level];
+      grouping.divide({region, keys}, std::move(family.folds), family.stores, now, later);
+    }
+    for (auto& [level, parts] : levels) {
+      for (std::vector<Group>& groups : parts) {
+        if (!groups.empty()) plan_.passes.push_back({level, std::move(groups)});
+      }
+    }
+    // Even a plan that reads nothing makes one all-reduce, which carries news of failures.
+    if (plan_.passes.empty()) plan_.passes.emplace_back();
+  }
+
+  void number_items(Pass& pass, Group& group) const {
+    group.first = pass.items;
+    for (Fold& fold : group.folds) {
+      const Word width = graph_.width(fold.reduction.keys);
+      fold.item = group.count[fold.reduction.kind];
+      group.count[fold.reduction.kind] += width;
+      pass.items[fold.reduction.kind] += width;
+      if (record_words(pass.items) > max_record_words) {
+        throw InputError(
+            fmt::format("the profiles and histograms of one pass take more than {} MiB",
+                        max_record_words * sizeof(Word) >> 20U));
+      }
+    }
+  }
+
+  /// Lowering also checks the limits, but takes long for many groups that share long expressions.
+  /// Without shifts a program has no reach, and is no longer than the graph.
+  void measure_reach(const Group& group) {
+    const std::vector<NodeId> roots = group.roots();
+    const auto shifts = [&](NodeId id) { return id != no_node && graph_[id].shifts; };
+    if (std::ssize(nodes_) <= max_instructions && std::ranges::none_of(roots, shifts)) return;
+    const Program program = lower(graph_, roots);
+    for (int axis = 0; axis < 3; ++axis) {
+      plan_.reach[axis] = std::max<std::int64_t>(plan_.reach[axis], program.reach[axis]);
+    }
+    for (const Instruction& instruction : program.code) {
+      if (instruction.kind == Instruction::Kind::load && instruction.offset != Offset{}) {
+        plan_.shifted_fields.insert(program.fields[instruction.source]);
+      }
+    }
+  }
+
+  const Graph& graph_;
+  const Work& work_;
+  std::vector<NodeId> nodes_;
+  std::set<int> read_;
+  std::map<Kin, Family> families_;
+  Plan plan_;
+};
+
+}  // namespace
+
+std::vector<NodeId> Group::roots() const {
+  std::vector<NodeId> ids;
+  for (const Fold& fold : folds) {
+    ids.insert(ids.end(), {fold.reduction.value, fold.reduction.second()});
+  }
+  for (const Store& store : stores) ids.insert(ids.end(), {store.value, no_node});
+  return ids;
+}
+
+Index3 Group::key_strides(const Graph& graph) const {
+  Index3 strides{};
+  if (keys[0] != no_node) strides[graph.axis_of(keys[0])] = graph.width({keys[1], no_node});
+  if (keys[1] != no_node) strides[graph.axis_of(keys[1])] = 1;
+  return strides;
+}
+
+Plan make_plan(const Graph& graph, const Work& work) { return Planner(graph, work).make(); }
+
+}  // namespace onepass::detail

@@ -1,0 +1,99 @@
+#pragma once
+// How results and stores are computed: passes over the cells, each one kernel and one all-reduce.
+
+#include <climits>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "onepass/options.hpp"
+#include "reductions/compiler/limits.hpp"
+#include "reductions/compiler/program.hpp"
+
+namespace onepass::detail {
+
+/// A per-cell or constant node, to be written to a field. With flat arrays, the work may read that
+/// field too, and sees the old values.
+struct Store {
+  int field = 0;
+  NodeId value = no_node;
+  Region region = {};
+  int earliest = 0;     ///< Its level is at least this.
+  bool pinned = false;  ///< Exactly this, because something else waits for it.
+};
+
+/// What is asked of the engine.
+struct Work {
+  std::vector<NodeId> results;  ///< None is per-cell.
+  std::vector<Store> stores = {};
+  Sums sums = Sums::reproducible;
+  int registers = tuning::register_budget;
+  int most_levels = max_passes;
+};
+
+/// A reduction's place in its group.
+struct Fold {
+  int id = 0;
+  Reduction reduction;  ///< With the kind that runs.
+  Word item = 0;        ///< Its first, among the group's items of that kind.
+};
+
+/// Reductions and stores that one thread does together, because they share fields and fit in
+/// registers. A pass's groups are independent, and each owns a run of items of every kind.
+struct Group {
+  Region region;
+  /// The keys that are axes, which a thread stays within. Folds with binned keys are scattered cell
+  /// by cell instead; they come last, in groups without these.
+  Keys keys = no_keys;
+  std::vector<Fold> folds;
+  std::vector<Store> stores;
+  std::vector<int> fields;  ///< That it reads, in rising order.
+  PerKind first;
+  PerKind count;
+  int registers = 0;  ///< An estimate of what its accumulators and fields hold on a GPU.
+
+  /// In pairs: each fold's value and second, then each store's value and no_node.
+  [[nodiscard]] std::vector<NodeId> roots() const;
+  /// The one whose order in memory it follows, or -1.
+  [[nodiscard]] int leading_field() const {
+    return !fields.empty() ? fields[0] : stores.empty() ? -1 : stores[0].field;
+  }
+  /// How far a fold's entry moves with each step along an axis.
+  [[nodiscard]] Index3 key_strides(const Graph& graph) const;
+};
+
+struct Pass {
+  int level = 0;  ///< How deeply its reductions nest. Two passes may share one.
+  std::vector<Group> groups;
+  PerKind items;
+  Word first_word = 0;  ///< Of its record, among those of all passes.
+  Word words = 0;
+};
+
+/// The numbers that are not per-cell, in the order in which they become known.
+struct Table {
+  std::vector<NodeId> nodes;
+  std::vector<Formula> formulas;
+  /// Formulas from entry p to entry p + 1 are evaluated before pass p. Only results need the rest.
+  std::vector<std::size_t> before;
+  std::vector<int> starts;  ///< By node.
+  int size = 0;
+
+  /// The first entry that is not known before this pass.
+  [[nodiscard]] int known_before(std::size_t pass) const;
+};
+
+struct Plan {
+  std::vector<Pass> passes;
+  Table table;
+  Word record_words = 0;
+  bool has_results = false;
+  Index3 reach{};                ///< The widest of any group.
+  std::set<int> shifted_fields;  ///< Those that are read in other cells.
+};
+
+/// Each reduction goes in the earliest pass that has what it needs, so the passes are fewest, and a
+/// store joins one that exists if it can. There is at least one. Throws InputError past the limits.
+Plan make_plan(const Graph& graph, const Work& work);
+
+}  // namespace onepass::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "reductions/compiler/plan.hpp"
+
+namespace onepass::detail {
+
+/// Lists what the passes look up, and the results. Throws InputError past the limit on values.
+Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes,
+                    const std::vector<NodeId>& results);
+
+/// A plan's table and records on the host. It allocates only when made.
+class Values {
+ public:
+  /// Fills `result` for a stateful node, from its operand's values.
+  using Stateful =
+      std::function<void(NodeId node, std::span<const double> operand, std::span<double> result)>;
+
+  Values(const Graph& graph, const Plan& plan);
+
+  /// Where the record of a pass belongs, once it is merged over the ranks.
+  std::span<Word> record(std::size_t pass);
+  /// Evaluates what a pass needs. Earlier passes must have their records.
+  void prepare(std::size_t pass, std::span<const double> inputs);
+  /// Evaluates everything, from the records of all passes.
+  void finish(std::span<const double> inputs, const Stateful& stateful = {});
+
+  [[nodiscard]] const double* table() const { return table_.data(); }
+  std::span<const double> operator[](NodeId id) const;
+
+ private:
+  void evaluate(std::size_t end, std::span<const double> inputs, const Stateful& stateful);
+
+  const Graph& graph_;
+  const Plan& plan_;
+  std::vector<Word> records_;
+  std::vector<double> table_;
+};
+
+}  // namespace onepass::detail

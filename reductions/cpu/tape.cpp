@@ -1,0 +1,99 @@
+#include "reductions/cpu/tape.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace onepass::detail {
+
+Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group& group)
+    : Recipe(graph, group), key_strides(group.key_strides(graph)) {
+  for (const auto& [id, reduction, item] : group.folds) {
+    const Accumulator kind = reduction.kind;
+    items.emplace_back(word_of(pass.items, kind, group.first[kind] + item), words_of(kind));
+  }
+  for (const Instruction& instruction : program.code) {
+    Step& step = steps.emplace_back(Step{instruction});
+    if (step.kind != Instruction::Kind::lookup) continue;
+    const Keys& keys = graph[step.source].keys;
+    step.start = table.starts.at(step.source);
+    step.widths = {graph.width({keys[0], no_node}), graph.width({keys[1], no_node})};
+  }
+  for (std::size_t pair = 0; pair < program.roots.size() / 2; ++pair) {
+    const std::size_t ready = std::max(program.roots[2 * pair], program.roots[2 * pair + 1]) + 1;
+    const bool stores = pair >= group.folds.size();
+    turns.push_back({pair, stores ? steps.size() : ready});
+    steps[program.roots[2 * pair]].stored |= stores;
+  }
+  for (const std::size_t pair : overlapping) turns[pair].overlaps = true;
+  // Fetching is spread over all those loops, since a core can wait for only a few lines at once.
+  const std::size_t fields = std::max<std::size_t>(program.fields.size(), 1);
+  const std::size_t parts = std::max<std::size_t>(overlapping.size() / fields, 1);
+  prefetch_bytes = static_cast<int>((sizeof(double) + parts - 1) / parts);
+  mark_leading_loads();
+  assign_divisions();
+  assign_buffers();
+}
+
+void Tape::mark_leading_loads() {
+  const auto position = [](const Step* step) {
+    const Offset& offset = step->offset;
+    return std::tie(offset[2], offset[1], offset[0]);
+  };
+  std::map<int, Step*> leaders;
+  for (Step& step : steps) {
+    if (step.kind != Instruction::Kind::load) continue;
+    Step*& leader = leaders[step.source];
+    if (leader == nullptr || position(leader) < position(&step)) leader = &step;
+  }
+  for (const auto& [field, leader] : leaders) leader->leads = true;
+}
+
+/// A division or square root goes to the two free overlapping loops that were ready last.
+void Tape::assign_divisions() {
+  std::ranges::stable_sort(overlapping, {}, [&](std::size_t pair) { return turns[pair].ready; });
+  std::vector<std::size_t> waiting;
+  auto next = overlapping.begin();
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    while (next != overlapping.end() && turns[*next].ready <= i) waiting.push_back(*next++);
+    const Step& step = steps[i];
+    const bool slow = step.kind == Instruction::Kind::arithmetic && step.axes == 7 &&
+                      (step.op == Op::divide || step.op == Op::sqrt);
+    if (!slow || waiting.size() < 2) continue;
+    for (const Turn::Half half : {Turn::Half::second, Turn::Half::first}) {
+      turns[waiting.back()] = {waiting.back(), i, true, half};
+      waiting.pop_back();
+    }
+  }
+  std::ranges::stable_sort(turns, {},
+                           [](const Turn& turn) { return std::pair(turn.ready, turn.division); });
+}
+
+void Tape::assign_buffers() {
+  std::vector<std::size_t> last_use(steps.size());
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (const int operand : steps[i].operands) {
+      if (operand >= 0) last_use[operand] = i;
+    }
+  }
+  for (const Turn& turn : turns) {
+    const std::size_t last = turn.division == Turn::Half::none ? turn.ready - 1 : turn.ready;
+    for (const int i : {program.roots[2 * turn.pair], program.roots[2 * turn.pair + 1]}) {
+      if (i >= 0) last_use[i] = std::max(last_use[i], last);
+    }
+  }
+  std::vector<std::vector<std::size_t>> freed_by(steps.size());
+  std::vector<std::size_t> free;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    Step& step = steps[i];
+    if (step.is_kept() || free.empty()) {
+      step.buffer = buffers++;
+    } else {
+      step.buffer = free.back();
+      free.pop_back();
+    }
+    if (!step.is_kept()) freed_by[last_use[i]].push_back(step.buffer);
+    free.insert(free.end(), freed_by[i].begin(), freed_by[i].end());
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,53 @@
+#pragma once
+// A recipe with its values assigned to buffers, and its folds and stores put in order.
+
+#include <vector>
+
+#include "reductions/cpu/recipe.hpp"
+
+namespace onepass::detail {
+
+/// When a pair of roots is used. Their values last until more instructions are run.
+struct Turn {
+  enum class Half : std::uint8_t { none, first, second };
+
+  std::size_t pair = 0;
+  std::size_t ready = 0;  ///< How many instructions must have run.
+  bool overlaps = false;
+  Half division = Half::none;  ///< What its loop does of the next instruction.
+};
+
+struct Tape : Recipe {
+  struct Step : Instruction {
+    std::size_t buffer = 0;
+    /// Of a lookup: where its entries start in the table, and how many each key has.
+    int start = 0;
+    std::array<std::int64_t, 2> widths{1, 1};
+    bool leads = false;  ///< Among the loads of its field, so that it is the one to miss the cache.
+    bool stored =
+        false;  ///< So it cannot be used where it lies, which another store may overwrite.
+
+    [[nodiscard]] bool varies(int axis) const { return (axes >> axis & 1U) != 0; }
+    /// A value that varies along one axis or none, such as sin(y), is kept until that index
+    /// changes.
+    [[nodiscard]] bool is_kept() const { return (axes & (axes - 1)) == 0; }
+  };
+
+  Tape(const Graph& graph, const Table& table, const Pass& pass, const Group& group);
+
+  std::vector<Step> steps;
+  std::vector<Turn> turns;  ///< Stores come last.
+  /// For each fold: where its first item lies in the record, and how long each is.
+  std::vector<std::pair<Word, int>> items;
+  Index3 key_strides;
+  std::size_t buffers = 0;
+  /// Of each value that the next run loads, how many bytes one overlapping loop fetches.
+  int prefetch_bytes = 0;
+
+ private:
+  void mark_leading_loads();
+  void assign_divisions();
+  void assign_buffers();
+};
+
+}  // namespace onepass::detail

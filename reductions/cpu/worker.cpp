@@ -1,0 +1,112 @@
+#include "reductions/cpu/worker.hpp"
+
+#include <algorithm>
+
+#include "reductions/cpu/loops.hpp"
+
+namespace onepass::detail {
+
+Worker::Worker(const Graph& graph, const Plan& plan, const std::vector<std::vector<Tape>>& tapes)
+    : graph_(graph), interpreter_(graph) {
+  constexpr std::size_t spare = 16;  // Keeps what two threads write off one cache line.
+  record_.resize(std::ranges::max_element(plan.passes, {}, &Pass::words)->words + spare);
+  for (const std::vector<Tape>& of_pass : tapes) {
+    for (const Tape& tape : of_pass) interpreter_.reserve(tape);
+  }
+}
+
+void Worker::start_pass(const Pass& pass, const Blocks& blocks, const double* table) {
+  blocks_ = &blocks;
+  table_ = table;
+  std::fill_n(record_.begin(), pass.words, 0);
+}
+
+void Worker::start_group(const Group& group, const Tape& tape) {
+  group_ = &group;
+  tape_ = &tape;
+  interpreter_.start(tape, *blocks_, table_);
+}
+
+void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
+  constexpr std::int64_t run_length = tuning::run_length;
+  const Box box = group_->region.part_of(blocks_->boxes[block]);
+  if (box.size() == 0) return;
+  std::array<int, 3> axes = axes_by_stride(*blocks_, block, group_->leading_field());
+  // A row has one key. Strided loads cost less than a merge for each cell.
+  const auto free = std::ranges::find(axes, 0, [&](int axis) { return tape_->key_strides[axis]; });
+  std::rotate(axes.begin(), free, free + 1);
+  const auto [along, middle, outer] = axes;
+  const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
+  const std::int64_t rows = std::max<std::int64_t>(run_length / box.cells[along], 1);
+  const std::int64_t per_column = (box.cells[middle] + rows - 1) / rows;
+  const std::int64_t runs = per_row * per_column * box.cells[outer];
+  const std::int64_t first = runs * piece / pieces;
+  const std::int64_t end = runs * (piece + 1) / pieces;
+  Index3 next = box.first;
+  next[along] += first % per_row * run_length;
+  next[middle] += first / per_row % per_column * rows;
+  next[outer] += first / per_row / per_column;
+  const auto left = [&](int axis) { return box.first[axis] + box.cells[axis] - next[axis]; };
+  for (std::int64_t i = first; i < end; ++i) {
+    Run run{.block = block,
+            .first = next,
+            .axis = along,
+            .length = static_cast<int>(std::min(run_length, left(along))),
+            .rows = static_cast<int>(std::min(rows, left(middle))),
+            .across = middle};
+    next[along] += run.length;
+    if (left(along) == 0) {
+      next[along] = box.first[along];
+      next[middle] += run.rows;
+      if (left(middle) == 0) {
+        next[middle] = box.first[middle];
+        ++next[outer];
+      }
+    }
+    if (i + 1 < end) run.next = next;
+    take_turns(run);
+  }
+}
+
+void Worker::take_turns(const Run& run) {
+  const Index3& grid = graph_.grid().cells;
+  const Index3 strides{1, grid[0], grid[0] * grid[1]};
+  const auto offset = [&](const Index3& by) {
+    return run.first[0] * by[0] + run.first[1] * by[1] + run.first[2] * by[2];
+  };
+  const Word entry = offset(tape_->key_strides);
+  const Word next_row = tape_->key_strides[run.across];
+  Cells cells{.count = next_row == 0 ? run.size() : run.length,
+              .length = run.length,
+              .first = offset(strides),
+              .stride = strides[run.axis],
+              .row_stride = strides[run.across]};
+  interpreter_.move_to(run);
+  for (const Turn& turn : tape_->turns) {
+    interpreter_.advance(turn.ready);
+    cells.values = interpreter_.values(tape_->program.roots[2 * turn.pair]);
+    cells.second = interpreter_.values(tape_->program.roots[2 * turn.pair + 1]);
+    if (turn.pair >= group_->folds.size()) {
+      interpreter_.store(group_->stores[turn.pair - group_->folds.size()].field, cells.values);
+      continue;
+    }
+    const Fold& fold = group_->folds[turn.pair];
+    const Accumulator kind = fold.reduction.kind;
+    const auto [first_word, words] = tape_->items[turn.pair];
+    Word* item = &record_[first_word + entry * words];
+    if (fold.reduction.entry != no_node) {
+      loops::scatter(kind, item, run.size(), cells.values, cells.second);
+      continue;
+    }
+    cells.negated = tape_->negated[turn.pair];
+    cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
+    cells.division = interpreter_.take_division(turn.division);
+    for (int done = 0; done < run.size(); done += cells.count, item += next_row * words) {
+      loops::add(kind, item, cells);
+      cells.values += cells.count;
+      if (cells.second != nullptr) cells.second += cells.count;
+    }
+  }
+}
+
+}  // namespace onepass::detail

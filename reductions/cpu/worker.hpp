@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "reductions/cpu/interpreter.hpp"
+
+namespace onepass::detail {
+
+/// One thread's part of a pass: it visits pieces of blocks, and fills a record of its own.
+class alignas(64) Worker {
+ public:
+  Worker(const Graph& graph, const Plan& plan, const std::vector<std::vector<Tape>>& tapes);
+
+  /// Empties the record.
+  void start_pass(const Pass& pass, const Blocks& blocks, const double* table);
+  void start_group(const Group& group, const Tape& tape);
+  /// Runs the group over one of so many equal pieces of a block.
+  void visit(std::size_t block, std::int64_t piece, std::int64_t pieces);
+  [[nodiscard]] const Word* record() const { return record_.data(); }
+
+ private:
+  void take_turns(const Run& run);
+
+  const Graph& graph_;
+  Interpreter interpreter_;
+  std::vector<Word> record_;
+  const Blocks* blocks_ = nullptr;
+  const double* table_ = nullptr;
+  const Group* group_ = nullptr;
+  const Tape* tape_ = nullptr;
+};
+
+}  // namespace onepass::detail

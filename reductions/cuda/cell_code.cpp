@@ -1,0 +1,158 @@
+#include "reductions/cuda/cell_code.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace onepass::detail {
+namespace {
+
+bool is_quick(const Instruction& instruction) {
+  return instruction.kind == Instruction::Kind::arithmetic &&
+         (instruction.op == Op::divide || instruction.op == Op::sqrt);
+}
+
+bool is_loaded_ahead(const Instruction& instruction) {
+  return instruction.kind == Instruction::Kind::load && instruction.offset == Offset{} &&
+         instruction.source < tuning::most_prefetched;
+}
+
+const char* type_of(const Instruction& instruction) {
+  if (instruction.kind == Instruction::Kind::cell_index) return "Word";
+  return instruction.kind == Instruction::Kind::bin ? "int" : "double";
+}
+
+}  // namespace
+
+const char* c_type(Type type) {
+  return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
+}
+
+int CellCode::loaded_ahead(const Program& program) {
+  return static_cast<int>(std::ranges::count_if(program.code, is_loaded_ahead));
+}
+
+std::string CellCode::load(const Instruction& instruction) const {
+  const int field = program_.fields[instruction.source];
+  return fmt::format("cell.template load<{}>({}, {})", c_type(context_.target.types[field]),
+                     std::ranges::find(bindings_.integers, field) - bindings_.integers.begin(),
+                     fmt::join(instruction.offset, ", "));
+}
+
+std::string CellCode::loader(const char* type, const char* name) const {
+  std::string members;
+  std::vector<std::string> loads;
+  for (const Instruction& instruction : program_.code) {
+    if (!is_loaded_ahead(instruction)) continue;
+    members +=
+        fmt::format(" {} f{};", c_type(context_.target.types[program_.fields[instruction.source]]),
+                    instruction.source);
+    loads.push_back(load(instruction));
+  }
+  return fmt::format(
+      "  struct {0} {{{1} }};\n"
+      "  template <class Cell> ONEPASS_INLINE static {0} {2}(Cell&& cell) {{\n"
+      "    return {{{3}}};\n  }}\n",
+      type, members, name, fmt::join(loads, ", "));
+}
+
+std::string CellCode::constant(double value) {
+  bindings_.constants.push_back(value);
+  return fmt::format("k{}", bindings_.constants.size() - 1);
+}
+
+std::string CellCode::bind(int value, const char* type, const char* fetch) {
+  const std::size_t i = bindings_.integers.size();
+  bindings_.integers.push_back(value);
+  bindings_.members += fmt::format("  {} b{} = {}({});\n", type, i, fetch, i);
+  return fmt::format("b{}", i);
+}
+
+std::string CellCode::lookup(const Instruction& instruction) {
+  const Graph& graph = context_.graph;
+  const int start = context_.table.starts.at(instruction.source);
+  const Keys& keys = graph[instruction.source].keys;
+  if (keys == no_keys) return bind(start, "const double", "*context.entries");
+  std::string entry = bind(start, "const double*", "context.entries");
+  for (int i = 0; i < 2 && keys[i] != no_node; ++i) {
+    entry += fmt::format(" + wrapped(v{}, {}) * {}", instruction.operands[i],
+                         graph.width({keys[i], no_node}),
+                         graph.width({i == 0 ? keys[1] : no_node, no_node}));
+  }
+  return "__ldg(" + entry + ")";
+}
+
+std::string CellCode::bin(const Instruction& instruction) {
+  const auto& [binning, edges] = context_.graph.bins(instruction.source);
+  const auto [first, added] =
+      context_.first_edges.try_emplace(instruction.source, static_cast<int>(context_.edges.size()));
+  if (added) context_.edges.insert(context_.edges.end(), edges.begin(), edges.end());
+  std::vector<std::string> numbers;
+  for (const double number :
+       {binning.lowest, binning.highest, binning.start, binning.scale, binning.trusted}) {
+    numbers.push_back(constant(number));
+  }
+  return fmt::format("Binning{{{}, {}, {}}}.bin_of(v{}, {})", binning.bins, binning.logarithmic,
+                     fmt::join(numbers, ", "), instruction.operands[0],
+                     bind(first->second, "const double*", "context.edges"));
+}
+
+std::string CellCode::expression(const Instruction& instruction) {
+  using Kind = Instruction::Kind;
+  const int source = instruction.source;
+  switch (instruction.kind) {
+    case Kind::constant:
+      return constant(instruction.value);
+    case Kind::cell_index:
+      return fmt::format("cell.index({}) + {}", source, instruction.offset[source]);
+    case Kind::load:
+      return is_loaded_ahead(instruction) ? fmt::format("loaded.f{}", source) : load(instruction);
+    case Kind::staged:
+      return fmt::format("cell.staged({}, {})", source, fmt::join(instruction.offset, ", "));
+    case Kind::lookup:
+      return lookup(instruction);
+    case Kind::bin:
+      return bin(instruction);
+    case Kind::arithmetic:
+      break;
+  }
+  const int* operands = instruction.operands.data();
+  return fmt::format("{}{}(v{})",
+                     is_quick(instruction) ? "math." : "operations::", name_of(instruction.op),
+                     fmt::join(operands, operands + operand_count(instruction.op), ", v"));
+}
+
+/// Writes the next few divisions and square roots, and all that they wait for, as one stretch.
+void CellCode::write_quick_math() {
+  const std::vector<Instruction>& code = program_.code;
+  std::set<int> members;
+  for (int i = next_; i < std::ssize(code) && members.size() < tuning::most_quick_operations; ++i) {
+    if (is_quick(code[i])) members.insert(i);
+  }
+  for (auto member = members.end(); member != members.begin();) {
+    for (const int operand : code[*--member].operands) {
+      if (operand >= 0 && !written_[operand]) members.insert(operand);
+    }
+  }
+  for (const int i : members) text += fmt::format("    {} v{};\n", type_of(code[i]), i);
+  text += "    with_math([&](auto& math) {\n";
+  for (const int i : members) {
+    text += fmt::format("      v{} = {};\n", i, expression(code[i]));
+    written_[i] = true;
+  }
+  text += "    });\n";
+}
+
+void CellCode::write_through(int last) {
+  for (; next_ <= last; ++next_) {
+    const Instruction& instruction = program_.code[next_];
+    if (!written_[next_] && is_quick(instruction) && !given_math_) write_quick_math();
+    if (written_[next_]) continue;
+    text += fmt::format("    const {} v{} = {};\n", type_of(instruction), next_,
+                        expression(instruction));
+    written_[next_] = true;
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,22 @@
+#pragma once
+// What the layers above use of CUDA. In a build without it, these throw Error.
+
+#include "reductions/compiler/executor.hpp"
+
+namespace onepass::detail {
+
+/// For the current GPU.
+std::unique_ptr<Executor> make_cuda_executor(const Graph& graph, const Plan& plan, Target target);
+
+using Buffer = std::shared_ptr<char>;
+
+/// Memory that the GPU can reach; on the host, it is pinned. A small `recycled` buffer is kept for
+/// the next caller once it is let go, so no work on it may be left.
+Buffer gpu_buffer(std::size_t bytes, Memory memory, bool recycled = false);
+
+/// Throws InputError unless there is a GPU that can reach the memory. `user` needs the GPU.
+void check_reachable(const void* pointer, const char* what, const char* user);
+
+void wait_for_stream(void* stream);
+
+}  // namespace onepass::detail

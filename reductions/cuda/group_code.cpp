@@ -1,0 +1,195 @@
+#include "reductions/cuda/group_code.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "reductions/cuda/kernel/tables.hpp"
+
+namespace onepass::detail {
+namespace {
+
+class GroupWriter {
+ public:
+  GroupWriter(KernelContext& context, const Group& group)
+      : context_(context), graph_(context.graph), group_(group) {
+    for (const Fold& fold : group.folds) {
+      if (fold.reduction.entry == no_node) {
+        ++banks_[fold.reduction.kind];
+        ++in_registers_;
+      } else if (fold.reduction.kind == Accumulator::Count) {
+        counts_ += graph_.width(fold.reduction.keys);
+      }
+    }
+    if (counts_ > tuning::shared_counts) counts_ = 0;
+  }
+
+  GroupCode write(int shared_limit) {
+    Program program = lower(graph_, group_.roots());
+    const Offset reach = program.reach;
+    std::vector<int>& fields = code_.bindings.integers = program.fields;
+    const int reads = static_cast<int>(fields.size());
+    for (const Store& store : group_.stores) {
+      if (std::ranges::find(fields, store.field) == fields.end()) fields.push_back(store.field);
+    }
+    fields_ = static_cast<int>(fields.size());
+    std::string functions = reach == Offset{} ? "" : tile_if_it_fits(program, shared_limit);
+    functions += fold_function(program);
+
+    const std::size_t work =
+        program.code.size() + tuning::instructions_per_fold * group_.folds.size();
+    const int loads = group_.stores.empty() && !context_.target.flat ? tuning::loads_in_flight
+                                                                     : tuning::loads_between_stores;
+    code_.batch = std::max(1, std::min(loads / std::max(reads, 1),
+                                       tuning::unrolled_instructions / static_cast<int>(work)));
+    code_.cost =
+        std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read);
+    code_.shared_bytes = shared_bytes(ring_, copy_slots_);
+    const Index3 keys = group_.key_strides(graph_);
+    code_.body = fmt::format(
+        "  static constexpr int fields = {}, reads = {}, batch = {}, counts = {};\n"
+        "  static constexpr bool reduces = {};\n"
+        "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
+        "  static constexpr Word key_x = {}, key_y = {}, key_z = {};\n"
+        "  static constexpr SharedLayout layout = shared_layout(fields, {}, counts, {}, {});\n"
+        "{}{}{}",
+        fields_, reads, code_.batch, counts_, !group_.folds.empty(), staged_, reach[0], reach[1],
+        reach[2], keys[0], keys[1], keys[2], in_registers_, ring_, copy_slots_,
+        code_.bindings.members, banks(), functions);
+    return std::move(code_);
+  }
+
+ private:
+  [[nodiscard]] int shared_bytes(int ring, int copy_slots) const {
+    return shared_layout(fields_, in_registers_, static_cast<int>(counts_), ring, copy_slots).end;
+  }
+
+  /// If it does, `program` comes to read the tile, and the functions that fill it are returned.
+  std::string tile_if_it_fits(Program& program, int shared_limit) {
+    const Offset& reach = program.reach;
+    const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
+    const int area = (tile_width + 2 * reach[0]) * (tile_height + 2 * reach[1]);
+    const int turns = (area - 1) / block_threads + 1;
+    if (group_.keys != no_keys || group_.region != Region{} || turns > tuning::most_tile_turns ||
+        staged.size() > tuning::most_staged) {
+      return "";
+    }
+    const Program staging = lower(graph_, staged);
+    Program folding = lower(graph_, group_.roots(), staged);
+    const int ring = static_cast<int>(staged.size()) * area * (2 * reach[2] + 2);
+    const int slots = turns * CellCode::loaded_ahead(staging) + CellCode::loaded_ahead(folding);
+    if (shared_bytes(ring, slots) > shared_limit) return "";
+    code_.tiled = true;
+    staged_ = staged.size();
+    ring_ = ring;
+    copy_slots_ = slots;
+    program = std::move(folding);
+
+    CellCode cell(context_, code_.bindings, staging, true);
+    for (std::size_t i = 0; i < staging.roots.size(); ++i) {
+      cell.write_through(staging.roots[i]);
+      cell.text += fmt::format("    out[{}] = v{};\n", i, staging.roots[i]);
+    }
+    return cell.loader("StagedLoaded", "load_staged") +
+           "  template <class Cell> ONEPASS_INLINE\n"
+           "  void stage(const Cell& cell, const StagedLoaded& loaded, auto& math, double* out) "
+           "{\n" +
+           cell.text + "  }\n";
+  }
+
+  [[nodiscard]] std::string banks() const {
+    std::string members;
+    std::string visits;
+    int before = 0;
+    for (const auto& [kind, size] : banks_) {
+      members += fmt::format("  Bank<{0}, {1}, {2}, {3}> {0}s;\n", type_name(kind), size,
+                             graph_.width(group_.keys), before);
+      visits += fmt::format(" visit({}s);", type_name(kind));
+      before += size;
+    }
+    return members + "  ONEPASS_INLINE void each_bank(auto visit) {" + visits + " }\n";
+  }
+
+  [[nodiscard]] std::string scatter(const Fold& fold, int value, int entry) const {
+    const Accumulator kind = fold.reduction.kind;
+    if (kind == Accumulator::Count && counts_ > 0) {
+      return fmt::format(
+          "    if (holds(v{})) atomicAdd(shared_counts<Self>() + {} + int(v{}), 1);\n", value,
+          fold.item - (group_.count[kind] - counts_), entry);
+    }
+    return fmt::format("    scatter<{}>(context, {} + Word(v{}), v{});\n", type_name(kind),
+                       fold.item, entry, value);
+  }
+
+  std::string fold_function(const Program& program) {
+    CellCode cell(context_, code_.bindings, program, false);
+    std::map<Accumulator, std::vector<int>> waiting;
+    std::map<Accumulator, int> seen;
+    const auto add = [&](Accumulator kind, int mask) {
+      const std::vector<int> values = std::exchange(waiting[kind], {});
+      cell.text +=
+          fmt::format("    {}{}s.add<{}>({{double(v{})}}, context.number(cell));\n",
+                      mask < 0 ? "" : fmt::format("if (holds(v{})) ", mask), type_name(kind),
+                      seen[kind] - std::ssize(values), fmt::join(values, "), double(v"));
+    };
+    const int* root = program.roots.data();
+    for (const Fold& fold : group_.folds) {
+      const int value = *root++;
+      const int second = *root++;
+      const Accumulator kind = fold.reduction.kind;
+      cell.write_through(std::max(value, second));
+      if (fold.reduction.entry != no_node) {
+        cell.text += scatter(fold, value, second);
+        continue;
+      }
+      std::vector<int>& values = waiting[kind];
+      values.push_back(value);
+      const int together = with_kind(kind, [](auto of) { return of.together; });
+      ++seen[kind];
+      if (std::ssize(values) == together) add(kind, second);
+    }
+    for (const auto& [kind, values] : waiting) {
+      if (!values.empty()) add(kind, -1);
+    }
+    // Every load comes before the first store.
+    cell.write_through(static_cast<int>(program.code.size()) - 1);
+    const std::vector<int>& fields = code_.bindings.integers;
+    for (const Store& store : group_.stores) {
+      cell.text +=
+          fmt::format("    store<{}>(cell, {}, v{});\n", c_type(context_.target.types[store.field]),
+                      std::ranges::find(fields, store.field) - fields.begin(), *root);
+      root += 2;
+    }
+    return cell.loader("Loaded", "load") +
+           "  template <class Cell> ONEPASS_INLINE\n"
+           "  void fold(const Cell& cell, const Loaded& loaded) {\n" +
+           cell.text + "  }\n";
+  }
+
+  KernelContext& context_;
+  const Graph& graph_;
+  const Group& group_;
+  GroupCode code_;
+  std::map<Accumulator, int> banks_;
+  int in_registers_ = 0;
+  Word counts_ = 0;  ///< In shared memory.
+  int fields_ = 0;
+  std::size_t staged_ = 0;
+  int ring_ = 0;
+  int copy_slots_ = 0;
+};
+
+}  // namespace
+
+const char* type_name(Accumulator kind) {
+#define ONEPASS_NAME(Kind) #Kind,
+  return std::array{ONEPASS_ACCUMULATORS(ONEPASS_NAME)}[static_cast<std::size_t>(kind)];
+#undef ONEPASS_NAME
+}
+
+GroupCode write_group(KernelContext& context, const Group& group, int shared_limit) {
+  return GroupWriter(context, group).write(shared_limit);
+}
+
+}  // namespace onepass::detail

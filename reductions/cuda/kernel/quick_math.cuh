@@ -1,0 +1,75 @@
+#pragma once
+// Division and square roots without branches.
+//
+// The compiler's versions each branch to a routine for extreme operands and for zero. That cuts a
+// cell's arithmetic into short dependent chains, makes a field of zeros slow, and repeats the
+// reciprocal of a shared divisor. These take the same Newton steps, so they round correctly too,
+// but only note an extreme operand. Several are then checked, and redone, at once.
+
+#include "reductions/base/portable.hpp"
+
+namespace onepass::detail {
+
+struct ExactMath {
+  __device__ double divide(double a, double b) const { return a / b; }
+  __device__ double sqrt(double a) const { return ::sqrt(a); }
+};
+
+struct QuickMath {
+  bool right = true;
+
+  ONEPASS_INLINE double divide(double a, double b) {
+    double seed;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(b));
+    double inverse = __hiloint2double(__double2hiint(seed), 1);
+    const double error = ::fma(-b, inverse, 1.0);
+    inverse = ::fma(inverse, ::fma(error, error, error), inverse);
+    inverse = ::fma(inverse, ::fma(-b, inverse, 1.0), inverse);
+    const double first = a * inverse;
+    right &= moderate(b) & (moderate(a) | (a == 0));
+    return ::copysign(::fma(inverse, ::fma(-b, first, a), first), first);
+  }
+
+  ONEPASS_INLINE double sqrt(double a) {
+    double seed;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(a));
+    // The seed's lower half is arbitrary. The compiler's routine leaves there what its range check
+    // computed, a's upper half less 53 binades, and the same steps must start from the same seed.
+    constexpr int binade = 1 << exponent_shift;
+    double inverse = __hiloint2double(__double2hiint(seed), __double2hiint(a) - 53 * binade);
+    const double error = ::fma(a, -(inverse * inverse), 1.0);
+    inverse = ::fma(::fma(error, 0.375, 0.5), inverse * error, inverse);
+    const double first = a * inverse;
+    const double half = __hiloint2double(__double2hiint(inverse) - binade, __double2loint(inverse));
+    const float upper = __int_as_float(__double2hiint(a));
+    right &= ((upper > lowest()) & (upper < highest())) | (a == 0);
+    return a == 0 ? a : ::fma(::fma(first, -first, a), half, first);
+  }
+
+ private:
+  /// 2^-400 and 2^400. The upper half of a double, read as a float, keeps its order.
+  __device__ static float lowest() {
+    return __int_as_float((exponent_bias - 400) << exponent_shift);
+  }
+  __device__ static float highest() {
+    return __int_as_float((exponent_bias + 400) << exponent_shift);
+  }
+
+  ONEPASS_INLINE static bool moderate(double x) {
+    const float upper = fabsf(__int_as_float(__double2hiint(x)));
+    return (upper > lowest()) & (upper < highest());
+  }
+};
+
+/// Runs `compute(math)` quickly, and again exactly if an operand was extreme.
+template <class Compute>
+ONEPASS_INLINE void with_math(const Compute& compute) {
+  QuickMath quick;
+  compute(quick);
+  if (__builtin_expect(!quick.right, 0)) {
+    ExactMath exact;
+    compute(exact);
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,91 @@
+#pragma once
+// A thread block's task from start to end. The generated source adds only the bodies: for each, the
+// per-cell function and the banks of accumulators.
+
+#include "reductions/cuda/kernel/bank.cuh"
+#include "reductions/cuda/kernel/finish.cuh"
+#include "reductions/cuda/kernel/quick_math.cuh"
+#include "reductions/cuda/kernel/sweep.cuh"
+#include "reductions/cuda/kernel/tile.cuh"
+
+namespace onepass::detail {
+
+/// If the key is about to change, or `must`, commits the accumulators and restarts them. The axes
+/// of keys change slowest in a walk.
+template <class Body>
+ONEPASS_INLINE void end_key(Body& body, const Walk& walk, const Stretch& stretch,
+                            unsigned next_unit, bool must) {
+  constexpr Word strides[3] = {Body::key_x, Body::key_y, Body::key_z};
+  Word entry = 0;
+  bool together = true;
+  bool inside = true;
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis) {
+    if (strides[axis] == 0) continue;
+    must |= next_unit % walk.divisor[axis] == 0;
+    entry += (walk.origin[axis] + walk.skip[axis] + stretch.start[axis]) * strides[axis];
+    together &= walk.brick[axis] == 1;
+    inside &= stretch.start[axis] < walk.cells[axis];
+  }
+  if (!must) return;
+  if (together) {
+    commit_together(body, entry);
+    __syncthreads();
+  } else if (inside) {
+    body.each_bank([&](const auto& bank) { bank.commit_own(body.context, entry); });
+  }
+  body.each_bank([](auto& bank) { bank = {}; });
+}
+
+template <class Body>
+ONEPASS_INLINE void point_views(const Context& context, const Walk& walk) {
+  // The walk is on its way while the views are fetched.
+  if (threadIdx.x < sizeof(Walk) / 16) prefetch_to_l1(&walk, 16 * threadIdx.x);
+  __syncthreads();
+  for (int field = threadIdx.x; field < Body::fields; field += block_threads) {
+    views()[field] = context.view(walk.block, field);
+  }
+  __syncthreads();
+}
+
+template <class Body>
+ONEPASS_INLINE void run(const Context& context) {
+  constexpr bool keyed = Body::key_x + Body::key_y + Body::key_z > 0;
+  Body body{context};
+  for (int i = threadIdx.x; i < Body::counts; i += block_threads) shared_counts<Body>()[i] = 0;
+
+  unsigned unit = context.task.first_unit;
+  unsigned left = context.task.units;
+  const Walk* next = context.at<Walk>(context.arguments.walks) + context.task.walk;
+  for (; left > 0; ++next, unit = 0) {
+    const Walk& walk = *next;
+    if constexpr (Body::staged == 0) point_views<Body>(context, walk);
+    while (left > 0 && unit < walk.units) {
+      const Stretch stretch = locate(walk, unit, left);
+      if constexpr (Body::staged == 0) {
+        march(body, walk, stretch);
+      } else {
+        TileMarch<Body>(context, walk, stretch).run(body);
+      }
+      unit += stretch.steps;
+      left -= stretch.steps;
+      if constexpr (keyed) end_key(body, walk, stretch, unit, left == 0);
+    }
+  }
+
+  if (keyed || !Body::reduces) return;
+  commit_together(body, 0);
+  for (int i = threadIdx.x; i < Body::counts; i += block_threads) {
+    const OpenItems open = context.open<Count>(context.group());
+    Count::commit({shared_counts<Body>()[i]}, open, open.items - Body::counts + i);
+  }
+}
+
+template <class Body>
+ONEPASS_INLINE void run_flat(const Context& context) {
+  Body body{context};
+  sweep(body);
+  if (Body::reduces) commit_together(body, 0);
+}
+
+}  // namespace onepass::detail

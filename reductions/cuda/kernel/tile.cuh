@@ -1,0 +1,212 @@
+#pragma once
+// The traversal for derivatives. A thread block marches along z under a tile of the x-y plane.
+// What the differences read is computed once a cell, into a ring of planes in shared memory.
+
+#include "reductions/cuda/kernel/async_copy.cuh"
+#include "reductions/cuda/kernel/march.cuh"
+#include "reductions/cuda/kernel/quick_math.cuh"
+
+namespace onepass::detail {
+
+/// `views()` point at the corner of the current stretch, less the reach.
+ONEPASS_INLINE const char* tile_address(int field, unsigned x, unsigned y, unsigned z) {
+  const FieldView& view = views()[field];
+  return view.data + (z * view.strides[2] + y * view.strides[1] + x * view.strides[0]);
+}
+
+/// A cell to be fetched, whose x and y take one register: its column. Fields are `Compact` if they
+/// have the same strides and their offsets, counted in floats, fit an int. One then serves them
+/// all.
+template <bool Compact>
+struct ColumnCell {
+  unsigned column, z;
+
+  ONEPASS_INLINE static unsigned column_of(unsigned x, unsigned y) {
+    return Compact ? y * floats(1) + x * floats(0) : y << 16U | x;
+  }
+
+  ONEPASS_INLINE const char* address(int field) const {
+    if (Compact) return views()[field].data + Word{4} * static_cast<int>(z * floats(2) + column);
+    return tile_address(field, column & 0xffffU, column >> 16U, z);
+  }
+
+  ONEPASS_INLINE static unsigned floats(int axis) {
+    return static_cast<unsigned>(views()[0].strides[axis] >> 2);
+  }
+};
+
+/// A cell near the corner of the current stretch.
+template <class Body>
+struct TileCell {
+  static constexpr int width = tile_width + 2 * Body::reach_x;
+  static constexpr int area = width * (tile_height + 2 * Body::reach_y);
+  /// One plane more than the stencil spans, so that one barrier a step is enough.
+  static constexpr int planes = 2 * Body::reach_z + 2;
+
+  const Word (&corner)[3];
+  unsigned x, y, z;
+  int plane = 0;  ///< In the ring.
+
+  ONEPASS_INLINE static double* ring(int plane) {
+    return reinterpret_cast<double*>(shared_memory + Body::layout.ring) +
+           plane * (Body::staged * area);
+  }
+
+  ONEPASS_INLINE Word index(int axis) const {
+    return corner[axis] + (axis == 0 ? x : axis == 1 ? y : z);
+  }
+
+  template <class T>
+  ONEPASS_INLINE const T* element(int field) const {
+    return reinterpret_cast<const T*>(tile_address(field, x, y, z));
+  }
+
+  template <class T>
+  ONEPASS_INLINE T load(int field, int /*x*/, int /*y*/, int /*z*/) const {
+    return __ldg(element<T>(field));
+  }
+
+  ONEPASS_INLINE double staged(int value, int dx, int dy, int dz) const {
+    int at = plane + dz;
+    if (dz > 0 && at >= planes) at -= planes;
+    if (dz < 0 && at < 0) at += planes;
+    return ring(at)[value * area + static_cast<int>(y * width + x) + dy * width + dx];
+  }
+};
+
+/// A stretch, as the whole thread block marches it. Plane z is staged while the plane reach_z
+/// behind it is folded. Each thread stages `turns` cells of a plane.
+template <class Body>
+class TileMarch {
+ public:
+  ONEPASS_INLINE TileMarch(const Context& context, const Walk& walk, const Stretch& stretch)
+      : end_(stretch.steps + 2 * Body::reach_z), inside_(stretch.inside > 0) {
+    const unsigned lane[3] = {threadIdx.x % tile_width, threadIdx.x / tile_width, 0};
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) corner_[axis] = stretch.start[axis] - lane[axis];
+    const unsigned width = min(walk.cells[0] - corner_[0], Word{tile_width}) + 2 * reach(0);
+    const unsigned height = min(walk.cells[1] - corner_[1], Word{tile_height}) + 2 * reach(1);
+    compact_ = point_views(context, walk, {width, height, end_});
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) corner_[axis] += walk.origin[axis] - reach(axis);
+
+      // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      const unsigned at = threadIdx.x + turn * block_threads;
+      staged_[turn] = column(min(at % Cell::width, width - 1), min(at / Cell::width, height - 1));
+    }
+    own_ = column(min(lane[0] + reach(0), width - reach(0) - 1),
+                  min(lane[1] + reach(1), height - reach(1) - 1));
+  }
+
+  ONEPASS_INLINE void run(Body& body) const {
+    request(0);
+    int plane = 0;
+#pragma unroll 1
+    for (unsigned z = 0; z < end_; ++z) {
+      wait_for_copies();
+      CopySlots arrived = slots();
+      stage(body, arrived, z, plane);
+      const typename Body::Loaded loaded = Body::load(arrived);
+      if (z + 1 < end_) request(z + 1);
+      __syncthreads();
+      if (inside_ && z >= 2 * reach(2)) {
+        const int centre = plane - reach(2) + (plane < reach(2) ? Cell::planes : 0);
+        body.fold(Cell{corner_, own_.x, own_.y, z - reach(2), centre}, loaded);
+      }
+      plane = plane + 1 == Cell::planes ? 0 : plane + 1;
+    }
+  }
+
+ private:
+  using Cell = TileCell<Body>;
+  static constexpr int turns = (Cell::area + block_threads - 1) / block_threads;
+
+  struct Column {
+    unsigned x, y, packed;
+  };
+
+  __device__ static constexpr int reach(int axis) {
+    return axis == 0 ? Body::reach_x : axis == 1 ? Body::reach_y : Body::reach_z;
+  }
+
+  ONEPASS_INLINE static CopySlots slots() {
+    return {shared_memory + Body::layout.copies + 8 * threadIdx.x};
+  }
+
+  ONEPASS_INLINE Column column(unsigned x, unsigned y) const {
+    return {x, y,
+            compact_ ? ColumnCell<true>::column_of(x, y) : ColumnCell<false>::column_of(x, y)};
+  }
+
+  /// Returns whether the fields are compact.
+  ONEPASS_INLINE bool point_views(const Context& context, const Walk& walk,
+                                  const unsigned (&extent)[3]) const {
+    __syncthreads();
+    bool compact = true;
+    for (int field = threadIdx.x; field < Body::fields; field += block_threads) {
+      FieldView view = context.view(walk.block, field);
+      Word span = 0;
+#pragma unroll
+      for (int axis = 0; axis < 3; ++axis) {
+        view.data += (corner_[axis] - reach(axis)) * view.strides[axis];
+        compact &=
+            field >= Body::reads || view.strides[axis] == context.view(walk.block, 0).strides[axis];
+        span += abs(view.strides[axis]) * extent[axis];
+      }
+      compact &= span < Word{4} << 31;
+      views()[field] = view;
+    }
+    return __syncthreads_and(compact);
+  }
+
+  template <class As>
+  ONEPASS_INLINE void request_as(unsigned z) const {
+    constexpr int count = (Body::layout.end - Body::layout.copies) / copy_slot_bytes;
+    CopyList<count> list;
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      Body::load_staged(AddressRecorder<As, count>{{staged_[turn].packed, z}, list});
+    }
+    Body::load(AddressRecorder<As, count>{{own_.packed, max(z, 2 * reach(2)) - reach(2)}, list});
+    list.send(slots());
+  }
+
+  ONEPASS_INLINE void request(unsigned z) const {
+    compact_ ? request_as<ColumnCell<true>>(z) : request_as<ColumnCell<false>>(z);
+  }
+
+  ONEPASS_INLINE void stage(Body& body, CopySlots& arrived, unsigned z, int plane) const {
+    typename Body::StagedLoaded sources[turns];
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) sources[turn] = Body::load_staged(arrived);
+    // The writes come last. Beside them, each quotient would be moved into its write's branch,
+    // with a reciprocal of its own.
+    double values[turns][Body::staged];
+    with_math([&](auto& math) {
+#pragma unroll
+      for (int turn = 0; turn < turns; ++turn) {
+        const Cell cell{corner_, staged_[turn].x, staged_[turn].y, z};
+        body.stage(cell, sources[turn], math, values[turn]);
+      }
+    });
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      const unsigned at = threadIdx.x + turn * block_threads;
+      if (turn + 1 == turns && at >= Cell::area) break;
+#pragma unroll
+      for (int i = 0; i < Body::staged; ++i)
+        Cell::ring(plane)[i * Cell::area + at] = values[turn][i];
+    }
+  }
+
+  unsigned end_;
+  bool inside_;
+  bool compact_;
+  Word corner_[3];
+  Column staged_[turns];
+  Column own_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,38 @@
+#pragma once
+// One pass on the GPU: its kernel, and the tables that share out its work.
+
+#include "reductions/cuda/executor.hpp"
+#include "reductions/cuda/module.hpp"
+#include "reductions/cuda/schedule.hpp"
+
+namespace onepass::detail {
+
+class Launcher {
+ public:
+  /// It compiles the kernel, unless the process has it or `binary` is not empty.
+  Launcher(const Graph& graph, const Plan& plan, std::size_t pass, const Target& target,
+           const std::string& binary);
+
+  [[nodiscard]] const std::string& binary() const { return module_->binary; }
+  [[nodiscard]] bool feeds() const { return source_.feeds; }
+  void launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
+
+  /// The caller sets those that belong to the whole plan: views, table and records.
+  ArgumentsWithTables arguments{};
+
+ private:
+  void lay_out(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
+
+  const Graph& graph_;
+  const Pass& pass_;
+  bool flat_;
+  KernelSource source_;
+  std::shared_ptr<const Module> module_;
+  int resident_ = 1;
+  std::uint64_t version_ = 0;
+  Buffer tables_;
+  Buffer open_;
+  dim3 thread_blocks_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,39 @@
+#include <bit>
+#include <map>
+#include <mutex>
+
+#include "reductions/base/cuda.hpp"
+#include "reductions/cuda/executor.hpp"
+
+namespace onepass::detail {
+
+Buffer gpu_buffer(std::size_t bytes, Memory memory, bool recycled) {
+  const auto fresh = [memory](std::size_t size) {
+    return memory == Memory::device ? Buffer(device_array<char>(size))
+                                    : Buffer(pinned_array<char>(size));
+  };
+  if (!recycled || bytes > tuning::recycled_bytes) return fresh(bytes);
+  static std::mutex mutex;
+  // Never destroyed: CUDA's runtime may be gone by then.
+  static auto* const spare = new std::multimap<std::tuple<int, Memory, std::size_t>, Buffer>;
+  constexpr std::size_t page = 4096;
+  const std::tuple key{current_gpu(), memory, std::bit_ceil(std::max(bytes, page))};
+  const std::lock_guard lock(mutex);
+  const auto kept = spare->extract(key);
+  const Buffer buffer = kept ? kept.mapped() : fresh(std::get<2>(key));
+  return {buffer.get(), [key, buffer](char* /*memory*/) {
+            const std::lock_guard returning(mutex);
+            spare->emplace(key, buffer);
+          }};
+}
+
+void check_reachable(const void* pointer, const char* what, const char* user) {
+  require_gpu(user);
+  require_device_memory(pointer, what);
+}
+
+void wait_for_stream(void* stream) {
+  check_cuda(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+}
+
+}  // namespace onepass::detail

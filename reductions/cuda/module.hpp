@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "reductions/base/cuda.hpp"
+
+namespace onepass::detail {
+
+struct Module {
+  std::string binary;
+  CudaOwner<cudaLibrary_t, cudaLibraryUnload> library;
+  cudaKernel_t kernel = nullptr;
+};
+
+/// The kernel of this source, which the process keeps. If it is new, it is loaded from `binary`, or
+/// compiled if that is empty.
+std::shared_ptr<const Module> load_module(const std::string& source, int architecture,
+                                          const std::string& binary = {});
+
+}  // namespace onepass::detail

@@ -1,0 +1,62 @@
+#pragma once
+// One record on its way over the ranks, in an envelope that shows whether they agree.
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reductions/accumulators/kinds.hpp"
+#include "reductions/runtime/communicator.hpp"
+
+namespace onepass::detail {
+
+/// What must be the same on every rank.
+struct Stamp {
+  Word step = 0;
+  double time = 0;
+  Bits job = 0;     ///< Tells apart all that a rank may ask for, and so the layouts of records.
+  Bits inputs = 0;  ///< A hash.
+};
+
+/// Each is set after the all-reduce if any rank set it.
+struct Flags {
+  bool failed = false;
+  bool waits = false;  ///< For this record, before it returns to its host.
+};
+
+class AllReduce {
+ public:
+  /// With several ranks, a padded message has room for a record of at least `padding` words.
+  AllReduce(const Communicator& comm, Word padding);
+  AllReduce(const AllReduce&) = delete;
+  AllReduce& operator=(const AllReduce&) = delete;
+  ~AllReduce();
+
+  static Word envelope_words();
+  /// Prepares for records of this size, so that sending them allocates nothing. None may be active.
+  void reserve(Word words, bool padded);
+
+  /// Where the record is written before start(), and read once test() is true.
+  std::span<Word> record(Word words);
+  void start(const PerKind& items, bool padded, const Stamp& stamp, Flags flags);
+  bool test(bool wait);
+  [[nodiscard]] bool active() const { return request_ != MPI_REQUEST_NULL; }
+
+  [[nodiscard]] Flags flags() const;
+  /// How the stamps differed, if they did. Then, or after a failure, the record means nothing.
+  [[nodiscard]] std::string disagreement() const;
+
+ private:
+  [[nodiscard]] Word message_words(Word words, bool padded) const;
+
+  const Communicator& comm_;
+  Word padding_;
+  MPI_Op merge_ = MPI_OP_NULL;
+  /// By size. A message is one element, because MPI may hand an operator any run of elements.
+  std::map<Word, MPI_Datatype> types_;
+  std::vector<Word> message_;
+  MPI_Request request_ = MPI_REQUEST_NULL;
+};
+
+}  // namespace onepass::detail
