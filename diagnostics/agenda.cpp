@@ -59,10 +59,28 @@ void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) 
   if (!fault.empty()) throw InputError(suspects[0].definition->label() + fault);
 }
 
+std::string summary_of(const Mesh& mesh) {
+  const Geometry& geometry = mesh.geometry;
+  const auto digest = [](const auto& list) {
+    return hash_of({reinterpret_cast<const char*>(list.data()), std::span(list).size_bytes()});
+  };
+  std::string text = fmt::format("coordinates {}, volume {}\nmake_ghosts {}\nrefinement {:x}\n",
+                                 static_cast<int>(geometry.coordinates),
+                                 quote(geometry.volume) + std::to_string(digest(geometry.volume)),
+                                 geometry.make_ghosts, digest(geometry.refinement));
+  for (int axis = 0; axis < 3; ++axis) {
+    text += fmt::format("{} {}, faces {:x}, centres {:x}\n", "xyz"[axis],
+                        mesh.periodic(axis) ? "periodic" : "walled", digest(geometry.faces[axis]),
+                        digest(geometry.centres[axis]));
+  }
+  return text;
+}
+
 }  // namespace
 
 Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   definitions.restart();
+  definitions.translate("dV", "");  // Checks the volume, even if nothing uses it.
   for (const Definition& definition : definitions.all()) {
     if (!is_diagnostic(definition)) definitions.translate(definition);
   }
@@ -199,8 +217,17 @@ std::string Agenda::manifest(const Definitions& definitions) const {
                                  fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
                                  fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "),
                                  grid.order, grid.partial ? ", partial" : "");
+  text += summary_of(definitions.graph().mesh());
   for (const Definition& definition : definitions.all()) {
-    text += fmt::format("{}: {}\n", definition.name, printable(definition.expression.text));
+    std::string places;
+    for (int axis = 0; axis < 3; ++axis) {
+      const Place place = definition.location[axis];
+      if (place != Place::centre)
+        places += fmt::format("{} {} faces ", place == Place::lower_face ? "lower" : "upper",
+                              "xyz"[axis]);
+    }
+    text +=
+        fmt::format("{}: {}{}\n", definition.name, places, printable(definition.expression.text));
   }
   for (const Diagnostic& diagnostic : diagnostics) {
     text += fmt::format("{} enabled\n", diagnostic.definition->name);

@@ -11,7 +11,7 @@
 namespace onepass::detail {
 namespace {
 
-/// An extreme's value, index and position.
+/// An extreme's value, index and position. Where there are levels, its level follows.
 constexpr std::size_t extreme_width = 7;
 
 class LayoutBuilder {
@@ -45,6 +45,7 @@ class LayoutBuilder {
       shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
       column({name + "_index", "axis", true, 3, common});
       column({name + "_position", "axis", false, 3, common});
+      if (graph_.mesh().refined()) column({name + "_level", "", true, 1, common});
     }
   }
 
@@ -70,7 +71,7 @@ class LayoutBuilder {
     scale.name = {"xyz"[axis]};
     if (owners_.contains(scale.name)) return scale.name;  // No definition can have that name.
     for (std::int64_t i = 0; i < graph_.grid().cells[axis]; ++i) {
-      scale.values.push_back(graph_.grid().centre(axis, i));
+      scale.values.push_back(graph_.mesh().centre(axis, i));
     }
     shared(scale);
     return scale.name;
@@ -118,21 +119,24 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
 }
 
 std::size_t width_of(const Graph& graph, const Translation& translation) {
-  return translation.recorded == Recorded::extreme ? extreme_width : graph.width(translation.node);
+  return translation.recorded == Recorded::extreme
+             ? extreme_width + (graph.mesh().refined() ? 1 : 0)
+             : graph.width(translation.node);
 }
 
-void fill(const Grid& grid, const Translation& translation, const Values& values,
+void fill(const Mesh& mesh, const Translation& translation, const Values& values,
           std::span<double> out) {
   std::ranges::copy(values[translation.node], out.begin());
   if (translation.recorded != Recorded::extreme) return;
-  auto cell = static_cast<std::int64_t>(values[translation.cell][0]);
-  const bool found = cell >= 0;
+  const auto number = static_cast<std::int64_t>(values[translation.cell][0]);
+  const auto [level, cell] =
+      number < 0 ? std::pair(-1, Index3{-1, -1, -1}) : mesh.cell_numbered(number);
   for (int axis = 0; axis < 3; ++axis) {
-    const std::int64_t index = found ? cell % grid.cells[axis] : -1;
-    cell /= grid.cells[axis];
-    out[1 + axis] = static_cast<double>(index);
-    out[4 + axis] = found ? grid.centre(axis, index) : not_a_number();
+    out[1 + axis] = static_cast<double>(cell[axis]);
+    out[4 + axis] =
+        number < 0 ? not_a_number() : mesh.centre(axis, cell[axis], mesh.level(level).ratio[axis]);
   }
+  if (mesh.refined()) out[extreme_width] = level;
 }
 
 }  // namespace onepass::detail

@@ -15,8 +15,13 @@ std::optional<double> whole_number(double typed) {
   return std::abs(typed - whole) <= round_off ? std::optional(whole) : std::nullopt;
 }
 
-Constants::Constants(const std::optional<Grid>& grid)
-    : definitions_(std::make_shared<Definitions>(grid)) {}
+Constants::Constants(const std::optional<Grid>& grid, Geometry geometry)
+    : definitions_(std::make_shared<Definitions>(grid)) {
+  const DefaultFloatMode mode;
+  // The host's own volume may use fields, which are unknown here. It is no constant.
+  if (!geometry.volume.empty()) geometry.volume = "x";
+  if (grid) definitions_->set_mesh(std::make_shared<Mesh>(*grid, std::move(geometry)));
+}
 
 void Constants::define(const std::string& name, const Expression& value) {
   const DefaultFloatMode mode;

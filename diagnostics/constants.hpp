@@ -5,7 +5,7 @@
 #include <string>
 
 #include "onepass/expression.hpp"
-#include "onepass/grid.hpp"
+#include "onepass/geometry.hpp"
 
 namespace onepass::detail {
 
@@ -18,7 +18,7 @@ std::optional<double> whole_number(double typed);
 class Constants {
  public:
   /// With a grid, expressions may use its spacings.
-  explicit Constants(const std::optional<Grid>& grid);
+  explicit Constants(const std::optional<Grid>& grid, Geometry geometry = {});
 
   void define(const std::string& name, const Expression& value);
   /// Nothing if the expression is not a constant. `label` says what it is.

@@ -60,7 +60,14 @@ std::string Definition::label() const {
 }
 
 Definitions::Definitions(const std::optional<Grid>& grid)
-    : has_grid_(grid.has_value()), graph_(grid.value_or(Grid{})) {}
+    : has_grid_(grid.has_value()),
+      mesh_(std::make_shared<Mesh>(grid.value_or(Grid{}))),
+      graph_(mesh_) {}
+
+void Definitions::set_mesh(std::shared_ptr<const Mesh> mesh) {
+  mesh_ = std::move(mesh);
+  restart();
+}
 
 void Definitions::define(Definition definition) {
   const std::string& name = definition.name;
@@ -86,6 +93,7 @@ void Definitions::define(Definition definition) {
   names[name] = definitions_.size();
   definitions_.push_back(std::move(definition));
   translations_.clear();  // The new name may hide a built-in.
+  has_volume_ = false;
 }
 
 std::optional<std::size_t> Definitions::position_of(std::string_view name) const {
@@ -101,17 +109,38 @@ const Definition* Definitions::find(std::string_view name) const {
 }
 
 void Definitions::restart() {
-  graph_ = Graph(graph_.grid());
+  graph_ = Graph(mesh_);
+  graph_.readable = readable_;
+  has_volume_ = false;
   translations_.clear();
   history_keys_.clear();
 }
 
+void Definitions::translate_volume() {
+  if (has_volume_ || mesh_->geometry.volume.empty()) return;
+  graph_.own_volume = no_node;
+  translations_.clear();
+  const Expression expression(mesh_->geometry.volume);
+  const Syntax syntax = parse_or_report("volume: ", expression);
+  translate_names(syntax);
+  const Translation volume =
+      translate_terms({expression, syntax, "volume: ", "", static_cast<int>(max_definitions)});
+  if (graph_[volume.node].passes > 0 || graph_[volume.node].stateful) {
+    throw InputError("volume: it cannot use reductions or earlier rows");
+  }
+  graph_.own_volume = staggering::centre(graph_, {volume.node, volume.sites}).node;
+  translations_.clear();  // There, dV was that of the coordinates.
+  has_volume_ = true;
+}
+
 Translation Definitions::translate(const Definition& definition) {
+  translate_volume();
   translate_names({{.kind = SyntaxNode::Kind::name, .name = definition.name}});
   return translations_.at(&definition - definitions_.data());
 }
 
 Translation Definitions::translate(const Expression& expression, const std::string& label) {
+  translate_volume();
   const std::string start = prefix(expression.origin) + prefix(label);
   const Syntax syntax = parse_or_report(start, expression);
   translate_names(syntax);
@@ -154,17 +183,23 @@ void Definitions::translate_names(const Syntax& syntax) {
 Translation Definitions::translate_definition(std::size_t position) {
   const Definition& definition = definitions_[position];
   if (definition.syntax.empty()) {
-    return {.node = definition.role == Role::field ? graph_.field(definition.index)
-                                                   : graph_.input(definition.index),
-            .signature = hash_of(definition.name)};
+    Translation made{.signature = hash_of(definition.name)};
+    const bool stored = definition.role == Role::field;
+    made.node = stored ? graph_.field(definition.index, 0, definition.location != Location{})
+                       : graph_.input(definition.index);
+    for (int axis = 0; axis < 3 && stored; ++axis) {
+      made.sites[axis] = definition.location[axis] == Place::centre ? Site::centre : Site::face;
+    }
+    return made;
   }
-  const Translation translation =
+  Translation translation =
       translate_terms({definition.expression, definition.syntax, definition.label(),
                        definition.name, static_cast<int>(position)});
   const Node& node = graph_[translation.node];
   if (definition.role == Role::constant && node.form != Form::constant) {
     throw InputError(definition.label() + "it may use only numbers and other constants");
   }
+  if (definition.role == Role::constant) translation.sites = {};
   if (definition.role == Role::diagnostic && node.per_cell) {
     throw InputError(definition.label() +
                      "it varies from cell to cell, or mixes profiles along different axes; wrap it "
@@ -191,9 +226,9 @@ Translation Definitions::translate_terms(const Subject& subject) {
       } else {
         const auto at = [&](std::size_t i) {
           return i < term.arguments.size() ? operand(syntax, translations, term.arguments[i].term)
-                                           : no_node;
+                                           : Sited{};
         };
-        translation.node = graph_.operate(term.op, at(0), at(1));
+        translation = Translation::of(staggering::operate(graph_, term.op, {at(0), at(1)}));
         if (timed) translation.node = allow_for_round_off(graph_, translation.node);
       }
       translation.timed |= timed;
@@ -222,11 +257,18 @@ Translation Definitions::translate_terms(const Subject& subject) {
 Translation Definitions::translate_name(const SyntaxNode& term, const std::string& user) {
   if (const auto position = position_of(term.name)) return translations_.at(*position);
   const auto which = static_cast<int>(std::ranges::find(reserved, term.name) - reserved.begin());
+  // These two are not reserved.
+  if (has_grid_ && (term.name == "dV" || term.name == "level")) {
+    return {.node = term.name == "dV" ? geometry::volume(graph_) : geometry::level(graph_),
+            .signature = hash_of(term.name),
+            .sites = at_centres};
+  }
   if (which == std::ssize(reserved)) {
     std::vector<std::string> names;
     names.reserve(definitions_.size());
     for (const Definition& definition : definitions_) names.push_back(definition.name);
     names.insert(names.end(), reserved.begin(), reserved.end() - 3);
+    if (has_grid_) names.insert(names.end(), {"dV", "level"});
     throw ExpressionFault(term.position,
                           "unknown name " + quote(term.name) + suggestion(term.name, names, user));
   }
@@ -236,9 +278,12 @@ Translation Definitions::translate_name(const SyntaxNode& term, const std::strin
   const int third = which % 3;
   const NodeId node = which < 3   ? geometry::position(graph_, third)
                       : which < 6 ? graph_.cell_index(third)
-                      : which < 9 ? graph_.constant(graph_.grid().spacing(third))
+                      : which < 9 ? geometry::width(graph_, third)
                                   : graph_.input(third);
-  return {.node = node, .signature = hash_of(term.name), .timed = term.name == "t"};
+  return {.node = node,
+          .signature = hash_of(term.name),
+          .timed = term.name == "t",
+          .sites = which >= 3 && which < 9 ? at_centres : Sites{}};
 }
 
 }  // namespace onepass::detail

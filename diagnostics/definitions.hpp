@@ -26,6 +26,7 @@ struct Definition {
   Expression expression;
   Details details = {};
   int index = 0;  ///< A field's number or a parameter's slot.
+  Location location = {};
   Syntax syntax = {};
 
   /// The start of a message about it: its origin, role and name.
@@ -38,6 +39,10 @@ class Definitions {
   /// Without a grid, only expressions that do not depend on one may be translated.
   explicit Definitions(const std::optional<Grid>& grid);
 
+  /// Restarts.
+  void set_mesh(std::shared_ptr<const Mesh> mesh);
+  /// How far the fields can be read, from the next restart on.
+  void set_readable(std::map<int, Extent> readable) { readable_ = std::move(readable); }
   void define(Definition definition);
   /// The user's definition of a name, or else the built-in one, or else null.
   [[nodiscard]] const Definition* find(std::string_view name) const;
@@ -63,6 +68,7 @@ class Definitions {
     int owner;
   };
 
+  void translate_volume();
   /// Translates what a syntax refers to, depth first without recursion.
   void translate_names(const Syntax& syntax);
   Translation translate_definition(std::size_t position);
@@ -71,6 +77,9 @@ class Definitions {
   [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
 
   bool has_grid_;
+  std::shared_ptr<const Mesh> mesh_;
+  std::map<int, Extent> readable_;
+  bool has_volume_ = false;
   Graph graph_;
   std::vector<Definition> definitions_;
   std::map<std::string, std::size_t, std::less<>> names_;

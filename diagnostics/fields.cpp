@@ -3,143 +3,248 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
-#include "reductions/runtime/cover.hpp"
 
 namespace onepass::detail {
 
-void Fields::add(const std::string& name) {
-  names_.push_back(name);
-  types_.push_back(Type::float64);
-  ghosts_.emplace_back();
-  blocks_.fields.emplace_back();
+void Fields::add(const std::string& name, const Location& location) {
+  fields_.push_back({name, location});
 }
 
 void Fields::set(int field, std::span<const View> views) {
-  blocks_.fields[field].assign(views.begin(), views.end());
-  if (!views.empty() && agreed_version_ == 0) types_[field] = views[0].type;
+  fields_[field].views.assign(views.begin(), views.end());
+  if (!views.empty() && agreed_version_ == 0) fields_[field].type = views[0].type;
   ++blocks_.view_version;
 }
 
-void Fields::set_boxes(std::span<const Box> boxes) {
+void Fields::set_boxes(std::span<const Box> boxes, std::span<const int> levels) {
   host_boxes_.assign(boxes.begin(), boxes.end());
+  levels_.assign(levels.begin(), levels.end());
   boxes_given_ = true;
   ++blocks_.layout_version;
   ++blocks_.view_version;
 }
 
+std::vector<Box> Fields::find_boxes() const {
+  if (boxes_given_) return host_boxes_;
+  const Grid& grid = mesh_->grid;
+  if (fields_.empty()) return std::vector(comm_.rank() == 0 ? 1 : 0, Box{grid.origin, grid.cells});
+  std::vector<Box> boxes(fields_[0].views.size());
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto centred = std::ranges::find(
+        fields_, Place::centre, [&](const StoredField& field) { return field.location[axis]; });
+    const std::vector<View>& views = (centred == fields_.end() ? fields_[0] : *centred).views;
+    for (std::size_t block = 0; block < std::min(boxes.size(), views.size()); ++block) {
+      boxes[block].first[axis] = views[block].box.first[axis];
+      boxes[block].cells[axis] = views[block].box.cells[axis];
+    }
+  }
+  return boxes;
+}
+
+std::map<int, Extent> Fields::readable(bool everywhere) const {
+  if (mesh_->geometry.make_ghosts) return {};
+  const std::vector<Box> boxes = find_boxes();
+  // How far down, then how far up.
+  std::vector<std::int64_t> reaches(6 * fields_.size(), INT_MAX);
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    for (std::size_t block = 0; block < std::min(boxes.size(), fields_[i].views.size()); ++block) {
+      const Extent extent = fields_[i].readable(block, boxes[block]);
+      for (int axis = 0; axis < 3 && boxes[block].size() > 0; ++axis) {
+        reaches[6 * i + axis] = std::min(reaches[6 * i + axis], -extent.low[axis]);
+        reaches[6 * i + 3 + axis] = std::min(reaches[6 * i + 3 + axis], extent.high[axis]);
+      }
+    }
+  }
+  if (everywhere) {
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, reaches.data(), static_cast<int>(reaches.size()),
+                            MPI_INT64_T, MPI_MIN, comm_.get()));
+  }
+  std::map<int, Extent> extents;
+  for (int i = 0; i < std::ssize(fields_); ++i) {
+    const std::int64_t* own = &reaches[6 * i];
+    extents[i] = {{-own[0], -own[1], -own[2]}, {own[3], own[4], own[5]}};
+  }
+  return extents;
+}
+
 void Fields::require(const Plan& plan) {
-  // A tile reads the same halo of every field in it, whichever way each is differenced.
-  for (const int field : plan.shifted_fields) ghosts_[field] = plan.reach;
-}
-
-void Fields::check_ghosts(const Plan& plan) const {
-  for (const int field : plan.shifted_fields) {
-    for (std::size_t block = 0; block < host_boxes_.size(); ++block)
-      check_view(field, block, plan.reach);
+  for (const auto& [index, extent] : plan.extents) {
+    StoredField& field = fields_[index];
+    const Extent before = field.required;
+    field.required.include(extent);
+    field.required.include(field.own_faces());
+    if (field.required != before) ++blocks_.layout_version;
+  }
+  for (const Pass& pass : plan.passes) {
+    for (const Group& group : pass.groups) {
+      numbers_cells_ |= group.count[Accumulator::LeastCell] > 0 && group.region == Region{};
+    }
   }
 }
 
-bool Fields::agree(const Communicator& comm, Backend wanted) {
-  if (!boxes_given_ && !names_.empty()) {
-    host_boxes_.clear();
-    for (const View& view : blocks_.fields[0]) host_boxes_.push_back(view.box);
-  } else if (!boxes_given_ && comm.rank() == 0) {
-    host_boxes_ = {{grid_.origin, grid_.cells}};
-  }
-  check_all_boxes(comm);
-  blocks_.boxes = host_boxes_;
-  for (Box& box : blocks_.boxes) {
-    for (int axis = 0; axis < 3; ++axis) box.first[axis] -= grid_.origin[axis];
-  }
+bool Fields::agree(Backend wanted) {
+  const auto settled = [&] {
+    std::vector<std::tuple<Type, bool, bool>> states;
+    states.reserve(fields_.size());
+    for (const StoredField& field : fields_)
+      states.emplace_back(field.type, field.copied, field.lacks_faces && field.copied);
+    return std::pair(states, backend_);
+  };
+  const auto before = settled();
+  ghosts_.reset();
+  arrange_blocks();
+  agree_on_fields(wanted);
+  checked_version_ = 0;
+  together(comm_.get(), [&] {
+    check();
+    std::vector<Ghosts::Field> copied;
+    for (int i = 0; i < std::ssize(fields_); ++i) {
+      if (fields_[i].copied)
+        copied.push_back({i, fields_[i].type, fields_[i].location, fields_[i].required});
+    }
+    if (copied.empty()) return;
+    ghosts_.emplace(comm_, *mesh_, hierarchy_.all, blocks_, copied, backend_);
+    copies_ = blocks_;
+    ghosts_->point_to_copies(copies_);
+  });
+  agreed_version_ = blocks_.layout_version;
+  return before != settled();
+}
 
-  // A rank without cells learns from the others: each field's type, then where the memory is.
-  std::vector<int> seen(names_.size() + 1, -1);
-  for (std::size_t field = 0; field < names_.size(); ++field) {
-    for (const View& view : blocks_.fields[field]) {
-      if (view.box.size() == 0) continue;
-      seen[field] = static_cast<int>(view.type);
-      seen.back() = std::max(seen.back(), static_cast<int>(view.memory));
+void Fields::arrange_blocks() {
+  std::vector<OwnedBlock> own;
+  together(comm_.get(), [&] {
+    for (int axis = 0; axis < 3 && !boxes_given_ && !fields_.empty(); ++axis) {
+      const auto is_centred = [&](const StoredField& field) {
+        return field.location[axis] == Place::centre;
+      };
+      if (std::ranges::any_of(fields_, is_centred)) continue;
+      throw InputError(fmt::format(
+          "every field lies on {} faces, so set_blocks() must give the cells", "xyz"[axis]));
+    }
+    host_boxes_ = find_boxes();
+    if (levels_.empty()) levels_.resize(host_boxes_.size());
+    if (levels_.size() != host_boxes_.size()) {
+      throw InputError(fmt::format("set_blocks() has {} levels for {} blocks", levels_.size(),
+                                   host_boxes_.size()));
+    }
+    for (std::size_t block = 0; block < host_boxes_.size(); ++block) {
+      Box& box = own.emplace_back(OwnedBlock{host_boxes_[block], levels_[block], comm_.rank()}).box;
+      for (int axis = 0; axis < 3; ++axis) box.first[axis] -= mesh_->grid.origin[axis];
+    }
+  });
+  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_);
+  blocks_.boxes = hierarchy_.pieces;
+  std::vector<int> levels;
+  levels.reserve(hierarchy_.parents.size());
+  for (const std::size_t parent : hierarchy_.parents) levels.push_back(levels_[parent]);
+  mesh_->tabulate(blocks_, levels);
+  ++blocks_.view_version;
+}
+
+/// A rank without cells learns from the others.
+void Fields::agree_on_fields(Backend wanted) {
+  // For each field its type and whether it lacks a face, then where the memory is.
+  std::vector<int> seen(2 * fields_.size() + 1, -1);
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    for (std::size_t block = 0; block < std::min(host_boxes_.size(), fields_[i].views.size());
+         ++block) {
+      if (host_boxes_[block].size() == 0) continue;
+      const Extent has = fields_[i].readable(block, host_boxes_[block]);
+      Extent with_faces = has;
+      with_faces.include(fields_[i].own_faces());
+      seen[2 * i] = static_cast<int>(fields_[i].views[block].type);
+      seen[2 * i + 1] = std::max(seen[2 * i + 1], with_faces == has ? 0 : 1);
+      seen.back() = std::max(seen.back(), static_cast<int>(fields_[i].views[block].memory));
     }
   }
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, seen.data(), static_cast<int>(seen.size()), MPI_INT,
-                          MPI_MAX, comm.get()));
-  const auto before = std::pair(types_, backend_);
-  for (std::size_t field = 0; field < names_.size(); ++field) {
-    if (seen[field] >= 0) types_[field] = static_cast<Type>(seen[field]);
+                          MPI_MAX, comm_.get()));
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    StoredField& field = fields_[i];
+    if (seen[2 * i] >= 0) field.type = static_cast<Type>(seen[2 * i]);
+    field.lacks_faces = seen[2 * i + 1] > 0;
+    field.copied = mesh_->geometry.make_ghosts && field.required != Extent{} &&
+                   (field.lacks_faces || field.ghosts_in(field.required) != Index3{});
   }
   if (wanted != Backend::automatic) {
     backend_ = wanted;
   } else if (seen.back() >= 0 || backend_ == Backend::automatic) {
     backend_ = seen.back() == static_cast<int>(Memory::device) ? Backend::cuda : Backend::cpu;
   }
-  checked_version_ = 0;
-  together(comm.get(), [&] { check(); });
-  agreed_version_ = blocks_.layout_version;
-  return before != std::pair(types_, backend_);
 }
 
-void Fields::check_all_boxes(const Communicator& comm) const {
-  constexpr int words = sizeof(Box) / sizeof(std::int64_t);
-  const int mine = words * static_cast<int>(host_boxes_.size());
-  std::vector<int> counts(comm.rank() == 0 ? comm.size() : 0);
-  check_mpi(MPI_Gather(&mine, 1, MPI_INT, counts.data(), 1, MPI_INT, 0, comm.get()));
-  std::vector<int> starts(counts.size());
-  std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
-  std::vector<int> owners;
-  for (int rank = 0; rank < std::ssize(counts); ++rank) {
-    owners.insert(owners.end(), counts[rank] / words, rank);
+void Fields::check_views(const StoredField& field, const Extent& read) const {
+  if (field.views.size() != host_boxes_.size()) {
+    throw InputError(fmt::format("field '{}' has {} views for this rank's {} blocks", field.name,
+                                 field.views.size(), host_boxes_.size()));
   }
-  std::vector<Box> boxes(owners.size());
-  check_mpi(MPI_Gatherv(host_boxes_.data(), mine, MPI_INT64_T, boxes.data(), counts.data(),
-                        starts.data(), MPI_INT64_T, 0, comm.get()));
-  together(comm.get(), [&] {
-    if (comm.rank() == 0) check_cover(grid_, boxes, owners);
-  });
+  for (std::size_t block = 0; block < host_boxes_.size(); ++block) {
+    field.check(block, host_boxes_[block], read, *mesh_,
+                backend_ == Backend::cuda ? Memory::device : Memory::host);
+  }
 }
 
 void Fields::check() {
   if (checked_version_ == blocks_.view_version) return;
-  for (std::size_t field = 0; field < names_.size(); ++field) {
-    if (blocks_.fields[field].size() != host_boxes_.size()) {
-      throw InputError(fmt::format("field '{}' has {} views for this rank's {} blocks",
-                                   names_[field], blocks_.fields[field].size(),
-                                   host_boxes_.size()));
+  blocks_.fields.resize(fields_.size());
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    check_views(fields_[i], fields_[i].required);
+    blocks_.fields[i].resize(blocks_.boxes.size());
+    for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
+      blocks_.fields[i][piece] =
+          fields_[i].view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin);
     }
-    for (std::size_t block = 0; block < host_boxes_.size(); ++block) {
-      check_view(field, block, ghosts_[field]);
-    }
+  }
+  if (ghosts_) {
+    copies_.fields = blocks_.fields;
+    copies_.view_version = blocks_.view_version;
+    ghosts_->point_to_copies(copies_);
   }
   checked_version_ = blocks_.view_version;
 }
 
-void Fields::check_view(std::size_t field, std::size_t block, const Index3& ghosts) const {
-  const View& view = blocks_.fields[field][block];
-  const auto refuse = [&](const std::string& why) {
-    throw InputError(
-        fmt::format("field '{}', block {}: {}", names_[field], describe(view.box), why));
-  };
-  if (view.box != host_boxes_[block]) {
-    refuse(
-        fmt::format("expected block {}; all fields share their blocks, and only set_blocks() "
-                    "changes them",
-                    describe(host_boxes_[block])));
+void Fields::check(const Plan& plan) {
+  check();
+  for (const auto& [index, extent] : plan.extents) check_views(fields_[index], extent);
+}
+
+bool Fields::reads_copies(const Plan& plan) const {
+  return ghosts_ && std::ranges::any_of(plan.extents, [&](const auto& entry) {
+           const StoredField& field = fields_[entry.first];
+           return field.copied && (field.lacks_faces || field.ghosts_in(entry.second) != Index3{});
+         });
+}
+
+std::vector<Type> Fields::types_for(const Plan& plan) const {
+  const bool copies = reads_copies(plan);
+  std::vector<Type> types;
+  types.reserve(fields_.size() + 1);
+  for (const StoredField& field : fields_)
+    types.push_back(copies && field.copied ? Type::float64 : field.type);
+  return types;
+}
+
+void Fields::fill_copies(Pipeline& pipeline, void* stream) {
+  try {
+    ghosts_->fill(blocks_, stream, !pipeline.has_failed());
+  } catch (...) {
+    pipeline.fail(std::current_exception());
   }
-  if (view.box.size() == 0) return;
-  if (view.data == nullptr) refuse("its pointer is null");
-  if (view.type != types_[field]) refuse("its type differs from that of the field's other views");
-  if ((view.memory == Memory::device) != (backend_ == Backend::cuda)) {
-    refuse(backend_ == Backend::cuda ? "it is in host memory, but the back end is cuda"
-                                     : "it is in device memory, but the back end is cpu");
+}
+
+std::vector<View> Fields::in_pieces(std::span<const View> views) const {
+  const StoredField whole{.views = {views.begin(), views.end()}};
+  std::vector<View> pieces;
+  pieces.reserve(blocks_.boxes.size());
+  for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
+    pieces.push_back(
+        whole.view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin));
   }
-  for (int axis = 0; axis < 3; ++axis) {
-    if (view.ghosts[axis] >= ghosts[axis]) continue;
-    refuse(fmt::format("the derivatives need {} ghost cells along {}, and it has {}", ghosts[axis],
-                       "xyz"[axis], view.ghosts[axis]));
-  }
+  return pieces;
 }
 
 }  // namespace onepass::detail

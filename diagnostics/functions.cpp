@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "diagnostics/call.hpp"
 #include "diagnostics/constants.hpp"
 #include "diagnostics/history.hpp"
 #include "diagnostics/suggestion.hpp"
@@ -18,105 +19,14 @@
 namespace onepass::detail {
 namespace {
 
-/// One call's arguments, checked as they are asked for.
-class Call {
- public:
-  Call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations, int owner)
-      : graph_(graph),
-        syntax_(syntax),
-        translations_(translations),
-        term_(syntax[translations.size()]),
-        owner_(owner) {
-    for (const Argument& argument : term_.arguments) {
-      if (argument.keyword.empty()) {
-        if (!keywords_.empty()) fail("named arguments must come last");
-        positional_.push_back(operand(syntax, translations, argument.term));
-      } else if (!keywords_.try_emplace(argument.keyword, &argument).second) {
-        throw ExpressionFault(argument.position, quote(argument.keyword) + " is given twice");
-      }
-    }
-  }
-
-  Graph& graph() { return graph_; }
-  [[nodiscard]] int owner() const { return owner_; }
-  [[nodiscard]] std::size_t count() const { return positional_.size(); }
-  [[nodiscard]] NodeId at(std::size_t i) const { return i < count() ? positional_[i] : no_node; }
-
-  [[noreturn]] void fail(const std::string& message) const {
-    throw ExpressionFault(term_.position, fmt::format("{}(): {}", term_.name, message));
-  }
-
-  void expect(std::size_t arguments, const std::vector<std::string>& keywords = {}) const {
-    if (count() != arguments) {
-      fail(fmt::format("it takes {} unnamed argument{}, not {}", arguments,
-                       arguments == 1 ? "" : "s", count()));
-    }
-    for (const auto& [keyword, argument] : keywords_) {
-      if (std::ranges::find(keywords, keyword) != keywords.end()) continue;
-      throw ExpressionFault(
-          argument->position,
-          fmt::format(
-              "{}() has no argument {}{}", term_.name, quote(keyword),
-              keywords.empty() ? "" : fmt::format("; it has {}", fmt::join(keywords, ", "))));
-    }
-  }
-
-  [[nodiscard]] NodeId node(const std::string& keyword) const {
-    const auto found = keywords_.find(keyword);
-    return found == keywords_.end() ? no_node
-                                    : operand(syntax_, translations_, found->second->term);
-  }
-
-  [[nodiscard]] double constant(const std::string& keyword,
-                                std::optional<double> otherwise = {}) const {
-    const NodeId id = node(keyword);
-    if (id == no_node && otherwise) return *otherwise;
-    if (id == no_node) fail(fmt::format("it needs {}=", keyword));
-    if (graph_[id].form != Form::constant || is_nan(graph_[id].value)) {
-      throw ExpressionFault(keywords_.at(keyword)->position,
-                            keyword + "= must be a constant number");
-    }
-    return graph_[id].value;
-  }
-
-  /// The arguments of a reduction, which takes `where` and these keywords.
-  [[nodiscard]] Over over(std::vector<std::string> keywords) const {
-    keywords.emplace_back("where");
-    expect(1, keywords);
-    Over over{at(0), node("where"), node("weight")};
-    for (const NodeId id : {over.value, over.where, over.weight}) {
-      if (id != no_node && graph_[id].stateful) {
-        fail("rate, time_mean and time_integral cannot stand inside a reduction");
-      }
-    }
-    if (const auto by = keywords_.find("by"); by != keywords_.end()) {
-      const SyntaxNode& axis = syntax_[by->second->term];
-      if (axis.kind != SyntaxNode::Kind::name ||
-          (axis.name != "x" && axis.name != "y" && axis.name != "z")) {
-        throw ExpressionFault(by->second->position, "by= must be x, y or z");
-      }
-      over.keys[0] = graph_.cell_index(axis.name[0] - 'x');
-    }
-    return over;
-  }
-
- private:
-  Graph& graph_;
-  const Syntax& syntax_;
-  const std::vector<Translation>& translations_;
-  const SyntaxNode& term_;
-  int owner_;
-  std::vector<NodeId> positional_;
-  std::map<std::string, const Argument*> keywords_;
-};
-
 using Function = std::function<Translation(Call&)>;
 using Statistic = NodeId (*)(Graph&, const Over&);
 
 Function pointwise(Op op) {
   return [op](Call& call) -> Translation {
     call.expect(operand_count(op));
-    return {call.graph().operate(op, call.at(0), call.at(1), call.at(2))};
+    return Translation::of(
+        staggering::operate(call.graph(), op, {call.sited(0), call.sited(1), call.sited(2)}));
   };
 }
 
@@ -133,8 +43,12 @@ Function weighted(Statistic statistic) {
 }
 
 Function reduction_or_pair(Statistic statistic, Op op) {
-  return
-      [=](Call& call) { return (call.count() >= 2 ? pointwise(op) : reduction(statistic))(call); };
+  return [=](Call& call) -> Translation {
+    if (call.count() >= 2) return pointwise(op)(call);
+    Over over = call.over({"by"});
+    over.value = staggering::over_faces(call.graph(), op, call.sited(0));
+    return {statistic(call.graph(), over)};
+  };
 }
 
 Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
@@ -147,18 +61,32 @@ Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
 Function derivative(int axis) {
   return [axis](Call& call) -> Translation {
     call.expect(1);
-    return {geometry::derivative(call.graph(), call.at(0), axis, false)};
+    return Translation::of(staggering::derivative(call.graph(), call.sited(0), axis));
   };
 }
 
 Translation laplacian(Call& call) {
   call.expect(1);
-  Graph& graph = call.graph();
-  NodeId total = geometry::derivative(graph, call.at(0), 0, true);
-  for (const int axis : {1, 2}) {
-    total = graph.operate(Op::add, total, geometry::derivative(graph, call.at(0), axis, true));
+  return Translation::of(staggering::laplacian(call.graph(), call.sited(0)));
+}
+
+Translation centre(Call& call) {
+  call.expect(1);
+  return Translation::of({call.at(0), at_centres});
+}
+
+Translation shift(Call& call) {
+  call.expect(1, {"x", "y", "z"});
+  Sited value = call.sited(0);
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::optional<double> halves = whole_number(2 * call.constant({"xyz"[axis]}, 0));
+    if (!halves || std::abs(*halves) > 2 * max_reach) {
+      call.fail(fmt::format("{}= must be a whole or half number of cells, up to {}", "xyz"[axis],
+                            max_reach));
+    }
+    value = staggering::shift(call.graph(), value, axis, *halves / 2);
   }
-  return {total};
+  return Translation::of(value);
 }
 
 Translation histogram(Call& call) {
@@ -178,13 +106,14 @@ Translation histogram(Call& call) {
 
 Translation clip(Call& call) {
   call.expect(3);
-  const NodeId raised = call.graph().operate(Op::maximum, call.at(0), call.at(1));
-  return {call.graph().operate(Op::minimum, raised, call.at(2))};
+  const Sited raised =
+      staggering::operate(call.graph(), Op::maximum, {call.sited(0), call.sited(1)});
+  return Translation::of(staggering::operate(call.graph(), Op::minimum, {raised, call.sited(2)}));
 }
 
 Translation random(Call& call) {
   call.expect(1);
-  return {geometry::random(call.graph(), call.at(0))};
+  return Translation::of({geometry::random(call.graph(), call.at(0)), at_centres});
 }
 
 Translation probe(Call& call) {
@@ -253,6 +182,8 @@ const std::map<std::string, Function>& functions() {
       {"ddy", derivative(1)},
       {"ddz", derivative(2)},
       {"lap", laplacian},
+      {"shift", shift},
+      {"centre", centre},
       {"sum", reduction(statistics::sum)},
       {"integral", reduction(statistics::integral)},
       {"mean", weighted(statistics::mean)},
@@ -279,11 +210,11 @@ const std::map<std::string, Function>& functions() {
 
 }  // namespace
 
-NodeId operand(const Syntax& syntax, const std::vector<Translation>& translations, int term) {
+Sited operand(const Syntax& syntax, const std::vector<Translation>& translations, int term) {
   if (translations[term].recorded == Recorded::histogram) {
     throw ExpressionFault(syntax[term].position, "a histogram cannot be part of an expression");
   }
-  return translations[term].node;
+  return {translations[term].node, translations[term].sites};
 }
 
 Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
@@ -298,7 +229,12 @@ Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translati
   }
   Call call(graph, syntax, translations, owner);
   try {
-    return found->second(call);
+    Translation made = found->second(call);
+    // A result lies at the centres along the axes of its keys.
+    for (int axis = 0; axis < 3 && !graph[made.node].per_cell; ++axis) {
+      if ((graph[made.node].axes >> axis & 1U) != 0) made.sites[axis] = Site::centre;
+    }
+    return made;
   } catch (const InputError& error) {
     call.fail(error.what());
   }

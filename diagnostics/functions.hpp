@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "diagnostics/syntax.hpp"
-#include "reductions/compiler/graph.hpp"
+#include "reductions/compiler/staggering.hpp"
 
 namespace onepass::detail {
 
@@ -21,10 +21,13 @@ struct Translation {
   /// so it follows the language and not the graph.
   std::uint64_t signature = 0;
   bool timed = false;  ///< It is computed from t.
+  Sites sites{};
+
+  static Translation of(const Sited& value) { return {.node = value.node, .sites = value.sites}; }
 };
 
-/// The node of a term that something is computed from. Throws ExpressionFault for a histogram.
-NodeId operand(const Syntax& syntax, const std::vector<Translation>& translations, int term);
+/// A term that something is computed from. Throws ExpressionFault for a histogram.
+Sited operand(const Syntax& syntax, const std::vector<Translation>& translations, int term);
 
 /// The translation of a call, without its signature. `translations` has those of the earlier terms,
 /// and `owner` keeps apart the time series of different definitions. Throws ExpressionFault.

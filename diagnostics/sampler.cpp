@@ -54,7 +54,7 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
     cadences_.push_back(&progress_.outputs.at(name_of(output)));
   }
   fields_.require(agenda_.whole);
-  fields_.agree(comm_, options_.backend);
+  fields_.agree(options_.backend);
   compile(due_);
 
   together(comm_.get(), [&] {
@@ -83,7 +83,7 @@ Stamp Sampler::stamp(Bits job) const {
 void Sampler::agree_on_blocks() {
   if (!fields_.agreed()) {
     pipeline_.meet(stamp(new_blocks));
-    if (fields_.agree(comm_, options_.backend)) jobs_.clear();
+    if (fields_.agree(options_.backend)) jobs_.clear();
   }
   if (jobs_.empty()) compile(std::vector(due_.size(), true));
 }
@@ -91,9 +91,10 @@ void Sampler::agree_on_blocks() {
 Job& Sampler::compile(const std::vector<bool>& outputs) {
   std::unique_ptr<Job> job;
   together(comm_.get(), [&] {
-    job = std::make_unique<Job>(definitions_.graph(),
-                                Work{.results = agenda_.roots(outputs), .sums = options_.sums},
-                                fields_.backend(), Target{fields_.types(), comm_.size() == 1});
+    const Graph& graph = definitions_.graph();
+    Plan plan = make_plan(graph, {.results = agenda_.roots(outputs), .sums = options_.sums});
+    const Target target{fields_.types_for(plan), comm_.size() == 1};
+    job = std::make_unique<Job>(graph, std::move(plan), fields_.backend(), target);
     pipeline_.admit(*job);
   });
   job->share_kernels(comm_);
@@ -180,7 +181,10 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
     cadences_[o]->record(slot.due[o], now);
   }
   const bool waits = agenda_.stop && std::ranges::count(due_, true) > 0;
-  pipeline_.submit(job, {fields_.blocks(), inputs, stream, stamp(hash_of_outputs(due_)), waits});
+  fields_.with_ghosts(job.plan, pipeline_, stream, [&] {
+    pipeline_.submit(
+        job, {fields_.blocks_for(job.plan), inputs, stream, stamp(hash_of_outputs(due_)), waits});
+  });
 }
 
 void Sampler::deliver(const Slot& slot) {
@@ -203,7 +207,7 @@ void Sampler::deliver(const Slot& slot) {
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
     if (slot.due[o] == Due::no) continue;
     for (const std::size_t i : agenda_.outputs[o].diagnostics) {
-      fill(graph.grid(), agenda_.diagnostics[i].translation, values, latest_[i]);
+      fill(graph.mesh(), agenda_.diagnostics[i].translation, values, latest_[i]);
       sampled_[i] = true;
     }
   }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "diagnostics/sampler.hpp"
@@ -55,7 +54,12 @@ class Entered {
 
 struct Service::State {
   State(MPI_Comm host, const Grid& of, const Options& with)
-      : comm(host), grid(of), options(with), definitions(of), fields(of) {}
+      : comm(host),
+        given_grid(of),
+        mesh(std::make_shared<detail::Mesh>(of)),
+        options(with),
+        definitions(of),
+        fields(comm, mesh) {}
 
   void expect_unstarted() const {
     if (sampler) throw InputError("definitions must come before start() and the first sample()");
@@ -89,6 +93,10 @@ struct Service::State {
   void start() {
     if (closed) throw InputError("the service is closed");
     if (sampler) return;
+    // What follows would not match if the ranks had different numbers of fields.
+    check_same(comm, fmt::format("{} stored fields\nmake_ghosts {}\n", fields.all().size(),
+                                 mesh->geometry.make_ghosts));
+    definitions.set_readable(fields.readable(true));
     std::optional<detail::Agenda> agenda;
     std::string manifest;
     together(comm.get(), [&] {
@@ -120,7 +128,8 @@ struct Service::State {
   }
 
   detail::Communicator comm;
-  Grid grid;
+  Grid given_grid;
+  std::shared_ptr<const detail::Mesh> mesh;
   Options options;
   detail::Definitions definitions;
   detail::Requests requests;
@@ -153,15 +162,31 @@ Service::~Service() {
   if (state_ && !state_->finish()) static_cast<void>(state_.release());  // NOLINT: see finish().
 }
 
-void Service::add_field(const std::string& name, std::span<const View> views) {
+void Service::set_geometry(const Geometry& geometry) {
   const Entered state(state_);
-  const auto index = static_cast<int>(state->fields.names().size());
-  state->define({name, Role::field, {}, {}, index});
-  state->fields.add(name);
+  state->expect_unstarted();
+  state->mesh = std::make_shared<detail::Mesh>(state->given_grid, geometry);
+  state->definitions.set_mesh(state->mesh);
+}
+
+void Service::add_field(const std::string& name, std::span<const View> views,
+                        const Location& location) {
+  const Entered state(state_);
+  const auto index = static_cast<int>(state->fields.all().size());
+  state->define({name, Role::field, {}, {}, index, location});
+  state->fields.add(name, location);
   state->fields.set(index, views);
 }
 
-void Service::add_field(const std::string& name, const View& view) { add_field(name, {&view, 1}); }
+void Service::add_field(const std::string& name, std::span<const View> views) {
+  add_field(name, views, {});
+}
+
+void Service::add_field(const std::string& name, const View& view) { add_field(name, view, {}); }
+
+void Service::add_field(const std::string& name, const View& view, const Location& location) {
+  add_field(name, std::span(&view, 1), location);
+}
 
 void Service::add_constant(const std::string& name, const Expression& value) {
   Entered(state_)->define({name, Role::constant, value});
@@ -244,6 +269,7 @@ void Service::restore_state(std::string_view state) {
 PlanSummary Service::plan() {
   const Entered state(state_);
   detail::Definitions definitions = state->definitions;
+  if (!state->sampler) definitions.set_readable(state->fields.readable(false));
   const detail::Agenda agenda(definitions, state->requests, state->options.sums);
   PlanSummary summary;
   for (const detail::Diagnostic& diagnostic : agenda.diagnostics) {
@@ -254,8 +280,12 @@ PlanSummary Service::plan() {
   }
   summary.unrecorded = agenda.unrecorded;
   summary.passes = static_cast<int>(agenda.whole.passes.size());
-  summary.ghosts = agenda.whole.reach;
-  std::set<int> fields;
+  for (const auto& [index, extent] : agenda.whole.extents) {
+    const detail::StoredField& field = state->fields.all()[index];
+    summary.fields.push_back(field.name);
+    for (int axis = 0; axis < 3; ++axis)
+      summary.ghosts[axis] = std::max(summary.ghosts[axis], field.ghosts_in(extent)[axis]);
+  }
   double bytes = 0;
   for (const detail::Pass& pass : agenda.whole.passes) {
     summary.record_bytes += (detail::AllReduce::envelope_words() + pass.words) *
@@ -263,13 +293,11 @@ PlanSummary Service::plan() {
     for (const detail::Group& group : pass.groups) {
       const std::int64_t cells = group.region.part_of({{}, grid().cells}).size();
       for (const int field : group.fields) {
-        fields.insert(field);
-        bytes += static_cast<double>(cells) * detail::size_of(state->fields.types()[field]);
+        bytes += static_cast<double>(cells) * detail::size_of(state->fields.all()[field].type);
       }
     }
   }
   summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
-  for (const int field : fields) summary.fields.push_back(state->fields.names()[field]);
   return summary;
 }
 
@@ -286,11 +314,14 @@ void Service::tabulate(const Expression& value, const Box& box, std::span<double
   Box from_zero = box;
   for (int axis = 0; axis < 3; ++axis) from_zero.first[axis] -= grid().origin[axis];
   const detail::Plan plan = make_plan(graph, {.stores = {{0, graph.in_cells(id)}}});
-  const detail::Blocks blocks{{from_zero}, {{dense_view(Memory::host, out.data(), from_zero)}}};
+  detail::Blocks blocks{{from_zero}, {{dense_view(Memory::host, out.data(), from_zero)}}};
+  state->mesh->tabulate(blocks, {0});
   make_cpu_executor(graph, plan)->launch(0, blocks, state->inputs_at(now));
 }
 
-const Grid& Service::grid() const { return Entered(state_)->grid; }
+const Grid& Service::grid() const { return Entered(state_)->mesh->grid; }
+
+const Geometry& Service::geometry() const { return Entered(state_)->mesh->geometry; }
 
 MPI_Comm Service::communicator() const { return Entered(state_)->comm.get(); }
 
@@ -301,7 +332,11 @@ void Service::set_field(std::string_view name, std::span<const View> views) {
 
 void Service::set_field(std::string_view name, const View& view) { set_field(name, {&view, 1}); }
 
-void Service::set_blocks(std::span<const Box> boxes) { Entered(state_)->fields.set_boxes(boxes); }
+void Service::set_blocks(std::span<const Box> boxes) { set_blocks(boxes, {}); }
+
+void Service::set_blocks(std::span<const Box> boxes, std::span<const int> levels) {
+  Entered(state_)->fields.set_boxes(boxes, levels);
+}
 
 void Service::set_parameter(std::string_view name, double value) {
   const Entered state(state_);
@@ -325,10 +360,10 @@ void Service::store(const Expression& value, std::span<const View> views, const 
                     void* stream) {
   const Entered state(state_);
   state->start();
-  state->sampler->agree_on_blocks();
   if (!state->stores) {
-    state->stores = std::make_unique<detail::Stores>(state->comm.get(), state->definitions,
-                                                     state->fields, state->options.sums);
+    state->stores = std::make_unique<detail::Stores>(
+        state->comm.get(), state->definitions, state->fields, state->options.sums,
+        [sampler = state->sampler.get()] { sampler->agree_on_blocks(); });
   }
   state->stores->store(value, views, now, state->inputs_at(now), stream);
 }

@@ -13,13 +13,13 @@ namespace {
 
 using AddressRange = std::pair<std::uintptr_t, std::uintptr_t>;
 
-AddressRange addresses_of(const View& view, const Index3& ghosts) {
+AddressRange addresses_of(const View& view, const Extent& extent) {
   const auto start = reinterpret_cast<std::uintptr_t>(view.data);
   AddressRange range{start, start + size_of(view.type)};
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t stride = view.strides[axis] * size_of(view.type);
-    const std::int64_t first = -ghosts[axis] * stride;
-    const std::int64_t last = (view.box.cells[axis] - 1 + ghosts[axis]) * stride;
+    const std::int64_t first = extent.low[axis] * stride;
+    const std::int64_t last = (view.box.cells[axis] - 1 + extent.high[axis]) * stride;
     range.first += std::min(first, last);
     range.second += std::max(first, last);
   }
@@ -34,39 +34,40 @@ Backend backend_for(Memory memory) {
 
 }  // namespace
 
-Stores::Writer::Writer(Graph made, NodeId value, Sums sums, Backend on, Target of)
-    : graph(std::move(made)),
+Stores::Writer::Writer(Planned planned, Backend on, Target of)
+    : graph(std::move(planned.graph)),
       backend(on),
       target(std::move(of)),
-      job(graph,
-          {.stores = {{static_cast<int>(target.types.size()) - 1, graph.in_cells(value)}},
-           .sums = sums},
-          backend, target) {}
+      job(graph, std::move(planned.plan), backend, target) {}
 
-Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums)
+Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums,
+               std::function<void()> agree_on_blocks)
     : comm_(comm),
       definitions_(definitions),
       fields_(fields),
       sums_(sums),
+      agree_on_blocks_(std::move(agree_on_blocks)),
       pipeline_(comm_, 0, [](int) {}) {}
 
 void Stores::store(const Expression& value, std::span<const View> views, const Clock& now,
                    std::span<const double> inputs, void* stream) {
   pipeline_.recover();
   Stamp stamp{now.step, now.time, hash_of(value.text)};
+  require_ghosts(value, stamp);
+  agree_on_blocks_();
   Writer* writer = nullptr;
   bool diverted = false;
   try {
-    fields_.check();
     check(views);
-    const auto like = std::ranges::find_if(views, has_cells);
-    writer = &writer_for(value, like == views.end() ? Type::float64 : like->type);
-    fields_.check_ghosts(writer->job.plan);
-    diverted = like != views.end() && (backend_for(like->memory) != writer->backend ||
-                                       overlaps_fields(writer->job.plan, views));
+    const std::vector<View> pieces = fields_.in_pieces(views);
+    const auto like = std::ranges::find_if(pieces, has_cells);
+    writer = &writer_for(value, like == pieces.end() ? Type::float64 : like->type);
+    fields_.check(writer->job.plan);
+    diverted = like != pieces.end() && (backend_for(like->memory) != writer->backend ||
+                                        overlaps_fields(writer->job.plan, pieces));
     if (diverted) writer = &writer_for(value, Type::float64);
-    writer->blocks.fields = fields_.blocks().fields;
-    diverted ? divert(*writer, views, *like) : point(writer->blocks, views);
+    diverted ? divert(*writer, pieces, *like)
+             : point(*writer, fields_.blocks_for(writer->job.plan), pieces);
     stamp.inputs = writer->job.hash_of_inputs(inputs);
   } catch (...) {
     pipeline_.fail(std::current_exception());
@@ -77,7 +78,9 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
   const bool crosses = diverted && copier_->backend != writer->backend;
   // Before the scratch is written again, this puts the stream behind its last copy.
   if (diverted) pipeline_.attempt([&] { copy->begin(copier_->job.next_slot(), stream); });
-  pipeline_.run(writer->job, {writer->blocks, inputs, stream, stamp});
+  fields_.with_ghosts(writer->job.plan, pipeline_, stream, [&] {
+    pipeline_.run(writer->job, {writer->blocks, inputs, stream, stamp});
+  });
   pipeline_.attempt([&] {
     if (!diverted) return;
     if (crosses) wait_for_stream(stream);
@@ -88,31 +91,53 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
   pipeline_.meet(stamp);
 }
 
+Stores::Planned Stores::plan_for(const Expression& value) const {
+  // A graph of its own has the same numbers on every rank, whatever each has translated before.
+  Definitions definitions = definitions_;
+  definitions.restart();
+  const Translation translation = definitions.translate(value, "store");
+  Graph& graph = definitions.graph();
+  if (graph[translation.node].stateful || translation.recorded == Recorded::histogram) {
+    throw InputError(
+        fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
+  }
+  const NodeId node =
+      graph.in_cells(staggering::centre(graph, {translation.node, translation.sites}).node);
+  Plan plan =
+      make_plan(graph, {.stores = {{static_cast<int>(fields_.all().size()), node}}, .sums = sums_});
+  return {std::move(graph), std::move(plan)};
+}
+
+/// Ghost cells that the service makes must be known to all ranks before they agree on their blocks.
+void Stores::require_ghosts(const Expression& value, const Stamp& stamp) {
+  if (!fields_.mesh().geometry.make_ghosts || required_.contains(stamp.job)) return;
+  Plan plan;
+  pipeline_.attempt([&] { plan = plan_for(value).plan; });
+  pipeline_.meet(stamp);
+  fields_.require(plan);
+  required_.insert(stamp.job);
+}
+
 Stores::Writer& Stores::writer_for(const Expression& value, Type type) {
-  Target target{fields_.types(), comm_.size() == 1};
-  target.types.push_back(type);
+  const auto target_for = [&](const Plan& plan) {
+    Target target{fields_.types_for(plan), comm_.size() == 1};
+    target.types.push_back(type);
+    return target;
+  };
   const auto known = std::ranges::find_if(writers_, [&](const auto& entry) {
     const auto& [text, writer] = entry;
-    return text == value.text && writer.target.types == target.types &&
-           writer.backend == fields_.backend();
+    return text == value.text && writer.backend == fields_.backend() &&
+           writer.target.types == target_for(writer.job.plan).types;
   });
   if (known != writers_.end()) {
     writers_.splice(writers_.begin(), writers_, known);
     return writers_.front().second;
   }
-  // A graph of its own has the same numbers on every rank, whatever each has translated before.
-  Definitions definitions = definitions_;
-  definitions.restart();
-  const Translation translation = definitions.translate(value, "store");
-  if (definitions.graph()[translation.node].stateful ||
-      translation.recorded == Recorded::histogram) {
-    throw InputError(
-        fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
-  }
+  Planned planned = plan_for(value);
+  const Target target = target_for(planned.plan);
   if (writers_.size() == tuning::kept_jobs) writers_.pop_back();
   writers_.emplace_front(std::piecewise_construct, std::tuple(value.text),
-                         std::forward_as_tuple(definitions.graph(), translation.node, sums_,
-                                               fields_.backend(), std::move(target)));
+                         std::forward_as_tuple(std::move(planned), fields_.backend(), target));
   pipeline_.admit(writers_.front().second.job);
   return writers_.front().second;
 }
@@ -154,14 +179,14 @@ bool Stores::overlaps_fields(const Plan& plan, std::span<const View> views) cons
   for (std::size_t i = 1; i < written.size(); ++i) {
     written[i].second = std::max(written[i].second, written[i - 1].second);
   }
-  const auto is_written = [&](const View& view) {
-    const auto [start, end] = addresses_of(view, plan.reach);
-    const auto later = std::ranges::lower_bound(written, AddressRange{end, 0});
-    return has_cells(view) && later != written.begin() && (later - 1)->second > start;
-  };
-  return std::ranges::any_of(plan.passes.back().groups[0].fields, [&](int field) {
-    return std::ranges::any_of(fields_.blocks().fields[field], is_written);
-  });
+  for (const int field : plan.passes.back().groups[0].fields) {
+    for (const View& view : fields_.blocks_for(plan).fields[field]) {
+      const auto [start, end] = addresses_of(view, plan.extents.at(field));
+      const auto later = std::ranges::lower_bound(written, AddressRange{end, 0});
+      if (has_cells(view) && later != written.begin() && (later - 1)->second > start) return true;
+    }
+  }
+  return false;
 }
 
 void Stores::divert(Writer& writer, std::span<const View> views, const View& like) {
@@ -179,9 +204,9 @@ void Stores::divert(Writer& writer, std::span<const View> views, const View& lik
     scratch_backend_ = shared;
   }
   if (!copier_ || copier_->backend != backend || copier_->target.types[1] != like.type) {
-    Graph graph(writer.graph.grid());
-    const NodeId source = graph.field(0);
-    copier_ = std::make_unique<Writer>(std::move(graph), source, sums_, backend,
+    Graph graph(Grid{});
+    Plan plan = make_plan(graph, {.stores = {{1, graph.field(0)}}});
+    copier_ = std::make_unique<Writer>(Planned{std::move(graph), std::move(plan)}, backend,
                                        Target{{Type::float64, like.type}, true});
   }
   std::vector<View> dense;
@@ -190,16 +215,21 @@ void Stores::divert(Writer& writer, std::span<const View> views, const View& lik
   for (const View& view : views) {
     dense.push_back(dense_view(like.memory, std::exchange(next, next + view.box.size()), view.box));
   }
-  point(writer.blocks, dense);
-  copier_->blocks.fields = {dense};
-  point(copier_->blocks, views);
+  point(writer, fields_.blocks_for(writer.job.plan), dense);
+  point(*copier_,
+        {.boxes = writer.blocks.boxes,
+         .fields = {dense},
+         .layout_version = writer.blocks.layout_version},
+        views);
 }
 
-void Stores::point(Blocks& blocks, std::span<const View> destination) const {
-  blocks.fields.emplace_back(destination.begin(), destination.end());
-  blocks.boxes = fields_.blocks().boxes;
-  blocks.layout_version = fields_.blocks().layout_version;
-  ++blocks.view_version;
+void Stores::point(Writer& writer, const Blocks& blocks, std::span<const View> destination) {
+  Blocks& own = writer.blocks;
+  const std::uint64_t view_version = own.view_version + 1;
+  if (own.layout_version != blocks.layout_version || own.fields.empty()) own = blocks;
+  own.fields = blocks.fields;
+  own.fields.emplace_back(destination.begin(), destination.end());
+  own.view_version = view_version;
 }
 
 }  // namespace onepass::detail

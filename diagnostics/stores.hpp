@@ -3,6 +3,7 @@
 
 #include <list>
 #include <memory>
+#include <set>
 
 #include "diagnostics/definitions.hpp"
 #include "diagnostics/fields.hpp"
@@ -15,16 +16,22 @@ namespace onepass::detail {
 class Stores {
  public:
   /// Collective. It has a communicator of its own, so that it waits for no queued sample.
-  Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums);
+  Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums,
+         std::function<void()> agree_on_blocks);
 
-  /// Collective. The fields must be agreed.
+  /// Collective.
   void store(const Expression& value, std::span<const View> views, const Clock& now,
              std::span<const double> inputs, void* stream);
 
  private:
+  struct Planned {
+    Graph graph;
+    Plan plan;
+  };
+
   /// A job whose last field is its destination.
   struct Writer {
-    Writer(Graph made, NodeId value, Sums sums, Backend on, Target of);
+    Writer(Planned planned, Backend on, Target of);
 
     Graph graph;
     Backend backend;
@@ -33,17 +40,22 @@ class Stores {
     Blocks blocks;
   };
 
+  [[nodiscard]] Planned plan_for(const Expression& value) const;
+  void require_ghosts(const Expression& value, const Stamp& stamp);
   Writer& writer_for(const Expression& value, Type type);
   void check(std::span<const View> views) const;
   [[nodiscard]] bool overlaps_fields(const Plan& plan, std::span<const View> views) const;
   /// Gives the writer a dense array to fill, and readies its copy to `views`.
   void divert(Writer& writer, std::span<const View> views, const View& like);
-  void point(Blocks& blocks, std::span<const View> destination) const;
+  /// Gives the writer these blocks, and its destination as one more field.
+  static void point(Writer& writer, const Blocks& blocks, std::span<const View> destination);
 
   Communicator comm_;
   const Definitions& definitions_;
   Fields& fields_;
   Sums sums_;
+  std::function<void()> agree_on_blocks_;
+  std::set<Bits> required_;
   Pipeline pipeline_;
   Buffer scratch_;
   std::size_t scratch_bytes_ = 0;

@@ -95,7 +95,7 @@ Expression Entry::expression() const { return {text(), origin_}; }
 
 double Entry::number() const {
   if (!input_->constants) {
-    detail::Constants constants(input_->grid);
+    detail::Constants constants(input_->grid, input_->geometry);
     const Entry root(input_, &input_->root, input_->path, "", "");
     for (const Entry& constant : root["constants"].members()) {
       constants.define(constant.key(), constant.expression());

@@ -124,8 +124,11 @@ Options Input::options() const {
   return options;
 }
 
-void Input::use_grid(const Grid& grid) {
+void Input::use_grid(const Grid& grid) { use_grid(grid, {}); }
+
+void Input::use_grid(const Grid& grid, const Geometry& geometry) {
   state_->grid = grid;
+  state_->geometry = geometry;
   state_->constants.reset();
 }
 
@@ -149,7 +152,7 @@ void Input::define(Service& service) const {
 }
 
 void Input::configure(Service& service) {
-  use_grid(service.grid());
+  use_grid(service.grid(), service.geometry());
   define(service);
   for (const Entry& entry : root()["diagnostics"].members()) add_diagnostic(service, entry);
   const std::vector<Entry> outputs = root()["output"].items();

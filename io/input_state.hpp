@@ -22,6 +22,7 @@ struct InputState {
   std::string text;  ///< The input as run.
   YamlNode root;
   std::optional<Grid> grid;
+  Geometry geometry;
   std::optional<Constants> constants;    ///< Made when a number first needs them.
   std::map<std::string, FileUse> files;  ///< On rank 0, by their real paths.
 };

@@ -11,10 +11,27 @@ Region::Region(const Box& box) : first(box.first) {
   for (int axis = 0; axis < 3; ++axis) end[axis] = first[axis] + box.cells[axis];
 }
 
-Box Region::part_of(Box box) const {
+void Extent::include(const Extent& other) {
   for (int axis = 0; axis < 3; ++axis) {
-    const std::int64_t last = std::min(end[axis], box.first[axis] + box.cells[axis]);
-    box.first[axis] = std::max(first[axis], box.first[axis]);
+    low[axis] = std::min(low[axis], other.low[axis]);
+    high[axis] = std::max(high[axis], other.high[axis]);
+  }
+}
+
+View moved(View view, const Index3& offset, const Box& box) {
+  std::int64_t elements = 0;
+  for (int axis = 0; axis < 3; ++axis) elements += offset[axis] * view.strides[axis];
+  if (box.size() > 0)
+    view.data = static_cast<const char*>(view.data) + elements * size_of(view.type);
+  view.box = box;
+  return view;
+}
+
+Box Region::part_of(Box box, const Index3& ratio) const {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (end[axis] == INT64_MAX) continue;
+    const std::int64_t last = std::min(end[axis] * ratio[axis], box.first[axis] + box.cells[axis]);
+    box.first[axis] = std::max(first[axis] * ratio[axis], box.first[axis]);
     box.cells[axis] = std::max<std::int64_t>(last - box.first[axis], 0);
   }
   return box;

@@ -9,22 +9,49 @@
 
 namespace onepass::detail {
 
+/// What a block takes from its level of refinement.
+struct Level {
+  Index3 ratio{1, 1, 1};  ///< Cells for each one of level 0.
+  /// Cells are numbered by level, then index. The strides are 0 where numbers would not fit a
+  /// double.
+  std::int64_t first_number = 0;
+  Index3 number_strides{};
+  Index3 row_of_zero{};  ///< The row of the metrics that index 0 would have.
+};
+
+/// The least and greatest offsets from a block's cells at which a field is, or may be, read.
+struct Extent {
+  Index3 low{};
+  Index3 high{};
+
+  void include(const Extent& other);
+  bool operator==(const Extent&) const = default;
+};
+
 /// The cells of one rank, and where each field keeps them.
 struct Blocks {
   std::vector<Box> boxes;                 ///< Counted from 0, whatever the grid's origin.
   std::vector<std::vector<View>> fields;  ///< For each field, a view of each box.
+  std::vector<Level> levels = {};  ///< For each box; none if its cells are numbered along x alone.
+  std::vector<double> metrics = {};  ///< All rows of each in turn.
+  std::int64_t metric_rows = 0;
   /// These count changes, so that a back end redoes only what they outdate.
   std::uint64_t layout_version = 1;  ///< Of boxes. None changes under a queued sample.
   std::uint64_t view_version = 1;    ///< Of anything.
+
+  [[nodiscard]] Level level(std::size_t block) const {
+    return levels.empty() ? Level{.number_strides = {1, 0, 0}} : levels[block];
+  }
 };
 
-/// The cells that some work visits: all of them, or those of a probe or of a chain's arrays.
+/// The cells that some work visits: all of them, or those of a probe or of a chain's arrays. It
+/// counts on level 0.
 struct Region {
   Region() = default;
   explicit Region(const Box& box);
 
   /// It may be empty.
-  [[nodiscard]] Box part_of(Box box) const;
+  [[nodiscard]] Box part_of(Box box, const Index3& ratio = {1, 1, 1}) const;
   auto operator<=>(const Region&) const = default;
 
   Index3 first{INT64_MIN, INT64_MIN, INT64_MIN};
@@ -36,6 +63,9 @@ struct Region {
 std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field);
 
 inline int size_of(Type type) { return type == Type::float64 ? 8 : 4; }
+
+/// The same memory as a view of another box, which starts `offset` cells from the first's start.
+View moved(View view, const Index3& offset, const Box& box);
 
 /// Such as "[0:16, 0:32, 8:16]".
 std::string describe(const Box& box);

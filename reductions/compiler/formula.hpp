@@ -13,6 +13,9 @@ enum class Form : unsigned char {
   input,       ///< A number given with each sample; index is its slot.
   field,       ///< index is the stored field.
   cell_index,  ///< index is the axis.
+  metric,      ///< The Metric `value` of axis `index`.
+  plane,  ///< A key: the level-0 index in operand 0, along axis `index`, with `value` ghost planes
+          ///< a side.
   arithmetic,
   shift,     ///< Operand 0, `value` cells further along axis `index`.
   bin,       ///< Which of the bins `index` operand 0 is in.

@@ -1,34 +1,61 @@
 #include "reductions/compiler/geometry.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <limits>
 
-#include "onepass/error.hpp"
+#include "reductions/compiler/program.hpp"
 
 namespace onepass::detail::geometry {
+namespace {
 
-NodeId position(Graph& graph, int axis) {
-  const NodeId index = graph.cell_index(axis);
-  const NodeId centre = graph.operate(Op::add, index, graph.constant(0.5));
+NodeId along_uniform(Graph& graph, int axis, NodeId index) {
   const NodeId distance =
-      graph.operate(Op::multiply, centre, graph.constant(graph.grid().spacing(axis)));
+      graph.operate(Op::multiply, index, graph.constant(graph.grid().spacing(axis)));
   return graph.operate(Op::add, graph.constant(graph.grid().lower[axis]), distance);
 }
 
-NodeId volume(Graph& graph) {
-  const Grid& grid = graph.grid();
-  return graph.constant(grid.spacing(0) * grid.spacing(1) * grid.spacing(2));
+/// Whether the fields have all the ghost cells that the profiles inside a node read along an axis.
+bool can_read(const Graph& graph, NodeId root, int axis) {
+  for (const NodeId id : graph.closure({root}, true)) {
+    if (graph[id].form != Form::result) continue;
+    const Reduction& reduction = graph.reduction(graph[id].index);
+    const std::int64_t margin = graph.margins(reduction.keys)[axis];
+    if (margin == 0) continue;
+    const Program program = lower(graph, {reduction.value, reduction.second()});
+    for (const Instruction& load : program.code) {
+      if (load.kind != Instruction::Kind::load) continue;
+      const auto readable = graph.readable.find(program.fields[load.source]);
+      if (readable != graph.readable.end() &&
+          (load.offset[axis] - margin < readable->second.low[axis] ||
+           load.offset[axis] + margin > readable->second.high[axis])) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
-NodeId derivative(Graph& graph, NodeId operand, int axis, bool second) {
-  const Node& node = graph[operand];
-  const bool varies = node.per_cell || node.stateful || (node.axes >> axis & 1U) != 0;
-  if (graph.grid().cells[axis] == 1 || !varies) return graph.constant(0);
+/// The same per-cell node, with each profile along an axis taken over so many more ghost planes. On
+/// a periodic axis, one whose fields lack those stays as it is, and wraps.
+NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
+  const auto is_keyed = [&](NodeId id) { return (graph[id].key_axes >> axis & 1U) != 0; };
+  if (!is_keyed(root)) return root;
+  std::map<NodeId, NodeId> lookups;
+  for (const NodeId lookup : graph.closure({root}, false)) {
+    if (graph[lookup].form != Form::lookup || !is_keyed(lookup)) continue;
+    std::map<NodeId, NodeId> keys;
+    for (const NodeId id : graph.closure({lookup}, true)) {
+      if (graph.axis_of(id) == axis)
+        keys[id] = graph.plane(axis, static_cast<int>(graph[id].value) + planes);
+    }
+    const NodeId wider = graph.rewrite(lookup, keys, is_keyed);
+    lookups[lookup] = !graph.mesh().periodic(axis) || can_read(graph, wider, axis) ? wider : lookup;
+  }
+  return graph.rewrite(root, lookups, is_keyed);
+}
+
+/// The grid's stencil at a spacing.
+NodeId difference(Graph& graph, NodeId centre, int axis, bool second, double spacing) {
   const Differences differences = central_differences(graph.grid().order);
-  const double spacing = graph.grid().spacing(axis);
-  const NodeId centre = graph.in_cells(operand);
   NodeId total = no_node;
   for (int m = 0; m < differences.radius; ++m) {
     NodeId ahead = graph.shift(centre, axis, m + 1);
@@ -46,6 +73,74 @@ NodeId derivative(Graph& graph, NodeId operand, int axis, bool second) {
   return total;
 }
 
+}  // namespace
+
+NodeId position(Graph& graph, int axis) {
+  if (!graph.mesh().uniform(axis)) return graph.metric(axis, Metric::centre);
+  const NodeId index = graph.cell_index(axis);
+  return along_uniform(graph, axis, graph.operate(Op::add, index, graph.constant(0.5)));
+}
+
+NodeId lower_face(Graph& graph, int axis) {
+  if (!graph.mesh().uniform(axis)) return graph.metric(axis, Metric::lower_face);
+  return along_uniform(graph, axis, graph.cell_index(axis));
+}
+
+NodeId width(Graph& graph, int axis) {
+  const bool equal = graph.mesh().geometry.faces[axis].empty() && !graph.mesh().refined(axis);
+  return equal ? graph.constant(graph.grid().spacing(axis)) : graph.metric(axis, Metric::width);
+}
+
+NodeId level(Graph& graph) {
+  return graph.mesh().refined() ? graph.metric(graph.mesh().level_axis(), Metric::level)
+                                : graph.constant(0);
+}
+
+NodeId volume(Graph& graph) {
+  if (graph.own_volume != no_node) return graph.own_volume;
+  NodeId product = no_node;
+  for (int axis = 0; axis < 3; ++axis) {
+    const NodeId factor =
+        graph.mesh().curved(axis) ? graph.metric(axis, Metric::volume) : width(graph, axis);
+    product = axis == 0 ? factor : graph.operate(Op::multiply, product, factor);
+  }
+  return product;
+}
+
+bool equal_volumes(const Graph& graph, const Keys& keys) {
+  if (graph.own_volume != no_node) return graph[graph.own_volume].form == Form::constant;
+  const Mesh& mesh = graph.mesh();
+  for (int axis = 0; axis < 3; ++axis) {
+    const bool keyed = graph.axis_of(keys[0]) == axis || graph.axis_of(keys[1]) == axis;
+    if (mesh.refined(axis) || (!keyed && (mesh.curved(axis) || !mesh.geometry.faces[axis].empty())))
+      return false;
+  }
+  return true;
+}
+
+NodeId shift(Graph& graph, NodeId operand, int axis, int cells) {
+  if (cells == 0 || (graph[operand].axes >> axis & 1U) == 0) return operand;
+  return graph.shift(with_ghost_planes(graph, graph.in_cells(operand), axis, std::abs(cells)), axis,
+                     cells);
+}
+
+NodeId derivative(Graph& graph, NodeId operand, int axis, bool second) {
+  const Node& node = graph[operand];
+  const Mesh& mesh = graph.mesh();
+  const bool varies = node.per_cell || node.stateful || (node.axes >> axis & 1U) != 0;
+  if ((mesh.grid.cells[axis] == 1 && !mesh.refined(axis)) || !varies) return graph.constant(0);
+  const NodeId centre =
+      with_ghost_planes(graph, graph.in_cells(operand), axis, mesh.grid.order / 2);
+  if (mesh.uniform(axis)) return difference(graph, centre, axis, second, mesh.grid.spacing(axis));
+
+  const NodeId first = difference(graph, centre, axis, false, 1);
+  const NodeId inverse = graph.metric(axis, Metric::inverse_slope);
+  if (!second) return graph.operate(Op::multiply, first, inverse);
+  const NodeId bent = graph.operate(Op::multiply, first, graph.metric(axis, Metric::bend));
+  const NodeId change = graph.operate(Op::subtract, difference(graph, centre, axis, true, 1), bent);
+  return graph.operate(Op::multiply, change, graph.operate(Op::multiply, inverse, inverse));
+}
+
 NodeId random(Graph& graph, NodeId seed) {
   const NodeId z = graph.cell_index(2);
   const NodeId of_row = graph.operate(Op::random, seed, z, graph.cell_index(1));
@@ -53,20 +148,25 @@ NodeId random(Graph& graph, NodeId seed) {
   return graph.operate(Op::random, seed, of_row, x);
 }
 
-Index3 cell_at(const Grid& grid, const Point3& point) {
-  Index3 cell{};
+std::pair<Region, NodeId> cell_at(Graph& graph, const Point3& point) {
+  Box coarse{{}, {1, 1, 1}};
+  NodeId mask = no_node;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!(point[axis] >= grid.lower[axis] && point[axis] <= grid.upper[axis])) {
-      throw InputError(fmt::format("{}={} is outside the domain, which spans {} to {}", "xyz"[axis],
-                                   point[axis], grid.lower[axis], grid.upper[axis]));
-    }
-    // A face given with round-off, such as 0.3 on a grid of tenths, is still that face.
-    const double slack = 4 * std::numeric_limits<double>::epsilon() *
-                         std::max(std::abs(grid.lower[axis]), std::abs(grid.upper[axis]));
-    const double index = (point[axis] - grid.lower[axis] + slack) / grid.spacing(axis);
-    cell[axis] = std::min(static_cast<std::int64_t>(index), grid.cells[axis] - 1);
+    const auto [cell, across] = graph.mesh().locate(axis, point[axis]);
+    coarse.first[axis] = cell;
+    if (!graph.mesh().refined(axis)) continue;
+    const NodeId ratio = graph.metric(axis, Metric::ratio);
+    const auto times_ratio = [&](double number) {
+      return graph.operate(Op::multiply, ratio, graph.constant(number));
+    };
+    const NodeId last = graph.operate(Op::subtract, ratio, graph.constant(1));
+    const NodeId within =
+        graph.operate(Op::minimum, graph.operate(Op::floor, times_ratio(across)), last);
+    const NodeId wanted = graph.operate(Op::add, times_ratio(static_cast<double>(cell)), within);
+    const NodeId holds = graph.operate(Op::equal, graph.cell_index(axis), wanted);
+    mask = mask == no_node ? holds : graph.operate(Op::both, mask, holds);
   }
-  return cell;
+  return {Region(coarse), mask};
 }
 
 }  // namespace onepass::detail::geometry

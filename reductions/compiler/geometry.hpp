@@ -1,18 +1,28 @@
 #pragma once
-// The grid as nodes of the graph, so that planning and the back ends need not know it.
+// The mesh as nodes of the graph, so that planning and the back ends need not know it. On a uniform
+// axis these fold to constants, and on others they read a table.
 
 #include "reductions/compiler/graph.hpp"
 
 namespace onepass::detail::geometry {
 
 NodeId position(Graph& graph, int axis);
+NodeId lower_face(Graph& graph, int axis);
+NodeId width(Graph& graph, int axis);
+NodeId level(Graph& graph);
 NodeId volume(Graph& graph);
+/// Whether cells that share an entry of these keys all have one volume.
+bool equal_volumes(const Graph& graph, const Keys& keys);
+
+/// Like Graph::shift(), but profiles take their outer planes from the ghost cells.
+NodeId shift(Graph& graph, NodeId operand, int axis, int cells);
 /// A central difference of the grid's order, written out as shifts.
 NodeId derivative(Graph& graph, NodeId operand, int axis, bool second);
 /// Uniform in [0, 1), from the seed and the cell's global index alone.
 NodeId random(Graph& graph, NodeId seed);
 
-/// The cell that holds a point; on a face, the upper one. Throws InputError outside the domain.
-Index3 cell_at(const Grid& grid, const Point3& point);
+/// The level-0 cell that holds a point, and a mask for the one of any level that does, if there can
+/// be several. Throws InputError outside the domain.
+std::pair<Region, NodeId> cell_at(Graph& graph, const Point3& point);
 
 }  // namespace onepass::detail::geometry

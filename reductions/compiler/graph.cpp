@@ -46,6 +46,7 @@ NodeId Graph::insert(Node node) {
     node.stateful |= operand.stateful;
     node.shifts |= operand.shifts;
     node.axes |= operand.axes;
+    node.key_axes |= operand.key_axes;
     node.passes = std::max(node.passes, operand.passes);
     if (operand.keys != no_keys) node.keys = operand.keys;
   }
@@ -58,17 +59,37 @@ NodeId Graph::constant(double value) { return insert({.value = canonical(value)}
 
 NodeId Graph::input(int slot) { return insert({.form = Form::input, .index = slot}); }
 
-NodeId Graph::field(int field, int passes) {
+NodeId Graph::field(int field, int passes, bool on_faces) {
   return insert({.form = Form::field,
                  .index = field,
                  .per_cell = true,
                  .reads_fields = true,
+                 .on_faces = on_faces,
                  .axes = 7,
                  .passes = passes});
 }
 
 NodeId Graph::cell_index(int axis) {
   return insert({.form = Form::cell_index, .index = axis, .per_cell = true, .axes = 1U << axis});
+}
+
+NodeId Graph::metric(int axis, Metric which) {
+  return insert({.form = Form::metric,
+                 .index = axis,
+                 .value = static_cast<double>(which),
+                 .per_cell = true,
+                 .axes = 1U << axis});
+}
+
+NodeId Graph::plane(int axis, int margin) {
+  if (margin > max_reach)
+    throw InputError(fmt::format("nested derivatives reach past {} cells", max_reach));
+  const NodeId index = mesh_->refined(axis) ? metric(axis, Metric::plane) : cell_index(axis);
+  return insert({.form = Form::plane,
+                 .operands = {index, no_node, no_node},
+                 .index = axis,
+                 .value = static_cast<double>(margin),
+                 .key_axes = 1U << axis});
 }
 
 NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
@@ -118,7 +139,10 @@ NodeId Graph::in_cells(NodeId id) {
   if (id == no_node || nodes_[id].per_cell || nodes_[id].form == Form::constant) return id;
   if (nodes_[id].twin != no_node) return nodes_[id].twin;
   const Keys keys = nodes_[id].keys;
-  return insert({.form = Form::lookup, .operands = {id, keys[0], keys[1]}, .per_cell = true});
+  const NodeId lookup =
+      insert({.form = Form::lookup, .operands = {id, keys[0], keys[1]}, .per_cell = true});
+  nodes_[lookup].key_axes = nodes_[id].key_axes;  // With a binned key, it has no ghost planes.
+  return lookup;
 }
 
 NodeId Graph::shift(NodeId operand, int axis, int cells) {
@@ -164,7 +188,10 @@ NodeId Graph::result(Reduction reduction, NodeId argument) {
             .operands = {argument, no_node, no_node},
             .index = known->second,
             .keys = reduction.keys};
-  for (const NodeId key : reduction.keys) node.axes |= key == no_node ? 0 : nodes_[key].axes;
+  for (const NodeId key : reduction.keys) {
+    if (key != no_node) node.axes |= nodes_[key].axes;
+    if (reduction.entry == no_node && key != no_node) node.key_axes |= nodes_[key].key_axes;
+  }
   for (const NodeId id : {reduction.value, reduction.second()}) {
     if (id != no_node) node.passes = std::max(node.passes, nodes_[id].passes + 1);
   }
@@ -179,40 +206,72 @@ NodeId Graph::stateful(NodeId operand, int index, double value) {
                  .stateful = true});
 }
 
-NodeId Graph::substitute(NodeId root, NodeId old_part, NodeId new_part) {
-  std::map<NodeId, NodeId> copies{{old_part, new_part}};
-  const auto copy = [&](NodeId id) { return copies.contains(id) ? copies.at(id) : id; };
-  for (const NodeId id : closure({root}, false)) {
-    const Node part = nodes_[id];
-    if (!part.per_cell || part.form != Form::arithmetic || id == old_part) continue;
-    const auto [a, b, c] = part.operands;
-    const NodeId made = operate(part.op, copy(a), copy(b), copy(c));
-    copies[id] = made;
+NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
+  const auto copy = [&](NodeId part) { return replaced.contains(part) ? replaced.at(part) : part; };
+  const Node node = nodes_[id];
+  const Operands operands{copy(node.operands[0]), copy(node.operands[1]), copy(node.operands[2])};
+  if (node.form == Form::arithmetic) return operate(node.op, operands[0], operands[1], operands[2]);
+  if (node.form == Form::lookup) return in_cells(operands[0]);
+  if (node.form == Form::result) {
+    const Reduction old = reductions_[node.index];
+    return result({old.kind,
+                   copy(old.value),
+                   copy(old.mask),
+                   {copy(old.keys[0]), copy(old.keys[1])},
+                   old.region},
+                  operands[0]);
   }
-  return copy(root);
+  return insert({node.form, node.op, operands, node.index, node.value, node.per_cell, false,
+                 node.stateful, node.form == Form::shift});
+}
+
+NodeId Graph::rewrite(NodeId root, std::map<NodeId, NodeId> replaced,
+                      const std::function<bool(NodeId)>& enters) {
+  const auto passes = [&](NodeId id) { return !replaced.contains(id) && enters(id); };
+  for (const NodeId id : closure({root}, true, passes)) {
+    const NodeId made = rebuild(id, replaced);
+    replaced[id] = made;
+  }
+  return replaced.contains(root) ? replaced.at(root) : root;
+}
+
+NodeId Graph::substitute(NodeId root, NodeId old_part, NodeId new_part) {
+  return rewrite(root, {{old_part, new_part}}, [&](NodeId id) {
+    return id > old_part && nodes_[id].per_cell && nodes_[id].form != Form::lookup;
+  });
 }
 
 std::int64_t Graph::width(const Keys& keys) const {
   std::int64_t entries = 1;
   for (const NodeId key : keys) {
     if (key == no_node) continue;
-    const int index = nodes_[key].index;
-    entries *=
-        axis_of(key) != no_axis ? grid_.cells[index] : bins_[index].binning.bins + outside_entries;
+    const Node& node = nodes_[key];
+    entries *= node.form == Form::plane
+                   ? grid().cells[node.index] + 2 * static_cast<int>(node.value)
+                   : bins_[node.index].binning.bins + outside_entries;
   }
   return entries;
 }
 
-int Graph::axis_of(NodeId key) const {
-  return key != no_node && nodes_[key].form == Form::cell_index ? nodes_[key].index : no_axis;
+Index3 Graph::margins(const Keys& keys) const {
+  Index3 planes{};
+  for (const NodeId key : keys) {
+    if (axis_of(key) != no_axis) planes[axis_of(key)] = static_cast<int>(nodes_[key].value);
+  }
+  return planes;
 }
 
-std::vector<NodeId> Graph::closure(std::vector<NodeId> roots, bool into_reductions) const {
+int Graph::axis_of(NodeId key) const {
+  return key != no_node && nodes_[key].form == Form::plane ? nodes_[key].index : no_axis;
+}
+
+std::vector<NodeId> Graph::closure(std::vector<NodeId> roots, bool into_reductions,
+                                   const std::function<bool(NodeId)>& enters) const {
   std::set<NodeId> found;
   while (!roots.empty()) {
     const NodeId id = roots.back();
     roots.pop_back();
-    if (id == no_node || !found.insert(id).second) continue;
+    if (id == no_node || (enters && !enters(id)) || !found.insert(id).second) continue;
     const Node& node = nodes_[id];
     roots.insert(roots.end(), node.operands.begin(), node.operands.end());
     if (into_reductions && node.form == Form::result) {

@@ -4,13 +4,15 @@
 #include <compare>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <tuple>
 #include <vector>
 
-#include "reductions/base/blocks.hpp"
 #include "reductions/compiler/binning.hpp"
 #include "reductions/compiler/formula.hpp"
+#include "reductions/compiler/mesh.hpp"
 
 namespace onepass::detail {
 
@@ -22,8 +24,8 @@ constexpr NodeId no_node = -1;
 constexpr int no_axis = -1;
 using Operands = std::array<NodeId, 3>;
 
-/// What divides the cells among the entries of a result: none, one or two nodes, each a cell_index
-/// or a bin. The last varies fastest. A profile has an axis for its key, and a histogram has bins.
+/// What divides the cells among the entries of a result: none, one or two nodes, each a plane or a
+/// bin. The last varies fastest. A profile has an axis for its key, and a histogram has bins.
 using Keys = std::array<NodeId, 2>;
 constexpr Keys no_keys{no_node, no_node};
 
@@ -40,9 +42,12 @@ struct Node {
   bool reads_fields = false;  ///< In its own cell or a neighbour, not through a reduction.
   bool stateful = false;
   bool shifts = false;
-  unsigned axes = 0;      ///< A bit for each axis along which it varies.
-  Keys keys = no_keys;    ///< None if it is per-cell.
-  int passes = 0;         ///< How many must finish before this can be evaluated.
+  bool on_faces = false;  ///< Of a field.
+  unsigned key_axes =
+      0;                ///< A bit for each axis along which it, or what it looks up, is a profile.
+  unsigned axes = 0;    ///< A bit for each axis along which it varies.
+  Keys keys = no_keys;  ///< None if it is per-cell.
+  int passes = 0;       ///< How many must finish before this can be evaluated.
   NodeId twin = no_node;  ///< Stands for it in cells, if a lookup will not do: see operate().
 };
 
@@ -70,13 +75,17 @@ struct Bins {
 /// on insertion, and all that a node is computed from has lower ids than it has.
 class Graph {
  public:
-  explicit Graph(const Grid& grid) : grid_(grid) {}
+  explicit Graph(std::shared_ptr<const Mesh> mesh) : mesh_(std::move(mesh)) {}
+  explicit Graph(const Grid& grid) : Graph(std::make_shared<Mesh>(grid)) {}
 
   NodeId constant(double value);
   NodeId input(int slot);
   /// A field may be one that something fills once so many passes have run.
-  NodeId field(int field, int passes = 0);
+  NodeId field(int field, int passes = 0, bool on_faces = false);
   NodeId cell_index(int axis);
+  NodeId metric(int axis, Metric which);
+  /// Throws InputError if the margin is past the limit on reach.
+  NodeId plane(int axis, int margin = 0);
   NodeId operate(Op op, NodeId a, NodeId b = no_node, NodeId c = no_node);
   NodeId shift(NodeId operand, int axis, int cells);
   /// Throws InputError for edges that do not rise, and past the limit on all edges.
@@ -85,29 +94,43 @@ class Graph {
   NodeId stateful(NodeId operand, int index, double value);
   /// What a cell sees of a node.
   NodeId in_cells(NodeId id);
-  /// The same pointwise arithmetic, with one per-cell node in place of another.
+  /// The root computed anew, with some nodes replaced. The search for those passes only through
+  /// nodes that it `enters`, and through their reductions.
+  NodeId rewrite(NodeId root, std::map<NodeId, NodeId> replaced,
+                 const std::function<bool(NodeId)>& enters);
+  /// The same for one per-cell node, outside any reduction.
   NodeId substitute(NodeId root, NodeId old_part, NodeId new_part);
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
   [[nodiscard]] const Reduction& reduction(int id) const { return reductions_[id]; }
   [[nodiscard]] const Bins& bins(int id) const { return bins_[id]; }
-  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] const Grid& grid() const { return mesh_->grid; }
+  [[nodiscard]] const Mesh& mesh() const { return *mesh_; }
 
   /// How many entries these keys have.
   [[nodiscard]] std::int64_t width(const Keys& keys) const;
   [[nodiscard]] std::int64_t width(NodeId id) const { return width(nodes_[id].keys); }
+  /// The ghost planes that they have at each end of each axis.
+  [[nodiscard]] Index3 margins(const Keys& keys) const;
   /// The axis that a key is, if any.
   [[nodiscard]] int axis_of(NodeId key) const;
   /// The roots and all that they are computed from, in rising order. The search goes on into
-  /// reductions only if asked to.
-  [[nodiscard]] std::vector<NodeId> closure(std::vector<NodeId> roots, bool into_reductions) const;
+  /// reductions only if asked to, and takes only nodes that it `enters`.
+  [[nodiscard]] std::vector<NodeId> closure(std::vector<NodeId> roots, bool into_reductions,
+                                            const std::function<bool(NodeId)>& enters = {}) const;
+
+  /// A cell's volume, if it is not that of the coordinates.
+  NodeId own_volume = no_node;
+  /// How far each field can be read, if that is known.
+  std::map<int, Extent> readable;
 
  private:
+  NodeId rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced);
   NodeId insert(Node node);
   NodeId whole_power(NodeId base, std::int64_t exponent);
 
-  Grid grid_;
+  std::shared_ptr<const Mesh> mesh_;
   std::vector<Node> nodes_;
   std::map<std::tuple<Form, Op, Operands, int, Bits>, NodeId> node_ids_;
   std::vector<Reduction> reductions_;

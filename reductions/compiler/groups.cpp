@@ -82,7 +82,9 @@ std::vector<std::vector<Grouping::Member>> Grouping::linked_sets(
 /// Keeps members that read the same fields together. Stores are all in the last group.
 std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members) const {
   std::ranges::stable_sort(members, [](const Member& a, const Member& b) {
-    return a.fold != nullptr && (b.fold == nullptr || *a.fields < *b.fields);
+    // What reads nothing comes late, since it costs least in a group of its own.
+    return std::forward_as_tuple(a.fold == nullptr, a.fields->empty(), *a.fields) <
+           std::forward_as_tuple(b.fold == nullptr, b.fields->empty(), *b.fields);
   });
   std::vector<Group> groups{empty};
   FieldList fields = none_;

@@ -10,6 +10,7 @@ constexpr int max_passes = 64;
 constexpr int max_instructions = 100000;
 /// Cells, along each axis.
 constexpr int max_reach = 32;
+constexpr int max_level = 63;
 constexpr int max_bins = 65536;
 /// Of one pass.
 constexpr std::int64_t max_record_words = std::int64_t{1} << 24;

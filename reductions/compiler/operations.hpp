@@ -116,9 +116,13 @@ ONEPASS_INLINE double apply(Op op, double a, double b, double c) {
   return not_a_number();
 }
 
-/// The entry of a key that may lie past either end.
-ONEPASS_INLINE Word wrapped(Word key, Word entries) {
-  return key >= 0 && key < entries ? key : (key % entries + entries) % entries;
+/// For a positive divisor.
+ONEPASS_INLINE Word floor_divide(Word a, Word b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+/// The entry of a key among so many, which have `margin` more at each end. Past those it wraps.
+ONEPASS_INLINE Word entry_of(Word key, Word keys, Word margin) {
+  return margin +
+         (key >= -margin && key < keys + margin ? key : key - floor_divide(key, keys) * keys);
 }
 
 /// How a store turns a double into an element.

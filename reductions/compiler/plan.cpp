@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "onepass/error.hpp"
 #include "reductions/compiler/groups.hpp"
@@ -128,18 +129,31 @@ class Planner {
 
   /// Lowering also checks the limits, but takes long for many groups that share long expressions.
   /// Without shifts a program has no reach, and is no longer than the graph.
-  void measure_reach(const Group& group) {
+  void measure_reach(Group& group) {
+    const Index3 margins = graph_.margins(group.keys);
+    const auto note = [&](int field, const Offset& low, const Offset& high) {
+      Extent extent;
+      for (int axis = 0; axis < 3; ++axis) {
+        extent.low[axis] = low[axis] - margins[axis];
+        extent.high[axis] = high[axis] + margins[axis];
+      }
+      plan_.extents[field].include(extent);
+    };
+    for (const int field : group.fields) note(field, {}, {});
     const std::vector<NodeId> roots = group.roots();
     const auto shifts = [&](NodeId id) { return id != no_node && graph_[id].shifts; };
     if (std::ssize(nodes_) <= max_instructions && std::ranges::none_of(roots, shifts)) return;
     const Program program = lower(graph_, roots);
-    for (int axis = 0; axis < 3; ++axis) {
-      plan_.reach[axis] = std::max<std::int64_t>(plan_.reach[axis], program.reach[axis]);
+    for (const Instruction& load : program.code) {
+      if (load.kind == Instruction::Kind::load)
+        note(program.fields[load.source], load.offset, load.offset);
     }
-    for (const Instruction& instruction : program.code) {
-      if (instruction.kind == Instruction::Kind::load && instruction.offset != Offset{}) {
-        plan_.shifted_fields.insert(program.fields[instruction.source]);
-      }
+    const Offset& reach = program.reach;
+    group.may_tile = reach != Offset{} && !program.shifts_faces && group.keys == no_keys &&
+                     group.region == Region{};
+    if (!group.may_tile) return;
+    for (const int field : lower(graph_, worth_staging(graph_, roots)).fields) {
+      note(field, {-reach[0], -reach[1], -reach[2]}, reach);
     }
   }
 
@@ -160,6 +174,27 @@ std::vector<NodeId> Group::roots() const {
   }
   for (const Store& store : stores) ids.insert(ids.end(), {store.value, no_node});
   return ids;
+}
+
+Box Group::visited(const Graph& graph, const Blocks& blocks, std::size_t block) const {
+  const Index3 ratio = blocks.level(block).ratio;
+  Box box = region.part_of(blocks.boxes[block], ratio);
+  if (keys == no_keys || box.size() == 0) return box;
+  const Index3 margins = graph.margins(keys);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (box.first[axis] + box.cells[axis] == graph.grid().cells[axis] * ratio[axis])
+      box.cells[axis] += margins[axis];
+    if (box.first[axis] != 0) continue;
+    box.first[axis] -= margins[axis];
+    box.cells[axis] += margins[axis];
+  }
+  return box;
+}
+
+Word Group::first_entry(const Graph& graph) const {
+  const Index3 margins = graph.margins(keys);
+  const Index3 strides = key_strides(graph);
+  return margins[0] * strides[0] + margins[1] * strides[1] + margins[2] * strides[2];
 }
 
 Index3 Group::key_strides(const Graph& graph) const {

@@ -3,7 +3,6 @@
 
 #include <climits>
 #include <map>
-#include <set>
 #include <vector>
 
 #include "onepass/options.hpp"
@@ -50,6 +49,8 @@ struct Group {
   std::vector<int> fields;  ///< That it reads, in rising order.
   PerKind first;
   PerKind count;
+  /// Whether what it reads in other cells may be read as far in every direction, as a tile does.
+  bool may_tile = false;
   int registers = 0;  ///< An estimate of what its accumulators and fields hold on a GPU.
 
   /// In pairs: each fold's value and second, then each store's value and no_node.
@@ -58,6 +59,11 @@ struct Group {
   [[nodiscard]] int leading_field() const {
     return !fields.empty() ? fields[0] : stores.empty() ? -1 : stores[0].field;
   }
+  /// Its cells in a block, with the ghost planes of its keys where the block is at the domain's
+  /// end.
+  [[nodiscard]] Box visited(const Graph& graph, const Blocks& blocks, std::size_t block) const;
+  /// The entry of plane 0 of its keys.
+  [[nodiscard]] Word first_entry(const Graph& graph) const;
   /// How far a fold's entry moves with each step along an axis.
   [[nodiscard]] Index3 key_strides(const Graph& graph) const;
 };
@@ -88,8 +94,7 @@ struct Plan {
   Table table;
   Word record_words = 0;
   bool has_results = false;
-  Index3 reach{};                ///< The widest of any group.
-  std::set<int> shifted_fields;  ///< Those that are read in other cells.
+  std::map<int, Extent> extents;  ///< Of each field that is read.
 };
 
 /// Each reduction goes in the earliest pass that has what it needs, so the passes are fewest, and a

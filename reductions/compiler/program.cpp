@@ -46,8 +46,10 @@ class Lowering {
 
   [[nodiscard]] Use use_of(NodeId id, Offset offset) const {
     if (id == no_node) return {id, {}};
-    for (; graph_[id].form == Form::shift; id = graph_[id].operands[0]) {
-      offset[graph_[id].index] += static_cast<int>(graph_[id].value);
+    for (; graph_[id].form == Form::shift || graph_[id].form == Form::plane;
+         id = graph_[id].operands[0]) {
+      if (graph_[id].form == Form::shift)
+        offset[graph_[id].index] += static_cast<int>(graph_[id].value);
     }
     for (int axis = 0; axis < 3; ++axis) {
       if ((graph_[id].axes >> axis & 1U) == 0) offset[axis] = 0;
@@ -84,11 +86,13 @@ class Lowering {
       const auto [entry, added] = fields_.try_emplace(node.index, std::ssize(program_.fields));
       if (added) program_.fields.push_back(node.index);
       read(Kind::load, entry->second);
+      program_.shifts_faces |= node.on_faces && offset != Offset{};
     } else if (node.form == Form::lookup) {
       made.kind = Kind::lookup;
       made.source = node.operands[0];
     } else if (node.form != Form::constant) {
       made.kind = node.form == Form::cell_index ? Kind::cell_index
+                  : node.form == Form::metric   ? Kind::metric
                   : node.form == Form::bin      ? Kind::bin
                                                 : Kind::arithmetic;
     }

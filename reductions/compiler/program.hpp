@@ -15,9 +15,10 @@ struct Instruction {
   enum class Kind : std::uint8_t {
     constant,
     cell_index,  ///< The axis.
+    metric,      ///< The axis; `value` is the Metric.
     load,        ///< A position in Program::fields.
     staged,      ///< A position in the list of staged nodes.
-    lookup,      ///< The node. The operands are its keys, which wrap around.
+    lookup,      ///< The node. The operands are its keys, as entry_of() takes them.
     bin,         ///< The graph's bins.
     arithmetic,
   };
@@ -33,9 +34,10 @@ struct Instruction {
 
 struct Program {
   std::vector<Instruction> code;
-  std::vector<int> roots;   ///< The instruction of each root, or -1 for no_node.
-  std::vector<int> fields;  ///< Stored fields, in order of first use.
-  Offset reach{};           ///< The greatest offset of a load or staged value.
+  std::vector<int> roots;     ///< The instruction of each root, or -1 for no_node.
+  std::vector<int> fields;    ///< Stored fields, in order of first use.
+  bool shifts_faces = false;  ///< It reads a field on faces in another cell.
+  Offset reach{};             ///< The greatest offset of a load or staged value.
 };
 
 /// Nodes in `staged` are read rather than computed. Throws InputError past the limits.

@@ -31,7 +31,7 @@ NodeId sum_over(Graph& graph, const Over& over, NodeId divisor) {
 /// It is counted only if the grid does not tell.
 NodeId selected_cells(Graph& graph, const Over& over) {
   Box cells = over.region.part_of({{}, graph.grid().cells});
-  bool known = over.where == no_node && !graph.grid().partial;
+  bool known = over.where == no_node && !graph.grid().partial && !graph.mesh().refined();
   for (const NodeId key : over.keys) {
     if (key == no_node) continue;
     known &= graph.axis_of(key) != no_axis && over.region == Region{};
@@ -90,13 +90,23 @@ NodeId sum(Graph& graph, const Over& over) { return sum_over(graph, over, graph.
 
 NodeId integral(Graph& graph, const Over& over) {
   const NodeId volume = geometry::volume(graph);
-  return graph.operate(Op::multiply, sum(graph, over), volume);
+  if (!graph[volume].per_cell) return graph.operate(Op::multiply, sum(graph, over), volume);
+  return sum(graph, with(over, graph.operate(Op::multiply, volume, over.value)));
 }
 
 NodeId mean(Graph& graph, const Over& over) {
-  if (over.weight == no_node) return sum_over(graph, over, selected_cells(graph, over));
-  const NodeId total = sum(graph, with(over, graph.operate(Op::multiply, over.weight, over.value)));
-  return graph.operate(Op::divide, total, sum(graph, with(over, over.weight)));
+  NodeId weight = over.weight;
+  if (!geometry::equal_volumes(graph, over.keys)) {
+    const NodeId volume = geometry::volume(graph);
+    weight = weight == no_node ? volume : graph.operate(Op::multiply, volume, weight);
+  }
+  if (weight == no_node) return sum_over(graph, over, selected_cells(graph, over));
+  const NodeId total = sum(graph, with(over, graph.operate(Op::multiply, weight, over.value)));
+  const bool of_domain = over.weight == no_node && over.where == no_node && over.keys == no_keys &&
+                         graph.own_volume == no_node && !graph.grid().partial;
+  return graph.operate(
+      Op::divide, total,
+      of_domain ? graph.constant(graph.mesh().total_volume()) : sum(graph, with(over, weight)));
 }
 
 NodeId rms(Graph& graph, const Over& over) {
@@ -154,7 +164,10 @@ Extreme argmax(Graph& graph, const Over& over) {
 }
 
 NodeId probe(Graph& graph, Over over, const Point3& point) {
-  over.region = Region({geometry::cell_at(graph.grid(), point), {1, 1, 1}});
+  const auto [region, mask] = geometry::cell_at(graph, point);
+  over.region = region;
+  if (mask != no_node)
+    over.where = over.where == no_node ? mask : graph.operate(Op::both, mask, over.where);
   return argmin(graph, over).value;
 }
 

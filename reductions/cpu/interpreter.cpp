@@ -21,8 +21,8 @@ void Interpreter::start(const Tape& tape, const Blocks& blocks, const double* ta
 }
 
 void Interpreter::move_to(const Run& run) {
-  first_run_ = run.axis != run_.axis || run.length != run_.length || run.rows != run_.rows ||
-               run.across != run_.across;
+  first_run_ = run.block != run_.block || run.axis != run_.axis || run.length != run_.length ||
+               run.rows != run_.rows || run.across != run_.across;
   moved_ = 0;
   for (int axis = 0; axis < 3; ++axis) {
     if (run.first[axis] != run_.first[axis]) moved_ |= 1U << axis;
@@ -117,22 +117,30 @@ void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) c
   };
   const auto key = [&](int which, int i) -> std::int64_t {
     if (step.operands[which] < 0) return 0;
-    return wrapped(static_cast<Word>(operand(which)[i]), step.widths[which]);
+    return entry_of(static_cast<Word>(operand(which)[i]), step.keys[which], step.margins[which]);
+  };
+  const auto index = [&] {
+    const int axis = step.source;
+    return run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0);
   };
   switch (step.kind) {
     case Instruction::Kind::arithmetic:
       return loops::operate(step.op, n, operand(0), operand(1), operand(2), out);
     case Instruction::Kind::bin:
       return loops::find_bins(graph_.bins(step.source), n, operand(0), out);
-    case Instruction::Kind::cell_index: {
-      const int axis = step.source;
-      const auto first = run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0);
-      for (int i = 0; i < n; ++i) out[i] = static_cast<double>(first) + i;
+    case Instruction::Kind::cell_index:
+      for (int i = 0; i < n; ++i) out[i] = static_cast<double>(index()) + i;
+      return;
+    case Instruction::Kind::metric: {
+      const double* column =
+          blocks_->metrics.data() + static_cast<int>(step.value) * blocks_->metric_rows;
+      std::copy_n(column + (blocks_->levels[run_.block].row_of_zero[step.source] + index()), n,
+                  out);
       return;
     }
     case Instruction::Kind::lookup:
       for (int i = 0; i < n; ++i) {
-        out[i] = table_[step.start + key(0, i) * step.widths[1] + key(1, i)];
+        out[i] = table_[step.start + key(0, i) * (step.keys[1] + 2 * step.margins[1]) + key(1, i)];
       }
       return;
     default:

@@ -9,14 +9,19 @@ Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group
     : Recipe(graph, group), key_strides(group.key_strides(graph)) {
   for (const auto& [id, reduction, item] : group.folds) {
     const Accumulator kind = reduction.kind;
-    items.emplace_back(word_of(pass.items, kind, group.first[kind] + item), words_of(kind));
+    items.emplace_back(
+        word_of(pass.items, kind, group.first[kind] + item + group.first_entry(graph)),
+        words_of(kind));
   }
   for (const Instruction& instruction : program.code) {
     Step& step = steps.emplace_back(Step{instruction});
     if (step.kind != Instruction::Kind::lookup) continue;
     const Keys& keys = graph[step.source].keys;
     step.start = table.starts.at(step.source);
-    step.widths = {graph.width({keys[0], no_node}), graph.width({keys[1], no_node})};
+    for (const int i : {0, 1}) {
+      step.margins[i] = std::ranges::max(graph.margins({keys[i], no_node}));
+      step.keys[i] = graph.width({keys[i], no_node}) - 2 * step.margins[i];
+    }
   }
   for (std::size_t pair = 0; pair < program.roots.size() / 2; ++pair) {
     const std::size_t ready = std::max(program.roots[2 * pair], program.roots[2 * pair + 1]) + 1;

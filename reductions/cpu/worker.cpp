@@ -29,8 +29,9 @@ void Worker::start_group(const Group& group, const Tape& tape) {
 
 void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   constexpr std::int64_t run_length = tuning::run_length;
-  const Box box = group_->region.part_of(blocks_->boxes[block]);
+  const Box box = group_->visited(graph_, *blocks_, block);
   if (box.size() == 0) return;
+  level_ = blocks_->level(block);
   std::array<int, 3> axes = axes_by_stride(*blocks_, block, group_->leading_field());
   // A row has one key. Strided loads cost less than a merge for each cell.
   const auto free = std::ranges::find(axes, 0, [&](int axis) { return tape_->key_strides[axis]; });
@@ -69,16 +70,23 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
 }
 
 void Worker::take_turns(const Run& run) {
-  const Index3& grid = graph_.grid().cells;
-  const Index3 strides{1, grid[0], grid[0] * grid[1]};
-  const auto offset = [&](const Index3& by) {
-    return run.first[0] * by[0] + run.first[1] * by[1] + run.first[2] * by[2];
+  const Index3& strides = level_.number_strides;
+  const auto entry_at = [&](int row) {
+    Word entry = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (tape_->key_strides[axis] == 0) continue;
+      const Word index = run.first[axis] + (axis == run.across ? row : 0);
+      entry += tape_->key_strides[axis] *
+               (level_.ratio[axis] == 1 ? index : floor_divide(index, level_.ratio[axis]));
+    }
+    return entry;
   };
-  const Word entry = offset(tape_->key_strides);
-  const Word next_row = tape_->key_strides[run.across];
-  Cells cells{.count = next_row == 0 ? run.size() : run.length,
+  const Word entry = entry_at(0);
+  const bool by_rows = tape_->key_strides[run.across] != 0;
+  Cells cells{.count = by_rows ? run.length : run.size(),
               .length = run.length,
-              .first = offset(strides),
+              .first = level_.first_number + run.first[0] * strides[0] + run.first[1] * strides[1] +
+                       run.first[2] * strides[2],
               .stride = strides[run.axis],
               .row_stride = strides[run.across]};
   interpreter_.move_to(run);
@@ -101,10 +109,11 @@ void Worker::take_turns(const Run& run) {
     cells.negated = tape_->negated[turn.pair];
     cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
     cells.division = interpreter_.take_division(turn.division);
-    for (int done = 0; done < run.size(); done += cells.count, item += next_row * words) {
-      loops::add(kind, item, cells);
+    loops::add(kind, item, cells);
+    for (int row = 1; by_rows && row < run.rows; ++row) {
       cells.values += cells.count;
       if (cells.second != nullptr) cells.second += cells.count;
+      loops::add(kind, &record_[first_word + entry_at(row) * words], cells);
     }
   }
 }

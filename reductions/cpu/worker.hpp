@@ -28,6 +28,7 @@ class alignas(64) Worker {
   const double* table_ = nullptr;
   const Group* group_ = nullptr;
   const Tape* tape_ = nullptr;
+  Level level_;
 };
 
 }  // namespace onepass::detail

@@ -15,6 +15,7 @@ namespace {
 // NOLINTBEGIN(readability-named-parameter,performance-unnecessary-value-param)
 std::unique_ptr<Executor> make_cuda_executor(const Graph&, const Plan&, Target) { refuse(); }
 Buffer gpu_buffer(std::size_t, Memory, bool) { refuse(); }
+Buffer copy_to_gpu(std::span<const double>) { refuse(); }
 void check_reachable(const void*, const char*, const char* user) { refuse(user); }
 void wait_for_stream(void*) { refuse(); }
 // NOLINTEND(readability-named-parameter,performance-unnecessary-value-param)

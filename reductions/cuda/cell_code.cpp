@@ -13,10 +13,7 @@ bool is_quick(const Instruction& instruction) {
          (instruction.op == Op::divide || instruction.op == Op::sqrt);
 }
 
-bool is_loaded_ahead(const Instruction& instruction) {
-  return instruction.kind == Instruction::Kind::load && instruction.offset == Offset{} &&
-         instruction.source < tuning::most_prefetched;
-}
+bool is_load(const Instruction& instruction) { return instruction.kind == Instruction::Kind::load; }
 
 const char* type_of(const Instruction& instruction) {
   if (instruction.kind == Instruction::Kind::cell_index) return "Word";
@@ -29,8 +26,19 @@ const char* c_type(Type type) {
   return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
 }
 
+/// All of a few loads, or else those in the cell itself.
+std::vector<bool> CellCode::find_loads_ahead(const Program& program) {
+  const bool few = std::ranges::count_if(program.code, is_load) <= tuning::most_prefetched;
+  std::vector<bool> ahead;
+  for (const Instruction& load : program.code) {
+    ahead.push_back(is_load(load) &&
+                    (few || (load.offset == Offset{} && load.source < tuning::most_prefetched)));
+  }
+  return ahead;
+}
+
 int CellCode::loaded_ahead(const Program& program) {
-  return static_cast<int>(std::ranges::count_if(program.code, is_loaded_ahead));
+  return static_cast<int>(std::ranges::count(find_loads_ahead(program), true));
 }
 
 std::string CellCode::load(const Instruction& instruction) const {
@@ -43,11 +51,11 @@ std::string CellCode::load(const Instruction& instruction) const {
 std::string CellCode::loader(const char* type, const char* name) const {
   std::string members;
   std::vector<std::string> loads;
-  for (const Instruction& instruction : program_.code) {
-    if (!is_loaded_ahead(instruction)) continue;
-    members +=
-        fmt::format(" {} f{};", c_type(context_.target.types[program_.fields[instruction.source]]),
-                    instruction.source);
+  for (std::size_t i = 0; i < ahead_.size(); ++i) {
+    if (!ahead_[i]) continue;
+    const Instruction& instruction = program_.code[i];
+    members += fmt::format(" {} f{};",
+                           c_type(context_.target.types[program_.fields[instruction.source]]), i);
     loads.push_back(load(instruction));
   }
   return fmt::format(
@@ -76,8 +84,9 @@ std::string CellCode::lookup(const Instruction& instruction) {
   if (keys == no_keys) return bind(start, "const double", "*context.entries");
   std::string entry = bind(start, "const double*", "context.entries");
   for (int i = 0; i < 2 && keys[i] != no_node; ++i) {
-    entry += fmt::format(" + wrapped(v{}, {}) * {}", instruction.operands[i],
-                         graph.width({keys[i], no_node}),
+    const std::int64_t margin = std::ranges::max(graph.margins({keys[i], no_node}));
+    entry += fmt::format(" + entry_of(v{}, {}, {}) * {}", instruction.operands[i],
+                         graph.width({keys[i], no_node}) - 2 * margin, margin,
                          graph.width({i == 0 ? keys[1] : no_node, no_node}));
   }
   return "__ldg(" + entry + ")";
@@ -101,13 +110,17 @@ std::string CellCode::bin(const Instruction& instruction) {
 std::string CellCode::expression(const Instruction& instruction) {
   using Kind = Instruction::Kind;
   const int source = instruction.source;
+  const std::ptrdiff_t number = &instruction - program_.code.data();
   switch (instruction.kind) {
     case Kind::constant:
       return constant(instruction.value);
     case Kind::cell_index:
       return fmt::format("cell.index({}) + {}", source, instruction.offset[source]);
+    case Kind::metric:
+      return fmt::format("context.metric({}, cell.row({}) + {})",
+                         static_cast<int>(instruction.value), source, instruction.offset[source]);
     case Kind::load:
-      return is_loaded_ahead(instruction) ? fmt::format("loaded.f{}", source) : load(instruction);
+      return ahead_[number] ? fmt::format("loaded.f{}", number) : load(instruction);
     case Kind::staged:
       return fmt::format("cell.staged({}, {})", source, fmt::join(instruction.offset, ", "));
     case Kind::lookup:

@@ -44,6 +44,7 @@ class CellCode {
   std::string text;
 
  private:
+  static std::vector<bool> find_loads_ahead(const Program& program);
   [[nodiscard]] std::string load(const Instruction& instruction) const;
   std::string constant(double value);
   std::string bind(int value, const char* type, const char* fetch);
@@ -57,6 +58,7 @@ class CellCode {
   const Program& program_;
   bool given_math_;
   std::vector<bool> written_ = std::vector(program_.code.size(), false);
+  std::vector<bool> ahead_ = find_loads_ahead(program_);
   int next_ = 0;
 };
 

@@ -14,6 +14,8 @@ using Buffer = std::shared_ptr<char>;
 /// the next caller once it is let go, so no work on it may be left.
 Buffer gpu_buffer(std::size_t bytes, Memory memory, bool recycled = false);
 
+Buffer copy_to_gpu(std::span<const double> values);
+
 /// Throws InputError unless there is a GPU that can reach the memory. `user` needs the GPU.
 void check_reachable(const void* pointer, const char* what, const char* user);
 

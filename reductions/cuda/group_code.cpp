@@ -34,29 +34,31 @@ class GroupWriter {
       if (std::ranges::find(fields, store.field) == fields.end()) fields.push_back(store.field);
     }
     fields_ = static_cast<int>(fields.size());
-    std::string functions = reach == Offset{} ? "" : tile_if_it_fits(program, shared_limit);
+    std::string functions = group_.may_tile ? tile_if_it_fits(program, shared_limit) : "";
     functions += fold_function(program);
 
     const std::size_t work =
         program.code.size() + tuning::instructions_per_fold * group_.folds.size();
     const int loads = group_.stores.empty() && !context_.target.flat ? tuning::loads_in_flight
                                                                      : tuning::loads_between_stores;
-    code_.batch = std::max(1, std::min(loads / std::max(reads, 1),
-                                       tuning::unrolled_instructions / static_cast<int>(work)));
+    code_.batch =
+        std::max(1, std::min(loads / std::max({reads, CellCode::loaded_ahead(program), 1}),
+                             tuning::unrolled_instructions / static_cast<int>(work)));
     code_.cost =
         std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read);
     code_.shared_bytes = shared_bytes(ring_, copy_slots_);
     const Index3 keys = group_.key_strides(graph_);
     code_.body = fmt::format(
         "  static constexpr int fields = {}, reads = {}, batch = {}, counts = {};\n"
-        "  static constexpr bool reduces = {};\n"
+        "  static constexpr bool reduces = {}, refined = {};\n"
         "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
-        "  static constexpr Word key_x = {}, key_y = {}, key_z = {};\n"
+        "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
         "  static constexpr SharedLayout layout = shared_layout(fields, {}, counts, {}, {});\n"
         "{}{}{}",
-        fields_, reads, code_.batch, counts_, !group_.folds.empty(), staged_, reach[0], reach[1],
-        reach[2], keys[0], keys[1], keys[2], in_registers_, ring_, copy_slots_,
-        code_.bindings.members, banks(), functions);
+        fields_, reads, code_.batch, counts_, !group_.folds.empty(), graph_.mesh().refined(),
+        staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
+        group_.first_entry(graph_), in_registers_, ring_, copy_slots_, code_.bindings.members,
+        banks(), functions);
     return std::move(code_);
   }
 
@@ -71,8 +73,7 @@ class GroupWriter {
     const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
     const int area = (tile_width + 2 * reach[0]) * (tile_height + 2 * reach[1]);
     const int turns = (area - 1) / block_threads + 1;
-    if (group_.keys != no_keys || group_.region != Region{} || turns > tuning::most_tile_turns ||
-        staged.size() > tuning::most_staged) {
+    if (turns > tuning::most_tile_turns || staged.size() > tuning::most_staged) {
       return "";
     }
     const Program staging = lower(graph_, staged);
@@ -129,7 +130,7 @@ class GroupWriter {
     const auto add = [&](Accumulator kind, int mask) {
       const std::vector<int> values = std::exchange(waiting[kind], {});
       cell.text +=
-          fmt::format("    {}{}s.add<{}>({{double(v{})}}, context.number(cell));\n",
+          fmt::format("    {}{}s.add<{}>({{double(v{})}}, [&] {{ return cell.number(); }});\n",
                       mask < 0 ? "" : fmt::format("if (holds(v{})) ", mask), type_name(kind),
                       seen[kind] - std::ssize(values), fmt::join(values, "), double(v"));
     };

@@ -25,7 +25,6 @@ Launcher::Launcher(const Graph& graph, const Plan& plan, std::size_t pass, const
   arguments.first_word = pass_.first_word;
   arguments.words = pass_.words;
   arguments.formula_count = static_cast<int>(source_.formulas.size());
-  std::ranges::copy(graph.grid().cells, arguments.grid_cells);
   for (const Group& group : pass_.groups) arguments.reducing_groups += group.folds.empty() ? 0 : 1;
 }
 
@@ -59,6 +58,8 @@ void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
   arguments.bindings = pack(source_.bindings);
   arguments.constants = pack(source_.constants);
   arguments.formulas = pack(source_.formulas);
+  arguments.metrics = pack(blocks.metrics);
+  arguments.metric_rows = static_cast<int>(blocks.metric_rows);
   if (flat_) arguments.flat_views = pack(views);
   // Over flat arrays the sizes never change, and recycled memory must not be let go while in use.
   const auto renew = [&](Buffer& buffer, std::size_t bytes) {

@@ -27,6 +27,13 @@ Buffer gpu_buffer(std::size_t bytes, Memory memory, bool recycled) {
           }};
 }
 
+Buffer copy_to_gpu(std::span<const double> values) {
+  Buffer buffer = gpu_buffer(values.size_bytes(), Memory::device);
+  check_cuda(cudaMemcpy(buffer.get(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice));
+  wait_for_stream(nullptr);  // A small copy may still be on its way, unseen by other streams.
+  return buffer;
+}
+
 void check_reachable(const void* pointer, const char* what, const char* user) {
   require_gpu(user);
   require_device_memory(pointer, what);

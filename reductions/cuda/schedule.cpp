@@ -56,16 +56,19 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, const Inde
   return best;
 }
 
-Walk make_walk(const Blocks& blocks, std::size_t block, const Group& group, const Index3& keyed,
+Walk make_walk(const Graph& graph, const Blocks& blocks, std::size_t block, const Group& group,
                bool tiled) {
+  const Index3 keyed = group.key_strides(graph);
+  const Level level = blocks.level(block);
   const Box& whole = blocks.boxes[block];
-  const Box part = group.region.part_of(whole);
+  const Box part = group.visited(graph, blocks, block);
   std::array<int, 3> axes =
       tiled ? std::array{0, 1, 2} : axes_by_stride(blocks, block, group.leading_field());
   const Brick brick = tiled ? Brick{} : best_brick(part.cells, axes, keyed);
   Walk walk{};
   walk.march = brick.march;
   walk.block = static_cast<int>(block);
+  walk.first_number = level.first_number;
   int shift = 0;
   for (const int axis : axes) {
     walk.origin[axis] = whole.first[axis];
@@ -73,6 +76,9 @@ Walk make_walk(const Blocks& blocks, std::size_t block, const Group& group, cons
     walk.cells[axis] = part.cells[axis];
     walk.brick[axis] = brick.threads[axis];
     walk.shift[axis] = shift;
+    walk.row_of_zero[axis] = static_cast<unsigned>(level.row_of_zero[axis]);
+    walk.ratio[axis] = level.ratio[axis];
+    walk.number_strides[axis] = level.number_strides[axis];
     shift += std::countr_zero(static_cast<unsigned>(brick.threads[axis]));
   }
   std::ranges::stable_sort(axes, {}, [&](int axis) {
@@ -112,10 +118,9 @@ std::vector<Route> make_routes(const Graph& graph, const Pass& pass, const Kerne
     const auto [entry, added] = known.try_emplace({tiled, group.keys, group.region, axes},
                                                   Route{static_cast<int>(walks.size())});
     for (std::size_t block = 0; added && block < blocks.boxes.size(); ++block) {
-      if (group.region.part_of(blocks.boxes[block]).size() == 0) continue;
+      if (group.visited(graph, blocks, block).size() == 0) continue;
       entry->second.units +=
-          walks.emplace_back(make_walk(blocks, block, group, group.key_strides(graph), tiled))
-              .units;
+          walks.emplace_back(make_walk(graph, blocks, block, group, tiled)).units;
     }
     routes.push_back(entry->second);
   }

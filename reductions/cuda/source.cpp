@@ -74,7 +74,7 @@ KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t numb
     std::ranges::copy(code.bindings.constants, std::back_inserter(source.constants));
     source.shared_bytes = std::max(source.shared_bytes, code.shared_bytes);
   }
-  constexpr std::size_t alignment_gaps = 6 * 16;
+  constexpr std::size_t alignment_gaps = 7 * 16;
   const std::size_t table_bytes =
       codes.size() * (sizeof(GroupTable) + sizeof(Task)) + source.formulas.size_bytes() +
       (source.bindings.size() + source.constants.size()) * sizeof(double) +

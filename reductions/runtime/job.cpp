@@ -15,8 +15,8 @@ bool needs_gpu(const Plan& plan, Backend backend) {
 
 }  // namespace
 
-Job::Job(const Graph& graph, const Work& work, Backend backend, const Target& target)
-    : plan(make_plan(graph, work)),
+Job::Job(const Graph& graph, Plan planned, Backend backend, const Target& target)
+    : plan(std::move(planned)),
       executor(needs_gpu(plan, backend) ? make_cuda_executor(graph, plan, target)
                                         : make_cpu_executor(graph, plan)),
       compiles_(needs_gpu(plan, backend)) {

@@ -11,7 +11,7 @@ namespace onepass::detail {
 class Job {
  public:
   /// It borrows the graph. `backend` is cpu or cuda.
-  Job(const Graph& graph, const Work& work, Backend backend, const Target& target);
+  Job(const Graph& graph, Plan planned, Backend backend, const Target& target);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;

@@ -66,6 +66,8 @@ class Pipeline {
 
   /// Whether nothing is left to wait for.
   [[nodiscard]] bool idle() const { return delivered_ == submitted_ || halted_; }
+  /// On this rank.
+  [[nodiscard]] bool has_failed() const { return failure_ != nullptr; }
   /// Whether a failure has been thrown.
   [[nodiscard]] bool broken() const { return thrown_ != nullptr; }
 

@@ -24,7 +24,7 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
 
   Graph graph(grid);
   const NodeId a = graph.field(0);
-  const std::array keys{graph.cell_index(0), graph.cell_index(1), graph.cell_index(2),
+  const std::array keys{graph.plane(0), graph.plane(1), graph.plane(2),
                         graph.bin(a, 8, -8, 8, false), no_node};
   const std::vector<std::pair<int, int>> mixes{{1, 0}, {0, 2}, {2, 1}, {3, 4}, {1, 3}, {3, 0}};
   Work work;
@@ -38,7 +38,7 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
   }
   const Communicator comm(MPI_COMM_WORLD);
   Pipeline pipeline(comm, 0, [](int) {});
-  Job job(graph, work, GetParam(), {{Type::float64}, comm.size() == 1});
+  Job job(graph, make_plan(graph, work), GetParam(), {{Type::float64}, comm.size() == 1});
   job.share_kernels(comm);
   pipeline.admit(job);
   for (int twice = 0; twice < 2; ++twice) pipeline.submit(job, {blocks, {}, nullptr, {}});

@@ -11,6 +11,7 @@
 
 #include "onepass/error.hpp"
 #include "onepass/expression.hpp"
+#include "onepass/geometry.hpp"
 #include "onepass/options.hpp"
 #include "onepass/schedule.hpp"
 #include "onepass/sink.hpp"
@@ -43,7 +44,7 @@ enum class Watch : int {};
 /// samples on. If they then disagree on what is due, it may come in different calls. Two faults are
 /// beyond MPI's means, and hang or abort: a rank that skips a collective call and goes on to
 /// others, and ranks that disagree on what is due when the first pass of some sample gathers over
-/// 32 KiB.
+/// 32 KiB, or the service makes ghost cells.
 class Service {
  public:
   /// Collective. Keeps its own copy of the communicator.
@@ -56,10 +57,16 @@ class Service {
 
   // Definitions. None is collective, and all must come before start().
 
+  /// Throws InputError at once if it does not fit the grid.
+  void set_geometry(const Geometry& geometry);
   /// A stored field, with a view of each block that this rank owns, or of none. All fields list
   /// the same blocks in the same order.
   void add_field(const std::string& name, std::span<const View> views = {});
   void add_field(const std::string& name, const View& view);
+  /// The same for a field on faces, edges or nodes. Along an axis on which no field is centred, the
+  /// blocks must come from set_blocks().
+  void add_field(const std::string& name, std::span<const View> views, const Location& location);
+  void add_field(const std::string& name, const View& view, const Location& location);
   void add_constant(const std::string& name, const Expression& value);
   /// A number that set_parameter() may change between samples.
   void add_parameter(const std::string& name, double value);
@@ -93,6 +100,7 @@ class Service {
   void tabulate(const Expression& value, const Box& box, std::span<double> out,
                 const Clock& now = {});
   [[nodiscard]] const Grid& grid() const;
+  [[nodiscard]] const Geometry& geometry() const;
   [[nodiscard]] MPI_Comm communicator() const;
 
   // Changes between samples. None causes a compile.
@@ -104,6 +112,9 @@ class Service {
   /// Every rank must call it, though none waits. Replaces this rank's blocks; each field then needs
   /// set_field(). It also shares out a grid with no stored field, which is otherwise rank 0's.
   void set_blocks(std::span<const Box> boxes);
+  /// The same, with each block's level of refinement. A block's box and views are in its level's
+  /// indices. Cells under a finer block count for nothing, and a store leaves them alone.
+  void set_blocks(std::span<const Box> boxes, std::span<const int> levels);
   /// Not collective, but every rank must give the same value.
   void set_parameter(std::string_view name, double value);
 
@@ -136,7 +147,8 @@ class Service {
   double latest(std::string_view name);
   double latest(Watch watch);
   /// Collective. A profile's planes; a histogram's bins, then below, above and NaN; or for argmin
-  /// and argmax the value, index and position. Valid until the next call to the service.
+  /// and argmax the value, index, position and, if the geometry has refinement, level. Valid until
+  /// the next call to the service.
   std::span<const double> latest_values(std::string_view name);
 
   /// Collective. Waits for queued samples and hands their rows to readers.

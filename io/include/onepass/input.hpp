@@ -77,6 +77,8 @@ class Input {
   [[nodiscard]] Options options() const;
   /// Lets the numbers read from now on use dx, dy and dz.
   void use_grid(const Grid& grid);
+  /// The same, but for the axes on which cells differ.
+  void use_grid(const Grid& grid, const Geometry& geometry);
 
   /// Collective. The path in an entry. It is an error if the input writes to that file elsewhere,
   /// or, for a file to write, uses it at all or names a missing folder.

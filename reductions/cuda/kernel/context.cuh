@@ -56,6 +56,9 @@ struct Context {
   __device__ const double* edges(int i) const {
     return at<double>(arguments.constants) + binding(i);
   }
+  __device__ double metric(int column, unsigned row) const {
+    return __ldg(at<double>(arguments.metrics) + column * arguments.metric_rows + row);
+  }
   __device__ const double* entries(int i) const { return arguments.table + binding(i); }
 
   template <class Kind>
@@ -63,15 +66,6 @@ struct Context {
     constexpr Accumulator kind = number_of<Kind>;
     return {arguments.open + of.first_open[kind], of.items[kind],
             flat ? static_cast<int>(blockIdx.x) : task.index, of.tasks};
-  }
-
-  /// Calling it gives the cell's number in the grid.
-  template <class Cell>
-  ONEPASS_INLINE auto number(const Cell& cell) const {
-    return [&] {
-      const Word* cells = arguments.grid_cells;
-      return cell.index(0) + cells[0] * (cell.index(1) + cells[1] * cell.index(2));
-    };
   }
 };
 

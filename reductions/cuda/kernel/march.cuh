@@ -37,12 +37,15 @@ struct Path {
   const char* start[Fields > 0 ? Fields : 1];
   Word advance[Fields > 0 ? Fields : 1];
   Word first[3];
+  unsigned row[3];
   int stride[3];
+  const Walk& walk;
 
-  ONEPASS_INLINE Path(const Walk& walk, const Stretch& stretch) {
+  ONEPASS_INLINE Path(const Walk& of, const Stretch& stretch) : walk(of) {
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       first[axis] = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
+      row[axis] = walk.row_of_zero[axis] + first[axis];
       stride[axis] = axis == walk.march ? walk.brick[axis] : 0;
     }
 #pragma unroll
@@ -59,7 +62,10 @@ struct Path {
 
   ONEPASS_INLINE void move(int steps) {
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) first[axis] += steps * stride[axis];
+    for (int axis = 0; axis < 3; ++axis) {
+      first[axis] += steps * stride[axis];
+      row[axis] += steps * stride[axis];
+    }
 #pragma unroll
     for (int field = 0; field < Fields; ++field) start[field] += steps * advance[field];
   }
@@ -71,6 +77,9 @@ struct PathCell {
   int step;  ///< From where the path stands.
 
   ONEPASS_INLINE Word index(int axis) const { return path.first[axis] + step * path.stride[axis]; }
+
+  ONEPASS_INLINE unsigned row(int axis) const { return path.row[axis] + step * path.stride[axis]; }
+  ONEPASS_INLINE Word number() const { return path.walk.number(*this); }
 
   ONEPASS_INLINE const char* address(int field) const {
     return path.start[field] + step * path.advance[field];

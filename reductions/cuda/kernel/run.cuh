@@ -16,14 +16,15 @@ template <class Body>
 ONEPASS_INLINE void end_key(Body& body, const Walk& walk, const Stretch& stretch,
                             unsigned next_unit, bool must) {
   constexpr Word strides[3] = {Body::key_x, Body::key_y, Body::key_z};
-  Word entry = 0;
+  Word entry = Body::first_entry;
   bool together = true;
   bool inside = true;
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) {
     if (strides[axis] == 0) continue;
     must |= next_unit % walk.divisor[axis] == 0;
-    entry += (walk.origin[axis] + walk.skip[axis] + stretch.start[axis]) * strides[axis];
+    const Word index = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
+    entry += (Body::refined ? floor_divide(index, walk.ratio[axis]) : index) * strides[axis];
     together &= walk.brick[axis] == 1;
     inside &= stretch.start[axis] < walk.cells[axis];
   }

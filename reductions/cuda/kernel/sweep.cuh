@@ -11,6 +11,7 @@ struct Element {
   Word at;
 
   ONEPASS_INLINE Word index(int axis) const { return axis == 0 ? at : 0; }
+  ONEPASS_INLINE Word number() const { return at; }
 
   template <class T>
   ONEPASS_INLINE const T* element(int field) const {

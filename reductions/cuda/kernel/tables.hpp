@@ -30,6 +30,16 @@ struct Walk {
   unsigned units;
   int march;
   int block;
+  /// As in Level. Rows wrap around as unsigned numbers.
+  unsigned row_of_zero[3];
+  Word ratio[3];
+  Word first_number;
+  Word number_strides[3];
+
+  [[nodiscard]] ONEPASS_INLINE Word number(const auto& cell) const {
+    return first_number + cell.index(0) * number_strides[0] + cell.index(1) * number_strides[1] +
+           cell.index(2) * number_strides[2];
+  }
 };
 
 /// A thread block's share of a group: consecutive units, running on into the following walks. Over
@@ -91,6 +101,8 @@ struct alignas(16) Arguments {
   int formulas;  ///< What this pass evaluates for later ones.
   int tasks;
   int flat_views;
+  int metrics;
+  int metric_rows;
 
   const FieldView* views;  ///< [block][field]
   double* table;
@@ -102,7 +114,6 @@ struct alignas(16) Arguments {
   Word* host_records;  ///< Where its record then goes too, if the host wants it.
   Word first_word;
   Word words;
-  Word grid_cells[3];
   int fields;
   int formula_count;
   int reducing_groups;

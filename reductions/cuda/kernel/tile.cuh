@@ -35,6 +35,13 @@ struct ColumnCell {
   }
 };
 
+/// Where the current stretch starts, less the reach.
+struct Corner {
+  const Walk& walk;
+  Word index[3];
+  unsigned row[3];
+};
+
 /// A cell near the corner of the current stretch.
 template <class Body>
 struct TileCell {
@@ -43,7 +50,7 @@ struct TileCell {
   /// One plane more than the stencil spans, so that one barrier a step is enough.
   static constexpr int planes = 2 * Body::reach_z + 2;
 
-  const Word (&corner)[3];
+  const Corner& corner;
   unsigned x, y, z;
   int plane = 0;  ///< In the ring.
 
@@ -52,9 +59,10 @@ struct TileCell {
            plane * (Body::staged * area);
   }
 
-  ONEPASS_INLINE Word index(int axis) const {
-    return corner[axis] + (axis == 0 ? x : axis == 1 ? y : z);
-  }
+  ONEPASS_INLINE unsigned along(int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
+  ONEPASS_INLINE Word index(int axis) const { return corner.index[axis] + along(axis); }
+  ONEPASS_INLINE unsigned row(int axis) const { return corner.row[axis] + along(axis); }
+  ONEPASS_INLINE Word number() const { return corner.walk.number(*this); }
 
   template <class T>
   ONEPASS_INLINE const T* element(int field) const {
@@ -80,17 +88,20 @@ template <class Body>
 class TileMarch {
  public:
   ONEPASS_INLINE TileMarch(const Context& context, const Walk& walk, const Stretch& stretch)
-      : end_(stretch.steps + 2 * Body::reach_z), inside_(stretch.inside > 0) {
+      : end_(stretch.steps + 2 * Body::reach_z), inside_(stretch.inside > 0), corner_{walk} {
     const unsigned lane[3] = {threadIdx.x % tile_width, threadIdx.x / tile_width, 0};
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) corner_[axis] = stretch.start[axis] - lane[axis];
-    const unsigned width = min(walk.cells[0] - corner_[0], Word{tile_width}) + 2 * reach(0);
-    const unsigned height = min(walk.cells[1] - corner_[1], Word{tile_height}) + 2 * reach(1);
+    for (int axis = 0; axis < 3; ++axis) corner_.index[axis] = stretch.start[axis] - lane[axis];
+    const unsigned width = min(walk.cells[0] - corner_.index[0], Word{tile_width}) + 2 * reach(0);
+    const unsigned height = min(walk.cells[1] - corner_.index[1], Word{tile_height}) + 2 * reach(1);
     compact_ = point_views(context, walk, {width, height, end_});
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) corner_[axis] += walk.origin[axis] - reach(axis);
+    for (int axis = 0; axis < 3; ++axis) {
+      corner_.index[axis] += walk.origin[axis] - reach(axis);
+      corner_.row[axis] = walk.row_of_zero[axis] + corner_.index[axis];
+    }
 
-      // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
+    // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
       const unsigned at = threadIdx.x + turn * block_threads;
@@ -150,7 +161,7 @@ class TileMarch {
       Word span = 0;
 #pragma unroll
       for (int axis = 0; axis < 3; ++axis) {
-        view.data += (corner_[axis] - reach(axis)) * view.strides[axis];
+        view.data += (corner_.index[axis] - reach(axis)) * view.strides[axis];
         compact &=
             field >= Body::reads || view.strides[axis] == context.view(walk.block, 0).strides[axis];
         span += abs(view.strides[axis]) * extent[axis];
@@ -204,7 +215,7 @@ class TileMarch {
   unsigned end_;
   bool inside_;
   bool compact_;
-  Word corner_[3];
+  Corner corner_;
   Column staged_[turns];
   Column own_;
 };

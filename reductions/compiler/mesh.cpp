@@ -1,0 +1,289 @@
+#include "reductions/compiler/mesh.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numbers>
+
+#include "onepass/error.hpp"
+#include "reductions/compiler/limits.hpp"
+#include "reductions/compiler/operations.hpp"
+
+namespace onepass::detail {
+namespace {
+
+constexpr int metric_count = static_cast<int>(Metric::level) + 1;
+/// Shifts reach this far from a ghost plane of a profile, which lies as far out.
+constexpr std::int64_t ghost_rows = 2 * max_reach + 1;
+
+/// The index inside the domain that one outside repeats, and the map from the first's coordinate.
+struct Image {
+  std::int64_t index;
+  double offset;
+  bool mirrored;
+
+  [[nodiscard]] double of(double inside) const { return offset + (mirrored ? -inside : inside); }
+};
+
+/// `last` is the highest index inside: n for faces, and n - 1 for cells.
+Image image_of(const Mesh& mesh, int axis, std::int64_t index, std::int64_t last) {
+  if (index >= 0 && index <= last) return {index, 0, false};
+  const std::int64_t n = mesh.grid.cells[axis];
+  const double lower = mesh.grid.lower[axis];
+  const double length = mesh.grid.upper[axis] - lower;
+  const std::int64_t turns = floor_divide(index, n);
+  if (mesh.periodic(axis) || turns % 2 == 0) {
+    return {index - turns * n, static_cast<double>(turns) * length, false};
+  }
+  return {last - (index - turns * n), 2 * lower + static_cast<double>(turns + 1) * length, true};
+}
+
+}  // namespace
+
+Mesh::Mesh(const Grid& of, Geometry with) : grid(of), geometry(std::move(with)) {
+  const bool plain = geometry.coordinates == Coordinates::cartesian &&
+                     std::ranges::all_of(geometry.faces, [](auto& faces) { return faces.empty(); });
+  if (!plain && !geometry.periodic) {
+    throw InputError("a grid that is stretched or not Cartesian must say which axes are periodic");
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (const std::vector<double>& faces = geometry.faces[axis]; !faces.empty()) {
+      grid.lower[axis] = faces.front();
+      grid.upper[axis] = faces.back();
+    }
+    check_axis(axis);
+  }
+  if (geometry.make_ghosts && (refined() || grid.partial)) {
+    throw InputError("the service makes ghost cells only on a whole grid of one level");
+  }
+}
+
+void Mesh::check_axis(int axis) const {
+  const auto refuse = [&](const std::string& why) {
+    throw InputError(fmt::format("along {}, {}", "xyz"[axis], why));
+  };
+  const std::int64_t n = grid.cells[axis];
+  const std::vector<double>& faces = geometry.faces[axis];
+  const std::vector<double>& centres = geometry.centres[axis];
+  if (!faces.empty() && std::ssize(faces) != n + 1) {
+    refuse(fmt::format("{} cells need {} faces, not {}", n, n + 1, faces.size()));
+  }
+  if (!centres.empty() && std::ssize(centres) != n) {
+    refuse(fmt::format("{0} cells need {0} centres, not {1}", n, centres.size()));
+  }
+  for (std::size_t i = 1; i < faces.size(); ++i) {
+    if (std::isnormal(faces[i] - faces[i - 1]) && faces[i] > faces[i - 1]) continue;
+    refuse(fmt::format("the faces must be finite and rise, but face {} is {} and face {} is {}",
+                       i - 1, faces[i - 1], i, faces[i]));
+  }
+  for (std::int64_t i = 0; i < std::ssize(centres); ++i) {
+    if (centres[i] > face(axis, i) && centres[i] < face(axis, i + 1)) continue;
+    refuse(fmt::format("centre {} is {}, which is not between its faces, {} and {}", i, centres[i],
+                       face(axis, i), face(axis, i + 1)));
+  }
+  for (const Index3& ratio : geometry.refinement) {
+    if (ratio[axis] < 1)
+      refuse(fmt::format("a refinement ratio must be at least 1, not {}", ratio[axis]));
+  }
+  if (!curved(axis)) return;
+  if (axis == 0 && grid.lower[0] < 0)
+    refuse(fmt::format("the radius is negative: it starts at {}", grid.lower[0]));
+  // Hosts that keep pi in single precision miss it by 9e-8.
+  if (axis == 1 && (grid.lower[1] < -1e-6 || grid.upper[1] > std::numbers::pi + 1e-6)) {
+    refuse(fmt::format("theta must lie from 0 to pi, not from {} to {}", grid.lower[1],
+                       grid.upper[1]));
+  }
+}
+
+bool Mesh::refined(int axis) const {
+  return std::ranges::any_of(geometry.refinement,
+                             [&](const Index3& ratio) { return ratio[axis] > 1; });
+}
+
+bool Mesh::uniform(int axis) const {
+  return geometry.faces[axis].empty() && geometry.centres[axis].empty() && !refined(axis);
+}
+
+bool Mesh::curved(int axis) const {
+  return axis == 0 ? geometry.coordinates != Coordinates::cartesian
+                   : axis == 1 && geometry.coordinates == Coordinates::spherical;
+}
+
+double Mesh::face(int axis, std::int64_t index, std::int64_t ratio) const {
+  const std::vector<double>& faces = geometry.faces[axis];
+  if (faces.empty()) {
+    return grid.lower[axis] +
+           static_cast<double>(index) * (grid.spacing(axis) / static_cast<double>(ratio));
+  }
+  const std::int64_t coarse = floor_divide(index, ratio);
+  const Image image = image_of(*this, axis, coarse, grid.cells[axis]);
+  const double lower = image.of(faces[image.index]);
+  if (index == coarse * ratio) return lower;
+  const double share = static_cast<double>(index - coarse * ratio) / static_cast<double>(ratio);
+  return lower + share * (face(axis, coarse + 1) - lower);
+}
+
+double Mesh::centre(int axis, std::int64_t index, std::int64_t ratio) const {
+  if (ratio == 1 && !geometry.centres[axis].empty()) {
+    const Image image = image_of(*this, axis, index, grid.cells[axis] - 1);
+    return image.of(geometry.centres[axis][image.index]);
+  }
+  if (ratio == 1 && geometry.faces[axis].empty()) return grid.centre(axis, index);
+  return 0.5 * face(axis, index, ratio) + 0.5 * face(axis, index + 1, ratio);
+}
+
+/// Over the width. These forms lose no digits in a thin shell.
+double Mesh::volume_factor(int axis, double lower, double upper) const {
+  if (!curved(axis)) return 1;
+  const double middle = 0.5 * lower + 0.5 * upper;
+  const double half = 0.5 * (upper - lower);
+  if (axis == 1) return std::abs(std::sin(middle) * std::sin(half) / half);
+  return geometry.coordinates == Coordinates::cylindrical ? std::abs(middle)
+                                                          : middle * middle + half * half / 3;
+}
+
+double Mesh::total_volume() const {
+  double volume = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    volume *= (grid.upper[axis] - grid.lower[axis]) *
+              volume_factor(axis, grid.lower[axis], grid.upper[axis]);
+  }
+  return volume;
+}
+
+std::pair<std::int64_t, double> Mesh::locate(int axis, double coordinate) const {
+  const double lower = grid.lower[axis];
+  const double upper = grid.upper[axis];
+  // A face given with round-off, such as 0.3 on a grid of tenths, is still that face.
+  const double slack =
+      4 * std::numeric_limits<double>::epsilon() * std::max(std::abs(lower), std::abs(upper));
+  if (!(coordinate >= lower - slack && coordinate <= upper + slack)) {
+    throw InputError(fmt::format("{}={} is outside the domain, which spans {} to {}", "xyz"[axis],
+                                 coordinate, lower, upper));
+  }
+  const std::vector<double>& faces = geometry.faces[axis];
+  const auto beyond =
+      faces.empty() ? static_cast<std::int64_t>((coordinate - lower + slack) / grid.spacing(axis))
+                    : std::ranges::upper_bound(faces, coordinate + slack) - faces.begin() - 1;
+  const std::int64_t cell = std::clamp<std::int64_t>(beyond, 0, grid.cells[axis] - 1);
+  const double across =
+      (coordinate + slack - face(axis, cell)) / (face(axis, cell + 1) - face(axis, cell));
+  return {cell, std::max(across, 0.0)};
+}
+
+Level Mesh::level(int number) const {
+  if (number < 0 || number > max_level || (number > 0 && !refined())) {
+    throw InputError(
+        refined()
+            ? fmt::format("a block's level must be from 0 to {}, not {}", max_level, number)
+            : fmt::format("a block has level {}, but the geometry declares no refinement", number));
+  }
+  Level made;
+  Index3 cells = grid.cells;
+  double numbered = 0;
+  const auto size = [&] { return 1.0 * cells[0] * cells[1] * cells[2]; };
+  for (std::size_t l = 0; l < static_cast<std::size_t>(number); ++l) {
+    numbered += size();
+    const Index3& ratio = geometry.refinement[std::min(l, geometry.refinement.size() - 1)];
+    for (int axis = 0; axis < 3; ++axis) {
+      if (1.0 * cells[axis] * ratio[axis] > 0x1p48) {
+        throw InputError(
+            fmt::format("level {} would have over 2^48 cells along {}", number, "xyz"[axis]));
+      }
+      cells[axis] *= ratio[axis];
+      made.ratio[axis] *= ratio[axis];
+    }
+  }
+  if (numbered + size() > 0x1p53) return made;
+  made.first_number = static_cast<std::int64_t>(numbered);
+  made.number_strides = {1, cells[0], cells[0] * cells[1]};
+  return made;
+}
+
+std::pair<int, Index3> Mesh::cell_numbered(std::int64_t number) const {
+  for (int l = 0;; ++l) {
+    const Level on = level(l);
+    const auto [x, y, z] = on.number_strides;
+    const std::int64_t own = number - on.first_number;
+    if (own / z < grid.cells[2] * on.ratio[2]) return {l, {own % y / x, own % z / y, own / z}};
+  }
+}
+
+double Mesh::metric(Metric which, int axis, std::int64_t index, int level,
+                    std::int64_t ratio) const {
+  const auto at = [&](int offset) { return centre(axis, index + offset, ratio); };
+  const std::int64_t plane = floor_divide(index, ratio);
+  const double lower = face(axis, index, ratio);
+  const double coarse_width =
+      geometry.faces[axis].empty() ? grid.spacing(axis) : face(axis, plane + 1) - face(axis, plane);
+  const double width = coarse_width / static_cast<double>(ratio);
+  const bool midway = ratio > 1 || geometry.centres[axis].empty();
+  const auto stencil = [&](bool second) {
+    if (midway && geometry.faces[axis].empty()) return second ? 0 : width;
+    const Differences differences = central_differences(grid.order);
+    double total = 0;
+    for (int m = 1; m <= differences.radius; ++m) {
+      total += second ? ((at(m) - at(0)) + (at(-m) - at(0))) * differences.second[m - 1]
+                      : (at(m) - at(-m)) * differences.first[m - 1];
+    }
+    return total;
+  };
+  switch (which) {
+    case Metric::centre:
+      return at(0);
+    case Metric::lower_face:
+      return lower;
+    case Metric::width:
+      return width;
+    case Metric::volume:
+      return width * volume_factor(axis, lower, face(axis, index + 1, ratio));
+    case Metric::inverse_slope:
+      return 1 / stencil(false);
+    case Metric::bend:
+      return stencil(true) / stencil(false);
+    case Metric::upper_share:
+      return midway ? 0.5 : (at(0) - lower) / width;
+    case Metric::plane:
+      return static_cast<double>(plane);
+    case Metric::ratio:
+      return static_cast<double>(ratio);
+    case Metric::level:
+      break;
+  }
+  return level;
+}
+
+void Mesh::tabulate(Blocks& blocks, const std::vector<int>& levels) const {
+  blocks.levels.clear();
+  for (const int number : levels) blocks.levels.push_back(level(number));
+  // Blocks of one level share the rows that they both need.
+  std::vector<std::array<double, metric_count>> rows;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (uniform(axis) && !curved(axis) && !(refined() && axis == level_axis())) continue;
+    std::multimap<std::pair<int, std::int64_t>, std::size_t> in_order;
+    for (std::size_t b = 0; b < levels.size(); ++b)
+      in_order.insert({{levels[b], blocks.boxes[b].first[axis]}, b});
+    std::pair<int, std::int64_t> next{-1, 0};
+    for (const auto& [start, b] : in_order) {
+      const auto [number, first] = start;
+      next = std::max(next, {number, first - ghost_rows});
+      blocks.levels[b].row_of_zero[axis] = std::ssize(rows) - next.second;
+      for (; next.second < first + blocks.boxes[b].cells[axis] + ghost_rows; ++next.second) {
+        auto& row = rows.emplace_back();
+        for (int m = 0; m < metric_count; ++m) {
+          row[m] = metric(static_cast<Metric>(m), axis, next.second, number,
+                          blocks.levels[b].ratio[axis]);
+        }
+      }
+    }
+  }
+  blocks.metric_rows = std::ssize(rows);
+  blocks.metrics.resize(rows.size() * metric_count);
+  for (std::size_t i = 0; i < blocks.metrics.size(); ++i)
+    blocks.metrics[i] = rows[i % rows.size()][i / rows.size()];
+}
+
+}  // namespace onepass::detail

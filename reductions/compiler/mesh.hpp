@@ -1,0 +1,66 @@
+#pragma once
+// A grid with its geometry, as numbers: where each cell of each level lies, ghost cells too.
+
+#include "onepass/geometry.hpp"
+#include "reductions/base/blocks.hpp"
+
+namespace onepass::detail {
+
+/// What is tabulated for each cell along an axis. c is the centres, and D1 and D2 the stencils at
+/// unit spacing.
+enum class Metric : std::uint8_t {
+  centre,
+  lower_face,
+  width,
+  volume,         ///< The axis's factor of it.
+  inverse_slope,  ///< 1 / D1 c
+  bend,           ///< D2 c / D1 c
+  upper_share,    ///< Of the upper face, in a value that is interpolated to the centre.
+  plane,          ///< The index on level 0.
+  ratio,          ///< Cells for each one of level 0.
+  level,
+};
+
+class Mesh {
+ public:
+  /// Throws InputError if the geometry does not fit the grid.
+  explicit Mesh(const Grid& of, Geometry with = {});
+
+  [[nodiscard]] bool periodic(int axis) const {
+    return !geometry.periodic || (*geometry.periodic)[axis];
+  }
+  [[nodiscard]] bool refined() const { return !geometry.refinement.empty(); }
+  [[nodiscard]] bool refined(int axis) const;
+  /// Whether all cells along an axis have one width, and their centres midway.
+  [[nodiscard]] bool uniform(int axis) const;
+  /// Whether an axis's factor of the volume is more than the width.
+  [[nodiscard]] bool curved(int axis) const;
+  /// The one whose table gives the level.
+  [[nodiscard]] int level_axis() const { return refined(0) ? 0 : refined(1) ? 1 : 2; }
+
+  /// Of any index. Ghost cells mirror at a wall, and are shifted by the period otherwise.
+  [[nodiscard]] double face(int axis, std::int64_t index, std::int64_t ratio = 1) const;
+  [[nodiscard]] double centre(int axis, std::int64_t index, std::int64_t ratio = 1) const;
+  [[nodiscard]] double total_volume() const;
+  /// Where a coordinate lies on level 0: the cell, and how far across. On a face, it is in the
+  /// upper cell. Throws InputError outside the domain.
+  [[nodiscard]] std::pair<std::int64_t, double> locate(int axis, double coordinate) const;
+
+  /// Throws InputError for one that is not declared, or is too fine. Its rows are not set.
+  [[nodiscard]] Level level(int number) const;
+  /// The level and index of the cell that has this number.
+  [[nodiscard]] std::pair<int, Index3> cell_numbered(std::int64_t number) const;
+  /// Fills in the blocks' levels and metrics, from each box's level.
+  void tabulate(Blocks& blocks, const std::vector<int>& levels) const;
+
+  Grid grid;  ///< With the ends of its stretched axes.
+  Geometry geometry;
+
+ private:
+  void check_axis(int axis) const;
+  [[nodiscard]] double volume_factor(int axis, double lower, double upper) const;
+  [[nodiscard]] double metric(Metric which, int axis, std::int64_t index, int level,
+                              std::int64_t ratio) const;
+};
+
+}  // namespace onepass::detail

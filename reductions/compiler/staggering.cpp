@@ -1,0 +1,110 @@
+#include "reductions/compiler/staggering.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "onepass/error.hpp"
+#include "reductions/compiler/geometry.hpp"
+
+namespace onepass::detail::staggering {
+namespace {
+
+void move_to(Graph& graph, Sited& value, int axis, Site site) {
+  const Site from = std::exchange(value.sites[axis], site);
+  if (from == Site::any && site == Site::face && (graph[value.node].axes >> axis & 1U) != 0) {
+    const NodeId centre = geometry::position(graph, axis);
+    value.node = graph.substitute(value.node, centre, geometry::lower_face(graph, axis));
+  }
+  if (from != Site::face || site != Site::centre) return;
+  const NodeId upper = graph.shift(value.node, axis, 1);
+  if (graph.mesh().geometry.centres[axis].empty()) {
+    const NodeId both = graph.operate(Op::add, value.node, upper);
+    value.node = graph.operate(Op::multiply, both, graph.constant(0.5));
+    return;
+  }
+  const NodeId share = graph.metric(axis, Metric::upper_share);
+  const NodeId rest = graph.operate(Op::subtract, graph.constant(1), share);
+  const NodeId lower = graph.operate(Op::multiply, value.node, rest);
+  value.node = graph.operate(Op::add, lower, graph.operate(Op::multiply, upper, share));
+}
+
+bool is_logical(Op op) {
+  return op == Op::less || op == Op::less_equal || op == Op::equal || op == Op::not_equal ||
+         op == Op::both || op == Op::either || op == Op::fails;
+}
+
+}  // namespace
+
+Sited centre(Graph& graph, Sited value) {
+  for (int axis = 0; axis < 3 && value.node != no_node; ++axis)
+    move_to(graph, value, axis, Site::centre);
+  return value;
+}
+
+Sited operate(Graph& graph, Op op, std::array<Sited, 3> operands) {
+  const std::span given(operands.data(), operand_count(op));
+  const bool centres = is_logical(op) && std::ranges::any_of(given, [&](const Sited& value) {
+                         return graph[value.node].per_cell;
+                       });
+  Sites sites{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto some_at = [&](Site site) {
+      return std::ranges::any_of(given,
+                                 [&](const Sited& value) { return value.sites[axis] == site; });
+    };
+    sites[axis] = centres || some_at(Site::centre) ? Site::centre
+                  : some_at(Site::face)            ? Site::face
+                                                   : Site::any;
+    for (Sited& value : given) move_to(graph, value, axis, sites[axis]);
+  }
+  return {graph.operate(op, operands[0].node, operands[1].node, operands[2].node), sites};
+}
+
+NodeId over_faces(Graph& graph, Op op, const Sited& value) {
+  NodeId best = value.node;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (value.sites[axis] == Site::face) best = graph.operate(op, best, graph.shift(best, axis, 1));
+  }
+  return best;
+}
+
+Sited derivative(Graph& graph, Sited value, int axis) {
+  if (std::exchange(value.sites[axis], Site::centre) != Site::face) {
+    return {geometry::derivative(graph, value.node, axis, false), value.sites};
+  }
+  const NodeId change = graph.operate(Op::subtract, graph.shift(value.node, axis, 1), value.node);
+  return {graph.operate(Op::divide, change, geometry::width(graph, axis)), value.sites};
+}
+
+Sited laplacian(Graph& graph, const Sited& value) {
+  if (graph.mesh().geometry.coordinates != Coordinates::cartesian) {
+    throw InputError("it is for Cartesian grids; write it out with ddx, ddy and ddz");
+  }
+  if (std::ranges::count(value.sites, Site::face) > 0) {
+    throw InputError("its argument lies on faces; take centre() of it first");
+  }
+  NodeId total = geometry::derivative(graph, value.node, 0, true);
+  for (const int axis : {1, 2}) {
+    total = graph.operate(Op::add, total, geometry::derivative(graph, value.node, axis, true));
+  }
+  return {total, at_centres};
+}
+
+Sited shift(Graph& graph, Sited value, int axis, double cells) {
+  if (cells != std::floor(cells)) {
+    if (value.sites[axis] == Site::centre) {
+      throw InputError(
+          fmt::format("{0}={1} is a half shift, but its argument does not lie on {0} faces",
+                      "xyz"[axis], cells));
+    }
+    move_to(graph, value, axis, Site::face);
+    value.sites[axis] = Site::centre;
+  }
+  return {geometry::shift(graph, value.node, axis, static_cast<int>(std::ceil(cells))),
+          value.sites};
+}
+
+}  // namespace onepass::detail::staggering
