@@ -141,6 +141,7 @@ int main(int argc, char** argv) {
       bench::enter_array_contests();
       bench::enter_flow_contests();
       bench::enter_field_contests();
+      bench::enter_grid_contests();
       bench::enter_growth_contests();
     }
 #endif

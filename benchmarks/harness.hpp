@@ -49,6 +49,7 @@ Contender service_contender(const Grid& grid, Sums sums,
 void enter_array_contests();
 void enter_flow_contests();
 void enter_field_contests();
+void enter_grid_contests();
 void enter_growth_contests();
 void enter_cpu_contests();
 void enter_rank_contests();

@@ -6,6 +6,7 @@ add_executable(onepass_tests
   reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
   reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
   reductions/keys_test.cpp reductions/nesting_test.cpp reductions/stores_test.cpp
+  grids/closed_forms_test.cpp grids/hierarchies_test.cpp grids/host.cpp grids/refusals_test.cpp
   diagnostics/growth_test.cpp diagnostics/host_test.cpp diagnostics/maths_test.cpp
   reductions/sum_item_test.cpp reductions/sums_test.cpp
   diagnostics/suggestion_test.cpp

@@ -15,8 +15,10 @@ using testing::HasSubstr;
 using testing::Not;
 
 struct Planned {
-  explicit Planned(const std::vector<std::string>& expressions, Sums sums = Sums::reproducible)
+  explicit Planned(const std::vector<std::string>& expressions, Sums sums = Sums::reproducible,
+                   const Geometry& geometry = {})
       : definitions(Grid{.cells = {70, 19, 11}}) {
+    definitions.set_mesh(std::make_shared<Mesh>(definitions.graph().grid(), geometry));
     definitions.define({"secret_a", Role::field, {}, {}, 0});
     definitions.define({"b", Role::field, {}, {}, 1});
     definitions.define({"m", Role::field, {}, {}, 2});
@@ -59,6 +61,17 @@ TEST(Kernels, EveryFeatureCompiles) {
       EXPECT_THAT(compile(text, architecture), testing::StartsWith("\177ELF"));
     }
   }
+}
+
+TEST(Kernels, RealGridsCompile) {
+  Geometry geometry{.periodic = {{true, false, true}},
+                    .coordinates = Coordinates::spherical,
+                    .refinement = {{2, 2, 1}}};
+  const Planned planned(
+      {"integral(ddx(a)*level)", "argmin(ddy(a))", "mean(ddy(m - mean(m, by=y)), by=y)"},
+      Sums::reproducible, geometry);
+  for (std::size_t pass = 0; pass < 2; ++pass)
+    EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
 }
 
 TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {

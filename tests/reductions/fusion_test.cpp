@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "tests/support/scene.hpp"
+#include "tests/grids/host.hpp"
 
 #ifdef ONEPASS_HAS_CUDA
 #include <cuda_runtime_api.h>
@@ -177,6 +177,34 @@ TEST(Growth, PlanningManyMeansOverALongChainIsNearLinear) {
     return counts.allocations;
   };
   EXPECT_LT(allocations_for(3000), 11 * allocations_for(300));
+}
+
+TEST_P(OnBackend, LevelsComeAndGoInOneLaunchAndWithNoCompile) {
+  Host host(options(), fusion_grid, {.refinement = {{2, 2, 2}}});
+  const Field linear = [](const Point3& p) { return p[0] + 2 * p[1]; };
+  const Location faces{Place::lower_face, Place::centre, Place::centre};
+  host.add("a", linear, faces);
+  host.scene.numbers({"integral(a)", "max(level)"});
+  counts.clear();
+  const std::vector<Box> boxes{
+      {{}, fusion_grid.cells}, {{2, 4, 6}, {8, 6, 4}}, {{6, 10, 14}, {4, 4, 2}}};
+  const std::vector levels{0, 1, 2};
+  int step = 2;
+  for (const int count : {3, 1, 2}) {
+    host.set_hierarchy({boxes.begin(), boxes.begin() + count},
+                       {levels.begin(), levels.begin() + count});
+    host.service.set_field("a", host.store(linear, faces));
+    host.service.sample({.step = step++});
+    EXPECT_NEAR(host.service.latest("d0"), 1.5, 1e-14);
+    EXPECT_EQ(host.service.latest("d1"), count - 1);
+  }
+  EXPECT_EQ(counts.compiles, 0);
+  counts.clear();
+  host.service.sample({.step = step});
+  host.service.latest("d0");
+  EXPECT_EQ(counts.collectives, 1);
+  EXPECT_EQ(counts.launches, GetParam() == Backend::cuda ? 1 : 0);
+  EXPECT_EQ(counts.allocations, 0);
 }
 
 TEST_P(OnBackend, RegriddingCompilesNothing) {
