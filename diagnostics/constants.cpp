@@ -9,6 +9,7 @@
 namespace onepass::detail {
 
 std::optional<double> whole_number(double typed) {
+  const DefaultFloatMode mode;
   const double whole = std::round(typed);
   // 0.7/0.1 is 6.999999999999999, and a difference such as 100.3 - 100.2 loses more digits.
   const double round_off = std::min(1e-10 * std::max(std::abs(whole), 1.0), 0.01);

@@ -121,8 +121,9 @@ Translation probe(Call& call) {
   const Grid& grid = call.graph().grid();
   Point3 point{};
   for (int axis = 0; axis < 3; ++axis) {
-    const auto unused = grid.cells[axis] == 1 ? std::optional(grid.lower[axis]) : std::nullopt;
-    point[axis] = call.constant({"xyz"[axis]}, unused);
+    const std::string name{"xyz"[axis]};
+    point[axis] =
+        grid.cells[axis] == 1 ? call.constant(name, grid.lower[axis]) : call.constant(name);
   }
   return {statistics::probe(call.graph(), over, point)};
 }

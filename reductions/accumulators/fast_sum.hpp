@@ -13,7 +13,7 @@ struct FastSum : Sum {
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
     BinnedSum sum = sequel_of(item);
     sum.add(cells.second == nullptr ? plain_sum<false>(cells) : plain_sum<true>(cells));
-    merge(item, item_of(sum).words);
+    merge_sum(item, sum);
   }
 
   template <bool Products>

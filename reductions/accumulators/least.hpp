@@ -39,12 +39,18 @@ struct Least {
 
   ONEPASS_INLINE static Bits highest_rank(const Cells& cells) {
     const Bits flip = cells.negated ? sign_bit : 0;
-    Bits best = 0;
+    // This order of signed integers is that of the doubles, and has vector instructions.
+    const auto ordered = [](Word word) {
+      return word ^ static_cast<Word>(static_cast<Bits>(word >> 63U) >> 1U);
+    };
+    auto best = static_cast<Word>(bits_of(infinity()));
+    Bits nans = 0;
     for (int i = 0; i < cells.count; ++i) {
-      const Bits rank = rank_of(from_bits(bits_of(cells.values[i]) ^ flip));
-      best = rank > best ? rank : best;
+      const Word word = ordered(static_cast<Word>(bits_of(cells.values[i]) ^ flip));
+      best = word < best ? word : best;
+      nans |= is_nan(cells.values[i]) ? ~Bits{0} : 0;
     }
-    return best;
+    return nans | rank_of(from_bits(ordered(best)));
   }
 
   /// Quicker than highest_rank(), and false only if that could not replace `best`.

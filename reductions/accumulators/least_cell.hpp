@@ -48,10 +48,14 @@ struct LeastCell {
     Total best{static_cast<Bits>(item[0]), item[1]};
     // A tie may have a lower number, so the value to undercut is the next above the best.
     if (!Least::may_undercut(cells, Least::value_of(best.rank - 1))) return;
-    if (Least::highest_rank(cells) < best.rank) return;
+    const Bits highest = Least::highest_rank(cells);
+    if (highest < best.rank) return;
+    // Without a mask, no other value can win.
+    const double bound = Least::value_of(cells.second == nullptr ? highest : best.rank);
     for (int row = 0, at = 0; at < cells.count; ++row) {
       for (int i = 0; i < cells.length; ++i, ++at) {
-        if (cells.second != nullptr && !holds(cells.second[at])) continue;
+        if (cells.values[at] > bound || (cells.second != nullptr && !holds(cells.second[at])))
+          continue;
         best.merge({Least::rank_of(cells.values[at]),
                     cells.first + row * cells.row_stride + i * cells.stride});
       }

@@ -33,7 +33,7 @@ struct Sum {
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
     BinnedSum sum = sequel_of(item);
     cells.second == nullptr ? add_terms<false>(sum, cells) : add_terms<true>(sum, cells);
-    merge(item, item_of(sum).words);
+    merge_sum(item, sum);
   }
 
  protected:
@@ -111,7 +111,7 @@ struct Sum {
     const Prefetch ahead = cells.prefetch.start != nullptr
                                ? cells.prefetch
                                : Prefetch{reinterpret_cast<const char*>(cells.values)};
-    const auto [roots, count, a, b, out] = cells.division;
+    const auto& [roots, count, a, b, out] = cells.division;
     bool deposited = count == 0 ? deposit_all(sum, whole, terms, ahead)
                      : roots    ? deposit_all(sum, whole, terms, ahead, Divider<true>{a, b, out})
                                 : deposit_all(sum, whole, terms, ahead, Divider<false>{a, b, out});

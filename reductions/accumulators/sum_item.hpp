@@ -44,6 +44,15 @@ ONEPASS_INLINE void merge_sum_words(Word* into, const Word* from) {
   into[0] = window;
 }
 
+ONEPASS_INLINE void merge_sum(Word* into, const BinnedSum& sum) {
+  if (sum.window() != into[0]) return merge_sum_words(into, item_of(sum).words);
+  for (int bin = 0; bin < window_bins; ++bin) {
+    const Word both = into[1 + 2 * bin] + (sum.bin(bin) & low_half);
+    into[1 + 2 * bin] = both & low_half;
+    into[2 + 2 * bin] += (sum.bin(bin) >> 32) + (both >> 32);
+  }
+}
+
 namespace rounding {
 
 using Wide = __int128_t;

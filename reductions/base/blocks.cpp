@@ -41,7 +41,8 @@ std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int f
   std::array<int, 3> axes{0, 1, 2};
   std::ranges::sort(axes, {}, [&](int axis) {
     std::int64_t stride = field < 0 ? 0 : blocks.fields[field][block].strides[axis];
-    if (blocks.boxes[block].cells[axis] == 1) stride = std::numeric_limits<std::int64_t>::max();
+    if (blocks.boxes[block].cells[axis] == 1 || (stride == 0 && field >= 0))
+      stride = std::numeric_limits<std::int64_t>::max();
     return std::pair(std::abs(stride), axis);
   });
   return axes;

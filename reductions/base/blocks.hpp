@@ -59,7 +59,7 @@ struct Region {
 };
 
 /// The axes of a block, from the shortest stride of a field to the longest; for field -1, in order.
-/// Axes of one cell come last.
+/// Axes of one cell, or of one value, come last.
 std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field);
 
 inline int size_of(Type type) { return type == Type::float64 ? 8 : 4; }

@@ -49,6 +49,8 @@ constexpr double instructions_per_read = 50;
 constexpr int cache_lead = 4;
 /// More fields than this are loaded as they are needed, to spare registers.
 constexpr int most_prefetched = 16;
+/// Metrics that are fetched before any arithmetic; more would take too many registers.
+constexpr int most_early_metrics = 6;
 /// Sums that share one range check. More saves branches, and holds more terms in registers.
 constexpr int sums_per_check = 5;
 /// Divisions and square roots that share one check of their operands, for the same reasons.
@@ -72,6 +74,12 @@ constexpr double unmerged_speed = 0.7;
 /// With several waves of thread blocks, faster multiprocessors take more; but each has a set-up.
 constexpr double most_waves = 16;
 constexpr double least_units_in_a_wave = 256;
+/// A pass that only stores has no totals to merge, and gains from short tasks.
+constexpr double least_units_in_a_storing_wave = 8;
+constexpr double most_storing_waves = 64;
+/// Each thread block adds its shared counts to the same words, so more than this many on each
+/// multiprocessor lose more at the end than they gain.
+constexpr int most_counting_blocks = 4;
 /// Asking the driver is slow beside looking at a record in host memory.
 constexpr unsigned looks_between_queries = 4096;
 /// Kernels that a process keeps, and buffers up to so many bytes that chains hand on.

@@ -98,11 +98,18 @@ NodeId level(Graph& graph) {
 
 NodeId volume(Graph& graph) {
   if (graph.own_volume != no_node) return graph.own_volume;
+  const Mesh& mesh = graph.mesh();
   NodeId product = no_node;
+  const auto include = [&](NodeId factor) {
+    product = product == no_node ? factor : graph.operate(Op::multiply, product, factor);
+  };
   for (int axis = 0; axis < 3; ++axis) {
-    const NodeId factor =
-        graph.mesh().curved(axis) ? graph.metric(axis, Metric::volume) : width(graph, axis);
-    product = axis == 0 ? factor : graph.operate(Op::multiply, product, factor);
+    if (!mesh.even(axis)) continue;
+    if (mesh.refined()) product = graph.metric(mesh.level_axis(), Metric::even_volume);
+    if (!mesh.refined()) include(width(graph, axis));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!mesh.even(axis)) include(graph.metric(axis, Metric::volume));
   }
   return product;
 }

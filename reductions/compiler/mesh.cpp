@@ -213,7 +213,8 @@ std::pair<int, Index3> Mesh::cell_numbered(std::int64_t number) const {
 }
 
 double Mesh::metric(Metric which, int axis, std::int64_t index, int level,
-                    std::int64_t ratio) const {
+                    const Index3& ratios) const {
+  const std::int64_t ratio = ratios[axis];
   const auto at = [&](int offset) { return centre(axis, index + offset, ratio); };
   const std::int64_t plane = floor_divide(index, ratio);
   const double lower = face(axis, index, ratio);
@@ -240,6 +241,12 @@ double Mesh::metric(Metric which, int axis, std::int64_t index, int level,
       return width;
     case Metric::volume:
       return width * volume_factor(axis, lower, face(axis, index + 1, ratio));
+    case Metric::even_volume: {
+      const auto factor = [&](int a) {
+        return even(a) ? grid.spacing(a) / static_cast<double>(ratios[a]) : 1;
+      };
+      return factor(0) * factor(1) * factor(2);
+    }
     case Metric::inverse_slope:
       return 1 / stencil(false);
     case Metric::bend:
@@ -274,8 +281,8 @@ void Mesh::tabulate(Blocks& blocks, const std::vector<int>& levels) const {
       for (; next.second < first + blocks.boxes[b].cells[axis] + ghost_rows; ++next.second) {
         auto& row = rows.emplace_back();
         for (int m = 0; m < metric_count; ++m) {
-          row[m] = metric(static_cast<Metric>(m), axis, next.second, number,
-                          blocks.levels[b].ratio[axis]);
+          row[m] =
+              metric(static_cast<Metric>(m), axis, next.second, number, blocks.levels[b].ratio);
         }
       }
     }

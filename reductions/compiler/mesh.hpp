@@ -13,6 +13,7 @@ enum class Metric : std::uint8_t {
   lower_face,
   width,
   volume,         ///< The axis's factor of it.
+  even_volume,    ///< The product of the widths along all even axes.
   inverse_slope,  ///< 1 / D1 c
   bend,           ///< D2 c / D1 c
   upper_share,    ///< Of the upper face, in a value that is interpolated to the centre.
@@ -35,6 +36,8 @@ class Mesh {
   [[nodiscard]] bool uniform(int axis) const;
   /// Whether an axis's factor of the volume is more than the width.
   [[nodiscard]] bool curved(int axis) const;
+  /// Whether an axis's factor of the volume is the same throughout a level.
+  [[nodiscard]] bool even(int axis) const { return geometry.faces[axis].empty() && !curved(axis); }
   /// The one whose table gives the level.
   [[nodiscard]] int level_axis() const { return refined(0) ? 0 : refined(1) ? 1 : 2; }
 
@@ -60,7 +63,7 @@ class Mesh {
   void check_axis(int axis) const;
   [[nodiscard]] double volume_factor(int axis, double lower, double upper) const;
   [[nodiscard]] double metric(Metric which, int axis, std::int64_t index, int level,
-                              std::int64_t ratio) const;
+                              const Index3& ratios) const;
 };
 
 }  // namespace onepass::detail

@@ -157,14 +157,25 @@ void CellCode::write_quick_math() {
   text += "    });\n";
 }
 
+void CellCode::write(int i) {
+  const Instruction& instruction = program_.code[i];
+  if (written_[i]) return;
+  text += fmt::format("    const {} v{} = {};\n", type_of(instruction), i, expression(instruction));
+  written_[i] = true;
+}
+
 void CellCode::write_through(int last) {
+  // Metrics are fetched first, so that arithmetic hides the wait.
+  for (int i = 0, fetched = 0;
+       next_ == 0 && i < std::ssize(written_) && fetched < tuning::most_early_metrics; ++i) {
+    if (program_.code[i].kind != Instruction::Kind::metric) continue;
+    write(i);
+    ++fetched;
+  }
   for (; next_ <= last; ++next_) {
     const Instruction& instruction = program_.code[next_];
     if (!written_[next_] && is_quick(instruction) && !given_math_) write_quick_math();
-    if (written_[next_]) continue;
-    text += fmt::format("    const {} v{} = {};\n", type_of(instruction), next_,
-                        expression(instruction));
-    written_[next_] = true;
+    write(next_);
   }
 }
 

@@ -51,6 +51,7 @@ class CellCode {
   std::string lookup(const Instruction& instruction);
   std::string bin(const Instruction& instruction);
   std::string expression(const Instruction& instruction);
+  void write(int instruction);
   void write_quick_math();
 
   KernelContext& context_;

@@ -21,6 +21,11 @@ Launcher::Launcher(const Graph& graph, const Plan& plan, std::size_t pass, const
       cudaFuncSetAttribute(module_->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
   check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident_, module_->kernel,
                                                            block_threads, bytes));
+  const auto scatters = [](const Group& group) {
+    return !group.folds.empty() && group.folds.back().reduction.entry != no_node;
+  };
+  if (std::ranges::all_of(pass_.groups, scatters))
+    resident_ = std::min(resident_, tuning::most_counting_blocks);
   resident_ = std::max(resident_, 1) * gpu_attribute(cudaDevAttrMultiProcessorCount);
   arguments.first_word = pass_.first_word;
   arguments.words = pass_.words;

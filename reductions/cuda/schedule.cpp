@@ -37,8 +37,9 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, const Inde
         brick.threads[middle] = across;
         brick.threads[far] = block_threads / along / across;
         const auto steps = static_cast<double>(ceiling(cells[march], brick.threads[march]));
-        double score =
-            steps / (steps + march_overhead) * std::min(along, warp_threads) * (1 + along / 2048.0);
+        double score = steps / (steps + march_overhead) *
+                       static_cast<double>(std::min<Word>({along, warp_threads, cells[near]})) *
+                       (1 + along / 2048.0);
         bool merges = true;
         for (int axis = 0; axis < 3; ++axis) {
           const Word covered = ceiling(cells[axis], brick.threads[axis]) * brick.threads[axis];
@@ -165,8 +166,12 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
     all_units += static_cast<double>(routes[i].units);
     all_work += static_cast<double>(routes[i].units) * source.groups[i].cost;
   }
-  const double waves = std::clamp(std::floor(all_units / resident / tuning::least_units_in_a_wave),
-                                  1.0, tuning::most_waves);
+  const double units_each = all_units / resident;
+  const double waves =
+      pass.words > 0 ? std::clamp(std::floor(units_each / tuning::least_units_in_a_wave), 1.0,
+                                  tuning::most_waves)
+                     : std::clamp(std::floor(units_each / tuning::least_units_in_a_storing_wave),
+                                  1.0, tuning::most_storing_waves);
 
   for (std::size_t i = 0; i < routes.size(); ++i) {
     const KernelSource::Entry& code = source.groups[i];

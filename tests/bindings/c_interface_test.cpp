@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <numeric>
+#include <utility>
 
 #include "onepass.h"
 #include "tests/support/scene.hpp"
@@ -98,6 +99,7 @@ TEST_F(CInterface, SavesAndRestoresItsState) {
   int due = 1;
   ok(onepass_due(service, 5, 5, 1, 0, &due));
   EXPECT_EQ(due, 0);
+  ok(onepass_close(std::exchange(service, nullptr)));
   EXPECT_TRUE(std::filesystem::remove(file));
 }
 
