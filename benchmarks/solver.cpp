@@ -55,7 +55,7 @@ struct Stepper {
     problem.initial->fill(solution);
     const std::vector<std::string>& fields = problem.model->traits().fields;
     for (std::size_t i = 0; i < fields.size(); ++i)
-      problem.service.set_field(fields[i], solution.view(i));
+      problem.service.set_field(fields[i], problem.sampled(solution.view(i)));
   }
 
   void step() {
@@ -65,7 +65,7 @@ struct Stepper {
   }
 
   void sample() {
-    if (problem.plan.ghosts != Index3{}) solution.fill_halos();
+    if (problem.samples_halos()) solution.fill_halos();
     ++steps;
     problem.service.sample({steps, 1e-4 * static_cast<double>(steps), 1e-4}, machine->stream());
   }

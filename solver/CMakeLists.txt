@@ -2,9 +2,10 @@ set(models advection_diffusion navier_stokes)
 
 add_library(onepass_solver_parts STATIC
   block.cpp cgroup.cpp changes.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp field_file.cpp
-  halo.cpp initial.cpp machine.cpp model.cpp node.cpp problem.cpp report.cpp run.cpp settings.cpp
-  solution.cpp timeline.cpp datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp
-  datasets/packing.cpp datasets/storage.cpp)
+  halo.cpp identity.cpp initial.cpp machine.cpp mesh.cpp mesh_input.cpp model.cpp node.cpp
+  problem.cpp report.cpp run.cpp settings.cpp solution.cpp timeline.cpp
+  datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp datasets/packing.cpp
+  datasets/storage.cpp)
 onepass_configure(onepass_solver_parts)
 onepass_layer(onepass_solver_parts SEES base io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)

@@ -50,19 +50,6 @@ T attribute(const hdf5::Properties& properties, const std::string& name) {
   return std::get<T>(found->second);
 }
 
-std::string printable_ascii(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text.substr(0, 200);
-}
-
-/// HDF5 keeps an attribute of over 4 KiB outside its checksums.
-std::string abridged(const std::string& text) {
-  constexpr std::size_t longest = 1000;
-  if (text.size() <= longest) return text;
-  return fmt::format("{}... {:016x}", text.substr(0, longest / 2), detail::hash_of(text));
-}
-
 /// Text of any length, as a dataset of bytes with a checksum.
 void write_text(hid_t file, const std::string& name, const std::string& text) {
   const hdf5::Handle dataset = hdf5::create_dataset(file, name, H5T_STD_U8LE, {text.size()});
@@ -80,6 +67,19 @@ std::string read_text(hid_t file, const std::string& name) {
     throw Error(fmt::format("it is damaged: '{}' fails its checksum", name));
   }
   return text;
+}
+
+/// For other programs. A resumed run compares the root's attributes instead.
+void write_axis(hid_t file, const Mesh& mesh, int axis) {
+  for (const bool faces : {false, true}) {
+    std::vector<double> points(mesh.grid.cells[axis] + (faces ? 1 : 0));
+    for (std::int64_t i = 0; i < std::ssize(points); ++i)
+      points[i] = faces ? mesh.face(axis, i) : mesh.centre(axis, i);
+    const std::string name = std::string(axis_names[axis]) + (faces ? "_faces" : "");
+    hdf5::Handle dataset = hdf5::create_dataset(file, name, H5T_IEEE_F64LE, {points.size()});
+    hdf5::write(dataset, {0}, {points.size()}, H5T_NATIVE_DOUBLE, points.data());
+    dataset.close();
+  }
 }
 
 }  // namespace
@@ -112,27 +112,17 @@ class Checkpoint::Draft {
   std::exception_ptr failure_;
 };
 
-Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Grid& grid,
+Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh,
                        const Decomposition& decomposition, const std::string& model,
                        const Traits& traits)
     : comm_(comm),
       file_(std::move(file)),
-      grid_(grid),
+      mesh_(mesh),
       decomposition_(decomposition),
-      fields_(traits.fields) {
+      fields_(traits.fields),
+      identity_(mesh, model, traits) {
   MPI_Comm_rank(comm, &rank_);
   MPI_Comm_size(comm, &size_);
-  std::vector<std::string> sorted = fields_;
-  std::ranges::sort(sorted);
-  const auto list = [](const auto& values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
-  identity_ = {{"grid.cells", list(grid.cells)},
-               {"grid.lower", list(grid.lower)},
-               {"grid.upper", list(grid.upper)},
-               {"grid.order", std::to_string(grid.order)},
-               {"model", model},
-               {"model.fields", list(sorted)}};
-  for (const auto& [name, value] : traits.parameters)
-    identity_["model." + name] = literal(value + 0.0);
   together(comm_, [&] {
     if (rank_ == 0) claim_ = std::make_unique<detail::Claim>(file_);
   });
@@ -154,7 +144,7 @@ void Checkpoint::guard(const char* verb, const Work& work) const {
 std::uint64_t Checkpoint::checksum(const Box& box, std::span<const double> values) const {
   std::uint64_t sum = 0;
   for (std::int64_t row = 0; row < std::ssize(values); row += box.cells[0]) {
-    const std::uint64_t first = cell_number(grid_, box, row);
+    const std::uint64_t first = cell_number(mesh_.grid, box, row);
     for (std::int64_t i = 0; i < box.cells[0]; ++i) {
       sum += mix(std::bit_cast<std::uint64_t>(values[row + i]) + mix(first + i + 1));
     }
@@ -174,12 +164,7 @@ std::optional<Snapshot> Checkpoint::read_snapshot() const {
     if (attribute<std::int64_t>(root, "format_version") > format_version) {
       throw Error("it is from a later release");
     }
-    for (const auto& [name, value] : identity_) {
-      const auto saved = attribute<std::string>(root, name);
-      if (abridged(saved) == abridged(value)) continue;
-      throw Error(
-          fmt::format("it has {} {}, and the input has {}", name, printable_ascii(saved), value));
-    }
+    identity_.check(root);
     snapshot = {{attribute<std::int64_t>(root, "step"), attribute<double>(root, "clock.time"),
                  attribute<double>(root, "clock.carry"), attribute<double>(root, "clock.dt")},
                 attribute<double>(root, "time"),
@@ -205,7 +190,7 @@ void Checkpoint::read_fields(Solution& solution) const {
     const std::string path = "/fields/" + fields_[field];
     std::vector<double> values;
     guard<InputError>("resume from",
-                      [&] { values = read_field(file_, path, grid_, solution.box()); });
+                      [&] { values = read_field(file_, path, mesh_.grid, solution.box()); });
     const auto sum = static_cast<std::int64_t>(checksum(solution.box(), values));
     guard<InputError>("resume from", [&] {
       const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
@@ -257,11 +242,15 @@ void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const
   Draft draft;
   guard<Error>("write", [&] {
     if (rank_ != 0) return;
-    const std::uint64_t field_bytes = sizeof(double) * Box{{}, grid_.cells}.size() + 4096;
+    const std::uint64_t field_bytes = sizeof(double) * Box{{}, mesh_.grid.cells}.size() + 4096;
     const std::string diagnostics = snapshot.diagnostics.value_or("");
     const std::uint64_t text_bytes = snapshot.service.size() + diagnostics.size();
-    draft.storage.emplace(claim_->start_draft(fields_.size() * field_bytes + text_bytes + 32768),
-                          O_RDWR);
+    const Index3& cells = mesh_.grid.cells;
+    const std::uint64_t axis_bytes =
+        mesh_.plain() ? 0 : 2 * sizeof(double) * (cells[0] + cells[1] + cells[2]) + 8192;
+    draft.storage.emplace(
+        claim_->start_draft(fields_.size() * field_bytes + text_bytes + axis_bytes + 32768),
+        O_RDWR);
     draft.file = hdf5::create_file(*draft.storage);
     hdf5::Properties root{{"format_version", format_version},
                           {"version", std::string(version)},
@@ -273,14 +262,15 @@ void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const
                           {"finished", std::int64_t{snapshot.finished ? 1 : 0}},
                           {"checksum", header_checksum(snapshot)}};
     if (snapshot.initial) root["initial"] = *snapshot.initial;
-    root.insert(identity_.begin(), identity_.end());
+    for (const auto& [name, text] : identity_.attributes()) root[name] = text;
     for (const auto& [name, value] : root) {
       if (const auto* text = std::get_if<std::string>(&value)) {
-        hdf5::write_fixed_text(draft.file, name, abridged(*text));
+        hdf5::write_fixed_text(draft.file, name, *text);
       } else {
         hdf5::write_attribute(draft.file, name, value);
       }
     }
+    for (int axis = 0; axis < 3 && !mesh_.plain(); ++axis) write_axis(draft.file, mesh_, axis);
     const hdf5::Handle own(H5Gcreate2(draft.file, "solver", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     write_text(own, "service", snapshot.service);
     write_text(own, "diagnostics", diagnostics);
@@ -292,8 +282,9 @@ void Checkpoint::write(const Solution& solution, const Snapshot& snapshot) const
     const auto sum = static_cast<std::int64_t>(checksum(solution.box(), values));
     draft.attempt([&] {
       if (rank_ != 0) return;
-      draft.dataset = hdf5::create_dataset(draft.group, fields_[field], H5T_IEEE_F64LE,
-                                           hdf5::Shape(grid_.cells.rbegin(), grid_.cells.rend()));
+      draft.dataset =
+          hdf5::create_dataset(draft.group, fields_[field], H5T_IEEE_F64LE,
+                               hdf5::Shape(mesh_.grid.cells.rbegin(), mesh_.grid.cells.rend()));
       hdf5::write_attribute(draft.dataset, "checksum", sum);
     });
     write_field(&draft, values);

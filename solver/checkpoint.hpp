@@ -1,11 +1,12 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "io/files.hpp"
+#include "solver/identity.hpp"
+#include "solver/mesh.hpp"
 #include "solver/solution.hpp"
 #include "solver/timeline.hpp"
 
@@ -26,7 +27,7 @@ struct Snapshot {
 class Checkpoint {
  public:
   /// Claims the file, so that no other run can write it. `model` is the model's name.
-  Checkpoint(MPI_Comm comm, std::string file, const Grid& grid, const Decomposition& decomposition,
+  Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, const Decomposition& decomposition,
              const std::string& model, const Traits& traits);
 
   /// Nothing if there is no file. Throws InputError if it is damaged or of another grid or model.
@@ -51,10 +52,10 @@ class Checkpoint {
   int rank_ = 0;
   int size_ = 1;
   std::string file_;
-  Grid grid_;
+  const Mesh& mesh_;
   Decomposition decomposition_;
   std::vector<std::string> fields_;
-  std::map<std::string, std::string> identity_;
+  Identity identity_;
   std::unique_ptr<detail::Claim> claim_;
 };
 

@@ -9,11 +9,12 @@
 
 namespace onepass::solver {
 
-InitialState::InitialState(MPI_Comm comm, Input& input, const Grid& grid, const Model& model)
+InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model)
     : comm_(comm),
       model_(model),
       section_(input.root()["initial"]),
-      formulas_(MPI_COMM_SELF, grid) {
+      formulas_(MPI_COMM_SELF, mesh.grid) {
+  formulas_.set_geometry(mesh.geometry);
   std::vector<std::string> keys;
   for (const auto& key : model.traits().initial) keys.push_back(key.first);
   section_.allow_only(keys);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "onepass/input.hpp"
+#include "solver/mesh.hpp"
 #include "solver/solution.hpp"
 
 namespace onepass::solver {
@@ -12,7 +13,7 @@ namespace onepass::solver {
 class InitialState {
  public:
   /// Collective. Checks the expressions. Throws InputError.
-  InitialState(MPI_Comm comm, Input& input, const Grid& grid, const Model& model);
+  InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model);
 
   /// Collective.
   void check_files();

@@ -41,11 +41,12 @@ Problem::Problem(MPI_Comm comm, const Command& command)
     : input(comm, command.input, command.settings),
       settings(read_settings(input, rank_count(comm, command))),
       options(settle(comm, input.options(), command)),
-      model(make_model(input.root(), settings.grid, options.backend)),
-      service(comm, settings.grid, options),
-      decomposition(settings.grid.cells, settings.ranks) {
+      model(make_model(input.root(), settings.mesh.grid, options.backend)),
+      service(comm, settings.mesh.grid, options),
+      decomposition(settings.mesh.grid.cells, settings.ranks) {
   const Entry root = input.root();
   model_name = root["model"]["name"].text();
+  service.set_geometry(settings.mesh.geometry);
   const Traits& traits = model->traits();
   for (const std::string& field : traits.fields) {
     try {
@@ -65,21 +66,31 @@ Problem::Problem(MPI_Comm comm, const Command& command)
     rate = service.watch("max(" + *expression + ")");
   }
   input.configure(service);
-  initial = std::make_unique<InitialState>(comm, input, settings.grid, *model);
+  initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
   plan = service.plan();
   if (command.resume && !settings.checkpoint)
     root["checkpoint"].fail("--resume needs one in the input");
 }
 
+bool Problem::samples_halos() const {
+  return plan.ghosts != Index3{} && !settings.mesh.geometry.make_ghosts;
+}
+
+View Problem::sampled(View field) const {
+  // Beyond a wall, a halo holds the cells at the opposite one.
+  if (settings.mesh.geometry.make_ghosts) field.ghosts = {};
+  return field;
+}
+
 Block Problem::block(int rank) const {
-  Index3 halo = plan.ghosts;
+  Index3 halo = samples_halos() ? plan.ghosts : Index3{};
   for (std::int64_t& width : halo) width = std::max<std::int64_t>(width, model->traits().reach);
-  return {settings.grid, decomposition.box(rank), halo};
+  return {settings.mesh.grid, decomposition.box(rank), halo};
 }
 
 std::string Problem::describe_grid() const {
   return fmt::format("{} on {} cells, order {}, ranks {}", model_name,
-                     fmt::join(settings.grid.cells, " x "), settings.grid.order,
+                     fmt::join(settings.mesh.grid.cells, " x "), settings.mesh.grid.order,
                      fmt::join(settings.ranks, " x "));
 }
 
@@ -89,14 +100,14 @@ std::string Problem::describe_plan() const {
   std::string series;
   for (const std::string& output : plan.outputs) series += "  series          " + output + "\n";
   return fmt::format(
-      "The input is valid: {}\n"
+      "The input is valid: {}\n{}"
       "  diagnostics     {}\n"
       "  passes          {} (each one kernel and one all-reduce)\n"
       "  fields read     {}\n"
       "  ghost cells     {}\n"
       "  bytes a sample  {} ({}) read, {} all-reduced\n"
       "  memory a rank   {}\n{}",
-      describe_grid(), plan.diagnostics.size(), plan.passes,
+      describe_grid(), settings.mesh.describe(), plan.diagnostics.size(), plan.passes,
       plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
       fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
       plan.record_bytes, bytes(memory), series);

@@ -25,6 +25,10 @@ struct Problem {
   /// Collective. Throws InputError.
   Problem(MPI_Comm comm, const Command& command);
 
+  /// Whether the diagnostics read the halos. With walls, the service makes its own ghost cells.
+  [[nodiscard]] bool samples_halos() const;
+  /// What the service may see of a field.
+  [[nodiscard]] View sampled(View field) const;
   /// How a rank stores its share.
   [[nodiscard]] Block block(int rank) const;
   /// The answers to --check and --list.

@@ -54,7 +54,7 @@ class Run {
                             problem_.plan.passes, problem_.plan.passes == 1 ? "" : "es"));
     std::optional<Snapshot> snapshot;
     if (settings_.checkpoint) {
-      checkpoint_ = std::make_unique<Checkpoint>(comm_, settings_.checkpoint->file, settings_.grid,
+      checkpoint_ = std::make_unique<Checkpoint>(comm_, settings_.checkpoint->file, settings_.mesh,
                                                  problem_.decomposition, problem_.model_name,
                                                  problem_.model->traits());
       if (resume) snapshot = checkpoint_->read_snapshot();
@@ -132,11 +132,11 @@ class Run {
     });
     service_.set_blocks({&block.box, 1});
     for (std::size_t i = 0; i < traits.fields.size(); ++i)
-      service_.set_field(traits.fields[i], solution_->view(i));
+      service_.set_field(traits.fields[i], problem_.sampled(solution_->view(i)));
   }
 
   void sample(const Clock& now) {
-    if (problem_.plan.ghosts != Index3{} && service_.due(now)) solution_->fill_halos();
+    if (problem_.samples_halos() && service_.due(now)) solution_->fill_halos();
     service_.sample(now, machine_->stream());
   }
 
@@ -147,8 +147,9 @@ class Run {
     if (problem_.rate && !std::isfinite(rate)) blow_up(find_no_step());
     if (rate > 0) return settings_.time.cfl / rate;
     // Nothing moves, so any step is stable.
-    const Grid& grid = settings_.grid;
-    return settings_.time.cfl * std::min({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
+    const Mesh& mesh = settings_.mesh;
+    return settings_.time.cfl *
+           std::min({mesh.least_width(0), mesh.least_width(1), mesh.least_width(2)});
   }
 
   int exchange_news() {
@@ -166,7 +167,7 @@ class Run {
     const std::vector<std::string>& fields = problem_.model->traits().fields;
     for (std::size_t i = 0; i < fields.size(); ++i) {
       if (const auto cell =
-              first_not_finite(comm_, settings_.grid, solution_->box(), solution_->get(i))) {
+              first_not_finite(comm_, settings_.mesh.grid, solution_->box(), solution_->get(i))) {
         return fmt::format("field '{}' is no longer finite in cell {}", fields[i], *cell);
       }
     }
@@ -176,7 +177,8 @@ class Run {
   /// A state may be finite and yet allow no step, as one with a negative pressure does.
   std::string find_no_step() {
     const Traits& traits = problem_.model->traits();
-    Service search(comm_, settings_.grid, problem_.options);
+    Service search(comm_, settings_.mesh.grid, problem_.options);
+    search.set_geometry(settings_.mesh.geometry);
     for (std::size_t i = 0; i < traits.fields.size(); ++i)
       search.add_field(traits.fields[i], solution_->view(i));
     for (const Formula& field : traits.derived)
@@ -212,7 +214,7 @@ class Run {
                     : finished             ? "Finished"
                     : (news & signal) != 0 ? "Interrupted by a signal"
                                            : "Interrupted by time.wall_limit",
-                    timeline_, Box{{}, settings_.grid.cells}.size());
+                    timeline_, Box{{}, settings_.mesh.grid.cells}.size());
     if (finished) return success;
     report_.say(checkpoint_ ? "Continue with --resume"
                             : "The input has no checkpoint, so this run cannot be resumed");

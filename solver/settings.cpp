@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "solver/decomposition.hpp"
+#include "solver/mesh_input.hpp"
 #include "solver/model.hpp"
 
 namespace onepass::solver {
@@ -12,29 +13,6 @@ double positive(const Entry& entry) {
   const double value = entry.number();
   if (value <= 0) entry.fail(fmt::format("it must be above 0, not {}", value));
   return value;
-}
-
-Grid read_grid(const Entry& entry) {
-  entry.allow_only({"cells", "lower", "upper", "order", "ranks"});
-  Grid grid;
-  for (int axis = 0; axis < 3; ++axis) {
-    grid.cells[axis] = per_axis(entry["cells"])[axis].integer(1);
-    if (grid.cells[axis] > 1 << 30) entry["cells"].fail("the limit is 2^30 cells along an axis");
-    if (entry["lower"]) grid.lower[axis] = per_axis(entry["lower"])[axis].number();
-    if (entry["upper"]) grid.upper[axis] = per_axis(entry["upper"])[axis].number();
-  }
-  if (const Entry order = entry["order"]) {
-    const std::int64_t value = order.integer(-1000);
-    if (value < 2 || value > 8 || value % 2 != 0)
-      order.fail(fmt::format("it must be 2, 4, 6 or 8, not {}", value));
-    grid.order = static_cast<int>(value);
-  }
-  try {
-    validate(grid);
-  } catch (const InputError& error) {
-    entry.fail(error.what());
-  }
-  return grid;
 }
 
 Index3 read_ranks(const Entry& entry, const Grid& grid, std::optional<int> count) {
@@ -64,6 +42,14 @@ TimeSettings read_time(const Entry& entry) {
   return time;
 }
 
+void check_steppable(const Entry& entry, const Mesh& mesh) {
+  const std::string otherwise = "; with time.steps: 0 it records the initial state of any grid";
+  if (mesh.geometry.coordinates != Coordinates::cartesian)
+    entry["coordinates"].fail("the solver steps Cartesian grids only" + otherwise);
+  if (entry["volume"]) entry["volume"].fail("the solver steps no grid with a volume" + otherwise);
+  if (!mesh.plain()) entry.fail("the solver steps uniform, periodic grids only" + otherwise);
+}
+
 }  // namespace
 
 Settings read_settings(Input& input, std::optional<int> ranks) {
@@ -71,10 +57,12 @@ Settings read_settings(Input& input, std::optional<int> ranks) {
   root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "time", "fields",
                    "diagnostics", "output", "stop", "checkpoint"});
   Settings settings;
-  settings.grid = read_grid(root["grid"]);
-  input.use_grid(settings.grid);
-  settings.ranks = read_ranks(root["grid"]["ranks"], settings.grid, ranks);
+  settings.mesh = read_mesh(root);
+  input.use_grid(settings.mesh.grid, settings.mesh.geometry);
+  settings.ranks = read_ranks(root["grid"]["ranks"], settings.mesh.grid, ranks);
   settings.time = read_time(root["time"]);
+  if (settings.time.steps != 0 && settings.time.end != 0)
+    check_steppable(root["grid"], settings.mesh);
   if (const Entry entry = root["checkpoint"]) {
     entry.allow_only({"file", "every"});
     CheckpointSettings checkpoint{input.file_to_write(entry["file"]), std::nullopt};

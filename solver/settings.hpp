@@ -4,6 +4,7 @@
 #include <string>
 
 #include "onepass/input.hpp"
+#include "solver/mesh.hpp"
 #include "solver/timeline.hpp"
 
 namespace onepass::solver {
@@ -15,7 +16,7 @@ struct CheckpointSettings {
 
 /// What an input says of the grid, the time and the checkpoint.
 struct Settings {
-  Grid grid;
+  Mesh mesh;
   Index3 ranks{};
   TimeSettings time;
   std::optional<CheckpointSettings> checkpoint;

@@ -1,0 +1,72 @@
+#include "solver/identity.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reductions/base/text.hpp"
+
+namespace onepass::solver {
+namespace {
+
+std::string printable_ascii(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text.substr(0, 200);
+}
+
+/// HDF5 keeps an attribute of over 4 KiB outside its checksums.
+std::string abridged(const std::string& text) {
+  constexpr std::size_t longest = 1000;
+  if (text.size() <= longest) return text;
+  return fmt::format("{}... {:016x}", text.substr(0, longest / 2), detail::hash_of(text));
+}
+
+}  // namespace
+
+Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& traits)
+    : plain_(mesh.plain()), geometry_(mesh.identity()) {
+  std::vector<std::string> sorted = traits.fields;
+  std::ranges::sort(sorted);
+  const auto list = [](const auto& values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
+  always_ = {{"grid.cells", list(mesh.grid.cells)},
+             {"grid.lower", list(mesh.grid.lower)},
+             {"grid.upper", list(mesh.grid.upper)},
+             {"grid.order", std::to_string(mesh.grid.order)},
+             {"model", model},
+             {"model.fields", list(sorted)}};
+  // The first release knows of no geometry. It compares this text, and so refuses the file.
+  if (!plain_) always_["grid.cells"] += " with a geometry";
+  for (const auto& [name, value] : traits.parameters)
+    always_["model." + name] = literal(value + 0.0);
+}
+
+std::map<std::string, std::string> Identity::attributes() const {
+  std::map<std::string, std::string> all = always_;
+  if (!plain_) all.insert(geometry_.begin(), geometry_.end());
+  for (auto& [name, text] : all) text = abridged(text);
+  return all;
+}
+
+void Identity::check(const detail::hdf5::Properties& root) const {
+  const auto saved = [&](const std::string& name) {
+    const auto found = root.find(name);
+    if (found == root.end() || !std::holds_alternative<std::string>(found->second)) {
+      throw Error(
+          fmt::format("it is not a checkpoint, or is damaged: it has no attribute '{}'", name));
+    }
+    return std::get<std::string>(found->second);
+  };
+  const auto compare = [](const std::string& name, const std::string& then,
+                          const std::string& now) {
+    if (abridged(then) == abridged(now)) return;
+    throw Error(
+        fmt::format("it has {} {}, and the input has {}", name, printable_ascii(then), now));
+  };
+  const std::map<std::string, std::string> defaults = Mesh{}.identity();
+  for (const auto& [name, value] : geometry_)
+    compare(name, root.contains("grid.periodic") ? saved(name) : defaults.at(name), value);
+  for (const auto& [name, value] : always_) compare(name, saved(name), value);
+}
+
+}  // namespace onepass::solver

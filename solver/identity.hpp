@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/hdf5.hpp"
+#include "solver/mesh.hpp"
+#include "solver/model.hpp"
+
+namespace onepass::solver {
+
+/// What a resumed run must share with its checkpoint: the grid and the model, as texts by key.
+class Identity {
+ public:
+  Identity(const Mesh& mesh, const std::string& model, const Traits& traits);
+
+  /// For the root of a checkpoint.
+  [[nodiscard]] std::map<std::string, std::string> attributes() const;
+  /// Throws Error, with the first difference, unless a checkpoint's root has the same.
+  void check(const detail::hdf5::Properties& root) const;
+
+ private:
+  bool plain_;
+  std::map<std::string, std::string> always_;
+  /// Not written for a plain grid.
+  std::map<std::string, std::string> geometry_;
+};
+
+}  // namespace onepass::solver
