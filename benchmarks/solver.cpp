@@ -25,14 +25,17 @@ model: {name: navier_stokes, viscosity: 1/1600}
 initial: {rho: 1, u: sin(x)*cos(y)*cos(z), v: -cos(x)*sin(y)*cos(z), p: 70}
 )";
 
+constexpr const char* channel =
+    ", periodic: [true, false, true], faces: {y: pi*(1 + tanh(2*s - 1)/tanh(1))}";
+
 /// An input in a folder of its own.
 struct Case {
-  Case(Backend backend, int n, int order, const std::string& body) {
+  Case(Backend backend, int n, int order, const std::string& body, const char* geometry) {
     fs::create_directories(folder);
     std::ofstream(command.input) << fmt::format(
-        "backend: {}\ngrid: {{cells: {}, upper: 2*pi, order: {}}}\ntime: {{steps: 1, dt: "
+        "backend: {}\ngrid: {{cells: {}, upper: 2*pi, order: {}{}}}\ntime: {{steps: 1, dt: "
         "1e-4}}\noutput: {{file: {}/run.h5}}\n{}",
-        backend == Backend::cuda ? "cuda" : "cpu", n, order, folder.string(), body);
+        backend == Backend::cuda ? "cuda" : "cpu", n, order, geometry, folder.string(), body);
   }
   Case(const Case&) = delete;
   Case& operator=(const Case&) = delete;
@@ -46,8 +49,8 @@ struct Case {
 };
 
 struct Stepper {
-  Stepper(Backend backend, int n, int order, const std::string& body)
-      : input(backend, n, order, body),
+  Stepper(Backend backend, int n, int order, const std::string& body, const char* geometry = "")
+      : input(backend, n, order, body, geometry),
         problem(MPI_COMM_WORLD, input.command),
         machine(solver::make_machine(MPI_COMM_WORLD, backend)),
         solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition,
@@ -91,9 +94,9 @@ Contender copy(Backend backend) {
 }
 
 /// A whole step: three stages, each with its halo.
-Contender steps(Backend backend, int order, const char* body) {
+Contender steps(Backend backend, int order, const char* body, const char* geometry = "") {
   data_slot("");
-  const auto stepper = std::make_shared<Stepper>(backend, 256, order, body);
+  const auto stepper = std::make_shared<Stepper>(backend, 256, order, body, geometry);
   const auto arrays =
       static_cast<double>(solver::Solution::arrays_for(stepper->problem.model->traits()));
   return {[=] { stepper->step(); },
@@ -143,11 +146,13 @@ void enter_solver_contests() {
       enter("step/flow", fmt::format("order_{}", order), 11,
             [=] { return steps(Backend::cuda, order, flow); });
     }
+    enter("step/flow", "order_4_walls", 11, [] { return steps(Backend::cuda, 4, flow, channel); });
     enter_recording(64, 3000);
     enter_recording(256, 50);
   }
   enter("cpu/step", "heat_order_2", 5, [] { return steps(Backend::cpu, 2, heat); });
   enter("cpu/step", "flow_order_4", 3, [] { return steps(Backend::cpu, 4, flow); });
+  enter("cpu/step", "flow_order_4_walls", 3, [] { return steps(Backend::cpu, 4, flow, channel); });
 }
 
 }  // namespace onepass::bench

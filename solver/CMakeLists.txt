@@ -3,7 +3,7 @@ set(models advection_diffusion navier_stokes)
 add_library(onepass_solver_parts STATIC
   block.cpp cgroup.cpp changes.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp field_file.cpp
   halo.cpp identity.cpp initial.cpp machine.cpp mesh.cpp mesh_input.cpp model.cpp node.cpp
-  problem.cpp report.cpp run.cpp settings.cpp solution.cpp timeline.cpp
+  problem.cpp report.cpp run.cpp settings.cpp solution.cpp stencil.cpp timeline.cpp walls.cpp
   datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp datasets/packing.cpp
   datasets/storage.cpp)
 onepass_configure(onepass_solver_parts)

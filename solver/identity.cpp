@@ -35,15 +35,22 @@ Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& tra
              {"grid.order", std::to_string(mesh.grid.order)},
              {"model", model},
              {"model.fields", list(sorted)}};
-  // The first release knows of no geometry. It compares this text, and so refuses the file.
-  if (!plain_) always_["grid.cells"] += " with a geometry";
   for (const auto& [name, value] : traits.parameters)
     always_["model." + name] = literal(value + 0.0);
+  if (plain_) return;
+  // The first release knows of no geometry. It compares this text, and so refuses the file.
+  always_["grid.cells"] += " with a geometry";
+  std::vector<std::string> values;
+  values.reserve(traits.wall_values.size());
+  for (const auto& [name, value] : traits.wall_values)
+    values.push_back(name + " = " + literal(value + 0.0));
+  walls_ = list(values);
 }
 
 std::map<std::string, std::string> Identity::attributes() const {
   std::map<std::string, std::string> all = always_;
   if (!plain_) all.insert(geometry_.begin(), geometry_.end());
+  if (!plain_) all["boundaries"] = walls_;
   for (auto& [name, text] : all) text = abridged(text);
   return all;
 }
@@ -67,6 +74,7 @@ void Identity::check(const detail::hdf5::Properties& root) const {
   for (const auto& [name, value] : geometry_)
     compare(name, root.contains("grid.periodic") ? saved(name) : defaults.at(name), value);
   for (const auto& [name, value] : always_) compare(name, saved(name), value);
+  if (!plain_) compare("boundaries", saved("boundaries"), walls_);
 }
 
 }  // namespace onepass::solver

@@ -9,7 +9,8 @@
 
 namespace onepass::solver {
 
-/// What a resumed run must share with its checkpoint: the grid and the model, as texts by key.
+/// What a resumed run must share with its checkpoint: the grid, the model and its walls, as texts
+/// by key.
 class Identity {
  public:
   Identity(const Mesh& mesh, const std::string& model, const Traits& traits);
@@ -22,8 +23,9 @@ class Identity {
  private:
   bool plain_;
   std::map<std::string, std::string> always_;
-  /// Not written for a plain grid.
+  /// These two are not written for a plain grid.
   std::map<std::string, std::string> geometry_;
+  std::string walls_;
 };
 
 }  // namespace onepass::solver

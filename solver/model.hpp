@@ -11,6 +11,7 @@
 #include "onepass/input.hpp"
 #include "solver/block.hpp"
 #include "solver/machine.hpp"
+#include "solver/mesh.hpp"
 
 namespace onepass::solver {
 
@@ -32,6 +33,7 @@ struct Traits {
   std::vector<Formula> derived;
   std::vector<Formula> builtins;
   std::map<std::string, double> parameters;
+  std::map<std::string, double> wall_values;  ///< Named as in "u at y_lower".
   /// One over the longest stable step: a number, or an expression for each cell.
   std::variant<double, std::string> rate;
 };
@@ -45,16 +47,19 @@ struct Stage {
   double* scratch;
   double weight;
   double dt;
+  std::size_t field;     ///< The system's first.
+  const double* tables;  ///< The block's nearest_tables(), on the machine.
 };
 
 class Model {
  public:
-  explicit Model(Traits traits) : traits_(std::move(traits)) {}
+  Model(Traits traits, Mesh mesh) : traits_(std::move(traits)), mesh_(std::move(mesh)) {}
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
 
   [[nodiscard]] const Traits& traits() const { return traits_; }
+  [[nodiscard]] const Mesh& mesh() const { return mesh_; }
 
   /// Turns one system's initial values into its stored fields, in place on the host. Throws
   /// InputError if they are not physical.
@@ -64,28 +69,15 @@ class Model {
 
  private:
   Traits traits_;
+  Mesh mesh_;
 };
 
-/// From the keys `model` and `initial`. Throws InputError.
-std::unique_ptr<Model> make_model(const Entry& input, const Grid& grid, Backend backend);
+/// From the keys `model`, `initial` and `boundaries`. Throws InputError.
+std::unique_ptr<Model> make_model(const Entry& input, const Mesh& mesh, Backend backend);
 
 /// Each model defines this for the back end that its file is being compiled for.
 template <class Tag, Backend>
-std::unique_ptr<Model> make(const Entry& input, const Grid& grid);
-
-/// Central differences with the grid's spacing in their weights, which are 0 on an unused axis.
-struct Stencil {
-  explicit Stencil(const Grid& grid);
-
-  /// The largest eigenvalues of the first and second differences along an axis, each as a share of
-  /// what a Runge-Kutta step of unit length can bear.
-  [[nodiscard]] double advection_rate(int axis) const;
-  [[nodiscard]] double diffusion_rate() const;
-
-  int radius;
-  double first[3][4] = {};
-  double second[3][4] = {};
-};
+std::unique_ptr<Model> make(const Entry& input, const Mesh& mesh);
 
 /// One value for all three axes, or a list of three.
 std::array<Entry, 3> per_axis(const Entry& entry);

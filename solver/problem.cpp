@@ -41,7 +41,7 @@ Problem::Problem(MPI_Comm comm, const Command& command)
     : input(comm, command.input, command.settings),
       settings(read_settings(input, rank_count(comm, command))),
       options(settle(comm, input.options(), command)),
-      model(make_model(input.root(), settings.mesh.grid, options.backend)),
+      model(make_model(input.root(), settings.mesh, options.backend)),
       service(comm, settings.mesh.grid, options),
       decomposition(settings.mesh.grid.cells, settings.ranks) {
   const Entry root = input.root();

@@ -47,15 +47,22 @@ void check_steppable(const Entry& entry, const Mesh& mesh) {
   if (mesh.geometry.coordinates != Coordinates::cartesian)
     entry["coordinates"].fail("the solver steps Cartesian grids only" + otherwise);
   if (entry["volume"]) entry["volume"].fail("the solver steps no grid with a volume" + otherwise);
-  if (!mesh.plain()) entry.fail("the solver steps uniform, periodic grids only" + otherwise);
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::vector<double>& centres = mesh.geometry.centres[axis];
+    if (centres.empty() ||
+        (centres.front() > mesh.grid.lower[axis] && centres.back() < mesh.grid.upper[axis]))
+      continue;
+    entry["centres"][axis_names[axis]].fail(
+        "the solver steps no grid with a centre on its boundary" + otherwise);
+  }
 }
 
 }  // namespace
 
 Settings read_settings(Input& input, std::optional<int> ranks) {
   const Entry root = input.root();
-  root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "time", "fields",
-                   "diagnostics", "output", "stop", "checkpoint"});
+  root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
+                   "fields", "diagnostics", "output", "stop", "checkpoint"});
   Settings settings;
   settings.mesh = read_mesh(root);
   input.use_grid(settings.mesh.grid, settings.mesh.geometry);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reductions/base/trace.hpp"
+#include "solver/stencil.hpp"
 
 namespace onepass::solver {
 
@@ -18,6 +19,11 @@ Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
       storage_(machine.allocate(arrays_for(model.traits()) * block.size)),
       halo_(comm, machine, decomposition, block, model.traits().components),
       interior_{{}, block.box.cells} {
+  if (const std::vector<double> tables = nearest_tables(model.mesh(), block); !tables.empty()) {
+    tables_ = machine.allocate(std::ssize(tables));
+    machine.copy(tables.data(), tables_.get(), std::ssize(tables));
+    machine.wait();
+  }
   const std::int64_t reach = model.traits().reach;
   for (int axis = 2; axis >= 0; --axis) {
     if (decomposition.ranks()[axis] == 1 || block.strides[axis] == 0) continue;
@@ -58,9 +64,10 @@ void Solution::step(double dt) {
   double* scratch = array(fields + 2 * components);
   for (std::size_t field = 0; field < fields; field += components) {
     double* base = array(field);
-    run_stage({base, base, first, scratch, 1, dt}, halos_filled_ ? nullptr : base);
-    run_stage({base, first, second, scratch, 1.0 / 4, dt}, first);
-    run_stage({base, second, base, scratch, 2.0 / 3, dt}, second);
+    run_stage({base, base, first, scratch, 1, dt, field, tables_.get()},
+              halos_filled_ ? nullptr : base);
+    run_stage({base, first, second, scratch, 1.0 / 4, dt, field, tables_.get()}, first);
+    run_stage({base, second, base, scratch, 2.0 / 3, dt, field, tables_.get()}, second);
   }
   halos_filled_ = false;
 }

@@ -44,6 +44,7 @@ class Solution {
   const Model& model_;
   Block block_;
   Machine::Array storage_;  ///< The fields, two systems for the inner stages, then the scratch.
+  Machine::Array tables_;   ///< None if every axis is even.
   Halo halo_;
   /// The cells that need nothing from other ranks, and the slabs around them.
   Box interior_;

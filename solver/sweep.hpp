@@ -2,13 +2,14 @@
 // Runs a kernel over a region of a block. A model's file is compiled once for each back end, and
 // this header is all that differs between the two.
 //
-// A kernel has compute(element), which only reads, and store(element, result), which writes and
-// returns whether all it wrote is finite. On a GPU, a thread takes `cells_per_thread` cells.
+// A kernel has compute(element, position), which only reads, and store(element, result), which
+// writes and returns whether all it wrote is finite. On a GPU, a thread takes `cells_per_thread`
+// cells. On a CPU, one that is `cloned` is built for each SIMD level, which takes three times as
+// long.
 
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
 #include "solver/model.hpp"
 
@@ -30,14 +31,10 @@ ONEPASS_KERNEL bool is_finite(double value) {
   return __builtin_fabs(value) <= std::numeric_limits<double>::max();
 }
 
-/// Calls `work` with the stencil's radius as a compile-time constant.
-template <class Work>
-void with_radius(int radius, const Work& work) {
-  if (radius == 1) work(std::integral_constant<int, 1>{});
-  if (radius == 2) work(std::integral_constant<int, 2>{});
-  if (radius == 3) work(std::integral_constant<int, 3>{});
-  if (radius == 4) work(std::integral_constant<int, 4>{});
-}
+/// A cell's indices, counted from the block's first owned one.
+struct Position {
+  std::int64_t at[3];
+};
 
 #ifdef __CUDACC__
 
@@ -46,7 +43,7 @@ constexpr int sweep_threads = 256;
 
 struct Region {
   std::int64_t start, row, plane;
-  int cells[3];
+  int first[3], cells[3];
 };
 
 template <class Kernel>
@@ -58,18 +55,22 @@ __global__ void __launch_bounds__(sweep_threads)
   const int k = (blockIdx.z * blockDim.z + threadIdx.z) * count;
   if (i >= region.cells[0] || j >= region.cells[1] || k >= region.cells[2]) return;
   std::int64_t element = region.start + i + j * region.row + k * region.plane;
+  const auto at = [&](int plane) {
+    return Position{{region.first[0] + i, region.first[1] + j, region.first[2] + plane}};
+  };
   bool finite = true;
   if (count == 1 || k + count <= region.cells[2]) {
     // All loads come before the first store, so that they are in flight together.
-    decltype(kernel.compute(0)) results[count];
+    decltype(kernel.compute(0, Position{})) results[count];
 #pragma unroll
-    for (int n = 0; n < count; ++n) results[n] = kernel.compute(element + n * region.plane);
+    for (int n = 0; n < count; ++n)
+      results[n] = kernel.compute(element + n * region.plane, at(k + n));
 #pragma unroll
     for (int n = 0; n < count; ++n) finite &= kernel.store(element + n * region.plane, results[n]);
   } else {
 #pragma unroll 1
     for (int n = k; n < region.cells[2]; ++n, element += region.plane) {
-      finite &= kernel.store(element, kernel.compute(element));
+      finite &= kernel.store(element, kernel.compute(element, at(n)));
     }
   }
   if (!finite) *alarm = 1;
@@ -99,6 +100,8 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
   const Region region{block.element(box.first),
                       block.strides[1],
                       block.strides[2],
+                      {static_cast<int>(box.first[0]), static_cast<int>(box.first[1]),
+                       static_cast<int>(box.first[2])},
                       {static_cast<int>(box.cells[0]), static_cast<int>(box.cells[1]),
                        static_cast<int>(box.cells[2])}};
   sweep_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(machine.stream())>>>(
@@ -111,16 +114,24 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
 inline constexpr Backend this_backend = Backend::cpu;
 
 template <class Kernel>
-ONEPASS_SIMD_CLONES bool sweep_row(const Kernel& shared, std::int64_t start, std::int64_t cells) {
+ONEPASS_KERNEL bool sweep_row(const Kernel& shared, std::int64_t start, const Position first,
+                              std::int64_t cells) {
   const Kernel kernel = shared;
   std::int64_t faults = 0;
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC ivdep
 #endif
   for (std::int64_t element = start; element < start + cells; ++element) {
-    faults += kernel.store(element, kernel.compute(element)) ? 0 : 1;
+    const Position position{{first.at[0] + (element - start), first.at[1], first.at[2]}};
+    faults += kernel.store(element, kernel.compute(element, position)) ? 0 : 1;
   }
   return faults == 0;
+}
+
+template <class Kernel>
+ONEPASS_SIMD_CLONES bool sweep_row_cloned(const Kernel& kernel, std::int64_t start,
+                                          const Position first, std::int64_t cells) {
+  return sweep_row(kernel, start, first, cells);
 }
 
 template <class Kernel>
@@ -135,8 +146,13 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
   for (std::int64_t b = 0; b < bands; ++b) {
     for (std::int64_t k = 0; k < box.cells[2]; ++k) {
       for (std::int64_t j = b * band; j < std::min((b + 1) * band, box.cells[1]); ++j) {
-        finite &=
-            sweep_row(kernel, start + j * block.strides[1] + k * block.strides[2], box.cells[0]);
+        const std::int64_t row = start + j * block.strides[1] + k * block.strides[2];
+        const Position first{{box.first[0], box.first[1] + j, box.first[2] + k}};
+        if constexpr (Kernel::cloned) {
+          finite &= sweep_row_cloned(kernel, row, first, box.cells[0]);
+        } else {
+          finite &= sweep_row(kernel, row, first, box.cells[0]);
+        }
       }
     }
   }

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "solver/sweep.hpp"
+#include "solver/differences.hpp"
+#include "solver/walls.hpp"
 
 namespace onepass::solver {
 
@@ -14,17 +15,22 @@ namespace {
 struct Weights {
   double ahead[3][4];
   double behind[3][4];
+  /// Unless every axis is even, the nearest neighbours' come from these and the tables.
+  double diffusivity;
+  double velocity[3];
 };
 
-template <int Radius>
+template <int Radius, bool Even>
 struct Update {
   static constexpr int cells_per_thread = Radius <= 2 ? 4 : 1;
+  static constexpr bool cloned = Even || Radius <= 2;
 
   Stage stage;
   Weights weights;
   std::int64_t strides[3];
+  Tables tables;
 
-  [[nodiscard]] ONEPASS_KERNEL double compute(std::int64_t cell) const {
+  [[nodiscard]] ONEPASS_KERNEL double compute(std::int64_t cell, const Position& position) const {
     const double* a = stage.current + cell;
     const double here = a[0];
     double rate = 0;
@@ -33,8 +39,15 @@ struct Update {
       ONEPASS_UNROLL
       for (int m = 0; m < Radius; ++m) {
         const std::int64_t reach = (m + 1) * strides[axis];
-        rate += weights.ahead[axis][m] * (a[reach] - here) +
-                weights.behind[axis][m] * (a[-reach] - here);
+        double ahead = weights.ahead[axis][m];
+        double behind = weights.behind[axis][m];
+        if (!Even && m == 0) {
+          const Neighbours pair = nearest(tables, axis, position);
+          const double velocity = weights.velocity[axis];
+          ahead = weights.diffusivity * pair.second_ahead - velocity * pair.first_ahead;
+          behind = weights.diffusivity * pair.second_behind + velocity * pair.first_behind;
+        }
+        rate += ahead * (a[reach] - here) + behind * (a[-reach] - here);
       }
     }
     const double base = stage.base[cell];
@@ -47,21 +60,57 @@ struct Update {
   }
 };
 
+/// Adds what diffuses in from a wall of fixed value.
+struct WallFlux {
+  static constexpr int cells_per_thread = 1;
+  static constexpr bool cloned = false;
+
+  Stage stage;
+  double conductance;
+  double value;
+
+  [[nodiscard]] ONEPASS_KERNEL double compute(std::int64_t cell,
+                                              const Position& /*position*/) const {
+    const double rate = conductance * (value - stage.current[cell]);
+    return stage.next[cell] + stage.weight * (stage.dt * rate);
+  }
+
+  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, double result) const {
+    stage.next[cell] = result;
+    return is_finite(result);
+  }
+};
+
+/// A scalar's walls of fixed value.
+using FixedWalls = std::vector<std::pair<Wall, double>>;
+
 class Scalars final : public Model {
  public:
-  Scalars(Traits traits, const Weights& weights) : Model(std::move(traits)), weights_(weights) {}
+  Scalars(Traits traits, const Mesh& mesh, const Weights& weights, std::vector<FixedWalls> walls)
+      : Model(std::move(traits), mesh),
+        stencil_(mesh),
+        weights_(weights),
+        walls_(std::move(walls)) {}
 
   void advance(Machine& machine, const Block& block, const Box& region,
                const Stage& stage) const override {
-    with_radius(traits().reach, [&](auto radius) {
+    with_shape(stencil_, [&](auto radius, auto even) {
       sweep(machine, block, region,
-            Update<radius()>{
-                stage, weights_, {block.strides[0], block.strides[1], block.strides[2]}});
+            Update<radius(), even()>{stage,
+                                     weights_,
+                                     {block.strides[0], block.strides[1], block.strides[2]},
+                                     {stage.tables, block}});
     });
+    for (const auto& [wall, value] : walls_[stage.field]) {
+      sweep(machine, block, wall.cells_in(block, region),
+            WallFlux{stage, weights_.diffusivity / (wall.width * wall.distance), value});
+    }
   }
 
  private:
+  Stencil stencil_;
   Weights weights_;
+  std::vector<FixedWalls> walls_;
 };
 
 void add_scalar(Traits& traits, const std::string& name) {
@@ -75,24 +124,55 @@ void add_scalar(Traits& traits, const std::string& name) {
   traits.builtins.push_back({name + "_max", "max" + of, "Greatest " + name});
 }
 
+std::vector<FixedWalls> fix_walls(const Entry& input, const Mesh& mesh, double diffusivity,
+                                  Traits& traits) {
+  std::vector<FixedWalls> fixed(traits.fields.size());
+  for (const Wall& wall : read_walls(input, mesh, traits.fields)) {
+    for (std::size_t field = 0; field < fixed.size(); ++field) {
+      const std::string& name = traits.fields[field];
+      const Entry given = wall.given(input, name);
+      if (!given) continue;
+      const double value = traits.wall_values[name + " at " + wall.name()] = given.number();
+      fixed[field].emplace_back(wall, value);
+      if (mesh.geometry.coordinates != Coordinates::cartesian) continue;
+      traits.builtins.push_back({name + "_flux_" + wall.name(),
+                                 "-" + literal(diffusivity) + "*" + wall.mean_slope(name, value),
+                                 "Mean flux of " + name + " from that wall"});
+    }
+  }
+  return fixed;
+}
+
 }  // namespace
 
 template <>
 std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input,
-                                                              const Grid& grid) {
+                                                              const Mesh& mesh) {
   const Entry model = input["model"];
   model.allow_only({"name", "diffusivity", "velocity"});
-  const Stencil stencil(grid);
+  const Stencil stencil(mesh);
   Traits traits;
   traits.reach = stencil.radius;
   const double diffusivity = traits.parameters["diffusivity"] =
       number_at_least(model["diffusivity"], 0, 0);
   double rate = diffusivity * stencil.diffusion_rate();
   Weights weights{};
+  weights.diffusivity = diffusivity;
   for (int axis = 0; axis < 3; ++axis) {
     const double velocity = model["velocity"] ? per_axis(model["velocity"])[axis].number() : 0;
     traits.parameters[std::string("velocity.") + "xyz"[axis]] = velocity;
+    if (velocity != 0 && mesh.has_walls(axis)) {
+      per_axis(model["velocity"])[axis].fail(std::string("it must be 0 along ") + axis_names[axis] +
+                                             ", since nothing flows through a wall");
+    }
+    weights.velocity[axis] = velocity;
     rate += std::abs(velocity) * stencil.advection_rate(axis);
+    if (!mesh.even(axis)) {
+      const UnevenRates rates(mesh, axis);
+      const double width = mesh.least_width(axis);
+      rate +=
+          (std::abs(velocity) * rates.advection + diffusivity * rates.diffusion / width) / width;
+    }
     for (int m = 0; m < stencil.radius; ++m) {
       const double diffusion = diffusivity * stencil.second[axis][m];
       weights.ahead[axis][m] = diffusion - velocity * stencil.first[axis][m];
@@ -101,7 +181,8 @@ std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input
   }
   traits.rate = rate;
   for (const Entry& scalar : input["initial"].members()) add_scalar(traits, scalar.key());
-  return std::make_unique<Scalars>(std::move(traits), weights);
+  std::vector<FixedWalls> walls = fix_walls(input, mesh, diffusivity, traits);
+  return std::make_unique<Scalars>(std::move(traits), mesh, weights, std::move(walls));
 }
 
 }  // namespace onepass::solver

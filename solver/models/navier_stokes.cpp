@@ -1,6 +1,7 @@
 #include <cmath>
 
-#include "solver/models/navier_stokes_kernels.hpp"
+#include "solver/models/navier_stokes_walls.hpp"
+#include "solver/walls.hpp"
 
 namespace onepass::solver {
 
@@ -9,11 +10,12 @@ struct NavierStokes;
 namespace {
 
 using navier_stokes::Gas;
+using Walls = std::vector<std::pair<Wall, navier_stokes::NoSlip>>;
 
 class Flow final : public Model {
  public:
-  Flow(Traits traits, const Gas& gas, const Stencil& stencil)
-      : Model(std::move(traits)), gas_(gas), stencil_(stencil) {}
+  Flow(Traits traits, const Mesh& mesh, const Gas& gas, Walls walls)
+      : Model(std::move(traits), mesh), gas_(gas), stencil_(mesh), walls_(std::move(walls)) {}
 
   void to_stored(std::span<std::vector<double>> values) const override {
     for (std::size_t cell = 0; cell < values[0].size(); ++cell) {
@@ -33,19 +35,30 @@ class Flow final : public Model {
   void advance(Machine& machine, const Block& block, const Box& region,
                const Stage& stage) const override {
     if (region.size() == 0) return;
-    const navier_stokes::Arrays arrays{
-        stage, gas_, stencil_, block.size, {block.strides[0], block.strides[1], block.strides[2]}};
-    with_radius(stencil_.radius, [&](auto radius) {
-      sweep(machine, block, block.widened(region, 2 * radius()), navier_stokes::Primitives{arrays});
-      sweep(machine, block, block.widened(region, radius()),
-            navier_stokes::Gradients<radius()>{arrays});
-      sweep(machine, block, region, navier_stokes::Update<radius()>{arrays});
+    const navier_stokes::Arrays arrays{stage,
+                                       gas_,
+                                       stencil_,
+                                       block.size,
+                                       {block.strides[0], block.strides[1], block.strides[2]},
+                                       {stage.tables, block}};
+    const Box wide = block.widened(region, stencil_.radius);
+    sweep(machine, block, block.widened(wide, stencil_.radius), navier_stokes::Primitives{arrays});
+    with_shape(stencil_, [&](auto radius, auto even) {
+      sweep(machine, block, wide, navier_stokes::Gradients<radius(), even()>{arrays});
     });
+    for (const auto& [wall, rule] : walls_)
+      sweep(machine, block, wall.cells_in(block, wide), navier_stokes::WallGradients{arrays, rule});
+    with_shape(stencil_, [&](auto radius, auto even) {
+      sweep(machine, block, region, navier_stokes::Update<radius(), even()>{arrays});
+    });
+    for (const auto& [wall, rule] : walls_)
+      sweep(machine, block, wall.cells_in(block, region), navier_stokes::WallFluxes{arrays, rule});
   }
 
  private:
   Gas gas_;
   Stencil stencil_;
+  Walls walls_;
 };
 
 std::vector<Formula> derived_fields(const Gas& gas) {
@@ -56,7 +69,7 @@ std::vector<Formula> derived_fields(const Gas& gas) {
           {"T", "p/rho", "Temperature, with the gas constant 1"}};
 }
 
-std::vector<Formula> builtins(const Gas& gas) {
+std::vector<Formula> builtins(const Gas& gas, const Mesh& mesh) {
   const std::string x = "(ddy(w) - ddz(v))";
   const std::string y = "(ddz(u) - ddx(w))";
   const std::string z = "(ddx(v) - ddy(u))";
@@ -64,7 +77,7 @@ std::vector<Formula> builtins(const Gas& gas) {
   const std::string strain =
       "2*(ddx(u)^2 + ddy(v)^2 + ddz(w)^2) + (ddy(u) + ddx(v))^2 + (ddz(u) + ddx(w))^2 + "
       "(ddz(v) + ddy(w))^2 - 2/3*(ddx(u) + ddy(v) + ddz(w))^2";
-  return {
+  std::vector<Formula> all{
       {"mass", "integral(rho)", "Mass"},
       {"total_energy", "integral(E)", "Internal and kinetic energy"},
       {"kinetic_energy", "mean(0.5*rho*" + speed2 + ")", "Mean kinetic energy"},
@@ -74,45 +87,102 @@ std::vector<Formula> builtins(const Gas& gas) {
       {"max_mach", "sqrt(max(" + speed2 + "/T)/" + literal(gas.gamma) + ")",
        "Greatest Mach number"},
   };
+  // The curl and the strain above are the Cartesian ones.
+  if (mesh.geometry.coordinates != Coordinates::cartesian) {
+    std::erase_if(all, [](const Formula& formula) {
+      return formula.expression.find("ddx") != std::string::npos;
+    });
+  }
+  return all;
+}
+
+/// Also gives `traits` the walls' values and built-ins.
+Walls no_slip_walls(const Entry& input, const Mesh& mesh, const Gas& gas, Traits& traits) {
+  const std::vector<std::string> keys{"u", "v", "w", "T"};
+  const double cp = gas.gamma / (gas.gamma - 1);
+  Walls walls;
+  for (const Wall& wall : read_walls(input, mesh, keys)) {
+    navier_stokes::NoSlip rule{wall.axis, wall.upper ? 1 : -1, wall.width, wall.distance, {}, false,
+                               0};
+    std::vector<Formula> fluxes;
+    for (int i = 0; i < 3; ++i) {
+      const Entry given = wall.given(input, keys[i]);
+      rule.u[i] = given ? given.number() : 0;
+      if (rule.u[i] != 0) traits.wall_values[keys[i] + " at " + wall.name()] = rule.u[i];
+      if (i == wall.axis && rule.u[i] != 0)
+        given.fail("it must be 0, since nothing flows through a wall");
+      if (i == wall.axis) continue;
+      fluxes.push_back({"wall_shear_" + keys[i] + "_" + wall.name(),
+                        literal(gas.viscosity) + "*" + wall.mean_slope(keys[i], rule.u[i]),
+                        std::string("Mean stress on that wall along ") + axis_names[i]});
+    }
+    if (const Entry given = wall.given(input, "T")) {
+      const double temperature = traits.wall_values["T at " + wall.name()] = given.number();
+      if (temperature <= 0) given.fail("it must be above 0");
+      rule.isothermal = true;
+      rule.enthalpy = cp * temperature;
+      fluxes.push_back({"wall_heat_flux_" + wall.name(),
+                        "-" + literal(gas.viscosity * cp / gas.prandtl) + "*" +
+                            wall.mean_slope("T", temperature),
+                        "Mean heat flux from that wall"});
+    }
+    if (mesh.geometry.coordinates == Coordinates::cartesian)
+      traits.builtins.insert(traits.builtins.end(), fluxes.begin(), fluxes.end());
+    walls.emplace_back(wall, rule);
+  }
+  return walls;
 }
 
 /// Convection along each axis, sound along the diagonal, and the quickest of the two diffusions.
-std::string stability_rate(const Gas& gas, const Stencil& stencil) {
-  std::string rate;
+std::string stability_rate(const Gas& gas, const Mesh& mesh) {
+  const Stencil stencil(mesh);
+  const double diffusivity = gas.viscosity * std::max(4.0 / 3, gas.gamma / gas.prandtl);
+  std::string convection;
   double diagonal = 0;
+  // The terms of uneven axes, which differ from cell to cell.
+  std::string sound;
+  std::string diffusion;
   for (int axis = 0; axis < 3; ++axis) {
-    const double along = stencil.advection_rate(axis);
-    rate += literal(along) + "*abs(" + "uvw"[axis] + ") + ";
-    diagonal += along * along;
+    const std::string speed = std::string("*abs(") + "uvw"[axis] + ") + ";
+    if (mesh.even(axis)) {
+      const double along = stencil.advection_rate(axis);
+      convection += literal(along) + speed;
+      diagonal += along * along;
+      continue;
+    }
+    const UnevenRates rates(mesh, axis);
+    const std::string per_width = std::string("*(1/d") + axis_names[axis] + ")";
+    convection += literal(rates.advection).append(per_width).append(speed);
+    sound += " + " + literal(gas.gamma * rates.advection * rates.advection) + per_width + "^2";
+    diffusion += " + " + literal(diffusivity * rates.diffusion) + per_width + "^2";
   }
-  const double diffusion =
-      gas.viscosity * std::max(4.0 / 3, gas.gamma / gas.prandtl) * stencil.diffusion_rate();
-  return rate + "sqrt(" + literal(gas.gamma * diagonal) + "*T) + " + literal(diffusion) + "/rho";
+  return convection + "sqrt((" + literal(gas.gamma * diagonal) + sound + ")*T) + (" +
+         literal(diffusivity * stencil.diffusion_rate()) + diffusion + ")/rho";
 }
 
 }  // namespace
 
 template <>
-std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, const Grid& grid) {
+std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, const Mesh& mesh) {
   const Entry model = input["model"];
   model.allow_only({"name", "viscosity", "gamma", "prandtl"});
   const Gas gas{number_at_least(model["viscosity"], 0, 0), number_at_least(model["gamma"], 1, 1.4),
                 number_at_least(model["prandtl"], 0, 0.71)};
   if (gas.gamma == 1) model["gamma"].fail("it must be above 1");
   if (gas.prandtl == 0) model["prandtl"].fail("it must be above 0");
-  const Stencil stencil(grid);
   Traits traits;
   traits.fields = {"rho", "mx", "my", "mz", "E"};
   traits.initial = {{"rho", ""}, {"u", "0"}, {"v", "0"}, {"w", "0"}, {"p", ""}};
   traits.components = navier_stokes::conserved_count;
   traits.scratch_arrays = navier_stokes::scratch_count;
-  traits.reach = 2 * stencil.radius;
+  traits.reach = 2 * Stencil(mesh).radius;
   traits.derived = derived_fields(gas);
-  traits.builtins = builtins(gas);
+  traits.builtins = builtins(gas, mesh);
   traits.parameters = {
       {"viscosity", gas.viscosity}, {"gamma", gas.gamma}, {"prandtl", gas.prandtl}};
-  traits.rate = stability_rate(gas, stencil);
-  return std::make_unique<Flow>(std::move(traits), gas, stencil);
+  traits.rate = stability_rate(gas, mesh);
+  Walls walls = no_slip_walls(input, mesh, gas, traits);
+  return std::make_unique<Flow>(std::move(traits), mesh, gas, std::move(walls));
 }
 
 }  // namespace onepass::solver

@@ -11,7 +11,7 @@
 // The Laplacians are direct second differences, which damp the shortest waves; two first
 // differences in a row would not see them.
 
-#include "solver/sweep.hpp"
+#include "solver/differences.hpp"
 
 namespace onepass::solver::navier_stokes {
 namespace {  // One copy for each back end.
@@ -47,6 +47,7 @@ struct Arrays {
   Stencil stencil;
   std::int64_t size;
   std::int64_t strides[3];
+  Tables tables;
 
   [[nodiscard]] ONEPASS_KERNEL double stored(int array, std::int64_t cell) const {
     return stage.current[array * size + cell];
@@ -62,14 +63,41 @@ struct Arrays {
     return true;
   }
 
-  template <int Radius>
-  [[nodiscard]] ONEPASS_KERNEL double derivative(int array, int axis, std::int64_t cell) const {
+  [[nodiscard]] ONEPASS_KERNEL bool store_next(std::int64_t cell,
+                                               const Vector<conserved_count>& values) const {
+    bool finite = true;
+    ONEPASS_UNROLL
+    for (int i = 0; i < conserved_count; ++i) {
+      stage.next[i * size + cell] = values.at[i];
+      finite &= is_finite(values.at[i]);
+    }
+    return finite;
+  }
+
+  /// The cells at distance m + 1.
+  template <bool Even>
+  [[nodiscard]] ONEPASS_KERNEL Neighbours neighbours(int axis, int m,
+                                                     const Position& position) const {
+    if (!Even && m == 0) return nearest(tables, axis, position);
+    const double first = stencil.first[axis][m];
+    const double second = stencil.second[axis][m];
+    return {true, first, first, second, second};
+  }
+
+  /// Of a scratch array. At a wall, a flux is 0 and anything else has the cell's own value.
+  template <int Radius, bool Even>
+  [[nodiscard]] ONEPASS_KERNEL double derivative(int array, int axis, std::int64_t cell,
+                                                 const Position& position,
+                                                 bool is_flux = false) const {
     double total = 0;
     ONEPASS_UNROLL
     for (int m = 0; m < Radius; ++m) {
       const std::int64_t reach = (m + 1) * strides[axis];
-      total +=
-          stencil.first[axis][m] * (scratch(array, cell + reach) - scratch(array, cell - reach));
+      const Neighbours pair = neighbours<Even>(axis, m, position);
+      const double ahead = scratch(array, cell + reach);
+      const double here = scratch(array, cell);
+      const double behind = scratch(array, cell - reach);
+      total += is_flux ? pair.outflow(ahead, here, behind) : pair.slope(ahead, here, behind);
     }
     return total;
   }
@@ -77,7 +105,10 @@ struct Arrays {
 
 /// Velocity, pressure and total enthalpy.
 struct Primitives : Arrays {
-  [[nodiscard]] ONEPASS_KERNEL Vector<5> compute(std::int64_t cell) const {
+  static constexpr bool cloned = true;
+
+  [[nodiscard]] ONEPASS_KERNEL Vector<5> compute(std::int64_t cell,
+                                                 const Position& /*position*/) const {
     const double volume = 1 / stored(density, cell);
     Vector<5> out{};
     double twice_kinetic = 0;
@@ -97,15 +128,18 @@ struct Primitives : Arrays {
 };
 
 /// The viscous fluxes that hold first derivatives: dilatation and work.
-template <int Radius>
+template <int Radius, bool Even>
 struct Gradients : Arrays {
-  [[nodiscard]] ONEPASS_KERNEL Vector<4> compute(std::int64_t cell) const {
+  static constexpr bool cloned = Even || Radius <= 2;
+
+  [[nodiscard]] ONEPASS_KERNEL Vector<4> compute(std::int64_t cell,
+                                                 const Position& position) const {
     Vector<4> out{};
     ONEPASS_UNROLL
     for (int j = 0; j < 3; ++j) {
       ONEPASS_UNROLL
       for (int i = 0; i < 3; ++i) {
-        const double gradient = derivative<Radius>(velocity + j, i, cell);
+        const double gradient = derivative<Radius, Even>(velocity + j, i, cell, position);
         if (i == j) out.at[0] += gradient;
         out.at[1 + j] += scratch(velocity + i, cell) * gradient;
       }
@@ -120,8 +154,10 @@ struct Gradients : Arrays {
   }
 };
 
-template <int Radius>
+template <int Radius, bool Even>
 struct Update : Arrays {
+  static constexpr bool cloned = Even || Radius <= 2;
+
   struct Point {
     double rho, u[3], p, h;
     double heat;  ///< |u|^2 / 2 + cp T / Pr.
@@ -140,7 +176,8 @@ struct Update : Arrays {
             kinetic + conduction * (h - kinetic)};
   }
 
-  [[nodiscard]] ONEPASS_KERNEL Vector<conserved_count> compute(std::int64_t cell) const {
+  [[nodiscard]] ONEPASS_KERNEL Vector<conserved_count> compute(std::int64_t cell,
+                                                               const Position& position) const {
     const double conduction = 1 / gas.prandtl;
     const Point here = point(cell, conduction);
     Vector<conserved_count> rate{};
@@ -150,24 +187,28 @@ struct Update : Arrays {
       for (int m = 0; m < Radius; ++m) {
         const Point a = point(cell + (m + 1) * strides[axis], conduction);
         const Point b = point(cell - (m + 1) * strides[axis], conduction);
-        const double first = stencil.first[axis][m];
-        const double second = gas.viscosity * stencil.second[axis][m];
+        Neighbours pair = neighbours<Even>(axis, m, position);
+        pair.second_ahead *= gas.viscosity;
+        pair.second_behind *= gas.viscosity;
         // Half the weighted mass flux from each pair's mean density and mean velocity.
-        const double out = 0.25 * first * ((here.rho + a.rho) * (here.u[axis] + a.u[axis]));
-        const double in = 0.25 * first * ((here.rho + b.rho) * (here.u[axis] + b.u[axis]));
+        const double out =
+            0.25 * pair.first_ahead * ((here.rho + a.rho) * (here.u[axis] + a.u[axis]));
+        const double in =
+            0.25 * pair.first_behind * ((here.rho + b.rho) * (here.u[axis] + b.u[axis]));
         rate.at[density] += 2 * (in - out);
         ONEPASS_UNROLL
         for (int i = 0; i < 3; ++i) {
           rate.at[momentum + i] += in * (here.u[i] + b.u[i]) - out * (here.u[i] + a.u[i]) +
-                                   second * ((a.u[i] - here.u[i]) + (b.u[i] - here.u[i]));
+                                   pair.curvature(a.u[i], here.u[i], b.u[i]);
         }
-        rate.at[momentum + axis] -= first * (a.p - b.p);
-        rate.at[energy] += in * (here.h + b.h) - out * (here.h + a.h) +
-                           second * ((a.heat - here.heat) + (b.heat - here.heat));
+        rate.at[momentum + axis] -= pair.slope(a.p, here.p, b.p);
+        rate.at[energy] +=
+            in * (here.h + b.h) - out * (here.h + a.h) + pair.curvature(a.heat, here.heat, b.heat);
       }
       rate.at[momentum + axis] +=
-          gas.viscosity * (1.0 / 3) * derivative<Radius>(dilatation, axis, cell);
-      rate.at[energy] += gas.viscosity * derivative<Radius>(work + axis, axis, cell);
+          gas.viscosity * (1.0 / 3) * derivative<Radius, Even>(dilatation, axis, cell, position);
+      rate.at[energy] +=
+          gas.viscosity * derivative<Radius, Even>(work + axis, axis, cell, position, true);
     }
     ONEPASS_UNROLL
     for (int i = 0; i < conserved_count; ++i) {
@@ -179,13 +220,7 @@ struct Update : Arrays {
 
   [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell,
                                           const Vector<conserved_count>& values) const {
-    bool finite = true;
-    ONEPASS_UNROLL
-    for (int i = 0; i < conserved_count; ++i) {
-      stage.next[i * size + cell] = values.at[i];
-      finite &= is_finite(values.at[i]);
-    }
-    return finite;
+    return store_next(cell, values);
   }
 };
 
