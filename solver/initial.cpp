@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "onepass/collective.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/datasets/dataset.hpp"
@@ -32,6 +34,13 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
       source.expression.text = key;
     }
     sources_.push_back(std::move(source));
+  }
+  if (!mesh.geometry.volume.empty()) {  // It may use any field of the model.
+    std::vector<std::string> names = model.traits().fields;
+    for (const Formula& field : model.traits().derived) names.push_back(field.name);
+    for (const std::string& name : names) {
+      if (std::ranges::find(keys, name) == keys.end()) formulas_.add_field(name);
+    }
   }
   for (const Source& source : sources_) {
     if (source.file.empty()) values(source, {});

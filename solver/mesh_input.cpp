@@ -31,8 +31,9 @@ std::vector<double> tabulate_in_s(const Entry& entry, const Entry& constants, st
   if (constants["s"]) entry.fail("the constant 's' hides the s that runs from 0 to 1; rename it");
   Service line(MPI_COMM_SELF, {.cells = {count, 1, 1}}, {.backend = Backend::cpu});
   for (const Entry& constant : constants.members()) {
-    if (words.contains(constant.key()))
-      line.add_constant(constant.key(), literal(constant.number()));
+    // Others may need the grid, and are here only to be suggested for a misspelt name.
+    const double value = words.contains(constant.key()) ? constant.number() : 0;
+    line.add_constant(constant.key(), {literal(value), constant.expression().origin});
   }
   line.add_derived_field("s", fmt::format("(ix + {})/{}", offset, cells));
   std::vector<double> values(count);
@@ -84,8 +85,7 @@ void read_axis(const Entry& root, int axis, Mesh& mesh) {
   if (!centres) return;
   mesh.geometry.centres[axis] = read_points(centres, root["constants"], cells, 0.5);
   for (std::int64_t i = 0; i < cells; ++i) {
-    if (mesh.face(axis, i) <= mesh.centre(axis, i) &&
-        mesh.centre(axis, i) <= mesh.face(axis, i + 1))
+    if (mesh.face(axis, i) < mesh.centre(axis, i) && mesh.centre(axis, i) < mesh.face(axis, i + 1))
       continue;
     centres.items()[centres.is_list() ? i : 0].fail(
         fmt::format("centre {} is {}, which is not between its faces, {} and {}", i,
@@ -117,7 +117,9 @@ Mesh read_mesh(const Entry& root) {
     read_axis(root, axis, mesh);
     geometry.make_ghosts |= mesh.has_walls(axis);
   }
-  if (!geometry.periodic && !mesh.plain()) {
+  const bool has_faces =
+      std::ranges::any_of(geometry.faces, [](const auto& faces) { return !faces.empty(); });
+  if (!geometry.periodic && (has_faces || geometry.coordinates != Coordinates::cartesian)) {
     entry["periodic"].fail(
         "a grid that is stretched or not Cartesian must say which axes are periodic, as in "
         "[true, false, true]");

@@ -21,6 +21,18 @@ Options settle(MPI_Comm comm, Options options, const Command& command) {
   return options;
 }
 
+/// The service has only its text, and so cannot say where a fault lies.
+void check_volume(Service& service, const Entry& entry) {
+  try {
+    service.tabulate("0", {}, {});
+  } catch (const InputError& error) {
+    const std::string label = "volume: ";
+    const std::string cause = error.what();
+    if (!cause.starts_with(label)) throw;
+    entry.fail(cause.substr(label.size()));
+  }
+}
+
 std::string bytes(double count) {
   if (count < 0x1p20) return fmt::format("{} bytes", count);
   return count < 0x1p30 ? fmt::format("{:.1f} MiB", count / 0x1p20)
@@ -66,6 +78,7 @@ Problem::Problem(MPI_Comm comm, const Command& command)
     rate = service.watch("max(" + *expression + ")");
   }
   input.configure(service);
+  if (root["grid"]["volume"]) check_volume(service, root["grid"]["volume"]);
   initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
   plan = service.plan();
   if (command.resume && !settings.checkpoint)

@@ -47,14 +47,6 @@ void check_steppable(const Entry& entry, const Mesh& mesh) {
   if (mesh.geometry.coordinates != Coordinates::cartesian)
     entry["coordinates"].fail("the solver steps Cartesian grids only" + otherwise);
   if (entry["volume"]) entry["volume"].fail("the solver steps no grid with a volume" + otherwise);
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::vector<double>& centres = mesh.geometry.centres[axis];
-    if (centres.empty() ||
-        (centres.front() > mesh.grid.lower[axis] && centres.back() < mesh.grid.upper[axis]))
-      continue;
-    entry["centres"][axis_names[axis]].fail(
-        "the solver steps no grid with a centre on its boundary" + otherwise);
-  }
 }
 
 }  // namespace

@@ -92,8 +92,7 @@ UnevenRates::UnevenRates(const Mesh& mesh, int axis) : advection(1 / imaginary_l
     double bound = 0;
     for (const std::int64_t face : {cell, cell + 1}) {
       const double gap = gap_at(mesh, axis, face);
-      // A grid with a centre on a wall is never stepped.
-      if (gap > 0) bound += (is_wall(mesh, axis, face) ? 1 : 2) * mesh.width(axis, cell) / gap;
+      bound += (is_wall(mesh, axis, face) ? 1 : 2) * mesh.width(axis, cell) / gap;
     }
     diffusion = std::max(diffusion, bound / real_limit);
   }

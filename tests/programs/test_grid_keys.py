@@ -97,7 +97,7 @@ def test_check_describes_the_grid():
         ("{x: inner*4^s}", "{r: s}", ":6: grid.faces.r: unknown key"),
         ("coordinates: spherical", "centres: {x: s}", ":7: grid.centres.x: centre 0 is 0.083"),
         ("coordinates: spherical", "coordinates: polar", ":7: grid.coordinates: 'polar' is not"),
-        ("coordinates: spherical", "volume: dV*jacobian", "input.yaml:7: "),
+        ("coordinates: spherical", "volume: dV*jacobian", ":7: grid.volume: "),
         ("periodic: [false, false, true]", "order: 2", "grid.periodic: a grid that is stretched"),
         ("[false, false, true]", "[false, true]", ":5: grid.periodic: expected one value or three"),
         ("steps: 0", "steps: 1", ":7: grid.coordinates: the solver steps Cartesian grids only"),
@@ -109,12 +109,9 @@ def test_a_bad_grid_is_refused_before_anything_is_written(old, new, cause):
     assert list(files()) == ["input.yaml"]
 
 
-def test_the_solver_steps_no_volume_and_no_centre_on_a_wall():
+def test_the_solver_steps_no_volume():
     done = solve(RESUMABLE, grid__volume="2*dV", status=2)
     assert "the solver steps no grid with a volume" in message(done)
-    nodes = {"cells": [1, 2, 1], "periodic": False, "centres": {"y": [0, 1]}}
-    done = solve(SHELL, grid=nodes, time__steps=1, status=2)
-    assert "a centre on its boundary" in message(done)
 
 
 @pytest.mark.parametrize(

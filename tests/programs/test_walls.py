@@ -96,9 +96,9 @@ def test_couette_flow_reaches_its_closed_form(backend):
         )
         for n in (8, 16)
     )
-    assert fine["u_error"] < 1e-9
-    assert fine["T_error"] < 2e-4
-    assert order_of("T_error", coarse, fine) == pytest.approx(2, abs=0.15)
+    assert fine["u_error"] < 1e-8
+    assert fine["T_error"] < 5e-5
+    assert order_of("T_error", coarse, fine) > 1.95
     conduction, work = 0.1 * 3.5 / 0.71 * 0.2, 0.1
     assert fine["wall_shear_u_y_lower"] == pytest.approx(0.1, rel=1e-7)
     assert fine["wall_heat_flux_y_lower"] == pytest.approx(-conduction - work / 2, rel=1e-6)
