@@ -38,7 +38,7 @@ Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& tra
   for (const auto& [name, value] : traits.parameters)
     always_["model." + name] = literal(value + 0.0);
   if (plain_) return;
-  // The first release knows of no geometry. It compares this text, and so refuses the file.
+  // A solver that knows of no geometry compares this text, and so refuses the file.
   always_["grid.cells"] += " with a geometry";
   std::vector<std::string> values;
   values.reserve(traits.wall_values.size());

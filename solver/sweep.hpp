@@ -43,7 +43,7 @@ constexpr int sweep_threads = 256;
 
 struct Region {
   std::int64_t start, row, plane;
-  int first[3], cells[3];
+  int cells[3], first[3];
 };
 
 template <class Kernel>
@@ -100,10 +100,10 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
   const Region region{block.element(box.first),
                       block.strides[1],
                       block.strides[2],
-                      {static_cast<int>(box.first[0]), static_cast<int>(box.first[1]),
-                       static_cast<int>(box.first[2])},
                       {static_cast<int>(box.cells[0]), static_cast<int>(box.cells[1]),
-                       static_cast<int>(box.cells[2])}};
+                       static_cast<int>(box.cells[2])},
+                      {static_cast<int>(box.first[0]), static_cast<int>(box.first[1]),
+                       static_cast<int>(box.first[2])}};
   sweep_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(machine.stream())>>>(
       kernel, region, machine.alarm());
   detail::check_cuda(cudaGetLastError());

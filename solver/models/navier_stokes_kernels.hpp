@@ -95,7 +95,7 @@ struct Arrays {
       const std::int64_t reach = (m + 1) * strides[axis];
       const Neighbours pair = neighbours<Even>(axis, m, position);
       const double ahead = scratch(array, cell + reach);
-      const double here = scratch(array, cell);
+      const double here = pair.alike ? 0 : scratch(array, cell);
       const double behind = scratch(array, cell - reach);
       total += is_flux ? pair.outflow(ahead, here, behind) : pair.slope(ahead, here, behind);
     }

@@ -136,7 +136,7 @@ def test_plain_checkpoints_and_others_are_not_taken_for_each_other():
     plain = {"model__velocity": 0, "time__steps": 2}
     walled = plain | {"grid__periodic": False}
     solve(RESUMABLE, **walled)
-    with h5py.File("state.h5") as file:  # This is what the first release compares.
+    with h5py.File("state.h5") as file:  # A solver that knows no geometry compares this.
         assert file.attrs["grid.cells"] != b"[12, 10, 9]"
     assert "it has grid.periodic" in message(solve(RESUMABLE, "--resume", **plain, status=2))
     solve(RESUMABLE, **plain)
