@@ -34,6 +34,8 @@ add_library(onepass_all INTERFACE)
 add_library(onepass::onepass ALIAS onepass_all)
 set_target_properties(onepass_all PROPERTIES EXPORT_NAME onepass)
 target_link_libraries(onepass_all INTERFACE onepass::io)
+target_include_directories(onepass_all INTERFACE  # For onepass/amrex.hpp.
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/include>)
 include(cmake/Install.cmake)
 
 if(ONEPASS_TESTS)

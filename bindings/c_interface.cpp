@@ -1,14 +1,12 @@
 #include <algorithm>
-#include <sstream>
 
-#include "diagnostics/suggestion.hpp"
+#include "bindings/arguments.hpp"
 #include "onepass.h"
 #include "onepass/collective.hpp"
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/float_mode.hpp"
-#include "reductions/base/text.hpp"
 
 struct onepass_service {
   onepass::Service service;
@@ -20,7 +18,7 @@ namespace {
 
 using onepass::InputError;
 using onepass::Service;
-using onepass::detail::quote;
+using namespace onepass::detail::c;
 
 thread_local std::string last_error;
 
@@ -36,70 +34,16 @@ int guarded(const Work& work) noexcept {
   }
 }
 
-template <class T>
-T* given(T* pointer, const char* what) {
-  if (pointer == nullptr) throw InputError(std::string(what) + " is null");
-  return pointer;
-}
-
 template <class Work>
 int with(onepass_service* handle, const Work& work) noexcept {
   return guarded([&] { work(given(handle, "the service")->service); });
 }
 
-template <class T>
-std::array<T, 3> triple(const T* values, T otherwise = 0) {
-  if (values == nullptr) return {otherwise, otherwise, otherwise};
-  return {values[0], values[1], values[2]};
-}
-
-template <class T>
-std::span<const T> list(const T* items, int count) {
-  if (count < 0) throw InputError("a count is negative");
-  return {count == 0 ? items : given(items, "a list"), static_cast<std::size_t>(count)};
-}
-
-onepass::Box box_of(const onepass_box& box) { return {triple(box.first), triple(box.cells)}; }
-
 std::span<const onepass::View> convert(onepass_service& handle, const onepass_view* views,
                                        int count) {
   handle.views.clear();
-  for (const onepass_view& view : list(views, count)) {
-    if (view.type < ONEPASS_FLOAT64 || view.type > ONEPASS_INT32 || view.memory < ONEPASS_HOST ||
-        view.memory > ONEPASS_DEVICE) {
-      throw InputError("a view has an unknown type, kind of memory or number of dimensions");
-    }
-    handle.views.push_back({view.data, static_cast<onepass::Type>(view.type),
-                            static_cast<onepass::Memory>(view.memory), box_of(view.box),
-                            triple(view.strides), triple(view.ghosts)});
-  }
+  for (const onepass_view& view : list(views, count)) handle.views.push_back(view_of(view));
   return handle.views;
-}
-
-std::vector<std::string> words_of(const char* text) {
-  std::string spaced = text == nullptr ? "" : text;
-  std::ranges::replace(spaced, ',', ' ');
-  std::istringstream stream(spaced);
-  std::vector<std::string> words;
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
-}
-
-void apply_option(const std::string& word, onepass::Grid& grid, onepass::Options& options) {
-  const std::vector<std::string> known{
-      "backend=auto", "backend=cpu", "backend=cuda", "sums=reproducible", "sums=fast",   "order=2",
-      "order=4",      "order=6",     "order=8",      "partial=false",     "partial=true"};
-  if (std::ranges::find(known, word) == known.end()) {
-    throw InputError("unknown option " + quote(word) + onepass::detail::suggestion(word, known));
-  }
-  if (word.starts_with("order")) grid.order = word.back() - '0';
-  if (word.starts_with("partial")) grid.partial = word.ends_with("true");
-  if (word.starts_with("sums")) {
-    options.sums = word.ends_with("fast") ? onepass::Sums::fast : onepass::Sums::reproducible;
-  }
-  if (word == "backend=auto") options.backend = onepass::Backend::automatic;
-  if (word == "backend=cpu") options.backend = onepass::Backend::cpu;
-  if (word == "backend=cuda") options.backend = onepass::Backend::cuda;
 }
 
 void expect_mpi() {
@@ -113,6 +57,11 @@ void expect_mpi() {
 }  // namespace
 
 const char* onepass_last_error() { return last_error.c_str(); }
+
+/// For the Fortran module alone, which finds some faults itself.
+extern "C" int onepass_detail_refuse(const char* message) {
+  return guarded([&] { throw InputError(message); });
+}
 
 const char* onepass_version() { return onepass::version.data(); }
 
@@ -166,10 +115,24 @@ int onepass_load(onepass_service* service, const char* path) {
   return with(service, [&](Service& s) { onepass::load(s, given(path, "the path")); });
 }
 
+int onepass_set_geometry(onepass_service* service, const onepass_geometry* geometry) {
+  return with(service,
+              [&](Service& s) { s.set_geometry(geometry_of(*given(geometry, "the geometry"))); });
+}
+
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count) {
   return with(service, [&](Service& s) {
     s.add_field(given(name, "the name"), convert(*service, views, count));
+  });
+}
+
+int onepass_add_staggered_field(onepass_service* service, const char* name,
+                                const onepass_view* views, int count, const char* lower_faces,
+                                const char* upper_faces) {
+  return with(service, [&](Service& s) {
+    s.add_field(given(name, "the name"), convert(*service, views, count),
+                location_of(lower_faces, upper_faces));
   });
 }
 
@@ -229,11 +192,13 @@ int onepass_set_field(onepass_service* service, const char* name, const onepass_
 }
 
 int onepass_set_blocks(onepass_service* service, const onepass_box* boxes, int count) {
-  return with(service, [&](Service& s) {
-    std::vector<onepass::Box> converted;
-    for (const onepass_box& box : list(boxes, count)) converted.push_back(box_of(box));
-    s.set_blocks(converted);
-  });
+  return with(service, [&](Service& s) { s.set_blocks(boxes_of(boxes, count)); });
+}
+
+int onepass_set_refined_blocks(onepass_service* service, const onepass_box* boxes,
+                               const int* levels, int count) {
+  return with(service,
+              [&](Service& s) { s.set_blocks(boxes_of(boxes, count), list(levels, count)); });
 }
 
 int onepass_set_parameter(onepass_service* service, const char* name, double value) {

@@ -4,6 +4,7 @@
 module onepass
   use onepass_arrays
   use onepass_c
+  use onepass_grids
   implicit none
   private
   public :: onepass_service, onepass_view, onepass_box, onepass_array, onepass_error
@@ -12,10 +13,11 @@ module onepass
 
   type :: onepass_service
     type(c_ptr), private :: handle = c_null_ptr
+    integer, private :: axes = 3
   contains
     procedure :: create, load, add_constant, add_parameter, add_derived_field, add_diagnostic
     procedure :: add_output, set_stop, restore_state, ghosts, set_blocks, set_parameter, start, due
-    procedure :: sample, should_stop, save_state, flush, close
+    procedure :: sample, should_stop, save_state, flush, close, set_geometry
     procedure, private :: add_view, add_views, set_view, set_views, latest_value, latest_values
     generic :: add_field => add_view, add_views
     generic :: set_field => set_view, set_views
@@ -41,6 +43,7 @@ contains
     type(onepass_box) :: domain
     real(c_double) :: low(3), high(3)
 
+    self%axes = min(size(cells), 3)
     low = 0
     high = 1
     domain%cells = reshape(cells, [3], pad=[1])
@@ -56,18 +59,49 @@ contains
     load = c_load(self%handle, to_c(path))
   end function
 
-  integer function add_view(self, name, view)
+  ! `periodic` has an entry for each axis. `refinement` is one ratio for every axis and level, or an
+  ! array (axis, level).
+  integer function set_geometry(self, periodic, x_faces, y_faces, z_faces, x_centres, y_centres, &
+                                z_centres, coordinates, volume, refinement, make_ghosts)
+    class(onepass_service), intent(in) :: self
+    logical, intent(in), optional :: periodic(:), make_ghosts
+    real(c_double), intent(in), optional :: x_faces(:), y_faces(:), z_faces(:)
+    real(c_double), intent(in), optional :: x_centres(:), y_centres(:), z_centres(:)
+    character(*), intent(in), optional :: coordinates, volume
+    integer, intent(in), optional :: refinement(..)
+    type(geometry_copy), target :: copy
+
+    call copy_axis(copy, 1, x_faces, x_centres)
+    call copy_axis(copy, 2, y_faces, y_centres)
+    call copy_axis(copy, 3, z_faces, z_centres)
+    call copy_texts(copy, coordinates, volume)
+    if (present(periodic)) call copy_periodic(copy, periodic, self%axes)
+    if (present(refinement)) call copy_refinement(copy, refinement, self%axes)
+    if (present(make_ghosts)) copy%c%make_ghosts = merge(1, 0, make_ghosts)
+    if (allocated(copy%fault)) then
+      set_geometry = c_refuse(to_c(copy%fault))
+    else
+      set_geometry = c_set_geometry(self%handle, copy%c)
+    end if
+  end function
+
+  ! `lower_faces` names the axes, as in "xz", along which value i lies on cell i's lower face, and
+  ! `upper_faces` likewise.
+  integer function add_view(self, name, view, lower_faces, upper_faces)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
     type(onepass_view), intent(in) :: view
-    add_view = self%add_views(name, [view])
+    character(*), intent(in), optional :: lower_faces, upper_faces
+    add_view = self%add_views(name, [view], lower_faces, upper_faces)
   end function
 
-  integer function add_views(self, name, views)
+  integer function add_views(self, name, views, lower_faces, upper_faces)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
     type(onepass_view), intent(in) :: views(:)
-    add_views = c_add_field(self%handle, to_c(name), views, size(views))
+    character(*), intent(in), optional :: lower_faces, upper_faces
+    add_views = c_add_field(self%handle, to_c(name), views, size(views), to_c(lower_faces), &
+                            to_c(upper_faces))
   end function
 
   integer function set_view(self, name, view)
@@ -156,10 +190,18 @@ contains
     widths = int(wide)
   end function
 
-  integer function set_blocks(self, boxes)
+  ! The grid is level 0.
+  integer function set_blocks(self, boxes, levels)
     class(onepass_service), intent(in) :: self
     type(onepass_box), intent(in) :: boxes(:)
-    set_blocks = c_set_blocks(self%handle, boxes, size(boxes))
+    integer, intent(in), optional :: levels(:)
+    if (.not. present(levels)) then
+      set_blocks = c_set_blocks(self%handle, boxes, size(boxes))
+    else if (size(levels) == size(boxes)) then
+      set_blocks = c_set_refined_blocks(self%handle, boxes, int(levels, c_int), size(boxes))
+    else
+      set_blocks = c_refuse(to_c("levels must have one entry for each box"))
+    end if
   end function
 
   integer function start(self)
@@ -265,21 +307,5 @@ contains
     class(onepass_service), intent(inout) :: self
     close = c_close(self%handle)
     self%handle = c_null_ptr
-  end function
-
-  function to_c(text)
-    character(*), intent(in), optional :: text
-    character(:, kind=c_char), allocatable :: to_c
-    to_c = c_null_char
-    if (present(text)) to_c = trim(text)//c_null_char
-  end function
-
-  function from_c(address) result(text)
-    type(c_ptr), intent(in) :: address
-    character(:), allocatable :: text
-    character(kind=c_char), pointer :: letters(:)
-    call c_f_pointer(address, letters, [c_length(address)])
-    allocate (character(size(letters)) :: text)
-    if (len(text) > 0) text = transfer(letters, text)
   end function
 end module

@@ -14,6 +14,15 @@ module onepass_c
     integer(c_int64_t) :: strides(3) = 0, ghosts(3) = 0
   end type
 
+  type, bind(c) :: onepass_geometry
+    type(c_ptr) :: periodic = c_null_ptr, faces(3) = c_null_ptr
+    integer(c_int) :: face_counts(3) = 0
+    type(c_ptr) :: centres(3) = c_null_ptr
+    integer(c_int) :: centre_counts(3) = 0
+    type(c_ptr) :: coordinates = c_null_ptr, volume = c_null_ptr, refinement = c_null_ptr
+    integer(c_int) :: refinement_count = 0, make_ghosts = 0
+  end type
+
   abstract interface
     integer(c_int) function alone(service) bind(c)
       import
@@ -54,7 +63,6 @@ module onepass_c
   procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
   procedure(with_number), bind(c, name="onepass_add_parameter") :: c_add_parameter
   procedure(with_number), bind(c, name="onepass_set_parameter") :: c_set_parameter
-  procedure(with_views), bind(c, name="onepass_add_field") :: c_add_field
   procedure(with_views), bind(c, name="onepass_set_field") :: c_set_field
 
   interface
@@ -73,6 +81,23 @@ module onepass_c
       real(c_double), intent(in) :: lower(3), upper(3)
       character(kind=c_char), intent(in) :: options(*)
       type(c_ptr), intent(inout) :: service
+    end function
+    integer(c_int) function c_refuse(message) bind(c, name="onepass_detail_refuse")
+      import
+      character(kind=c_char), intent(in) :: message(*)
+    end function
+    integer(c_int) function c_set_geometry(service, geometry) bind(c, name="onepass_set_geometry")
+      import
+      type(c_ptr), value :: service
+      type(onepass_geometry), intent(in) :: geometry
+    end function
+    integer(c_int) function c_add_field(service, name, views, count, lower_faces, upper_faces) &
+        bind(c, name="onepass_add_staggered_field")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*), lower_faces(*), upper_faces(*)
+      type(onepass_view), intent(in) :: views(*)
+      integer(c_int), value :: count
     end function
     integer(c_int) function c_add_diagnostic(service, name, expression, units, description) &
         bind(c, name="onepass_add_diagnostic")
@@ -97,6 +122,14 @@ module onepass_c
       import
       type(c_ptr), value :: service
       type(onepass_box), intent(in) :: boxes(*)
+      integer(c_int), value :: count
+    end function
+    integer(c_int) function c_set_refined_blocks(service, boxes, levels, count) &
+        bind(c, name="onepass_set_refined_blocks")
+      import
+      type(c_ptr), value :: service
+      type(onepass_box), intent(in) :: boxes(*)
+      integer(c_int), intent(in) :: levels(*)
       integer(c_int), value :: count
     end function
     integer(c_int) function c_due(service, step, time, dt, last, due) bind(c, name="onepass_due")
@@ -144,4 +177,22 @@ module onepass_c
       type(c_ptr), intent(out) :: state
     end function
   end interface
+
+contains
+
+  function to_c(text)
+    character(*), intent(in), optional :: text
+    character(:, kind=c_char), allocatable :: to_c
+    to_c = c_null_char
+    if (present(text)) to_c = trim(text)//c_null_char
+  end function
+
+  function from_c(address) result(text)
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    call c_f_pointer(address, letters, [c_length(address)])
+    allocate (character(size(letters)) :: text)
+    if (len(text) > 0) text = transfer(letters, text)
+  end function
 end module

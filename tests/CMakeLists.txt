@@ -51,17 +51,7 @@ add_test(NAME finalize COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
          $<TARGET_FILE:onepass_finalize_test>)
 set_tests_properties(finalize PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 60)
 
-if(ONEPASS_HAS_FORTRAN)
-  find_package(MPI QUIET COMPONENTS Fortran)
-endif()
-if(MPI_Fortran_HAVE_F08_MODULE)
-  add_executable(onepass_fortran_test bindings/fortran_test.f90)
-  onepass_configure(onepass_fortran_test)
-  target_link_libraries(onepass_fortran_test PRIVATE onepass::fortran MPI::MPI_Fortran)
-  add_test(NAME fortran COMMAND onepass_fortran_test)
-  set_tests_properties(fortran PROPERTIES ENVIRONMENT "${environment}")
-endif()
-
+add_subdirectory(bindings)
 add_subdirectory(machine)
 add_subdirectory(primitives)
 add_subdirectory(programs)

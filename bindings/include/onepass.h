@@ -33,6 +33,20 @@ typedef struct onepass_view {
   int64_t ghosts[3];
 } onepass_view;
 
+/* See onepass/geometry.hpp. Start from {0}: a member that is 0 or NULL has its default. */
+typedef struct onepass_geometry {
+  const int* periodic; /* Three flags. */
+  const double* faces[3];
+  int face_counts[3];
+  const double* centres[3];
+  int centre_counts[3];
+  const char* coordinates; /* "cartesian", "cylindrical" or "spherical" */
+  const char* volume;
+  const int64_t* refinement; /* The ratios along x, y and z, for each of refinement_count levels. */
+  int refinement_count;
+  int make_ghosts;
+} onepass_geometry;
+
 /* Not collective. The message of this thread's last failed call, until another fails. */
 const char* onepass_last_error(void);
 const char* onepass_version(void);
@@ -56,8 +70,15 @@ int onepass_close(onepass_service* service);
 int onepass_load(onepass_service* service, const char* path);
 
 /* Definitions. None is collective, and all must come before the first sample. */
+/* Copies all that the geometry points to. */
+int onepass_set_geometry(onepass_service* service, const onepass_geometry* geometry);
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count);
+/* `lower_faces` names the axes, as in "xz", along which value i lies on cell i's lower face, and
+ * `upper_faces` likewise. Either may be NULL. */
+int onepass_add_staggered_field(onepass_service* service, const char* name,
+                                const onepass_view* views, int count, const char* lower_faces,
+                                const char* upper_faces);
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression);
 int onepass_add_parameter(onepass_service* service, const char* name, double value);
 int onepass_add_derived_field(onepass_service* service, const char* name, const char* expression);
@@ -73,10 +94,13 @@ int onepass_restore_state(onepass_service* service, const char* state);
 /* Checks the definitions, and gives the ghost cells that their derivatives read. */
 int onepass_ghosts(onepass_service* service, int64_t ghosts[3]);
 
-/* Changes between samples. None waits; every rank must make the last two. */
+/* Changes between samples. None waits; every rank must make the last three. */
 int onepass_set_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count);
 int onepass_set_blocks(onepass_service* service, const onepass_box* boxes, int count);
+/* Each box is in the indices of its level. The grid is level 0. */
+int onepass_set_refined_blocks(onepass_service* service, const onepass_box* boxes,
+                               const int* levels, int count);
 int onepass_set_parameter(onepass_service* service, const char* name, double value);
 
 int onepass_start(onepass_service* service);

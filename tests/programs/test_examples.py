@@ -33,8 +33,39 @@ def test_the_heat_solvers_record_their_known_solution(name):
     assert call(*launcher(2), built(name), "absent.yaml", status=1).stderr.count("absent.yaml") == 1
 
 
+def check_channel_series():
+    """The closed forms of the discrete flow, and then how near they are to the smooth one's."""
+    series = read("channel.h5")
+    faces = np.tanh(2 * np.linspace(-1, 1, 49)) / np.tanh(2)
+    z, dz, dx = (faces[1:] + faces[:-1]) / 2, np.diff(faces), 2 * np.pi / 32
+    envelope = 0.1 * (1 - faces**2) ** 2
+    stress = -envelope[1:] * envelope[:-1] / 2 * np.sin(dz) / dz * np.sin(dx) / dx
+    np.testing.assert_allclose(series["z"], z, rtol=0, atol=1e-15)
+    np.testing.assert_allclose(series["U"], [1 - z**2], rtol=0, atol=1e-14)
+    np.testing.assert_allclose(series["bulk_velocity"], 2 / 3 + np.sum(dz**3) / 24, rtol=1e-13)
+    np.testing.assert_allclose(series["wall_shear"], 0.01 * (2 - dz[0] / 2), rtol=1e-12)
+    np.testing.assert_allclose(series["reynolds_stress"], [stress], rtol=0, atol=1e-15)
+    assert series["divergence"][0] < 1e-13
+
+    np.testing.assert_allclose(series["bulk_velocity"], 2 / 3, rtol=1e-3)
+    np.testing.assert_allclose(series["wall_shear"], 0.02, rtol=2e-3)
+    np.testing.assert_allclose(series["reynolds_stress"], [-0.005 * (1 - z**2) ** 4], atol=1e-4)
+    return series
+
+
+def test_the_channel_gives_its_closed_forms_with_the_same_bits_on_any_ranks():
+    runs = []
+    for ranks in (1, 5):
+        call(*launcher(ranks), built("channel"), ROOT / "examples/channel/diagnostics.yaml")
+        runs.append(check_channel_series())
+    for name in ("bulk_velocity", "wall_shear", "divergence", "reynolds_stress"):
+        np.testing.assert_array_equal(runs[0][name], runs[1][name])
+
+
 def test_the_amrex_program_agrees_with_amrex():
-    assert "0 of 31 results differ" in call(built("multifab"), "cells=40", "box=16").stdout
+    said = call(built("multifab"), "cells=24", "box=16").stdout
+    assert "Before the regrid, 0 of 30 results differ" in said
+    assert "After the regrid, 0 of 30 results differ" in said
 
 
 @pytest.mark.gpu

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, call, read
-from test_examples import DIAGNOSTICS, check_heat_series
+from test_examples import DIAGNOSTICS, check_channel_series, check_heat_series
 from test_package import SAME_MPI
 
 JOBS = str(os.cpu_count())
@@ -38,6 +38,9 @@ def test_a_moved_install_serves_programs_and_outside_projects(folder):
     for program in programs:
         call(program, DIAGNOSTICS)
         check_heat_series()
+    if Path("outside/heat_fortran").exists():
+        call("outside/channel", prefix / "share/onepass/examples/channel/diagnostics.yaml")
+        check_channel_series()
 
 
 def test_the_building_blocks_need_neither_mpi_nor_hdf5(folder):

@@ -51,7 +51,7 @@ def test_only_public_headers_and_what_they_include_are_installed(prefix):
         if path.is_file() and path.parent != folder / "onepass/fortran"
     }
     needed = [name for name in texts if re.fullmatch(r"onepass(/\w+)?\.(h|hpp|cuh)", name)]
-    assert "onepass/service.hpp" in needed
+    assert {"onepass/service.hpp", "onepass/amrex.hpp"} <= set(needed)
     for name in needed:
         needed += set(re.findall(r'#include "(.*)"', texts[name])) - set(needed)
     assert sorted(needed) == sorted(texts)

@@ -1,0 +1,116 @@
+#include "bindings/arguments.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "diagnostics/suggestion.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail::c {
+namespace {
+
+/// Half a list must not pass for a uniform axis.
+std::vector<double> positions_of(const double* values, int count, const std::string& what) {
+  if (values == nullptr && count == 0) return {};
+  if (count <= 0) throw InputError(what + " has a count of " + std::to_string(count));
+  return {given(values, what.c_str()), values + count};
+}
+
+Coordinates coordinates_of(const char* name) {
+  if (name == nullptr) return Coordinates::cartesian;
+  const std::vector<std::string> known{"cartesian", "cylindrical", "spherical"};
+  const auto found = std::ranges::find(known, name);
+  if (found == known.end()) {
+    throw InputError("unknown coordinates " + quote(name) + suggestion(name, known));
+  }
+  return static_cast<Coordinates>(found - known.begin());
+}
+
+}  // namespace
+
+Box box_of(const onepass_box& box) { return {triple(box.first), triple(box.cells)}; }
+
+std::vector<Box> boxes_of(const onepass_box* boxes, int count) {
+  std::vector<Box> converted;
+  for (const onepass_box& box : list(boxes, count)) converted.push_back(box_of(box));
+  return converted;
+}
+
+View view_of(const onepass_view& view) {
+  if (view.type < ONEPASS_FLOAT64 || view.type > ONEPASS_INT32 || view.memory < ONEPASS_HOST ||
+      view.memory > ONEPASS_DEVICE) {
+    throw InputError("a view has an unknown type, kind of memory or number of dimensions");
+  }
+  return {view.data,        static_cast<Type>(view.type), static_cast<Memory>(view.memory),
+          box_of(view.box), triple(view.strides),         triple(view.ghosts)};
+}
+
+Geometry geometry_of(const onepass_geometry& from) {
+  Geometry geometry{.coordinates = coordinates_of(from.coordinates),
+                    .volume = from.volume == nullptr ? "" : from.volume,
+                    .make_ghosts = from.make_ghosts != 0};
+  if (from.periodic != nullptr) {
+    geometry.periodic = {from.periodic[0] != 0, from.periodic[1] != 0, from.periodic[2] != 0};
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string of_axis = std::string("the list of ") + "xyz"[axis];
+    geometry.faces[axis] =
+        positions_of(from.faces[axis], from.face_counts[axis], of_axis + " faces");
+    geometry.centres[axis] =
+        positions_of(from.centres[axis], from.centre_counts[axis], of_axis + " centres");
+  }
+  const std::size_t levels = list(from.refinement, from.refinement_count).size();
+  for (std::size_t level = 0; level < levels; ++level) {
+    geometry.refinement.push_back(triple(from.refinement + 3 * level));
+  }
+  return geometry;
+}
+
+Location location_of(const char* lower_faces, const char* upper_faces) {
+  Location location{};
+  const auto mark = [&](const char* axes, Place place) {
+    for (const std::string& word : words_of(axes)) {
+      for (const char letter : word) {
+        if (letter < 'x' || letter > 'z') {
+          throw InputError("faces are named by the axes x, y and z, not " + quote(axes));
+        }
+        Place& along = location[letter - 'x'];
+        if (along != Place::centre) {
+          throw InputError(std::string("the faces along ") + letter + " are named twice");
+        }
+        along = place;
+      }
+    }
+  };
+  mark(lower_faces, Place::lower_face);
+  mark(upper_faces, Place::upper_face);
+  return location;
+}
+
+std::vector<std::string> words_of(const char* text) {
+  std::string spaced = text == nullptr ? "" : text;
+  std::ranges::replace(spaced, ',', ' ');
+  std::istringstream stream(spaced);
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+void apply_option(const std::string& word, Grid& grid, Options& options) {
+  const std::vector<std::string> known{
+      "backend=auto", "backend=cpu", "backend=cuda", "sums=reproducible", "sums=fast",   "order=2",
+      "order=4",      "order=6",     "order=8",      "partial=false",     "partial=true"};
+  if (std::ranges::find(known, word) == known.end()) {
+    throw InputError("unknown option " + quote(word) + suggestion(word, known));
+  }
+  if (word.starts_with("order")) grid.order = word.back() - '0';
+  if (word.starts_with("partial")) grid.partial = word.ends_with("true");
+  if (word.starts_with("sums")) {
+    options.sums = word.ends_with("fast") ? Sums::fast : Sums::reproducible;
+  }
+  if (word == "backend=auto") options.backend = Backend::automatic;
+  if (word == "backend=cpu") options.backend = Backend::cpu;
+  if (word == "backend=cuda") options.backend = Backend::cuda;
+}
+
+}  // namespace onepass::detail::c

@@ -1,0 +1,25 @@
+target_sources(onepass_tests PRIVATE c_grids_test.cpp)
+
+function(add_binding_test name source)
+  add_executable(onepass_${name}_test ${source})
+  onepass_configure(onepass_${name}_test)
+  target_link_libraries(onepass_${name}_test PRIVATE ${ARGN})
+  add_test(NAME ${name} COMMAND onepass_${name}_test)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+endfunction()
+
+if(ONEPASS_HAS_FORTRAN)
+  find_package(MPI QUIET COMPONENTS Fortran)
+endif()
+if(MPI_Fortran_HAVE_F08_MODULE)
+  add_binding_test(fortran fortran_test.f90 onepass::fortran MPI::MPI_Fortran)
+  add_binding_test(fortran_grids fortran_grids_test.f90 onepass::fortran MPI::MPI_Fortran)
+endif()
+
+# The example covers three dimensions, and this covers two.
+if(AMReX_ROOT AND EXISTS ${AMReX_ROOT}/include/AMReX_Config_2D.H)
+  include(${onepass_SOURCE_DIR}/examples/amrex/UseAMReX.cmake)
+  add_binding_test(amrex amrex_test.cpp onepass::onepass GTest::gmock)
+  use_amrex(onepass_amrex_test 2)
+  target_compile_options(onepass_amrex_test PRIVATE -O0)
+endif()

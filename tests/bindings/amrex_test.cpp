@@ -1,0 +1,125 @@
+#include "onepass/amrex.hpp"
+
+#include <gmock/gmock.h>
+
+namespace onepass::test {
+namespace {
+
+using amrex::IntVect;
+using Hierarchy = amrex::Vector<amrex::MultiFab>;
+
+/// Three levels of unequal ratios, on a domain whose indices do not start at 0.
+class Amrex : public testing::TestWithParam<amrex::CoordSys::CoordType> {
+ protected:
+  Amrex() {
+    geometry.emplace_back(regions[0], amrex::RealBox(1, -1, 3, 2), GetParam(), std::array{0, 1});
+    for (const IntVect& ratio : ratios) geometry.push_back(refine(geometry.back(), ratio));
+  }
+
+  /// Holds the first coordinate plus ten times the second, in component 1 and in its ghost cells.
+  Hierarchy make(const IntVect& type) const {
+    Hierarchy fabs;
+    for (int level = 0; level < 3; ++level) {
+      const amrex::BoxArray boxes = amrex::BoxArray(regions[level]).maxSize(4);
+      fabs.emplace_back(convert(boxes, type), amrex::DistributionMapping(boxes), 2, IntVect(1, 2));
+      const amrex::Geometry& grid = geometry[level];
+      const auto at = [&](int d, int i) {
+        const double cells = i - grid.Domain().smallEnd(d) + 0.5 * (1 - type[d]);
+        return grid.ProbLo(d) + cells * grid.CellSize(d);
+      };
+      for (amrex::MFIter it(fabs[level]); it.isValid(); ++it) {
+        const auto values = fabs[level].array(it);
+        amrex::LoopOnCpu(it.fabbox(), [&](int i, int j, int k) {
+          values(i, j, k, 0) = level;
+          values(i, j, k, 1) = at(0, i) + 10 * at(1, j);
+        });
+      }
+    }
+    return fabs;
+  }
+
+  const std::array<amrex::Box, 3> regions{amrex::Box(IntVect(4, -2), IntVect(11, 3)),
+                                          amrex::Box(IntVect(10, -4), IntVect(17, 3)),
+                                          amrex::Box(IntVect(48, -4), IntVect(55, -1))};
+  const amrex::Vector<IntVect> ratios{IntVect(2, 4), IntVect(4, 2)};
+  amrex::Vector<amrex::Geometry> geometry;
+};
+
+TEST_P(Amrex, PlacesEveryKindOfMultiFabAndFollowsALevelThatGoes) {
+  Hierarchy cells = make(IntVect(0, 0));
+  Hierarchy faces = make(IntVect(0, 1));
+  Hierarchy nodes = make(IntVect(1, 1));
+  const std::vector<AmrexField> fields{{"n", GetVecOfConstPtrs(nodes), 1},
+                                       {"f", GetVecOfConstPtrs(faces), 1},
+                                       {"c", GetVecOfConstPtrs(cells), 1},
+                                       {"depth", GetVecOfConstPtrs(cells)}};
+  Service service = amrex_service(geometry[0], ratios, 2);
+  add_hierarchy(service, fields);
+  const bool rz = geometry[0].IsRZ();
+  EXPECT_THAT(*service.geometry().periodic, testing::ElementsAre(false, true, true));
+  service.add_derived_field("exact", rz ? "x + 10*z" : "x + 10*y");
+  service.add_derived_field("slope", rz ? "ddz(c) + ddz(f)" : "ddy(c) + ddy(f)");
+  service.add_diagnostic("error", "max(abs(c - exact) + abs(f - exact) + abs(n - exact))");
+  service.add_diagnostic("slope_error", "max(abs(slope - 20))");
+  service.add_diagnostic("total", "integral(depth)");
+  service.add_diagnostic("finest", "max(level)");
+  // Level 1 spans 1.25 to 2.25 by a height of 1, and level 2 spans 1.5 to 1.75 by 0.25.
+  const double middle = rz ? 3.5 * std::numbers::pi : 1;
+  const double fine = (rz ? 3.25 * std::numbers::pi : 1) / 16;
+  const std::array totals{0.0, middle, middle + fine};
+  for (int finest = 2; finest >= 0; --finest) {
+    service.sample({.step = 2 - finest});
+    EXPECT_NEAR(service.latest("total"), totals[finest], 1e-13);
+    EXPECT_LT(service.latest("error"), 1e-13);
+    EXPECT_LT(service.latest("slope_error"), 1e-11);
+    EXPECT_EQ(service.latest("finest"), finest);
+    if (finest == 0) break;
+    for (Hierarchy* fabs : {&cells, &faces, &nodes}) (*fabs)[finest].clear();
+    set_hierarchy(service, fields);
+  }
+  service.store("7", amrex_views(service, fields[3]));
+  EXPECT_EQ(cells[0].min(0), 7);
+}
+
+TEST_P(Amrex, FaultsNameTheirCause) {
+  const Hierarchy cells = make(IntVect(0, 0));
+  const Hierarchy faces = make(IntVect(0, 1));
+  Service service = amrex_service(geometry[0], ratios);
+  const auto refused = [&](const std::vector<AmrexField>& fields, const char* cause) {
+    EXPECT_THAT([&] { add_hierarchy(service, fields); },
+                testing::ThrowsMessage<InputError>(testing::HasSubstr(cause)));
+  };
+  refused({}, "needs a field");
+  refused({{"a", {}}}, "no levels");
+  refused({{"a", {&cells[0], nullptr, &cells[2]}}}, "level 1 has no boxes");
+  refused({{"a", {&cells[0]}, 2}}, "no component 2");
+  refused({{"a", {&cells[0], &faces[1]}}}, "index type");
+  refused({{"a", {&cells[0]}}, {"b", GetVecOfConstPtrs(faces)}}, "numbers of levels");
+  service = amrex_service(geometry[0]);
+  refused({{"a", GetVecOfConstPtrs(cells)}}, "no refinement ratio");
+}
+
+TEST(AmrexSphere, GoesAllTheWayRound) {
+  constexpr double pi = std::numbers::pi;
+  Service service = amrex_service({amrex::Box(IntVect(0), IntVect(3)), amrex::RealBox(0, 0, 3, pi),
+                                   amrex::CoordSys::SPHERICAL, std::array{0, 0}});
+  service.add_diagnostic("volume", "integral(1)");
+  service.sample({});
+  EXPECT_NEAR(service.latest("volume"), 36 * pi, 1e-12);
+}
+
+INSTANTIATE_TEST_SUITE_P(Coordinates, Amrex,
+                         testing::Values(amrex::CoordSys::cartesian, amrex::CoordSys::RZ));
+
+}  // namespace
+}  // namespace onepass::test
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  MPI_Init(&argc, &argv);
+  amrex::Initialize(argc, argv);
+  const int status = RUN_ALL_TESTS();
+  amrex::Finalize();
+  MPI_Finalize();
+  return status;
+}
