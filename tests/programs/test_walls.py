@@ -129,14 +129,14 @@ def test_a_developing_couette_flow_converges_on_every_axis(axis, speed):
 
 
 def test_every_field_converges_in_the_cells_at_a_wall():
-    """Sound, shear and heat in two dimensions. A third of the cells keeps their s."""
+    """Sound, shear and heat in two dimensions. Every third centre is one of the coarser grid."""
     states = []
     for n in (15, 45, 135):
         solve(
             FLOW_DUCT,
-            grid__cells=[8, n, 1],
+            grid__cells=[3, n, 1],
             grid__centres={"y": STRETCHED},
-            model__viscosity=0.02,
+            model__viscosity=0.05,
             boundaries={"y": {"T": [1, None]}},
             initial={
                 "rho": 1,
@@ -144,7 +144,7 @@ def test_every_field_converges_in_the_cells_at_a_wall():
                 "v": "0.3*cos(2*pi*x)*sin(pi*y)^4",
                 "p": 1,
             },
-            time={"end": 0.2, "cfl": 0.8 if n > 45 else 0.2},
+            time={"end": 0.4, "cfl": 0.8 if n > 45 else 0.2},
             diagnostics={"mass": True},
             output__every=100000,
         )
@@ -153,7 +153,7 @@ def test_every_field_converges_in_the_cells_at_a_wall():
         coarse, fine = (
             np.abs(a[name] - b[name][:, 1::3]).max() for a, b in itertools.pairwise(states)
         )
-        assert np.log(coarse / fine) / np.log(3) > 1.75, name
+        assert np.log(coarse / fine) / np.log(3) > 1.85, name
 
 
 @pytest.mark.parametrize(("faces", "order"), [(None, 6), ({"x": "s + 0.05*sin(2*pi*s)"}, 2)])
