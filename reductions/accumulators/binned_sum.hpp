@@ -111,6 +111,27 @@ class BinnedSum {
   }
 
 #ifdef __CUDACC_RTC__
+  /// The steps of deposit(), each for all sums in turn. Short of registers, the assembler keeps
+  /// this order, in which no instruction waits for the one before.
+  template <int N>
+  ONEPASS_INLINE static void deposit_each(auto* sums, const double (&terms)[N]) {
+    const auto each = [](const auto& step) {
+#pragma unroll
+      for (int i = 0; i < N; ++i) step(i);
+    };
+    double scale[N], top[N], rest[N], middle[N], bottom[N];
+    each([&](int i) { scale[i] = sums[i].scale(); });
+    each([&](int i) { top[i] = ::fma(terms[i], scale[i], shifter); });
+    each([&](int i) { rest[i] = shifter - top[i]; });
+    each([&](int i) { rest[i] = ::fma(terms[i], scale[i], rest[i]); });
+    each([&](int i) { middle[i] = ::fma(rest[i], 0x1p40, shifter); });
+    each([&](int i) { bottom[i] = ::fma(middle[i], -0x1p40, shifter * (0x1p40 + 1)); });
+    each([&](int i) { bottom[i] = ::fma(rest[i], 0x1p80, bottom[i]); });
+    each([&](int i) {
+      sums[i].deposit(unbiased({bits_of(top[i]), bits_of(middle[i]), bits_of(bottom[i])}, 1));
+    });
+  }
+
   /// Every lane of a full warp gets the merge of them all.
   ONEPASS_INLINE void merge_over_warp() {
     const unsigned flags = warp_all_reduce(finite() ? 0 : limit_, ops::Or{});

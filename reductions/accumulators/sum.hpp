@@ -143,8 +143,7 @@ struct Sum {
 #pragma unroll
       for (int i = 0; i < N; ++i) at[i].admit(terms[i]);
     }
-#pragma unroll
-    for (int i = 0; i < N; ++i) at[i].deposit(terms[i]);
+    BinnedSum::deposit_each(at, terms);
   }
 
   ONEPASS_INLINE static void commit(const Total& sum, const OpenItems& open, Word item) {
