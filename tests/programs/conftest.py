@@ -37,6 +37,14 @@ def has_gpu():
     return "back end cuda" in done.stdout
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_mpi_folder():
+    """Open MPI fails to start if another job removes the folder that they share just then."""
+    with tempfile.TemporaryDirectory() as place, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMPI_MCA_orte_tmpdir_base", place)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def folder(request, tmp_path, monkeypatch):
     """Each test has a folder of its own, and sees no GPU unless it is marked for one."""
