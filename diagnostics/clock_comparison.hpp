@@ -12,6 +12,6 @@ constexpr double round_off_in_steps = 0.01;
 
 /// If a node that is computed from t is a comparison, and involves no cell, then the same with
 /// sides taken as equal within that allowance. Otherwise the node itself.
-NodeId allow_for_round_off(Graph& graph, NodeId node);
+NodeId allow_for_round_off(Graph& graph, NodeId id);
 
 }  // namespace onepass::detail

@@ -52,7 +52,7 @@ struct Region {
 
   /// It may be empty.
   [[nodiscard]] Box part_of(Box box, const Index3& ratio = {1, 1, 1}) const;
-  auto operator<=>(const Region&) const = default;
+  auto operator<=>(const Region&) const = default;  // NOLINT(modernize-use-nullptr)
 
   Index3 first{INT64_MIN, INT64_MIN, INT64_MIN};
   Index3 end{INT64_MAX, INT64_MAX, INT64_MAX};

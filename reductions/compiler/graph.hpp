@@ -63,7 +63,7 @@ struct Reduction {
 
   /// The second per-cell value that it needs, if any.
   [[nodiscard]] NodeId second() const { return entry != no_node ? entry : mask; }
-  auto operator<=>(const Reduction&) const = default;
+  auto operator<=>(const Reduction&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Bins {

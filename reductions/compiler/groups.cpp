@@ -123,8 +123,8 @@ std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members
 void Grouping::divide(const Group& empty, std::vector<Fold> folds, const std::vector<Store>& stores,
                       std::vector<Group>& now, std::vector<Group>& later) const {
   // Counts are cheap, and fill the room that sums leave in a group only if they come first.
-  std::ranges::stable_partition(
-      folds, [](const Fold& fold) { return fold.reduction.kind == Accumulator::Count; });
+  std::stable_partition(folds.begin(), folds.end(),
+                        [](const Fold& fold) { return fold.reduction.kind == Accumulator::Count; });
   std::vector<Member> members;
   members.reserve(folds.size() + stores.size());
   for (const Fold& fold : folds) {

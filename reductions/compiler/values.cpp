@@ -22,7 +22,7 @@ struct Moment {
   int depth = 0;
   std::int64_t width = 0;
 
-  auto operator<=>(const Moment&) const = default;
+  auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// `looked_up` are needed by passes, and the rest of `nodes` only afterwards.

@@ -66,8 +66,8 @@ Recipe::Recipe(const Graph& graph, const Group& group) {
   std::vector<NodeId> roots = group.roots();
   for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
     const Reduction& reduction = group.folds[fold].reduction;
-    const auto [absorbs, overlaps] =
-        with_kind(reduction.kind, [](auto of) { return std::pair(of.absorbs, of.overlaps); });
+    const Absorbs absorbs = with_kind(reduction.kind, [](auto of) { return of.absorbs; });
+    const bool overlaps = with_kind(reduction.kind, [](auto of) { return of.overlaps; });
     const Node& node = graph[reduction.value];
     const auto absorbed = [&](Absorbs last, Op op) {
       return absorbs == last && reduction.second() == no_node && node.form == Form::arithmetic &&

@@ -31,7 +31,7 @@ struct KernelSource {
 };
 
 /// A thread block may have `shared_limit` bytes of shared memory.
-KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t pass,
+KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t number,
                           const Target& target, int shared_limit);
 
 }  // namespace onepass::detail

@@ -143,7 +143,8 @@ void Ghosts::make_copies(const Blocks& blocks, const Field& field) {
 std::vector<Ghosts::Transfer> Ghosts::find_transfers(const std::vector<OwnedBlock>& all,
                                                      const Field& field) const {
   const auto of_rank = [&](std::int64_t rank) {
-    return std::span(std::ranges::equal_range(all, rank, {}, &OwnedBlock::rank));
+    return std::span(std::ranges::lower_bound(all, rank, {}, &OwnedBlock::rank),
+                     std::ranges::upper_bound(all, rank, {}, &OwnedBlock::rank));
   };
   const auto end_of = [&](const OwnedBlock& block) {
     return std::pair(static_cast<int>(block.rank),
