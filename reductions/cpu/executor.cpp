@@ -22,6 +22,7 @@ class CpuExecutor final : public Executor {
       std::vector<Tape>& tapes = tapes_.emplace_back();
       for (const Group& group : pass.groups) tapes.emplace_back(graph, plan.table, pass, group);
     }
+    for (const Pass& pass : plan.passes) cuts_.reserve(pass.groups.size());
     workers_.reserve(queues_.size());
     while (workers_.size() < queues_.size()) workers_.emplace_back(graph, plan, tapes_);
     records_.resize(tuning::queue_depth * plan.record_words);
@@ -32,11 +33,7 @@ class CpuExecutor final : public Executor {
   void launch(std::size_t number, const Blocks& blocks, std::span<const double> inputs) override {
     const Pass& pass = plan_.passes[number];
     values.prepare(number, inputs);
-    std::int64_t cells = 0;
-    for (std::size_t i = 0; i < pass.groups.size() && cells < tuning::cells_worth_threads; ++i) {
-      cells = std::max(cells, cells_of(pass.groups[i], blocks));
-    }
-    const int shares = cells < tuning::cells_worth_threads ? 1 : static_cast<int>(workers_.size());
+    const int shares = share_out(pass, blocks);
     for (Queue& queue : queues_) queue.taken = 0;
     // A thread's own share lies in memory near it. Once that is done, it helps with the others.
     const auto work = [&](int own) {
@@ -67,14 +64,26 @@ class CpuExecutor final : public Executor {
 
  private:
   /// The pieces of a share are numbered by group, then block, then cut.
-  struct alignas(64) Queue {
+  struct alignas(cache_line) Queue {
     std::atomic<std::int64_t> taken;
   };
 
-  static std::int64_t cells_of(const Group& group, const Blocks& blocks) {
+  /// Returns how many threads take a share, and cuts each group's share of a block into pieces.
+  int share_out(const Pass& pass, const Blocks& blocks) {
+    const std::int64_t parts =
+        std::max<std::int64_t>(std::ssize(blocks.boxes), 1) * std::ssize(workers_);
     std::int64_t cells = 0;
-    for (const Box& box : blocks.boxes) cells += group.region.part_of(box).size();
-    return cells;
+    bool threads = false;
+    cuts_.clear();
+    for (const Group& group : pass.groups) {
+      if (cuts_.empty() || group.region != (&group - 1)->region) {
+        cells = 0;
+        for (const Box& box : blocks.boxes) cells += group.region.part_of(box).size();
+      }
+      threads |= cells >= tuning::cells_worth_threads;
+      cuts_.push_back(std::max<std::int64_t>(cells / parts / tuning::cells_in_piece, 1));
+    }
+    return threads ? static_cast<int>(workers_.size()) : 1;
   }
 
   Word* record(const Pass& pass, int slot) {
@@ -86,12 +95,8 @@ class CpuExecutor final : public Executor {
     const std::int64_t boxes = std::ssize(blocks.boxes);
     std::int64_t next = queues_[share].taken++;
     std::int64_t end = 0;
-    std::int64_t cuts = 1;
-    for (std::size_t i = 0; i < groups.size() && boxes > 0; ++i) {
-      if (i == 0 || groups[i].region != groups[i - 1].region) {
-        cuts = cells_of(groups[i], blocks) / boxes / shares / tuning::cells_in_piece;
-        cuts = std::max<std::int64_t>(cuts, 1);
-      }
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const std::int64_t cuts = cuts_[i];
       const std::int64_t first = std::exchange(end, end + boxes * cuts);
       if (next < end) worker.start_group(groups[i], tapes_[pass][i]);
       for (; next < end; next = queues_[share].taken++) {
@@ -104,6 +109,7 @@ class CpuExecutor final : public Executor {
   const Plan& plan_;
   std::vector<std::vector<Tape>> tapes_;
   std::vector<Queue> queues_;
+  std::vector<std::int64_t> cuts_;
   std::vector<Worker> workers_;
   std::vector<Word> records_;
   int slot_ = 0;

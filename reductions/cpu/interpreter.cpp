@@ -7,10 +7,9 @@
 namespace onepass::detail {
 
 void Interpreter::reserve(const Tape& tape) {
-  constexpr std::size_t spare = 16;  // Keeps it off a cache line that another thread writes.
   buffers_.resize(std::max(buffers_.size(), tape.buffers));
   values_.resize(std::max(values_.size(), tape.steps.size()));
-  prefetches_.reserve(sizeof(double) * tape.program.fields.size() + spare);
+  prefetches_.reserve(sizeof(double) * tape.program.fields.size());
 }
 
 void Interpreter::start(const Tape& tape, const Blocks& blocks, const double* table) {
@@ -36,7 +35,7 @@ void Interpreter::advance(std::size_t end) {
   for (; next_ < end; ++next_) {
     const Tape::Step& step = tape_->steps[next_];
     if (!first_run_ && (step.axes & moved_) == 0 && step.is_kept()) continue;
-    double* out = buffers_[step.buffer].values.data();
+    double* out = buffers_[step.buffer].data();
     values_[next_] = out;
     if (step.kind == Instruction::Kind::load) {
       values_[next_] = load(step, out);
@@ -52,7 +51,7 @@ void Interpreter::advance(std::size_t end) {
 Division Interpreter::take_division(Turn::Half half) {
   if (half == Turn::Half::none) return {};
   const Tape::Step& step = tape_->steps[next_];
-  double* out = buffers_[step.buffer].values.data();
+  double* out = buffers_[step.buffer].data();
   const int middle = run_.size() / 2;
   const int start = half == Turn::Half::first ? 0 : middle;
   if (half == Turn::Half::second) values_[next_++] = out;

@@ -2,8 +2,8 @@
 // Runs a tape over a short run of cells, one SIMD loop an instruction.
 
 #include <optional>
-#include <vector>
 
+#include "reductions/cpu/own_lines.hpp"
 #include "reductions/cpu/tape.hpp"
 
 namespace onepass::detail {
@@ -49,10 +49,6 @@ class Interpreter {
   }
 
  private:
-  struct alignas(64) Buffer {
-    std::array<double, tuning::run_length> values;
-  };
-
   [[nodiscard]] const char* address(const View& view, const Index3& cell,
                                     const Offset& offset) const;
   const double* load(const Tape::Step& step, double* out);
@@ -68,9 +64,9 @@ class Interpreter {
   bool first_run_ = true;
   unsigned moved_ = 0;
   std::size_t next_ = 0;
-  std::vector<Buffer> buffers_;
-  std::vector<const double*> values_;
-  std::vector<Prefetch> prefetches_;
+  OwnVector<std::array<double, tuning::run_length>> buffers_;
+  OwnVector<const double*> values_;
+  OwnVector<Prefetch> prefetches_;
 };
 
 }  // namespace onepass::detail

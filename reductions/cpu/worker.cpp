@@ -8,8 +8,7 @@ namespace onepass::detail {
 
 Worker::Worker(const Graph& graph, const Plan& plan, const std::vector<std::vector<Tape>>& tapes)
     : graph_(graph), interpreter_(graph) {
-  constexpr std::size_t spare = 16;  // Keeps what two threads write off one cache line.
-  record_.resize(std::ranges::max_element(plan.passes, {}, &Pass::words)->words + spare);
+  record_.resize(std::ranges::max_element(plan.passes, {}, &Pass::words)->words);
   for (const std::vector<Tape>& of_pass : tapes) {
     for (const Tape& tape : of_pass) interpreter_.reserve(tape);
   }

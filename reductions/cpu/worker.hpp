@@ -7,7 +7,7 @@
 namespace onepass::detail {
 
 /// One thread's part of a pass: it visits pieces of blocks, and fills a record of its own.
-class alignas(64) Worker {
+class alignas(cache_line) Worker {
  public:
   Worker(const Graph& graph, const Plan& plan, const std::vector<std::vector<Tape>>& tapes);
 
@@ -23,7 +23,7 @@ class alignas(64) Worker {
 
   const Graph& graph_;
   Interpreter interpreter_;
-  std::vector<Word> record_;
+  OwnVector<Word> record_;
   const Blocks* blocks_ = nullptr;
   const double* table_ = nullptr;
   const Group* group_ = nullptr;

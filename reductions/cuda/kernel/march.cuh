@@ -39,13 +39,17 @@ struct Path {
   Word first[3];
   unsigned row[3];
   int stride[3];
-  const Walk& walk;
+  Word number;
+  Word number_stride;
 
-  ONEPASS_INLINE Path(const Walk& of, const Stretch& stretch) : walk(of) {
+  ONEPASS_INLINE Path(const Walk& walk, const Stretch& stretch)
+      : number(walk.first_number),
+        number_stride(walk.number_strides[walk.march] * walk.brick[walk.march]) {
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       first[axis] = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
       row[axis] = walk.row_of_zero[axis] + first[axis];
+      number += first[axis] * walk.number_strides[axis];
       stride[axis] = axis == walk.march ? walk.brick[axis] : 0;
     }
 #pragma unroll
@@ -61,6 +65,7 @@ struct Path {
   }
 
   ONEPASS_INLINE void move(int steps) {
+    number += steps * number_stride;
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       first[axis] += steps * stride[axis];
@@ -79,7 +84,7 @@ struct PathCell {
   ONEPASS_INLINE Word index(int axis) const { return path.first[axis] + step * path.stride[axis]; }
 
   ONEPASS_INLINE unsigned row(int axis) const { return path.row[axis] + step * path.stride[axis]; }
-  ONEPASS_INLINE Word number() const { return path.walk.number(*this); }
+  ONEPASS_INLINE Word number() const { return path.number + step * path.number_stride; }
 
   ONEPASS_INLINE const char* address(int field) const {
     return path.start[field] + step * path.advance[field];

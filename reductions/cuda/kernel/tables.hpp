@@ -35,11 +35,6 @@ struct Walk {
   Word ratio[3];
   Word first_number;
   Word number_strides[3];
-
-  [[nodiscard]] ONEPASS_INLINE Word number(const auto& cell) const {
-    return first_number + cell.index(0) * number_strides[0] + cell.index(1) * number_strides[1] +
-           cell.index(2) * number_strides[2];
-  }
 };
 
 /// A thread block's share of a group: consecutive units, running on into the following walks. Over

@@ -62,7 +62,11 @@ struct TileCell {
   ONEPASS_INLINE unsigned along(int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
   ONEPASS_INLINE Word index(int axis) const { return corner.index[axis] + along(axis); }
   ONEPASS_INLINE unsigned row(int axis) const { return corner.row[axis] + along(axis); }
-  ONEPASS_INLINE Word number() const { return corner.walk.number(*this); }
+  ONEPASS_INLINE Word number() const {
+    const Word* strides = corner.walk.number_strides;
+    return corner.walk.first_number + index(0) * strides[0] + index(1) * strides[1] +
+           index(2) * strides[2];
+  }
 
   template <class T>
   ONEPASS_INLINE const T* element(int field) const {
