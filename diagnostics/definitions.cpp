@@ -46,7 +46,8 @@ Syntax parse_or_report(const std::string& label, const Expression& expression) {
 std::uint64_t signature_of(const SyntaxNode& term, const std::vector<Translation>& translations) {
   std::vector<Argument> arguments = term.arguments;
   std::ranges::stable_sort(arguments, {}, &Argument::keyword);
-  std::uint64_t hash = hash_of(term.kind == SyntaxNode::Kind::call ? term.name : name_of(term.op));
+  std::uint64_t hash =
+      hash_of(term.kind == SyntaxNode::Kind::operation ? name_of(term.op) : term.name);
   for (const Argument& argument : arguments) {
     hash = hash_of(translations[argument.term].signature, hash_of(argument.keyword, hash));
   }
@@ -223,7 +224,7 @@ Translation Definitions::translate_terms(const Subject& subject) {
         translation = translate_name(term, subject.name);
       } else if (term.kind == SyntaxNode::Kind::call) {
         translation = call(graph_, syntax, translations, subject.owner);
-      } else {
+      } else if (term.kind == SyntaxNode::Kind::operation) {
         const auto at = [&](std::size_t i) {
           return i < term.arguments.size() ? operand(syntax, translations, term.arguments[i].term)
                                            : Sited{};
@@ -232,7 +233,7 @@ Translation Definitions::translate_terms(const Subject& subject) {
         if (timed) translation.node = allow_for_round_off(graph_, translation.node);
       }
       translation.timed |= timed;
-      const Node& node = graph_[translation.node];
+      const Node node = translation.node == no_node ? Node{Form::input} : graph_[translation.node];
       if (node.form == Form::constant && translation.recorded == Recorded::real) {
         translation.signature = hash_of(bits_of(node.value), hash_of("number"));
       } else if (term.kind != SyntaxNode::Kind::name) {

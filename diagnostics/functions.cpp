@@ -129,15 +129,7 @@ Translation probe(Call& call) {
 }
 
 Function over_rows(OverRows kind) {
-  return [kind](Call& call) -> Translation {
-    call.expect(
-        1, kind == OverRows::rate ? std::vector<std::string>{} : std::vector<std::string>{"from"});
-    if (call.graph()[call.at(0)].per_cell) {
-      call.fail("it takes a number or a profile, not a value that varies from cell to cell");
-    }
-    return {add_over_rows(call.graph(), kind, call.at(0), call.constant("from", -infinity()),
-                          call.owner())};
-  };
+  return [kind](Call& call) { return time_function(call, kind); };
 }
 
 const std::map<std::string, Function>& functions() {
@@ -212,6 +204,9 @@ const std::map<std::string, Function>& functions() {
 }  // namespace
 
 Sited operand(const Syntax& syntax, const std::vector<Translation>& translations, int term) {
+  if (syntax[term].kind == SyntaxNode::Kind::list) {
+    throw ExpressionFault(syntax[term].position, "one value belongs here, not a list");
+  }
   if (translations[term].recorded == Recorded::histogram) {
     throw ExpressionFault(syntax[term].position, "a histogram cannot be part of an expression");
   }

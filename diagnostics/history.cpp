@@ -9,8 +9,14 @@ constexpr int kinds = 3;
 
 }  // namespace
 
-NodeId add_over_rows(Graph& graph, OverRows kind, NodeId operand, double from, int owner) {
-  return graph.stateful(operand, owner * kinds + static_cast<int>(kind), from);
+Translation time_function(Call& call, OverRows kind) {
+  call.expect(
+      1, kind == OverRows::rate ? std::vector<std::string>{} : std::vector<std::string>{"from"});
+  if (call.graph()[call.at(0)].per_cell) {
+    call.fail("it takes a number or a profile, not a value that varies from cell to cell");
+  }
+  return {call.graph().stateful(call.at(0), call.owner() * kinds + static_cast<int>(kind),
+                                call.constant("from", -infinity()))};
 }
 
 OverRows kind_of(const Node& node) { return static_cast<OverRows>(node.index % kinds); }

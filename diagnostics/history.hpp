@@ -5,15 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "diagnostics/call.hpp"
 #include "onepass/schedule.hpp"
-#include "reductions/compiler/graph.hpp"
 
 namespace onepass::detail {
 
 enum class OverRows : std::uint8_t { rate, mean, integral };
 
 /// A stateful node. Nodes of different owners are never merged, so each may have its own output.
-NodeId add_over_rows(Graph& graph, OverRows kind, NodeId operand, double from, int owner);
+Translation time_function(Call& call, OverRows kind);
 OverRows kind_of(const Node& node);
 int owner_of(const Node& node);
 

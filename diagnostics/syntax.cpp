@@ -84,7 +84,9 @@ class Parser {
   int primary() {
     const std::size_t at = skip_space();
     if (accept("(")) {
-      const int inner = nested(&Parser::disjunction);
+      const bool may_be_list = at == value_start_;
+      int inner = nested(&Parser::disjunction);
+      if (may_be_list && accept(",")) inner = list(at, inner, &Parser::disjunction);
       close(at);
       return inner;
     }
@@ -116,13 +118,41 @@ class Parser {
       return {nested(&Parser::disjunction)};
     }
     ++next_;
-    if (keyword == "log") {
+    value_start_ = skip_space();
+    if (keyword == "over" || keyword == "along") return {labels(), keyword, at};
+    if (keyword == "log" || keyword == "density" || keyword == "reset") {
       const bool on = accept("true") || accept("True");
       if (on || accept("false") || accept("False")) {
         return {add({.position = at, .value = on ? 1.0 : 0.0}), keyword, at};
       }
     }
     return {nested(&Parser::disjunction), keyword, at};
+  }
+
+  /// The rest of a list, after its first comma. As in Python, a comma may end it.
+  int list(std::size_t at, int first, Rule item) {
+    SyntaxNode term{.kind = SyntaxNode::Kind::list, .position = at, .arguments = {{first}}};
+    for (bool more = true; more && (skip_space(), peek() != ')'); more = accept(",")) {
+      term.arguments.push_back({nested(item)});
+    }
+    return add(std::move(term));
+  }
+
+  int labels() {
+    const std::size_t at = skip_space();
+    if (!accept("(")) return label();
+    int inner = label();
+    if (accept(",")) inner = list(at, inner, &Parser::label);
+    close(at);
+    return inner;
+  }
+
+  int label() {
+    const std::size_t at = skip_space();
+    const std::string name(word());
+    if (name.empty()) unexpected("the name of a dimension");
+    next_ += name.size();
+    return add({.kind = SyntaxNode::Kind::label, .position = at, .name = name});
   }
 
   /// Takes Fortran's 1d-3 too.
@@ -231,6 +261,7 @@ class Parser {
 
   std::string_view text_;
   std::size_t next_ = 0;
+  std::size_t value_start_ = std::string_view::npos;  ///< Of the latest named argument.
   int depth_ = 0;
   Syntax terms_;
 };

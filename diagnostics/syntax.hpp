@@ -24,7 +24,8 @@ struct Argument {
 };
 
 struct SyntaxNode {
-  enum class Kind : std::uint8_t { number, name, call, operation };
+  /// Only a named argument can be a list, or a label: a word that no definition hides.
+  enum class Kind : std::uint8_t { number, name, call, operation, list, label };
 
   Kind kind = Kind::number;
   std::size_t position = 0;

@@ -21,13 +21,15 @@ struct Scale {
   Attributes attributes;
 };
 
-/// A quantity with a value, or a list of values, in each row.
+/// A quantity with a value, a list of values, or an array of them in each row.
 struct Column {
   std::string name;
   std::string dimension;  ///< The scale that labels the list, or empty for a single value.
   bool integer = false;
-  std::size_t width = 1;
+  std::size_t width = 1;  ///< Of all its dimensions together.
   Attributes attributes;
+  /// Of an array: the scales of up to three more dimensions. The last varies fastest.
+  std::vector<std::string> inner_dimensions = {};
 };
 
 struct Layout {
