@@ -25,6 +25,7 @@ endif()
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive
+    KMP_INHERIT_FP_CONTROL=false  # Or Clang's OpenMP undoes the modes that a test gives its threads.
     ASAN_OPTIONS=detect_leaks=0)
 
 function(add_suite name ranks threads filter)
