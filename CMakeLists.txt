@@ -3,6 +3,7 @@ project(onepass VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Fused, reproducible diagnostics for GPU simulations")
 
 option(ONEPASS_CUDA "Build the CUDA back end, if a toolkit is found" ON)
+option(ONEPASS_FFTW "Take spectra on the CPU with FFTW, which is under the GPL, if it is found" ON)
 option(ONEPASS_FORTRAN "Build the Fortran module, if a compiler is found" ON)
 option(ONEPASS_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(ONEPASS_BENCHMARKS "Build the benchmarks" OFF)

@@ -143,6 +143,7 @@ int main(int argc, char** argv) {
       bench::enter_field_contests();
       bench::enter_grid_contests();
       bench::enter_growth_contests();
+      bench::enter_statistics_contests();
     }
 #endif
     bench::enter_solver_contests();

@@ -18,6 +18,12 @@ find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
 find_package(yaml-cpp 0.7 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
+if(ONEPASS_FFTW)
+  find_path(ONEPASS_FFTW_HEADERS fftw3.h)  # The library is loaded by the first spectrum.
+  if(NOT ONEPASS_FFTW_HEADERS)
+    message(STATUS "onepass: no FFTW was found, so this build takes no spectra on the CPU")
+  endif()
+endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/Abi.cmake)
 foreach(part MPI_C MPI_CXX HDF5)

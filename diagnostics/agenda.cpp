@@ -99,8 +99,8 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   for (Output& output : outputs) {
     for (const std::size_t i : output.diagnostics) {
       output.roots.push_back(diagnostics[i].translation.node);
-      if (diagnostics[i].translation.cell != no_node)
-        output.roots.push_back(diagnostics[i].translation.cell);
+      if (diagnostics[i].translation.beside != no_node)
+        output.roots.push_back(diagnostics[i].translation.beside);
     }
   }
   plan_whole(graph, sums);

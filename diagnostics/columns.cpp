@@ -7,12 +7,58 @@
 
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/compiler/limits.hpp"
 
 namespace onepass::detail {
 namespace {
 
 /// An extreme's value, index and position. Where there are levels, its level follows.
 constexpr std::size_t extreme_width = 7;
+
+/// Of so many of the first keys.
+std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
+  std::int64_t entries = 1;
+  for (int i = 0; i < first; ++i)
+    entries = std::min(entries * graph.entries(keys[i]).count, 2 * max_values);
+  return entries;
+}
+
+/// A cell with several values outside is NaN if any is, or else below if any is.
+void fill_outside(const Graph& graph, const Translation& histogram, std::span<const double> totals,
+                  double* out) {
+  const Keys& keys = graph[histogram.node].keys;
+  const int leading = keys.size() - histogram.histogram_keys;
+  const Lattice planes = graph.lattice(keys, (1U << leading) - 1, true);
+  const Entries rows =
+      histogram.histogram_keys == 2 ? graph.entries(keys[leading]) : Entries{0, 1, 1};
+  const Entries columns = graph.entries(keys[keys.size() - 1]);
+  for (int plane = 0; plane < planes.size(); ++plane, out += outside_entries) {
+    std::array<SumItem, outside_entries> sums;
+    for (std::int64_t i = 0; i < rows.all; ++i) {
+      for (std::int64_t j = i < rows.count ? columns.count : 0; j < columns.all; ++j) {
+        const auto either = [&](int side) {
+          return i - rows.count == side || j - columns.count == side;
+        };
+        const int side = either(2) ? 2 : either(0) ? 0 : 1;
+        accumulators::Sum::add(
+            sums[side].words,
+            {.count = 1, .values = &totals[planes.at(plane) + i * columns.all + j]});
+      }
+    }
+    for (int side = 0; side < outside_entries; ++side) out[side] = sum_value(sums[side].words);
+  }
+}
+
+void fill_extreme(const Mesh& mesh, std::int64_t number, std::span<double> out) {
+  const auto [level, cell] =
+      number < 0 ? std::pair(-1, Index3{-1, -1, -1}) : mesh.cell_numbered(number);
+  for (int axis = 0; axis < 3; ++axis) {
+    out[1 + axis] = static_cast<double>(cell[axis]);
+    out[4 + axis] =
+        number < 0 ? not_a_number() : mesh.centre(axis, cell[axis], mesh.level(level).ratio[axis]);
+  }
+  if (mesh.refined()) out[extreme_width] = level;
+}
 
 class LayoutBuilder {
  public:
@@ -29,18 +75,22 @@ class LayoutBuilder {
     if (!diagnostic.details.description.empty()) {
       attributes["long_name"] = diagnostic.details.description;
     }
-    const Node& node = graph_[translation.node];
-    if (translation.recorded == Recorded::histogram) {
-      add_histogram(graph_.bins(graph_[node.keys[0]].index), attributes, common);
-      return;
+    const Keys& keys = graph_[translation.node].keys;
+    std::vector<std::string> dimensions;
+    binned_ = 0;
+    for (const NodeId key : keys) dimensions.push_back(dimension(key));
+    array(name, dimensions, translation.recorded == Recorded::integer,
+          own_entries(graph_, keys, keys.size()), attributes);
+    if (translation.histogram_keys > 0) {
+      const int leading = keys.size() - translation.histogram_keys;
+      const bool counts =
+          graph_.reduction(graph_[translation.beside].index).kind == Accumulator::Count;
+      dimensions.resize(leading);
+      dimensions.emplace_back("outside");
+      array(name + "_outside", dimensions, counts,
+            own_entries(graph_, keys, leading) * outside_entries, common);
+      shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
     }
-    const bool integer = translation.recorded == Recorded::integer;
-    if (node.keys != no_keys) {
-      column({name, coordinate(graph_.axis_of(node.keys[0])), integer,
-              width_of(graph_, translation), attributes});
-      return;
-    }
-    column({name, "", integer, 1, attributes});
     if (translation.recorded == Recorded::extreme) {
       shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
       column({name + "_index", "axis", true, 3, common});
@@ -52,18 +102,35 @@ class LayoutBuilder {
   Layout finish() { return std::move(layout_); }
 
  private:
-  void add_histogram(const Bins& bins, const Attributes& attributes, const Attributes& common) {
+  /// Adds a key's scales, and returns the name of the one that labels it.
+  std::string dimension(NodeId key) {
+    if (graph_.axis_of(key) != no_axis) return coordinate(graph_.axis_of(key));
     const std::string& name = current_->name;
-    const std::vector<double>& edges = bins.edges;
-    std::vector<double> centres(edges.size() - 1);
-    for (std::size_t i = 0; i < centres.size(); ++i)
-      centres[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
-    column({name, name + "_bin", true, centres.size(), attributes});
-    column({name + "_outside", "outside", true, outside_entries, common});
-    shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
-    scale({name + "_bin", "", false, centres, {}});
-    scale({name + "_edge", "", false, edges, {}});
-    scale({name + "_edges", name + "_edge", false, edges, {}});
+    std::vector<double> labels(graph_.entries(key).count);
+    if (graph_[key].form == Form::slot) {
+      for (std::size_t n = 0; n < labels.size(); ++n)
+        labels[n] = static_cast<double>(n) * graph_[key].value;
+      scale({name + "_k", "", false, labels, {}});
+      return name + "_k";
+    }
+    const std::string number = ++binned_ == 1 ? "" : std::to_string(binned_);
+    const std::vector<double>& edges = graph_.bins(graph_[key].index).edges;
+    for (std::size_t i = 0; i < labels.size(); ++i) labels[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
+    scale({name + "_bin" + number, "", false, labels, {}});
+    scale({name + "_edge" + number, "", false, edges, {}});
+    scale({name + "_edges" + number, name + "_edge" + number, false, edges, {}});
+    return name + "_bin" + number;
+  }
+
+  void array(const std::string& name, const std::vector<std::string>& dimensions, bool integer,
+             std::size_t width, const Attributes& attributes) {
+    if (dimensions.empty()) return column({name, "", integer, width, attributes});
+    column({name,
+            dimensions[0],
+            integer,
+            width,
+            attributes,
+            {dimensions.begin() + 1, dimensions.end()}});
   }
 
   std::string coordinate(int axis) {
@@ -106,6 +173,7 @@ class LayoutBuilder {
 
   const Graph& graph_;
   const Definition* current_ = nullptr;
+  int binned_ = 0;  ///< How many binned keys it has had.
   Layout layout_;
   std::map<std::string, const Definition*> owners_{{"time", nullptr}, {"step", nullptr}};
 };
@@ -119,24 +187,33 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
 }
 
 std::size_t width_of(const Graph& graph, const Translation& translation) {
-  return translation.recorded == Recorded::extreme
-             ? extreme_width + (graph.mesh().refined() ? 1 : 0)
-             : graph.width(translation.node);
+  if (translation.recorded == Recorded::extreme)
+    return extreme_width + (graph.mesh().refined() ? 1 : 0);
+  const Keys& keys = graph[translation.node].keys;
+  const int own = translation.histogram_keys;
+  return own_entries(graph, keys, keys.size()) +
+         (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries);
 }
 
-void fill(const Mesh& mesh, const Translation& translation, const Values& values,
+void fill(const Graph& graph, const Translation& translation, const Values& values,
           std::span<double> out) {
-  std::ranges::copy(values[translation.node], out.begin());
-  if (translation.recorded != Recorded::extreme) return;
-  const auto number = static_cast<std::int64_t>(values[translation.cell][0]);
-  const auto [level, cell] =
-      number < 0 ? std::pair(-1, Index3{-1, -1, -1}) : mesh.cell_numbered(number);
-  for (int axis = 0; axis < 3; ++axis) {
-    out[1 + axis] = static_cast<double>(cell[axis]);
-    out[4 + axis] =
-        number < 0 ? not_a_number() : mesh.centre(axis, cell[axis], mesh.level(level).ratio[axis]);
+  const Keys& keys = graph[translation.node].keys;
+  const std::span<const double> all = values[translation.node];
+  double* next = out.data();
+  if (keys == no_keys) {
+    *next = all[0];
+  } else {
+    const int last = keys.size() - 1;
+    const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
+    const Entries row = graph.entries(keys[last]);
+    for (int i = 0; i < rows.size(); ++i)
+      next = std::copy_n(&all[rows.at(i) + row.first], row.count, next);
   }
-  if (mesh.refined()) out[extreme_width] = level;
+  if (translation.histogram_keys > 0)
+    fill_outside(graph, translation, values[translation.beside], next);
+  if (translation.recorded == Recorded::extreme) {
+    fill_extreme(graph.mesh(), static_cast<std::int64_t>(values[translation.beside][0]), out);
+  }
 }
 
 }  // namespace onepass::detail

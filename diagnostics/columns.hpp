@@ -23,7 +23,7 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
 /// How many values a diagnostic has in a row.
 std::size_t width_of(const Graph& graph, const Translation& translation);
 
-void fill(const Mesh& mesh, const Translation& translation, const Values& values,
+void fill(const Graph& graph, const Translation& translation, const Values& values,
           std::span<double> out);
 
 }  // namespace onepass::detail

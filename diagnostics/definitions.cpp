@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 #include <set>
+#include <utility>
 
 #include "diagnostics/clock_comparison.hpp"
 #include "diagnostics/suggestion.hpp"
@@ -63,7 +64,9 @@ std::string Definition::label() const {
 Definitions::Definitions(const std::optional<Grid>& grid)
     : has_grid_(grid.has_value()),
       mesh_(std::make_shared<Mesh>(grid.value_or(Grid{}))),
-      graph_(mesh_) {}
+      graph_(mesh_) {
+  graph_.scratch_field = 1;  // After the stored fields, and a store's destination.
+}
 
 void Definitions::set_mesh(std::shared_ptr<const Mesh> mesh) {
   mesh_ = std::move(mesh);
@@ -91,6 +94,7 @@ void Definitions::define(Definition definition) {
   if (definition.role != Role::field && definition.role != Role::parameter) {
     definition.syntax = parse_or_report(definition.label(), definition.expression);
   }
+  if (definition.role == Role::field) ++graph_.scratch_field;
   names[name] = definitions_.size();
   definitions_.push_back(std::move(definition));
   translations_.clear();  // The new name may hide a built-in.
@@ -110,7 +114,7 @@ const Definition* Definitions::find(std::string_view name) const {
 }
 
 void Definitions::restart() {
-  graph_ = Graph(mesh_);
+  graph_.scratch_field = std::exchange(graph_, Graph(mesh_)).scratch_field;
   graph_.readable = readable_;
   has_volume_ = false;
   translations_.clear();
@@ -145,7 +149,11 @@ Translation Definitions::translate(const Expression& expression, const std::stri
   const std::string start = prefix(expression.origin) + prefix(label);
   const Syntax syntax = parse_or_report(start, expression);
   translate_names(syntax);
-  return translate_terms({expression, syntax, start, "", static_cast<int>(max_definitions)});
+  const Translation translation =
+      translate_terms({expression, syntax, start, "", static_cast<int>(max_definitions)});
+  if (translation.recorded == Recorded::key)
+    throw InputError(start + "bin() makes a key, not a value");
+  return translation;
 }
 
 void Definitions::translate_names(const Syntax& syntax) {
@@ -202,9 +210,10 @@ Translation Definitions::translate_definition(std::size_t position) {
   }
   if (definition.role == Role::constant) translation.sites = {};
   if (definition.role == Role::diagnostic && node.per_cell) {
-    throw InputError(definition.label() +
-                     "it varies from cell to cell, or mixes profiles along different axes; wrap it "
-                     "in a reduction such as mean() or max()");
+    throw InputError(
+        definition.label() +
+        "it varies from cell to cell, or mixes results with different keys, such as profiles along "
+        "different axes; wrap it in a reduction such as mean() or max()");
   }
   return translation;
 }
@@ -251,6 +260,8 @@ Translation Definitions::translate_terms(const Subject& subject) {
     }
   } catch (const ExpressionFault& fault) {
     report(subject.label, subject.expression, fault);
+  } catch (const InputError& error) {
+    report(subject.label, subject.expression, {syntax[translations.size()].position, error.what()});
   }
   return translations.back();
 }

@@ -70,7 +70,15 @@ std::map<int, Extent> Fields::readable(bool everywhere) const {
   return extents;
 }
 
+void Fields::require_spectra(const Plan& plan) {
+  for (const Pass& pass : plan.passes) {
+    if (pass.transformed != 0 && transforms_.insert(pass.transformed).second)
+      ++blocks_.layout_version;
+  }
+}
+
 void Fields::require(const Plan& plan) {
+  require_spectra(plan);
   for (const auto& [index, extent] : plan.extents) {
     StoredField& field = fields_[index];
     const Extent before = field.required;
@@ -95,11 +103,16 @@ bool Fields::agree(Backend wanted) {
   };
   const auto before = settled();
   ghosts_.reset();
+  spectra_.reset();
   arrange_blocks();
   agree_on_fields(wanted);
   checked_version_ = 0;
   together(comm_.get(), [&] {
     check();
+    if (!transforms_.empty()) {
+      spectra_ = std::make_unique<Spectra>(comm_, *mesh_, hierarchy_.all, blocks_, transforms_,
+                                           static_cast<int>(fields_.size()) + 1, backend_);
+    }
     std::vector<Ghosts::Field> copied;
     for (int i = 0; i < std::ssize(fields_); ++i) {
       if (fields_[i].copied)
@@ -136,7 +149,7 @@ void Fields::arrange_blocks() {
       for (int axis = 0; axis < 3; ++axis) box.first[axis] -= mesh_->grid.origin[axis];
     }
   });
-  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_);
+  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_, !transforms_.empty());
   blocks_.boxes = hierarchy_.pieces;
   std::vector<int> levels;
   levels.reserve(hierarchy_.parents.size());

@@ -25,6 +25,8 @@ class Fields {
   [[nodiscard]] std::map<int, Extent> readable(bool everywhere) const;
   /// Notes what a plan needs of every view from now on. All ranks must do so alike.
   void require(const Plan& plan);
+  /// The same for its spectra alone.
+  void require_spectra(const Plan& plan);
   /// Collective. Checks the blocks of all ranks, and settles the back end and the fields' types.
   /// Returns whether those changed.
   bool agree(Backend wanted);
@@ -45,6 +47,8 @@ class Fields {
     use();
     if (copies) pipeline.attempt([&] { ghosts_->release(); });
   }
+  /// Null if none is required.
+  Spectra* spectra() { return spectra_.get(); }
   /// Views of the host's blocks, cut to the pieces that count.
   [[nodiscard]] std::vector<View> in_pieces(std::span<const View> views) const;
 
@@ -75,6 +79,8 @@ class Fields {
   Blocks blocks_;
   Blocks copies_;
   std::optional<Ghosts> ghosts_;
+  std::set<unsigned> transforms_;
+  std::unique_ptr<Spectra> spectra_;
   Backend backend_ = Backend::automatic;
   std::uint64_t agreed_version_ = 0;
   std::uint64_t checked_version_ = 0;

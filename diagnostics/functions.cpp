@@ -9,6 +9,7 @@
 #include "diagnostics/call.hpp"
 #include "diagnostics/constants.hpp"
 #include "diagnostics/history.hpp"
+#include "diagnostics/keyed.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
@@ -31,24 +32,29 @@ Function pointwise(Op op) {
 }
 
 Function reduction(Statistic statistic, Recorded recorded = Recorded::real) {
-  return [=](Call& call) -> Translation {
-    return {statistic(call.graph(), call.over({"by"})), recorded};
+  return [=](Call& call) {
+    return keyed::result(call.graph(), statistic(call.graph(), call.over({"by"})), recorded);
   };
 }
 
 Function weighted(Statistic statistic) {
-  return [=](Call& call) -> Translation {
-    return {statistic(call.graph(), call.over({"by", "weight"}))};
+  return [=](Call& call) {
+    return keyed::result(call.graph(), statistic(call.graph(), call.over({"by", "weight"})));
   };
 }
 
 Function reduction_or_pair(Statistic statistic, Op op) {
-  return [=](Call& call) -> Translation {
+  return [=](Call& call) {
     if (call.count() >= 2) return pointwise(op)(call);
     Over over = call.over({"by"});
     over.value = staggering::over_faces(call.graph(), op, call.sited(0));
-    return {statistic(call.graph(), over)};
+    return keyed::result(call.graph(), statistic(call.graph(), over));
   };
+}
+
+/// A reduction that also takes over=.
+Function collapsing(keyed::Collapse how, const Function& of_cells) {
+  return [=](Call& call) { return call.has("over") ? keyed::collapse(call, how) : of_cells(call); };
 }
 
 Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
@@ -87,21 +93,6 @@ Translation shift(Call& call) {
     value = staggering::shift(call.graph(), value, axis, *halves / 2);
   }
   return Translation::of(value);
-}
-
-Translation histogram(Call& call) {
-  Over over = call.over({"bins", "min", "max", "log"});
-  const std::optional<double> bins = whole_number(call.constant("bins"));
-  if (!bins || *bins < 1 || *bins > max_bins) {
-    call.fail(fmt::format("bins must be a whole number from 1 to {}", max_bins));
-  }
-  const double lowest = call.constant("min");
-  const double highest = call.constant("max");
-  Graph& graph = call.graph();
-  over.keys[0] =
-      graph.bin(over.value, static_cast<int>(*bins), lowest, highest, call.constant("log", 0) != 0);
-  over.value = graph.constant(1);
-  return {statistics::count(graph, over), Recorded::histogram};
 }
 
 Translation clip(Call& call) {
@@ -177,22 +168,27 @@ const std::map<std::string, Function>& functions() {
       {"lap", laplacian},
       {"shift", shift},
       {"centre", centre},
-      {"sum", reduction(statistics::sum)},
+      {"sum", collapsing(keyed::Collapse::sum, reduction(statistics::sum))},
       {"integral", reduction(statistics::integral)},
-      {"mean", weighted(statistics::mean)},
+      {"mean", collapsing(keyed::Collapse::mean, weighted(statistics::mean))},
       {"rms", weighted(statistics::rms)},
       {"variance", weighted(statistics::variance)},
       {"stddev", weighted(statistics::stddev)},
       {"skewness", weighted(statistics::skewness)},
       {"kurtosis", weighted(statistics::kurtosis)},
-      {"min", reduction_or_pair(statistics::min, Op::minimum)},
-      {"max", reduction_or_pair(statistics::max, Op::maximum)},
+      {"min", collapsing(keyed::Collapse::min, reduction_or_pair(statistics::min, Op::minimum))},
+      {"max", collapsing(keyed::Collapse::max, reduction_or_pair(statistics::max, Op::maximum))},
       {"count", reduction(statistics::count, Recorded::integer)},
       {"any", reduction(statistics::any, Recorded::integer)},
       {"all", reduction(statistics::all, Recorded::integer)},
       {"argmin", extreme(statistics::argmin)},
       {"argmax", extreme(statistics::argmax)},
-      {"histogram", histogram},
+      {"bin", keyed::bin},
+      {"histogram", keyed::histogram},
+      {"quantile", keyed::quantile},
+      {"median", keyed::median},
+      {"slice", keyed::slice},
+      {"spectrum", keyed::spectrum},
       {"probe", probe},
       {"rate", over_rows(OverRows::rate)},
       {"time_mean", over_rows(OverRows::mean)},
@@ -207,10 +203,11 @@ Sited operand(const Syntax& syntax, const std::vector<Translation>& translations
   if (syntax[term].kind == SyntaxNode::Kind::list) {
     throw ExpressionFault(syntax[term].position, "one value belongs here, not a list");
   }
-  if (translations[term].recorded == Recorded::histogram) {
-    throw ExpressionFault(syntax[term].position, "a histogram cannot be part of an expression");
+  if (translations[term].recorded == Recorded::key) {
+    throw ExpressionFault(syntax[term].position,
+                          "bin() makes a key, which can stand only after by=");
   }
-  return {translations[term].node, translations[term].sites};
+  return translations[term].value();
 }
 
 Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,

@@ -9,24 +9,28 @@
 
 namespace onepass::detail {
 
-/// How a value is recorded if it is a whole diagnostic.
-enum class Recorded : std::uint8_t { real, integer, extreme, histogram };
+/// How a value is recorded if it is a whole diagnostic. A key is no value, and serves only by=.
+enum class Recorded : std::uint8_t { real, integer, extreme, key };
 
 /// What a term or a name stands for.
 struct Translation {
   NodeId node = no_node;
   Recorded recorded = Recorded::real;
-  NodeId cell = no_node;  ///< Of an extreme.
+  /// Recorded with it: an extreme's cell, or a histogram's totals, for those outside its bins.
+  NodeId beside = no_node;
+  int histogram_keys = 0;  ///< How many of its last keys are a histogram's own.
+  NodeId used = no_node;   ///< What expressions take of it, if not the node.
   /// A hash of the definition with every name written out. Files keep it to notice a redefinition,
   /// so it follows the language and not the graph.
   std::uint64_t signature = 0;
   bool timed = false;  ///< It is computed from t.
   Sites sites{};
 
+  [[nodiscard]] Sited value() const { return {used == no_node ? node : used, sites}; }
   static Translation of(const Sited& value) { return {.node = value.node, .sites = value.sites}; }
 };
 
-/// A term that something is computed from. Throws ExpressionFault for a histogram.
+/// A term that something is computed from. Throws ExpressionFault for a list or a key.
 Sited operand(const Syntax& syntax, const std::vector<Translation>& translations, int term);
 
 /// The translation of a call, without its signature. `translations` has those of the earlier terms,

@@ -182,8 +182,8 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
   }
   const bool waits = agenda_.stop && std::ranges::count(due_, true) > 0;
   fields_.with_ghosts(job.plan, pipeline_, stream, [&] {
-    pipeline_.submit(
-        job, {fields_.blocks_for(job.plan), inputs, stream, stamp(hash_of_outputs(due_)), waits});
+    pipeline_.submit(job, {fields_.blocks_for(job.plan), inputs, stream,
+                           stamp(hash_of_outputs(due_)), waits, fields_.spectra()});
   });
 }
 
@@ -207,7 +207,7 @@ void Sampler::deliver(const Slot& slot) {
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
     if (slot.due[o] == Due::no) continue;
     for (const std::size_t i : agenda_.outputs[o].diagnostics) {
-      fill(graph.mesh(), agenda_.diagnostics[i].translation, values, latest_[i]);
+      fill(graph, agenda_.diagnostics[i].translation, values, latest_[i]);
       sampled_[i] = true;
     }
   }

@@ -293,6 +293,7 @@ PlanSummary Service::plan() {
     for (const detail::Group& group : pass.groups) {
       const std::int64_t cells = group.region.part_of({{}, grid().cells}).size();
       for (const int field : group.fields) {
+        if (field >= std::ssize(state->fields.all())) continue;
         bytes += static_cast<double>(cells) * detail::size_of(state->fields.all()[field].type);
       }
     }

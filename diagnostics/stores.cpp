@@ -53,7 +53,7 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
                    std::span<const double> inputs, void* stream) {
   pipeline_.recover();
   Stamp stamp{now.step, now.time, hash_of(value.text)};
-  require_ghosts(value, stamp);
+  require(value, stamp);
   agree_on_blocks_();
   Writer* writer = nullptr;
   bool diverted = false;
@@ -79,7 +79,7 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
   // Before the scratch is written again, this puts the stream behind its last copy.
   if (diverted) pipeline_.attempt([&] { copy->begin(copier_->job.next_slot(), stream); });
   fields_.with_ghosts(writer->job.plan, pipeline_, stream, [&] {
-    pipeline_.run(writer->job, {writer->blocks, inputs, stream, stamp});
+    pipeline_.run(writer->job, {writer->blocks, inputs, stream, stamp, false, fields_.spectra()});
   });
   pipeline_.attempt([&] {
     if (!diverted) return;
@@ -97,24 +97,24 @@ Stores::Planned Stores::plan_for(const Expression& value) const {
   definitions.restart();
   const Translation translation = definitions.translate(value, "store");
   Graph& graph = definitions.graph();
-  if (graph[translation.node].stateful || translation.recorded == Recorded::histogram) {
+  if (graph[translation.node].stateful || graph.has_shells(graph[translation.node].keys)) {
     throw InputError(
         fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
   }
-  const NodeId node =
-      graph.in_cells(staggering::centre(graph, {translation.node, translation.sites}).node);
+  const NodeId node = graph.in_cells(staggering::centre(graph, translation.value()).node);
   Plan plan =
       make_plan(graph, {.stores = {{static_cast<int>(fields_.all().size()), node}}, .sums = sums_});
   return {std::move(graph), std::move(plan)};
 }
 
-/// Ghost cells that the service makes must be known to all ranks before they agree on their blocks.
-void Stores::require_ghosts(const Expression& value, const Stamp& stamp) {
-  if (!fields_.mesh().geometry.make_ghosts || required_.contains(stamp.job)) return;
+/// Spectra, and ghost cells that the service makes, must be known to all ranks before they agree on
+/// their blocks.
+void Stores::require(const Expression& value, const Stamp& stamp) {
+  if (required_.contains(stamp.job)) return;
   Plan plan;
   pipeline_.attempt([&] { plan = plan_for(value).plan; });
   pipeline_.meet(stamp);
-  fields_.require(plan);
+  fields_.mesh().geometry.make_ghosts ? fields_.require(plan) : fields_.require_spectra(plan);
   required_.insert(stamp.job);
 }
 

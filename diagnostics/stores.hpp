@@ -41,7 +41,7 @@ class Stores {
   };
 
   [[nodiscard]] Planned plan_for(const Expression& value) const;
-  void require_ghosts(const Expression& value, const Stamp& stamp);
+  void require(const Expression& value, const Stamp& stamp);
   Writer& writer_for(const Expression& value, Type type);
   void check(std::span<const View> views) const;
   [[nodiscard]] bool overlaps_fields(const Plan& plan, std::span<const View> views) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "reductions/base/text.hpp"
 
@@ -90,6 +91,8 @@ class Parser {
       close(at);
       return inner;
     }
+    if (in_flag_ && (accept("true") || accept("True"))) return add({.position = at, .value = 1});
+    if (in_flag_ && (accept("false") || accept("False"))) return add({.position = at});
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return number();
     SyntaxNode term{.kind = SyntaxNode::Kind::name, .position = at, .name = std::string(word())};
     if (term.name.empty() || term.name == "and" || term.name == "or" || term.name == "not") {
@@ -120,13 +123,11 @@ class Parser {
     ++next_;
     value_start_ = skip_space();
     if (keyword == "over" || keyword == "along") return {labels(), keyword, at};
-    if (keyword == "log" || keyword == "density" || keyword == "reset") {
-      const bool on = accept("true") || accept("True");
-      if (on || accept("false") || accept("False")) {
-        return {add({.position = at, .value = on ? 1.0 : 0.0}), keyword, at};
-      }
-    }
-    return {nested(&Parser::disjunction), keyword, at};
+    const bool outer =
+        std::exchange(in_flag_, keyword == "log" || keyword == "density" || keyword == "reset");
+    const int value = nested(&Parser::disjunction);
+    in_flag_ = outer;
+    return {value, keyword, at};
   }
 
   /// The rest of a list, after its first comma. As in Python, a comma may end it.
@@ -262,6 +263,7 @@ class Parser {
   std::string_view text_;
   std::size_t next_ = 0;
   std::size_t value_start_ = std::string_view::npos;  ///< Of the latest named argument.
+  bool in_flag_ = false;  ///< In the value of an argument that is true or false.
   int depth_ = 0;
   Syntax terms_;
 };

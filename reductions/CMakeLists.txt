@@ -11,7 +11,7 @@ onepass_library(primitives ${without_mpi})
 configure_file(version.hpp.in ${PROJECT_BINARY_DIR}/include/onepass/version.hpp)
 target_include_directories(onepass_primitives PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_features(onepass_primitives PUBLIC cxx_std_20)
-target_link_libraries(onepass_primitives PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
+target_link_libraries(onepass_primitives PRIVATE fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 if(ONEPASS_HAS_CUDA)
   # Never libcuda: a program linked to it does not start on a machine without a driver.
   target_link_libraries(onepass_primitives PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY})

@@ -4,7 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${ONEPASS_BUILD:-$root/build}
 # shellcheck disable=SC2034 # The scripts that source this use it.
-build_packages=(g++ cmake ninja-build libhdf5-dev libyaml-cpp-dev libfmt-dev libcli11-dev)
+build_packages=(g++ cmake ninja-build libhdf5-dev libyaml-cpp-dev libfmt-dev libcli11-dev
+  libfftw3-dev)
 # Any MPI will do, and installing Open MPI would displace another as the machine's default.
 mpicc -E -x c - <<<'#include <mpi.h>' &>/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 

@@ -9,6 +9,11 @@
 // up to `together` Threads, in `registers` each; it may call for the cell's number. Their Totals
 // merge over the thread block, commit() adds one to the open words of its item, and the group's
 // last thread block calls close().
+//
+// Where the key changes from cell to cell, a GPU gathers in slots of shared memory, each of
+// `slot_bytes` in Parts that lie a stride apart. deposit() adds a value atomically, unless the kind
+// ignores() it, and drain() empties a slot into a Total. If the kind is `graded`, a slot takes only
+// values that fit the grade() of an earlier one.
 
 #include "reductions/base/portable.hpp"
 #include "reductions/base/tuning.hpp"
@@ -17,6 +22,9 @@
 #endif
 
 namespace onepass::detail {
+
+/// What a slot of shared memory takes for saying what it holds, and what it is to hold next.
+constexpr int tag_bytes = 8;
 
 /// A last operation that the kind's CPU loop does itself, which saves a loop.
 enum class Absorbs : unsigned char { nothing, product, negation };
@@ -30,10 +38,13 @@ struct OpenItems {
   Word items;
   int task;
   int tasks;
+  /// Those that this thread block is to close.
+  Word first = 0;
+  Word end = items;
 
   /// Closes items that are one word, open or packed.
   ONEPASS_INLINE void move_to(Word* record) const {
-    for (Word i = threadIdx.x; i < items; i += tuning::block_threads) {
+    for (Word i = first + threadIdx.x; i < end; i += tuning::block_threads) {
       record[i] = __ldcg(words + i);
       words[i] = 0;
     }

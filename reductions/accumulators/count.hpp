@@ -7,9 +7,9 @@ namespace onepass::detail::accumulators {
 /// How many values hold, as conditions.
 struct Count {
   static constexpr const char* noun = "count";
-  static constexpr int words = 1, registers = 2, together = 1;
+  static constexpr int words = 1, registers = 2, together = 1, slot_bytes = 4;
   static constexpr Absorbs absorbs = Absorbs::nothing;
-  static constexpr bool overlaps = false;
+  static constexpr bool overlaps = false, graded = false;
 
   ONEPASS_INLINE static void merge(Word* into, const Word* from) { *into += *from; }
   ONEPASS_INLINE static double value(const Word* item, double /*unused*/) {
@@ -41,6 +41,17 @@ struct Count {
   }
   ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool /*many*/) {
     open.move_to(record);
+  }
+
+  using Part = unsigned;
+  ONEPASS_INLINE static bool ignores(double value) { return !holds(value); }
+  ONEPASS_INLINE static void deposit(Part* slot, int /*stride*/, int /*grade*/, double /*value*/) {
+    atomicAdd(slot, 1);
+  }
+  ONEPASS_INLINE static Total drain(Part* slot, int /*stride*/, int /*grade*/) {
+    const Total total{*slot};
+    *slot = 0;
+    return total;
   }
 #endif
 };

@@ -7,9 +7,9 @@ namespace onepass::detail::accumulators {
 /// The least value, packed as a rank that merges by maximum. A greatest value is the least negated.
 struct Least {
   static constexpr const char* noun = "extreme";
-  static constexpr int words = 1, registers = 2, together = 1;
+  static constexpr int words = 1, registers = 2, together = 1, slot_bytes = 8;
   static constexpr Absorbs absorbs = Absorbs::negation;
-  static constexpr bool overlaps = false;
+  static constexpr bool overlaps = false, graded = false;
 
   /// Grows as the value falls, and is greatest for NaN. No value has rank 0.
   ONEPASS_INLINE static Bits rank_of(double value) {
@@ -32,7 +32,7 @@ struct Least {
 
 #ifndef __CUDACC_RTC__
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
-    if (!may_undercut(cells, value_of(*item))) return;
+    if (cells.count > 1 && !may_undercut(cells, value_of(*item))) return;
     const auto rank = static_cast<Word>(highest_rank(cells));
     merge(item, &rank);
   }
@@ -87,6 +87,17 @@ struct Least {
   }
   ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool /*many*/) {
     open.move_to(record);
+  }
+
+  using Part = Bits;
+  ONEPASS_INLINE static bool ignores(double /*value*/) { return false; }
+  ONEPASS_INLINE static void deposit(Part* slot, int /*stride*/, int /*grade*/, double value) {
+    if (rank_of(value) > *static_cast<volatile Part*>(slot)) atomicMax(slot, rank_of(value));
+  }
+  ONEPASS_INLINE static Total drain(Part* slot, int /*stride*/, int /*grade*/) {
+    const Total total{*slot};
+    *slot = 0;
+    return total;
   }
 #endif
 };

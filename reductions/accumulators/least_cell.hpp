@@ -7,9 +7,9 @@ namespace onepass::detail::accumulators {
 /// The least value, and the lowest-numbered cell that holds it. It takes a mask, and no keys.
 struct LeastCell {
   static constexpr const char* noun = "located extreme";
-  static constexpr int words = 2, registers = 6, together = 1;
+  static constexpr int words = 2, registers = 6, together = 1, slot_bytes = 0;
   static constexpr Absorbs absorbs = Absorbs::nothing;
-  static constexpr bool overlaps = false;
+  static constexpr bool overlaps = false, graded = false;
 
   struct Total {
     Bits rank = 0;
@@ -84,7 +84,7 @@ struct LeastCell {
     using Block = BlockAllReduce<tuning::block_threads, Best>;
     __shared__ Block::Scratch scratch;
     Block block(scratch);
-    for (Word item = 0; item < open.items; ++item) {
+    for (Word item = open.first; item < open.end; ++item) {
       const auto* totals = reinterpret_cast<const longlong2*>(open.words) + item * open.tasks;
       Total least;
 #pragma unroll 4

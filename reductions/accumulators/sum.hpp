@@ -9,8 +9,9 @@ namespace onepass::detail::accumulators {
 struct Sum {
   static constexpr const char* noun = "sum";
   static constexpr int words = sum_words, registers = 7, together = tuning::sums_per_check;
+  static constexpr int slot_bytes = 8 * window_bins;
   static constexpr Absorbs absorbs = Absorbs::product;
-  static constexpr bool overlaps = true;
+  static constexpr bool overlaps = true, graded = true;
 
   ONEPASS_INLINE static void merge(Word* into, const Word* from) { merge_sum_words(into, from); }
   /// The sum over a count, rounded once.
@@ -32,7 +33,11 @@ struct Sum {
 
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
     BinnedSum sum = sequel_of(item);
-    cells.second == nullptr ? add_terms<false>(sum, cells) : add_terms<true>(sum, cells);
+    if (cells.count == 1 && cells.second == nullptr && cells.division.count == 0) {
+      sum.add(*cells.values);
+    } else {
+      cells.second == nullptr ? add_terms<false>(sum, cells) : add_terms<true>(sum, cells);
+    }
     merge_sum(item, sum);
   }
 
@@ -154,7 +159,7 @@ struct Sum {
   ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool many) {
     many ? pack<words>(open, record) : pack<1>(open, record);
     __syncthreads();
-    for (Word item = threadIdx.x; item < open.items; item += tuning::block_threads) {
+    for (Word item = open.first + threadIdx.x; item < open.end; item += tuning::block_threads) {
       Bits* sum = open.words + item;
       Bits windows = __ldcg(sum);
       *sum = 0;
@@ -164,6 +169,46 @@ struct Sum {
         }
       }
     }
+  }
+
+  /// A slot holds both halves of each bin, since only additions of 32 bits are quick there. Its
+  /// grade is its window.
+  using Part = unsigned;
+  ONEPASS_INLINE static bool ignores(double term) { return term == 0; }
+  /// Negative if no slot takes the term.
+  ONEPASS_INLINE static int grade(double term) {
+    BinnedSum sum;
+    sum.admit(term);
+    return sum.fits(term) ? sum.window() : -1;
+  }
+  ONEPASS_INLINE static bool fits(int grade, double term) { return BinnedSum(grade).fits(term); }
+
+  ONEPASS_INLINE static void deposit(Part* slot, int stride, int grade, double term) {
+    const auto [top, middle, bottom] =
+        BinnedSum::unbiased(BinnedSum::biased_slices(term, BinnedSum(grade).scale()), 1);
+    const Bits slices[window_bins] = {top, middle, bottom};
+    Part before[window_bins];
+#pragma unroll
+    for (int i = 0; i < window_bins; ++i) {
+      before[i] = atomicAdd(slot + 2 * i * stride, static_cast<Part>(slices[i]));
+    }
+#pragma unroll
+    for (int i = 0; i < window_bins; ++i) {
+      const auto high = static_cast<Part>((slices[i] + before[i]) >> 32U);  // With the carry.
+      if (high != 0) atomicAdd(slot + (2 * i + 1) * stride, high);
+    }
+  }
+
+  ONEPASS_INLINE static Total drain(Part* slot, int stride, int grade) {
+    Bits bins[window_bins];
+#pragma unroll
+    for (int i = 0; i < window_bins; ++i, slot += 2 * stride) {
+      bins[i] = Bits{slot[stride]} << 32U | slot[0];
+      slot[0] = slot[stride] = 0;
+    }
+    BinnedSum sum(grade);
+    sum.deposit({bins[0], bins[1], bins[2]});
+    return sum;
   }
 
  private:
@@ -183,8 +228,8 @@ struct Sum {
   template <int Batch>
   ONEPASS_INLINE static void pack(const OpenItems& open, Word* record) {
     constexpr unsigned threads = tuning::block_threads;
-    const auto all = static_cast<unsigned>(open.items * words);
-    for (unsigned start = threadIdx.x; start < all; start += Batch * threads) {
+    const auto all = static_cast<unsigned>(open.end * words);
+    for (unsigned start = open.first * words + threadIdx.x; start < all; start += Batch * threads) {
       Bits values[Batch];
 #pragma unroll
       for (int i = 0; i < Batch; ++i) {

@@ -25,8 +25,10 @@ constexpr int chain_register_budget = 216;
 constexpr int registers_per_field = 6;
 /// The numbers that find a bin, for a reduction that is scattered over bins.
 constexpr int registers_per_binning = 6;
-/// Binned counts that a group may keep in shared memory, and still leave room for other blocks.
-constexpr int shared_counts = 8192;
+/// What a group's scattered reductions may take of shared memory, and leave room for other blocks.
+constexpr int tally_bytes = 48 << 10;
+/// A group with a longer record has it packed and evaluated by the whole GPU, not one thread block.
+constexpr int bulky_words = 4096;
 
 // GPU kernels.
 
@@ -64,6 +66,13 @@ constexpr int most_staged = 32;
 /// waits at a barrier, than it loses by keeping to 128.
 constexpr int light_registers = 60;
 constexpr int middling_registers = 120;
+/// Lanes that add to one word of shared memory take turns, so a sum's tally has up to this many
+/// copies.
+constexpr int most_tally_copies = 8;
+/// A value that misses its tally gets a slot at the next pause. The first comes after so many
+/// steps, and each later one after four times as many, up to the second number.
+constexpr unsigned first_tally_pause = 2;
+constexpr unsigned longest_tally_pause = 32;
 
 // GPU launches.
 
@@ -71,6 +80,8 @@ constexpr int middling_registers = 120;
 constexpr double march_overhead = 6;
 /// A brick that spans several keys commits thread by thread, which leaves this much of its speed.
 constexpr double unmerged_speed = 0.7;
+/// The same, if each warp has one key and commits once.
+constexpr double warp_merged_speed = 0.8;
 /// With several waves of thread blocks, faster multiprocessors take more; but each has a set-up.
 constexpr double most_waves = 16;
 constexpr double least_units_in_a_wave = 256;
@@ -85,6 +96,11 @@ constexpr unsigned looks_between_queries = 4096;
 /// Kernels that a process keeps, and buffers up to so many bytes that chains hand on.
 constexpr int kept_kernels = 256;
 constexpr int recycled_bytes = 1 << 20;
+/// Formulas with more entries than this get a launch of their own.
+constexpr int entries_for_one_block = 1024;
+/// A spectrum's transforms take this much at a time, which stays in the L2 cache between their
+/// steps.
+constexpr int transformed_bytes = 17 << 20;
 
 // The CPU.
 
@@ -95,5 +111,7 @@ constexpr int cells_worth_threads = 16384;
 /// A thread's share of a block is cut into pieces of at least this many cells, which others can
 /// take.
 constexpr int cells_in_piece = 32768;
+/// Columns that are gathered for a transform together, so that cache lines are read whole.
+constexpr int gathered_columns = 8;
 
 }  // namespace onepass::detail::tuning

@@ -37,6 +37,10 @@ class Executor {
   /// `values` before the next is launched.
   [[nodiscard]] virtual bool feeds() const { return false; }
 
+  /// Whether it evaluates the last pass's results too. It then hands over no record: to collect the
+  /// last pass gives `values` a table.
+  [[nodiscard]] virtual bool evaluates() const { return false; }
+
   /// Launches come between these two, and so may the caller's own work on the stream. Each of the
   /// queue's slots has records of its own.
   virtual void begin(int slot, void* stream) = 0;

@@ -118,7 +118,8 @@ bool equal_volumes(const Graph& graph, const Keys& keys) {
   if (graph.own_volume != no_node) return graph[graph.own_volume].form == Form::constant;
   const Mesh& mesh = graph.mesh();
   for (int axis = 0; axis < 3; ++axis) {
-    const bool keyed = graph.axis_of(keys[0]) == axis || graph.axis_of(keys[1]) == axis;
+    const bool keyed = std::any_of(keys.begin(), keys.end(),
+                                   [&](NodeId key) { return graph.axis_of(key) == axis; });
     if (mesh.refined(axis) || (!keyed && (mesh.curved(axis) || !mesh.geometry.faces[axis].empty())))
       return false;
   }

@@ -1,24 +1,18 @@
 #include "reductions/compiler/graph.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "onepass/error.hpp"
-#include "reductions/compiler/limits.hpp"
 
 namespace onepass::detail {
-namespace {
 
 bool is_basic(Op op) {
 #define ONEPASS_NAME(name, operands, value) Op::name,
   return op <= std::array{ONEPASS_BASIC_OPERATIONS(ONEPASS_NAME)}.back();
 #undef ONEPASS_NAME
 }
-
-}  // namespace
 
 int operand_count(Op op) {
 #define ONEPASS_COUNT(name, operands, value) operands,
@@ -81,17 +75,6 @@ NodeId Graph::metric(int axis, Metric which) {
                  .axes = 1U << axis});
 }
 
-NodeId Graph::plane(int axis, int margin) {
-  if (margin > max_reach)
-    throw InputError(fmt::format("nested derivatives reach past {} cells", max_reach));
-  const NodeId index = mesh_->refined(axis) ? metric(axis, Metric::plane) : cell_index(axis);
-  return insert({.form = Form::plane,
-                 .operands = {index, no_node, no_node},
-                 .index = axis,
-                 .value = static_cast<double>(margin),
-                 .key_axes = 1U << axis});
-}
-
 NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
   const auto known = [&](NodeId id) { return id == no_node || nodes_[id].form == Form::constant; };
   const auto value = [&](NodeId id) { return id == no_node ? 0.0 : nodes_[id].value; };
@@ -104,24 +87,32 @@ NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
 
   bool per_cell = false;
   bool has_twin = false;
-  Keys keys = no_keys;
+  NodeId widest = a;
   for (const NodeId id : {a, b, c}) {
     if (id == no_node) continue;
     const Node& operand = nodes_[id];
-    // Results with different keys meet only in a cell.
-    per_cell |=
-        operand.per_cell || (keys != no_keys && operand.keys != no_keys && keys != operand.keys);
+    per_cell |= operand.per_cell;
     has_twin |= operand.twin != no_node || (operand.passes > 0 && !is_basic(op));
-    if (operand.keys != no_keys) keys = operand.keys;
+    if (operand.keys.size() > nodes_[widest].keys.size()) widest = id;
   }
-  Node node{.form = Form::arithmetic, .op = op, .operands = {a, b, c}};
-  if (!per_cell && !has_twin) return insert(node);
-  const NodeId cellwise = insert(
-      {.form = Form::arithmetic, .op = op, .operands = {in_cells(a), in_cells(b), in_cells(c)}});
-  if (per_cell) return cellwise;
+  // A result is repeated along keys that it lacks. Those with different keys meet only in a cell.
+  const Keys keys = nodes_[widest].keys;
+  for (const NodeId id : {a, b, c}) {
+    if (id == no_node || nodes_[id].keys == keys) continue;
+    per_cell |= nodes_[id].keys.size() == keys.size();
+    for (const NodeId key : nodes_[id].keys) per_cell |= !keys.has(key);
+  }
+  const auto in_each_cell = [&] {
+    return insert(
+        {.form = Form::arithmetic, .op = op, .operands = {in_cells(a), in_cells(b), in_cells(c)}});
+  };
+  if (per_cell) return in_each_cell();
+  Node node{.form = Form::arithmetic,
+            .op = op,
+            .operands = {spread(a, widest), spread(b, widest), spread(c, widest)}};
   // Results reach a later pass through the host or through the GPU, by the number of ranks. So that
   // the bits are the same, a library's function of them is left to the cells.
-  node.twin = cellwise;
+  if (has_twin && !has_shells(keys)) node.twin = in_each_cell();
   return insert(node);
 }
 
@@ -139,10 +130,12 @@ NodeId Graph::in_cells(NodeId id) {
   if (id == no_node || nodes_[id].per_cell || nodes_[id].form == Form::constant) return id;
   if (nodes_[id].twin != no_node) return nodes_[id].twin;
   const Keys keys = nodes_[id].keys;
-  const NodeId lookup =
-      insert({.form = Form::lookup, .operands = {id, keys[0], keys[1]}, .per_cell = true});
-  nodes_[lookup].key_axes = nodes_[id].key_axes;  // With a binned key, it has no ghost planes.
-  return lookup;
+  if (has_shells(keys)) {
+    throw InputError(
+        "a spectrum has no value in a cell; it combines only with numbers, and with results whose "
+        "keys it has");
+  }
+  return insert({.form = Form::lookup, .operands = {id, entry(keys), no_node}, .per_cell = true});
 }
 
 NodeId Graph::shift(NodeId operand, int axis, int cells) {
@@ -155,47 +148,30 @@ NodeId Graph::shift(NodeId operand, int axis, int cells) {
                  .shifts = true});
 }
 
-NodeId Graph::bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic) {
-  const std::tuple identity{bins, bits_of(lowest), bits_of(highest), logarithmic};
-  if (!bins_ids_.contains(identity)) {
-    if (edges_ + bins + 1 > max_edges) {
-      throw InputError(fmt::format("the histograms have more than {} edges in all", max_edges));
-    }
-    edges_ += std::ssize(bins_.emplace_back(make_bins(bins, lowest, highest, logarithmic)).edges);
-    bins_ids_[identity] = static_cast<int>(bins_.size()) - 1;
-  }
-  return insert({.form = Form::bin,
-                 .operands = {in_cells(operand), no_node, no_node},
-                 .index = bins_ids_.at(identity),
-                 .per_cell = true});
+NodeId Graph::power(NodeId operand, unsigned axes, NodeId earlier) {
+  return insert({.form = Form::power,
+                 .operands = {in_cells(operand), earlier, no_node},
+                 .index = static_cast<int>(axes),
+                 .per_cell = true,
+                 .reads_fields = true,
+                 .axes = 7});
 }
 
 NodeId Graph::result(Reduction reduction, NodeId argument) {
   reduction.value = in_cells(reduction.value);
   reduction.mask = in_cells(reduction.mask);
-  const auto [slow, fast] = reduction.keys;
-  const auto is_binned = [&](NodeId key) { return key != no_node && axis_of(key) == no_axis; };
-  if (is_binned(slow) || is_binned(fast)) {
-    const auto entries = static_cast<double>(width({fast, no_node}));
-    reduction.entry = fast == no_node
-                          ? slow
-                          : operate(Op::add, operate(Op::multiply, slow, constant(entries)), fast);
+  if (planes(reduction.keys) != reduction.keys) reduction.entry = entry(reduction.keys);
+  if (reduction.power != no_node && margins(reduction.keys) != Index3{}) {
+    throw InputError("what is computed from a spectrum has no ghost planes to shift into");
   }
   const auto [known, added] =
       reduction_ids_.try_emplace(reduction, static_cast<int>(reductions_.size()));
   if (added) reductions_.push_back(reduction);
-  Node node{.form = Form::result,
-            .operands = {argument, no_node, no_node},
-            .index = known->second,
-            .keys = reduction.keys};
-  for (const NodeId key : reduction.keys) {
-    if (key != no_node) node.axes |= nodes_[key].axes;
-    if (reduction.entry == no_node && key != no_node) node.key_axes |= nodes_[key].key_axes;
-  }
+  Node node{.form = Form::result, .operands = {argument, no_node, no_node}, .index = known->second};
   for (const NodeId id : {reduction.value, reduction.second()}) {
     if (id != no_node) node.passes = std::max(node.passes, nodes_[id].passes + 1);
   }
-  return insert(node);
+  return keyed(node, reduction.keys);
 }
 
 NodeId Graph::stateful(NodeId operand, int index, double value) {
@@ -210,19 +186,34 @@ NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
   const auto copy = [&](NodeId part) { return replaced.contains(part) ? replaced.at(part) : part; };
   const Node node = nodes_[id];
   const Operands operands{copy(node.operands[0]), copy(node.operands[1]), copy(node.operands[2])};
-  if (node.form == Form::arithmetic) return operate(node.op, operands[0], operands[1], operands[2]);
-  if (node.form == Form::lookup) return in_cells(operands[0]);
-  if (node.form == Form::result) {
-    const Reduction old = reductions_[node.index];
-    return result({old.kind,
-                   copy(old.value),
-                   copy(old.mask),
-                   {copy(old.keys[0]), copy(old.keys[1])},
-                   old.region},
-                  operands[0]);
+  const auto [a, b, c] = operands;
+  const auto bits = static_cast<unsigned>(node.index);
+  switch (node.form) {
+    case Form::arithmetic:
+      return operate(node.op, a, b, c);
+    case Form::power:
+      return power(a, bits, b);
+    case Form::lookup:
+      return in_cells(a);
+    case Form::widths:
+      return bin_widths(copy(node.index));
+    case Form::spread:
+      return spread(a, b);
+    case Form::collapse:
+      return collapse(static_cast<Accumulator>(node.value), a, bits, b);
+    case Form::search:
+      return search(a, b, holds(nodes_[c].value));
+    case Form::result: {
+      const Reduction old = reductions_[node.index];
+      Keys keys;
+      for (const NodeId key : old.keys) keys.add(copy(key));
+      return result({old.kind, copy(old.value), copy(old.mask), keys, old.region, copy(old.power)},
+                    a);
+    }
+    default:
+      return insert({node.form, node.op, operands, node.index, node.value, node.per_cell, false,
+                     node.stateful, node.form == Form::shift});
   }
-  return insert({node.form, node.op, operands, node.index, node.value, node.per_cell, false,
-                 node.stateful, node.form == Form::shift});
 }
 
 NodeId Graph::rewrite(NodeId root, std::map<NodeId, NodeId> replaced,
@@ -239,30 +230,6 @@ NodeId Graph::substitute(NodeId root, NodeId old_part, NodeId new_part) {
   return rewrite(root, {{old_part, new_part}}, [&](NodeId id) {
     return id > old_part && nodes_[id].per_cell && nodes_[id].form != Form::lookup;
   });
-}
-
-std::int64_t Graph::width(const Keys& keys) const {
-  std::int64_t entries = 1;
-  for (const NodeId key : keys) {
-    if (key == no_node) continue;
-    const Node& node = nodes_[key];
-    entries *= node.form == Form::plane
-                   ? grid().cells[node.index] + 2 * static_cast<int>(node.value)
-                   : bins_[node.index].binning.bins + outside_entries;
-  }
-  return entries;
-}
-
-Index3 Graph::margins(const Keys& keys) const {
-  Index3 planes{};
-  for (const NodeId key : keys) {
-    if (axis_of(key) != no_axis) planes[axis_of(key)] = static_cast<int>(nodes_[key].value);
-  }
-  return planes;
-}
-
-int Graph::axis_of(NodeId key) const {
-  return key != no_node && nodes_[key].form == Form::plane ? nodes_[key].index : no_axis;
 }
 
 std::vector<NodeId> Graph::closure(std::vector<NodeId> roots, bool into_reductions,

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "reductions/compiler/binning.hpp"
-#include "reductions/compiler/formula.hpp"
+#include "reductions/compiler/keys.hpp"
 #include "reductions/compiler/mesh.hpp"
 
 namespace onepass::detail {
@@ -19,15 +19,10 @@ namespace onepass::detail {
 int operand_count(Op op);
 const char* name_of(Op op);
 
-using NodeId = int;
-constexpr NodeId no_node = -1;
-constexpr int no_axis = -1;
-using Operands = std::array<NodeId, 3>;
+/// Whether the CPU and the GPU round it alike.
+bool is_basic(Op op);
 
-/// What divides the cells among the entries of a result: none, one or two nodes, each a plane or a
-/// bin. The last varies fastest. A profile has an axis for its key, and a histogram has bins.
-using Keys = std::array<NodeId, 2>;
-constexpr Keys no_keys{no_node, no_node};
+using Operands = std::array<NodeId, 3>;
 
 struct Node {
   Form form = Form::constant;
@@ -58,7 +53,9 @@ struct Reduction {
   NodeId mask = no_node;  ///< For LeastCell; the others select through their value.
   Keys keys = no_keys;
   Region region = {};
-  /// Set by the graph if a key is binned: the entry that each cell goes to.
+  /// If this is set, it runs over that power's modes and not over the cells.
+  NodeId power = no_node;
+  /// Set by the graph unless all keys are planes: the entry that each cell goes to.
   NodeId entry = no_node;
 
   /// The second per-cell value that it needs, if any.
@@ -84,15 +81,24 @@ class Graph {
   NodeId field(int field, int passes = 0, bool on_faces = false);
   NodeId cell_index(int axis);
   NodeId metric(int axis, Metric which);
-  /// Throws InputError if the margin is past the limit on reach.
-  NodeId plane(int axis, int margin = 0);
   NodeId operate(Op op, NodeId a, NodeId b = no_node, NodeId c = no_node);
   NodeId shift(NodeId operand, int axis, int cells);
-  /// Throws InputError for edges that do not rise, and past the limit on all edges.
-  NodeId bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic);
+  NodeId power(NodeId operand, unsigned axes, NodeId earlier);
   NodeId result(Reduction reduction, NodeId argument);
   NodeId stateful(NodeId operand, int index, double value);
-  /// What a cell sees of a node.
+
+  /// Throws InputError if the margin is past the limit on reach.
+  NodeId plane(int axis, int margin = 0);
+  /// Throws InputError for edges that do not rise, and past the limit on all edges.
+  NodeId bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic);
+  /// With a wavenumber, the slots are shells that far apart.
+  NodeId slot(NodeId operand, int slots, double wavenumber = 0);
+  NodeId bin_widths(NodeId key);
+  /// `which` has a bit for each of the operand's keys to reduce over. The kind is Sum or Least.
+  NodeId collapse(Accumulator kind, NodeId operand, unsigned which, NodeId argument);
+  NodeId search(NodeId counts, NodeId rank, bool wants_rest);
+
+  /// What a cell sees of a node. Throws InputError for a spectrum.
   NodeId in_cells(NodeId id);
   /// The root computed anew, with some nodes replaced. The search for those passes only through
   /// nodes that it `enters`, and through their reductions.
@@ -108,9 +114,15 @@ class Graph {
   [[nodiscard]] const Grid& grid() const { return mesh_->grid; }
   [[nodiscard]] const Mesh& mesh() const { return *mesh_; }
 
+  [[nodiscard]] Entries entries(NodeId key) const;
   /// How many entries these keys have.
   [[nodiscard]] std::int64_t width(const Keys& keys) const;
   [[nodiscard]] std::int64_t width(NodeId id) const { return width(nodes_[id].keys); }
+  /// The entries along those keys that have a bit in `which`: all, or only their own.
+  [[nodiscard]] Lattice lattice(const Keys& keys, unsigned which, bool own) const;
+  /// Those of the keys that are planes.
+  [[nodiscard]] Keys planes(const Keys& keys) const;
+  [[nodiscard]] bool has_shells(const Keys& keys) const;
   /// The ghost planes that they have at each end of each axis.
   [[nodiscard]] Index3 margins(const Keys& keys) const;
   /// The axis that a key is, if any.
@@ -124,10 +136,15 @@ class Graph {
   NodeId own_volume = no_node;
   /// How far each field can be read, if that is known.
   std::map<int, Extent> readable;
+  /// A field that nothing else uses, which holds a spectrum's argument and then its power.
+  int scratch_field = 0;
 
  private:
   NodeId rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced);
   NodeId insert(Node node);
+  NodeId keyed(const Node& node, const Keys& keys);
+  NodeId entry(const Keys& keys);
+  NodeId spread(NodeId operand, NodeId like);
   NodeId whole_power(NodeId base, std::int64_t exponent);
 
   std::shared_ptr<const Mesh> mesh_;

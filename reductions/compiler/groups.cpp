@@ -36,6 +36,10 @@ Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeI
   for (const NodeId id : nodes) {
     const Node& node = graph[id];
     if (!node.reads_fields) continue;
+    if (node.form == Form::power) {
+      fields_[id] = std::make_shared<std::vector<int>>(1, graph.scratch_field);
+      continue;
+    }
     fields_[id] =
         node.form == Form::field ? std::make_shared<std::vector<int>>(1, node.index) : none_;
     for (const NodeId operand : node.operands) {
@@ -88,30 +92,29 @@ std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members
   });
   std::vector<Group> groups{empty};
   FieldList fields = none_;
-  std::int64_t counts = 0;
+  int tallies = 0;
   for (const Member& member : members) {
     int own = 0;
-    std::int64_t entries = 0;
+    int tally = 0;
     if (member.fold != nullptr) {
       const Reduction& reduction = member.fold->reduction;
       const bool scattered = reduction.entry != no_node;
       own = scattered ? tuning::registers_per_binning
                       : with_kind(reduction.kind, [](auto of) { return of.registers; });
-      if (scattered && reduction.kind == Accumulator::Count) entries = graph_.width(reduction.keys);
+      if (scattered) tally = TallySize(graph_, reduction).bytes();
     }
     const auto more = [&] {
       const std::size_t unread = joined(fields, member.fields)->size() - fields->size();
       return own + tuning::registers_per_field * static_cast<int>(unread);
     };
     if (member.fold != nullptr && !groups.back().folds.empty() &&
-        (more() > registers_ - groups.back().registers ||
-         (entries > 0 && counts > 0 && counts + entries > tuning::shared_counts))) {
+        (more() > registers_ - groups.back().registers || tallies + tally > tuning::tally_bytes)) {
       groups.back().fields = *std::exchange(fields, none_);
       groups.push_back(empty);
-      counts = 0;
+      tallies = 0;
     }
     groups.back().registers += more();
-    counts += entries;
+    tallies += tally;
     fields = joined(fields, member.fields);
     if (member.fold != nullptr) groups.back().folds.push_back(*member.fold);
     if (member.store != nullptr) groups.back().stores.push_back(*member.store);

@@ -12,6 +12,7 @@ constexpr int max_instructions = 100000;
 constexpr int max_reach = 32;
 constexpr int max_level = 63;
 constexpr int max_bins = 65536;
+constexpr int max_shells = 1 << 20;
 /// Of one pass.
 constexpr std::int64_t max_record_words = std::int64_t{1} << 24;
 /// Of all different bins: a little more than one record can count.

@@ -32,6 +32,8 @@
   X(nan, 1, is_nan(a) ? 1.0 : 0.0)                              \
   X(finite, 1, ::fabs(a) < infinity() ? 1.0 : 0.0)              \
   X(random, 3, uniform_random(a, b, c))                         \
+  X(digit, 3, digit_of(a, b, c))                                \
+  X(past_digit, 3, past_digit_of(a, b, c))                      \
   X(add_product, 3, a + b * c)                                  \
   X(subtract_product, 3, a - b * c)
 
@@ -85,6 +87,30 @@ ONEPASS_INLINE double uniform_random(double a, double b, double c) {
     return state ^ state >> 31U;
   };
   return from_bits(bits_of(1.0) | mixed(mixed(mixed(0, a), b), c) >> 12U) - 1;
+}
+
+/// A quantile is found by digits. Six cover a double, and a table of counts for each of five
+/// quantiles still fits in a thread block's shared memory.
+constexpr int digit_bits = 11;
+constexpr int digit_values = 1 << digit_bits;
+
+/// Rises with the value, by one from each double to the next.
+ONEPASS_INLINE Bits ordinal_of(double value) {
+  const Bits bits = bits_of(value);
+  return bits ^ (static_cast<Bits>(static_cast<Word>(bits) >> 63U) | sign_bit);
+}
+
+/// How many steps of 2^place doubles a value lies above `lowest`. If it is below, or more than a
+/// digit above, that is digit_values.
+ONEPASS_INLINE double digit_of(double value, double lowest, double place) {
+  const Bits steps = (ordinal_of(value) - ordinal_of(lowest)) >> static_cast<int>(place);
+  return from_bits(bits_of(shifter) | (steps < digit_values ? steps : digit_values)) - shifter;
+}
+
+/// The least value that has this digit.
+ONEPASS_INLINE double past_digit_of(double digit, double lowest, double place) {
+  const Bits ordinal = ordinal_of(lowest) + (static_cast<Bits>(digit) << static_cast<int>(place));
+  return from_bits((ordinal & sign_bit) != 0 ? ordinal ^ sign_bit : ~ordinal);
 }
 
 namespace operations {

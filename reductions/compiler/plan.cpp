@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "onepass/error.hpp"
 #include "reductions/compiler/groups.hpp"
 #include "reductions/compiler/limits.hpp"
-#include "reductions/compiler/values.hpp"
+#include "reductions/compiler/table.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -28,7 +29,7 @@ class Planner {
     for (Pass& pass : plan_.passes) {
       for (Group& group : pass.groups) {
         number_items(pass, group);
-        measure_reach(group);
+        if (pass.transformed == 0 || pass.argument >= 0) measure_reach(group);
       }
       pass.first_word = plan_.record_words;
       pass.words = record_words(pass.items);
@@ -47,6 +48,8 @@ class Planner {
     std::vector<Store> stores;
   };
 
+  using FoldsByKeys = std::map<Keys, std::vector<Fold>>;
+
   void place_reductions() {
     std::set<int> placed;
     for (const NodeId id : nodes_) {
@@ -54,7 +57,8 @@ class Planner {
       if (node.form == Form::field) read_.insert(node.index);
       if (node.form != Form::result || !placed.insert(node.index).second) continue;
       Reduction reduction = graph_.reduction(node.index);
-      if (reduction.kind == Accumulator::Sum && work_.sums == Sums::fast) {
+      if (reduction.kind == Accumulator::Sum && work_.sums == Sums::fast &&
+          reduction.entry == no_node) {
         reduction.kind = Accumulator::FastSum;
       }
       const NodeId second = reduction.second();
@@ -63,8 +67,10 @@ class Planner {
       if (level >= work_.most_levels) {
         throw InputError(fmt::format("reductions nest more than {} deep", work_.most_levels));
       }
-      const Keys keys = reduction.entry == no_node ? reduction.keys : no_keys;
-      families_[{level, reduction.region, keys}].folds.push_back({node.index, reduction});
+      const Keys keys = graph_.planes(reduction.keys);
+      (reduction.power == no_node ? families_[{level, reduction.region, keys}].folds
+                                  : spectra_[level][reduction.power][keys])
+          .push_back({node.index, reduction});
     }
   }
 
@@ -103,13 +109,33 @@ class Planner {
       auto& [now, later] = levels[level];
       grouping.divide({region, keys}, std::move(family.folds), family.stores, now, later);
     }
+    for (const auto& spectra : spectra_) levels[spectra.first];
     for (auto& [level, parts] : levels) {
+      for (const auto& [power, folds] : spectra_[level])
+        add_spectrum(grouping, level, power, folds);
       for (std::vector<Group>& groups : parts) {
         if (!groups.empty()) plan_.passes.push_back({level, std::move(groups)});
       }
     }
     // Even a plan that reads nothing makes one all-reduce, which carries news of failures.
     if (plan_.passes.empty()) plan_.passes.emplace_back();
+  }
+
+  /// A pass for each argument, and one over the modes.
+  void add_spectrum(const Grouping& grouping, int level, NodeId power, const FoldsByKeys& folds) {
+    std::vector<NodeId> arguments;
+    for (NodeId id = power; id != no_node; id = graph_[id].operands[1]) {
+      arguments.insert(arguments.begin(), graph_[id].operands[0]);
+    }
+    const auto axes = static_cast<unsigned>(graph_[power].index);
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      Pass& pass =
+          plan_.passes.emplace_back(Pass{.level = level, .transformed = axes, .argument = i});
+      grouping.divide({}, {}, {{graph_.scratch_field, arguments[i]}}, pass.groups, pass.groups);
+    }
+    Pass& pass = plan_.passes.emplace_back(Pass{.level = level, .transformed = axes});
+    for (const auto& [keys, some] : folds)
+      grouping.divide({{}, keys}, some, {}, pass.groups, pass.groups);
   }
 
   void number_items(Pass& pass, Group& group) const {
@@ -121,7 +147,7 @@ class Planner {
       pass.items[fold.reduction.kind] += width;
       if (record_words(pass.items) > max_record_words) {
         throw InputError(
-            fmt::format("the profiles and histograms of one pass take more than {} MiB",
+            fmt::format("the profiles, maps and histograms of one pass take more than {} MiB",
                         max_record_words * sizeof(Word) >> 20U));
       }
     }
@@ -162,10 +188,36 @@ class Planner {
   std::vector<NodeId> nodes_;
   std::set<int> read_;
   std::map<Kin, Family> families_;
+  std::map<int, std::map<NodeId, FoldsByKeys>> spectra_;  ///< By level, then power.
   Plan plan_;
 };
 
 }  // namespace
+
+TallySize::TallySize(const Graph& graph, const Reduction& reduction)
+    : slot_bytes(with_kind(reduction.kind, [](auto of) { return of.slot_bytes; })),
+      tagged(with_kind(reduction.kind, [](auto of) { return of.graded; })) {
+  const std::int64_t entries = graph.width(reduction.keys);
+  slots = static_cast<int>(std::min<std::int64_t>(entries, tuning::tally_bytes));
+  if (bytes() <= tuning::tally_bytes) return;
+  // A thread block is in one plane at a time or, where its warps lie across them, in several.
+  double at_once = 1;
+  for (const NodeId key : reduction.keys) {
+    const int axis = graph.axis_of(key);
+    at_once *= static_cast<double>(axis == no_axis ? graph.entries(key).all
+                                   : axis == 0     ? tuning::block_threads
+                                                   : 1);
+  }
+  tagged = true;
+  const int most = tuning::tally_bytes / (slot_bytes + tag_bytes);
+  slots = static_cast<int>(std::min<double>(at_once + tuning::warp_threads, most));
+  // Then a plane's entries fall in different slots, whatever their stride.
+  while (std::gcd(slots, entries) != 1) --slots;
+}
+
+int TallySize::bytes(int copies) const {
+  return (slots * (slot_bytes * copies + (tagged ? tag_bytes : 0)) + 7) / 8 * 8;
+}
 
 std::vector<NodeId> Group::roots() const {
   std::vector<NodeId> ids;
@@ -199,7 +251,7 @@ Word Group::first_entry(const Graph& graph) const {
 
 Index3 Group::key_strides(const Graph& graph) const {
   Index3 strides{};
-  if (keys[0] != no_node) strides[graph.axis_of(keys[0])] = graph.width({keys[1], no_node});
+  if (keys[0] != no_node) strides[graph.axis_of(keys[0])] = graph.width(Keys{keys[1]});
   if (keys[1] != no_node) strides[graph.axis_of(keys[1])] = 1;
   return strides;
 }

@@ -37,12 +37,25 @@ struct Fold {
   Word item = 0;        ///< Its first, among the group's items of that kind.
 };
 
+/// The table in a GPU's shared memory where a scattered fold gathers. If it has fewer slots than
+/// the fold has entries, they take turns.
+struct TallySize {
+  TallySize(const Graph& graph, const Reduction& reduction);
+
+  /// With so many copies of each slot.
+  [[nodiscard]] int bytes(int copies = 1) const;
+
+  int slots = 0;
+  int slot_bytes = 0;
+  bool tagged = false;  ///< Each slot says which entry it holds, and at which grade.
+};
+
 /// Reductions and stores that one thread does together, because they share fields and fit in
 /// registers. A pass's groups are independent, and each owns a run of items of every kind.
 struct Group {
   Region region;
-  /// The keys that are axes, which a thread stays within. Folds with binned keys are scattered cell
-  /// by cell instead; they come last, in groups without these.
+  /// The keys that are planes, which a thread stays within. Folds that have others too are
+  /// scattered cell by cell, and come last.
   Keys keys = no_keys;
   std::vector<Fold> folds;
   std::vector<Store> stores;
@@ -74,14 +87,24 @@ struct Pass {
   PerKind items;
   Word first_word = 0;  ///< Of its record, among those of all passes.
   Word words = 0;
+  /// If it serves a spectrum: a bit for each transformed axis, and which argument it stores to the
+  /// scratch field. Without one, it runs over the modes, whose power is then in that field.
+  unsigned transformed = 0;
+  int argument = -1;
 };
 
 /// The numbers that are not per-cell, in the order in which they become known.
 struct Table {
   std::vector<NodeId> nodes;
   std::vector<Formula> formulas;
-  /// Formulas from entry p to entry p + 1 are evaluated before pass p. Only results need the rest.
+  std::vector<Reshape> reshapes;
+  /// Formulas from entry p to entry p + 1 are evaluated before pass p, or after the last. Those
+  /// from the last entry on are the host's.
   std::vector<std::size_t> before;
+  /// Too much for a pass's last thread block, so a GPU spreads it over launches of their own.
+  bool bulky = false;
+  /// A pass looks up something that only the host can evaluate.
+  bool needs_host = false;
   std::vector<int> starts;  ///< By node.
   int size = 0;
 

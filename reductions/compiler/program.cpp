@@ -46,7 +46,8 @@ class Lowering {
 
   [[nodiscard]] Use use_of(NodeId id, Offset offset) const {
     if (id == no_node) return {id, {}};
-    for (; graph_[id].form == Form::shift || graph_[id].form == Form::plane;
+    for (; graph_[id].form == Form::shift || graph_[id].form == Form::plane ||
+           graph_[id].form == Form::slot;
          id = graph_[id].operands[0]) {
       if (graph_[id].form == Form::shift)
         offset[graph_[id].index] += static_cast<int>(graph_[id].value);
@@ -61,9 +62,9 @@ class Lowering {
   }
 
   [[nodiscard]] NodeId operand_of(NodeId id, int i) const {
-    if (std::ranges::binary_search(staged_, id)) return no_node;
+    if (graph_[id].form == Form::power || std::ranges::binary_search(staged_, id)) return no_node;
     if (graph_[id].form != Form::lookup) return graph_[id].operands[i];
-    return i < 2 ? graph_[id].operands[i + 1] : no_node;
+    return i == 0 ? graph_[id].operands[1] : no_node;
   }
 
   int emit(NodeId id, const Offset& offset, const std::array<int, 3>& operands) {
@@ -82,13 +83,14 @@ class Lowering {
     };
     if (const auto at = std::ranges::lower_bound(staged_, id); at != staged_.end() && *at == id) {
       read(Kind::staged, at - staged_.begin());
-    } else if (node.form == Form::field) {
-      const auto [entry, added] = fields_.try_emplace(node.index, std::ssize(program_.fields));
-      if (added) program_.fields.push_back(node.index);
+    } else if (node.form == Form::field || node.form == Form::power) {
+      const int field = node.form == Form::field ? node.index : graph_.scratch_field;
+      const auto [entry, added] = fields_.try_emplace(field, std::ssize(program_.fields));
+      if (added) program_.fields.push_back(field);
       read(Kind::load, entry->second);
       program_.shifts_faces |= node.on_faces && offset != Offset{};
-    } else if (node.form == Form::lookup) {
-      made.kind = Kind::lookup;
+    } else if (node.form == Form::lookup || node.form == Form::entry) {
+      made.kind = node.form == Form::lookup ? Kind::lookup : Kind::entry;
       made.source = node.operands[0];
     } else if (node.form != Form::constant) {
       made.kind = node.form == Form::cell_index ? Kind::cell_index

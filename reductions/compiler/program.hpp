@@ -18,8 +18,9 @@ struct Instruction {
     metric,      ///< The axis; `value` is the Metric.
     load,        ///< A position in Program::fields.
     staged,      ///< A position in the list of staged nodes.
-    lookup,      ///< The node. The operands are its keys, as entry_of() takes them.
-    bin,         ///< The graph's bins.
+    lookup,      ///< The node. Any operand is the entry.
+    entry,  ///< The key, whose value is the first operand. Any second is the earlier keys' entry.
+    bin,    ///< The graph's bins.
     arithmetic,
   };
 

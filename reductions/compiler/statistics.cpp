@@ -1,5 +1,7 @@
 #include "reductions/compiler/statistics.hpp"
 
+#include <utility>
+
 #include "reductions/compiler/geometry.hpp"
 
 namespace onepass::detail::statistics {
@@ -26,20 +28,6 @@ NodeId reduce(Graph& graph, Accumulator kind, NodeId value, const Over& over, No
 
 NodeId sum_over(Graph& graph, const Over& over, NodeId divisor) {
   return reduce(graph, Accumulator::Sum, selected(graph, over, 0), over, divisor);
-}
-
-/// It is counted only if the grid does not tell.
-NodeId selected_cells(Graph& graph, const Over& over) {
-  Box cells = over.region.part_of({{}, graph.grid().cells});
-  bool known = over.where == no_node && !graph.grid().partial && !graph.mesh().refined();
-  for (const NodeId key : over.keys) {
-    if (key == no_node) continue;
-    known &= graph.axis_of(key) != no_axis && over.region == Region{};
-    if (known) cells.cells[graph.axis_of(key)] = 1;
-  }
-  if (known) return graph.constant(static_cast<double>(cells.size()));
-  const NodeId one = graph.constant(1);
-  return reduce(graph, Accumulator::Count, over.where == no_node ? one : over.where, over, one);
 }
 
 /// Moments about the rounded mean, which take a second pass: raw powers, even summed exactly to 79
@@ -86,6 +74,19 @@ class Moments {
 
 }  // namespace
 
+/// They are counted only if the grid does not tell.
+NodeId selected_cells(Graph& graph, const Over& over) {
+  Box cells = over.region.part_of({{}, graph.grid().cells});
+  bool known = over.where == no_node && !graph.grid().partial && !graph.mesh().refined();
+  for (const NodeId key : over.keys) {
+    const int axis = graph.axis_of(key);
+    known &= axis != no_axis && std::exchange(cells.cells[axis], 1) == graph.grid().cells[axis];
+  }
+  if (known) return graph.constant(static_cast<double>(cells.size()));
+  const NodeId one = graph.constant(1);
+  return reduce(graph, Accumulator::Count, over.where == no_node ? one : over.where, over, one);
+}
+
 NodeId sum(Graph& graph, const Over& over) { return sum_over(graph, over, graph.constant(1)); }
 
 NodeId integral(Graph& graph, const Over& over) {
@@ -103,7 +104,8 @@ NodeId mean(Graph& graph, const Over& over) {
   if (weight == no_node) return sum_over(graph, over, selected_cells(graph, over));
   const NodeId total = sum(graph, with(over, graph.operate(Op::multiply, weight, over.value)));
   const bool of_domain = over.weight == no_node && over.where == no_node && over.keys == no_keys &&
-                         graph.own_volume == no_node && !graph.grid().partial;
+                         over.region == Region{} && graph.own_volume == no_node &&
+                         !graph.grid().partial;
   return graph.operate(
       Op::divide, total,
       of_domain ? graph.constant(graph.mesh().total_volume()) : sum(graph, with(over, weight)));
@@ -169,6 +171,19 @@ NodeId probe(Graph& graph, Over over, const Point3& point) {
   if (mask != no_node)
     over.where = over.where == no_node ? mask : graph.operate(Op::both, mask, over.where);
   return argmin(graph, over).value;
+}
+
+NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position) {
+  for (int axis = 2; axis >= 0; --axis) {
+    if (const std::optional<double> coordinate = position[axis]) {
+      over.region.first[axis] = graph.mesh().locate(axis, *coordinate).first;
+      over.region.end[axis] = over.region.first[axis] + 1;
+    } else {
+      over.keys.add(graph.plane(axis));
+    }
+  }
+  // The least of one value is that value, in a seventh of a sum's words.
+  return graph.mesh().refined() ? mean(graph, over) : min(graph, over);
 }
 
 }  // namespace onepass::detail::statistics

@@ -1,7 +1,10 @@
 #pragma once
 // The reductions that users ask for, built from the accumulators that back ends have.
 
-#include "reductions/compiler/graph.hpp"
+#include <optional>
+#include <span>
+
+#include "reductions/compiler/staggering.hpp"
 
 namespace onepass::detail {
 
@@ -39,6 +42,22 @@ Extreme argmax(Graph& graph, const Over& over);
 
 /// Throws InputError for a point outside the domain.
 NodeId probe(Graph& graph, Over over, const Point3& point);
+/// The same. Its keys are the axes that have no coordinate, in z, y, x order.
+NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
+
+/// How many cells a reduction takes.
+NodeId selected_cells(Graph& graph, const Over& over);
+
+/// A histogram over its total and over its bins' widths. Those are its last `binned` keys.
+NodeId density(Graph& graph, NodeId histogram, int binned);
+/// The same result, but NaN outside its bins.
+NodeId within_bins(Graph& graph, NodeId result);
+/// By NumPy's default rule, for a fraction from 0 to 1.
+NodeId quantile(Graph& graph, const Over& over, double fraction);
+
+/// The arguments' power in shells over the axes that have a bit, averaged over all others but the
+/// planes of `keys`. Throws InputError if the grid cannot be transformed along them.
+NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, Keys keys);
 
 }  // namespace statistics
 }  // namespace onepass::detail

@@ -8,10 +8,6 @@
 
 namespace onepass::detail {
 
-/// Lists what the passes look up, and the results. Throws InputError past the limit on values.
-Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes,
-                    const std::vector<NodeId>& results);
-
 /// A plan's table and records on the host. It allocates only when made.
 class Values {
  public:
@@ -20,11 +16,16 @@ class Values {
       std::function<void(NodeId node, std::span<const double> operand, std::span<double> result)>;
 
   Values(const Graph& graph, const Plan& plan);
+  Values(const Values&) = delete;
+  Values& operator=(const Values&) = delete;
+  ~Values() = default;
 
   /// Where the record of a pass belongs, once it is merged over the ranks.
   std::span<Word> record(std::size_t pass);
   /// Evaluates what a pass needs. Earlier passes must have their records.
   void prepare(std::size_t pass, std::span<const double> inputs);
+  /// In place of all records: a table in which a GPU has put what is wanted of its formulas.
+  void adopt(double* table) { results_ = table; }
   /// Evaluates everything, from the records of all passes.
   void finish(std::span<const double> inputs, const Stateful& stateful = {});
 
@@ -32,12 +33,14 @@ class Values {
   std::span<const double> operator[](NodeId id) const;
 
  private:
-  void evaluate(std::size_t end, std::span<const double> inputs, const Stateful& stateful);
+  void evaluate(std::size_t first, std::size_t end, double* table, std::span<const double> inputs,
+                const Stateful& stateful) const;
 
   const Graph& graph_;
   const Plan& plan_;
   std::vector<Word> records_;
   std::vector<double> table_;
+  double* results_ = table_.data();
 };
 
 }  // namespace onepass::detail

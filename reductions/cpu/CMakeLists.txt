@@ -1,3 +1,7 @@
-onepass_part(cpu executor.cpp interpreter.cpp loops.cpp recipe.cpp tape.cpp worker.cpp)
+onepass_part(cpu executor.cpp fourier.cpp interpreter.cpp loops.cpp recipe.cpp tape.cpp worker.cpp)
 onepass_layer(onepass_part_cpu SEES base accumulators compiler SHARES executor.hpp)
 target_link_libraries(onepass_part_cpu PRIVATE OpenMP::OpenMP_CXX)
+if(ONEPASS_FFTW AND ONEPASS_FFTW_HEADERS)
+  target_compile_definitions(onepass_part_cpu PRIVATE ONEPASS_HAS_FFTW)
+  target_include_directories(onepass_part_cpu SYSTEM PRIVATE ${ONEPASS_FFTW_HEADERS})
+endif()

@@ -114,10 +114,6 @@ void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) c
     const int source = step.operands[which];
     return source < 0 ? nullptr : values_[source] + row * run_.length;
   };
-  const auto key = [&](int which, int i) -> std::int64_t {
-    if (step.operands[which] < 0) return 0;
-    return entry_of(static_cast<Word>(operand(which)[i]), step.keys[which], step.margins[which]);
-  };
   const auto index = [&] {
     const int axis = step.source;
     return run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0);
@@ -137,11 +133,15 @@ void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) c
                   out);
       return;
     }
-    case Instruction::Kind::lookup:
+    case Instruction::Kind::entry:
+      return loops::find_entries(step.entries, step.wraps, n, operand(0), operand(1), out);
+    case Instruction::Kind::lookup: {
+      const double* entry = operand(0);
       for (int i = 0; i < n; ++i) {
-        out[i] = table_[step.start + key(0, i) * (step.keys[1] + 2 * step.margins[1]) + key(1, i)];
+        out[i] = table_[step.start + (entry == nullptr ? 0 : static_cast<int>(entry[i]))];
       }
       return;
+    }
     default:
       *out = step.value;
   }

@@ -57,6 +57,17 @@ ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values
   }
 }
 
+ONEPASS_SIMD_CLONES void find_entries(const Entries& entries, bool wraps, int n, const double* keys,
+                                      const double* earlier, double* __restrict out) {
+  for (int i = 0; wraps && i < n; ++i) {
+    out[i] =
+        static_cast<double>(entry_of(static_cast<Word>(keys[i]), entries.count, entries.first));
+  }
+  for (int i = 0; !wraps && i < n; ++i) out[i] = keys[i];
+  const auto all = static_cast<double>(entries.all);
+  for (int i = 0; earlier != nullptr && i < n; ++i) out[i] += earlier[i] * all;
+}
+
 ONEPASS_SIMD_CLONES void load(Spaced row, Spaced rows, const void* data, Type type, double* out) {
   if (type == Type::float64) move_rows(row, rows, static_cast<const double*>(data), out);
   if (type == Type::float32) move_rows(row, rows, static_cast<const float*>(data), out);

@@ -13,6 +13,9 @@ namespace onepass::detail::loops {
 void operate(Op op, int n, const double* a, const double* b, const double* c, double* out);
 
 void find_bins(const Bins& bins, int n, const double* values, double* out);
+/// `earlier` may be null.
+void find_entries(const Entries& entries, bool wraps, int n, const double* keys,
+                  const double* earlier, double* out);
 
 /// So many elements, or rows, that lie `stride` elements apart.
 struct Spaced {

@@ -9,19 +9,15 @@ Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group
     : Recipe(graph, group), key_strides(group.key_strides(graph)) {
   for (const auto& [id, reduction, item] : group.folds) {
     const Accumulator kind = reduction.kind;
-    items.emplace_back(
-        word_of(pass.items, kind, group.first[kind] + item + group.first_entry(graph)),
-        words_of(kind));
+    const Word entry = reduction.entry == no_node ? group.first_entry(graph) : 0;
+    items.emplace_back(word_of(pass.items, kind, group.first[kind] + item + entry), words_of(kind));
   }
   for (const Instruction& instruction : program.code) {
     Step& step = steps.emplace_back(Step{instruction});
-    if (step.kind != Instruction::Kind::lookup) continue;
-    const Keys& keys = graph[step.source].keys;
-    step.start = table.starts.at(step.source);
-    for (const int i : {0, 1}) {
-      step.margins[i] = std::ranges::max(graph.margins({keys[i], no_node}));
-      step.keys[i] = graph.width({keys[i], no_node}) - 2 * step.margins[i];
-    }
+    if (step.kind == Instruction::Kind::lookup) step.start = table.starts.at(step.source);
+    if (step.kind != Instruction::Kind::entry) continue;
+    step.entries = graph.entries(step.source);
+    step.wraps = graph.axis_of(step.source) != no_axis;
   }
   for (std::size_t pair = 0; pair < program.roots.size() / 2; ++pair) {
     const std::size_t ready = std::max(program.roots[2 * pair], program.roots[2 * pair + 1]) + 1;

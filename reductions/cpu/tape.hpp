@@ -20,10 +20,9 @@ struct Turn {
 struct Tape : Recipe {
   struct Step : Instruction {
     std::size_t buffer = 0;
-    /// Of a lookup: where its entries start in the table, and what entry_of() takes for each key.
-    int start = 0;
-    std::array<std::int64_t, 2> keys{1, 1};
-    std::array<std::int64_t, 2> margins{};
+    int start = 0;    ///< Of a lookup's entries in the table.
+    Entries entries;  ///< Of an entry's key.
+    bool wraps = false;
     bool leads = false;  ///< Among the loads of its field, so that it is the one to miss the cache.
     bool stored =
         false;  ///< So it cannot be used where it lies, which another store may overwrite.
@@ -38,7 +37,8 @@ struct Tape : Recipe {
 
   std::vector<Step> steps;
   std::vector<Turn> turns;  ///< Stores come last.
-  /// For each fold: where the item of plane 0 lies in the record, and how long each is.
+  /// For each fold: where the item of plane 0, or a scattered fold's first, lies in the record, and
+  /// how long each is.
   std::vector<std::pair<Word, int>> items;
   Index3 key_strides;
   std::size_t buffers = 0;

@@ -32,9 +32,10 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   if (box.size() == 0) return;
   level_ = blocks_->level(block);
   std::array<int, 3> axes = axes_by_stride(*blocks_, block, group_->leading_field());
-  // A row has one key. Strided loads cost less than a merge for each cell.
+  // A row has one key, unless all is scattered. Strided loads cost less than a merge for each cell.
   const auto free = std::ranges::find(axes, 0, [&](int axis) { return tape_->key_strides[axis]; });
-  std::rotate(axes.begin(), free, free + 1);
+  if (!group_->folds.empty() && group_->folds[0].reduction.entry == no_node)
+    std::rotate(axes.begin(), free, free + 1);
   const auto [along, middle, outer] = axes;
   const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
   const std::int64_t rows = std::max<std::int64_t>(run_length / box.cells[along], 1);
@@ -100,15 +101,14 @@ void Worker::take_turns(const Run& run) {
     const Fold& fold = group_->folds[turn.pair];
     const Accumulator kind = fold.reduction.kind;
     const auto [first_word, words] = tape_->items[turn.pair];
-    Word* item = &record_[first_word + entry * words];
     if (fold.reduction.entry != no_node) {
-      loops::scatter(kind, item, run.size(), cells.values, cells.second);
+      loops::scatter(kind, &record_[first_word], run.size(), cells.values, cells.second);
       continue;
     }
     cells.negated = tape_->negated[turn.pair];
     cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
     cells.division = interpreter_.take_division(turn.division);
-    loops::add(kind, item, cells);
+    loops::add(kind, &record_[first_word + entry * words], cells);
     for (int row = 1; by_rows && row < run.rows; ++row) {
       cells.values += cells.count;
       if (cells.second != nullptr) cells.second += cells.count;

@@ -14,8 +14,10 @@ namespace {
 
 // NOLINTBEGIN(readability-named-parameter,performance-unnecessary-value-param)
 std::unique_ptr<Executor> make_cuda_executor(const Graph&, const Plan&, Target) { refuse(); }
+std::unique_ptr<Fourier> make_cuda_fourier(const Planes&) { refuse(); }
 Buffer gpu_buffer(std::size_t, Memory, bool) { refuse(); }
-Buffer copy_to_gpu(std::span<const double>) { refuse(); }
+Buffer copy_to_gpu(std::span<const std::byte>) { refuse(); }
+void queue_copy(void*, const void*, std::size_t, void*) { refuse(); }
 void check_reachable(const void*, const char*, const char* user) { refuse(user); }
 void wait_for_stream(void*) { refuse(); }
 // NOLINTEND(readability-named-parameter,performance-unnecessary-value-param)

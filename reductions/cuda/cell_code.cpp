@@ -17,7 +17,9 @@ bool is_load(const Instruction& instruction) { return instruction.kind == Instru
 
 const char* type_of(const Instruction& instruction) {
   if (instruction.kind == Instruction::Kind::cell_index) return "Word";
-  return instruction.kind == Instruction::Kind::bin ? "int" : "double";
+  const bool whole =
+      instruction.kind == Instruction::Kind::bin || instruction.kind == Instruction::Kind::entry;
+  return whole ? "int" : "double";
 }
 
 }  // namespace
@@ -78,18 +80,19 @@ std::string CellCode::bind(int value, const char* type, const char* fetch) {
 }
 
 std::string CellCode::lookup(const Instruction& instruction) {
-  const Graph& graph = context_.graph;
   const int start = context_.table.starts.at(instruction.source);
-  const Keys& keys = graph[instruction.source].keys;
-  if (keys == no_keys) return bind(start, "const double", "*context.entries");
-  std::string entry = bind(start, "const double*", "context.entries");
-  for (int i = 0; i < 2 && keys[i] != no_node; ++i) {
-    const std::int64_t margin = std::ranges::max(graph.margins({keys[i], no_node}));
-    entry += fmt::format(" + entry_of(v{}, {}, {}) * {}", instruction.operands[i],
-                         graph.width({keys[i], no_node}) - 2 * margin, margin,
-                         graph.width({i == 0 ? keys[1] : no_node, no_node}));
-  }
-  return "__ldg(" + entry + ")";
+  if (instruction.operands[0] < 0) return bind(start, "const double", "*context.entries");
+  return fmt::format("__ldg({} + v{})", bind(start, "const double*", "context.entries"),
+                     instruction.operands[0]);
+}
+
+std::string CellCode::entry(const Instruction& instruction) const {
+  const auto [first, count, all] = context_.graph.entries(instruction.source);
+  const auto [key, earlier, none] = instruction.operands;
+  const std::string own = context_.graph.axis_of(instruction.source) == no_axis
+                              ? fmt::format("int(v{})", key)
+                              : fmt::format("int(entry_of(v{}, {}, {}))", key, count, first);
+  return earlier < 0 ? own : fmt::format("v{} * {} + {}", earlier, all, own);
 }
 
 std::string CellCode::bin(const Instruction& instruction) {
@@ -125,6 +128,8 @@ std::string CellCode::expression(const Instruction& instruction) {
       return fmt::format("cell.staged({}, {})", source, fmt::join(instruction.offset, ", "));
     case Kind::lookup:
       return lookup(instruction);
+    case Kind::entry:
+      return entry(instruction);
     case Kind::bin:
       return bin(instruction);
     case Kind::arithmetic:

@@ -49,6 +49,7 @@ class CellCode {
   std::string constant(double value);
   std::string bind(int value, const char* type, const char* fetch);
   std::string lookup(const Instruction& instruction);
+  [[nodiscard]] std::string entry(const Instruction& instruction) const;
   std::string bin(const Instruction& instruction);
   std::string expression(const Instruction& instruction);
   void write(int instruction);

@@ -25,10 +25,13 @@ class CudaExecutor final : public Executor {
     has_inputs_ = std::any_of(table.formulas.data(), table.formulas.data() + table.before[1],
                               [](const Formula& formula) { return formula.form == Form::input; });
     const std::size_t last = plan.passes.size() - 1;
-    table_.device = buffer(table.known_before(last) * sizeof(double), Memory::device);
+    table_.device =
+        buffer(table.known_before(evaluates() ? last + 1 : last) * sizeof(double), Memory::device);
     reserve_staging(table_, table.known_before(feeds() ? 0 : last) * sizeof(double));
-    if (feeds()) records_ = buffer(plan.passes[last].first_word * sizeof(Word), Memory::device);
-    host_records_ = buffer(plan.record_words * sizeof(Word) * tuning::queue_depth, Memory::host);
+    const Word kept = evaluates() ? plan.record_words : feeds() ? plan.passes[last].first_word : 0;
+    records_ = buffer(kept * sizeof(Word), Memory::device);
+    slot_words_ = !evaluates() ? plan.record_words : plan.has_results ? table.size : 0;
+    for_host_ = buffer(slot_words_ * sizeof(Word) * tuning::queue_depth, Memory::host);
   }
 
   CudaExecutor(const CudaExecutor&) = delete;
@@ -41,6 +44,7 @@ class CudaExecutor final : public Executor {
   std::string compile(std::size_t pass) override { return ready(pass, {}).binary(); }
   void load(std::size_t pass, const std::string& binary) override { ready(pass, binary); }
   [[nodiscard]] bool feeds() const override { return target_.alone; }
+  [[nodiscard]] bool evaluates() const override { return feeds() && plan_.table.bulky; }
 
   void begin(int slot, void* stream) override {
     if (current_gpu() != gpu_) throw InputError("the current GPU must stay that of the first run");
@@ -63,33 +67,43 @@ class CudaExecutor final : public Executor {
     const Pass& pass = plan_.passes[number];
     if (pass.groups.empty()) return;
     Launcher& launcher = ready(number, {});
-    if (view_version_ != blocks.view_version) send_views(blocks);
+    Views& views = views_[pass.transformed == 0 ? 0 : 1 + number];
+    if (views.version != blocks.view_version) send_views(blocks, views);
     if (number == 0 ? has_inputs_ || last_event_ == nullptr : !feeds()) send_table(number, inputs);
     Arguments& arguments = launcher.arguments;
-    arguments.views = reinterpret_cast<const FieldView*>(views_.device.get());
+    arguments.views = reinterpret_cast<const FieldView*>(views.memory.device.get());
     arguments.table = reinterpret_cast<double*>(table_.device.get());
-    Word* on_host = plan_.has_results || !launcher.feeds() ? host_records(slot_) : nullptr;
-    if (on_host != nullptr) std::fill_n(on_host + pass.first_word, pass.words, pending);
-    arguments.host_records = on_host;
-    arguments.records = launcher.feeds() ? reinterpret_cast<Word*>(records_.get()) : on_host;
+    auto* kept = reinterpret_cast<Word*>(records_.get());
+    if (launcher.epilogue) {
+      arguments.records = evaluates() ? kept : for_host<Word>(slot_);
+      launcher.epilogue->host_table = for_host<double>(slot_);
+    } else {
+      Word* on_host = plan_.has_results || !launcher.feeds() ? for_host<Word>(slot_) : nullptr;
+      if (on_host != nullptr) std::fill_n(on_host + pass.first_word, pass.words, pending);
+      arguments.host_records = on_host;
+      arguments.records = launcher.feeds() ? kept : on_host;
+    }
     launcher.launch(blocks, host_views_, stream_);
   }
 
   bool collect(std::size_t pass, int slot, bool wait, std::span<Word> into) override {
-    if (into.empty()) return true;
-    Word* record = host_records(slot) + plan_.passes[pass].first_word;
+    if (evaluates() ? pass + 1 < plan_.passes.size() : into.empty()) return true;
+    Word* record = for_host<Word>(slot) + (evaluates() ? 0 : plan_.passes[pass].first_word);
     const auto is_pending = [](Word& word) {
       return std::atomic_ref(word).load(std::memory_order_acquire) == pending;
     };
-    // The record is complete some microseconds before the event says so.
-    for (unsigned look = 1; std::any_of(record, record + into.size(), is_pending); ++look) {
-      if (wait && look % tuning::looks_between_queries != 0) continue;
+    // A short record is complete some microseconds before the event says so.
+    const bool bulky = plan_.table.bulky;
+    for (unsigned look = 1; bulky || std::any_of(record, record + into.size(), is_pending);
+         ++look) {
+      if (wait && !bulky && look % tuning::looks_between_queries != 0) continue;
       const cudaError_t status = cudaEventQuery(events_[slot].get());
       if (status == cudaErrorNotReady && wait) continue;
       if (status == cudaErrorNotReady) return false;
       check_cuda(status);
       break;
     }
+    if (evaluates()) values.adopt(for_host<double>(slot));
     std::copy_n(record, into.size(), into.begin());
     busy_[slot] = false;
     return true;
@@ -104,12 +118,19 @@ class CudaExecutor final : public Executor {
     std::size_t slot_bytes = 0;
   };
 
+  struct Views {
+    Changing memory;
+    std::uint64_t version = 0;
+  };
+
   [[nodiscard]] Buffer buffer(std::size_t bytes, Memory memory) const {
     return bytes == 0 ? nullptr : gpu_buffer(bytes, memory, target_.flat);
   }
 
-  Word* host_records(int slot) {
-    return reinterpret_cast<Word*>(host_records_.get()) + slot * plan_.record_words;
+  /// A slot's records or, if this evaluates them, its table.
+  template <class T>
+  T* for_host(int slot) {
+    return reinterpret_cast<T*>(for_host_.get()) + slot * slot_words_;
   }
 
   void reserve_staging(Changing& changing, std::size_t bytes) const {
@@ -133,7 +154,7 @@ class CudaExecutor final : public Executor {
     return *launchers_[pass];
   }
 
-  void send_views(const Blocks& blocks) {
+  void send_views(const Blocks& blocks, Views& views) {
     host_views_.clear();
     for (std::size_t block = 0; block < blocks.boxes.size(); ++block) {
       for (const std::vector<View>& field : blocks.fields) {
@@ -145,12 +166,12 @@ class CudaExecutor final : public Executor {
       }
     }
     const std::size_t bytes = target_.flat ? 0 : std::span(host_views_).size_bytes();
-    if (bytes > views_.slot_bytes) {
-      views_.device = buffer(bytes, Memory::device);
-      reserve_staging(views_, bytes);
+    if (bytes > views.memory.slot_bytes) {
+      views.memory.device = buffer(bytes, Memory::device);
+      reserve_staging(views.memory, bytes);
     }
-    send(views_, 0, host_views_.data(), bytes);
-    view_version_ = blocks.view_version;
+    send(views.memory, 0, host_views_.data(), bytes);
+    views.version = blocks.view_version;
   }
 
   void send_table(std::size_t pass, std::span<const double> inputs) {
@@ -167,12 +188,13 @@ class CudaExecutor final : public Executor {
   bool has_inputs_ = false;
   std::vector<std::optional<Launcher>> launchers_{plan_.passes.size()};
 
-  std::uint64_t view_version_ = 0;
   std::vector<FieldView> host_views_;
-  Changing views_;
+  /// Those of the cells, and then for each pass those that it has if it serves a spectrum.
+  std::vector<Views> views_{1 + plan_.passes.size()};
   Changing table_;
   Buffer records_;
-  Buffer host_records_;
+  Buffer for_host_;
+  Word slot_words_ = 0;
 
   int slot_ = 0;
   cudaStream_t stream_ = nullptr;
@@ -186,6 +208,7 @@ class CudaExecutor final : public Executor {
 
 std::unique_ptr<Executor> make_cuda_executor(const Graph& graph, const Plan& plan, Target target) {
   require_gpu("the cuda back end");
+  target.alone &= !plan.table.needs_host;
   return std::make_unique<CudaExecutor>(graph, plan, std::move(target));
 }
 

@@ -2,11 +2,14 @@
 // What the layers above use of CUDA. In a build without it, these throw Error.
 
 #include "reductions/compiler/executor.hpp"
+#include "reductions/compiler/fourier.hpp"
 
 namespace onepass::detail {
 
 /// For the current GPU.
 std::unique_ptr<Executor> make_cuda_executor(const Graph& graph, const Plan& plan, Target target);
+/// Loads cuFFT. Throws Error if it cannot.
+std::unique_ptr<Fourier> make_cuda_fourier(const Planes& shape);
 
 using Buffer = std::shared_ptr<char>;
 
@@ -14,7 +17,9 @@ using Buffer = std::shared_ptr<char>;
 /// the next caller once it is let go, so no work on it may be left.
 Buffer gpu_buffer(std::size_t bytes, Memory memory, bool recycled = false);
 
-Buffer copy_to_gpu(std::span<const double> values);
+Buffer copy_to_gpu(std::span<const std::byte> bytes);
+/// Between device memory and pinned memory, either way.
+void queue_copy(void* to, const void* from, std::size_t bytes, void* stream);
 
 /// Throws InputError unless there is a GPU that can reach the memory. `user` needs the GPU.
 void check_reachable(const void* pointer, const char* what, const char* user);

@@ -18,11 +18,12 @@ class GroupWriter {
       if (fold.reduction.entry == no_node) {
         ++banks_[fold.reduction.kind];
         ++in_registers_;
-      } else if (fold.reduction.kind == Accumulator::Count) {
-        counts_ += graph_.width(fold.reduction.keys);
+      } else {
+        tallies_.emplace_back(&fold, TallySize(graph_, fold.reduction));
       }
     }
-    if (counts_ > tuning::shared_counts) counts_ = 0;
+    while (copies_ < tuning::most_tally_copies && tally_bytes(2 * copies_) <= tuning::tally_bytes)
+      copies_ *= 2;
   }
 
   GroupCode write(int shared_limit) {
@@ -48,23 +49,36 @@ class GroupWriter {
         std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read);
     code_.shared_bytes = shared_bytes(ring_, copy_slots_);
     const Index3 keys = group_.key_strides(graph_);
+    const bool pauses =
+        std::ranges::any_of(tallies_, [](auto& tally) { return tally.second.tagged; });
     code_.body = fmt::format(
-        "  static constexpr int fields = {}, reads = {}, batch = {}, counts = {};\n"
-        "  static constexpr bool reduces = {}, refined = {};\n"
+        "  static constexpr int fields = {}, reads = {}, batch = {};\n"
+        "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
         "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
         "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
-        "  static constexpr SharedLayout layout = shared_layout(fields, {}, counts, {}, {});\n"
-        "{}{}{}",
-        fields_, reads, code_.batch, counts_, !group_.folds.empty(), graph_.mesh().refined(),
+        "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
+        "{}{}{}{}",
+        fields_, reads, code_.batch, !group_.folds.empty(), graph_.mesh().refined(), pauses,
         staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
-        group_.first_entry(graph_), in_registers_, ring_, copy_slots_, code_.bindings.members,
-        banks(), functions);
+        group_.first_entry(graph_), in_registers_, tally_bytes(copies_), ring_, copy_slots_,
+        code_.bindings.members, banks(), tallies(), functions);
     return std::move(code_);
   }
 
  private:
   [[nodiscard]] int shared_bytes(int ring, int copy_slots) const {
-    return shared_layout(fields_, in_registers_, static_cast<int>(counts_), ring, copy_slots).end;
+    return shared_layout(fields_, in_registers_, tally_bytes(copies_), ring, copy_slots).end;
+  }
+
+  /// The hardware merges a warp's increments of one count by itself.
+  static int copies_for(const Fold& fold, int copies) {
+    return fold.reduction.kind == Accumulator::Sum ? copies : 1;
+  }
+
+  [[nodiscard]] int tally_bytes(int copies) const {
+    int bytes = 0;
+    for (const auto& [fold, size] : tallies_) bytes += size.bytes(copies_for(*fold, copies));
+    return bytes;
   }
 
   /// If it does, `program` comes to read the tile, and the functions that fill it are returned.
@@ -112,15 +126,22 @@ class GroupWriter {
     return members + "  ONEPASS_INLINE void each_bank(auto visit) {" + visits + " }\n";
   }
 
-  [[nodiscard]] std::string scatter(const Fold& fold, int value, int entry) const {
-    const Accumulator kind = fold.reduction.kind;
-    if (kind == Accumulator::Count && counts_ > 0) {
-      return fmt::format(
-          "    if (holds(v{})) atomicAdd(shared_counts<Self>() + {} + int(v{}), 1);\n", value,
-          fold.item - (group_.count[kind] - counts_), entry);
+  [[nodiscard]] std::string tallies() const {
+    std::string members;
+    std::string visits;
+    int offset = 0;
+    for (const auto& [fold, size] : tallies_) {
+      const int copies = copies_for(*fold, copies_);
+      const std::ptrdiff_t number = fold - group_.folds.data();
+      members +=
+          fmt::format("  Tally<{}, {}, {}, {}, {}, layout.tallies + {}> tally{};\n",
+                      type_name(fold->reduction.kind), fold->item,
+                      graph_.width(fold->reduction.keys), size.slots, copies, offset, number);
+      visits += fmt::format(" visit(tally{});", number);
+      offset += size.bytes(copies);
     }
-    return fmt::format("    scatter<{}>(context, {} + Word(v{}), v{});\n", type_name(kind),
-                       fold.item, entry, value);
+    return members + "  bool missed;\n  ONEPASS_INLINE void each_tally(auto visit) {" + visits +
+           " }\n";
   }
 
   std::string fold_function(const Program& program) {
@@ -141,7 +162,8 @@ class GroupWriter {
       const Accumulator kind = fold.reduction.kind;
       cell.write_through(std::max(value, second));
       if (fold.reduction.entry != no_node) {
-        cell.text += scatter(fold, value, second);
+        cell.text += fmt::format("    missed |= !tally{}.add(context, v{}, v{});\n",
+                                 &fold - group_.folds.data(), second, value);
         continue;
       }
       std::vector<int>& values = waiting[kind];
@@ -174,7 +196,8 @@ class GroupWriter {
   GroupCode code_;
   std::map<Accumulator, int> banks_;
   int in_registers_ = 0;
-  Word counts_ = 0;  ///< In shared memory.
+  std::vector<std::pair<const Fold*, TallySize>> tallies_;
+  int copies_ = 1;
   int fields_ = 0;
   std::size_t staged_ = 0;
   int ring_ = 0;

@@ -31,6 +31,7 @@ Launcher::Launcher(const Graph& graph, const Plan& plan, std::size_t pass, const
   arguments.words = pass_.words;
   arguments.formula_count = static_cast<int>(source_.formulas.size());
   for (const Group& group : pass_.groups) arguments.reducing_groups += group.folds.empty() ? 0 : 1;
+  if (plan.table.bulky) epilogue.emplace(plan, pass, target.alone);
 }
 
 void Launcher::launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream) {
@@ -40,6 +41,7 @@ void Launcher::launch(const Blocks& blocks, std::span<const FieldView> views, cu
   void* parameter = &arguments;
   check_cuda(cudaLaunchKernel(module_->kernel, thread_blocks_, block_threads, &parameter,
                               source_.shared_bytes, stream));
+  if (epilogue) epilogue->launch(arguments, stream);
 }
 
 void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,

@@ -1,6 +1,9 @@
 #pragma once
 // One pass on the GPU: its kernel, and the tables that share out its work.
 
+#include <optional>
+
+#include "reductions/cuda/epilogue.hpp"
 #include "reductions/cuda/executor.hpp"
 #include "reductions/cuda/module.hpp"
 #include "reductions/cuda/schedule.hpp"
@@ -19,6 +22,8 @@ class Launcher {
 
   /// The caller sets those that belong to the whole plan: views, table and records.
   ArgumentsWithTables arguments{};
+  /// Of a bulky plan. The caller sets its host_table.
+  std::optional<Epilogue> epilogue;
 
  private:
   void lay_out(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);

@@ -27,11 +27,16 @@ Buffer gpu_buffer(std::size_t bytes, Memory memory, bool recycled) {
           }};
 }
 
-Buffer copy_to_gpu(std::span<const double> values) {
-  Buffer buffer = gpu_buffer(values.size_bytes(), Memory::device);
-  check_cuda(cudaMemcpy(buffer.get(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice));
+Buffer copy_to_gpu(std::span<const std::byte> bytes) {
+  Buffer buffer = gpu_buffer(bytes.size(), Memory::device);
+  check_cuda(cudaMemcpy(buffer.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice));
   wait_for_stream(nullptr);  // A small copy may still be on its way, unseen by other streams.
   return buffer;
+}
+
+void queue_copy(void* to, const void* from, std::size_t bytes, void* stream) {
+  check_cuda(
+      cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(stream)));
 }
 
 void check_reachable(const void* pointer, const char* what, const char* user) {

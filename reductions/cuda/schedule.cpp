@@ -46,7 +46,8 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, const Inde
           score *= static_cast<double>(cells[axis]) / static_cast<double>(covered);
           merges &= keyed[axis] == 0 || brick.threads[axis] == 1;
         }
-        if (!merges) score *= tuning::unmerged_speed;
+        const bool warps_merge = keyed[near] == 0 && along >= warp_threads;
+        if (!merges) score *= warps_merge ? tuning::warp_merged_speed : tuning::unmerged_speed;
         if (score > best_score) {
           best_score = score;
           best = brick;

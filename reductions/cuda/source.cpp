@@ -56,7 +56,8 @@ KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t numb
   for (const Group& group : pass.groups) codes.push_back(write_group(context, group, shared_limit));
 
   KernelSource source{.constants = std::move(context.edges)};
-  source.feeds = target.alone && pass.words > 0 && number + 1 < plan.passes.size();
+  source.feeds =
+      target.alone && !plan.table.bulky && pass.words > 0 && number + 1 < plan.passes.size();
   if (source.feeds) {
     const Formula* all = plan.table.formulas.data();
     source.formulas = {all + plan.table.before[number + 1], all + plan.table.before[number + 2]};
@@ -99,7 +100,7 @@ KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t numb
       least_blocks(pass, source), kernel_name,
       source.tables_in_parameters ? "ArgumentsWithTables" : "Arguments",
       source.tables_in_parameters ? "bytes" : "tables", target.flat, cases,
-      finish_call(pass, source.feeds));
+      plan.table.bulky ? "" : finish_call(pass, source.feeds));
   return source;
 }
 

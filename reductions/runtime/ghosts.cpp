@@ -236,8 +236,9 @@ void Ghosts::extrapolate(const Field& field, int axis) {
               (at - coordinate(source(k))) / (coordinate(source(j)) - coordinate(source(k)));
       }
     }
-    const Buffer& table = memory_.emplace_back(
-        backend_ == Backend::cuda ? copy_to_gpu(weights) : allocate(weights.size(), Memory::host));
+    const Buffer& table = memory_.emplace_back(backend_ == Backend::cuda
+                                                   ? copy_to_gpu(std::as_bytes(std::span(weights)))
+                                                   : allocate(weights.size(), Memory::host));
     if (backend_ != Backend::cuda)
       std::ranges::copy(weights, reinterpret_cast<double*>(table.get()));
 

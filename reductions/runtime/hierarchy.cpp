@@ -209,8 +209,9 @@ void check_whole(const Mesh& mesh, std::vector<std::int64_t> cells) {
 }  // namespace
 
 Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::span<const OwnedBlock> own,
-                  bool numbered) {
-  Hierarchy hierarchy{gather(comm, own, mesh.refined() || mesh.geometry.make_ghosts)};
+                  bool numbered, bool transformed) {
+  Hierarchy hierarchy{
+      gather(comm, own, mesh.refined() || mesh.geometry.make_ghosts || transformed)};
   together(comm.get(), [&] {
     if (comm.rank() == 0) check_blocks(mesh, hierarchy.all, numbered);
   });

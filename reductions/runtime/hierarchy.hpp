@@ -16,7 +16,8 @@ struct OwnedBlock {
 };
 
 struct Hierarchy {
-  /// By rank. A rank other than 0 has them only if there are levels, or ghost cells to make.
+  /// By rank. A rank other than 0 has them only if there are levels, ghost cells to make or
+  /// spectra.
   std::vector<OwnedBlock> all;
   /// The parts of this rank's blocks that nothing finer covers, and the block that each is of.
   std::vector<Box> pieces;
@@ -25,8 +26,8 @@ struct Hierarchy {
 
 /// Collective. Throws InputError if blocks overlap on a level, leave the grid, do not align with
 /// the coarser cells, or leave gaps in a grid that is not partial. `numbered` is whether every cell
-/// needs a number.
+/// needs a number, and `transformed` whether there are spectra.
 Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::span<const OwnedBlock> own,
-                  bool numbered);
+                  bool numbered, bool transformed);
 
 }  // namespace onepass::detail

@@ -13,12 +13,19 @@ bool needs_gpu(const Plan& plan, Backend backend) {
   return backend == Backend::cuda && !plan.passes[0].groups.empty();
 }
 
+Target with_scratch(Target target, const Graph& graph) {
+  target.types.resize(std::max<std::size_t>(target.types.size(), graph.scratch_field + 1),
+                      Type::float64);
+  return target;
+}
+
 }  // namespace
 
 Job::Job(const Graph& graph, Plan planned, Backend backend, const Target& target)
     : plan(std::move(planned)),
-      executor(needs_gpu(plan, backend) ? make_cuda_executor(graph, plan, target)
-                                        : make_cpu_executor(graph, plan)),
+      executor(needs_gpu(plan, backend)
+                   ? make_cuda_executor(graph, plan, with_scratch(target, graph))
+                   : make_cpu_executor(graph, plan)),
       compiles_(needs_gpu(plan, backend)) {
   for (const NodeId id : plan.table.nodes) {
     if (graph[id].form == Form::input) inputs_read_.push_back(graph[id].index);

@@ -18,7 +18,8 @@ Pipeline::Pipeline(const Communicator& comm, Word padding, Deliver deliver)
 
 void Pipeline::admit(const Job& job) {
   for (const Pass& pass : job.plan.passes)
-    all_reduce_.reserve(pass.words, &pass == job.plan.passes.data());
+    all_reduce_.reserve(job.executor->evaluates() ? 0 : pass.words,
+                        &pass == job.plan.passes.data());
 }
 
 int Pipeline::next_slot() {
@@ -48,7 +49,16 @@ void Pipeline::submit(Job& job, const Sample& sample) {
       const Trace trace("onepass: launch");
       executor.begin(entry.job_slot, sample.stream);
       for (std::size_t pass = first; pass < first + at_once; ++pass) {
-        executor.launch(pass, sample.blocks, sample.inputs);
+        const Pass* all = job.plan.passes.data();
+        if (pass > 0 && all[pass - 1].argument >= 0)
+          sample.spectra->transform(all[pass - 1], sample.stream);
+        if (all[pass].transformed == 0) {
+          executor.launch(pass, sample.blocks, sample.inputs);
+        } else {
+          executor.launch(pass, sample.spectra->enter(all[pass], sample.blocks, sample.stream),
+                          sample.inputs);
+          sample.spectra->leave(all[pass], sample.stream);
+        }
       }
       executor.end();
     });
@@ -65,7 +75,8 @@ bool Pipeline::advance(bool wait) {
   const auto slot = static_cast<int>(delivered_ % tuning::queue_depth);
   Entry& entry = entries_[slot];
   const Pass* pass = entry.job == nullptr ? nullptr : &entry.job->plan.passes[entry.reduced];
-  const std::span<Word> record = all_reduce_.record(pass == nullptr ? 0 : pass->words);
+  const bool sends = pass != nullptr && !entry.job->executor->evaluates();
+  const std::span<Word> record = all_reduce_.record(sends ? pass->words : 0);
   if (!all_reduce_.active()) {
     bool arrived = true;
     attempt([&] {
@@ -74,7 +85,7 @@ bool Pipeline::advance(bool wait) {
     });
     if (!arrived) return false;
     const Trace trace("onepass: start all-reduce");
-    all_reduce_.start(pass == nullptr ? PerKind{} : pass->items, entry.reduced == 0, entry.stamp,
+    all_reduce_.start(sends ? pass->items : PerKind{}, entry.reduced == 0, entry.stamp,
                       {failure_ != nullptr, entry.waits});
   }
   if (!all_reduce_.test(wait)) return false;

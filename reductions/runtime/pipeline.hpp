@@ -7,6 +7,7 @@
 
 #include "reductions/runtime/all_reduce.hpp"
 #include "reductions/runtime/job.hpp"
+#include "reductions/runtime/spectra.hpp"
 
 namespace onepass::detail {
 
@@ -16,7 +17,8 @@ struct Sample {
   std::span<const double> inputs;
   void* stream;
   Stamp stamp;
-  bool waits = false;  ///< The caller is about to drain the pipeline.
+  bool waits = false;          ///< The caller is about to drain the pipeline.
+  Spectra* spectra = nullptr;  ///< For a job that takes any.
 };
 
 /// Ranks notice at different moments that a sample is complete, so a failure on one is never thrown

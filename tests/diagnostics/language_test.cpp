@@ -57,7 +57,6 @@ TEST(Language, FaultsAreNamed) {
       {"histogram(x, bins=4, min=0, max=1, log=true)", "needs min above 0"},
       {"histogram(x, bins=1e9, min=0, max=1)", "from 1 to 65536"},
       {"histogram(x, bins=4, min=0, max=max(x))", "max= must be a constant"},
-      {"histogram(x, bins=4, min=0, max=1) + 1", "cannot be part of an expression"},
       {"probe(x, x=1.5, y=0, z=0)", "outside the domain"},
       {"probe(x, x=0)", "it needs y="},
       {"sum(rate(mean(x)))", "cannot stand inside a reduction"},

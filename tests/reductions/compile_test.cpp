@@ -5,6 +5,7 @@
 
 #include "diagnostics/definitions.hpp"
 #include "reductions/cuda/compile.hpp"
+#include "reductions/cuda/epilogue.hpp"
 #include "reductions/cuda/schedule.hpp"
 #include "tests/support/scene.hpp"
 
@@ -31,7 +32,8 @@ struct Planned {
   }
 
   [[nodiscard]] KernelSource source(std::size_t pass = 0) const {
-    const Target target{{Type::float64, Type::float32, Type::int32}, true};
+    const Target target{{Type::float64, Type::float32, Type::int32, Type::float64, Type::float64},
+                        true};
     return write_source(definitions.graph(), plan, pass, target, 100000);
   }
 
@@ -61,6 +63,19 @@ TEST(Kernels, EveryFeatureCompiles) {
       EXPECT_THAT(compile(text, architecture), testing::StartsWith("\177ELF"));
     }
   }
+}
+
+TEST(Kernels, KeyedResultsAndTheirEpilogueCompile) {
+  const std::string key = "bin(a, bins=900, min=0, max=1)";
+  const Planned planned(
+      {"mean(b, by=" + key + ")", "min(b, by=(" + key + ", y))", "sum(b, by=(z, y))",
+       "histogram(ddx(a), b, bins=8, min=0, max=1, weight=m)", "median(a)", "spectrum(a, by=y)"});
+  ASSERT_TRUE(planned.plan.table.bulky);
+  // A spectrum's two passes come first, and a quantile's last has the most in it.
+  for (const std::size_t pass : {0, 1, 2, 7})
+    EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
+  for (const int architecture : {75, 90})
+    EXPECT_FALSE(compile(epilogue_source, architecture).empty());
 }
 
 TEST(Kernels, RealGridsCompile) {

@@ -50,7 +50,7 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
     std::vector<test::Values> members(graph.width(*result));
     test::tabulate(grid, [&](const Index3& cell) {
       const std::array<std::int64_t, 5> key{cell[0], cell[1], cell[2], bin_of(value(cell)), 0};
-      const std::int64_t entries = graph.width({keys[mix.second], no_node});
+      const std::int64_t entries = graph.width(Keys{keys[mix.second]});
       return members[key[mix.first] * entries + key[mix.second]].emplace_back(value(cell));
     });
     std::array<test::Values, 3> expected;

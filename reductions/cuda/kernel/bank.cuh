@@ -1,6 +1,6 @@
 #pragma once
-// How a thread's values reach the open items of its group: through registers while its key stays
-// the same, or else cell by cell.
+// How a thread's values reach the open items of its group while its key stays the same: through
+// registers.
 
 #include "reductions/cuda/kernel/context.cuh"
 
@@ -13,6 +13,13 @@ __device__ __noinline__ void stash_warp_total(Total total, char* stash) {
   if (threadIdx.x % warp_threads == 0) {
     *reinterpret_cast<Total*>(stash + threadIdx.x / warp_threads * stash_bytes) = total;
   }
+}
+
+template <class Kind>
+__device__ __noinline__ void commit_warp_total(typename Kind::Total total, OpenItems open,
+                                               Word item) {
+  total.merge_over_warp();
+  if (threadIdx.x % warp_threads == 0) Kind::commit(total, open, item);
 }
 
 /// N accumulators of one kind in registers, each with `Entries` items. `Before` is how many the
@@ -49,10 +56,13 @@ struct Bank {
     }
   }
 
-  ONEPASS_INLINE void commit_own(const Context& context, Word entry) const {
+  /// With `as_warp`, all lanes have this entry and call it together.
+  ONEPASS_INLINE void commit_own(const Context& context, Word entry, bool as_warp) const {
+    const OpenItems open = context.open<Kind>(context.group());
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      Kind::commit(at[i].total(), context.open<Kind>(context.group()), i * Entries + entry);
+      as_warp ? commit_warp_total<Kind>(at[i].total(), open, i * Entries + entry)
+              : Kind::commit(at[i].total(), open, i * Entries + entry);
     }
   }
 };
@@ -65,19 +75,6 @@ ONEPASS_INLINE void commit_together(Body& body, Word entry) {
   body.each_bank([&](const auto& bank) { bank.stash(stash); });
   __syncthreads();
   body.each_bank([&](const auto& bank) { bank.commit_stash(stash, body.context, entry); });
-}
-
-template <class Kind>
-ONEPASS_INLINE void scatter(const Context& context, Word item, double value) {
-  typename Kind::Thread one;
-  Kind::add(&one, {value}, [] { return Word{0}; });
-  Kind::commit(one.total(), context.open<Kind>(context.group()), item);
-}
-
-/// Scattered counts wait here, if they are few enough.
-template <class Body>
-ONEPASS_INLINE unsigned* shared_counts() {
-  return reinterpret_cast<unsigned*>(shared_memory + Body::layout.counts);
 }
 
 }  // namespace onepass::detail

@@ -1,11 +1,12 @@
 #pragma once
 // A thread block's task from start to end. The generated source adds only the bodies: for each, the
-// per-cell function and the banks of accumulators.
+// per-cell function and the banks and tallies of accumulators.
 
 #include "reductions/cuda/kernel/bank.cuh"
 #include "reductions/cuda/kernel/finish.cuh"
 #include "reductions/cuda/kernel/quick_math.cuh"
 #include "reductions/cuda/kernel/sweep.cuh"
+#include "reductions/cuda/kernel/tally.cuh"
 #include "reductions/cuda/kernel/tile.cuh"
 
 namespace onepass::detail {
@@ -18,6 +19,7 @@ ONEPASS_INLINE void end_key(Body& body, const Walk& walk, const Stretch& stretch
   constexpr Word strides[3] = {Body::key_x, Body::key_y, Body::key_z};
   Word entry = Body::first_entry;
   bool together = true;
+  bool as_warp = true;
   bool inside = true;
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) {
@@ -26,6 +28,7 @@ ONEPASS_INLINE void end_key(Body& body, const Walk& walk, const Stretch& stretch
     const Word index = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
     entry += (Body::refined ? floor_divide(index, walk.ratio[axis]) : index) * strides[axis];
     together &= walk.brick[axis] == 1;
+    as_warp &= walk.brick[axis] == 1 || 1 << walk.shift[axis] >= warp_threads;
     inside &= stretch.start[axis] < walk.cells[axis];
   }
   if (!must) return;
@@ -33,9 +36,10 @@ ONEPASS_INLINE void end_key(Body& body, const Walk& walk, const Stretch& stretch
     commit_together(body, entry);
     __syncthreads();
   } else if (inside) {
-    body.each_bank([&](const auto& bank) { bank.commit_own(body.context, entry); });
+    body.each_bank([&](const auto& bank) { bank.commit_own(body.context, entry, as_warp); });
   }
   body.each_bank([](auto& bank) { bank = {}; });
+  if constexpr (Body::pauses) drain_tallies(body, Drain::crowded);
 }
 
 template <class Body>
@@ -53,7 +57,8 @@ template <class Body>
 ONEPASS_INLINE void run(const Context& context) {
   constexpr bool keyed = Body::key_x + Body::key_y + Body::key_z > 0;
   Body body{context};
-  for (int i = threadIdx.x; i < Body::counts; i += block_threads) shared_counts<Body>()[i] = 0;
+  clear_tallies<Body>();
+  unsigned until_pause = tuning::first_tally_pause;
 
   unsigned unit = context.task.first_unit;
   unsigned left = context.task.units;
@@ -62,7 +67,7 @@ ONEPASS_INLINE void run(const Context& context) {
     const Walk& walk = *next;
     if constexpr (Body::staged == 0) point_views<Body>(context, walk);
     while (left > 0 && unit < walk.units) {
-      const Stretch stretch = locate(walk, unit, left);
+      const Stretch stretch = locate(walk, unit, Body::pauses ? min(left, until_pause) : left);
       if constexpr (Body::staged == 0) {
         march(body, walk, stretch);
       } else {
@@ -70,16 +75,16 @@ ONEPASS_INLINE void run(const Context& context) {
       }
       unit += stretch.steps;
       left -= stretch.steps;
+      if constexpr (Body::pauses) {
+        if (__syncthreads_or(body.missed)) drain_tallies(body, Drain::wanted);
+        until_pause = min(4 * until_pause, tuning::longest_tally_pause);
+      }
       if constexpr (keyed) end_key(body, walk, stretch, unit, left == 0);
     }
   }
 
-  if (keyed || !Body::reduces) return;
-  commit_together(body, 0);
-  for (int i = threadIdx.x; i < Body::counts; i += block_threads) {
-    const OpenItems open = context.open<Count>(context.group());
-    Count::commit({shared_counts<Body>()[i]}, open, open.items - Body::counts + i);
-  }
+  if (!keyed && Body::reduces) commit_together(body, 0);
+  if constexpr (Body::layout.ring > Body::layout.tallies) drain_tallies(body, Drain::all);
 }
 
 template <class Body>

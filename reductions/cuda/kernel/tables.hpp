@@ -68,19 +68,19 @@ constexpr int copy_slot_bytes = 8 * block_threads;
 /// Where a thread block's shared memory is spent, in bytes.
 struct SharedLayout {
   int stash;
-  int counts;
+  int tallies;
   int ring;
   int copies;
   int end;
 };
 
-ONEPASS_INLINE constexpr SharedLayout shared_layout(int fields, int accumulators, int shared_counts,
+ONEPASS_INLINE constexpr SharedLayout shared_layout(int fields, int accumulators, int tally_bytes,
                                                     int ring_values, int copy_slots) {
   const int stash = fields * static_cast<int>(sizeof(FieldView));
-  const int counts = stash + accumulators * block_warps * stash_bytes;
-  const int ring = counts + (shared_counts + 1) / 2 * 8;
+  const int tallies = stash + accumulators * block_warps * stash_bytes;
+  const int ring = tallies + tally_bytes;
   const int copies = ring + ring_values * 8;
-  return {stash, counts, ring, copies, copies + copy_slots * copy_slot_bytes};
+  return {stash, tallies, ring, copies, copies + copy_slots * copy_slot_bytes};
 }
 
 /// The room for tables among a kernel's parameters, where they need no copy and miss no cache.
@@ -116,6 +116,27 @@ struct alignas(16) Arguments {
 
 struct ArgumentsWithTables : Arguments {
   char bytes[parameter_table_bytes];
+};
+
+/// Items that one thread block closes, after a bulky pass.
+struct Closing {
+  Accumulator kind;
+  int group;
+  Word first;
+  Word end;
+};
+
+/// For a launch that closes items or, if it has no closings, evaluates formulas.
+struct EpilogueArguments {
+  const Closing* closings;
+  const GroupTable* groups;
+  Bits* open;
+  Word* records;
+  const Formula* first;
+  const Formula* end;
+  const Reshape* reshapes;
+  double* table;
+  double* host_table;
 };
 
 }  // namespace onepass::detail

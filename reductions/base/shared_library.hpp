@@ -1,0 +1,33 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+
+/// A library that only some programs need. It stays loaded. Both calls throw Error.
+class SharedLibrary {
+ public:
+  SharedLibrary(const std::string& name, const std::string& user)
+      : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) throw Error(user + ", which cannot be loaded: " + dlerror());
+  }
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* symbol = dlsym(handle_, name);
+    if (symbol == nullptr) throw Error(dlerror());
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+ private:
+  void* handle_;
+};
+
+/// A function that a library's header declares, without linking to it.
+#define ONEPASS_FIND(library, function) (library).find<decltype(function)>(#function)
+
+}  // namespace onepass::detail
