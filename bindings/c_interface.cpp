@@ -54,6 +54,13 @@ void expect_mpi() {
   if (started == 0 || ended != 0) throw onepass::Error("MPI is not running; call MPI_Init first");
 }
 
+onepass::Schedule schedule_from(int64_t every, double interval, const std::string& prefix) {
+  if ((every == 0) == (interval == 0)) {
+    throw InputError("give either " + prefix + "every or " + prefix + "interval");
+  }
+  return every != 0 ? onepass::every(every) : onepass::interval(interval);
+}
+
 }  // namespace
 
 const char* onepass_last_error() { return last_error.c_str(); }
@@ -163,11 +170,20 @@ int onepass_add_diagnostic(onepass_service* service, const char* name, const cha
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
                        const char* diagnostics) {
   return with(service, [&](Service& s) {
-    if ((every == 0) == (interval == 0)) throw InputError("give either every or interval");
     const std::vector<std::string> names = words_of(diagnostics);
-    s.add_output(onepass::hdf5_series(given(path, "the path")),
-                 every != 0 ? onepass::every(every) : onepass::interval(interval),
+    s.add_output(onepass::hdf5_series(given(path, "the path")), schedule_from(every, interval, ""),
                  {names.begin(), names.end()});
+  });
+}
+
+int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
+                               double interval, const char* diagnostics, int64_t sample_every,
+                               double sample_interval) {
+  return with(service, [&](Service& s) {
+    const std::vector<std::string> names = words_of(diagnostics);
+    s.add_output(onepass::hdf5_series(given(path, "the path")), schedule_from(every, interval, ""),
+                 {names.begin(), names.end()},
+                 schedule_from(sample_every, sample_interval, "sample_"));
   });
 }
 

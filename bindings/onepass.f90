@@ -152,21 +152,32 @@ contains
                                       to_c(description))
   end function
 
-  ! With neither `every` nor `interval`, every step gets a row.
-  integer function add_output(self, path, every, interval, diagnostics)
+  ! With neither `every` nor `interval`, every step gets a row. Either of the last two adds samples
+  ! between the rows, for rate, time_mean and time_integral.
+  integer function add_output(self, path, every, interval, diagnostics, sample_every, &
+                              sample_interval)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: path
-    integer, intent(in), optional :: every
-    real(c_double), intent(in), optional :: interval
+    integer, intent(in), optional :: every, sample_every
+    real(c_double), intent(in), optional :: interval, sample_interval
     character(*), intent(in), optional :: diagnostics
-    integer(c_int64_t) :: steps
-    real(c_double) :: time
+    integer(c_int64_t) :: steps, sample_steps
+    real(c_double) :: time, sample_time
 
     steps = merge(0, 1, present(interval))
     time = 0
+    sample_steps = 0
+    sample_time = 0
     if (present(every)) steps = every
     if (present(interval)) time = interval
-    add_output = c_add_output(self%handle, to_c(path), steps, time, to_c(diagnostics))
+    if (present(sample_every)) sample_steps = sample_every
+    if (present(sample_interval)) sample_time = sample_interval
+    if (present(sample_every) .or. present(sample_interval)) then
+      add_output = c_add_sampled_output(self%handle, to_c(path), steps, time, to_c(diagnostics), &
+                                        sample_steps, sample_time)
+    else
+      add_output = c_add_output(self%handle, to_c(path), steps, time, to_c(diagnostics))
+    end if
   end function
 
   integer function set_stop(self, condition)

@@ -113,6 +113,15 @@ module onepass_c
       integer(c_int64_t), value :: every
       real(c_double), value :: interval
     end function
+    integer(c_int) function c_add_sampled_output(service, path, every, interval, diagnostics, &
+                                                 sample_every, sample_interval) &
+        bind(c, name="onepass_add_sampled_output")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: path(*), diagnostics(*)
+      integer(c_int64_t), value :: every, sample_every
+      real(c_double), value :: interval, sample_interval
+    end function
     integer(c_int) function c_ghosts(service, ghosts) bind(c, name="onepass_ghosts")
       import
       type(c_ptr), value :: service

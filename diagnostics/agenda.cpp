@@ -137,6 +137,7 @@ void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
   std::set<std::size_t> listed;
   for (const Requests::Output& request : requests.outputs) {
     Output& output = outputs.emplace_back(Output{request.sink.get(), request.schedule});
+    output.samples = request.samples;
     std::set<std::size_t> here;
     for (const Expression& name : request.diagnostics) {
       check_is_diagnostic(definitions, name);
@@ -199,6 +200,15 @@ void Agenda::assign_histories(const Graph& graph) {
   for (const NodeId id : graph.closure({stop ? stop->node : no_node}, false)) {
     if (graph[id].form == Form::stateful) histories.try_emplace(id);
   }
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    if (!outputs[o].samples) continue;
+    for (const auto& [id, output] : histories) {
+      if (output.value_or(o) == o) outputs[o].sampled.push_back(id);
+    }
+    if (!outputs[o].sampled.empty()) continue;
+    outputs[o].samples.reset();
+    oversampled.push_back(outputs[o].sink->name());
+  }
 }
 
 std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
@@ -207,6 +217,9 @@ std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
     if (!due[o]) continue;
     nodes.insert(outputs[o].roots.begin(), outputs[o].roots.end());
     if (stop) nodes.insert(stop->node);
+  }
+  for (std::size_t o = 0; outputs.size() + o < due.size(); ++o) {
+    if (due[outputs.size() + o]) nodes.insert(outputs[o].sampled.begin(), outputs[o].sampled.end());
   }
   return {nodes.begin(), nodes.end()};
 }
@@ -236,6 +249,10 @@ std::string Agenda::manifest(const Definitions& definitions) const {
     text +=
         fmt::format("output every {} or interval {} of diagnostics {}\n", output.schedule.steps(),
                     output.schedule.interval(), fmt::join(output.diagnostics, ", "));
+    if (const std::optional<Schedule>& samples = output.samples) {
+      text +=
+          fmt::format("sample every {} or interval {}\n", samples->steps(), samples->interval());
+    }
   }
   return text + fmt::format("stop {:x}\nwatches {}\n", stop ? stop->signature : 0,
                             fmt::join(watches, ", "));

@@ -18,6 +18,7 @@ struct Requests {
     std::unique_ptr<Sink> sink;
     Schedule schedule;
     std::vector<Expression> diagnostics;
+    std::optional<Schedule> samples = {};
   };
 
   std::vector<std::pair<std::string, Details>> diagnostics;  ///< Built-ins that were named, too.
@@ -34,12 +35,15 @@ struct Agenda {
     std::vector<std::size_t> diagnostics = {};
     std::vector<NodeId> roots = {};
     Layout layout = {};
+    std::optional<Schedule> samples = {};  ///< None also if no time function would see them.
+    std::vector<NodeId> sampled = {};      ///< The time functions that see them.
   };
 
   /// Restarts the definitions. Throws InputError.
   Agenda(Definitions& definitions, const Requests& requests, Sums sums);
 
-  /// The results that a sample needs when these outputs are due, in rising order.
+  /// The results that a sample needs when these outputs are due, in rising order. After a flag
+  /// for each output's row there may be one for each output's time functions.
   [[nodiscard]] std::vector<NodeId> roots(const std::vector<bool>& due) const;
   /// One line for each thing that ranks must agree on.
   [[nodiscard]] std::string manifest(const Definitions& definitions) const;
@@ -47,10 +51,12 @@ struct Agenda {
   std::vector<Diagnostic> diagnostics;
   std::map<std::string, std::size_t, std::less<>> by_name;
   std::vector<Output> outputs;
-  std::vector<std::string> unrecorded;  ///< Diagnostics that are on, but that no output takes.
+  std::vector<std::string> unrecorded;   ///< Diagnostics that are on, but that no output takes.
+  std::vector<std::string> oversampled;  ///< Outputs whose samples nothing would see.
   std::optional<Translation> stop;
   std::vector<NodeId> watches;
-  /// The output whose rows each stateful node runs over; none if only the stop condition uses it.
+  /// The output whose samples each stateful node runs over; none if only the stop condition uses
+  /// it, and it runs over those of all.
   std::map<NodeId, std::optional<std::size_t>> histories;
   Plan whole;  ///< For when everything is due.
 

@@ -18,6 +18,13 @@ double generous_time(const Clock& clock) {
          (clock.dt > 0 ? std::min(slack, detail::round_off_in_steps * clock.dt) : slack);
 }
 
+bool falls_due(const Schedule& schedule, const Clock& last, const Clock& now) {
+  const auto multiple = [&](const Clock& clock) {
+    return std::floor(generous_time(clock) / schedule.interval());
+  };
+  return schedule.steps() > 0 ? now.step % schedule.steps() == 0 : multiple(now) > multiple(last);
+}
+
 }  // namespace
 
 bool Clock::reached(double target) const {
@@ -42,20 +49,18 @@ namespace detail {
 
 Due Cadence::due(const Schedule& schedule, const Clock& now) const {
   if (last_row && now.step <= *last_row) return Due::no;
-  if (!last_scheduled) return Due::scheduled;
-  const auto multiple = [&](const Clock& clock) {
-    return std::floor(generous_time(clock) / schedule.interval());
-  };
-  if (schedule.steps() > 0 ? now.step % schedule.steps() == 0
-                           : multiple(now) > multiple(*last_scheduled)) {
-    return Due::scheduled;
-  }
+  if (!last_scheduled || falls_due(schedule, *last_scheduled, now)) return Due::scheduled;
   return now.last ? Due::closing : Due::no;
 }
 
 void Cadence::record(Due reason, const Clock& now) {
   if (reason != Due::no) last_row = now.step;
-  if (reason == Due::scheduled) last_scheduled = now;
+  if (reason == Due::scheduled) last_sample = last_scheduled = now;
+}
+
+bool Cadence::samples(const std::optional<Schedule>& schedule, const Clock& now) const {
+  return schedule && last_sample && now.step > last_sample->step &&
+         falls_due(*schedule, *last_sample, now);
 }
 
 }  // namespace detail

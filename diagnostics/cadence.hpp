@@ -15,13 +15,16 @@ enum class Due : char {
   closing,
 };
 
-/// How far an output's schedule has come.
+/// How far an output's schedules have come.
 struct Cadence {
   std::optional<Clock> last_scheduled;
   std::optional<std::int64_t> last_row;
+  std::optional<Clock> last_sample = {};  ///< Each scheduled row is one too.
 
   [[nodiscard]] Due due(const Schedule& schedule, const Clock& now) const;
   void record(Due reason, const Clock& now);
+  /// Whether the schedule of samples asks for one, with or without a row.
+  [[nodiscard]] bool samples(const std::optional<Schedule>& schedule, const Clock& now) const;
 };
 
 }  // namespace onepass::detail

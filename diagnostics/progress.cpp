@@ -24,12 +24,18 @@ std::string serialise(const Progress& progress) {
   out.imbue(std::locale::classic());
   out << header << std::hex;
   const auto put = [&](double value) { out << ' ' << bits_of(value); };
+  const auto put_clock = [&](const char* kind, const std::string& name, const Clock& clock) {
+    out << kind << ' ' << std::quoted(name) << ' ' << static_cast<Bits>(clock.step);
+    put(clock.time);
+    put(clock.dt);
+    out << '\n';
+  };
   for (const auto& [name, cadence] : progress.outputs) {
     if (!cadence.last_scheduled) continue;
-    out << "output " << std::quoted(name) << ' ' << static_cast<Bits>(cadence.last_scheduled->step);
-    put(cadence.last_scheduled->time);
-    put(cadence.last_scheduled->dt);
-    out << '\n';
+    put_clock("output", name, *cadence.last_scheduled);
+    if (cadence.last_sample && cadence.last_sample->step != cadence.last_scheduled->step) {
+      put_clock("sample", name, *cadence.last_sample);
+    }
   }
   for (const auto& [name, identity] : progress.identities) {
     out << "identity " << std::quoted(name) << ' ' << std::quoted(identity) << '\n';
@@ -42,12 +48,15 @@ std::string serialise(const Progress& progress) {
     put(history.time);
     for (std::size_t i = 0; i < history.values.size(); ++i) {
       put(history.values[i]);
-      put(history.integrals[i]);
+      put(history.totals[i]);
     }
     out << '\n';
+    if (history.step) out << "step " << key << ' ' << static_cast<Bits>(*history.step) << '\n';
   }
   if (progress.stopped_by) out << "stopped " << *progress.stopped_by << '\n';
-  return out.str() + checksum_line(out.str());
+  std::string text = out.str();
+  text += checksum_line(text);
+  return text;
 }
 
 Progress deserialise(std::string_view text) {
@@ -65,11 +74,12 @@ Progress deserialise(std::string_view text) {
   };
   Progress progress;
   for (std::string kind; in >> kind;) {
-    if (kind == "output") {
+    if (kind == "output" || kind == "sample") {
       std::string name;
       in >> std::quoted(name);
-      progress.outputs[name].record(Due::scheduled, {static_cast<std::int64_t>(word()),
-                                                     from_bits(word()), from_bits(word())});
+      const Clock clock{static_cast<std::int64_t>(word()), from_bits(word()), from_bits(word())};
+      if (kind == "output") progress.outputs[name].record(Due::scheduled, clock);
+      progress.outputs[name].last_sample = clock;
     } else if (kind == "identity") {
       std::string name;
       in >> std::quoted(name);
@@ -82,8 +92,11 @@ Progress deserialise(std::string_view text) {
       history = {true, from_bits(word()), from_bits(word()), {}, {}};
       for (Bits i = 0; i < width && in; ++i) {
         history.values.push_back(from_bits(word()));
-        history.integrals.push_back(from_bits(word()));
+        history.totals.push_back(from_bits(word()));
       }
+    } else if (kind == "step") {
+      History& history = progress.histories[word()];
+      history.step = static_cast<std::int64_t>(word());
     } else if (kind == "stopped") {
       progress.stopped_by = word();
     }

@@ -51,16 +51,16 @@ void resume_outputs(MPI_Comm comm, Agenda& agenda, const Progress& saved, Progre
   }
 }
 
-std::optional<Clock> latest_row(const Progress& progress) {
+std::optional<Clock> latest_sample(const Progress& progress) {
   std::optional<Clock> latest;
   for (const auto& [name, cadence] : progress.outputs) {
-    const std::optional<Clock>& row = cadence.last_scheduled;
-    if (row && (!latest || row->step > latest->step)) latest = row;
+    const std::optional<Clock>& sample = cadence.last_sample;
+    if (sample && (!latest || sample->step > latest->step)) latest = sample;
   }
   return latest;
 }
 
-/// For a mean or integral with nothing saved. `own` is the last row of its output, and `latest`
+/// For a mean or integral with nothing saved. `own` is the last sample of its output, and `latest`
 /// that of any.
 void check_late_start(const std::string& label, double from, bool lapsed,
                       const std::optional<Clock>& own, const Clock& latest, bool speaks) {
@@ -91,26 +91,30 @@ Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
   resume_outputs(comm, agenda, saved, progress);
   progress.lapsed = saved.lapsed;
   for (const auto& entry : saved.histories) progress.lapsed.insert(entry.first);
-  const std::optional<Clock> latest = latest_row(saved);
+  const std::optional<Clock> latest = latest_sample(saved);
   for (const auto& [id, output] : agenda.histories) {
     const Node& node = definitions.graph()[id];
     const std::uint64_t key = definitions.history_key(id);
     const std::size_t width = definitions.graph().width(id);
     History& history = progress.histories[key];
     const auto found = saved.histories.find(key);
+    const std::optional<Clock> own =
+        output ? progress.outputs[name_of(agenda.outputs[*output])].last_sample : latest;
     if (found != saved.histories.end() && found->second.values.size() == width) {
       history = found->second;
+    } else if (resets(node)) {
+      // Only the next row has missed samples, and it is NaN.
+      const std::vector unknown(width, not_a_number());
+      if (own && own->reached(node.value)) history = {true, own->time, own->time, unknown, unknown};
     } else if (latest && kind_of(node) != OverRows::rate) {
       const auto owner = static_cast<std::size_t>(owner_of(node));
       check_late_start(
           owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
-          node.value, saved.lapsed.contains(key),
-          output ? progress.outputs[name_of(agenda.outputs[*output])].last_scheduled : latest,
-          *latest, speaks_for(comm));
+          node.value, saved.lapsed.contains(key), own, *latest, speaks_for(comm));
     }
     progress.lapsed.erase(key);
     history.values.resize(width);
-    history.integrals.resize(width);
+    history.totals.resize(width);
   }
   if (agenda.stop && saved.stopped_by == agenda.stop->signature) {
     progress.stopped_by = saved.stopped_by;

@@ -34,7 +34,7 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
       fields_(fields),
       options_(options),
       working_(agenda_.outputs.size(), false),
-      due_(agenda_.outputs.size(), true),
+      due_(2 * agenda_.outputs.size(), true),
       sampled_(agenda_.diagnostics.size(), false),
       watched_(agenda_.watches.size()),
       pipeline_(comm, std::min<Word>(agenda_.whole.passes[0].words, tuning::padded_record_words),
@@ -46,7 +46,8 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
   }
   row_.reserve(all_values);
   for (Slot& slot : slots_) {
-    slot.due.resize(due_.size());
+    slot.due.resize(agenda_.outputs.size());
+    slot.keep.resize(agenda_.outputs.size());
     slot.inputs.reserve(first_parameter_slot + definitions.all().size());
   }
   progress_ = resume(comm_.get(), definitions_, agenda_, restored);
@@ -72,6 +73,10 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
   note_identities(comm_.get(), agenda_, progress_);
   if (comm_.rank() == 0 && !agenda_.unrecorded.empty()) {
     notice("no output lists " + quote_some(agenda_.unrecorded) + ", which will not be recorded");
+  }
+  if (comm_.rank() == 0 && !agenda_.oversampled.empty()) {
+    notice("only rate, time_mean and time_integral see samples between rows, and none is in " +
+           quote_some(agenda_.oversampled));
   }
 }
 
@@ -119,6 +124,7 @@ Job& Sampler::job_for_due_outputs() {
 bool Sampler::due(const Clock& now) const {
   for (std::size_t o = 0; o < cadences_.size(); ++o) {
     if (cadences_[o]->due(agenda_.outputs[o].schedule, now) != Due::no) return true;
+    if (cadences_[o]->samples(agenda_.outputs[o].samples, now)) return true;
   }
   return !agenda_.watches.empty();
 }
@@ -170,17 +176,29 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
   const auto reason = [&](std::size_t o) {
     return cadences_[o]->due(agenda_.outputs[o].schedule, now);
   };
-  for (std::size_t o = 0; o < due_.size(); ++o) due_[o] = reason(o) != Due::no;
+  const auto samples = [&](std::size_t o) {
+    return cadences_[o]->samples(agenda_.outputs[o].samples, now);
+  };
+  const std::size_t outputs = cadences_.size();
+  for (std::size_t o = 0; o < outputs; ++o) {
+    due_[o] = reason(o) != Due::no;
+    due_[outputs + o] = due_[o] || samples(o);
+  }
   Job& job = job_for_due_outputs();
   Slot& slot = slots_[pipeline_.next_slot()];
   slot.job = &job;
   slot.clock = now;
   slot.inputs.assign(inputs.begin(), inputs.end());
-  for (std::size_t o = 0; o < due_.size(); ++o) {
+  bool waits = false;
+  for (std::size_t o = 0; o < outputs; ++o) {
     slot.due[o] = reason(o);
+    slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
+                   : samples(o)                  ? Keep::sample
+                                                 : Keep::nothing;
     cadences_[o]->record(slot.due[o], now);
+    if (slot.keep[o] == Keep::sample) cadences_[o]->last_sample = now;
+    waits |= agenda_.stop && due_[o];
   }
-  const bool waits = agenda_.stop && std::ranges::count(due_, true) > 0;
   fields_.with_ghosts(job.plan, pipeline_, stream, [&] {
     pipeline_.submit(job, {fields_.blocks_for(job.plan), inputs, stream,
                            stamp(hash_of_outputs(due_)), waits, fields_.spectra()});
@@ -190,18 +208,17 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
 void Sampler::deliver(const Slot& slot) {
   const Graph& graph = definitions_.graph();
   Values& values = slot.job->executor->values;
-  const bool scheduled = std::ranges::find(slot.due, Due::scheduled) != slot.due.end();
+  const Keep of_any = std::ranges::max(slot.keep);
   const auto over_rows = [&](NodeId node, std::span<const double> operand,
                              std::span<double> result) {
     const std::optional<std::size_t> output = agenda_.histories.at(node);
     progress_.histories.at(definitions_.history_key(node))
-        .advance(graph[node], slot.clock, operand, result,
-                 output ? slot.due[*output] == Due::scheduled : scheduled);
+        .advance(graph[node], slot.clock, operand, result, output ? slot.keep[*output] : of_any);
   };
   values.finish(slot.inputs, std::ref(over_rows));
 
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[agenda_.watches[i]][0];
-  if (agenda_.stop && scheduled && holds(values[agenda_.stop->node][0])) {
+  if (agenda_.stop && of_any == Keep::row && holds(values[agenda_.stop->node][0])) {
     progress_.stopped_by = agenda_.stop->signature;
   }
   for (std::size_t o = 0; o < slot.due.size(); ++o) {

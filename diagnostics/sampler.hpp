@@ -40,6 +40,7 @@ class Sampler {
     Clock clock;
     std::vector<double> inputs;
     std::vector<Due> due;
+    std::vector<Keep> keep;
   };
 
   /// A job for a set of outputs, which also serves any part of that set.
@@ -66,7 +67,7 @@ class Sampler {
   Progress progress_;
   std::vector<Cadence*> cadences_;
   std::vector<bool> working_;
-  std::vector<bool> due_;
+  std::vector<bool> due_;       ///< As Agenda::roots() takes it, with both kinds of flag.
   std::vector<Compiled> jobs_;  ///< The first is for all outputs.
   std::array<Slot, tuning::queue_depth> slots_;
   std::vector<std::vector<double>> latest_;

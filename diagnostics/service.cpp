@@ -247,6 +247,12 @@ void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
   state->requests.outputs.push_back({std::move(sink), schedule, diagnostics});
 }
 
+void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
+                         const std::vector<Expression>& diagnostics, const Schedule& samples) {
+  add_output(std::move(sink), schedule, diagnostics);
+  state_->requests.outputs.back().samples = samples;
+}
+
 void Service::set_stop(const Expression& condition) {
   const Entered state(state_);
   state->expect_unstarted();

@@ -85,6 +85,14 @@ Schedule schedule_of(const Entry& output) {
   return interval(time.number());
 }
 
+Schedule samples_of(const Entry& sample) {
+  if (sample.is_mapping()) sample.allow_only({"every", "interval"});
+  if (!sample.is_mapping() || !(sample["every"] || sample["interval"])) {
+    sample.fail("expected {every: STEPS} or {interval: TIME}");
+  }
+  return schedule_of(sample);
+}
+
 }  // namespace
 
 Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::string>& settings)
@@ -160,7 +168,7 @@ void Input::configure(Service& service) {
     root()["output"].fail(fmt::format("there are more than {} outputs", max_outputs));
   }
   for (const Entry& output : outputs) {
-    output.allow_only({"file", "every", "interval", "diagnostics"});
+    output.allow_only({"file", "every", "interval", "sample", "diagnostics"});
     const Entry file = output["file"];
     const std::string path = file ? file.text() : fs::path(state_->path).stem().string() + ".h5";
     use_file(*state_, file, path, true);
@@ -170,7 +178,12 @@ void Input::configure(Service& service) {
       if (names.empty())
         list.fail("the list is empty; leave it out to take all that no other output lists");
     }
-    service.add_output(hdf5_series(path, state_->text), schedule_of(output), names);
+    if (const Entry sample = output["sample"]) {
+      service.add_output(hdf5_series(path, state_->text), schedule_of(output), names,
+                         samples_of(sample));
+    } else {
+      service.add_output(hdf5_series(path, state_->text), schedule_of(output), names);
+    }
   }
   if (const Entry stop = root()["stop"]) service.set_stop(stop.expression());
 }

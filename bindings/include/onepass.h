@@ -89,6 +89,11 @@ int onepass_add_diagnostic(onepass_service* service, const char* name, const cha
  * spaces or commas between them. */
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
                        const char* diagnostics);
+/* The same, with samples between the rows for rate, time_mean and time_integral. One of
+ * `sample_every` and `sample_interval` must be 0. */
+int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
+                               double interval, const char* diagnostics, int64_t sample_every,
+                               double sample_interval);
 int onepass_set_stop(onepass_service* service, const char* condition);
 int onepass_restore_state(onepass_service* service, const char* state);
 /* Checks the definitions, and gives the ghost cells that their derivatives read. */

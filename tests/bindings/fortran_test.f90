@@ -70,6 +70,17 @@ program fortran_test
   call ok(service%close())
   open (newunit=i, file="fortran_test.h5", status="old")
   close (i, status="delete")
+
+  call ok(service%create(MPI_COMM_SELF%mpi_val, [1]))
+  call ok(service%add_diagnostic("slope", "rate(t^2)"))
+  call ok(service%add_output("fortran_test.h5", every=6, sample_every=4))
+  do i = 0, 6
+    call ok(service%sample(i, real(i, real64), 1.0_real64, .false.))
+  end do
+  call expect("slope", [10])
+  call ok(service%close())
+  open (newunit=i, file="fortran_test.h5", status="old")
+  close (i, status="delete")
   call MPI_Finalize()
 
 contains

@@ -15,7 +15,8 @@ struct Clock {
   [[nodiscard]] bool reached(double target) const;
 };
 
-/// When an output gets a row, besides the first and last samples. Made by every() or interval().
+/// When an output gets a row, besides the first and last steps, or samples between its rows. Made
+/// by every() or interval().
 class Schedule {
  public:
   [[nodiscard]] std::int64_t steps() const { return steps_; }

@@ -82,6 +82,10 @@ class Service {
   /// output at all computes every diagnostic at every sample, for latest().
   void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule = every(1),
                   const std::vector<Expression>& diagnostics = {});
+  /// The same, but its rate, time_mean and time_integral also see `samples` between the rows. Those
+  /// compute only what these functions need, and leave latest() and the stop condition alone.
+  void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
+                  const std::vector<Expression>& diagnostics, const Schedule& samples);
   /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
   void set_stop(const Expression& condition);
   /// A number for the host's own use, such as a time step: computed at every sample, never written.

@@ -1,0 +1,104 @@
+"""Outputs that sample more often than they write, and reset=."""
+
+import numpy as np
+import pytest
+from harness import assert_same_bits, message, read, solve
+
+AVERAGED = """\
+grid: {cells: [8, 6, 5], upper: 2*pi}
+model: {name: advection_diffusion, diffusivity: 0.3, velocity: [3, 2, -1]}
+initial: {a: 1 + sin(x)*cos(y) + 0.3*sin(2*z + 1)}
+time: {steps: 31, dt: 0.01}
+diagnostics:
+  P: rms(a, by=z)
+  slope: rate(P)
+  whole: time_mean(P)
+  window: time_mean(P, reset=true)
+  piece: time_integral(P, reset=true, from=0.115)
+output: {file: run.h5, interval: 0.095, sample: {every: 4}}
+checkpoint: {file: state.h5}
+"""
+ROWS = [0, 10, 19, 29, 31]
+
+
+@pytest.mark.parametrize(
+    ("sample", "steps"),
+    [({"every": 4}, range(0, 31, 4)), ({"interval": 0.065}, [7, 13, 20, 26]), (None, [])],
+    ids=str,
+)
+def test_time_functions_run_over_the_samples_and_the_rows(backend, sample, steps):
+    solve(AVERAGED, backend=backend, output={"file": "all.h5"})
+    solve(AVERAGED, backend=backend, output__sample=sample)
+    series, each = read(), read("all.h5")
+    assert list(series["step"]) == ROWS
+    seen = np.union1d(ROWS, steps).astype(int)
+
+    def integral(first, last):
+        part = seen[(seen >= first) & (seen <= last)]
+        heights = (each["P"][part[1:]] + each["P"][part[:-1]]) / 2
+        return np.diff(each["time"][part]) @ heights
+
+    for row, (before, step) in enumerate(zip(ROWS, ROWS[1:], strict=False), start=1):
+        previous = seen[seen < step][-1]
+        expected = {
+            "slope": (each["P"][step] - each["P"][previous]) / (0.01 * (step - previous)),
+            "whole": integral(0, step) / (0.01 * step),
+            "window": integral(before, step) / (0.01 * (step - before)),
+            "piece": integral(max(before, 12), step) if step >= 12 else np.nan,
+        }
+        for name, values in expected.items():
+            np.testing.assert_allclose(series[name][row], values, rtol=1e-13, err_msg=name)
+    np.testing.assert_array_equal(series["window"][0], each["P"][0])
+
+
+def test_they_survive_resumes_at_samples_at_rows_and_between(backend):
+    solve(AVERAGED, backend=backend)
+    expected = read()
+    solve(AVERAGED, backend=backend, time__steps=5, ranks=2)
+    for steps, ranks in ((10, 1), (12, 3), (14, 1), (31, 1)):
+        solve(AVERAGED, "--resume", backend=backend, time__steps=steps, ranks=ranks)
+    assert_same_bits(read(), expected)
+
+
+def test_an_end_on_a_sample_may_be_raised():
+    solve(AVERAGED)
+    expected = read()
+    solve(AVERAGED, time={"dt": 0.01, "end": 0.24})
+    solve(AVERAGED, "--resume")
+    assert_same_bits(read(), expected)
+
+
+def test_a_reset_mean_that_is_added_lacks_only_the_row_that_it_missed_a_part_of():
+    solve(AVERAGED)
+    whole = read()["window"]
+    solve(AVERAGED, time__steps=14, diagnostics__window=None)
+    solve(AVERAGED, "--resume")
+    assert np.isnan(read()["window"][:3]).all()
+    np.testing.assert_array_equal(read()["window"][3:], whole[3:])
+
+
+def test_a_mean_that_is_added_may_not_have_missed_a_sample():
+    solve(AVERAGED, time__steps=17)
+    late = {"diagnostics__late": "time_mean(P, from=0.15)"}
+    assert "later than 0.16" in message(solve(AVERAGED, "--resume", **late, status=2))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"output__sample": 5}, "{every: STEPS} or {interval: TIME}"),
+        ({"output__sample": {"evry": 5}}, "did you mean 'every'"),
+        ({"output__sample": {"every": 5, "interval": 1}}, "not both"),
+        ({"output__sample": {"every": 0}}, "sample.every"),
+        ({"diagnostics__window": "time_mean(P, reset=10)"}, "true or false"),
+        ({"diagnostics__slope": "rate(P, reset=true)"}, "no argument 'reset'"),
+    ],
+    ids=str,
+)
+def test_bad_input_is_named(change, cause):
+    assert cause in message(solve(AVERAGED, **change, status=2))
+
+
+def test_samples_that_nothing_sees_are_pointed_out():
+    assert "none is in 'run.h5'" in solve(AVERAGED, diagnostics={"P": "rms(a, by=z)"}).stderr
+    assert list(read()["step"]) == ROWS
