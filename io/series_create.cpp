@@ -77,12 +77,12 @@ void write_attributes(hid_t object, const Attributes& attributes) {
   for (const auto& [name, value] : attributes) hdf5::write_attribute(object, name, value);
 }
 
-Handle create_column(hid_t file, const Column& column) {
-  const hdf5::Shape empty = shape_for(column, 0);
+Handle create_column(hid_t file, const Column& column, const hdf5::Shape& row = {}) {
+  const hdf5::Shape empty = shape_for(row, 0);
   const auto rank = static_cast<int>(empty.size());
-  const Handle space(H5Screate_simple(rank, empty.data(), shape_for(column, H5S_UNLIMITED).data()));
+  const Handle space(H5Screate_simple(rank, empty.data(), shape_for(row, H5S_UNLIMITED).data()));
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_chunk(creation, rank, shape_for(column, chunk_rows(column)).data()));
+  check(H5Pset_chunk(creation, rank, shape_for(row, chunk_rows(column)).data()));
   check(H5Pset_obj_track_times(creation, false));
   Handle dataset(H5Dcreate2(file, column.name.c_str(), file_type(column.integer), space,
                             H5P_DEFAULT, creation, H5P_DEFAULT));
@@ -94,10 +94,6 @@ Handle create_column(hid_t file, const Column& column) {
 
 std::size_t chunk_rows(const Column& column) {
   return std::max<std::size_t>(chunk_values / column.width, 1);
-}
-
-hdf5::Shape shape_for(const Column& column, hsize_t rows) {
-  return column.dimension.empty() ? hdf5::Shape{rows} : hdf5::Shape{rows, column.width};
 }
 
 void create_series(Storage& storage, const Layout& layout, const hdf5::Properties& properties) {
@@ -118,10 +114,11 @@ void create_series(Storage& storage, const Layout& layout, const hdf5::Propertie
     }
     storage.check();
   }
-  for (const Column& column : layout.columns) {
-    std::vector<std::string> scales{"time"};
-    if (!column.dimension.empty()) scales.push_back(column.dimension);
-    dimensions.attach(create_column(file, column), scales);
+  const std::vector<hdf5::Shape> shapes = row_shapes(layout);
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    std::vector<std::string> scales = dimensions_of(layout.columns[i]);
+    scales.insert(scales.begin(), "time");
+    dimensions.attach(create_column(file, layout.columns[i], shapes[i]), scales);
     storage.check();
   }
   dimensions.finish();

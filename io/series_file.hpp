@@ -27,13 +27,22 @@ struct Rows {
 /// What a column holds in a row from a part of the run that did not record it.
 double missing_value(const Column& column);
 
-/// How many rows to hold in memory at once.
+/// How many rows to hold in memory at once: about 2 MiB, or one row.
 std::size_t rows_in_a_batch(const std::vector<Column>& columns);
 
 inline Column time_column() { return {"time", "", false, 1, {}}; }
 inline Column step_column() { return {"step", "", true, 1, {}}; }
+/// A chunk has whole rows, so writing one never touches a large row that is already on disk.
 std::size_t chunk_rows(const Column& column);
-hdf5::Shape shape_for(const Column& column, hsize_t rows);
+
+/// The scales of a column's dimensions after time, the slowest first.
+std::vector<std::string> dimensions_of(const Column& column);
+/// The shape of one row of each column. Throws Error if an array's scales do not make its width.
+std::vector<hdf5::Shape> row_shapes(const Layout& layout);
+/// The shape of so many rows.
+hdf5::Shape shape_for(hdf5::Shape row, hsize_t rows);
+/// Where a row begins.
+hdf5::Shape corner_for(const hdf5::Shape& row, hsize_t first);
 
 /// Makes a series with no rows.
 void create_series(Storage& storage, const Layout& layout, const hdf5::Properties& properties);
@@ -49,6 +58,8 @@ class SeriesReader {
   SeriesReader(SeriesReader&&) = default;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// Of one row of a column.
+  [[nodiscard]] const hdf5::Shape& shape(int column) const { return shapes_[column]; }
   [[nodiscard]] const hdf5::Properties& properties() const { return properties_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   /// Rows at the end that the disk lost, as it may have if the first release wrote them.
@@ -75,6 +86,7 @@ class SeriesReader {
   hdf5::Handle time_;
   hdf5::Handle step_;
   Layout layout_;
+  std::vector<hdf5::Shape> shapes_;
   hdf5::Properties properties_;
   std::vector<std::string> foreign_;
   std::map<std::string, int> positions_;
@@ -113,6 +125,7 @@ class SeriesWriter {
   void change(const Work& work);
 
   std::vector<Column> columns_;
+  std::vector<hdf5::Shape> shapes_;
   Storage storage_;
   hdf5::Handle file_;
   std::size_t committed_ = 0;

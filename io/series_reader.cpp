@@ -21,6 +21,9 @@ constexpr std::size_t batch_values = std::size_t{1} << 18U;
 /// of each.
 constexpr std::size_t batch_column_values = 128;
 
+/// With time.
+constexpr std::size_t most_dimensions = 5;
+
 constexpr const char* end_is_lost = "its end is lost; 'onepass repair' saves the whole rows";
 
 std::string scale_name(hid_t dataset, unsigned dimension) {
@@ -143,7 +146,7 @@ void SeriesReader::add_dataset(const std::string& name) {
   const Handle dataset(H5Oopen(file_, name.c_str(), H5P_DEFAULT));
   const hdf5::Shape shape =
       H5Iget_type(dataset) == H5I_DATASET ? hdf5::shape_of(dataset) : hdf5::Shape{};
-  if (shape.empty() || shape.size() > 2) {
+  if (shape.empty() || shape.size() > most_dimensions) {
     foreign_.push_back(name);
     return;
   }
@@ -155,12 +158,19 @@ void SeriesReader::add_dataset(const std::string& name) {
   attributes.erase("NAME");
   const bool integer = H5Tget_class(Handle(H5Dget_type(dataset))) == H5T_INTEGER;
   const std::string along = scale_name(dataset, 0);
-  if (along == "time" && (shape[0] >= rows_ || attributes.contains("definition"))) {
+  Column column{name, "", integer, 1, attributes};
+  bool labelled = true;
+  for (unsigned i = 1; i < shape.size(); ++i) {
+    std::string& scale = i == 1 ? column.dimension : column.inner_dimensions.emplace_back();
+    scale = scale_name(dataset, i);
+    labelled &= !scale.empty() && shape[i] > 0;
+    column.width *= shape[i];
+  }
+  if (along == "time" && labelled && (shape[0] >= rows_ || attributes.contains("definition"))) {
     ragged_ |= shape[0] != rows_;
     positions_[name] = static_cast<int>(layout_.columns.size());
-    const bool list = shape.size() == 2;
-    layout_.columns.push_back({name, list ? scale_name(dataset, 1) : "", integer,
-                               static_cast<std::size_t>(list ? shape[1] : 1), attributes});
+    layout_.columns.push_back(std::move(column));
+    shapes_.emplace_back(shape.begin() + 1, shape.end());
   } else if (shape.size() == 1 && along != "time" &&
              (!along.empty() || H5DSis_scale(dataset) > 0)) {
     std::vector<double> values(shape[0]);
@@ -192,13 +202,11 @@ Rows SeriesReader::read(std::size_t first, std::size_t count,
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i] < 0) continue;
     const Column& column = layout_.columns[columns[i]];
-    hdf5::Shape start{first, 0};
-    hdf5::Shape shape{count, column.width};
-    start.resize(column.dimension.empty() ? 1 : 2);
-    shape.resize(start.size());
+    const hdf5::Shape& row = shapes_[columns[i]];
     rows.columns[i].resize(count * column.width);
     const Handle dataset(H5Dopen2(file_, column.name.c_str(), H5P_DEFAULT));
-    hdf5::read(dataset, start, shape, H5T_NATIVE_DOUBLE, rows.columns[i].data());
+    hdf5::read(dataset, corner_for(row, first), shape_for(row, count), H5T_NATIVE_DOUBLE,
+               rows.columns[i].data());
   }
   return rows;
 }

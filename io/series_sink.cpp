@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <set>
 
 #include "io/series_file.hpp"
 #include "io/series_origin.hpp"
@@ -47,24 +48,35 @@ void merge(Layout& layout, const Layout& existing) {
   };
   const std::map<std::string, Column> columns = by_name(layout.columns);
   const std::map<std::string, Scale> scales = by_name(layout.scales);
+  std::set<std::string> other_lengths;
+  for (const Scale& old : existing.scales) {
+    const auto same = scales.find(old.name);
+    if (same != scales.end() && same->second.values.size() != old.values.size()) {
+      other_lengths.insert(old.name);
+    }
+  }
   for (const Column& old : existing.columns) {
     if (scales.contains(old.name)) throw redefined(old.name);
+    const std::vector<std::string> dimensions = detail::dimensions_of(old);
     const auto same = columns.find(old.name);
     if (same == columns.end()) {
       layout.columns.push_back(old);
     } else if (definition_of(same->second) != definition_of(old) ||
-               same->second.width != old.width) {
+               same->second.width != old.width ||
+               detail::dimensions_of(same->second) != dimensions) {
       throw redefined(old.name);
+    }
+    for (const std::string& name : dimensions) {
+      if (!other_lengths.contains(name)) continue;
+      throw InputError(
+          fmt::format("the rows of {} already there have another length along {}; "
+                      "give the output a new file",
+                      quote(old.name), quote(name)));
     }
   }
   for (const Scale& old : existing.scales) {
-    if (columns.contains(old.name)) throw redefined(old.name);
-    const auto same = scales.find(old.name);
-    if (same == scales.end()) {
-      layout.scales.push_back(old);
-    } else if (same->second.values.size() != old.values.size()) {
-      throw redefined(old.name);
-    }
+    if (columns.contains(old.name) || other_lengths.contains(old.name)) throw redefined(old.name);
+    if (!scales.contains(old.name)) layout.scales.push_back(old);
   }
 }
 

@@ -36,13 +36,11 @@ std::uint64_t growth(const Column& column, std::size_t first, std::size_t count)
 }
 
 /// The dataset is open only meanwhile: with thousands open, HDF5 flushes in quadratic time.
-void extend(hid_t file, const Column& column, std::size_t first, std::size_t count, hid_t type,
-            const void* values) {
-  hdf5::Handle dataset(H5Dopen2(file, column.name.c_str(), H5P_DEFAULT));
-  hdf5::check(H5Dset_extent(dataset, shape_for(column, first + count).data()));
-  hdf5::Shape corner{first, 0};
-  corner.resize(column.dimension.empty() ? 1 : 2);
-  hdf5::write(dataset, corner, shape_for(column, count), type, values);
+void extend(hid_t file, const std::string& name, const hdf5::Shape& row, std::size_t first,
+            std::size_t count, hid_t type, const void* values) {
+  hdf5::Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+  hdf5::check(H5Dset_extent(dataset, shape_for(row, first + count).data()));
+  hdf5::write(dataset, corner_for(row, first), shape_for(row, count), type, values);
   dataset.close();
 }
 
@@ -50,6 +48,7 @@ void extend(hid_t file, const Column& column, std::size_t first, std::size_t cou
 
 SeriesWriter::SeriesWriter(Claim& claim, const Layout& layout, const hdf5::Properties& properties)
     : columns_(layout.columns),
+      shapes_(row_shapes(layout)),
       storage_(claim.start_draft(bytes_when_empty(layout, properties)), O_RDWR) {
   const hdf5::Quiet quiet;
   create_series(storage_, layout, properties);
@@ -92,9 +91,10 @@ void SeriesWriter::append(const Rows& rows) {
   if (bytes > 0) storage_.reserve(bytes + spare_bytes);
   change([&] {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      extend(file_, columns_[i], first, count, H5T_NATIVE_DOUBLE, rows.columns[i].data());
+      extend(file_, columns_[i].name, shapes_[i], first, count, H5T_NATIVE_DOUBLE,
+             rows.columns[i].data());
     }
-    extend(file_, step_column(), first, count, H5T_NATIVE_INT64, rows.steps.data());
+    extend(file_, "step", {}, first, count, H5T_NATIVE_INT64, rows.steps.data());
   });
   times_.insert(times_.end(), rows.times.begin(), rows.times.end());
   if (times_.size() >= most_uncommitted) commit();
@@ -106,7 +106,7 @@ void SeriesWriter::commit() {
   if (times_.empty()) return;
   change([&] {
     storage_.hold_headers();
-    extend(file_, time_column(), committed_, times_.size(), H5T_NATIVE_DOUBLE, times_.data());
+    extend(file_, "time", {}, committed_, times_.size(), H5T_NATIVE_DOUBLE, times_.data());
   });
   storage_.release_headers();
   committed_ += times_.size();

@@ -9,8 +9,8 @@ add_executable(onepass_tests
   grids/closed_forms_test.cpp grids/hierarchies_test.cpp grids/host.cpp grids/refusals_test.cpp
   diagnostics/growth_test.cpp diagnostics/host_test.cpp diagnostics/maths_test.cpp
   reductions/sum_item_test.cpp reductions/sums_test.cpp
-  diagnostics/suggestion_test.cpp
   statistics/keyed_test.cpp statistics/quantiles_test.cpp statistics/spectra_test.cpp
+  diagnostics/suggestion_test.cpp diagnostics/sampling_test.cpp io/arrays_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
 onepass_see_everything(onepass_tests)

@@ -13,13 +13,15 @@ using Names = std::vector<std::string>;
 
 int show(const std::string& file, const Names& names);
 int csv(const std::string& file, const Names& names);
+/// One line for each entry, with its coordinates.
+int long_csv(const std::string& file, const Names& names);
 int follow(const std::string& file, const Names& names);
 int diff(const std::string& a, const std::string& b, std::optional<double> tolerance);
 /// `names` are a diagnostic, and perhaps one to divide it by.
 int trends(const std::string& file, const Names& names, double threshold, bool gpu);
 int repair(const std::string& file);
-/// `words` are files, then names.
-int plot(const Names& words, const std::string& image, bool logarithmic);
+/// `words` are files, then names. `options` are those of plot.py.
+int plot(const Names& words, Names options);
 
 /// Throws InputError, naming the file, if it is no series.
 SeriesReader open_series(const std::string& file);
@@ -30,14 +32,23 @@ std::vector<int> choose(const SeriesReader& series, const Names& names);
 /// Empty if there is none.
 std::string attribute(const Column& column, const std::string& name);
 
+/// A name from a file, made safe for a terminal and a spreadsheet.
+std::string heading(std::string name);
+
+/// Where an entry is in a row of this shape, as in "[2][0]".
+std::string subscripts(const hdf5::Shape& shape, std::size_t entry);
+
 /// A heading for each value of these columns, such as "peak_index[2]".
 Names headings(const SeriesReader& series, const std::vector<int>& columns);
+
+/// How many rows of these columns to read at once. A column of -1 is none.
+std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns);
 
 /// Calls `use` with each batch of rows from `first` on.
 template <class Use>
 void each_batch(const SeriesReader& series, const std::vector<int>& columns, std::size_t first,
                 const Use& use) {
-  const std::size_t batch = rows_in_a_batch(series.layout().columns);
+  const std::size_t batch = batch_of(series, columns);
   for (; first < series.rows(); first += batch) use(series.read(first, batch, columns));
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -31,8 +31,12 @@ class Comparison {
       const int other = b_.find(column.name);
       if (other < 0) continue;
       const Column& twin = b_.layout().columns[other];
-      if (twin.width != column.width || twin.integer != column.integer) {
+      if (b_.shape(other) != a_.shape(a_.find(column.name)) || twin.integer != column.integer) {
         report(column.name, "the shapes or types differ");
+      } else if (dimensions_of(twin) != dimensions_of(column)) {
+        report(column.name, printable(fmt::format("its dimensions are ({}) against ({})",
+                                                  fmt::join(dimensions_of(column), ", "),
+                                                  fmt::join(dimensions_of(twin), ", "))));
       } else {
         compare(column.name, a_.find(column.name), other,
                 [](const Rows& rows) { return rows.columns[0]; });
@@ -73,7 +77,7 @@ class Comparison {
   template <class Values>
   void compare(const std::string& name, int in_a, int in_b, const Values& values_of) {
     const std::size_t rows = std::min(a_.rows(), b_.rows());
-    const std::size_t batch = rows_in_a_batch(a_.layout().columns);
+    const std::size_t batch = batch_of(a_, {in_a});
     for (std::size_t first = 0; first < rows; first += batch) {
       const std::size_t count = std::min(batch, rows - first);
       const Rows from_a = a_.read(first, count, {in_a});
@@ -82,7 +86,7 @@ class Comparison {
       for (std::size_t i = 0; i < a.size(); ++i) {
         if (name == "step" ? a[i] == b[i] : same(a[i], b[i])) continue;
         const std::size_t width = a.size() / count;
-        report(width == 1 ? name : fmt::format("{}[{}]", name, i % width),
+        report(width == 1 ? name : name + subscripts(a_.shape(in_a), i % width),
                fmt::format("first differs at step {}: {} against {}", from_a.steps[i / width], a[i],
                            b[i]));
         return;

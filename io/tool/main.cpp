@@ -21,7 +21,7 @@ int run(int argc, char** argv) {
   std::string other;
   tool::Names names;
   double tolerance = 0;
-  bool logarithmic = false;
+  bool entry_by_entry = false;
   int status = 0;
   const auto command = [&](const char* name, const char* purpose, const char* example) {
     return app.add_subcommand(name, purpose)
@@ -39,9 +39,12 @@ int run(int argc, char** argv) {
   over_names(
       command("follow", "Print rows as they arrive, until the run ends", "follow heat.h5 error"),
       tool::follow);
-  over_names(
-      command("csv", "Print rows as CSV, at full precision", "csv heat.h5 error > error.csv"),
-      tool::csv);
+  CLI::App* csv =
+      command("csv", "Print rows as CSV, at full precision", "csv heat.h5 error > error.csv");
+  csv->add_flag("--long", entry_by_entry, "Print a line for each entry, with its coordinates");
+  over_names(csv, [&](const std::string& series, const tool::Names& chosen) {
+    return entry_by_entry ? tool::long_csv(series, chosen) : tool::csv(series, chosen);
+  });
 
   CLI::App* diff = command("diff", "Exit with 0 if two series have the same bits, and else with 1",
                            "diff cpu.h5 gpu.h5 --tolerance 1e-12");
@@ -58,8 +61,29 @@ int run(int argc, char** argv) {
                            "plot coarse.h5 fine.h5 error -o error.png --log");
   plot->add_option("FILE_OR_NAME", names, "Series, then diagnostics; by default all")->required();
   plot->add_option("-o,--output", other, "The picture: .png, .svg or .pdf")->required();
-  plot->add_flag("--log", logarithmic, "Use logarithmic axes and colours");
-  plot->callback([&] { status = tool::plot(names, other, logarithmic); });
+  std::vector<double> times;
+  tool::Names places;
+  plot->add_option("--times", times, "Draw arrays in the rows nearest these times, as in 0,2.5,10")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  plot->add_option("--at", places, "Draw arrays at the entry nearest a coordinate, as in y=0.5")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  bool logarithmic = false;
+  bool linear = false;
+  bool over_time = false;
+  plot->add_flag("--over-time", over_time,
+                 "Draw profiles, PDFs and spectra as heat maps over time");
+  CLI::Option* log = plot->add_flag("--log", logarithmic, "Use logarithmic axes and colours");
+  plot->add_flag("--linear", linear, "Use linear ones, even for spectra")->excludes(log);
+  plot->callback([&] {
+    tool::Names options{"--output=" + other};
+    for (const double time : times) options.push_back(fmt::format("--time={}", time));
+    for (const std::string& place : places) options.push_back("--at=" + place);
+    if (logarithmic || linear) options.emplace_back(linear ? "--linear" : "--log");
+    if (over_time) options.emplace_back("--over-time");
+    status = tool::plot(names, options);
+  });
 
   std::string diagnostic;
   std::string backend = "cpu";

@@ -1,4 +1,4 @@
-// Hands the drawing to plot.py, which the build copies into this program.
+// Hands the drawing to plot.py and its modules, which the build copies into this program.
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -39,17 +39,18 @@ int run(Names words, bool silent) {
              : -1;
 }
 
-/// With -c, Python would import from the working directory before its own library.
-std::string isolated(const std::string& code) {
-  return "import sys; sys.path = [p for p in sys.path if p]; exec(compile(sys.argv.pop(1), '" +
-         code + "', 'exec'))";
-}
+/// Runs each pair of a name and a text, up to "--", as a module. With -c, Python would import from
+/// the working directory before its own library.
+constexpr const char* loader = R"(import sys
+sys.path = [p for p in sys.path if p]
+while (name := sys.argv.pop(1)) != "--":
+    sys.modules[name] = type(sys)(name)
+    exec(compile(sys.argv.pop(1), name + ".py", "exec"), vars(sys.modules[name]))
+)";
 
 }  // namespace
 
-int plot(const Names& words, const std::string& image, bool logarithmic) {
-  Names arguments{"--output=" + image};
-  if (logarithmic) arguments.emplace_back("--log");
+int plot(const Names& words, Names options) {
   Names wanted;
   Names known;
   for (const std::string& word : words) {
@@ -61,7 +62,7 @@ int plot(const Names& words, const std::string& image, bool logarithmic) {
     } else {
       wanted.push_back(word);
     }
-    arguments.push_back((is_file ? "--file=" : "--name=") + word);
+    options.push_back((is_file ? "--file=" : "--name=") + word);
   }
   for (const std::string& name : wanted) {
     if (std::ranges::find(known, name) != known.end()) continue;
@@ -70,8 +71,15 @@ int plot(const Names& words, const std::string& image, bool logarithmic) {
   const char* chosen = std::getenv("ONEPASS_PYTHON");
   for (const std::string& python :
        chosen != nullptr ? Names{chosen} : Names{"python3", "/usr/bin/python3"}) {
-    if (run({python, "-c", isolated("check"), "import h5py, matplotlib"}, true) != 0) continue;
-    arguments.insert(arguments.begin(), {python, "-c", isolated("plot.py"), plot_script()[0].text});
+    if (run({python, "-c", loader, "check", "import h5py, matplotlib", "--"}, true) != 0) continue;
+    Names arguments{python, "-c", loader};
+    for (const EmbeddedFile& file : plot_script()) {
+      arguments.insert(arguments.end(),
+                       {std::filesystem::path(file.name).stem().string(), file.text});
+    }
+    arguments.insert(arguments.end(),
+                     {"run", "import plot, sys; sys.exit(plot.main(sys.argv[2:]))", "--"});
+    arguments.insert(arguments.end(), options.begin(), options.end());
     const int status = run(arguments, false);
     return status < 0 ? 1 : status;
   }

@@ -2,33 +2,91 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <span>
 #include <thread>
 
 #include "io/tool/commands.hpp"
+#include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::tool {
 namespace {
 
-/// Prints rows from `first` on, with `cell` writing each value after the step.
-template <class Cell>
+using Entries = std::span<const double>;
+
+/// Prints rows from `first` on, with `cells` writing each column after the step.
+template <class Cells>
 void print_rows(const SeriesReader& series, const std::vector<int>& columns, std::size_t first,
-                int step_width, const Cell& cell) {
+                int step_width, const Cells& cells) {
+  const Column time = time_column();
   each_batch(series, columns, first, [&](const Rows& rows) {
     for (std::size_t row = 0; row < rows.steps.size(); ++row) {
-      std::string line =
-          fmt::format("{:>{}}", rows.steps[row], step_width) + cell(rows.times[row], false);
+      std::string line = fmt::format("{:>{}}", rows.steps[row], step_width) +
+                         cells(time, Entries(&rows.times[row], 1));
       for (std::size_t i = 0; i < columns.size(); ++i) {
         const Column& column = series.layout().columns[columns[i]];
-        for (std::size_t at = 0; at < column.width; ++at) {
-          line += cell(rows.columns[i][row * column.width + at], column.integer);
-        }
+        line += cells(column, Entries(&rows.columns[i][row * column.width], column.width));
       }
       fmt::print("{}\n", line);
     }
   });
+}
+
+std::string csv_cell(double value, bool integer) {
+  // A spreadsheet would run "-inf" as a formula. This is a number, and parsers read it as -inf.
+  if (std::isinf(value) && value < 0) return ",-1e999";
+  return integer ? fmt::format(",{:.0f}", value) : fmt::format(",{}", value);
+}
+
+/// The cells of each value of a scale.
+Names coordinate_cells(const SeriesReader& series, const std::string& name, std::size_t length) {
+  const std::vector<Scale>& scales = series.layout().scales;
+  const auto scale = std::ranges::find(scales, name, &Scale::name);
+  if (scale == scales.end() || scale->values.size() != length) {
+    throw InputError("the file has no coordinates for " + quote(name));
+  }
+  Names cells;
+  for (const double value : scale->values) cells.push_back(csv_cell(value, scale->integer));
+  return cells;
+}
+
+/// No terminal is wide enough for a map, so its extremes stand for it.
+bool is_abridged(const Column& column) { return !column.inner_dimensions.empty(); }
+
+std::string terminal_cells(const Column& column, Entries values) {
+  std::string text;
+  const auto add = [&](double value) {
+    text += column.integer ? fmt::format(" {:>15.0f}", value) : fmt::format(" {:>15.8g}", value);
+  };
+  if (!is_abridged(column)) {
+    std::ranges::for_each(values, add);
+    return text;
+  }
+  double least = values[0];
+  double greatest = values[0];
+  for (const double value : values) {
+    least = std::fmin(least, value);
+    greatest = std::fmax(greatest, value);
+  }
+  add(least);
+  add(greatest);
+  return text;
+}
+
+Names terminal_headings(const SeriesReader& series, const std::vector<int>& columns) {
+  Names all{"time"};
+  for (const int i : columns) {
+    const Column& column = series.layout().columns[i];
+    const std::string name = heading(column.name);
+    const Names own = is_abridged(column) ? Names{"min(" + name + ")", "max(" + name + ")"}
+                                          : headings(series, {i});
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  return all;
 }
 
 }  // namespace
@@ -39,10 +97,58 @@ int csv(const std::string& file, const Names& names) {
   Names header = headings(series, columns);
   header.insert(header.begin(), {"step", "time"});
   fmt::print("{}\n", fmt::join(header, ","));
-  print_rows(series, columns, 0, 1, [](double value, bool integer) -> std::string {
-    // A spreadsheet would run "-inf" as a formula. This is a number, and parsers read it as -inf.
-    if (std::isinf(value) && value < 0) return ",-1e999";
-    return integer ? fmt::format(",{:.0f}", value) : fmt::format(",{}", value);
+  print_rows(series, columns, 0, 1, [](const Column& column, Entries values) {
+    std::string text;
+    for (const double value : values) text += csv_cell(value, column.integer);
+    return text;
+  });
+  return 0;
+}
+
+int long_csv(const std::string& file, const Names& names) {
+  if (names.empty()) throw InputError("--long needs the names of the diagnostics");
+  const SeriesReader series = open_series(file);
+  const std::vector<Column>& all = series.layout().columns;
+  std::vector<int> columns;
+  for (const std::string& name : names) columns.push_back(choose(series, {name}).front());
+  const auto coordinates_of = [&](int column) {
+    std::vector<Names> cells;
+    for (const std::string& name : dimensions_of(all[column])) {
+      cells.push_back(coordinate_cells(series, name, series.shape(column)[cells.size()]));
+    }
+    return cells;
+  };
+  const Column& first = all[columns[0]];
+  const std::vector<Names> coordinates = coordinates_of(columns[0]);
+  const auto axes_of = [](const Column& column) {  // Bins and wavenumbers bear its own name.
+    Names dimensions = dimensions_of(column);
+    for (std::string& name : dimensions) {
+      if (name.starts_with(column.name + "_")) name.erase(0, column.name.size());
+    }
+    return dimensions;
+  };
+  std::string header = "step,time";
+  for (const std::string& name : dimensions_of(first)) header += "," + heading(name);
+  for (const int i : columns) {
+    if (axes_of(all[i]) != axes_of(first) || coordinates_of(i) != coordinates) {
+      throw InputError(fmt::format("{} and {} have different coordinates, so --long takes only one",
+                                   quote(first.name), quote(all[i].name)));
+    }
+    header += "," + heading(all[i].name);
+  }
+  fmt::print("{}\n", header);
+  each_batch(series, columns, 0, [&](const Rows& rows) {
+    for (std::size_t at = 0; at < rows.columns[0].size(); ++at) {
+      std::string line;
+      std::size_t row = at;
+      for (std::size_t d = coordinates.size(); d-- > 0; row /= coordinates[d].size()) {
+        line.insert(0, coordinates[d][row % coordinates[d].size()]);
+      }
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        line += csv_cell(rows.columns[i][at], all[columns[i]].integer);
+      }
+      fmt::print("{}{}{}\n", rows.steps[row], csv_cell(rows.times[row], false), line);
+    }
   });
   return 0;
 }
@@ -61,15 +167,11 @@ int follow(const std::string& file, const Names& names) {
         std::erase_if(columns,
                       [&](int i) { return !series.layout().columns[i].dimension.empty(); });
       }
-      Names header = headings(series, columns);
-      header.insert(header.begin(), "time");
+      const Names header = terminal_headings(series, columns);
       if (header != shown) fmt::print("{:>10} {:>{}}\n", "step", fmt::join(header, " "), width);
       shown = header;
       print_rows(series, columns, last_step ? series.rows_through(*last_step) : 0, 10,
-                 [](double value, bool integer) {
-                   return integer ? fmt::format(" {:>15.0f}", value)
-                                  : fmt::format(" {:>15.8g}", value);
-                 });
+                 terminal_cells);
       if (series.rows() > 0) last_step = series.read(series.rows() - 1, 1, {}).steps[0];
       if (std::fflush(stdout) != 0) throw_errno();
     }

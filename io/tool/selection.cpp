@@ -35,7 +35,7 @@ std::vector<int> choose(const SeriesReader& series, const Names& names) {
       throw InputError("the file has no diagnostic " + quote(name) + suggestion(name, known));
     }
     chosen.push_back(own);
-    for (const char* suffix : {"_index", "_position", "_outside"}) {
+    for (const char* suffix : {"_index", "_position", "_level", "_outside"}) {
       const int part = series.find(name + suffix);
       if (part >= 0 && std::ranges::find(names, name + suffix) == names.end() &&
           attribute(columns[part], "definition") == attribute(columns[own], "definition")) {
@@ -46,20 +46,40 @@ std::vector<int> choose(const SeriesReader& series, const Names& names) {
   return chosen;
 }
 
+std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns) {
+  std::vector<Column> read;
+  for (const int i : columns) {
+    if (i >= 0) read.push_back(series.layout().columns[i]);
+  }
+  return rows_in_a_batch(read);
+}
+
+// A file from elsewhere may have any name in it; none may become a formula or an escape.
+std::string heading(std::string name) {
+  std::ranges::replace_if(
+      name,
+      [](char c) {
+        return !is_name(std::string{'_', c});
+      },
+      '_');
+  return name;
+}
+
+std::string subscripts(const hdf5::Shape& shape, std::size_t entry) {
+  std::string text;
+  for (std::size_t i = shape.size(); i-- > 0; entry /= shape[i]) {
+    text.insert(0, fmt::format("[{}]", entry % shape[i]));
+  }
+  return text;
+}
+
 Names headings(const SeriesReader& series, const std::vector<int>& columns) {
   Names all;
   for (const int i : columns) {
     const Column& column = series.layout().columns[i];
-    // A file from elsewhere may have any name in it; none may become a formula or an escape.
-    std::string name = column.name;
-    std::ranges::replace_if(
-        name,
-        [](char c) {
-          return !is_name(std::string{'_', c});
-        },
-        '_');
+    const std::string name = heading(column.name);
     for (std::size_t at = 0; at < column.width; ++at) {
-      all.push_back(column.dimension.empty() ? name : fmt::format("{}[{}]", name, at));
+      all.push_back(name + subscripts(series.shape(i), at));
     }
   }
   return all;

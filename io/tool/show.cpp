@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -17,14 +17,16 @@ constexpr double none = std::numeric_limits<double>::quiet_NaN();
 /// The extremes of a sequence whose length is known, and its mean over each of a few stretches.
 class Summary {
  public:
-  explicit Summary(std::size_t length) : length_(length), spark_(std::min(length, spark_width)) {}
+  /// It has `length` groups of values, and no stretch ends inside one.
+  Summary(std::size_t length, std::size_t group)
+      : length_(length), group_(group), spark_(std::min(length, spark_width)) {}
 
   void add(double value) {
     if (seen_ == 0) first_ = value;
     last_ = value;
     least_ = std::fmin(least_, value);
     greatest_ = std::fmax(greatest_, value);
-    auto& [mean, count] = spark_[seen_++ * spark_.size() / length_];
+    auto& [mean, count] = spark_[seen_++ / group_ * spark_.size() / length_];
     if (!std::isfinite(value)) return;
     count += 1;
     mean += value / count - mean / count;
@@ -53,13 +55,28 @@ class Summary {
 
  private:
   std::size_t length_;
+  std::size_t group_;
   std::size_t seen_ = 0;
   double first_ = none, last_ = none, least_ = none, greatest_ = none;
   std::vector<std::pair<double, double>> spark_;
 };
 
 bool is_secondary(const Column& column) {
-  return column.dimension == "axis" || column.dimension == "outside";
+  const Names dimensions = dimensions_of(column);
+  return !dimensions.empty() && (dimensions.back() == "axis" || dimensions.back() == "outside");
+}
+
+/// The dimension that a sparkline runs along: the first with several entries.
+std::size_t spark_dimension(const hdf5::Shape& shape) {
+  const auto found = std::ranges::find_if(shape, [](hsize_t length) { return length > 1; });
+  return found == shape.end() ? 0 : found - shape.begin();
+}
+
+std::string about_last_row(const Column& column, const hdf5::Shape& shape) {
+  const Names dimensions = dimensions_of(column);
+  if (shape.size() == 1) return fmt::format("(last row, along {})", dimensions[0]);
+  return fmt::format("(last row, {} over {}; means along {})", fmt::join(shape, " x "),
+                     fmt::join(dimensions, ", "), dimensions[spark_dimension(shape)]);
 }
 
 }  // namespace
@@ -88,7 +105,9 @@ int show(const std::string& file, const Names& names) {
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const Column& column = all[columns[at]];
     const bool list = !column.dimension.empty();
-    Summary summary(list ? column.width : series.rows());
+    const hdf5::Shape& shape = series.shape(columns[at]);
+    const std::size_t length = list ? shape[spark_dimension(shape)] : series.rows();
+    Summary summary(length, list ? column.width / length : 1);
     const auto add = [&](const std::vector<double>& values) {
       for (const double value : values) summary.add(value);
     };
@@ -98,8 +117,7 @@ int show(const std::string& file, const Names& names) {
       each_batch(series, {columns[at]}, 0, [&](const Rows& rows) { add(rows.columns[0]); });
     }
     std::string notes = attribute(column, "units");
-    if (list)
-      notes += fmt::format("{}(last row, along {})", notes.empty() ? "" : " ", column.dimension);
+    if (list) notes += (notes.empty() ? "" : " ") + about_last_row(column, shape);
     fmt::print("{:<{}}{}{}{}\n", printable(column.name), width, summary.line(column.integer),
                notes.empty() ? "" : " ", printable(notes));
   }

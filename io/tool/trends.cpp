@@ -2,7 +2,7 @@
 
 #include "onepass/trends.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -21,7 +21,7 @@ int single_column(const SeriesReader& series, const std::string& name) {
   const Column& column = series.layout().columns[index];
   if (!column.dimension.empty()) {
     throw InputError(fmt::format("{} has {} values in each row, and trends need one", quote(name),
-                                 column.width));
+                                 fmt::join(series.shape(index), " x ")));
   }
   return index;
 }

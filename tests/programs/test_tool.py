@@ -71,7 +71,7 @@ def test_diff_finds_the_first_step_of_each_difference():
 def test_plot_draws_panels_with_units_and_overlays_runs():
     solve(HEAT, output__file="slow.h5")
     solve(HEAT, output__file="fast.h5", constants__kappa=0.5)
-    tool("plot", "slow.h5", "fast.h5", "spread", "pdf", "-o", "out.svg", "--log")
+    tool("plot", "slow.h5", "fast.h5", "spread", "pdf", "-o", "out.svg", "--log", "--over-time")
     picture = Path("out.svg").read_text()
     for text in ("Spread of a [K]", "slow.h5", "fast.h5", "pdf (fast.h5)", "<image"):
         assert text in picture
@@ -113,7 +113,7 @@ def test_plot_thins_a_large_map_and_keeps_a_lone_bin():
     solve(HEAT, time__steps=0, diagnostics={"pdf": "histogram(a, bins=8192, min=5, max=6)"})
     with lengthened(4000) as file:
         file["pdf"][1001:1018, 4001] = 9
-    call_capped(BIN / "onepass", "plot", "run.h5", "-o", "map.png", mebibytes=256)
+    call_capped(BIN / "onepass", "plot", "run.h5", "--over-time", "-o", "map.png", mebibytes=256)
     # It is the brightest spot, half way up and a quarter of the way along.
     rows, columns = np.nonzero(pixels("map.png")[:, :300, 1] - pixels("map.png")[:, :300, 2] > 0.2)
     assert 0 < len(rows) < 10

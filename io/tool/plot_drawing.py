@@ -1,0 +1,160 @@
+"""Draws one panel for `onepass plot`."""
+
+import re
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from plot_reading import Array, Axis, Kind, Quantity
+
+LONGEST_LABEL = 200
+# What a terminal would obey, and what XML cannot hold.
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+STYLES = ("-", "--", "-.", ":")
+# A spectrum's empty shells hold round-off, some 32 decades under its peak.
+SPECTRUM_FLOOR = 1e-16
+# A map keeps its proportions unless one side is this many times the other.
+LONGEST_ASPECT = 8
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub(lambda found: " " if found[0] in "\t\n" else "?", text)
+
+
+def literal(text: str) -> str:
+    """Keeps matplotlib from reading text as mathematics, or as a label to leave out."""
+    short = text if len(text) <= LONGEST_LABEL else text[:LONGEST_LABEL] + "..."
+    return (" " if text.startswith("_") else "") + printable(short).replace("$", r"\$")
+
+
+def joined(*parts: str) -> str:
+    return literal(", ".join(part for part in parts if part))
+
+
+def moment(part: Quantity) -> str:
+    return "" if part.time is None else f"t = {part.time:.4g}"
+
+
+def finite_values(parts: list[Quantity]) -> Array:
+    """Without those at k = 0, which a spectrum's logarithmic axis has no room for."""
+    drawn = []
+    for part in parts:
+        values = part.values
+        for i, axis in enumerate(part.axes):
+            if axis.name == "k" and part.kind is not Kind.IMAGE:
+                values = values.compress(axis.centres > 0, axis=i)
+        drawn.append(values[np.isfinite(values)])
+    return np.concatenate(drawn)
+
+
+def log_range(parts: list[Quantity], log: bool | None) -> tuple[float, float] | None:
+    """What a logarithmic scale would span, if one is called for and would hide no sign."""
+    values = finite_values(parts)
+    if not (parts[0].spans_decades if log is None else log):
+        return None
+    if not np.any(values > 0) or np.any(values < 0):
+        return None
+    least, greatest = values[values > 0].min(), values.max()
+    if any(axis.name == "k" for axis in parts[0].axes):
+        least = max(least, SPECTRUM_FLOOR * greatest)
+    return least, greatest
+
+
+def is_logarithmic(axis: Axis, log: bool | None) -> bool:
+    return log is not False and (axis.logarithmic or axis.name == "k")
+
+
+def draw_histories(axes: Axes, parts: list[Quantity], files: list[str]) -> None:
+    for part in parts:
+        number = files.index(part.run)
+        lines = axes.plot(
+            part.axes[0].centres,
+            part.values,
+            linestyle=STYLES[number % len(STYLES)],
+            marker="o" if len(part.values) == 1 else "",
+        )
+        if len(lines) == 1:
+            lines[0].set(color=f"C{number % 10}", label=literal(part.run))
+        else:
+            labels = "xyz" if part.axes[1].name == "axis" else ("below", "above", "NaN")
+            for line, label in zip(lines, labels, strict=True):
+                line.set(label=label)
+    if len(files) > 1 or parts[0].values.ndim > 1:
+        axes.legend(fontsize="x-small")
+
+
+def draw_curves(axes: Axes, parts: list[Quantity], files: list[str], log: bool | None) -> None:
+    """A run has its own dashes. Colours tell times apart or, if there is but one, runs."""
+    # A time mean has no values before its from=.
+    parts = [part for part in parts if np.isfinite(part.values).any()] or parts
+    for number, run in enumerate(files):
+        own = [part for part in parts if part.run == run]
+        for order, part in enumerate(own):
+            axis = part.axes[0]
+            drawn = axis.centres > (0 if is_logarithmic(axis, log) else -np.inf)
+            finite = np.pad(np.isfinite(part.values[drawn]), 1)
+            shade = matplotlib.colormaps["viridis"](0.85 * (1 - order / max(len(own) - 1, 1)))
+            alone = finite[1:-1] & ~finite[:-2] & ~finite[2:]  # No line would show these.
+            axes.plot(
+                axis.centres[drawn],
+                part.values[drawn],
+                STYLES[number % len(STYLES)] + ("." if alone.any() else ""),
+                markevery=list(alone),
+                color=shade if len(own) > 1 else f"C{number % 10}",
+                label=joined(run if len(files) > 1 else "", moment(part)),
+            )
+    if is_logarithmic(parts[0].axes[0], log):
+        axes.set_xscale("log")
+    axes.legend(fontsize="x-small", loc="best")
+
+
+def draw_lines(axes: Axes, parts: list[Quantity], files: list[str], log: bool | None) -> None:
+    first = parts[0]
+    if first.kind is Kind.HISTORY:
+        draw_histories(axes, parts, files)
+    else:
+        draw_curves(axes, parts, files, log)
+    if span := log_range(parts, log):
+        axes.set_yscale("log", nonpositive="mask")
+        if first.axes[0].name == "k":
+            axes.set_ylim(span[0] / 3, span[1] * 3)
+    places = " or ".join(dict.fromkeys(part.place for part in parts))
+    axes.set(title=joined(first.name, places), ylabel=literal(first.label))
+    axes.set(xlabel=literal(first.axes[0].label))
+    axes.grid(alpha=0.3)
+
+
+def colours(alike: list[Quantity], log: bool | None) -> tuple[Normalize, str]:
+    """Values that are well spread on both sides of 0 get white there."""
+    if span := log_range(alike, log):
+        return LogNorm(*span), "viridis"
+    values = finite_values(alike)
+    least, greatest = (values.min(), values.max()) if values.size else (0, 1)
+    reach = max(-least, greatest)
+    if min(-least, greatest) > 0.1 * reach:
+        return Normalize(-reach, reach), "RdBu_r"
+    return Normalize(least, greatest), "viridis"
+
+
+def draw_patches(
+    axes: Axes, part: Quantity, alike: list[Quantity], log: bool | None, *, named: bool
+) -> None:
+    """Panels that are `alike` get the same colours, so that they can be compared."""
+    across, up = part.axes
+    norm, palette = colours(alike, log)
+    mesh = axes.pcolormesh(
+        across.edges, up.edges, part.values.T, norm=norm, cmap=palette, rasterized=True
+    )
+    for letter, axis in zip("xy", part.axes, strict=True):
+        axes.set(**{f"{letter}label": literal(axis.label)})
+        if is_logarithmic(axis, log):
+            ends = axis.edges[axis.edges > 0][[0, -1]]
+            axes.set(**{f"{letter}scale": "log", f"{letter}lim": ends})
+    if {across.name, up.name} <= set("xyz"):
+        width, height = np.ptp(across.edges), np.ptp(up.edges)
+        if max(width, height) < LONGEST_ASPECT * min(width, height):
+            axes.set_aspect("equal")
+    title = joined(part.name + (f" ({part.run})" if named else ""), part.place, moment(part))
+    axes.set_title(title, fontsize="large" if len(title) < 32 else "small")
+    axes.figure.colorbar(mesh, ax=axes, label=literal(part.label))

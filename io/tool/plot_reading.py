@@ -1,0 +1,274 @@
+"""Reads what `onepass plot` draws from a series, thinned to what a panel can show."""
+
+import ast
+import enum
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+PANEL_DOTS = 420
+# Fewer than the dots that a panel's labels leave, so that each is drawn.
+MAP_PATCHES = (240, 200)
+IMAGE_PATCHES = (400, 400)
+BATCH_VALUES = 1 << 20
+DEFAULT_TIMES = 5
+# These hold an extreme's place and a histogram's leftovers, and are drawn only when named.
+SECONDARY = ("axis", "outside")
+
+
+class PlotError(Exception):
+    """A fault in what was asked for."""
+
+
+class Kind(enum.Enum):
+    HISTORY = enum.auto()  # Lines over time.
+    CURVE = enum.auto()  # One row, along its dimension.
+    HEAT_MAP = enum.auto()  # One dimension over time.
+    IMAGE = enum.auto()  # One row, over two dimensions.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which parts of arrays to draw."""
+
+    times: list[float]
+    last_time: float | None  # That all runs reach, if there are several.
+    places: dict[str, float]
+    over_time: bool
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str  # Without the diagnostic's own: x, k, bin, bin2 and so on.
+    label: str
+    centres: Array
+    edges: Array
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A part of one diagnostic of one run. Its values have the horizontal axis first."""
+
+    kind: Kind
+    run: str
+    name: str
+    label: str
+    place: str  # Its coordinates in the dimensions that are not drawn.
+    axes: tuple[Axis, ...]
+    values: Array
+    time: float | None
+    spans_decades: bool  # As a spectrum or a joint histogram does.
+
+
+def attribute(dataset: h5py.Dataset, name: str) -> str:
+    value = dataset.attrs.get(name, "")
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def dimensions_of(dataset: h5py.Dataset) -> list[str]:
+    return [str(dataset.dims[i].keys()[0]) for i in range(1, dataset.ndim)]
+
+
+def axis_of_points(name: str, centres: Array) -> Axis:
+    """Points have no edges of their own, so each reaches half way to its neighbours."""
+    if len(centres) < 2:
+        return Axis(name, name, centres, np.concatenate([centres - 0.5, centres + 0.5]))
+    inner = centres[:-1] / 2 + centres[1:] / 2
+    first, last = 2 * centres[0] - inner[0], 2 * centres[-1] - inner[-1]
+    return Axis(name, name, centres, np.array([first, *inner, last]))
+
+
+def binned_expressions(file: h5py.File, name: str, depth: int = 0) -> list[str]:
+    """What a diagnostic's bins are of, if its text or that of those it names says so."""
+    text = " ".join(attribute(file[name], "expression").split())
+    try:
+        nodes = list(ast.walk(ast.parse(text, mode="eval")))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+    def arguments(function: str) -> list[str]:
+        calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == function]
+        return [ast.get_source_segment(text, part) or "" for call in calls for part in call.args]
+
+    own = list(dict.fromkeys(arguments("bin") + arguments("histogram")))
+    names = [node.id for node in nodes if isinstance(node, ast.Name) and node.id in file]
+    for other in names if depth == 0 else []:
+        own = own or binned_expressions(file, other, depth + 1)
+    return own
+
+
+def read_axes(file: h5py.File, name: str) -> list[Axis]:
+    axes = []
+    dimensions = dimensions_of(file[name])
+    bins = [scale for scale in dimensions if re.fullmatch(rf"{re.escape(name)}_bin\d?", scale)]
+    labels = binned_expressions(file, name) if bins else []
+    for scale in dimensions:
+        short, centres = scale.removeprefix(f"{name}_"), np.asarray(file[scale][:], np.float64)
+        if scale not in bins:
+            axes.append(axis_of_points(short, centres))
+            continue
+        edges = file[f"{name}_{short.replace('bin', 'edges')}"][:]
+        widths = np.diff(edges)
+        logarithmic = bool(edges[0] > 0 and widths[-1] > 1.01 * widths[0])
+        if logarithmic:
+            centres = np.sqrt(edges[:-1]) * np.sqrt(edges[1:])
+        label = labels[bins.index(scale)] if len(labels) == len(bins) else scale
+        axes.append(Axis(short, label, centres, edges, logarithmic))
+    return axes
+
+
+def thin_lines(values: Array, time: Array) -> NDArray[np.intp]:
+    """The rows with the ends, the extremes and a gap of each dot, so no peak is lost."""
+    if len(time) <= 4 * PANEL_DOTS:
+        return np.arange(len(time))
+    kept: list[int] = []
+    # Rows need not be evenly spaced in time.
+    dots = np.searchsorted(time, np.linspace(time[0], time[-1], PANEL_DOTS, endpoint=False))
+    for first, end in itertools.pairwise(sorted({0, *dots, len(time)})):
+        part = values[first:end].reshape(end - first, -1)
+        finite = np.isfinite(part)
+        kept += [first, end - 1, *(first + finite.argmin(axis=0))]
+        kept += [*(first + np.where(finite, part, np.inf).argmin(axis=0))]
+        kept += [*(first + np.where(finite, part, -np.inf).argmax(axis=0))]
+    return np.unique(kept)
+
+
+def thin_axis(axis: Axis, most: int) -> tuple[Axis, list[int]]:
+    """Joins its entries into nearly equal stretches, and gives the bounds of those."""
+    length = len(axis.centres)
+    count = min(length, most)
+    bounds = [i * length // count for i in range(count + 1)]
+    edges = axis.edges[bounds]
+    return Axis(axis.name, axis.label, edges[:-1], edges, axis.logarithmic), bounds
+
+
+def thin_patches(
+    read: Callable[[slice], Array], axes: list[Axis], most: tuple[int, int]
+) -> tuple[tuple[Axis, ...], Array]:
+    """Gives each patch the mean of its finite values, reading a batch of the first axis at once."""
+    (outer, rows), (inner, columns) = thin_axis(axes[0], most[0]), thin_axis(axes[1], most[1])
+    batch = max(1, BATCH_VALUES // columns[-1])
+    sums, counts = np.zeros((2, len(rows) - 1, len(columns) - 1))
+    for patch, (first, end) in enumerate(itertools.pairwise(rows)):
+        for row in range(first, end, batch):
+            values = read(slice(row, min(row + batch, end)))
+            finite = np.isfinite(values)
+            sums[patch] += np.add.reduceat(values.sum(axis=0, where=finite), columns[:-1])
+            counts[patch] += np.add.reduceat(finite.sum(axis=0), columns[:-1])
+    return (outer, inner), sums / np.where(counts > 0, counts, np.nan)
+
+
+def nearest(points: Array, target: float) -> int:
+    return int(np.abs(points - np.clip(target, points.min(), points.max())).argmin())
+
+
+def rows_to_draw(time: Array, choice: Choice, count: int) -> list[int]:
+    """Runs are compared at one time, and one run shows up to `count`, evenly spaced."""
+    if choice.times:
+        targets = choice.times
+    elif choice.last_time is not None:
+        targets = [choice.last_time]
+    elif count == 1:
+        return [len(time) - 1]
+    else:
+        targets = list(np.linspace(time[0], time[-1], count))
+    return list(dict.fromkeys(nearest(time, target) for target in targets))
+
+
+def fixed_entries(axes: list[Axis], places: dict[str, float]) -> dict[int, int]:
+    """Leaves two dimensions at most. Unless it is given a place, one is cut at its middle."""
+    fixed = {
+        i: nearest(axis.centres, places.get(axis.name, 0))
+        for i, axis in enumerate(axes)
+        if axis.name in places or len(axis.centres) == 1
+    }
+    free = [i for i in range(len(axes)) if i not in fixed]
+    for i in free[: -1 if free and axes[free[-1]].name in SECONDARY else -2]:
+        fixed[i] = len(axes[i].centres) // 2
+    return dict(sorted(fixed.items()))
+
+
+class Diagnostic:
+    """One dataset of an open series, cut down to two dimensions or fewer beside time."""
+
+    def __init__(self, run: str, file: h5py.File, name: str, choice: Choice) -> None:
+        self.run, self.name, self.choice, self.dataset = run, name, choice, file[name]
+        self.all_axes = read_axes(file, name)
+        self.fixed = fixed_entries(self.all_axes, choice.places)
+        self.axes = [axis for i, axis in enumerate(self.all_axes) if i not in self.fixed]
+        expression = attribute(self.dataset, "expression")
+        self.is_histogram = f"{name}_outside" in file or "histogram(" in expression
+        units = attribute(self.dataset, "units")
+        self.label = attribute(self.dataset, "long_name") + (f" [{units}]" if units else "")
+        if self.is_histogram and self.dataset.dtype.kind == "i":
+            self.label = self.label or "cells"
+
+    def read(self, rows: int | slice, outer: slice = slice(None)) -> Array:
+        """`outer` is a part of the first dimension that is drawn."""
+        free = itertools.chain([outer], itertools.repeat(slice(None)))
+        index = [
+            self.fixed[i] if i in self.fixed else next(free) for i in range(len(self.all_axes))
+        ]
+        values = np.asarray(self.dataset[(rows, *index)], dtype=np.float64)
+        if self.dataset.dtype.kind == "i":
+            values[values < 0] = np.nan
+        return values
+
+    def part(
+        self, kind: Kind, axes: tuple[Axis, ...], values: Array, time: float | None = None
+    ) -> Quantity:
+        place = ", ".join(
+            f"{self.all_axes[i].label} = {self.all_axes[i].centres[entry]:.4g}"
+            for i, entry in self.fixed.items()
+        )
+        names = [axis.name for axis in axes]
+        steep = "k" in names or (self.is_histogram and kind is Kind.IMAGE and "bin2" in names)
+        label = self.label.strip()
+        return Quantity(kind, self.run, self.name, label, place, axes, values, time, steep)
+
+    def image(self, row: int, time: float) -> Quantity:
+        axes, values = thin_patches(lambda outer: self.read(row, outer), self.axes, IMAGE_PATCHES)
+        # Wavenumbers and bins run across, and otherwise x comes before y, and y before z.
+        if (axes[0].name != "k", axes[0].name) > (axes[1].name != "k", axes[1].name):
+            axes, values = axes[::-1], values.T
+        return self.part(Kind.IMAGE, axes, values, time)
+
+    def quantities(self, time: Array) -> Iterator[Quantity]:
+        if len(time) == 0:
+            yield self.part(Kind.HISTORY, (axis_of_points("time", time),), time)
+        elif not self.axes or self.axes[-1].name in SECONDARY:
+            values = self.read(slice(len(time)))
+            rows = thin_lines(values, time)
+            axes = (axis_of_points("time", time[rows]), *self.axes)
+            yield self.part(Kind.HISTORY, axes, values[rows])
+        elif len(self.axes) == 2:
+            yield from (self.image(row, time[row]) for row in rows_to_draw(time, self.choice, 1))
+        elif self.choice.over_time:
+            both = [axis_of_points("time", time), *self.axes]
+            yield self.part(Kind.HEAT_MAP, *thin_patches(self.read, both, MAP_PATCHES))
+        else:
+            for row in rows_to_draw(time, self.choice, DEFAULT_TIMES):
+                yield self.part(Kind.CURVE, tuple(self.axes), self.read(row), time[row])
+
+
+def open_series(path: str) -> h5py.File:
+    """Finished, running or killed."""
+    return h5py.File(path, "r", swmr=True)
+
+
+def wanted_in(file: h5py.File, names: list[str]) -> list[str]:
+    return [
+        name
+        for name, item in file.items()
+        if isinstance(item, h5py.Dataset)
+        and (name in names if names else "expression" in item.attrs)
+        and (names or not set(dimensions_of(item)) & set(SECONDARY))
+    ]

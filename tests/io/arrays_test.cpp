@@ -1,0 +1,64 @@
+// A host's own layouts, with arrays, in a series.
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <numeric>
+
+#include "io/series_file.hpp"
+#include "onepass/series.hpp"
+#include "tests/support/scene.hpp"
+
+namespace onepass::test {
+namespace {
+
+class SeriesOfArrays : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(path); }
+
+  static Layout with_map(std::size_t ny, std::size_t nx) {
+    return {.columns = {{"map", "y", true, ny * nx, {}, {"x"}}},
+            .scales = {{"y", "", false, Values(ny), {}}, {"x", "", false, Values(nx), {}}}};
+  }
+
+  /// One row, which counts up from its step.
+  void write(Layout layout, std::int64_t step) const {
+    if (step > 0) layout.resume_after = step - 1;
+    Values values(layout.columns[0].width);
+    std::iota(values.begin(), values.end(), step);
+    const std::unique_ptr<Sink> sink = hdf5_series(path);
+    sink->open(layout);
+    sink->append({step, static_cast<double>(step), values});
+    sink->close();
+  }
+
+  const std::string path = testing::TempDir() + "onepass_arrays_" + std::to_string(getpid());
+};
+
+TEST_F(SeriesOfArrays, AResumeKeepsTheirRowsAndRefusesAnotherShape) {
+  write(with_map(2, 3), 0);
+  Layout turned = with_map(2, 3);
+  std::swap(turned.columns[0].dimension, turned.columns[0].inner_dimensions[0]);
+  EXPECT_THAT([&] { write(turned, 1); }, fails_with("'map' is not defined as it was"));
+  EXPECT_THAT([&] { write(with_map(2, 4), 1); }, fails_with("'map' is not defined as it was"));
+  EXPECT_THAT([&] { write(with_map(3, 2), 1); }, fails_with("another length along 'y'"));
+  write(with_map(2, 3), 1);
+  Layout renamed = with_map(2, 3);
+  renamed.columns[0].name = "other";
+  write(renamed, 2);
+  const detail::SeriesReader series(path);
+  const int map = series.find("map");
+  EXPECT_THAT(series.shape(map), testing::ElementsAre(2, 3));
+  EXPECT_EQ(series.read(0, 3, {map}).columns[0],
+            (Values{0, 1, 2, 3, 4, 5, 1, 2, 3, 4, 5, 6, -1, -1, -1, -1, -1, -1}));
+}
+
+TEST_F(SeriesOfArrays, ScalesMustMakeTheWidth) {
+  Layout layout = with_map(2, 3);
+  layout.columns[0].width = 5;
+  EXPECT_THAT([&] { write(layout, 0); }, fails_with<Error>("5 values, but its scales have 2 x 3"));
+  EXPECT_FALSE(std::filesystem::exists(path));
+}
+
+}  // namespace
+}  // namespace onepass::test
