@@ -103,7 +103,9 @@ def main(words: list[str]) -> int:
         if any(math.isnan(time) for time in options.time):
             raise PlotError("--times takes numbers, not nan")
         places = dict(read_place(text) for text in options.at)
-        choice = Choice(options.time, last_common_time(files), places, options.over_time)
+        choice = Choice(
+            options.time, last_common_time(files), places, options.over_time, options.log is False
+        )
         draw(gather_panels(files, options.name, choice), files, options.output, options.log)
     except (PlotError, OSError) as error:
         print(f"onepass: {printable(str(error))}", file=sys.stderr)

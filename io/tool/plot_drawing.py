@@ -37,15 +37,7 @@ def moment(part: Quantity) -> str:
 
 
 def finite_values(parts: list[Quantity]) -> Array:
-    """Without those at k = 0, which a spectrum's logarithmic axis has no room for."""
-    drawn = []
-    for part in parts:
-        values = part.values
-        for i, axis in enumerate(part.axes):
-            if axis.name == "k" and part.kind is not Kind.IMAGE:
-                values = values.compress(axis.centres > 0, axis=i)
-        drawn.append(values[np.isfinite(values)])
-    return np.concatenate(drawn)
+    return np.concatenate([part.values[np.isfinite(part.values)] for part in parts])
 
 
 def log_range(parts: list[Quantity], log: bool | None) -> tuple[float, float] | None:
@@ -62,7 +54,7 @@ def log_range(parts: list[Quantity], log: bool | None) -> tuple[float, float] | 
 
 
 def is_logarithmic(axis: Axis, log: bool | None) -> bool:
-    return log is not False and (axis.logarithmic or axis.name == "k")
+    return log is not False and axis.logarithmic
 
 
 def draw_histories(axes: Axes, parts: list[Quantity], files: list[str]) -> None:
@@ -91,22 +83,21 @@ def draw_curves(axes: Axes, parts: list[Quantity], files: list[str], log: bool |
     for number, run in enumerate(files):
         own = [part for part in parts if part.run == run]
         for order, part in enumerate(own):
-            axis = part.axes[0]
-            drawn = axis.centres > (0 if is_logarithmic(axis, log) else -np.inf)
-            finite = np.pad(np.isfinite(part.values[drawn]), 1)
+            finite = np.pad(np.isfinite(part.values), 1)
             shade = matplotlib.colormaps["viridis"](0.85 * (1 - order / max(len(own) - 1, 1)))
             alone = finite[1:-1] & ~finite[:-2] & ~finite[2:]  # No line would show these.
             axes.plot(
-                axis.centres[drawn],
-                part.values[drawn],
-                STYLES[number % len(STYLES)] + ("." if alone.any() else ""),
+                part.axes[0].centres,
+                part.values,
+                linestyle=STYLES[number % len(STYLES)],
+                marker="." if alone.any() else "",
                 markevery=list(alone),
                 color=shade if len(own) > 1 else f"C{number % 10}",
                 label=joined(run if len(files) > 1 else "", moment(part)),
             )
     if is_logarithmic(parts[0].axes[0], log):
         axes.set_xscale("log")
-    axes.legend(fontsize="x-small", loc="best")
+    axes.legend(fontsize="x-small")
 
 
 def draw_lines(axes: Axes, parts: list[Quantity], files: list[str], log: bool | None) -> None:
@@ -149,12 +140,15 @@ def draw_patches(
     for letter, axis in zip("xy", part.axes, strict=True):
         axes.set(**{f"{letter}label": literal(axis.label)})
         if is_logarithmic(axis, log):
-            ends = axis.edges[axis.edges > 0][[0, -1]]
-            axes.set(**{f"{letter}scale": "log", f"{letter}lim": ends})
-    if {across.name, up.name} <= set("xyz"):
-        width, height = np.ptp(across.edges), np.ptp(up.edges)
-        if max(width, height) < LONGEST_ASPECT * min(width, height):
-            axes.set_aspect("equal")
+            axes.set(**{f"{letter}scale": "log", f"{letter}lim": axis.edges[[0, -1]]})
+    width, height = np.ptp(across.edges), np.ptp(up.edges)
+    thickness = 0.04
+    is_map = {across.name, up.name} <= set("xyz")
+    if is_map and max(width, height) < LONGEST_ASPECT * min(width, height):
+        axes.set_aspect("equal")
+        thickness *= max(1, height / width)
+    # An inset bar is as tall as its image, even where that keeps its proportions.
+    bar = axes.inset_axes((1 + thickness, 0, thickness, 1)) if part.kind is Kind.IMAGE else None
     title = joined(part.name + (f" ({part.run})" if named else ""), part.place, moment(part))
     axes.set_title(title, fontsize="large" if len(title) < 32 else "small")
-    axes.figure.colorbar(mesh, ax=axes, label=literal(part.label))
+    axes.figure.colorbar(mesh, ax=axes, cax=bar, label=literal(part.label))

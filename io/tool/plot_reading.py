@@ -42,6 +42,7 @@ class Choice:
     last_time: float | None  # That all runs reach, if there are several.
     places: dict[str, float]
     over_time: bool
+    linear: bool
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,10 @@ class Diagnostic:
         self.all_axes = read_axes(file, name)
         self.fixed = fixed_entries(self.all_axes, choice.places)
         self.axes = [axis for i, axis in enumerate(self.all_axes) if i not in self.fixed]
+        self.skips_zero = bool(self.axes) and self.axes[-1].name == "k" and not choice.linear
+        if self.skips_zero:  # A logarithmic axis has no room for it.
+            k = self.axes.pop()
+            self.axes.append(Axis(k.name, k.label, k.centres[1:], k.edges[1:], logarithmic=True))
         expression = attribute(self.dataset, "expression")
         self.is_histogram = f"{name}_outside" in file or "histogram(" in expression
         units = attribute(self.dataset, "units")
@@ -220,7 +225,7 @@ class Diagnostic:
         values = np.asarray(self.dataset[(rows, *index)], dtype=np.float64)
         if self.dataset.dtype.kind == "i":
             values[values < 0] = np.nan
-        return values
+        return values[..., 1:] if self.skips_zero else values
 
     def part(
         self, kind: Kind, axes: tuple[Axis, ...], values: Array, time: float | None = None
