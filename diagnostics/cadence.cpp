@@ -48,6 +48,7 @@ Schedule interval(double time) {
 namespace detail {
 
 Due Cadence::due(const Schedule& schedule, const Clock& now) const {
+  if (now.replayed) return Due::scheduled;
   if (last_row && now.step <= *last_row) return Due::no;
   if (!last_scheduled || falls_due(schedule, *last_scheduled, now)) return Due::scheduled;
   return now.last ? Due::closing : Due::no;

@@ -143,8 +143,8 @@ void Sampler::each_sink(const Use& use) {
 
 std::string Sampler::fault_in(const Clock& now) const {
   if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
-  if (!last_clock_) return {};
-  const auto [step, time, dt, last] = *last_clock_;
+  if (!last_clock_ || now.replayed) return {};
+  const auto [step, time, dt, last, replayed] = *last_clock_;
   if (now.step < step) return fmt::format("step {} is sampled after step {}", now.step, step);
   if (now.step == step || now.time >= time) return {};
   return fmt::format("time runs backwards, from {} at step {} to {} at step {}", time, step,

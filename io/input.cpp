@@ -150,6 +150,10 @@ std::string Input::file_to_write(const Entry& entry) {
   return entry.text();
 }
 
+void Input::omit_field(const std::string& name) {
+  if (root()["fields"][name]) detail::apply_setting(state_->root, "fields." + name + "=null");
+}
+
 void Input::define(Service& service) const {
   for (const Entry& entry : root()["constants"].members()) {
     service.add_constant(entry.key(), entry.expression());

@@ -10,6 +10,8 @@ struct Clock {
   double time = 0;
   double dt = 0;      ///< The step just taken; 0 at first.
   bool last = false;  ///< The run ends here, so every output gets a row.
+  /// A saved state is looked at: every output gets a row, and the step and time need not rise.
+  bool replayed = false;
 
   /// Whether the time is at or after `target`, allowing for the round-off of adding up steps.
   [[nodiscard]] bool reached(double target) const;

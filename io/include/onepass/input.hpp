@@ -85,6 +85,9 @@ class Input {
   std::string file_to_read(const Entry& entry);
   std::string file_to_write(const Entry& entry);
 
+  /// Drops an entry of `fields`, if it is there, for a host that stores that field itself. Entries
+  /// within `fields` that were taken earlier are then no longer valid.
+  void omit_field(const std::string& name);
   /// Defines the `constants` and `fields`.
   void define(Service& service) const;
   /// Collective. Defines those, and adds the `diagnostics`, `output` and `stop`.
