@@ -43,7 +43,7 @@ diagnostics:
   u_rms: rms(u, by=z)                       # A profile: one value for each plane.
   energy_spectrum: 0.5*spectrum(u, v, w)    # E(k): it sums to the mean of |u|^2/2.
   qr_pdf:                                   # A joint PDF, which turbulence makes a teardrop.
-    histogram(R/Qw^1.5, Q/Qw, bins=96, min=(-12, -16), max=(12, 16), density=true)
+    histogram(R/Qw^1.5, Q/Qw, bins=96, min=(-8, -10), max=(8, 10), density=true)
   vorticity_slice: slice(vorticity, x=0)    # The plane of cells at a face of the box.
 
 output:

@@ -47,10 +47,8 @@ def log_range(parts: list[Quantity], log: bool | None) -> tuple[float, float] | 
         return None
     if not np.any(values > 0) or np.any(values < 0):
         return None
-    least, greatest = values[values > 0].min(), values.max()
-    if any(axis.name == "k" for axis in parts[0].axes):
-        least = max(least, SPECTRUM_FLOOR * greatest)
-    return least, greatest
+    floor = SPECTRUM_FLOOR if any(axis.name == "k" for axis in parts[0].axes) else 0
+    return values[values > floor * values.max()].min(), values.max()
 
 
 def is_logarithmic(axis: Axis, log: bool | None) -> bool:

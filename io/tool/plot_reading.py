@@ -210,7 +210,8 @@ class Diagnostic:
             k = self.axes.pop()
             self.axes.append(Axis(k.name, k.label, k.centres[1:], k.edges[1:], logarithmic=True))
         expression = attribute(self.dataset, "expression")
-        self.is_histogram = f"{name}_outside" in file or "histogram(" in expression
+        words = [name, *re.findall(r"\w+", expression)]
+        self.is_histogram = "histogram" in words or any(f"{w}_outside" in file for w in words)
         units = attribute(self.dataset, "units")
         self.label = attribute(self.dataset, "long_name") + (f" [{units}]" if units else "")
         if self.is_histogram and self.dataset.dtype.kind == "i":
@@ -235,9 +236,11 @@ class Diagnostic:
             for i, entry in self.fixed.items()
         )
         names = [axis.name for axis in axes]
-        steep = "k" in names or (self.is_histogram and kind is Kind.IMAGE and "bin2" in names)
+        joint = self.is_histogram and sum(name.startswith("bin") for name in names) == 2
         label = self.label.strip()
-        return Quantity(kind, self.run, self.name, label, place, axes, values, time, steep)
+        return Quantity(
+            kind, self.run, self.name, label, place, axes, values, time, joint or "k" in names
+        )
 
     def image(self, row: int, time: float) -> Quantity:
         axes, values = thin_patches(lambda outer: self.read(row, outer), self.axes, IMAGE_PATCHES)

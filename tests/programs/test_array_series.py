@@ -51,10 +51,11 @@ DIMENSIONS = {
 def test_xarray_names_every_dimension(engine, module):
     pytest.importorskip(module)
     solve(ARRAYS)
+    expected = read()
     with pytest.importorskip("xarray").open_dataset("run.h5", engine=engine) as run:
         assert {name: run[name].dims[1:] for name in DIMENSIONS} == DIMENSIONS
         assert set(run.dims) <= set(run.coords)
-        assert_same_bits({name: run[name].values for name in run.variables}, read())
+        assert_same_bits({name: run[name].values for name in run.variables}, expected)
 
 
 def test_a_resume_keeps_their_bits_and_refuses_another_shape(backend):
