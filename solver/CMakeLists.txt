@@ -1,9 +1,12 @@
 set(models advection_diffusion navier_stokes)
 
 add_library(onepass_solver_parts STATIC
-  block.cpp cgroup.cpp changes.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp field_file.cpp
-  halo.cpp identity.cpp initial.cpp machine.cpp mesh.cpp mesh_input.cpp model.cpp node.cpp
-  problem.cpp report.cpp run.cpp settings.cpp solution.cpp stencil.cpp timeline.cpp walls.cpp
+  block.cpp cell_value.cpp cgroup.cpp changes.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp
+  evaluator.cpp field_file.cpp field_writer.cpp halo.cpp identity.cpp initial.cpp machine.cpp
+  mesh.cpp mesh_input.cpp model.cpp node.cpp problem.cpp report.cpp run.cpp saved_fields.cpp
+  settings.cpp setup.cpp solution.cpp stencil.cpp timeline.cpp walls.cpp
+  analysis/analysis.cpp analysis/inventory.cpp models/kinetic_energy_loss.cpp
+  snapshots/settings.cpp snapshots/shelf.cpp snapshots/writer.cpp snapshots/xdmf.cpp
   datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp datasets/packing.cpp
   datasets/storage.cpp)
 onepass_configure(onepass_solver_parts)

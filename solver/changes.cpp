@@ -13,13 +13,16 @@ namespace onepass::solver {
 
 using detail::words_in;
 
-std::int64_t initial_hash(const Input& input) {
-  std::map<std::string, Entry> unused;
+namespace {
+
+/// Of a section, with what it uses of the constants, the fields and `unused`.
+std::uint64_t section_hash(const Input& input, const char* key,
+                           std::map<std::string, Entry> unused) {
   for (const char* section : {"constants", "fields"}) {
     for (const Entry& entry : input.root()[section].members()) unused.emplace(entry.key(), entry);
   }
   std::uint64_t sum = 0;  // A sum, since the order of keys means nothing.
-  std::vector<std::pair<std::string, Entry>> open{{"", input.root()["initial"]}};
+  std::vector<std::pair<std::string, Entry>> open{{"", input.root()[key]}};
   while (!open.empty()) {
     const auto [path, entry] = open.back();
     open.pop_back();
@@ -39,14 +42,31 @@ std::int64_t initial_hash(const Input& input) {
       sum += detail::hash_of(text, detail::hash_of(path));
     }
   }
-  return static_cast<std::int64_t>(sum);
+  return sum;
+}
+
+}  // namespace
+
+std::int64_t initial_hash(const Input& input) {
+  return static_cast<std::int64_t>(section_hash(input, "initial", {}));
+}
+
+std::string sources_hash(const Input& input) {
+  if (input.root()["sources"].members().empty()) return "";
+  std::map<std::string, Entry> diagnostics;
+  for (const Entry& entry : input.root()["diagnostics"].members()) {
+    if (own_expression(entry))
+      diagnostics.emplace(entry.key(), entry.is_mapping() ? entry["value"] : entry);
+  }
+  return fmt::format("{:016x}", section_hash(input, "sources", std::move(diagnostics)));
 }
 
 std::string diagnostic_names(const Problem& problem) {
   return fmt::format("{}", fmt::join(problem.plan.diagnostics, " "));
 }
 
-std::vector<std::string> idle_changes(const Snapshot& saved, const Problem& problem, bool over) {
+std::vector<std::string> idle_changes(const CheckpointHeader& saved, const Problem& problem,
+                                      bool over) {
   std::vector<std::string> lines;
   if (saved.initial != initial_hash(problem.input)) {
     lines.push_back(fmt::format("'initial' {}is not used: the fields come from the checkpoint",

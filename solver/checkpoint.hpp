@@ -13,7 +13,7 @@
 namespace onepass::solver {
 
 /// All that a checkpoint holds beside the fields.
-struct Snapshot {
+struct CheckpointHeader {
   Moment moment;
   double shown_time = 0;  ///< That of the series' row.
   bool finished = false;
@@ -21,36 +21,32 @@ struct Snapshot {
   /// These tell what has changed in the input since. The first release did not keep them.
   std::optional<std::int64_t> initial = {};     ///< A hash of that section.
   std::optional<std::string> diagnostics = {};  ///< Their names, with spaces between.
+  std::string snapshot_id = {};                 ///< Empty if the run has written none.
 };
 
 /// A run's checkpoint file. Every method is collective, and rank 0 alone writes.
 class Checkpoint {
  public:
-  /// Claims the file, so that no other run can write it. `model` is the model's name.
+  /// Claims the file, so that no other run can write it.
   Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, const Decomposition& decomposition,
-             const std::string& model, const Traits& traits);
+             Names fields, Identity identity);
 
   /// Nothing if there is no file. Throws InputError if it is damaged or of another grid or model.
-  [[nodiscard]] std::optional<Snapshot> read_snapshot() const;
+  [[nodiscard]] std::optional<CheckpointHeader> read_header() const;
   void read_fields(Solution& solution) const;
 
   /// Renames a file that is in the way.
   void set_aside() const;
   /// Replaces the file in one step, once the new one is whole and on disk.
-  void write(const Solution& solution, const Snapshot& snapshot) const;
+  void write(const Solution& solution, const CheckpointHeader& header) const;
 
  private:
-  class Draft;
-
   /// Runs on every rank, and names the file in any error.
   template <class Failure, class Work>
   void guard(const char* verb, const Work& work) const;
-  [[nodiscard]] std::uint64_t checksum(const Box& box, std::span<const double> values) const;
-  void write_field(Draft* draft, const std::vector<double>& values) const;
 
   MPI_Comm comm_;
   int rank_ = 0;
-  int size_ = 1;
   std::string file_;
   const Mesh& mesh_;
   Decomposition decomposition_;

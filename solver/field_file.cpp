@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -43,6 +44,25 @@ std::int64_t cell_number(const Grid& grid, const Box& box, std::int64_t position
   return box.first[0] + position % box.cells[0] +
          grid.cells[0] * (box.first[1] + row % box.cells[1] +
                           grid.cells[1] * (box.first[2] + row / box.cells[1]));
+}
+
+std::uint64_t mix(std::uint64_t x) {
+  x = (x ^ x >> 30U) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ x >> 27U) * 0x94d049bb133111ebULL;
+  return x ^ x >> 31U;
+}
+
+std::int64_t field_checksum(MPI_Comm comm, const Grid& grid, const Box& box,
+                            std::span<const double> values) {
+  std::uint64_t sum = 0;
+  for (std::int64_t row = 0; row < std::ssize(values); row += box.cells[0]) {
+    const std::uint64_t first = cell_number(grid, box, row);
+    for (std::int64_t i = 0; i < box.cells[0]; ++i) {
+      sum += mix(std::bit_cast<std::uint64_t>(values[row + i]) + mix(first + i + 1));
+    }
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, comm);
+  return static_cast<std::int64_t>(sum);
 }
 
 std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,

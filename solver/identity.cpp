@@ -24,8 +24,9 @@ std::string abridged(const std::string& text) {
 
 }  // namespace
 
-Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& traits)
-    : plain_(mesh.plain()), geometry_(mesh.identity()) {
+Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& traits,
+                   std::string sources)
+    : plain_(mesh.plain()), geometry_(mesh.identity()), sources_(std::move(sources)) {
   std::vector<std::string> sorted = traits.fields;
   std::ranges::sort(sorted);
   const auto list = [](const auto& values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
@@ -51,6 +52,7 @@ std::map<std::string, std::string> Identity::attributes() const {
   std::map<std::string, std::string> all = always_;
   if (!plain_) all.insert(geometry_.begin(), geometry_.end());
   if (!plain_) all["boundaries"] = walls_;
+  if (!sources_.empty()) all["sources"] = sources_;
   for (auto& [name, text] : all) text = abridged(text);
   return all;
 }
@@ -75,6 +77,11 @@ void Identity::check(const detail::hdf5::Properties& root) const {
     compare(name, root.contains("grid.periodic") ? saved(name) : defaults.at(name), value);
   for (const auto& [name, value] : always_) compare(name, saved(name), value);
   if (!plain_) compare("boundaries", saved("boundaries"), walls_);
+  if ((root.contains("sources") ? saved("sources") : "") != sources_) {
+    throw Error(
+        "its sources differ from the input's, in themselves or through a name that they use; to "
+        "change them, start a new run with the checkpoint as its 'initial'");
+  }
 }
 
 }  // namespace onepass::solver

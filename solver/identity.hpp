@@ -9,11 +9,12 @@
 
 namespace onepass::solver {
 
-/// What a resumed run must share with its checkpoint: the grid, the model and its walls, as texts
-/// by key.
+/// What a resumed run must share with its checkpoint: the grid, the model, its walls and the
+/// sources, as texts by key.
 class Identity {
  public:
-  Identity(const Mesh& mesh, const std::string& model, const Traits& traits);
+  /// `sources` is empty if there are none.
+  Identity(const Mesh& mesh, const std::string& model, const Traits& traits, std::string sources);
 
   /// For the root of a checkpoint.
   [[nodiscard]] std::map<std::string, std::string> attributes() const;
@@ -26,6 +27,7 @@ class Identity {
   /// These two are not written for a plain grid.
   std::map<std::string, std::string> geometry_;
   std::string walls_;
+  std::string sources_;
 };
 
 }  // namespace onepass::solver

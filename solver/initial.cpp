@@ -1,21 +1,73 @@
 #include "solver/initial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "onepass/collective.hpp"
-#include "reductions/base/text.hpp"
+#include "reductions/base/words.hpp"
 #include "solver/datasets/dataset.hpp"
 #include "solver/field_file.hpp"
+#include "solver/saved_fields.hpp"
+#include "solver/setup.hpp"
 
 namespace onepass::solver {
+namespace {
+
+bool names_a_file(const Entry& initial) {
+  return initial && !initial.is_mapping() && !initial.is_list();
+}
+
+/// Gives the entry's place to an error that has none.
+template <class Work>
+void blaming(const Entry& entry, const Work& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    entry.fail(error.what());
+  }
+}
+
+}  // namespace
+
+Names initial_names(MPI_Comm comm, const Entry& initial, const std::string& checkpoint) {
+  Names names;
+  if (!names_a_file(initial)) {
+    for (const Entry& entry : initial.members()) names.push_back(entry.key());
+    return names;
+  }
+  std::string joined;
+  together(comm, [&] {
+    if (rank_in(comm) != 0) return;
+    std::error_code ignored;
+    const bool resumes = std::filesystem::exists(checkpoint, ignored);
+    // Then it is more likely a mapping that lacks a space, and this says so.
+    if (initial.text().find(':') != std::string::npos && !resumes &&
+        !std::filesystem::exists(initial.text(), ignored)) {
+      static_cast<void>(initial.members());
+    }
+    std::set<std::string> saved;
+    if (resumes) saved = saved_names(checkpoint);
+    if (!resumes) blaming(initial, [&] { saved = saved_names(initial.text()); });
+    for (const std::string axis : axis_names) saved.erase(axis + "_faces");
+    if (saved.empty()) initial.fail("the file holds no fields");
+    joined = fmt::format("{}", fmt::join(saved, " "));
+  });
+  broadcast(comm, joined);
+  const std::set<std::string> saved = detail::words_in(joined);
+  return {saved.begin(), saved.end()};
+}
 
 InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model)
     : comm_(comm),
       model_(model),
       section_(input.root()["initial"]),
       formulas_(MPI_COMM_SELF, mesh.grid) {
+  if (names_a_file(section_)) {
+    file_ = input.file_to_read(section_);
+    return;
+  }
   formulas_.set_geometry(mesh.geometry);
   std::vector<std::string> keys;
   for (const auto& key : model.traits().initial) keys.push_back(key.first);
@@ -61,15 +113,46 @@ std::vector<double> InitialState::values(const Source& source, const Box& box) {
   }
 }
 
+Names InitialState::files() const {
+  Names files;
+  if (!file_.empty()) files.push_back(file_);
+  for (const Source& source : sources_) {
+    if (!source.file.empty()) files.push_back(source.file);
+  }
+  return files;
+}
+
 void InitialState::check_files() {
   together(comm_, [&] {
+    for (const std::string& field : model_.traits().fields) {
+      if (!file_.empty())
+        blaming(section_, [&] { SavedField(file_, field, formulas_.grid()).check(); });
+    }
     for (const Source& source : sources_) {
       if (!source.file.empty()) values(source, {});
     }
   });
 }
 
+void InitialState::fill_from_file(Solution& solution) const {
+  const Names& fields = model_.traits().fields;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    std::vector<double> values;
+    blaming(section_, [&] {
+      values = SavedField(file_, fields[i], formulas_.grid()).read(comm_, solution.box());
+    });
+    if (const auto cell = first_not_finite(comm_, formulas_.grid(), solution.box(), values))
+      section_.fail(fmt::format("field '{}' is not finite in cell {}", fields[i], *cell));
+    together(comm_, [&] { solution.set(i, values); });
+  }
+}
+
 void InitialState::fill(Solution& solution) {
+  if (!file_.empty()) {
+    check_files();
+    fill_from_file(solution);
+    return;
+  }
   const std::size_t components = model_.traits().components;
   std::vector<std::vector<double>> system(components);
   const auto check_finite = [&](std::size_t first) {

@@ -27,6 +27,9 @@ std::optional<int> read_command(int argc, char** argv, bool speaks, solver::Comm
   app.add_flag("--resume", command.resume, "Continue from the checkpoint, if there is one yet");
   app.add_flag("--check", command.check, "Validate the input and print the plan, without running");
   app.add_flag("--list", command.list, "Print the model's fields and built-in diagnostics");
+  app.add_option("--analyze", command.analyze, "Step nothing, and record a row for each saved file")
+      ->type_name("FILE")
+      ->excludes("--resume", "--list");
   app.add_flag("--quiet", command.quiet, "Print only errors");
   app.footer(
       "Example:\n  mpirun -n 4 solver heat.yaml --set grid.cells=128 --set time.steps=10\n\n"

@@ -10,17 +10,18 @@ struct NavierStokes;
 namespace {
 
 template <class Tag>
-std::unique_ptr<Model> make_on(const Entry& input, const Mesh& mesh,
+std::unique_ptr<Model> make_on(const Entry& input, const Mesh& mesh, const Names& offered,
                                [[maybe_unused]] Backend backend) {
 #ifdef ONEPASS_HAS_CUDA
-  if (backend == Backend::cuda) return make<Tag, Backend::cuda>(input, mesh);
+  if (backend == Backend::cuda) return make<Tag, Backend::cuda>(input, mesh, offered);
 #endif
-  return make<Tag, Backend::cpu>(input, mesh);
+  return make<Tag, Backend::cpu>(input, mesh, offered);
 }
 
 }  // namespace
 
-std::unique_ptr<Model> make_model(const Entry& input, const Mesh& mesh, Backend backend) {
+std::unique_ptr<Model> make_model(const Entry& input, const Mesh& mesh, const Names& offered,
+                                  Backend backend) {
   const std::map<std::string, decltype(&make_model)> models{
       {"advection_diffusion", make_on<AdvectionDiffusion>},
       {"navier_stokes", make_on<NavierStokes>},
@@ -28,7 +29,7 @@ std::unique_ptr<Model> make_model(const Entry& input, const Mesh& mesh, Backend 
   std::vector<std::string> names;
   names.reserve(models.size());
   for (const auto& model : models) names.push_back(model.first);
-  return models.at(names[input["model"]["name"].choice(names)])(input, mesh, backend);
+  return models.at(names[input["model"]["name"].choice(names)])(input, mesh, offered, backend);
 }
 
 std::array<Entry, 3> per_axis(const Entry& entry) {

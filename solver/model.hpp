@@ -15,6 +15,8 @@
 
 namespace onepass::solver {
 
+using Names = std::vector<std::string>;
+
 /// A derived field or a built-in diagnostic.
 struct Formula {
   std::string name;
@@ -36,6 +38,7 @@ struct Traits {
   std::map<std::string, double> wall_values;  ///< Named as in "u at y_lower".
   /// One over the longest stable step: a number, or an expression for each cell.
   std::variant<double, std::string> rate;
+  std::string rate_hint;  ///< What to suspect if that expression is not finite.
 };
 
 /// One Runge-Kutta stage: next = base + weight (current - base + dt L(current)). The arrays of a
@@ -49,6 +52,8 @@ struct Stage {
   double dt;
   std::size_t field;     ///< The system's first.
   const double* tables;  ///< The block's nearest_tables(), on the machine.
+  /// Null, or a list on the host: for each field of the system, null or an array to add to L.
+  const double* const* sources;
 };
 
 class Model {
@@ -72,12 +77,14 @@ class Model {
   Mesh mesh_;
 };
 
-/// From the keys `model`, `initial` and `boundaries`. Throws InputError.
-std::unique_ptr<Model> make_model(const Entry& input, const Mesh& mesh, Backend backend);
+/// From the keys `model` and `boundaries`. A model with no fields of its own takes those `offered`.
+/// Throws InputError.
+std::unique_ptr<Model> make_model(const Entry& input, const Mesh& mesh, const Names& offered,
+                                  Backend backend);
 
 /// Each model defines this for the back end that its file is being compiled for.
 template <class Tag, Backend>
-std::unique_ptr<Model> make(const Entry& input, const Mesh& mesh);
+std::unique_ptr<Model> make(const Entry& input, const Mesh& mesh, const Names& offered);
 
 /// One value for all three axes, or a list of three.
 std::array<Entry, 3> per_axis(const Entry& entry);

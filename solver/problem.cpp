@@ -4,39 +4,14 @@
 
 #include <algorithm>
 
+#include "reductions/base/notice.hpp"
+
 namespace onepass::solver {
 namespace {
 
-bool only_looks(const Command& command) { return command.check || command.list; }
-
-/// A lone process may check an input that is meant for any rank count.
-std::optional<int> rank_count(MPI_Comm comm, const Command& command) {
-  int size = 0;
-  MPI_Comm_size(comm, &size);
-  return size == 1 && only_looks(command) ? std::nullopt : std::optional(size);
-}
-
-Options settle(MPI_Comm comm, Options options, const Command& command) {
-  if (!only_looks(command)) options.backend = choose_backend(comm, options.backend);
-  return options;
-}
-
-/// The service has only its text, and so cannot say where a fault lies.
-void check_volume(Service& service, const Entry& entry) {
-  try {
-    service.tabulate("0", {}, {});
-  } catch (const InputError& error) {
-    const std::string label = "volume: ";
-    const std::string cause = error.what();
-    if (!cause.starts_with(label)) throw;
-    entry.fail(cause.substr(label.size()));
-  }
-}
-
-std::string bytes(double count) {
-  if (count < 0x1p20) return fmt::format("{} bytes", count);
-  return count < 0x1p30 ? fmt::format("{:.1f} MiB", count / 0x1p20)
-                        : fmt::format("{:.2f} GiB", count / 0x1p30);
+/// The checkpoint that a run would go on from, or nothing.
+std::string resumed_file(const Settings& settings, const Command& command) {
+  return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
 }
 
 std::string table(const std::vector<Formula>& formulas) {
@@ -53,7 +28,10 @@ Problem::Problem(MPI_Comm comm, const Command& command)
     : input(comm, command.input, command.settings),
       settings(read_settings(input, rank_count(comm, command))),
       options(settle(comm, input.options(), command)),
-      model(make_model(input.root(), settings.mesh, options.backend)),
+      model(
+          make_model(input.root(), settings.mesh,
+                     initial_names(comm, input.root()["initial"], resumed_file(settings, command)),
+                     options.backend)),
       service(comm, settings.mesh.grid, options),
       decomposition(settings.mesh.grid.cells, settings.ranks) {
   const Entry root = input.root();
@@ -67,26 +45,35 @@ Problem::Problem(MPI_Comm comm, const Command& command)
       root["initial"][field].fail(error.what());
     }
   }
-  for (const Formula& field : traits.derived)
-    service.add_derived_field(field.name, {field.expression, model_name});
-  for (const Formula& builtin : traits.builtins) {
-    service.add_builtin(builtin.name, builtin.expression, {.description = builtin.description});
-  }
+  add_formulas(service, traits, model_name);
   if (command.list) return;
   if (const auto* expression = std::get_if<std::string>(&traits.rate);
       expression != nullptr && !settings.time.dt) {
     rate = service.watch("max(" + *expression + ")");
   }
   input.configure(service);
-  if (root["grid"]["volume"]) check_volume(service, root["grid"]["volume"]);
+  check_volume(service, root);
   initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
   plan = service.plan();
   if (command.resume && !settings.checkpoint)
     root["checkpoint"].fail("--resume needs one in the input");
+  for (const Entry& entry : root["sources"].members()) {
+    const auto field = std::ranges::find(traits.fields, entry.key());
+    if (field == traits.fields.end())
+      entry.fail(fmt::format("a source needs a stored field, and those are {}",
+                             detail::quote_some(traits.fields)));
+    forced.push_back(field - traits.fields.begin());
+    sources.push_back(read_cell_value(*this, entry.key(), entry));
+  }
+  Names files = initial->files();
+  files.insert(files.end(), plan.outputs.begin(), plan.outputs.end());
+  files.push_back(command.input);
+  if (settings.checkpoint) files.push_back(settings.checkpoint->file);
+  snapshots = read_snapshots(comm, *this, std::move(files));
 }
 
-bool Problem::samples_halos() const {
-  return plan.ghosts != Index3{} && !settings.mesh.geometry.make_ghosts;
+bool Problem::reads_halos(const Index3& ghosts) const {
+  return ghosts != Index3{} && !settings.mesh.geometry.make_ghosts;
 }
 
 View Problem::sampled(View field) const {
@@ -96,8 +83,17 @@ View Problem::sampled(View field) const {
 }
 
 Block Problem::block(int rank) const {
-  Index3 halo = samples_halos() ? plan.ghosts : Index3{};
-  for (std::int64_t& width : halo) width = std::max<std::int64_t>(width, model->traits().reach);
+  const std::int64_t reach = model->traits().reach;
+  Index3 halo{reach, reach, reach};
+  const auto widen = [&](const Index3& ghosts) {
+    for (int axis = 0; axis < 3 && reads_halos(ghosts); ++axis)
+      halo[axis] = std::max(halo[axis], ghosts[axis]);
+  };
+  widen(plan.ghosts);
+  for (const CellValue& source : sources) widen(source.ghosts);
+  for (const SnapshotSettings& set : snapshots) {
+    for (const CellValue& field : set.fields) widen(field.ghosts);
+  }
   return {settings.mesh.grid, decomposition.box(rank), halo};
 }
 
@@ -108,22 +104,20 @@ std::string Problem::describe_grid() const {
 }
 
 std::string Problem::describe_plan() const {
-  const double memory = static_cast<double>(Solution::arrays_for(model->traits())) *
+  const double memory = static_cast<double>(Solution::arrays_for(model->traits(), sources.size())) *
                         static_cast<double>(block(0).size) * sizeof(double);
-  std::string series;
-  for (const std::string& output : plan.outputs) series += "  series          " + output + "\n";
-  return fmt::format(
-      "The input is valid: {}\n{}"
-      "  diagnostics     {}\n"
-      "  passes          {} (each one kernel and one all-reduce)\n"
-      "  fields read     {}\n"
-      "  ghost cells     {}\n"
-      "  bytes a sample  {} ({}) read, {} all-reduced\n"
-      "  memory a rank   {}\n{}",
-      describe_grid(), settings.mesh.describe(), plan.diagnostics.size(), plan.passes,
-      plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
-      fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
-      plan.record_bytes, bytes(memory), series);
+  std::string text = fmt::format("The input is valid: {}\n{}{}", describe_grid(),
+                                 settings.mesh.describe(), describe_work(plan, memory));
+  const auto names = [](const std::vector<CellValue>& values) {
+    std::string list;
+    for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
+    return list;
+  };
+  if (!sources.empty()) text += "  sources         for " + names(sources) + "\n";
+  for (const SnapshotSettings& set : snapshots)
+    text +=
+        fmt::format("  snapshots       {} of {}\n", set.names.list().string(), names(set.fields));
+  return text;
 }
 
 std::string Problem::describe_model() const {

@@ -8,25 +8,19 @@
 #include "solver/decomposition.hpp"
 #include "solver/initial.hpp"
 #include "solver/settings.hpp"
+#include "solver/setup.hpp"
+#include "solver/snapshots/settings.hpp"
 
 namespace onepass::solver {
-
-struct Command {
-  std::string input;
-  std::vector<std::string> settings = {};
-  bool resume = false;
-  bool check = false;
-  bool list = false;
-  bool quiet = false;
-};
 
 /// An input, read and checked. Making one allocates no field and touches no file.
 struct Problem {
   /// Collective. Throws InputError.
   Problem(MPI_Comm comm, const Command& command);
 
-  /// Whether the diagnostics read the halos. With walls, the service makes its own ghost cells.
-  [[nodiscard]] bool samples_halos() const;
+  /// Whether these ghost cells are the halos'. With walls, a service makes its own.
+  [[nodiscard]] bool reads_halos(const Index3& ghosts) const;
+  [[nodiscard]] bool samples_halos() const { return reads_halos(plan.ghosts); }
   /// What the service may see of a field.
   [[nodiscard]] View sampled(View field) const;
   /// How a rank stores its share.
@@ -46,6 +40,9 @@ struct Problem {
   PlanSummary plan;
   std::unique_ptr<InitialState> initial;
   Decomposition decomposition;
+  std::vector<CellValue> sources;
+  std::vector<std::size_t> forced;  ///< The field of each.
+  std::vector<SnapshotSettings> snapshots;
 };
 
 }  // namespace onepass::solver

@@ -63,37 +63,50 @@ void Report::enter(Phase phase) {
   phase_start_ = now;
 }
 
-void Report::progress(const Timeline& timeline) {
+bool Report::progress_due(double fraction) {
+  if (!first_) first_ = {elapsed(), fraction};
+  return speaks_ && elapsed() >= next_progress_ && fraction > first_->fraction;
+}
+
+void Report::progress(double fraction, const std::string& place) {
+  if (!progress_due(fraction)) return;
   const double now = elapsed();
-  const double fraction = timeline.fraction_done();
-  if (!first_) first_ = {now, fraction, timeline.moment().step};
-  if (!speaks_ || now < next_progress_ || fraction <= first_->fraction) return;
   next_progress_ = now + (terminal_ ? 0.1 : std::clamp(now / 4, 2.0, 60.0));
   const double left = (now - first_->elapsed) * (1 - fraction) / (fraction - first_->fraction);
   const std::string line =
-      fmt::format("step {}  t = {:.6g}  {:.0f}%  {} left", timeline.moment().step,
-                  timeline.clock().time, std::floor(100 * fraction), duration(left));
+      fmt::format("{}  {:.0f}%  {} left", place, std::floor(100 * fraction), duration(left));
   put(terminal_ ? erase_line + line : line + "\n");
   line_open_ = terminal_;
 }
 
-void Report::summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells) {
-  enter(phase_);
+void Report::progress(const Timeline& timeline) {
   const Clock now = timeline.clock();
-  say(fmt::format("{} at step {}, t = {:.6g}, after {}", outcome, now.step, now.time,
-                  duration(phase_start_)));
-  constexpr std::array names{"set-up", "time steps", "diagnostics", "checkpoints"};
-  const auto steps = static_cast<double>(now.step - (first_ ? first_->step : now.step));
+  const double fraction = timeline.fraction_done();
+  if (!first_step_) first_step_ = now.step;
+  if (progress_due(fraction))
+    progress(fraction, fmt::format("step {}  t = {:.6g}", now.step, now.time));
+}
+
+void Report::summary(const std::string& outcome, double updates) {
+  enter(phase_);
+  say(fmt::format("{}, after {}", outcome, duration(phase_start_)));
+  constexpr std::array names{"set-up",      "time steps", "reading",
+                             "diagnostics", "snapshots",  "checkpoints"};
   for (std::size_t phase = 0; phase < names.size(); ++phase) {
     if (spent_[phase] == 0) continue;
     std::string line = fmt::format("  {:<12}{:9.3f} s {:4.0f}%", names[phase], spent_[phase],
                                    100 * spent_[phase] / phase_start_);
-    if (static_cast<Phase>(phase) == Phase::stepping) {
-      line += fmt::format("   {:.3g} cell updates/s for each stage",
-                          3 * steps * static_cast<double>(cells) / spent_[phase]);
-    }
+    if (static_cast<Phase>(phase) == Phase::stepping)
+      line += fmt::format("   {:.3g} cell updates/s for each stage", updates / spent_[phase]);
     say(line);
   }
+}
+
+void Report::summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells) {
+  const Clock now = timeline.clock();
+  const auto steps = static_cast<double>(now.step - first_step_.value_or(now.step));
+  summary(fmt::format("{} at step {}, t = {:.6g}", outcome, now.step, now.time),
+          3 * steps * static_cast<double>(cells));
 }
 
 }  // namespace onepass::solver

@@ -9,11 +9,12 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
-#include "reductions/base/notice.hpp"
+#include "solver/analysis/analysis.hpp"
 #include "solver/changes.hpp"
 #include "solver/checkpoint.hpp"
 #include "solver/field_file.hpp"
 #include "solver/report.hpp"
+#include "solver/snapshots/writer.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -27,12 +28,6 @@ constexpr double slow_step_seconds = 0.1;
 
 /// What any rank has noticed during a step.
 enum News : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8 };
-
-int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  return rank;
-}
 
 class Run {
  public:
@@ -48,41 +43,44 @@ class Run {
   bool prepare(bool resume) {
     machine_ = make_machine(comm_, problem_.options.backend);
     report_.say(fmt::format("onepass {}: {}", version, problem_.describe_grid()));
-    report_.say(fmt::format("back end {} ({}); {} diagnostics in {} pass{}",
-                            problem_.options.backend == Backend::cuda ? "cuda" : "cpu",
-                            machine_->name(), problem_.plan.diagnostics.size(),
-                            problem_.plan.passes, problem_.plan.passes == 1 ? "" : "es"));
-    std::optional<Snapshot> snapshot;
+    report_.say(describe_backend(problem_.options, *machine_, problem_.plan));
+    std::optional<CheckpointHeader> header;
     if (settings_.checkpoint) {
-      checkpoint_ = std::make_unique<Checkpoint>(comm_, settings_.checkpoint->file, settings_.mesh,
-                                                 problem_.decomposition, problem_.model_name,
-                                                 problem_.model->traits());
-      if (resume) snapshot = checkpoint_->read_snapshot();
+      const Traits& traits = problem_.model->traits();
+      checkpoint_ = std::make_unique<Checkpoint>(
+          comm_, settings_.checkpoint->file, settings_.mesh, problem_.decomposition, traits.fields,
+          Identity(settings_.mesh, problem_.model_name, traits, sources_hash(problem_.input)));
+      if (resume) header = checkpoint_->read_header();
     }
-    initial_ = snapshot ? snapshot->initial : initial_hash(problem_.input);
-    if (snapshot) {
-      timeline_ = Timeline(settings_.time, snapshot->moment);
-      service_.restore_state(snapshot->service);
-      const bool over = snapshot->finished && (timeline_.finished() || service_.should_stop());
-      for (const std::string& line : idle_changes(*snapshot, problem_, over)) report_.say(line);
+    initial_ = header ? header->initial : initial_hash(problem_.input);
+    if (header) {
+      timeline_ = Timeline(settings_.time, header->moment);
+      service_.restore_state(header->service);
+      const bool over = header->finished && (timeline_.finished() || service_.should_stop());
+      for (const std::string& line : idle_changes(*header, problem_, over)) report_.say(line);
       if (over) {
         report_.say(fmt::format("The run already finished at step {}; nothing was changed",
-                                snapshot->moment.step));
+                                header->moment.step));
         return false;
       }
-      report_.say(fmt::format("Resuming from step {}, t = {:.6g}", snapshot->moment.step,
-                              snapshot->moment.time));
+      report_.say(fmt::format("Resuming from step {}, t = {:.6g}", header->moment.step,
+                              header->moment.time));
     } else if (resume) {
       report_.say("There is no checkpoint yet; starting from the beginning");
     }
     allocate();
-    if (snapshot) {
+    if (header) {
       checkpoint_->read_fields(*solution_);
     } else {
       problem_.initial->fill(*solution_);
     }
+    if (!problem_.sources.empty() || !problem_.snapshots.empty())
+      evaluator_ = std::make_unique<Evaluator>(comm_, problem_, *machine_, *solution_);
+    for (const SnapshotSettings& set : problem_.snapshots)
+      snapshots_.emplace_back(comm_, problem_, set);
     service_.start();
-    if (checkpoint_ && !snapshot) checkpoint_->set_aside();
+    if (checkpoint_ && !header) checkpoint_->set_aside();
+    start_snapshots(header ? header->snapshot_id : "");
     return true;
   }
 
@@ -102,13 +100,14 @@ class Run {
         service_.flush();
         last_flush_ = report_.elapsed();
       }
+      write_snapshots(false);
       const double dt = next_dt();
       const auto every = settings_.checkpoint ? settings_.checkpoint->every : std::nullopt;
       if (every && now.step % *every == 0 && now.step != first_step)
         save(service_.save_state(), false);
       report_.progress(timeline_);
       report_.enter(Phase::stepping);
-      solution_->step(timeline_.advance(dt));
+      step(dt);
       news = exchange_news();
       if ((news & alarm) != 0) blow_up(find_not_finite());
     }
@@ -118,8 +117,9 @@ class Run {
   void allocate() {
     const Block block = problem_.block(rank_in(comm_));
     const Traits& traits = problem_.model->traits();
-    const std::int64_t arrays =
-        machine_->memory() == Memory::host ? Solution::arrays_for(traits) : 0;
+    const std::int64_t arrays = machine_->memory() == Memory::host
+                                    ? Solution::arrays_for(traits, problem_.sources.size())
+                                    : 0;
     try {
       check_host_memory(comm_, static_cast<double>(arrays + traits.components + 1) *
                                    static_cast<double>(block.size) * sizeof(double));
@@ -128,7 +128,7 @@ class Run {
     }
     together(comm_, [&] {
       solution_ = std::make_unique<Solution>(comm_, *machine_, *problem_.model,
-                                             problem_.decomposition, block);
+                                             problem_.decomposition, block, problem_.forced);
     });
     service_.set_blocks({&block.box, 1});
     for (std::size_t i = 0; i < traits.fields.size(); ++i)
@@ -138,6 +138,40 @@ class Run {
   void sample(const Clock& now) {
     if (problem_.samples_halos() && service_.due(now)) solution_->fill_halos();
     service_.sample(now, machine_->stream());
+  }
+
+  void step(double dt) {
+    const Moment start = timeline_.moment();
+    const double taken = timeline_.advance(dt);
+    if (problem_.sources.empty()) {
+      solution_->step(taken);
+    } else {
+      evaluator_->step({start.step, start.time, taken});
+    }
+  }
+
+  void start_snapshots(const std::string& saved_id) {
+    snapshot_id_ = saved_id.empty() && !snapshots_.empty() ? new_snapshot_id(comm_) : saved_id;
+    int removed = 0;
+    for (SnapshotWriter& writer : snapshots_)
+      removed += writer.start(snapshot_id_, timeline_.clock(), !saved_id.empty());
+    if (removed == 0) return;
+    report_.say(
+        fmt::format("Removed {} snapshot{} that came after the checkpoint or only closed the run",
+                    removed, removed == 1 ? "" : "s"));
+  }
+
+  /// Those on schedule come before any checkpoint of their step, since a resumed run skips them.
+  void write_snapshots(bool last) {
+    if (snapshots_.empty()) return;
+    report_.enter(Phase::snapshots);
+    Clock now = timeline_.clock();
+    now.last = last;
+    for (SnapshotWriter& writer : snapshots_) {
+      writer.write_if_due(now, *evaluator_, *solution_);
+      if (last) writer.close();
+    }
+    report_.enter(Phase::diagnostics);
   }
 
   double next_dt() {
@@ -186,22 +220,23 @@ class Run {
     search.add_diagnostic("worst", "argmax(" + std::get<std::string>(traits.rate) + ")");
     search.sample({}, machine_->stream());
     const std::span<const double> worst = search.latest_values("worst");
-    return fmt::format(
-        "the signal speed is no longer finite (is field 'rho' or 'p' negative?) in cell ({}, {}, "
-        "{})",
-        worst[1], worst[2], worst[3]);
+    return fmt::format("the signal speed is no longer finite ({}) in cell ({}, {}, {})",
+                       traits.rate_hint, worst[1], worst[2], worst[3]);
   }
 
   [[noreturn]] void blow_up(const std::string& what) {
     service_.close();
-    throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl", what,
-                             timeline_.moment().step, timeline_.moment().time));
+    for (SnapshotWriter& writer : snapshots_) writer.close();
+    throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl{}", what,
+                             timeline_.moment().step, timeline_.moment().time,
+                             problem_.sources.empty() ? "" : ", or check the sources"));
   }
 
   void save(std::string state, bool finished) {
     report_.enter(Phase::checkpoints);
-    checkpoint_->write(*solution_, {timeline_.moment(), timeline_.clock().time, finished,
-                                    std::move(state), initial_, diagnostic_names(problem_)});
+    checkpoint_->write(*solution_,
+                       {timeline_.moment(), timeline_.clock().time, finished, std::move(state),
+                        initial_, diagnostic_names(problem_), snapshot_id_});
   }
 
   /// The series closes first, since a launcher may kill its ranks a second after a signal.
@@ -209,7 +244,9 @@ class Run {
     const bool finished = timeline_.finished() || service_.should_stop();
     if (checkpoint_ && state.empty()) state = service_.save_state();
     service_.close();
+    write_snapshots(finished);
     if (checkpoint_) save(std::move(state), finished);
+    write_snapshots(true);
     report_.summary(service_.should_stop() ? "Stopped by the stop condition"
                     : finished             ? "Finished"
                     : (news & signal) != 0 ? "Interrupted by a signal"
@@ -229,7 +266,10 @@ class Run {
   Timeline timeline_;
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Solution> solution_;
+  std::unique_ptr<Evaluator> evaluator_;  ///< If there are sources or snapshots.
   std::unique_ptr<Checkpoint> checkpoint_;
+  std::vector<SnapshotWriter> snapshots_;
+  std::string snapshot_id_;
   std::optional<std::int64_t> initial_;  ///< The hash of what the run started from.
   double last_flush_ = 0;
   double last_step_ = 0;
@@ -247,16 +287,16 @@ void catch_signals() {
   for (const int number : {SIGPIPE, SIGXFSZ}) sigaction(number, &action, nullptr);
 }
 
+bool was_signalled() { return signalled; }
+
 ExitStatus run(MPI_Comm comm, const Command& command) {
+  if (!command.analyze.empty()) return analyze(comm, command);
   const bool speaks = rank_in(comm) == 0;
   Report report(speaks && !command.quiet);
   Problem problem(comm, command);
   if (command.check && !command.list) problem.initial->check_files();
   if (command.check || command.list) {
     if (speaks) fmt::print("{}", command.list ? problem.describe_model() : problem.describe_plan());
-    if (speaks && !problem.plan.unrecorded.empty()) {
-      fmt::print("  in no output    {}\n", detail::quote_some(problem.plan.unrecorded));
-    }
     return success;
   }
   Run run(comm, problem, report);

@@ -14,6 +14,8 @@ class BlowUp : public Error {
 
 /// From now on SIGTERM, SIGINT and SIGUSR1 end a run cleanly at its next step.
 void catch_signals();
+/// Whether this rank has had one of them.
+bool was_signalled();
 
 /// Collective. Does what the command line asks. Throws Error, InputError or BlowUp.
 ExitStatus run(MPI_Comm comm, const Command& command);

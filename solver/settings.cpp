@@ -51,14 +51,21 @@ void check_steppable(const Entry& entry, const Mesh& mesh) {
 
 }  // namespace
 
-Settings read_settings(Input& input, std::optional<int> ranks) {
+Settings read_grid_settings(Input& input, std::optional<int> ranks) {
   const Entry root = input.root();
   root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
-                   "fields", "diagnostics", "output", "stop", "checkpoint"});
+                   "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",
+                   "datasets"});
   Settings settings;
   settings.mesh = read_mesh(root);
   input.use_grid(settings.mesh.grid, settings.mesh.geometry);
   settings.ranks = read_ranks(root["grid"]["ranks"], settings.mesh.grid, ranks);
+  return settings;
+}
+
+Settings read_settings(Input& input, std::optional<int> ranks) {
+  Settings settings = read_grid_settings(input, ranks);
+  const Entry root = input.root();
   settings.time = read_time(root["time"]);
   if (settings.time.steps != 0 && settings.time.end != 0)
     check_steppable(root["grid"], settings.mesh);

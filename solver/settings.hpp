@@ -24,5 +24,7 @@ struct Settings {
 
 /// Collective. Throws InputError. If `ranks` is not given, any `grid.ranks` is accepted.
 Settings read_settings(Input& input, std::optional<int> ranks);
+/// The same without the time and the checkpoint, for what steps nothing.
+Settings read_grid_settings(Input& input, std::optional<int> ranks);
 
 }  // namespace onepass::solver

@@ -6,19 +6,33 @@
 #include "solver/stencil.hpp"
 
 namespace onepass::solver {
+namespace {
 
-std::int64_t Solution::arrays_for(const Traits& traits) {
-  return std::ssize(traits.fields) + 2 * std::int64_t{traits.components} + traits.scratch_arrays;
+std::size_t group_for(const Traits& traits, std::size_t sources) {
+  return sources == 0 ? traits.components : traits.fields.size();
+}
+
+}  // namespace
+
+std::int64_t Solution::arrays_for(const Traits& traits, std::size_t sources) {
+  return static_cast<std::int64_t>(traits.fields.size() + 2 * group_for(traits, sources) +
+                                   sources) +
+         traits.scratch_arrays;
 }
 
 Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
-                   const Decomposition& decomposition, const Block& block)
+                   const Decomposition& decomposition, const Block& block,
+                   const std::vector<std::size_t>& forced)
     : machine_(machine),
       model_(model),
       block_(block),
-      storage_(machine.allocate(arrays_for(model.traits()) * block.size)),
+      group_(group_for(model.traits(), forced.size())),
+      storage_(machine.allocate(arrays_for(model.traits(), forced.size()) * block.size)),
+      sources_(model.traits().fields.size()),
       halo_(comm, machine, decomposition, block, model.traits().components),
       interior_{{}, block.box.cells} {
+  std::size_t last = arrays_for(model.traits(), forced.size());
+  for (const std::size_t field : forced) sources_[field] = array(--last);
   if (const std::vector<double> tables = nearest_tables(model.mesh(), block); !tables.empty()) {
     tables_ = machine.allocate(std::ssize(tables));
     machine.copy(tables.data(), tables_.get(), std::ssize(tables));
@@ -54,21 +68,34 @@ void Solution::run_stage(const Stage& stage, double* needs_halo) {
   for (const Box& slab : rim_) model_.advance(machine_, block_, slab, stage);
 }
 
-void Solution::step(double dt) {
-  if (block_.size == 0) return;
+void Solution::step(double dt, const Force& force) {
   const detail::Trace trace("solver: step");
+  struct Leg {
+    std::size_t from, to;
+    double weight, share;
+  };
   const std::size_t fields = model_.traits().fields.size();
   const std::size_t components = model_.traits().components;
-  double* first = array(fields);
-  double* second = array(fields + components);
-  double* scratch = array(fields + 2 * components);
-  for (std::size_t field = 0; field < fields; field += components) {
-    double* base = array(field);
-    run_stage({base, base, first, scratch, 1, dt, field, tables_.get()},
-              halos_filled_ ? nullptr : base);
-    run_stage({base, first, second, scratch, 1.0 / 4, dt, field, tables_.get()}, first);
-    run_stage({base, second, base, scratch, 2.0 / 3, dt, field, tables_.get()}, second);
+  const std::size_t first = fields;
+  const std::size_t second = fields + group_;
+  double* scratch = array(fields + 2 * group_);
+  const bool began_filled = halos_filled_;
+  for (std::size_t base = 0; base < fields; base += group_) {
+    for (const Leg& leg : {Leg{base, first, 1, 0}, Leg{first, second, 1.0 / 4, 1},
+                           Leg{second, base, 2.0 / 3, 0.5}}) {
+      current_ = leg.from;
+      halos_filled_ = began_filled && leg.from == base;
+      if (force) force(leg.share);
+      for (std::size_t i = 0; i < group_ && block_.size > 0; i += components) {
+        const std::span sources(&sources_[base + i], components);
+        const bool forced = std::ranges::count(sources, nullptr) < std::ssize(sources);
+        run_stage({array(base + i), array(leg.from + i), array(leg.to + i), scratch, leg.weight, dt,
+                   base + i, tables_.get(), forced ? sources.data() : nullptr},
+                  halos_filled_ ? nullptr : array(leg.from + i));
+      }
+    }
   }
+  current_ = 0;
   halos_filled_ = false;
 }
 
@@ -76,47 +103,52 @@ void Solution::fill_halos() {
   if (halos_filled_ || block_.size == 0) return;
   const Traits& traits = model_.traits();
   for (std::size_t field = 0; field < traits.fields.size(); field += traits.components) {
-    halo_.begin(array(field));
-    halo_.finish(array(field));
+    halo_.begin(array(current_ + field));
+    halo_.finish(array(current_ + field));
   }
   halos_filled_ = true;
 }
 
-View Solution::view(std::size_t field) const {
-  return {array(field) + block_.start,
-          Type::float64,
-          machine_.memory(),
-          block_.box,
-          block_.strides,
-          block_.ghosts};
+View Solution::view_of(const double* array) const {
+  return {array + block_.start, Type::float64,  machine_.memory(),
+          block_.box,           block_.strides, block_.ghosts};
 }
 
 template <class Use>
-void Solution::each_row(const Use& use) const {
-  const Index3& cells = block_.box.cells;
+void Solution::each_row(const Box& part, const Use& use) const {
+  const Index3& cells = part.cells;
   for (std::int64_t row = 0; block_.size > 0 && row < cells[1] * cells[2]; ++row) {
-    use(block_.element({0, row % cells[1], row / cells[1]}), row * cells[0]);
+    use(block_.element({0, row % cells[1], row / cells[1]}) - block_.start, row * cells[0]);
   }
 }
 
 void Solution::set(std::size_t field, std::span<const double> values) {
   std::vector<double> padded(block_.size);
-  each_row([&](std::int64_t element, std::int64_t dense) {
-    std::copy_n(&values[dense], block_.box.cells[0], &padded[element]);
+  each_row(box(), [&](std::int64_t element, std::int64_t dense) {
+    std::copy_n(&values[dense], block_.box.cells[0], &padded[block_.start + element]);
   });
   machine_.copy(padded.data(), array(field), block_.size);
   machine_.wait();
   halos_filled_ = false;
 }
 
-std::vector<double> Solution::get(std::size_t field) const {
-  std::vector<double> values(block_.size);
-  machine_.copy(array(field), values.data(), block_.size);
+std::vector<double> Solution::get(std::size_t field) const { return get(field, box()); }
+
+std::vector<double> Solution::get(std::size_t field, const Box& part) const {
+  if (part.size() == 0) return {};
+  Index3 first{};
+  Index3 last{};
+  for (int axis = 0; axis < 3; ++axis) {
+    first[axis] = part.first[axis] - box().first[axis];
+    last[axis] = first[axis] + part.cells[axis] - 1;
+  }
+  std::vector<double> values(block_.element(last) + 1 - block_.element(first));
+  machine_.copy(array(field) + block_.element(first), values.data(), std::ssize(values));
   machine_.wait();
-  each_row([&](std::int64_t element, std::int64_t dense) {
-    if (dense != element) std::copy_n(&values[element], block_.box.cells[0], &values[dense]);
+  each_row(part, [&](std::int64_t element, std::int64_t dense) {
+    if (dense != element) std::copy_n(&values[element], part.cells[0], &values[dense]);
   });
-  values.resize(block_.box.size());
+  values.resize(part.size());
   return values;
 }
 

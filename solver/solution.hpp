@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -11,23 +12,33 @@ namespace onepass::solver {
 /// This rank's share of the fields, and the Runge-Kutta step that advances them.
 class Solution {
  public:
-  /// Not collective. `block` needs a halo as wide as the model's reach.
-  Solution(MPI_Comm comm, Machine& machine, const Model& model, const Decomposition& decomposition,
-           const Block& block);
+  /// Fills source() of each forced field, given the share of the step that has passed. Meanwhile
+  /// view() and fill_halos() are about the stage's state.
+  using Force = std::function<void(double share)>;
 
-  /// How many arrays a model needs.
-  static std::int64_t arrays_for(const Traits& traits);
+  /// Not collective. `block` needs a halo as wide as the model's reach. `forced` are the fields
+  /// that have a source.
+  Solution(MPI_Comm comm, Machine& machine, const Model& model, const Decomposition& decomposition,
+           const Block& block, const std::vector<std::size_t>& forced = {});
+
+  /// How many arrays a model needs, with so many sources.
+  static std::int64_t arrays_for(const Traits& traits, std::size_t sources = 0);
 
   /// Collective. Queues one step of the three-stage, strong-stability-preserving scheme.
-  void step(double dt);
+  void step(double dt, const Force& force = {});
   /// Collective.
   void fill_halos();
 
   /// It stays valid, since a step ends in the arrays where it began.
-  [[nodiscard]] View view(std::size_t field) const;
+  [[nodiscard]] View view(std::size_t field) const { return view_of(array(current_ + field)); }
+  [[nodiscard]] View source(std::size_t field) const { return view_of(sources_[field]); }
+  /// The number of an array that is free between steps, for view() and get().
+  [[nodiscard]] std::size_t spare() const { return model_.traits().fields.size(); }
   /// These move the owned cells of a field, dense with x fastest.
   void set(std::size_t field, std::span<const double> values);
   [[nodiscard]] std::vector<double> get(std::size_t field) const;
+  /// Only those in a box of the global grid.
+  [[nodiscard]] std::vector<double> get(std::size_t field, const Box& part) const;
 
   [[nodiscard]] const Box& box() const { return block_.box; }
 
@@ -35,16 +46,22 @@ class Solution {
   [[nodiscard]] double* array(std::size_t number) const {
     return storage_.get() + number * block_.size;
   }
+  [[nodiscard]] View view_of(const double* array) const;
   void run_stage(const Stage& stage, double* needs_halo);
-  /// Calls `use` with each row's start in an array and in a dense copy.
+  /// Calls `use` with the start of each of a part's rows, from its first cell and in a dense copy.
   template <class Use>
-  void each_row(const Use& use) const;
+  void each_row(const Box& part, const Use& use) const;
 
   Machine& machine_;
   const Model& model_;
   Block block_;
-  Machine::Array storage_;  ///< The fields, two systems for the inner stages, then the scratch.
-  Machine::Array tables_;   ///< None if every axis is even.
+  /// Fields go through a step this many at a time: one system, or all if sources may couple them.
+  std::size_t group_;
+  /// The fields, two groups for the inner stages, the scratch, then the sources.
+  Machine::Array storage_;
+  std::vector<const double*> sources_;  ///< For each field; null if it has none.
+  std::size_t current_ = 0;             ///< The first array of the state that a stage reads.
+  Machine::Array tables_;               ///< None if every axis is even.
   Halo halo_;
   /// The cells that need nothing from other ranks, and the slabs around them.
   Box interior_;

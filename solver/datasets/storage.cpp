@@ -22,22 +22,6 @@ using detail::quote;
 
 constexpr int most_virtual_levels = 8;
 
-hdf5::Handle open_or_name_format(const std::string& file) {
-  try {
-    return hdf5::open_file(file, H5F_ACC_RDONLY);
-  } catch (const Error&) {
-    std::string start(4, '\0');
-    std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-    if (start == "CDF\1" || start == "CDF\2" || start == "CDF\5") {
-      throw Error(
-          "the file is netCDF-3 (classic), which HDF5 cannot read; convert it to netCDF-4 with "
-          "'nccopy -k nc4 old.nc new.nc'");
-    }
-    if (start == "\x0e\x03\x13\x01") throw Error("the file is HDF4; convert it with h4toh5");
-    throw;
-  }
-}
-
 /// The text from one of HDF5's functions that take a buffer and its size, and return a length.
 template <class Get, class... Arguments>
 std::string text_from(Get get, Arguments... arguments) {
@@ -151,7 +135,7 @@ void check_sources(hid_t dataset, hid_t creation, int level) {
 }
 
 hdf5::Handle open_at_level(const std::string& file, const std::string& name, int level) {
-  const hdf5::Handle opened = open_or_name_format(file);
+  const hdf5::Handle opened = open_any_file(file);
   const hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
   hdf5::check(H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING));
   const hid_t id = H5Dopen2(opened, name.c_str(), access);
@@ -170,6 +154,22 @@ hdf5::Handle open_at_level(const std::string& file, const std::string& name, int
 }
 
 }  // namespace
+
+hdf5::Handle open_any_file(const std::string& file) {
+  try {
+    return hdf5::open_file(file, H5F_ACC_RDONLY);
+  } catch (const Error&) {
+    std::string start(4, '\0');
+    std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+    if (start == "CDF\1" || start == "CDF\2" || start == "CDF\5") {
+      throw Error(
+          "the file is netCDF-3 (classic), which HDF5 cannot read; convert it to netCDF-4 with "
+          "'nccopy -k nc4 old.nc new.nc'");
+    }
+    if (start == "\x0e\x03\x13\x01") throw Error("the file is HDF4; convert it with h4toh5");
+    throw;
+  }
+}
 
 hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name) {
   return open_at_level(file, name, 0);

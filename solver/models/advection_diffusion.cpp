@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "solver/differences.hpp"
+#include "solver/runge_kutta.hpp"
 #include "solver/walls.hpp"
 
 namespace onepass::solver {
@@ -21,16 +22,16 @@ struct Weights {
 };
 
 template <int Radius, bool Even>
-struct Update {
+struct Update : System<1> {
   static constexpr int cells_per_thread = Radius <= 2 ? 4 : 1;
   static constexpr bool cloned = Even || Radius <= 2;
 
-  Stage stage;
   Weights weights;
   std::int64_t strides[3];
   Tables tables;
 
-  [[nodiscard]] ONEPASS_KERNEL double compute(std::int64_t cell, const Position& position) const {
+  [[nodiscard]] ONEPASS_KERNEL Vector<1> compute(std::int64_t cell,
+                                                 const Position& position) const {
     const double* a = stage.current + cell;
     const double here = a[0];
     double rate = 0;
@@ -50,34 +51,21 @@ struct Update {
         rate += ahead * (a[reach] - here) + behind * (a[-reach] - here);
       }
     }
-    const double base = stage.base[cell];
-    return base + stage.weight * ((here - base) + stage.dt * rate);
-  }
-
-  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, double value) const {
-    stage.next[cell] = value;
-    return is_finite(value);
+    return advanced(cell, {{rate}});
   }
 };
 
 /// Adds what diffuses in from a wall of fixed value.
-struct WallFlux {
+struct WallFlux : System<1> {
   static constexpr int cells_per_thread = 1;
   static constexpr bool cloned = false;
 
-  Stage stage;
   double conductance;
   double value;
 
-  [[nodiscard]] ONEPASS_KERNEL double compute(std::int64_t cell,
-                                              const Position& /*position*/) const {
-    const double rate = conductance * (value - stage.current[cell]);
-    return stage.next[cell] + stage.weight * (stage.dt * rate);
-  }
-
-  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, double result) const {
-    stage.next[cell] = result;
-    return is_finite(result);
+  [[nodiscard]] ONEPASS_KERNEL Vector<1> compute(std::int64_t cell,
+                                                 const Position& /*position*/) const {
+    return corrected(cell, {{conductance * (value - stored(0, cell))}});
   }
 };
 
@@ -95,15 +83,16 @@ class Scalars final : public Model {
   void advance(Machine& machine, const Block& block, const Box& region,
                const Stage& stage) const override {
     with_shape(stencil_, [&](auto radius, auto even) {
-      sweep(machine, block, region,
-            Update<radius(), even()>{stage,
-                                     weights_,
-                                     {block.strides[0], block.strides[1], block.strides[2]},
-                                     {stage.tables, block}});
+      update(machine, block, region,
+             Update<radius(), even()>{{stage, block.size},
+                                      weights_,
+                                      {block.strides[0], block.strides[1], block.strides[2]},
+                                      {stage.tables, block}});
     });
     for (const auto& [wall, value] : walls_[stage.field]) {
       sweep(machine, block, wall.cells_in(block, region),
-            WallFlux{stage, weights_.diffusivity / (wall.width * wall.distance), value});
+            WallFlux{
+                {stage, block.size}, weights_.diffusivity / (wall.width * wall.distance), value});
     }
   }
 
@@ -146,8 +135,8 @@ std::vector<FixedWalls> fix_walls(const Entry& input, const Mesh& mesh, double d
 }  // namespace
 
 template <>
-std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input,
-                                                              const Mesh& mesh) {
+std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input, const Mesh& mesh,
+                                                              const Names& offered) {
   const Entry model = input["model"];
   model.allow_only({"name", "diffusivity", "velocity"});
   const Stencil stencil(mesh);
@@ -180,7 +169,7 @@ std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input
     }
   }
   traits.rate = rate;
-  for (const Entry& scalar : input["initial"].members()) add_scalar(traits, scalar.key());
+  for (const std::string& name : offered) add_scalar(traits, name);
   std::vector<FixedWalls> walls = fix_walls(input, mesh, diffusivity, traits);
   return std::make_unique<Scalars>(std::move(traits), mesh, weights, std::move(walls));
 }

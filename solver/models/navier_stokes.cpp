@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "solver/models/kinetic_energy_loss.hpp"
 #include "solver/models/navier_stokes_walls.hpp"
 #include "solver/walls.hpp"
 
@@ -35,10 +36,9 @@ class Flow final : public Model {
   void advance(Machine& machine, const Block& block, const Box& region,
                const Stage& stage) const override {
     if (region.size() == 0) return;
-    const navier_stokes::Arrays arrays{stage,
+    const navier_stokes::Arrays arrays{{stage, block.size},
                                        gas_,
                                        stencil_,
-                                       block.size,
                                        {block.strides[0], block.strides[1], block.strides[2]},
                                        {stage.tables, block}};
     const Box wide = block.widened(region, stencil_.radius);
@@ -49,7 +49,7 @@ class Flow final : public Model {
     for (const auto& [wall, rule] : walls_)
       sweep(machine, block, wall.cells_in(block, wide), navier_stokes::WallGradients{arrays, rule});
     with_shape(stencil_, [&](auto radius, auto even) {
-      sweep(machine, block, region, navier_stokes::Update<radius(), even()>{arrays});
+      update(machine, block, region, navier_stokes::Update<radius(), even()>{arrays});
     });
     for (const auto& [wall, rule] : walls_)
       sweep(machine, block, wall.cells_in(block, region), navier_stokes::WallFluxes{arrays, rule});
@@ -163,7 +163,8 @@ std::string stability_rate(const Gas& gas, const Mesh& mesh) {
 }  // namespace
 
 template <>
-std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, const Mesh& mesh) {
+std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, const Mesh& mesh,
+                                                        const Names& /*offered*/) {
   const Entry model = input["model"];
   model.allow_only({"name", "viscosity", "gamma", "prandtl"});
   const Gas gas{number_at_least(model["viscosity"], 0, 0), number_at_least(model["gamma"], 1, 1.4),
@@ -181,7 +182,16 @@ std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, cons
   traits.parameters = {
       {"viscosity", gas.viscosity}, {"gamma", gas.gamma}, {"prandtl", gas.prandtl}};
   traits.rate = stability_rate(gas, mesh);
+  traits.rate_hint = "is field 'rho' or 'p' negative?";
   Walls walls = no_slip_walls(input, mesh, gas, traits);
+  if (mesh.geometry.coordinates == Coordinates::cartesian) {
+    WallVelocities moving;
+    for (const auto& [wall, rule] : walls)
+      moving.push_back({wall, {rule.u[0], rule.u[1], rule.u[2]}});
+    traits.builtins.push_back({"kinetic_energy_loss",
+                               kinetic_energy_loss(mesh, gas.viscosity, moving),
+                               "The scheme's own -d(kinetic_energy)/dt, sources aside"});
+  }
   return std::make_unique<Flow>(std::move(traits), mesh, gas, std::move(walls));
 }
 

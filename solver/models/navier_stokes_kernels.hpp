@@ -12,6 +12,7 @@
 // differences in a row would not see them.
 
 #include "solver/differences.hpp"
+#include "solver/runge_kutta.hpp"
 
 namespace onepass::solver::navier_stokes {
 namespace {  // One copy for each back end.
@@ -34,24 +35,14 @@ struct Gas {
   double prandtl;
 };
 
-template <int N>
-struct Vector {
-  double at[N];
-};
-
-struct Arrays {
+struct Arrays : System<conserved_count> {
   static constexpr int cells_per_thread = 1;
 
-  Stage stage;
   Gas gas;
   Stencil stencil;
-  std::int64_t size;
   std::int64_t strides[3];
   Tables tables;
 
-  [[nodiscard]] ONEPASS_KERNEL double stored(int array, std::int64_t cell) const {
-    return stage.current[array * size + cell];
-  }
   [[nodiscard]] ONEPASS_KERNEL double scratch(int array, std::int64_t cell) const {
     return stage.scratch[array * size + cell];
   }
@@ -61,17 +52,6 @@ struct Arrays {
     ONEPASS_UNROLL
     for (int i = 0; i < N; ++i) stage.scratch[(first + i) * size + cell] = values.at[i];
     return true;
-  }
-
-  [[nodiscard]] ONEPASS_KERNEL bool store_next(std::int64_t cell,
-                                               const Vector<conserved_count>& values) const {
-    bool finite = true;
-    ONEPASS_UNROLL
-    for (int i = 0; i < conserved_count; ++i) {
-      stage.next[i * size + cell] = values.at[i];
-      finite &= is_finite(values.at[i]);
-    }
-    return finite;
   }
 
   /// The cells at distance m + 1.
@@ -210,17 +190,7 @@ struct Update : Arrays {
       rate.at[energy] +=
           gas.viscosity * derivative<Radius, Even>(work + axis, axis, cell, position, true);
     }
-    ONEPASS_UNROLL
-    for (int i = 0; i < conserved_count; ++i) {
-      const double base = stage.base[i * size + cell];
-      rate.at[i] = base + stage.weight * ((stored(i, cell) - base) + stage.dt * rate.at[i]);
-    }
-    return rate;
-  }
-
-  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell,
-                                          const Vector<conserved_count>& values) const {
-    return store_next(cell, values);
+    return advanced(cell, rate);
   }
 };
 

@@ -72,15 +72,7 @@ struct WallFluxes : Arrays {
     }
     const double heat = wall.enthalpy - (scratch(enthalpy, cell) - kinetic);
     rate.at[energy] += wall.isothermal ? conductance / gas.prandtl * heat : 0;
-    ONEPASS_UNROLL
-    for (int i = 0; i < conserved_count; ++i)
-      rate.at[i] = stage.next[i * size + cell] + stage.weight * (stage.dt * rate.at[i]);
-    return rate;
-  }
-
-  [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell,
-                                          const Vector<conserved_count>& values) const {
-    return store_next(cell, values);
+    return corrected(cell, rate);
   }
 };
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "solver/run.hpp"
+
+namespace onepass::solver {
+
+/// Collective. Records a row of every output for each file of --analyze. Throws Error or
+/// InputError.
+ExitStatus analyze(MPI_Comm comm, const Command& command);
+
+}  // namespace onepass::solver

@@ -1,0 +1,26 @@
+#pragma once
+// Which of an input's names an analysis reads from its files, and which it computes.
+
+#include <memory>
+#include <set>
+
+#include "solver/model.hpp"
+
+namespace onepass::solver {
+
+/// The names of the datasets in a list of files, with the keys of `datasets`.
+struct Inventory {
+  /// Collective. Throws InputError for a file that cannot be opened.
+  Inventory(MPI_Comm comm, const Entry& root, const Names& files);
+
+  /// For a model with no fields of its own: those of `initial`, or else all that the files offer.
+  [[nodiscard]] Names offered(const Entry& root) const;
+  /// The model's own, the datasets that nothing defines, and the derived fields that have a dataset
+  /// but lack an input. Not all of them need be in the files, unless a diagnostic reads them.
+  [[nodiscard]] Names stored(const Entry& root, const Traits& traits) const;
+
+  std::set<std::string> in_some;
+  std::set<std::string> in_all;
+};
+
+}  // namespace onepass::solver

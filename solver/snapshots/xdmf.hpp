@@ -1,0 +1,28 @@
+#pragma once
+// The list by which ParaView and VisIt open a run's snapshots.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "solver/snapshots/settings.hpp"
+
+namespace onepass::solver {
+
+/// What a snapshot holds. A resumed run may write other fields than its earlier parts did.
+struct SnapshotContents {
+  std::int64_t step;
+  double time;
+  bool closing;  ///< Written only because the run ended.
+  bool single;
+  std::vector<std::string> fields;
+};
+
+std::string xdmf_list(const SnapshotNames& names, const Index3& cells, const std::string& run_id,
+                      std::span<const SnapshotContents> snapshots);
+
+/// The same list, for snapshots that were given other names.
+std::string xdmf_renamed(const std::string& list, const SnapshotNames& from,
+                         const SnapshotNames& to);
+
+}  // namespace onepass::solver
