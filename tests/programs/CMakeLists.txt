@@ -44,6 +44,10 @@ foreach(topic disks file_limits ownership)
   add_pytest(programs_${topic} test_${topic}.py)
 endforeach()
 
+foreach(topic analysis snapshots sources studies)
+  add_pytest(programs_${topic} test_${topic}.py -m "not gpu")
+endforeach()
+
 add_pytest(gpu_programs -m gpu)
 if(NOT ONEPASS_SANITIZE)
   foreach(topic cluster package structure)
