@@ -1,5 +1,5 @@
 # The Taylor-Green vortex at Re 1600: a smooth flow that breaks down into turbulence. It needs
-# 3.5 GiB and a few minutes of an H100. docs/validation.md compares it with a published simulation.
+# 4 GiB and a few minutes of an H100. docs/validation.md compares it with a published simulation.
 
 constants:
   mach: 0.1

@@ -139,12 +139,12 @@ def draw_patches(
         axes.set(**{f"{letter}label": literal(axis.label)})
         if is_logarithmic(axis, log):
             axes.set(**{f"{letter}scale": "log", f"{letter}lim": axis.edges[[0, -1]]})
-    width, height = np.ptp(across.edges), np.ptp(up.edges)
+    width, height = float(np.ptp(across.edges)), float(np.ptp(up.edges))
     thickness = 0.04
     is_map = {across.name, up.name} <= set("xyz")
     if is_map and max(width, height) < LONGEST_ASPECT * min(width, height):
         axes.set_aspect("equal")
-        thickness *= max(1, height / width)
+        thickness *= max(1.0, height / width)
     # An inset bar is as tall as its image, even where that keeps its proportions.
     bar = axes.inset_axes((1 + thickness, 0, thickness, 1)) if part.kind is Kind.IMAGE else None
     title = joined(part.name + (f" ({part.run})" if named else ""), part.place, moment(part))
