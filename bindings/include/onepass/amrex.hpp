@@ -4,6 +4,11 @@
 // It brings in the service, inputs and series. If AMReX was built without MPI, include neither
 // those headers nor mpi.h before it, and call MPI_Init yourself.
 
+// First, or AMReX would give errors of its own.
+// clang-format off
+#include "onepass/detail/needs_cxx20.hpp"
+// clang-format on
+
 #include <AMReX_Geometry.H>
 #include <AMReX_MultiFab.H>
 

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "onepass/detail/needs_cxx20.hpp"
+
 namespace onepass {
 
 using Attributes = std::map<std::string, std::string>;

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "onepass/detail/needs_cxx20.hpp"
+
 namespace onepass {
 
 /// Counts, indices or strides, in x, y, z order.
