@@ -36,7 +36,13 @@ ONEPASS_INLINE bool is_nan(double x) { return x != x; }
 ONEPASS_INLINE double canonical(double x) { return is_nan(x) ? not_a_number() : x; }
 
 /// A condition holds unless it is 0 or NaN.
-ONEPASS_INLINE bool holds(double condition) { return ::fabs(condition) > 0; }
+ONEPASS_INLINE bool holds(double condition) {
+#ifdef __CUDACC_RTC__
+  return (condition < 0) | (condition > 0);  // So spelled, a comparison's 1 or 0 is never formed.
+#else
+  return ::fabs(condition) > 0;
+#endif
+}
 
 /// NaN if either is, and -0 is below +0. The result is negative exactly when an operand is, so
 /// copying b's sign bit settles the zeros without a second comparison.

@@ -104,7 +104,7 @@ ONEPASS_INLINE Bits ordinal_of(double value) {
 /// digit above, that is digit_values.
 ONEPASS_INLINE double digit_of(double value, double lowest, double place) {
   const Bits steps = (ordinal_of(value) - ordinal_of(lowest)) >> static_cast<int>(place);
-  return from_bits(bits_of(shifter) | (steps < digit_values ? steps : digit_values)) - shifter;
+  return static_cast<int>(steps < digit_values ? steps : digit_values);
 }
 
 /// The least value that has this digit.

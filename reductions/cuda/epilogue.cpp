@@ -58,8 +58,14 @@ void Epilogue::launch(const Arguments& of_pass, cudaStream_t stream) const {
       .host_table = host_table};
   const auto start = [&](unsigned thread_blocks) {
     void* parameter = &arguments;
-    check_cuda(
-        cudaLaunchKernel(module_->kernel, thread_blocks, block_threads, &parameter, 0, stream));
+    cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                              .val = {.programmaticStreamSerializationAllowed = 1}};
+    const cudaLaunchConfig_t config{.gridDim = thread_blocks,
+                                    .blockDim = block_threads,
+                                    .stream = stream,
+                                    .attrs = &early,
+                                    .numAttrs = starts_early_ ? 1U : 0U};
+    check_cuda(cudaLaunchKernelExC(&config, module_->kernel, &parameter));
   };
   if (closing_count_ > 0) start(closing_count_);
   arguments.closings = nullptr;

@@ -27,6 +27,7 @@ class Epilogue {
   };
 
   std::shared_ptr<const Module> module_ = load_module(epilogue_source, gpu_architecture());
+  bool starts_early_ = gpu_architecture() >= 90;
   unsigned closing_count_ = 0;
   Buffer closings_;
   Buffer formulas_;

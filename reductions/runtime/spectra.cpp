@@ -57,6 +57,7 @@ struct Spectra::Layout {
     const int cut = shape.rows > 1 ? 1 : 0;
     shape.plane_run = run_along(2);
     shape.column_run = run_along(cut) * (cut == 1 ? shape.row_modes() : 1);
+    shape.alone = comm.size() == 1;
     fourier = on_gpu ? make_cuda_fourier(shape) : make_cpu_fourier(shape);
 
     const auto real =

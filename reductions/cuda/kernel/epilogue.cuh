@@ -5,6 +5,23 @@
 
 namespace onepass::detail {
 
+/// From sm_90 on, these launches start before the one ahead has ended. The pass has pushed their
+/// tables out of the cache, so they fetch those meanwhile.
+ONEPASS_INLINE void wait_for_earlier_launch(const EpilogueArguments& arguments) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  const auto fetch = [](const void* entry) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(entry));
+  };
+  if (const Formula* own = arguments.first + threadIdx.x; own < arguments.end) {
+    fetch(own);
+    if (own->reshapes()) fetch(arguments.reshapes + own->word);
+  }
+  if (arguments.closings != nullptr) fetch(arguments.groups + arguments.closings[blockIdx.x].group);
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 ONEPASS_INLINE void close_items(const EpilogueArguments& arguments) {
   const Closing closing = arguments.closings[blockIdx.x];
   const GroupTable& group = arguments.groups[closing.group];
@@ -97,5 +114,6 @@ ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
 
 extern "C" __global__ void __launch_bounds__(onepass::detail::block_threads)
     onepass_sample(const __grid_constant__ onepass::detail::EpilogueArguments arguments) {
+  wait_for_earlier_launch(arguments);
   arguments.closings != nullptr ? close_items(arguments) : evaluate_formulas(arguments);
 }
