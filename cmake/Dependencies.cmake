@@ -1,4 +1,4 @@
-# Finds what the build needs, and sets ONEPASS_HAS_CUDA and ONEPASS_HAS_FORTRAN.
+# Finds what the build needs, and sets ONEPASS_HAS_CUDA, _FORTRAN and _PYTHON.
 
 include(CheckLanguage)
 
@@ -22,6 +22,31 @@ if(ONEPASS_FFTW)
   find_path(ONEPASS_FFTW_HEADERS fftw3.h)  # The library is loaded by the first spectrum.
   if(NOT ONEPASS_FFTW_HEADERS)
     message(STATUS "onepass: no FFTW was found, so this build takes no spectra on the CPU")
+  endif()
+endif()
+
+function(onepass_has_numpy result python)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE status ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(ONEPASS_HAS_PYTHON OFF)
+if(ONEPASS_PYTHON_PACKAGE)
+  find_program(Python_EXECUTABLE python3 VALIDATOR onepass_has_numpy)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+  if(Python_FOUND)
+    execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir ERROR_QUIET
+                    OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
+    find_package(pybind11 2.10 CONFIG QUIET HINTS ${pybind11_hint})
+  endif()
+  if(pybind11_FOUND)
+    set(ONEPASS_HAS_PYTHON ON)
+  elseif(SKBUILD)
+    message(FATAL_ERROR "onepass needs pybind11, and the headers of Python 3.10 or later")
+  else()
+    message(STATUS "onepass: without pybind11 and Python's headers, this build has no Python package")
   endif()
 endif()
 

@@ -14,7 +14,8 @@ target_compile_features(onepass_primitives PUBLIC cxx_std_20)
 target_link_libraries(onepass_primitives PRIVATE fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 if(ONEPASS_HAS_CUDA)
   # Never libcuda: a program linked to it does not start on a machine without a driver.
-  target_link_libraries(onepass_primitives PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY})
+  # NVRTC and cuFFT are loaded when they are first needed.
+  target_link_libraries(onepass_primitives PRIVATE CUDA::cudart_static)
 endif()
 
 onepass_library(reductions $<TARGET_OBJECTS:onepass_part_runtime>)

@@ -5,4 +5,6 @@ onepass_layer(onepass_part_base
          ${public}/view.hpp ${public}/detail/needs_cxx20.hpp)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_part_base PRIVATE cuda.cpp)
+  cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH libraries)
+  target_compile_definitions(onepass_part_base PRIVATE ONEPASS_TOOLKIT_LIBRARIES="${libraries}")
 endif()

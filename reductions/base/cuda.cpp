@@ -1,9 +1,10 @@
 #include "reductions/base/cuda.hpp"
 
 #include <fmt/core.h>
-#include <nvrtc.h>
 
 #include <vector>
+
+#include "reductions/base/nvrtc.hpp"
 
 namespace onepass::detail {
 
@@ -30,11 +31,18 @@ void require_gpu(const char* user) {
       fmt::format("{} needs a GPU, and {}", user, fault.empty() ? "none was found" : fault));
 }
 
+SharedLibrary toolkit_library(int version, const char* name, const char* user) {
+  const std::string file = fmt::format("lib{}.so.{}", name, version);
+  const std::string own = ONEPASS_TOOLKIT_LIBRARIES "/" + file;
+  std::error_code absent;
+  return {std::filesystem::exists(own, absent) ? own : file, user};
+}
+
 int compile_target(int architecture) {
   int count = 0;
-  nvrtcGetNumSupportedArchs(&count);
+  nvrtc().card_count(&count);
   std::vector<int> known(count);  // In rising order.
-  if (nvrtcGetSupportedArchs(known.data()) != NVRTC_SUCCESS) throw Error("NVRTC knows no GPU");
+  if (nvrtc().cards(known.data()) != NVRTC_SUCCESS) throw Error("NVRTC knows no GPU");
   if (architecture < known.front()) {
     throw Error(
         fmt::format("the GPU (sm_{}) is too old for this build's CUDA, which starts at "

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "onepass/error.hpp"
+#include "reductions/base/shared_library.hpp"
 
 namespace onepass::detail {
 
@@ -49,6 +50,8 @@ inline int gpu_architecture() {
 std::string driver_fault();
 /// Throws Error, with the cause, if gpu_count() is 0.
 void require_gpu(const char* user);
+/// From the toolkit of this build or, on a machine without that, from the loader's search path.
+SharedLibrary toolkit_library(int version, const char* name, const char* user);
 /// The architecture itself if NVRTC knows it, else the first of an earlier generation, whose PTX
 /// the driver translates. Throws Error for one that is too old.
 int compile_target(int architecture);

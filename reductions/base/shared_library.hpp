@@ -1,14 +1,16 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <filesystem>
 #include <string>
 
 #include "onepass/error.hpp"
 
 namespace onepass::detail {
 
-/// A library that only some programs need. It stays loaded. Both calls throw Error.
+/// A library that only some programs need. It stays loaded. Its calls throw Error.
 class SharedLibrary {
  public:
   SharedLibrary(const std::string& name, const std::string& user)
@@ -21,6 +23,14 @@ class SharedLibrary {
     void* symbol = dlsym(handle_, name);
     if (symbol == nullptr) throw Error(dlerror());
     return reinterpret_cast<Function*>(symbol);
+  }
+
+  /// Of the file that any links lead to.
+  [[nodiscard]] std::string file_name() const {
+    link_map* map = nullptr;
+    if (dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) throw Error(dlerror());
+    std::error_code gone;
+    return std::filesystem::canonical(map->l_name, gone).filename();
   }
 
  private:

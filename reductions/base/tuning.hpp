@@ -96,6 +96,8 @@ constexpr unsigned looks_between_queries = 4096;
 /// Kernels that a process keeps, and buffers up to so many bytes that chains hand on.
 constexpr int kept_kernels = 256;
 constexpr int recycled_bytes = 1 << 20;
+/// Of kernels on disk: some thousands of them.
+constexpr int cached_kernel_bytes = 256 << 20;
 /// Formulas with more entries than this get a launch of their own.
 constexpr int entries_for_one_block = 1024;
 /// A spectrum's transforms take this much at a time, which stays in the L2 cache between their

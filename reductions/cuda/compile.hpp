@@ -13,5 +13,7 @@ const std::vector<EmbeddedFile>& embedded_headers();
 /// A cubin for an architecture such as 90, or PTX for one newer than NVRTC. It needs no GPU. If the
 /// variable ONEPASS_DUMP_KERNELS names a folder, the source, code and report are left there.
 std::string compile(const std::string& source, int architecture);
+/// The same, through the user's cache on disk. With ONEPASS_DUMP_KERNELS it always compiles.
+std::string compile_once(const std::string& source, int architecture);
 
 }  // namespace onepass::detail

@@ -8,7 +8,7 @@ target_link_libraries(onepass_primitives_tests PRIVATE onepass::primitives GTest
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_primitives_tests
     PRIVATE all_reduce_test.cu device_test.cpp nvrtc_test.cpp reduce_by_key_test.cu)
-  target_link_libraries(onepass_primitives_tests PRIVATE CUDA::cudart_static)
+  target_link_libraries(onepass_primitives_tests PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY})
 endif()
 
 add_test(NAME primitives_cpu COMMAND onepass_primitives_tests --gtest_filter=-Gpu*)

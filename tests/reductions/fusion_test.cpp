@@ -10,7 +10,6 @@
 
 #ifdef ONEPASS_HAS_CUDA
 #include <cuda_runtime_api.h>
-#include <nvrtc.h>
 #endif
 
 namespace {
@@ -53,11 +52,15 @@ cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 fusion_grid, dim3 b
   return __real_cudaLaunchKernel(kernel, fusion_grid, block, arguments, shared, stream);
 }
 
-decltype(nvrtcCompileProgram) __real_nvrtcCompileProgram;
-nvrtcResult __wrap_nvrtcCompileProgram(nvrtcProgram program, int count,
-                                       const char* const* options) {
+/// Every new kernel comes this way, whether it was compiled or found on disk.
+decltype(cudaLibraryLoadData) __real_cudaLibraryLoadData;
+cudaError_t __wrap_cudaLibraryLoadData(cudaLibrary_t* library, const void* code,
+                                       cudaJitOption* jit_options, void** jit_values,
+                                       unsigned jit_count, cudaLibraryOption* options,
+                                       void** values, unsigned count) {
   ++counts.compiles;
-  return __real_nvrtcCompileProgram(program, count, options);
+  return __real_cudaLibraryLoadData(library, code, jit_options, jit_values, jit_count, options,
+                                    values, count);
 }
 
 decltype(cudaMalloc) __real_cudaMalloc;

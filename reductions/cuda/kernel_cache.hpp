@@ -1,0 +1,34 @@
+#pragma once
+// Compiled kernels on disk. Any number of processes may share a folder, and no call fails: whatever
+// is missing, damaged, unwritable or another user's only costs a compile.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+namespace onepass::detail {
+
+class KernelCache {
+ public:
+  /// With an empty path it keeps nothing.
+  KernelCache(std::filesystem::path folder, std::uintmax_t most_bytes)
+      : folder_(std::move(folder)), most_bytes_(most_bytes) {}
+  /// In the folder that ONEPASS_CACHE names, or none if that is empty or "off". By default it is
+  /// onepass/ in the user's cache folder.
+  static KernelCache of_user();
+
+  /// Empty if there is none. The key must hold all that decides the code.
+  [[nodiscard]] std::string find(const std::string& key) const;
+  /// Past the bound, the kernels that were used longest ago go.
+  void keep(const std::string& key, const std::string& code) const;
+
+ private:
+  [[nodiscard]] std::filesystem::path path_of(const std::string& key) const;
+  void trim() const;
+
+  std::filesystem::path folder_;
+  std::uintmax_t most_bytes_;
+};
+
+}  // namespace onepass::detail
