@@ -213,7 +213,8 @@ Translation Definitions::translate_definition(std::size_t position) {
     throw InputError(
         definition.label() +
         "it varies from cell to cell, or mixes results with different keys, such as profiles along "
-        "different axes; wrap it in a reduction such as mean() or max()");
+        "different axes or maps in different orders; wrap it in a reduction such as mean() or "
+        "max()");
   }
   return translation;
 }

@@ -207,6 +207,12 @@ class Parser {
     unexpected("an operator or ')'");
   }
 
+  /// Whether the next character stands between a whole number and a digit.
+  [[nodiscard]] bool splits_a_number() const {
+    const std::size_t before = text_.substr(0, next_).find_last_not_of("0123456789");
+    return is_digit(peek(1)) && (before == std::string_view::npos || text_[before] != '.');
+  }
+
   [[noreturn]] void unexpected(std::string_view wanted) const {
     if (next_ == text_.size()) {
       throw ExpressionFault(next_, fmt::format("expected {}, but the expression ends", wanted));
@@ -217,9 +223,10 @@ class Parser {
     const char* hint = text_.substr(next_).starts_with("\xc2\xa0") ? "; that is a no-break space"
                        : c == '='                                  ? "; equality is '=='"
                        : c == '&' || c == '|' || c == '!'          ? "; write 'and', 'or' and 'not'"
-                       : c == ',' && is_digit(peek(1))             ? "; the decimal mark is a point"
-                       : static_cast<unsigned char>(c) > 127       ? "; expressions are plain ASCII"
-                                                                   : "";
+                       : c == ',' && splits_a_number()             ? "; the decimal mark is a point"
+                       : c == ',' ? "; a list can only follow a name and '=', as in by=(y, x)"
+                       : static_cast<unsigned char>(c) > 127 ? "; expressions are plain ASCII"
+                                                             : "";
     throw ExpressionFault(next_, fmt::format("expected {}, not {}{}", wanted,
                                              quote(text_.substr(next_, length)), hint));
   }

@@ -73,7 +73,7 @@ def test_csv_has_a_heading_for_each_entry():
     assert len(header) == 2 + 20 * (1 + 18 + 3)
     for heading, cells in zip(header, zip(*rows, strict=True), strict=True):
         name, *index = re.findall(r"\w+", heading)
-        np.testing.assert_array_equal(np.array(cells, float), series[name][:, *map(int, index)])
+        np.testing.assert_array_equal(np.array(cells, float), series[name][(..., *map(int, index))])
 
 
 def test_long_csv_has_a_line_for_each_entry():

@@ -298,6 +298,7 @@ TEST(Keyed, MisuseIsRefusedWithItsCause) {
       {"slice(x)", "needs x=, y= or z="},
       {"slice(x, z=6)", "outside the domain"},
       {"quantile(x, 99)", "from 0 to 1"},
+      {"quantile(x, (0.1,0.9))", "a list can only follow"},
       {"quantile(x, t)", "from 0 to 1"},
       {"mean(x*spectrum(x))", "no value in a cell"},
       {"spectrum(x) + histogram(x, " + bins + ")", "no value in a cell"},
