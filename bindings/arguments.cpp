@@ -28,6 +28,19 @@ Coordinates coordinates_of(const char* name) {
 
 }  // namespace
 
+void expect_mpi() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  if (started == 0 || ended != 0) throw Error("MPI is not running; call MPI_Init first");
+}
+
+void expect_communicator(MPI_Comm comm) {
+  expect_mpi();
+  if (comm == MPI_COMM_NULL) throw InputError("the communicator is null");
+}
+
 Box box_of(const onepass_box& box) { return {triple(box.first), triple(box.cells)}; }
 
 std::vector<Box> boxes_of(const onepass_box* boxes, int count) {
@@ -47,7 +60,7 @@ View view_of(const onepass_view& view) {
 
 Geometry geometry_of(const onepass_geometry& from) {
   Geometry geometry{.coordinates = coordinates_of(from.coordinates),
-                    .volume = from.volume == nullptr ? "" : from.volume,
+                    .volume = or_empty(from.volume),
                     .make_ghosts = from.make_ghosts != 0};
   if (from.periodic != nullptr) {
     geometry.periodic = {from.periodic[0] != 0, from.periodic[1] != 0, from.periodic[2] != 0};
@@ -88,12 +101,24 @@ Location location_of(const char* lower_faces, const char* upper_faces) {
 }
 
 std::vector<std::string> words_of(const char* text) {
-  std::string spaced = text == nullptr ? "" : text;
+  std::string spaced = or_empty(text);
   std::ranges::replace(spaced, ',', ' ');
   std::istringstream stream(spaced);
   std::vector<std::string> words;
   for (std::string word; stream >> word;) words.push_back(word);
   return words;
+}
+
+std::vector<Expression> names_of(const char* text) {
+  const std::vector<std::string> words = words_of(text);
+  return {words.begin(), words.end()};
+}
+
+Schedule schedule_from(std::int64_t steps, double time, const std::string& prefix) {
+  if ((steps == 0) == (time == 0)) {
+    throw InputError("give either " + prefix + "every or " + prefix + "interval");
+  }
+  return steps != 0 ? every(steps) : interval(time);
 }
 
 void apply_option(const std::string& word, Grid& grid, Options& options) {

@@ -1,18 +1,13 @@
 #include <algorithm>
+#include <map>
 
-#include "bindings/arguments.hpp"
-#include "onepass.h"
+#include "bindings/handle.hpp"
+#include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
-#include "reductions/base/float_mode.hpp"
-
-struct onepass_service {
-  onepass::Service service;
-  std::string state = {};
-  std::vector<onepass::View> views = {};  ///< Kept, so that set_field() does not allocate.
-};
+#include "reductions/base/text.hpp"
 
 namespace {
 
@@ -22,23 +17,6 @@ using namespace onepass::detail::c;
 
 thread_local std::string last_error;
 
-template <class Work>
-int guarded(const Work& work) noexcept {
-  const onepass::detail::DefaultFloatMode mode;
-  try {
-    work();
-    return ONEPASS_OK;
-  } catch (const std::exception& error) {
-    last_error = error.what();
-    return dynamic_cast<const InputError*>(&error) != nullptr ? ONEPASS_BAD_INPUT : ONEPASS_FAILED;
-  }
-}
-
-template <class Work>
-int with(onepass_service* handle, const Work& work) noexcept {
-  return guarded([&] { work(given(handle, "the service")->service); });
-}
-
 std::span<const onepass::View> convert(onepass_service& handle, const onepass_view* views,
                                        int count) {
   handle.views.clear();
@@ -46,22 +24,24 @@ std::span<const onepass::View> convert(onepass_service& handle, const onepass_vi
   return handle.views;
 }
 
-void expect_mpi() {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  if (started == 0 || ended != 0) throw onepass::Error("MPI is not running; call MPI_Init first");
-}
-
-onepass::Schedule schedule_from(int64_t every, double interval, const std::string& prefix) {
-  if ((every == 0) == (interval == 0)) {
-    throw InputError("give either " + prefix + "every or " + prefix + "interval");
-  }
-  return every != 0 ? onepass::every(every) : onepass::interval(interval);
+/// The member of the plan that `key` names.
+template <class T>
+T from_plan(const char* key, const std::map<std::string, T>& members) {
+  const auto found = members.find(given(key, "the key"));
+  if (found != members.end()) return found->second;
+  std::vector<std::string> known;
+  known.reserve(members.size());
+  for (const auto& member : members) known.push_back(member.first);
+  throw InputError("this part of the plan has no " + onepass::detail::quote(key) +
+                   onepass::detail::suggestion(key, known));
 }
 
 }  // namespace
+
+int onepass::detail::c::report(const std::exception& error) {
+  last_error = error.what();
+  return dynamic_cast<const InputError*>(&error) != nullptr ? ONEPASS_BAD_INPUT : ONEPASS_FAILED;
+}
 
 const char* onepass_last_error() { return last_error.c_str(); }
 
@@ -93,8 +73,7 @@ int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[
                    const double upper[3], const char* options, onepass_service** service) {
   return guarded([&] {
     if (service != nullptr) *service = nullptr;
-    expect_mpi();
-    if (comm == MPI_COMM_NULL) throw InputError("the communicator is null");
+    expect_communicator(comm);
     onepass::Grid grid{.lower = triple(lower), .upper = triple(upper, 1.0)};
     onepass::Options chosen;
     onepass::together(comm, [&] {
@@ -103,7 +82,7 @@ int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[
       grid.origin = triple(domain->first);
       for (const std::string& word : words_of(options)) apply_option(word, grid, chosen);
     });
-    *service = new onepass_service{{comm, grid, chosen}};
+    *service = new onepass_service{.service = {comm, grid, chosen}};
   });
 }
 
@@ -114,8 +93,9 @@ int onepass_create_f(int comm, const onepass_box* domain, const double lower[3],
 }
 
 int onepass_close(onepass_service* service) {
-  const std::unique_ptr<onepass_service> owner(service);
-  return service == nullptr ? ONEPASS_OK : with(service, [](Service& s) { s.close(); });
+  if (service == nullptr) return ONEPASS_OK;
+  const std::unique_ptr<onepass_service> owner(service->in_sink ? nullptr : service);
+  return with(service, [](Service& s) { s.close(); });
 }
 
 int onepass_load(onepass_service* service, const char* path) {
@@ -163,16 +143,34 @@ int onepass_add_diagnostic(onepass_service* service, const char* name, const cha
                            const char* units, const char* description) {
   return with(service, [&](Service& s) {
     s.add_diagnostic(given(name, "the name"), given(expression, "the expression"),
-                     {units == nullptr ? "" : units, description == nullptr ? "" : description});
+                     {or_empty(units), or_empty(description)});
   });
+}
+
+int onepass_add_builtin(onepass_service* service, const char* name, const char* expression,
+                        const char* units, const char* description) {
+  return with(service, [&](Service& s) {
+    s.add_builtin(given(name, "the name"), given(expression, "the expression"),
+                  {or_empty(units), or_empty(description)});
+  });
+}
+
+int onepass_enable_builtin(onepass_service* service, const char* name, const char* units,
+                           const char* description) {
+  return with(service, [&](Service& s) {
+    s.enable_builtin(given(name, "the name"), {or_empty(units), or_empty(description)});
+  });
+}
+
+int onepass_set_series_input(onepass_service* service, const char* text) {
+  return with(service, [&](Service& /*s*/) { service->input_text = given(text, "the text"); });
 }
 
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
                        const char* diagnostics) {
   return with(service, [&](Service& s) {
-    const std::vector<std::string> names = words_of(diagnostics);
-    s.add_output(onepass::hdf5_series(given(path, "the path")), schedule_from(every, interval, ""),
-                 {names.begin(), names.end()});
+    s.add_output(onepass::hdf5_series(given(path, "the path"), service->input_text),
+                 schedule_from(every, interval, ""), names_of(diagnostics));
   });
 }
 
@@ -180,15 +178,21 @@ int onepass_add_sampled_output(onepass_service* service, const char* path, int64
                                double interval, const char* diagnostics, int64_t sample_every,
                                double sample_interval) {
   return with(service, [&](Service& s) {
-    const std::vector<std::string> names = words_of(diagnostics);
-    s.add_output(onepass::hdf5_series(given(path, "the path")), schedule_from(every, interval, ""),
-                 {names.begin(), names.end()},
+    s.add_output(onepass::hdf5_series(given(path, "the path"), service->input_text),
+                 schedule_from(every, interval, ""), names_of(diagnostics),
                  schedule_from(sample_every, sample_interval, "sample_"));
   });
 }
 
 int onepass_set_stop(onepass_service* service, const char* condition) {
   return with(service, [&](Service& s) { s.set_stop(given(condition, "the condition")); });
+}
+
+int onepass_watch(onepass_service* service, const char* expression, int* watch) {
+  return with(service, [&](Service& s) {
+    given(watch, "the result");
+    *watch = static_cast<int>(s.watch(given(expression, "the expression")));
+  });
 }
 
 int onepass_restore_state(onepass_service* service, const char* state) {
@@ -198,6 +202,38 @@ int onepass_restore_state(onepass_service* service, const char* state) {
 int onepass_ghosts(onepass_service* service, int64_t ghosts[3]) {
   return with(service,
               [&](Service& s) { std::ranges::copy(s.plan().ghosts, given(ghosts, "the result")); });
+}
+
+int onepass_plan_number(onepass_service* service, const char* key, int64_t* value) {
+  return with(service, [&](Service& s) {
+    const onepass::PlanSummary plan = s.plan();
+    *given(value, "the result") = from_plan<int64_t>(key, {{"passes", plan.passes},
+                                                           {"bytes_read", plan.bytes_read},
+                                                           {"record_bytes", plan.record_bytes}});
+  });
+}
+
+int onepass_plan_names(onepass_service* service, const char* key, const char* const** names,
+                       int* count) {
+  return with(service, [&](Service& s) {
+    const onepass::PlanSummary plan = s.plan();
+    service->names = from_plan<std::vector<std::string>>(key, {{"diagnostics", plan.diagnostics},
+                                                               {"outputs", plan.outputs},
+                                                               {"fields", plan.fields},
+                                                               {"unrecorded", plan.unrecorded}});
+    service->name_pointers.clear();
+    for (const std::string& name : service->names) service->name_pointers.push_back(name.c_str());
+    *given(names, "the result") = service->name_pointers.data();
+    *given(count, "the result") = static_cast<int>(service->names.size());
+  });
+}
+
+int onepass_tabulate(onepass_service* service, const char* expression, const onepass_box* box,
+                     double* values, int64_t count, int64_t step, double time, double dt) {
+  return with(service, [&](Service& s) {
+    s.tabulate(given(expression, "the expression"), box_of(*given(box, "the box")),
+               {values, list(values, count).size()}, {step, time, dt});
+  });
 }
 
 int onepass_set_field(onepass_service* service, const char* name, const onepass_view* views,
@@ -237,6 +273,12 @@ int onepass_sample(onepass_service* service, int64_t step, double time, double d
   return with(service, [&](Service& s) { s.sample({step, time, dt, last != 0}, stream); });
 }
 
+int onepass_replay(onepass_service* service, int64_t step, double time, double dt, void* stream) {
+  return with(service, [&](Service& s) {
+    s.sample({.step = step, .time = time, .dt = dt, .replayed = true}, stream);
+  });
+}
+
 int onepass_store(onepass_service* service, const char* expression, const onepass_view* views,
                   int count, int64_t step, double time, double dt, void* stream) {
   return with(service, [&](Service& s) {
@@ -252,6 +294,12 @@ int onepass_should_stop(onepass_service* service, int* stop) {
 int onepass_latest(onepass_service* service, const char* name, double* value) {
   return with(service,
               [&](Service& s) { *given(value, "the result") = s.latest(given(name, "the name")); });
+}
+
+int onepass_latest_watch(onepass_service* service, int watch, double* value) {
+  return with(service, [&](Service& s) {
+    *given(value, "the result") = s.latest(static_cast<onepass::Watch>(watch));
+  });
 }
 
 int onepass_latest_values(onepass_service* service, const char* name, const double** values,

@@ -5,9 +5,13 @@ module onepass
   use onepass_arrays
   use onepass_c
   use onepass_grids
+  use onepass_inputs
+  use onepass_layouts
+  use onepass_sinks
   implicit none
   private
   public :: onepass_service, onepass_view, onepass_box, onepass_array, onepass_error
+  public :: onepass_version, onepass_input, onepass_sink, onepass_column, onepass_bookmark
 
   integer, parameter, public :: onepass_ok = 0, onepass_failed = 1, onepass_bad_input = 2
 
@@ -18,12 +22,21 @@ module onepass
     procedure :: create, load, add_constant, add_parameter, add_derived_field, add_diagnostic
     procedure :: add_output, set_stop, restore_state, ghosts, set_blocks, set_parameter, start, due
     procedure :: sample, should_stop, save_state, flush, close, set_geometry
+    procedure :: load_input, add_builtin, enable_builtin, add_sink, set_series_input, watch
+    procedure :: tabulate, replay
     procedure, private :: add_view, add_views, set_view, set_views, latest_value, latest_values
     generic :: add_field => add_view, add_views
     generic :: set_field => set_view, set_views
     procedure, private :: store_view, store_views
     generic :: store => store_view, store_views
-    generic :: latest => latest_value, latest_values
+    procedure, private :: latest_watch, plan_number, plan_names
+    generic :: latest => latest_value, latest_values, latest_watch
+    generic :: plan => plan_number, plan_names
+  end type
+
+  type :: schedule
+    integer(c_int64_t) :: steps
+    real(c_double) :: time
   end type
 
 contains
@@ -31,6 +44,11 @@ contains
   function onepass_error() result(message)
     character(:), allocatable :: message
     message = from_c(c_last_error())
+  end function
+
+  function onepass_version() result(version)
+    character(:), allocatable :: version
+    version = from_c(c_version())
   end function
 
   ! `comm` is an integer handle: with mpi_f08, comm%mpi_val. The arrays have one to three axes.
@@ -57,6 +75,13 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: path
     load = c_load(self%handle, to_c(path))
+  end function
+
+  integer function load_input(self, input, host_keys)
+    class(onepass_service), intent(in) :: self
+    type(onepass_input), intent(in) :: input
+    character(*), intent(in), optional :: host_keys
+    load_input = give_input(self%handle, input, host_keys)
   end function
 
   ! `periodic` has an entry for each axis. `refinement` is one ratio for every axis and level, or an
@@ -152,6 +177,21 @@ contains
                                       to_c(description))
   end function
 
+  integer function add_builtin(self, name, expression, units, description)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name, expression
+    character(*), intent(in), optional :: units, description
+    add_builtin = c_add_builtin(self%handle, to_c(name), to_c(expression), to_c(units), &
+                                to_c(description))
+  end function
+
+  integer function enable_builtin(self, name, units, description)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    character(*), intent(in), optional :: units, description
+    enable_builtin = c_enable_builtin(self%handle, to_c(name), to_c(units), to_c(description))
+  end function
+
   ! With neither `every` nor `interval`, every step gets a row. Either of the last two adds samples
   ! between the rows, for rate, time_mean and time_integral.
   integer function add_output(self, path, every, interval, diagnostics, sample_every, &
@@ -161,23 +201,63 @@ contains
     integer, intent(in), optional :: every, sample_every
     real(c_double), intent(in), optional :: interval, sample_interval
     character(*), intent(in), optional :: diagnostics
-    integer(c_int64_t) :: steps, sample_steps
-    real(c_double) :: time, sample_time
+    type(schedule) :: rows, samples
 
-    steps = merge(0, 1, present(interval))
-    time = 0
-    sample_steps = 0
-    sample_time = 0
-    if (present(every)) steps = every
-    if (present(interval)) time = interval
-    if (present(sample_every)) sample_steps = sample_every
-    if (present(sample_interval)) sample_time = sample_interval
+    rows = schedule_of(every, interval, 1)
+    samples = schedule_of(sample_every, sample_interval, 0)
     if (present(sample_every) .or. present(sample_interval)) then
-      add_output = c_add_sampled_output(self%handle, to_c(path), steps, time, to_c(diagnostics), &
-                                        sample_steps, sample_time)
+      add_output = c_add_sampled_output(self%handle, to_c(path), rows%steps, rows%time, &
+                                        to_c(diagnostics), samples%steps, samples%time)
     else
-      add_output = c_add_output(self%handle, to_c(path), steps, time, to_c(diagnostics))
+      add_output = c_add_output(self%handle, to_c(path), rows%steps, rows%time, to_c(diagnostics))
     end if
+  end function
+
+  ! As add_output. `sink` needs the target attribute, and must stay until the service is closed.
+  integer function add_sink(self, name, sink, every, interval, diagnostics, sample_every, &
+                            sample_interval)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    class(onepass_sink), pointer, intent(in) :: sink
+    integer, intent(in), optional :: every, sample_every
+    real(c_double), intent(in), optional :: interval, sample_interval
+    character(*), intent(in), optional :: diagnostics
+    type(schedule) :: rows, samples
+
+    if (.not. associated(sink)) then
+      add_sink = c_refuse(to_c("the sink is null"))
+      return
+    end if
+    rows = schedule_of(every, interval, 1)
+    samples = schedule_of(sample_every, sample_interval, 0)
+    add_sink = c_add_sink(self%handle, to_c(name), callbacks_of(sink), rows%steps, rows%time, &
+                          to_c(diagnostics), samples%steps, samples%time)
+  end function
+
+  type(schedule) function schedule_of(every, interval, default_steps)
+    integer, intent(in), optional :: every
+    real(c_double), intent(in), optional :: interval
+    integer, intent(in) :: default_steps
+    schedule_of = schedule(merge(0, default_steps, present(interval)), 0)
+    if (present(every)) schedule_of%steps = every
+    if (present(interval)) schedule_of%time = interval
+  end function
+
+  integer function set_series_input(self, text)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: text
+    set_series_input = c_set_series_input(self%handle, to_c(text))
+  end function
+
+  ! `latest` takes `id` in place of a name.
+  integer function watch(self, expression, id)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: expression
+    integer, intent(out) :: id
+    integer(c_int) :: made
+    made = -1
+    watch = c_watch(self%handle, to_c(expression), made)
+    id = made
   end function
 
   integer function set_stop(self, condition)
@@ -199,6 +279,62 @@ contains
     wide = 0
     ghosts = c_ghosts(self%handle, wide)
     widths = int(wide)
+  end function
+
+  integer function plan_number(self, key, number)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: key
+    integer(c_int64_t), intent(out) :: number
+    number = 0
+    plan_number = c_plan_number(self%handle, to_c(key), number)
+  end function
+
+  integer function plan_names(self, key, names)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: key
+    character(:), allocatable, intent(out) :: names(:)
+    type(c_ptr) :: address
+    type(c_ptr), pointer :: texts(:)
+    integer(c_int) :: count
+
+    plan_names = c_plan_names(self%handle, to_c(key), address, count)
+    if (plan_names /= onepass_ok) return
+    if (count == 0) then
+      allocate (character(0) :: names(0))
+    else
+      call c_f_pointer(address, texts, [count])
+      call copy_names(texts, names)
+    end if
+  end function
+
+  ! Fills an array of rank 1 to 3, whose first element is the cell `first` (1).
+  integer function tabulate(self, expression, values, first, step, time, dt)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: expression
+    real(c_double), intent(inout), contiguous, target :: values(..)
+    integer, intent(in), optional :: first(:), step
+    real(c_double), intent(in), optional :: time, dt
+    type(onepass_view) :: view
+    real(c_double), pointer :: flat(:)
+    real(c_double), target :: none(0)
+    integer(c_int64_t) :: at_step
+    real(c_double) :: at_time, at_dt
+
+    view = onepass_array(values, first)
+    if (view%type < 0) then
+      tabulate = c_refuse(to_c("values must have one to three axes, and first an entry for each"))
+      return
+    end if
+    at_step = 0
+    at_time = 0
+    at_dt = 0
+    if (present(step)) at_step = step
+    if (present(time)) at_time = time
+    if (present(dt)) at_dt = dt
+    flat => none
+    if (c_associated(view%data)) call c_f_pointer(view%data, flat, [product(view%box%cells)])
+    tabulate = c_tabulate(self%handle, to_c(expression), view%box, flat, &
+                          size(flat, kind=c_int64_t), at_step, at_time, at_dt)
   end function
 
   ! The grid is level 0.
@@ -242,6 +378,17 @@ contains
     queue = c_null_ptr
     if (present(stream)) queue = stream
     sample = c_sample(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), queue)
+  end function
+
+  integer function replay(self, step, time, dt, stream)
+    class(onepass_service), intent(in) :: self
+    integer, intent(in) :: step
+    real(c_double), intent(in) :: time, dt
+    type(c_ptr), intent(in), optional :: stream
+    type(c_ptr) :: queue
+    queue = c_null_ptr
+    if (present(stream)) queue = stream
+    replay = c_replay(self%handle, int(step, c_int64_t), time, dt, queue)
   end function
 
   integer function store_views(self, expression, views, step, time, dt, stream)
@@ -299,6 +446,14 @@ contains
     if (latest_values /= onepass_ok) return
     call c_f_pointer(address, borrowed, [count])
     values = borrowed
+  end function
+
+  integer function latest_watch(self, id, value)
+    class(onepass_service), intent(in) :: self
+    integer, intent(in) :: id
+    real(c_double), intent(out) :: value
+    value = 0
+    latest_watch = c_latest_watch(self%handle, int(id, c_int), value)
   end function
 
   integer function save_state(self, state)

@@ -23,6 +23,11 @@ module onepass_c
     integer(c_int) :: refinement_count = 0, make_ghosts = 0
   end type
 
+  type, bind(c) :: c_sink
+    type(c_ptr) :: context
+    type(c_funptr) :: append, claim, open, poll, flush, close, find_bookmark, identity
+  end type
+
   abstract interface
     integer(c_int) function alone(service) bind(c)
       import
@@ -44,6 +49,17 @@ module onepass_c
       character(kind=c_char), intent(in) :: name(*)
       real(c_double), value :: number
     end function
+    integer(c_int) function with_details(service, name, expression, units, description) bind(c)
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*), expression(*), units(*), description(*)
+    end function
+    integer(c_int) function to_integer(handle, text, result) bind(c)
+      import
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in) :: text(*)
+      integer(c_int), intent(inout) :: result
+    end function
     integer(c_int) function with_views(service, name, views, count) bind(c)
       import
       type(c_ptr), value :: service
@@ -63,6 +79,10 @@ module onepass_c
   procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
   procedure(with_number), bind(c, name="onepass_add_parameter") :: c_add_parameter
   procedure(with_number), bind(c, name="onepass_set_parameter") :: c_set_parameter
+  procedure(with_text), bind(c, name="onepass_set_series_input") :: c_set_series_input
+  procedure(with_details), bind(c, name="onepass_add_diagnostic") :: c_add_diagnostic
+  procedure(with_details), bind(c, name="onepass_add_builtin") :: c_add_builtin
+  procedure(to_integer), bind(c, name="onepass_watch") :: c_watch
   procedure(with_views), bind(c, name="onepass_set_field") :: c_set_field
 
   interface
@@ -71,6 +91,9 @@ module onepass_c
       type(c_ptr), value :: text
     end function
     type(c_ptr) function c_last_error() bind(c, name="onepass_last_error")
+      import
+    end function
+    type(c_ptr) function c_version() bind(c, name="onepass_version")
       import
     end function
     integer(c_int) function c_create(comm, domain, lower, upper, options, service) &
@@ -99,11 +122,11 @@ module onepass_c
       type(onepass_view), intent(in) :: views(*)
       integer(c_int), value :: count
     end function
-    integer(c_int) function c_add_diagnostic(service, name, expression, units, description) &
-        bind(c, name="onepass_add_diagnostic")
+    integer(c_int) function c_enable_builtin(service, name, units, description) &
+        bind(c, name="onepass_enable_builtin")
       import
       type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: name(*), expression(*), units(*), description(*)
+      character(kind=c_char), intent(in) :: name(*), units(*), description(*)
     end function
     integer(c_int) function c_add_output(service, path, every, interval, diagnostics) &
         bind(c, name="onepass_add_output")
@@ -121,6 +144,40 @@ module onepass_c
       character(kind=c_char), intent(in) :: path(*), diagnostics(*)
       integer(c_int64_t), value :: every, sample_every
       real(c_double), value :: interval, sample_interval
+    end function
+    integer(c_int) function c_add_sink(service, name, sink, every, interval, diagnostics, &
+                                       sample_every, sample_interval) &
+        bind(c, name="onepass_add_sink")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*), diagnostics(*)
+      type(c_sink), intent(in) :: sink
+      integer(c_int64_t), value :: every, sample_every
+      real(c_double), value :: interval, sample_interval
+    end function
+    integer(c_int) function c_plan_number(service, key, number) bind(c, name="onepass_plan_number")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: key(*)
+      integer(c_int64_t), intent(inout) :: number
+    end function
+    integer(c_int) function c_plan_names(service, key, names, count) &
+        bind(c, name="onepass_plan_names")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: key(*)
+      type(c_ptr), intent(out) :: names
+      integer(c_int), intent(out) :: count
+    end function
+    integer(c_int) function c_tabulate(service, expression, box, values, count, step, time, dt) &
+        bind(c, name="onepass_tabulate")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: expression(*)
+      type(onepass_box), intent(in) :: box
+      real(c_double), intent(inout) :: values(*)
+      integer(c_int64_t), value :: count, step
+      real(c_double), value :: time, dt
     end function
     integer(c_int) function c_ghosts(service, ghosts) bind(c, name="onepass_ghosts")
       import
@@ -157,6 +214,12 @@ module onepass_c
       real(c_double), value :: time, dt
       integer(c_int), value :: last
     end function
+    integer(c_int) function c_replay(service, step, time, dt, stream) bind(c, name="onepass_replay")
+      import
+      type(c_ptr), value :: service, stream
+      integer(c_int64_t), value :: step
+      real(c_double), value :: time, dt
+    end function
     integer(c_int) function c_store(service, expression, views, count, step, time, dt, stream) &
         bind(c, name="onepass_store")
       import
@@ -179,6 +242,13 @@ module onepass_c
       character(kind=c_char), intent(in) :: name(*)
       type(c_ptr), intent(out) :: values
       integer(c_int64_t), intent(out) :: count
+    end function
+    integer(c_int) function c_latest_watch(service, watch, number) &
+        bind(c, name="onepass_latest_watch")
+      import
+      type(c_ptr), value :: service
+      integer(c_int), value :: watch
+      real(c_double), intent(inout) :: number
     end function
     integer(c_int) function c_save_state(service, state) bind(c, name="onepass_save_state")
       import
@@ -204,4 +274,19 @@ contains
     allocate (character(size(letters)) :: text)
     if (len(text) > 0) text = transfer(letters, text)
   end function
+
+  ! Pads them to the longest.
+  subroutine copy_names(addresses, names)
+    type(c_ptr), intent(in) :: addresses(:)
+    character(:), allocatable, intent(out) :: names(:)
+    integer :: i, longest
+    longest = 0
+    do i = 1, size(addresses)
+      longest = max(longest, int(c_length(addresses(i))))
+    end do
+    allocate (character(longest) :: names(size(addresses)))
+    do i = 1, size(addresses)
+      names(i) = from_c(addresses(i))
+    end do
+  end subroutine
 end module

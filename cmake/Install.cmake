@@ -1,4 +1,4 @@
-# The installed tree, its find_package() files, and the CPack archive.
+# The installed tree, its find_package() and pkg-config files, and the CPack archive.
 
 include(CMakePackageConfigHelpers)
 
@@ -17,6 +17,8 @@ configure_package_config_file(cmake/onepassConfig.cmake.in onepassConfig.cmake
 write_basic_package_version_file(onepassConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/Abi.cmake ${PROJECT_BINARY_DIR}/onepassConfig.cmake
               ${PROJECT_BINARY_DIR}/onepassConfigVersion.cmake DESTINATION ${package_folder})
+
+include(cmake/PkgConfig.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -238,18 +238,27 @@ void Sampler::deliver(const Slot& slot) {
   });
 }
 
-std::span<const double> Sampler::latest(std::string_view name) {
-  pipeline_.drain();
+std::size_t Sampler::position_of(std::string_view name) const {
   const auto found = agenda_.by_name.find(name);
   if (found == agenda_.by_name.end()) {
     std::vector<std::string> names;
     for (const auto& entry : agenda_.by_name) names.push_back(entry.first);
     throw InputError("there is no enabled diagnostic " + quote(name) + suggestion(name, names));
   }
-  if (!sampled_[found->second]) {
+  return found->second;
+}
+
+std::span<const double> Sampler::latest(std::string_view name) {
+  pipeline_.drain();
+  const std::size_t position = position_of(name);
+  if (!sampled_[position]) {
     throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
   }
-  return latest_[found->second];
+  return latest_[position];
+}
+
+Layout Sampler::layout_of(std::string_view name) const {
+  return lay_out(definitions_.graph(), {&agenda_.diagnostics[position_of(name)]});
 }
 
 double Sampler::latest_watch(std::size_t watch) {

@@ -23,6 +23,7 @@ class Sampler {
   void sample(const Clock& now, std::span<const double> inputs, void* stream);
   [[nodiscard]] bool stopped() const { return progress_.stopped_by.has_value(); }
   std::span<const double> latest(std::string_view name);
+  [[nodiscard]] Layout layout_of(std::string_view name) const;
   double latest_watch(std::size_t watch);
   /// Collective. Checks the blocks of all ranks, if they were replaced.
   void agree_on_blocks();
@@ -49,6 +50,7 @@ class Sampler {
     std::unique_ptr<Job> job;
   };
 
+  [[nodiscard]] std::size_t position_of(std::string_view name) const;
   [[nodiscard]] Stamp stamp(Bits job) const;
   [[nodiscard]] std::string fault_in(const Clock& now) const;
   Job& compile(const std::vector<bool>& outputs);

@@ -397,6 +397,10 @@ std::span<const double> Service::latest_values(std::string_view name) {
   return Entered(state_)->started().latest(name);
 }
 
+Layout Service::layout_of(std::string_view name) const {
+  return Entered(state_)->started().layout_of(name);
+}
+
 void Service::flush() {
   const Entered state(state_);
   if (state->sampler) state->sampler->flush(false);

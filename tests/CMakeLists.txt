@@ -11,6 +11,7 @@ add_executable(onepass_tests
   reductions/sum_item_test.cpp reductions/sums_test.cpp
   statistics/keyed_test.cpp statistics/quantiles_test.cpp statistics/spectra_test.cpp
   diagnostics/suggestion_test.cpp diagnostics/sampling_test.cpp io/arrays_test.cpp
+  diagnostics/strided_view_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
 onepass_see_everything(onepass_tests)
@@ -18,16 +19,16 @@ target_compile_options(onepass_tests PRIVATE -O0)
 target_link_libraries(onepass_tests PRIVATE onepass_solver_parts onepass::c GTest::gmock)
 target_link_options(onepass_tests PRIVATE LINKER:--wrap=_Znwm)
 if(ONEPASS_HAS_CUDA)
-  target_sources(onepass_tests PRIVATE reductions/compile_test.cpp)
+  target_sources(onepass_tests PRIVATE reductions/compile_test.cpp reductions/kernel_cache_test.cpp)
   target_link_options(onepass_tests PRIVATE
-    LINKER:--wrap=cudaLaunchKernel,--wrap=cudaMalloc,--wrap=nvrtcCompileProgram)
+    LINKER:--wrap=cudaLaunchKernel,--wrap=cudaMalloc,--wrap=cudaLibraryLoadData)
 endif()
 
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive
     KMP_INHERIT_FP_CONTROL=false  # Or Clang's OpenMP undoes the modes that a test gives its threads.
-    ASAN_OPTIONS=detect_leaks=0)
+    ONEPASS_CACHE=${PROJECT_BINARY_DIR}/kernels ASAN_OPTIONS=detect_leaks=0)
 
 function(add_suite name ranks threads filter)
   if(ONEPASS_SANITIZE)

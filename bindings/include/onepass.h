@@ -16,6 +16,7 @@ enum { ONEPASS_FLOAT64 = 0, ONEPASS_FLOAT32 = 1, ONEPASS_INT32 = 2 };
 enum { ONEPASS_HOST = 0, ONEPASS_DEVICE = 1 };
 
 typedef struct onepass_service onepass_service;
+typedef struct onepass_input onepass_input;
 
 /* A block of cells, ghost cells left out. Triples are in x, y, z order. */
 typedef struct onepass_box {
@@ -47,6 +48,60 @@ typedef struct onepass_geometry {
   int make_ghosts;
 } onepass_geometry;
 
+typedef struct onepass_attribute {
+  const char* name; /* "expression", "units" or "long_name", say. */
+  const char* text;
+} onepass_attribute;
+
+/* A quantity in each row of an output, or a scale that labels one, such as a profile's "y". */
+typedef struct onepass_column {
+  const char* name;
+  const double* values; /* A scale's; a column's only during append, and otherwise NULL. */
+  int64_t size;
+  int integer; /* Whether the values are whole numbers, which are then exact. */
+  int rank;    /* 0 for a single value. The last dimension varies fastest. */
+  int64_t shape[4];
+  const char* dimensions[4]; /* The name of each one's scale. */
+  const onepass_attribute* attributes;
+  int attribute_count;
+} onepass_column;
+
+typedef struct onepass_layout {
+  const onepass_column* columns;
+  int column_count;
+  const onepass_column* scales;
+  int scale_count;
+  const char* backend;
+  int ranks;
+  int resumed; /* If so, keep the rows up to the step resume_after, and drop the later ones. */
+  int64_t resume_after;
+} onepass_layout;
+
+/* An output's last scheduled row when a state was saved. */
+typedef struct onepass_bookmark {
+  const char* name;
+  const char* identity;
+  int64_t step;
+  double time;
+} onepass_bookmark;
+
+/* An output of the host's own: see onepass/sink.hpp. Start from {0}; only `append` is needed. The
+ * functions run on rank 0, within calls to the service, which they may not call themselves. What
+ * they are given is valid until they return. Each returns NULL, or a message that is copied at once
+ * and becomes an error on every rank. */
+typedef struct onepass_sink {
+  void* context; /* Must be valid until the service is closed. */
+  const char* (*append)(void* context, const onepass_layout* layout, int64_t step, double time);
+  const char* (*claim)(void* context, const onepass_layout* layout);
+  const char* (*open)(void* context, const onepass_layout* layout);
+  const char* (*poll)(void* context);
+  const char* (*flush)(void* context, int durable);
+  const char* (*close)(void* context);
+  /* May set `found` to the position of its own bookmark. If that stays -1, the name decides. */
+  const char* (*find_bookmark)(void* context, const onepass_bookmark* saved, int count, int* found);
+  const char* (*identity)(void* context, const char** identity);
+} onepass_sink;
+
 /* Not collective. The message of this thread's last failed call, until another fails. */
 const char* onepass_last_error(void);
 const char* onepass_version(void);
@@ -69,6 +124,24 @@ int onepass_close(onepass_service* service);
 /* Adds the constants, fields, diagnostics, output and stop of a YAML file. */
 int onepass_load(onepass_service* service, const char* path);
 
+/* A YAML file that also holds the host's own settings: see onepass/input.hpp. Each of `settings`
+ * is "key.path=value", such as "output=[]". `comm` must be valid until the input is closed. */
+int onepass_open_input(MPI_Comm comm, const char* path, const char* const* settings, int count,
+                       onepass_input** input);
+int onepass_open_input_f(int comm, const char* path, const char* const* settings, int count,
+                         onepass_input** input);
+/* As onepass_load. `host_keys` is NULL, or the file's other top keys, with spaces between them. */
+int onepass_load_input(onepass_service* service, onepass_input* input, const char* host_keys);
+/* None of these six is collective. A key is a path such as "time.dt", or "grid.cells.0" for the
+ * first item of a list. The count is a list's length, 0 for a missing key, and otherwise 1. */
+int onepass_input_count(onepass_input* input, const char* key, int* count);
+int onepass_input_number(onepass_input* input, const char* key, double* value);
+int onepass_input_integer(onepass_input* input, const char* key, int64_t least, int64_t* value);
+int onepass_input_flag(onepass_input* input, const char* key, int* value);
+/* The text is valid until the next call with this input. */
+int onepass_input_text(onepass_input* input, const char* key, const char** text);
+void onepass_close_input(onepass_input* input);
+
 /* Definitions. None is collective, and all must come before the first sample. */
 /* Copies all that the geometry points to. */
 int onepass_set_geometry(onepass_service* service, const onepass_geometry* geometry);
@@ -82,9 +155,14 @@ int onepass_add_staggered_field(onepass_service* service, const char* name,
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression);
 int onepass_add_parameter(onepass_service* service, const char* name, double value);
 int onepass_add_derived_field(onepass_service* service, const char* name, const char* expression);
-/* `units` and `description` may be NULL. */
+/* In these three, `units` and `description` may be NULL. */
 int onepass_add_diagnostic(onepass_service* service, const char* name, const char* expression,
                            const char* units, const char* description);
+/* A diagnostic that other expressions may use, but that is recorded only once it is enabled. */
+int onepass_add_builtin(onepass_service* service, const char* name, const char* expression,
+                        const char* units, const char* description);
+int onepass_enable_builtin(onepass_service* service, const char* name, const char* units,
+                           const char* description);
 /* An HDF5 series. One of `every` and `interval` must be 0. `diagnostics` is NULL, or names with
  * spaces or commas between them. */
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
@@ -94,10 +172,32 @@ int onepass_add_output(onepass_service* service, const char* path, int64_t every
 int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
                                double interval, const char* diagnostics, int64_t sample_every,
                                double sample_interval);
+/* The series that those two add from now on keep this text, as the record of what was run. */
+int onepass_set_series_input(onepass_service* service, const char* text);
+/* An output that goes to a copy of `sink`. `name` stands for it in messages and in saved state.
+ * `sample_every` and `sample_interval` may both be 0. */
+int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
+                     int64_t every, double interval, const char* diagnostics, int64_t sample_every,
+                     double sample_interval);
 int onepass_set_stop(onepass_service* service, const char* condition);
+/* A number that is computed at every sample and never written, for onepass_latest_watch. */
+int onepass_watch(onepass_service* service, const char* expression, int* watch);
 int onepass_restore_state(onepass_service* service, const char* state);
-/* Checks the definitions, and gives the ghost cells that their derivatives read. */
+
+/* Queries. None is collective. */
+/* These three check the definitions. The first gives the ghost cells that their derivatives read.
+ */
 int onepass_ghosts(onepass_service* service, int64_t ghosts[3]);
+/* `key` is "passes", "bytes_read" or "record_bytes". */
+int onepass_plan_number(onepass_service* service, const char* key, int64_t* value);
+/* `key` is "diagnostics", "outputs", "fields" or "unrecorded". The names are valid until the next
+ * call with this service. */
+int onepass_plan_names(onepass_service* service, const char* key, const char* const** names,
+                       int* count);
+/* Evaluates an expression of position, constants and the clock in each cell of a box, x fastest.
+ * `count` is the length of `values`. */
+int onepass_tabulate(onepass_service* service, const char* expression, const onepass_box* box,
+                     double* values, int64_t count, int64_t step, double time, double dt);
 
 /* Changes between samples. None waits; every rank must make the last three. */
 int onepass_set_field(onepass_service* service, const char* name, const onepass_view* views,
@@ -114,12 +214,15 @@ int onepass_due(onepass_service* service, int64_t step, double time, double dt, 
 /* `stream` is a cudaStream_t or NULL. */
 int onepass_sample(onepass_service* service, int64_t step, double time, double dt, int last,
                    void* stream);
+/* Samples a saved state: every output gets a row, and the step and time need not rise. */
+int onepass_replay(onepass_service* service, int64_t step, double time, double dt, void* stream);
 /* Writes an expression's value in each cell to the views, one for each of this rank's blocks. */
 int onepass_store(onepass_service* service, const char* expression, const onepass_view* views,
                   int count, int64_t step, double time, double dt, void* stream);
 /* Not collective. */
 int onepass_should_stop(onepass_service* service, int* stop);
 int onepass_latest(onepass_service* service, const char* name, double* value);
+int onepass_latest_watch(onepass_service* service, int watch, double* value);
 /* What these two point to is valid until the next call with this service. */
 int onepass_latest_values(onepass_service* service, const char* name, const double** values,
                           int64_t* count);

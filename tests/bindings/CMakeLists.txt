@@ -1,4 +1,4 @@
-target_sources(onepass_tests PRIVATE c_grids_test.cpp)
+target_sources(onepass_tests PRIVATE c_grids_test.cpp c_hosts_test.cpp)
 
 function(add_binding_test name source)
   add_executable(onepass_${name}_test ${source})
@@ -13,6 +13,7 @@ if(ONEPASS_HAS_FORTRAN)
 endif()
 if(MPI_Fortran_HAVE_F08_MODULE)
   add_binding_test(fortran fortran_test.f90 onepass::fortran MPI::MPI_Fortran)
+  add_binding_test(fortran_hosts fortran_hosts_test.f90 onepass::fortran MPI::MPI_Fortran)
   add_binding_test(fortran_grids fortran_grids_test.f90 onepass::fortran MPI::MPI_Fortran)
 endif()
 

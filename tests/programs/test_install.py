@@ -1,14 +1,16 @@
 """Outside projects: against an install that has been moved, and against the source."""
 
 import os
+import re
 import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, call, read
+from harness import BIN, BUILD, ROOT, call, read
 from test_examples import DIAGNOSTICS, check_channel_series, check_heat_series
-from test_package import SAME_MPI
+from test_package import CACHE, SAME_MPI
 
 JOBS = str(os.cpu_count())
 
@@ -41,6 +43,30 @@ def test_a_moved_install_serves_programs_and_outside_projects(folder):
     if Path("outside/heat_fortran").exists():
         call("outside/channel", prefix / "share/onepass/examples/channel/diagnostics.yaml")
         check_channel_series()
+
+
+def test_a_plain_makefile_builds_against_a_moved_install(monkeypatch):
+    call("cmake", "--install", BUILD, "--prefix", "first")
+    prefix = Path("first").rename("moved").resolve()
+    (files,) = prefix.rglob("pkgconfig")
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(files))
+    monkeypatch.chdir(prefix / "share/onepass/examples/heat")
+    programs = [name for name in ("heat_cpp", "heat_c", "heat_fortran") if (BIN / name).exists()]
+    call("make", "-j", JOBS, *programs, f"FC={CACHE.get('MPI_Fortran_COMPILER')}")
+    for program in programs:
+        libraries = call(f"./{program}", DIAGNOSTICS, env=os.environ | {"LD_DEBUG": "files"}).stderr
+        check_heat_series()
+        assert set(re.findall("libhdf5|libnvrtc|libcufft", libraries)) == {"libhdf5"}
+
+    flags = call("pkg-config", "--cflags", "onepass-c").stdout.split()
+    compiler = [CACHE["CMAKE_CXX_COMPILER"], "-fsyntax-only", "-std=c++11", *flags, "-x", "c++"]
+    refused = set()
+    for header in [prefix / "include/onepass.h", *(prefix / "include/onepass").glob("*.hpp")]:
+        said = subprocess.run([*compiler, header], capture_output=True, text=True, check=False)
+        if errors := re.findall("error: .*", said.stderr):
+            assert ["onepass.h" in error for error in errors] == [True], header
+            refused.add(header.name)
+    assert refused & {"onepass.h", "service.hpp", "input.hpp"} == {"service.hpp", "input.hpp"}
 
 
 def test_the_building_blocks_need_neither_mpi_nor_hdf5(folder):

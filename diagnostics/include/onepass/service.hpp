@@ -154,6 +154,8 @@ class Service {
   /// and argmax the value, index, position and, if the geometry has refinement, level. Valid until
   /// the next call to the service.
   std::span<const double> latest_values(std::string_view name);
+  /// Not collective, and only after start(). The columns that make up those values, with scales.
+  [[nodiscard]] Layout layout_of(std::string_view name) const;
 
   /// Collective. Waits for queued samples and hands their rows to readers.
   void flush();
