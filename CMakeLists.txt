@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(onepass VERSION 0.1.0 LANGUAGES C CXX
+project(onepass VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Fused, reproducible diagnostics for GPU simulations")
 
 option(ONEPASS_CUDA "Build the CUDA back end, if a toolkit is found" ON)
 option(ONEPASS_FFTW "Take spectra on the CPU with FFTW, which is under the GPL, if it is found" ON)
 option(ONEPASS_FORTRAN "Build the Fortran module, if a compiler is found" ON)
+option(ONEPASS_PYTHON_PACKAGE "Build the Python package, if pybind11 is found" ${PROJECT_IS_TOP_LEVEL})
 option(ONEPASS_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(ONEPASS_BENCHMARKS "Build the benchmarks" OFF)
 option(ONEPASS_WERROR "Treat warnings as errors" OFF)
@@ -30,6 +31,9 @@ add_subdirectory(diagnostics)
 add_subdirectory(io)
 add_subdirectory(bindings)
 add_subdirectory(solver)
+if(ONEPASS_HAS_PYTHON)
+  add_subdirectory(python)
+endif()
 
 add_library(onepass_all INTERFACE)
 add_library(onepass::onepass ALIAS onepass_all)

@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import arrays
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -59,3 +60,8 @@ def folder(request, tmp_path, monkeypatch):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def backend(request):
     return request.param
+
+
+@pytest.fixture(params=["numpy", *arrays.ON_GPU])
+def library(request):
+    return arrays.load(request.param)

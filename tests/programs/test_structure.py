@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT, call
 
-LIBRARIES = ("reductions", "diagnostics", "io", "bindings", "solver")
+LIBRARIES = ("reductions", "diagnostics", "io", "bindings", "solver", "python")
 NOT_CODE = re.compile(
     r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\])*"|(?<!\w)'(?:\\.|[^'\\])+'""",
     re.DOTALL,

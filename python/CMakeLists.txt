@@ -1,0 +1,28 @@
+# The package is put together in this folder of the build tree, which may go on PYTHONPATH.
+
+pybind11_add_module(onepass_python MODULE NO_EXTRAS
+  native/array.cpp native/host.cpp native/module.cpp native/mpi.cpp)
+onepass_configure(onepass_python)
+onepass_layer(onepass_python SEES base)
+target_link_libraries(onepass_python PRIVATE onepass::io)
+if(ONEPASS_HAS_CUDA)
+  target_link_libraries(onepass_python PRIVATE CUDA::cudart_static)
+endif()
+target_compile_options(onepass_python PRIVATE -O1)  # pybind11 is slow to optimise.
+# The array libraries bring CUDA runtimes of their own, and HDF5 calls its file driver at exit.
+target_link_options(onepass_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/onepass)
+set_target_properties(onepass_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD ON)
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS onepass/*.py onepass/*.pyi onepass/py.typed)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS onepass_python DESTINATION onepass COMPONENT wheel)
+  install(TARGETS onepass_solver onepass_tool DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+endif()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <optional>
+#include <vector>
+
+#include "onepass/view.hpp"
+
+namespace onepass::detail::python {
+
+namespace py = pybind11;
+
+/// How an array lies in the grid.
+struct Placement {
+  Index3 first;
+  Index3 ghosts;
+  Index3 dimensions;  ///< The array's dimension for each axis, or -1 if it has none.
+};
+
+/// Memory that another library lends for as long as this lives. Both ways in throw InputError.
+class Array {
+ public:
+  static constexpr int on_host = -1;
+
+  static Array of_buffer(const py::buffer& owner);
+  static Array of_dlpack(const py::capsule& capsule);
+
+  [[nodiscard]] View view(const Placement& placement) const;
+  /// The shape, the type's name, and the GPU's number or on_host.
+  [[nodiscard]] py::tuple signature() const;
+  [[nodiscard]] bool read_only() const { return buffer_ && buffer_->readonly; }
+
+ private:
+  Array() = default;
+  /// `kind` is 'f', 'i' or anything else. The strides come in bytes, and are kept in elements.
+  void set_type(char kind, std::int64_t bytes);
+
+  py::object capsule_;
+  std::optional<py::buffer_info> buffer_;
+  const char* data_ = nullptr;
+  Type type_ = Type::float64;
+  int device_ = on_host;
+  std::vector<std::int64_t> shape_;
+  std::vector<std::int64_t> strides_;
+};
+
+}  // namespace onepass::detail::python

@@ -1,0 +1,242 @@
+// onepass._native: the C++ calls, nearly as they are. _native.pyi lists them.
+
+#include <pybind11/stl.h>
+
+#include <cstring>
+#include <tuple>
+#include <type_traits>
+
+#include "onepass/input.hpp"
+#include "onepass/series.hpp"
+#include "onepass/version.hpp"
+#include "python/native/host.hpp"
+#include "python/native/mpi.hpp"
+
+namespace onepass::detail::python {
+namespace {
+
+using Text = const std::string&;
+using Texts = const std::vector<std::string>&;
+using Placed = const std::vector<std::pair<const Array*, Placement>>&;
+using Moment = std::tuple<std::int64_t, double, double, bool, bool>;
+/// So many steps or, if that is 0, so much time.
+using Period = std::pair<std::int64_t, double>;
+
+Clock clock_of(const Moment& moment) { return std::make_from_tuple<Clock>(moment); }
+
+Schedule schedule_of(const Period& period) {
+  return period.first != 0 ? every(period.first) : interval(period.second);
+}
+
+std::vector<View> views_of(Placed arrays) {
+  std::vector<View> views;
+  views.reserve(arrays.size());
+  for (const auto& [array, placement] : arrays) views.push_back(array->view(placement));
+  return views;
+}
+
+/// Turns a function of a Service into a method of Host.
+template <class Result, class... Arguments>
+auto method(Result (*function)(Service&, Arguments...)) {
+  return [function](Host& host, Arguments... arguments) {
+    if constexpr (std::is_void_v<Result>) {
+      host.run([&](Service& service) { function(service, arguments...); });
+    } else {
+      Result result{};
+      host.run([&](Service& service) { result = function(service, arguments...); });
+      return result;
+    }
+  };
+}
+
+void add_errors(py::module_& module) {
+  static PyObject* const failure = PyErr_NewExceptionWithDoc(
+      "onepass.Error", "A fault in running what was asked for.", PyExc_RuntimeError, nullptr);
+  static PyObject* const bad_input =
+      PyErr_NewExceptionWithDoc("onepass.InputError", "A fault in what was asked for.",
+                                PyTuple_Pack(2, failure, PyExc_ValueError), nullptr);
+  module.attr("Error") = py::handle(failure);
+  module.attr("InputError") = py::handle(bad_input);
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      const py::object text = py::bytes(error.what()).attr("decode")("utf-8", "replace");
+      PyErr_SetObject(dynamic_cast<const InputError*>(&error) ? bad_input : failure, text.ptr());
+    }
+  });
+}
+
+void add_values(py::module_& module) {
+  py::class_<Array>(module, "Array")
+      .def_static("of_buffer", &Array::of_buffer)
+      .def_static("of_dlpack", &Array::of_dlpack)
+      .def("signature", &Array::signature)
+      .def("read_only", &Array::read_only);
+  py::class_<Placement>(module, "Placement").def(py::init<Index3, Index3, Index3>());
+  py::class_<Layout>(module, "Layout")
+      .def("columns",
+           [](const Layout& layout) {
+             py::list columns;
+             for (const Column& column : layout.columns) {
+               py::list scales = py::cast(column.inner_dimensions);
+               if (!column.dimension.empty()) scales.insert(0, column.dimension);
+               columns.append(py::make_tuple(column.name, column.integer, scales));
+             }
+             return columns;
+           })
+      .def("scales", [](const Layout& layout) {
+        py::list scales;
+        for (const Scale& scale : layout.scales)
+          scales.append(py::make_tuple(scale.name, scale.integer, bytes_of(scale.values)));
+        return scales;
+      });
+}
+
+std::unique_ptr<Host> make_host(std::optional<int> comm, const Index3& cells, const Point3& lower,
+                                const Point3& upper, int order, bool partial, int backend,
+                                int sums) {
+  return std::make_unique<Host>(comm, Grid{cells, lower, upper, {}, order, partial},
+                                Options{static_cast<Backend>(backend), static_cast<Sums>(sums)});
+}
+
+void set_geometry(Service& service, const std::optional<std::array<bool, 3>>& periodic,
+                  const std::array<std::vector<double>, 3>& faces,
+                  const std::array<std::vector<double>, 3>& centres, int coordinates, Text volume,
+                  const std::vector<Index3>& refinement, bool make_ghosts) {
+  service.set_geometry({periodic, faces, centres, static_cast<Coordinates>(coordinates), volume,
+                        refinement, make_ghosts});
+}
+
+void add_output(Host& host, Text name, const std::optional<std::array<py::function, 2>>& functions,
+                Text input, const Period& rows, const std::optional<Period>& samples, Texts names) {
+  auto sink =
+      functions ? host.sink(name, (*functions)[0], (*functions)[1]) : hdf5_series(name, input);
+  host.run([&](Service& service) {
+    const std::vector<Expression> list(names.begin(), names.end());
+    if (!samples) return service.add_output(std::move(sink), schedule_of(rows), list);
+    service.add_output(std::move(sink), schedule_of(rows), list, schedule_of(*samples));
+  });
+}
+
+void load_input(Service& service, Text path, Texts host_keys, Texts settings) {
+  Input input(service.communicator(), path, settings);
+  std::vector<std::string> keys{"constants", "fields", "diagnostics", "output", "stop"};
+  keys.insert(keys.end(), host_keys.begin(), host_keys.end());
+  input.root().allow_only(keys);
+  input.configure(service);
+}
+
+void add_definitions(py::class_<Host>& host) {
+  host.def(py::init(&make_host));
+  host.def("set_device", &Host::set_device);
+  host.def("set_geometry", method(set_geometry));
+  host.def("add_output", &add_output);
+  host.def("load", method(load_input));
+  host.def("add_field", method(+[](Service& s, Text name, const Index3& places) {
+             s.add_field(name, std::span<const View>{},
+                         {Place(places[0]), Place(places[1]), Place(places[2])});
+           }));
+  host.def("add_constant",
+           method(+[](Service& s, Text name, Text value) { s.add_constant(name, value); }));
+  host.def("add_parameter",
+           method(+[](Service& s, Text name, double value) { s.add_parameter(name, value); }));
+  host.def("add_derived_field",
+           method(+[](Service& s, Text name, Text value) { s.add_derived_field(name, value); }));
+  host.def("add_diagnostic",
+           method(+[](Service& s, Text name, Text value, Text units, Text description, bool on) {
+             s.add_diagnostic(name, value, {units, description, on});
+           }));
+  host.def("add_builtin",
+           method(+[](Service& s, Text name, Text value, Text units, Text description) {
+             s.add_builtin(name, value, {units, description});
+           }));
+  host.def("enable_builtin", method(+[](Service& s, Text name) { s.enable_builtin(name); }));
+  host.def("set_stop", method(+[](Service& s, Text condition) { s.set_stop(condition); }));
+  host.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
+  host.def("restore_state", method(+[](Service& s, Text state) { s.restore_state(state); }));
+  host.def("plan", method(+[](Service& s) {
+             const PlanSummary plan = s.plan();
+             return std::tuple(plan.diagnostics, plan.outputs, plan.passes, plan.fields,
+                               plan.ghosts, plan.bytes_read, plan.record_bytes, plan.unrecorded);
+           }));
+}
+
+void add_running(py::class_<Host>& host) {
+  host.def("set_blocks", method(+[](Service& s, const std::vector<std::array<Index3, 2>>& corners,
+                                    const std::vector<int>& levels) {
+             std::vector<Box> boxes;
+             boxes.reserve(corners.size());
+             for (const auto& [first, cells] : corners) boxes.push_back({first, cells});
+             s.set_blocks(boxes, levels);
+           }));
+  host.def("set_fields", [](Host& self, const py::dict& fields) {
+    std::vector<std::pair<std::string, std::vector<View>>> all;
+    for (const auto& [name, arrays] : fields)
+      all.emplace_back(name.cast<std::string>(), views_of(arrays.cast<std::decay_t<Placed>>()));
+    self.run([&](Service& s) {
+      for (const auto& [name, views] : all) s.set_field(name, views);
+    });
+  });
+  host.def("set_parameter",
+           method(+[](Service& s, Text name, double value) { s.set_parameter(name, value); }));
+  host.def("start", method(+[](Service& s) { s.start(); }));
+  host.def("due", method(+[](Service& s, const Moment& now) { return s.due(clock_of(now)); }));
+  host.def("sample", [](Host& self, const Moment& now, std::uintptr_t stream, py::object arrays,
+                        bool waits) {
+    auto* const on = std::bit_cast<void*>(stream);
+    self.queue([&](Service& s) { s.sample(clock_of(now), on); }, on, std::move(arrays), waits);
+  });
+  host.def("store", [](Host& self, Text value, Placed out, const Moment& now, std::uintptr_t stream,
+                       py::object arrays, bool waits) {
+    auto* const on = std::bit_cast<void*>(stream);
+    const std::vector<View> views = views_of(out);
+    self.queue([&](Service& s) { s.store(value, views, clock_of(now), on); }, on, std::move(arrays),
+               waits);
+  });
+  host.def("raise_next", &Host::raise_next);
+  host.def("flush", method(+[](Service& s) { s.flush(); }));
+  host.def("close", &Host::close);
+}
+
+void add_results(py::class_<Host>& host) {
+  host.def("tabulate", [](Host& self, Text value, const Index3& first, const Index3& cells,
+                          const Moment& now, const py::buffer& out) {
+    const py::buffer_info buffer = out.request(true);
+    const std::span values(static_cast<double*>(buffer.ptr), buffer.size);
+    self.run([&](Service& s) { s.tabulate(value, {first, cells}, values, clock_of(now)); });
+  });
+  host.def("should_stop", method(+[](Service& s) { return s.should_stop(); }));
+  host.def("layout_of", method(+[](Service& s, Text name) { return s.layout_of(name); }));
+  host.def("latest_watch", method(+[](Service& s, int watch) { return s.latest(Watch(watch)); }));
+  host.def("latest", [](Host& self, Texts names) {
+    std::vector<double> all;
+    self.run([&](Service& s) {
+      for (Text name : names) {
+        const std::span<const double> values = s.latest_values(name);
+        all.insert(all.end(), values.begin(), values.end());
+      }
+    });
+    self.release_arrays();
+    return bytes_of(all);
+  });
+  host.def("save_state", [](Host& self) {
+    return py::bytes(method(+[](Service& s) { return s.save_state(); })(self));
+  });
+}
+
+}  // namespace
+}  // namespace onepass::detail::python
+
+PYBIND11_MODULE(_native, module) {
+  using namespace onepass::detail::python;
+  module.attr("version") = std::string(onepass::version);
+  module.def("mpi_library", &mpi_library);
+  add_errors(module);
+  add_values(module);
+  py::class_<Host> host(module, "Host");
+  add_definitions(host);
+  add_running(host);
+  add_results(host);
+}

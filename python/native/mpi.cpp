@@ -1,0 +1,68 @@
+#include "python/native/mpi.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <map>
+
+#include "onepass/error.hpp"
+
+namespace onepass::detail::python {
+namespace {
+
+std::map<std::string, std::string> environment() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    variables.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  return variables;
+}
+
+bool has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
+void start_mpi() {
+  const auto before = environment();
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // Alone, it needs no daemon.
+  int provided = 0;  // As mpi4py would ask, if it is imported later.
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  static const pid_t starter = getpid();
+  std::atexit([] {
+    if (getpid() == starter && !has_ended()) MPI_Finalize();
+  });
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  // With what Open MPI has added, no child of this process could run `mpirun` or `solver`.
+  for (const auto& [name, value] : environment()) {
+    if (ranks == 1 && !before.contains(name)) unsetenv(name.c_str());
+  }
+}
+
+}  // namespace
+
+MPI_Comm communicator(std::optional<int> handle) {
+  if (has_ended()) throw Error("MPI has been finalised");
+  int started = 0;
+  MPI_Initialized(&started);
+  if (!handle) {
+    if (started == 0) start_mpi();
+    return MPI_COMM_SELF;
+  }
+  if (started == 0)
+    throw InputError("comm: the MPI library that onepass uses has not been started");
+  return MPI_Comm_f2c(*handle);
+}
+
+std::string mpi_library() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return text.data();
+}
+
+}  // namespace onepass::detail::python

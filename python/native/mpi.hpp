@@ -1,0 +1,17 @@
+#pragma once
+// MPI in a process that may have started it, may start it later, or never will.
+
+#include <mpi.h>
+
+#include <optional>
+#include <string>
+
+namespace onepass::detail::python {
+
+/// From a Fortran handle. With none it is this process alone, and MPI starts if it has not.
+MPI_Comm communicator(std::optional<int> handle);
+
+/// What MPI_Get_library_version gives.
+std::string mpi_library();
+
+}  // namespace onepass::detail::python

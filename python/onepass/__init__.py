@@ -1,0 +1,20 @@
+"""Fused, reproducible diagnostics of NumPy, CuPy, PyTorch and JAX arrays."""
+
+from ._fields import Block
+from ._native import Error, InputError
+from ._native import version as __version__
+from ._reduce import reduce
+from ._series import open
+from ._service import Plan, Service, Watch
+
+__all__ = [
+    "Block",
+    "Error",
+    "InputError",
+    "Plan",
+    "Service",
+    "Watch",
+    "__version__",
+    "open",
+    "reduce",
+]

@@ -1,0 +1,103 @@
+"""Turns a caller's values into those that the C++ service takes, or names the one at fault."""
+
+import math
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ._native import InputError
+
+T = TypeVar("T")
+Path = str | os.PathLike[str]
+Expression = str | float
+
+
+def refuse(key: str, wanted: str, value: object) -> InputError:
+    return InputError(f"{key}: expected {wanted}, not {value!r:.60}")
+
+
+def whole(key: str, value: Any, least: int = -(2**62), most: int = 2**62) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise refuse(key, "a whole number", value) from None
+    if not least <= number <= most:
+        raise refuse(key, f"at least {least}" if number < least else f"at most {most}", value)
+    return number
+
+
+def real(key: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise refuse(key, "a number", value) from None
+
+
+def flag(key: str, value: Any) -> bool:
+    if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
+        raise refuse(key, "True or False", value)
+    return bool(value)
+
+
+def text(key: str, value: Any) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise refuse(key, "text", value)
+    return value
+
+
+def texts(key: str, values: Any) -> list[str]:
+    """One text counts as a list of itself."""
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return [text(key, value) for value in (values if several else [values])]
+
+
+def expression(key: str, value: Any) -> str:
+    if isinstance(value, str):
+        return text(key, value)
+    number = real(key, value)
+    return repr(number) if math.isfinite(number) else f"{np.nan_to_num(np.sign(number))}/0"
+
+
+def choice(key: str, value: Any, choices: Sequence[str]) -> int:
+    if text(key, value) not in choices:
+        raise refuse(key, " or ".join(map(repr, choices)), value)
+    return choices.index(value)
+
+
+def mapping(key: str, value: Any) -> Mapping[str, Any]:
+    """None counts as an empty one."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
+        raise refuse(key, "a dictionary with names for keys", value)
+    return value
+
+
+def path(key: str, value: Any) -> bytes:
+    if not isinstance(value, str | os.PathLike) or b"\0" in os.fsencode(value):
+        raise refuse(key, "a file name", value)
+    return os.fsencode(value)
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def per_axis(key: str, value: Any, axes: str, read: Callable[[str, Any], T], default: T) -> list[T]:
+    """For x, y and z. One value serves all of `axes`, and the others get the default."""
+    items = list(value) if is_list(value) else [value] * len(axes)
+    if len(items) not in (3, len(axes)):
+        raise refuse(key, f"one value, or one for each of {', '.join(sorted(axes))}", value)
+    given = dict(zip("xyz" if len(items) == 3 else sorted(axes), items, strict=True))
+    return [default if given.get(axis) is None else read(key, given[axis]) for axis in "xyz"]
+
+
+def period(key: str, every: Any, interval: Any) -> tuple[int, float]:
+    if every is not None and interval is not None:
+        raise InputError(f"{key}: give either every or interval, not both")
+    if interval is None:
+        return whole("every", 1 if every is None else every, least=1), 0
+    return 0, real("interval", interval)

@@ -1,0 +1,263 @@
+"""Where a service's arrays lie in its grid, and which arrays it has now."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from . import _arguments as read
+from ._arrays import ON_HOST, borrow, choose_stream, is_writable, place_of
+from ._native import Array, Host, InputError, Placement
+from ._ranks import Ranks
+
+CENTRE, LOWER_FACE, UPPER_FACE = range(3)
+Key = tuple[str, int]  # A field's name, and a block's position.
+Placed = list[tuple[Array, Placement]]
+count = partial(read.whole, least=0)
+
+
+@dataclass(frozen=True)
+class Block:
+    """One block's array of each field.
+
+    `first` is its first cell on its level, in x, y, z order. `cells` is needed only if all the
+    arrays lie on the faces of some axis.
+    """
+
+    fields: Mapping[str, Any]
+    first: Sequence[int] | int | None = None
+    level: int = 0
+    cells: Sequence[int] | int | None = None
+
+
+def blocks_of(given: Any) -> list[Block]:
+    if not isinstance(given, list | tuple) or not all(isinstance(item, Block) for item in given):
+        raise read.refuse("fields", "a dictionary of arrays, or a list of onepass.Block", given)
+    return list(given)
+
+
+def arrays_in(blocks: Sequence[Block]) -> dict[Key, Any]:
+    return {
+        (name, position): array
+        for position, block in enumerate(blocks)
+        for name, array in read.mapping("fields", block.fields).items()
+    }
+
+
+def label_of(key: Key) -> str:
+    return f"array {key[0]!r}" + (f" of block {key[1]}" if key[1] else "")
+
+
+def borrow_all(arrays: Mapping[Key, Any], stream: int, in_order: bool) -> dict[Key, Array]:
+    return {key: borrow(label_of(key), array, stream, in_order) for key, array in arrays.items()}
+
+
+def axes_of(given: Any, dimensions: int) -> str:
+    """An array with fewer dimensions than there are letters lacks z, and then y."""
+    axes = read.text("axes", given)
+    if not axes or set(axes) - set("xyz") or len(set(axes)) < len(axes):
+        raise read.refuse("axes", "the axis of each index in turn, such as 'xyz'", given)
+    return "".join(axis for axis in axes if axis in sorted(axes)[:dimensions])
+
+
+class Fields:
+    """All but the constructor and set_blocks() run on one rank alone."""
+
+    def __init__(
+        self, ranks: Ranks, blocks: list[Block], axes: Any, ghosts: Any, faces: Mapping[int, Any]
+    ) -> None:
+        """Collective. `faces` has, for LOWER_FACE and UPPER_FACE, the axes of each such field."""
+        self.ranks = ranks
+        self.device: int | None = None
+        self.stream = 0  # On which the arrays were last borrowed.
+        self.arrays: dict[Key, Any] = {}
+        self.borrowed: dict[Key, Array] = {}
+        self.signatures: dict[Key, tuple[tuple[int, ...], str, int]] = {}
+        ranks.together(lambda: self._borrow_blocks(blocks))
+        own = {name: len(array.signature()[0]) for (name, _), array in self.borrowed.items()}
+        found = {name: n for part in ranks.gather(own)[::-1] for name, n in part.items()}
+        self.axes = axes_of(axes, next(iter(found.values()), 0) or 3)
+        self.dimensions = [self.axes.find(axis) for axis in "xyz"]
+        self.ghosts = read.per_axis("ghosts", ghosts, self.axes, count, 0)
+        self.places = {name: [CENTRE] * 3 for name in found}
+        for place, named in faces.items():
+            self._declare("lower_faces" if place == LOWER_FACE else "upper_faces", named, place)
+        ranks.together(lambda: self._find_boxes(blocks))
+        longer = {
+            (key[0], axis)
+            for key, array in self.borrowed.items()
+            for axis, extent in enumerate(self._extents(label_of(key), array))
+            if extent > self.boxes[key[1]][1][axis]
+        }
+        for name, axis in set().union(*ranks.gather(longer)):
+            self.places[name][axis] = self.places[name][axis] or LOWER_FACE
+
+    def attach(self, host: Host) -> None:
+        self.host = host
+        for name, places in self.places.items():
+            host.add_field(name, places)
+        self._hand_over()
+
+    def set_blocks(self, blocks: list[Block]) -> None:
+        """Collective. If it fails, nothing has changed."""
+        before = dict(vars(self))
+
+        def work() -> None:
+            self._borrow_blocks(blocks)
+            self._find_boxes(blocks)
+
+        try:
+            self.ranks.together(work)
+        except BaseException:
+            vars(self).update(before)
+            raise
+        self._hand_over()
+
+    def refresh(self, replaced: Any, stream: Any, others: Sequence[Any] = ()) -> tuple[int, bool]:
+        """Takes any new arrays, and gives what choose_stream() does for those and `others`."""
+        new = self._keyed(replaced) if replaced is not None else {}
+        arrays = self.arrays | new if new else self.arrays
+        stream, in_order = choose_stream([*arrays.values(), *others], stream)
+        due = new if in_order and stream == self.stream else arrays
+        if due:
+            borrowed = borrow_all(due, stream, in_order)
+            for key, array in borrowed.items():
+                if array.signature() != self.signatures[key]:
+                    raise InputError(
+                        f"{label_of(key)} is {describe(array.signature())}, and the one that it "
+                        f"replaces is {describe(self.signatures[key])}"
+                    )
+            self.arrays, self.borrowed = arrays, self.borrowed | borrowed
+            self.host.set_fields({name: self._placed(name) for name, _ in borrowed})
+        self.stream = stream
+        return stream, in_order
+
+    def release(self) -> None:
+        """The next refresh() must replace every array."""
+        self.arrays, self.borrowed = {}, {}
+
+    def destinations(self, arrays: Sequence[Any], stream: int, in_order: bool) -> Placed:
+        """Each has a block's cells, with or without the ghost cells that the fields have."""
+        if len(arrays) != len(self.boxes):
+            raise InputError(f"out: there are {len(arrays)} arrays for {len(self.boxes)} blocks")
+        placed = []
+        for array, (first, cells) in zip(arrays, self.boxes, strict=True):
+            borrowed = borrow("out", array, stream, in_order)
+            shape, _, device = borrowed.signature()
+            if not is_writable(array, borrowed):
+                raise InputError("out: the array may not be written")
+            if device != ON_HOST and self.device not in (None, ON_HOST, device):
+                raise InputError(f"out: it is {place_of(device)}, and the fields are on another")
+            bare = shape == self.shape_of(cells)
+            if not bare and self._extents("out", borrowed) != cells:
+                raise InputError(f"out: expected the shape {self.shape_of(cells)}, not {shape}")
+            ghosts = (0, 0, 0) if bare else self.ghosts
+            placed.append((borrowed, Placement(first, ghosts, self.dimensions)))
+        return placed
+
+    def shape_of(self, cells: Sequence[int]) -> tuple[int, ...]:
+        return tuple(cells["xyz".index(axis)] for axis in self.axes)
+
+    def _keyed(self, replaced: Any) -> dict[Key, Any]:
+        """With several blocks, each name has a list of arrays."""
+        arrays = {}
+        for name, given in read.mapping("fields", replaced).items():
+            if name not in self.places:
+                raise InputError(f"there is no stored field {name!r}, only {list(self.places)}")
+            listed = given if isinstance(given, list | tuple) else [given]
+            if len(listed) != len(self.boxes):
+                raise InputError(
+                    f"field {name!r} has {len(listed)} arrays for {len(self.boxes)} blocks"
+                )
+            for position, array in enumerate(listed):
+                arrays[name, position] = array
+        return arrays
+
+    def _declare(self, key: str, named: Any, place: int) -> None:
+        for name, axes in read.mapping(key, named).items():
+            if name not in self.places:
+                raise InputError(f"{key}: there is no array {name!r}")
+            for axis in read.text(key, axes):
+                read.choice(f"{key}[{name!r}]", axis, sorted(self.axes))
+                if self.places[name]["xyz".index(axis)] != CENTRE:
+                    raise InputError(f"{key}: the {axis} faces of {name!r} are named twice")
+                self.places[name]["xyz".index(axis)] = place
+
+    def _borrow_blocks(self, blocks: list[Block]) -> None:
+        self.arrays = arrays_in(blocks)
+        self.stream, in_order = choose_stream(self.arrays.values(), None)
+        self.borrowed = borrow_all(self.arrays, self.stream, in_order)
+        self.signatures = {key: array.signature() for key, array in self.borrowed.items()}
+        for key, (_, _, device) in self.signatures.items():
+            self.device = device if self.device is None else self.device
+            if device != self.device:
+                raise InputError(
+                    f"{label_of(key)} is {place_of(device)}, and those before it are "
+                    f"{place_of(self.device)}"
+                )
+
+    def _extents(self, label: str, array: Array) -> list[int]:
+        """Along x, y and z, without the ghost cells."""
+        shape = array.signature()[0]
+        if len(shape) != len(self.axes):
+            raise InputError(f"{label} has the shape {shape}, but its axes are {self.axes!r}")
+        extents = [
+            (shape[dimension] if dimension >= 0 else 1) - 2 * ghosts
+            for dimension, ghosts in zip(self.dimensions, self.ghosts, strict=True)
+        ]
+        if min(extents) < 0:
+            raise InputError(f"{label} has the shape {shape}, too small for its ghost cells")
+        return extents
+
+    def _find_boxes(self, blocks: list[Block]) -> None:
+        self.levels = [read.whole("level", block.level, 0, 2**30) for block in blocks]
+        self.boxes = []
+        for position, block in enumerate(blocks):
+            for name in self.places.keys() ^ block.fields.keys():
+                raise InputError(f"every block needs the same fields, and {name!r} is not in all")
+            first = read.per_axis("first", block.first, self.axes, read.whole, 0)
+            self.boxes.append((first, self._cells_of(block, position)))
+
+    def _cells_of(self, block: Block, position: int) -> list[int]:
+        keys = [(name, position) for name in self.places]
+        extents = {key: self._extents(label_of(key), self.borrowed[key]) for key in keys}
+        cells = read.per_axis("cells", block.cells, self.axes, count, -1)
+        for axis, letter in enumerate("xyz"):
+            centred = [key for key in keys if self.places[key[0]][axis] == CENTRE]
+            source = "cells= gives"
+            if cells[axis] < 0 and centred:
+                shortest = min((extents[key][axis], key) for key in centred)[1]
+                cells[axis], source = extents[shortest][axis], f"{label_of(shortest)} has"
+            elif cells[axis] < 0 and letter in self.axes:
+                raise InputError(f"no array is centred along {letter}, so cells= is needed")
+            cells[axis] = abs(cells[axis])
+            for key in keys:
+                if extents[key][axis] - cells[axis] not in (0, 1):
+                    raise InputError(
+                        f"{label_of(key)}, of shape {self.signatures[key][0]}, has "
+                        f"{extents[key][axis]} values along {letter}, and {source} {cells[axis]}; "
+                        "only an array on faces may have one more"
+                    )
+        return cells
+
+    def _placed(self, name: str) -> Placed:
+        return [(self.borrowed[name, i], at) for i, at in enumerate(self.placements[name])]
+
+    def _hand_over(self) -> None:
+        self.placements: dict[str, list[Placement]] = {name: [] for name in self.places}
+        for name, places in self.places.items():
+            for position, (first, cells) in enumerate(self.boxes):
+                extents = self._extents(name, self.borrowed[name, position])
+                start = [
+                    first[i] - (extents[i] - cells[i] if places[i] == UPPER_FACE else 0)
+                    for i in range(3)
+                ]
+                self.placements[name].append(Placement(start, self.ghosts, self.dimensions))
+        self.host.set_device(ON_HOST if self.device is None else self.device)
+        self.host.set_blocks(self.boxes, self.levels)
+        self.host.set_fields({name: self._placed(name) for name in self.places})
+
+
+def describe(signature: tuple[tuple[int, ...], str, int]) -> str:
+    shape, kind, device = signature
+    return f"{kind} of shape {shape} {place_of(device)}"

@@ -1,0 +1,114 @@
+"""The Python package in processes of its own: with MPI, with other libraries, and at exit."""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import onepass
+import pytest
+from harness import BIN, HEAT, ROOT, call, launcher, read
+
+SHARED = """
+import numpy as np
+comm = MPI.COMM_WORLD
+whole = np.random.default_rng(4).normal(size=(6, 5, 4))
+bounds = [0, 6] if comm.size == 1 else [0, 1, 6, 6]
+u = whole[bounds[comm.rank] : bounds[comm.rank + 1]]
+place = {"comm": comm, "cells": (4, 5, 6), "first": (0, 0, bounds[comm.rank])}
+"""
+
+
+def python(*parts, ranks=1, status=0):
+    Path("script.py").write_text("\n".join(map(textwrap.dedent, parts)))
+    return call(*launcher(ranks), sys.executable, "-B", "script.py", status=status)
+
+
+def with_mpi4py(*parts, imports="from mpi4py import MPI\nimport onepass", **options):
+    mpi = call(sys.executable, "-c", "from mpi4py import MPI; print(MPI.Get_library_version())")
+    if onepass._native.mpi_library() not in mpi.stdout:
+        pytest.skip("mpi4py has another MPI")
+    return python(imports, SHARED, *parts, **options)
+
+
+def test_the_same_bits_on_any_ranks_whichever_is_imported_first():
+    script = """
+        asked = {"d": "mean(ddz(u)^2)", "U": "sum(u, by=z)", "E": "spectrum(u)"}
+        for gain in (1, 2):
+            found = onepass.reduce(asked, {"u": gain*u} if len(u) else {}, **place)
+            onepass.reduce({"own": f"{comm.rank} + sum(u)"}, {"u": whole})
+        rows = comm.gather([np.asarray(value).tolist() for value in found.values()])
+        if comm.rank == 0:
+            assert rows == [rows[0]]*comm.size
+            print(rows[0])
+        """
+    first = "import onepass\nonepass.reduce({'n': 'sum(1)'}, {}, cells=2)\nfrom mpi4py import MPI"
+    alone = with_mpi4py(script).stdout
+    assert alone.startswith("[")
+    assert with_mpi4py(script, ranks=3).stdout == alone
+    assert with_mpi4py(script, imports=first, ranks=3).stdout == alone
+
+
+def test_one_ranks_bad_array_is_an_error_on_all():
+    script = """
+        bad = u.astype(int) if comm.rank == 1 else u
+
+        def late():
+            with onepass.Service({"u": u}, diagnostics={"s": "sum(u)"}, **place) as service:
+                service.sample(0, 0, fields={"u": bad})
+                service.latest("s")
+
+        for work in (lambda: onepass.reduce({"s": "sum(u)"}, {"u": bad}, **place), late):
+            try:
+                work()
+            except onepass.InputError as error:
+                assert "'u'" in str(error), error
+                assert "int64" in str(error) or comm.rank != 1, error
+            else:
+                raise SystemExit("no error")
+        """
+    with_mpi4py(script, ranks=3)
+
+
+@pytest.mark.parametrize("ending", ["", "MPI.Finalize()", "del service"])
+def test_a_service_that_is_left_open_writes_its_rows(ending):
+    script = """
+        service = onepass.Service({"u": u}, diagnostics={"a": "step", "b": "max(u)"}, **place)
+        service.add_output("run.h5", diagnostics="a")
+        service.add_output(lambda step, time, row: print(step))
+        for step in range(3):
+            service.sample(step, step)
+        """
+    done = with_mpi4py(script, ending, ranks=3)
+    assert (done.stdout.split(), done.stderr) == (["0", "1", "2"], "")
+    assert onepass.open("run.h5")["a"].values.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("imports", ["import h5py, onepass", "import onepass, h5py"])
+def test_a_plain_python_with_h5py_children_and_an_error(imports, monkeypatch):
+    monkeypatch.delenv("OMPI_MCA_ess_singleton_isolated")
+    Path("input.yaml").write_text(HEAT)
+    script = f"""
+        import numpy as np, subprocess
+        service = onepass.Service({{"u": np.ones(3)}}, diagnostics={{"s": "sum(u)"}})
+        service.add_output("own.h5")
+        with h5py.File("host.h5", "w") as file:
+            service.sample(0, 0)
+            file["s"] = service.latest("s")
+        subprocess.run({launcher(2)} + ["{BIN}/solver", "input.yaml"], check=True)
+        maps = open("/proc/self/maps").read()
+        assert "libnvrtc" not in maps and "libcufft" not in maps
+        service.sample(1, 1)
+        raise KeyError("the host's own")
+        """
+    assert python(imports, script, status=1).stderr.endswith('KeyError: "the host\'s own"\n')
+    assert read("own.h5")["s"].tolist() == [3, 3]
+    assert len(read()["time"]) == 21
+
+
+def test_the_example_keeps_its_energy(backend):
+    done = call(sys.executable, "-B", ROOT / "examples/python/ripple.py")
+    assert "energy" in done.stdout
+    series = onepass.open("ripple.h5")
+    assert (series.attrs["backend"], series["ring"].shape) == (backend, (21, 32))
+    np.testing.assert_allclose(series["energy"], np.pi / 2, rtol=0.01)
