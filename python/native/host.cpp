@@ -157,9 +157,10 @@ void Host::raise_next(const py::object& error) {
   raised_ = std::make_exception_ptr(py::error_already_set());
 }
 
-std::unique_ptr<Sink> Host::sink(std::string name, py::function open, py::function append) {
+std::unique_ptr<Sink> Host::sink(std::string name, const py::function& open,
+                                 const py::function& append) {
   auto made = std::make_unique<FunctionSink>(*this, std::move(name), open, append);
-  functions_.append(py::make_tuple(std::move(open), std::move(append)));
+  functions_.append(py::make_tuple(open, append));
   return made;
 }
 

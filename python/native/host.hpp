@@ -34,7 +34,8 @@ class Host {
   void raise_next(const py::object& error);
   void set_device(int device) { device_ = device; }
   /// `append` takes a step, a time and a row's bytes, and `open` a layout.
-  std::unique_ptr<Sink> sink(std::string name, py::function open, py::function append);
+  std::unique_ptr<Sink> sink(std::string name, const py::function& open,
+                             const py::function& append);
 
  private:
   class FunctionSink;

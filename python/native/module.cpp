@@ -22,7 +22,9 @@ using Moment = std::tuple<std::int64_t, double, double, bool, bool>;
 /// So many steps or, if that is 0, so much time.
 using Period = std::pair<std::int64_t, double>;
 
-Clock clock_of(const Moment& moment) { return std::make_from_tuple<Clock>(moment); }
+Clock clock_of(const Moment& moment) {
+  return std::apply([](auto... parts) { return Clock{parts...}; }, moment);
+}
 
 Schedule schedule_of(const Period& period) {
   return period.first != 0 ? every(period.first) : interval(period.second);
@@ -57,10 +59,9 @@ void add_errors(py::module_& module) {
                                 PyTuple_Pack(2, failure, PyExc_ValueError), nullptr);
   module.attr("Error") = py::handle(failure);
   module.attr("InputError") = py::handle(bad_input);
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const Error& error) {
       const py::object text = py::bytes(error.what()).attr("decode")("utf-8", "replace");
       PyErr_SetObject(dynamic_cast<const InputError*>(&error) ? bad_input : failure, text.ptr());

@@ -197,9 +197,9 @@ TEST_P(OnBackend, ScatteredSumsHaveTheBitsOfPlainOnesOnAnyBlocks) {
                                        "min(w, by=(bin(a, bins=64, min=-1, max=1), z))"};
   const Function w = [](const Index3& c) {
     const double huge = c[1] == 7 ? 1e307 : c[1] == 8 && c[0] == 3 ? inf : c[1] == 9 ? 1e-310 : 0;
+    const std::int64_t decade = c[2] / 2 - c[1];
     return noise(2)(c) *
-           (huge != 0 ? huge
-                      : std::pow(10.0, static_cast<double>(c[2] / 2 - c[1]) + 9 * noise(3)(c)));
+           (huge != 0 ? huge : std::pow(10.0, static_cast<double>(decade) + 9 * noise(3)(c)));
   };
   const auto results = [&](const Options& with, const Index3& cuts, MPI_Comm comm) {
     Scene scene(with, grid, cuts, comm);
