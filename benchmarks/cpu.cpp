@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "benchmarks/harness.hpp"
 #include "benchmarks/mixes.hpp"
@@ -126,6 +127,20 @@ struct Flow {
   std::vector<double> expected = by_hand();
 };
 
+/// One diagnostic of the first array, whose values must add up to `total`.
+Contender one_field(const Arrays& arrays, const std::string& diagnostic, double total) {
+  return service_contender(
+      mix_grid, Sums::reproducible,
+      [&](Service& service) {
+        service.add_field("a", dense_view(Memory::host, arrays.data.get(), {{}, mix_grid.cells}));
+      },
+      {diagnostic},
+      [=](const auto& values) {
+        expect_close({std::accumulate(values.begin(), values.end(), 0.0)}, {total}, 1e-11);
+      },
+      8.0 * cells);
+}
+
 }  // namespace
 
 void enter_cpu_contests() {
@@ -133,6 +148,10 @@ void enter_cpu_contests() {
   enter("cpu/arrays", "openmp_sum", calls, [=] { return plain_sums(arrays()); });
   enter("cpu/arrays", "onepass", calls, [=] {
     return arrays().service(mix_grid, {{}, mix_grid.cells}, MPI_COMM_SELF);
+  });
+  enter("cpu/one_field", "sum", 21, [=] { return one_field(arrays(), "sum(a)", 0.5115 * cells); });
+  enter("cpu/one_field", "histogram", 21, [=] {
+    return one_field(arrays(), "histogram(a, bins=256, min=-0.0001, max=1.0301)", cells);
   });
 
   const auto flow = []() -> Flow& { return data_for<Flow>("cpu flow"); };

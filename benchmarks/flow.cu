@@ -14,6 +14,7 @@ namespace {
 
 constexpr int cells = mix_cells * mix_cells * mix_cells;
 constexpr int threads = 256;
+constexpr int calls = 51;
 
 __device__ std::int64_t element_of(int cell) {
   return mix_element(cell % mix_cells, cell / mix_cells % mix_cells,
@@ -55,7 +56,8 @@ __global__ void __launch_bounds__(threads)
 
 template <class Mix>
 struct Data {
-  Data() {
+  template <class Value = TaylorGreen>
+  explicit Data(Value value = {}) : cubes(Mix::fields, mix_cells, mix_ghosts, value) {
     int resident = 0;
     check_cuda(cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0));
     check_cuda(
@@ -78,7 +80,14 @@ struct Data {
   /// The service and the code written by hand are each other's check.
   void check(const std::vector<double>& values) const { expect_close(values, expected, 1e-10); }
 
-  Cubes cubes{Mix::fields, mix_cells, mix_ghosts, TaylorGreen{}};
+  Contender service(Sums sums) const {
+    return service_contender(
+        mix_grid, sums,
+        [&](Service& service) { Mix::text().define(service, Memory::device, cubes.array(0)); },
+        Mix::text().diagnostics, [this](const auto& values) { check(values); }, cubes.bytes());
+  }
+
+  Cubes cubes;
   Scratch scratch;
   int blocks = 0;
   std::vector<double> expected;
@@ -111,7 +120,6 @@ void cub_each(const Data<Mix>& data, std::integer_sequence<int, Which...>) {
 
 template <class Mix>
 void enter_contest(const std::string& contest) {
-  constexpr int calls = 51;
   const auto data = [=]() -> Data<Mix>& { return data_for<Data<Mix>>(contest); };
   const auto by_hand = [=](const std::function<void()>& run) -> Contender {
     check_cuda(cudaMemset(data().scratch.results.get(), 0xff, Mix::count * sizeof(double)));
@@ -119,20 +127,38 @@ void enter_contest(const std::string& contest) {
   };
   enter(contest, "read_limit", calls, [=] { return read_limit(data().cubes); });
   for (const Sums sums : {Sums::reproducible, Sums::fast}) {
-    enter(contest, sums == Sums::fast ? "onepass_fast" : "onepass", calls, [=] {
-      return service_contender(
-          mix_grid, sums,
-          [&](Service& service) {
-            Mix::text().define(service, Memory::device, data().cubes.array(0));
-          },
-          Mix::text().diagnostics, [=](const auto& values) { data().check(values); },
-          data().cubes.bytes());
-    });
+    enter(contest, sums == Sums::fast ? "onepass_fast" : "onepass", calls,
+          [=] { return data().service(sums); });
   }
   enter(contest, "fused_by_hand", calls, [=] { return by_hand([=] { data().run_fused(); }); });
   enter(contest, "cub_each", calls, [=] {
     return by_hand([=] { cub_each(data(), std::make_integer_sequence<int, Mix::count>{}); });
   });
+}
+
+/// Random flows that are hard on a sum's window, or on a quick division.
+struct Hard {
+  enum Kind { ordinary, wide, rising, mostly_zero } kind;
+
+  __device__ double operator()(long long field, long long i, long long j, long long k) const {
+    const double chance = Random{}(9, i, j, k);
+    const double height = kind == wide ? chance : (i + j + k) / (3.0 * mix_cells);
+    const double scale = kind == wide || kind == rising ? exp10(300 * height - 160) : 1;
+    const double random = Random{}(field, i, j, k);
+    if (field == 0 || field == 4) return scale * (1 + random + field);
+    return kind == mostly_zero && chance > 0.01 ? 0 : scale * random;
+  }
+};
+
+void enter_hard_data() {
+  for (const auto& [kind, name] : {std::pair{Hard::ordinary, "ordinary"},
+                                   {Hard::wide, "300_decades"},
+                                   {Hard::rising, "rising"},
+                                   {Hard::mostly_zero, "mostly_zero"}}) {
+    enter("flow30_data", name, calls, [data = Hard{kind}, key = name] {
+      return data_for<Data<Flow30<false>>>(key, data).service(Sums::reproducible);
+    });
+  }
 }
 
 }  // namespace
@@ -141,6 +167,8 @@ void enter_flow_contests() {
   enter_contest<Flow30<false>>("flow30_pointwise");
   enter_contest<Flow30<true>>("flow30_gradients");
   enter_contest<Mhd24>("mhd24");
+  enter_contest<Flame20>("flame20");
+  enter_hard_data();
 }
 
 }  // namespace onepass::bench

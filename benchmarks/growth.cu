@@ -80,6 +80,7 @@ void enter_growth_contests() {
     enter("growth/blocks", std::to_string(cuts * cuts * cuts), 21,
           [=] { return sums(cubes_for(10, 256), cuts); });
   }
+  enter("growth/diagnostics", "read_limit", 21, [] { return read_limit(cubes_for(5, 256)); });
   for (const int count : {1, 10, 30, 100, 1000}) {
     enter("growth/diagnostics", std::to_string(count), 21, [=] { return many(count); });
   }

@@ -46,7 +46,7 @@ class Table : public benchmark::BenchmarkReporter {
     for (const Run& run : runs) {
       if (!speaks_ || !run.counters.contains("ratio")) continue;
       std::string line =
-          fmt::format("{:<48} {:>10.1f} us {:>7.3f} x", run.run_name.function_name,
+          fmt::format("{:<56} {:>10.1f} us {:>7.3f} x", run.run_name.function_name,
                       run.counters.at("median_us").value, run.counters.at("ratio").value);
       for (const auto& [name, counter] : run.counters) {
         if (name != "median_us" && name != "ratio")

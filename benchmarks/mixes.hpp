@@ -270,6 +270,67 @@ struct Mhd24 {
   }
 };
 
+/// Twenty diagnostics of a reacting scalar in a flow. No kernel was tuned on these.
+struct Flame20 {
+  static constexpr int fields = 4, integrals = 2, sums = 15, minima = 2, count = 20;
+
+  static MixText text() {
+    return {{"c", "u", "v", "w"},
+            {{"burning", "(1 - c)*exp(-8/c)"},
+             {"g2", "ddx(c)^2 + ddy(c)^2 + ddz(c)^2"},
+             {"carried", "u*ddx(c) + v*ddy(c) + w*ddz(c)"}},
+            {"integral(c)",
+             "integral(burning)",
+             "mean(c^2)",
+             "mean(c^3)",
+             "mean(c^4)",
+             "mean(u*c)",
+             "mean(v*c)",
+             "mean(w*c)",
+             "mean(g2)",
+             "mean(sqrt(g2))",
+             "mean(carried)",
+             "mean(c*carried)",
+             "mean(abs(u))",
+             "mean(if(c > 1, u, 0))",
+             "mean(u^2 + v^2 + w^2)",
+             "min(c)",
+             "min(carried)",
+             "max(burning)",
+             "max(g2)",
+             "max(abs(u) + abs(v) + abs(w))"}};
+  }
+
+  ONEPASS_MIX static Terms<count> terms(const double* q) {
+    const double c = q[0], u = q[mix_size], v = q[2 * mix_size], w = q[3 * mix_size];
+    const auto d = [q](int axis) {
+      return difference(axis, [=](std::int64_t at) { return q[at]; });
+    };
+    const double burning = (1 - c) * exp(-8 / c), g2 = d(0) * d(0) + d(1) * d(1) + d(2) * d(2);
+    const double carried = u * d(0) + v * d(1) + w * d(2);
+    return {{c,
+             burning,
+             c * c,
+             c * c * c,
+             c * c * c * c,
+             u * c,
+             v * c,
+             w * c,
+             g2,
+             sqrt(g2),
+             carried,
+             c * carried,
+             fabs(u),
+             c > 1 ? u : 0,
+             u * u + v * v + w * w,
+             c,
+             carried,
+             burning,
+             g2,
+             fabs(u) + fabs(v) + fabs(w)}};
+  }
+};
+
 template <class Mix>
 ONEPASS_MIX constexpr double identity(int i) {
   return i < Mix::sums ? 0 : i < Mix::sums + Mix::minima ? HUGE_VAL : -HUGE_VAL;

@@ -9,6 +9,7 @@
 
 #include "benchmarks/harness.hpp"
 #include "benchmarks/mixes.hpp"
+#include "solver/evaluator.hpp"
 #include "solver/run.hpp"
 
 namespace onepass::bench {
@@ -23,6 +24,34 @@ initial: {a: sin(x)*cos(y)*cos(z)}
 constexpr const char* flow = R"(
 model: {name: navier_stokes, viscosity: 1/1600}
 initial: {rho: 1, u: sin(x)*cos(y)*cos(z), v: -cos(x)*sin(y)*cos(z), p: 70}
+)";
+
+constexpr const char* sources = "sources: {mx: 0.1*mx, my: 0.1*my, mz: 0.1*mz}\n";
+
+constexpr const char* profiles = R"(
+diagnostics:
+  R: mean(rho, by=y)
+  U: mean(u, by=y)
+  V: mean(v, by=y)
+  W: mean(w, by=y)
+  P: mean(p, by=y)
+  TT: mean(T, by=y)
+  uu: mean(u^2, by=y)
+  vv: mean(v^2, by=y)
+  ww: mean(w^2, by=y)
+  uv: mean(u*v, by=y)
+  uT: mean(u*T, by=y)
+  pp: mean(p^2, by=y)
+)";
+constexpr const char* statistics = R"(
+diagnostics:
+  u_pdf: histogram(u, bins=64, min=-1, max=1)
+  v_pdf: histogram(v, bins=64, min=-1, max=1)
+  w_pdf: histogram(w, bins=64, min=-1, max=1)
+  p_pdf: histogram(p, bins=64, min=69, max=71)
+  u_skewness: skewness(u)
+  u_kurtosis: kurtosis(u)
+  u_rms: rms(u - mean(u, by=y))
 )";
 
 constexpr const char* channel =
@@ -53,16 +82,17 @@ struct Stepper {
       : input(backend, n, order, body, geometry),
         problem(MPI_COMM_WORLD, input.command),
         machine(solver::make_machine(MPI_COMM_WORLD, backend)),
-        solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition,
-                 problem.block(0)) {
+        solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition, problem.block(0),
+                 problem.forced) {
     problem.initial->fill(solution);
     const std::vector<std::string>& fields = problem.model->traits().fields;
     for (std::size_t i = 0; i < fields.size(); ++i)
       problem.service.set_field(fields[i], problem.sampled(solution.view(i)));
+    if (!problem.sources.empty()) evaluator.emplace(MPI_COMM_WORLD, problem, *machine, solution);
   }
 
   void step() {
-    solution.step(1e-4);
+    evaluator ? evaluator->step({.dt = 1e-4}) : solution.step(1e-4);
     machine->wait();
     if (*machine->alarm() != 0) throw Error("the solution is not finite");
   }
@@ -77,6 +107,7 @@ struct Stepper {
   solver::Problem problem;
   std::unique_ptr<solver::Machine> machine;
   solver::Solution solution;
+  std::optional<solver::Evaluator> evaluator;
   std::int64_t steps = 0;
 };
 
@@ -94,28 +125,33 @@ Contender copy(Backend backend) {
 }
 
 /// A whole step: three stages, each with its halo.
-Contender steps(Backend backend, int order, const char* body, const char* geometry = "") {
+Contender steps(Backend backend, int order, const std::string& body, const char* geometry = "") {
   data_slot("");
   const auto stepper = std::make_shared<Stepper>(backend, 256, order, body, geometry);
-  const auto arrays =
-      static_cast<double>(solver::Solution::arrays_for(stepper->problem.model->traits()));
+  const auto arrays = static_cast<double>(solver::Solution::arrays_for(
+      stepper->problem.model->traits(), stepper->problem.sources.size()));
   return {[=] { stepper->step(); },
           [] {},
           body == heat ? 64 * step_cells : 0,
           {{"GiB", arrays * static_cast<double>(stepper->problem.block(0).size) * 8 / 0x1p30}}};
 }
 
-/// The solver's own loop with flow30 written to a series. One call is many steps, so that batched
-/// writes count; times are for all of them.
-void enter_recording(int n, int count) {
+std::string flow30_input() {
   const MixText text = Flow30<true>::text();
-  std::string body = std::string(flow) + "fields:\n";
+  std::string body = "fields:\n";
   for (std::size_t i = 5; i < text.derived.size(); ++i)
     body += fmt::format("  {}: {}\n", text.derived[i].first, text.derived[i].second);
   body += "diagnostics:\n";
   for (std::size_t i = 0; i < text.diagnostics.size(); ++i)
     body += fmt::format("  d{}: {}\n", i, text.diagnostics[i]);
-  const std::string contest = fmt::format("recording/{}/{}_steps", n, count);
+  return body;
+}
+
+/// The solver's own loop with diagnostics written to a series. One call is many steps, so that
+/// batched writes count; times are for all of them.
+void enter_recording(const char* name, const std::string& diagnostics, int n, int count) {
+  const std::string body = flow + diagnostics;
+  const std::string contest = fmt::format("recording/{}/{}/{}_steps", name, n, count);
   const auto loop = [=](bool stepping, bool sampling) {
     return [=]() -> Contender {
       auto& stepper = data_for<Stepper>(contest, Backend::cuda, n, 4, body);
@@ -147,8 +183,12 @@ void enter_solver_contests() {
             [=] { return steps(Backend::cuda, order, flow); });
     }
     enter("step/flow", "order_4_walls", 11, [] { return steps(Backend::cuda, 4, flow, channel); });
-    enter_recording(64, 3000);
-    enter_recording(256, 50);
+    enter("step/flow", "order_4_sources", 11,
+          [] { return steps(Backend::cuda, 4, std::string(flow) + sources); });
+    enter_recording("flow30", flow30_input(), 64, 1000);
+    enter_recording("profiles", profiles, 64, 1000);
+    enter_recording("statistics", statistics, 64, 1000);
+    enter_recording("flow30", flow30_input(), 256, 20);
   }
   enter("cpu/step", "heat_order_2", 5, [] { return steps(Backend::cpu, 2, heat); });
   enter("cpu/step", "flow_order_4", 3, [] { return steps(Backend::cpu, 4, flow); });

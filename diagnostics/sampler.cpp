@@ -97,7 +97,8 @@ Job& Sampler::compile(const std::vector<bool>& outputs) {
   std::unique_ptr<Job> job;
   together(comm_.get(), [&] {
     const Graph& graph = definitions_.graph();
-    Plan plan = make_plan(graph, {.results = agenda_.roots(outputs), .sums = options_.sums});
+    const Work work{.results = agenda_.roots(outputs), .sums = options_.sums};
+    Plan plan = (fields_.backend() == Backend::cuda ? make_plan : make_cpu_plan)(graph, work);
     const Target target{fields_.types_for(plan), comm_.size() == 1};
     job = std::make_unique<Job>(graph, std::move(plan), fields_.backend(), target);
     pipeline_.admit(*job);

@@ -13,8 +13,10 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-/// Values in a chunk, unless one row has more.
-constexpr std::size_t chunk_values = 512;
+/// The most that a chunk holds, unless one row has more. Each costs a write and a place in an
+/// index, and the last takes its whole room.
+constexpr std::size_t chunk_values = 4096;
+constexpr std::size_t most_chunk_rows = 512;
 
 /// Joins datasets to their dimension scales. H5DSattach_scale() would rewrite a scale's list for
 /// each dataset, which takes quadratic time and fails after some 5,000.
@@ -93,7 +95,7 @@ Handle create_column(hid_t file, const Column& column, const hdf5::Shape& row = 
 }  // namespace
 
 std::size_t chunk_rows(const Column& column) {
-  return std::max<std::size_t>(chunk_values / column.width, 1);
+  return std::clamp<std::size_t>(chunk_values / column.width, 1, most_chunk_rows);
 }
 
 void create_series(Storage& storage, const Layout& layout, const hdf5::Properties& properties) {

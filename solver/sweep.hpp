@@ -31,6 +31,21 @@ ONEPASS_KERNEL bool is_finite(double value) {
   return __builtin_fabs(value) <= std::numeric_limits<double>::max();
 }
 
+/// Correctly rounded from 1e-300 to 1e300. On a GPU these are the compiler's own steps, without its
+/// branch for other numbers, which no later load could pass.
+ONEPASS_KERNEL double reciprocal(double x) {
+#ifdef __CUDACC__
+  double seed;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(x));
+  seed = __hiloint2double(__double2hiint(seed), __double2hiint(x) + 0x300402);
+  const double error = fma(-x, seed, 1.0);
+  const double near = fma(seed, fma(error, error, error), seed);
+  return fma(near, fma(-x, near, 1.0), near);
+#else
+  return 1 / x;
+#endif
+}
+
 /// A cell's indices, counted from the block's first owned one.
 struct Position {
   std::int64_t at[3];
@@ -46,8 +61,16 @@ struct Region {
   int cells[3], first[3];
 };
 
+/// A long kernel says how many thread blocks must fit a multiprocessor, or it gets too many
+/// registers.
 template <class Kernel>
-__global__ void __launch_bounds__(sweep_threads)
+constexpr int resident_blocks() {
+  if constexpr (requires { Kernel::resident; }) return Kernel::resident;
+  return 0;
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(sweep_threads, resident_blocks<Kernel>())
     sweep_kernel(const __grid_constant__ Kernel kernel, const Region region, int* alarm) {
   constexpr int count = Kernel::cells_per_thread;
   const int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -8,7 +8,7 @@ add_executable(onepass_tests
   reductions/keys_test.cpp reductions/nesting_test.cpp reductions/stores_test.cpp
   grids/closed_forms_test.cpp grids/hierarchies_test.cpp grids/host.cpp grids/refusals_test.cpp
   diagnostics/growth_test.cpp diagnostics/host_test.cpp diagnostics/maths_test.cpp
-  reductions/sum_item_test.cpp reductions/sums_test.cpp
+  reductions/heavy_test.cpp reductions/sum_item_test.cpp reductions/sums_test.cpp
   statistics/keyed_test.cpp statistics/quantiles_test.cpp statistics/spectra_test.cpp
   diagnostics/suggestion_test.cpp diagnostics/sampling_test.cpp io/arrays_test.cpp
   diagnostics/strided_view_test.cpp

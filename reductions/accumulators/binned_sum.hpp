@@ -29,6 +29,35 @@ constexpr int slice_bits = bin_width - 1;
 /// How many slices fit in a bin.
 constexpr Word binned_sum_capacity = Word{1} << (62 - slice_bits);
 
+/// A product with this, if it is not rounded first, is never halfway between two multiples of a
+/// unit, and rounds as the other factor would with ties towards zero.
+constexpr double untie = 1 - 0x1p-53;
+
+constexpr unsigned window_step = unsigned{bin_width} << exponent_shift;
+/// The upper half of the first magnitude that does not fit a window.
+ONEPASS_INLINE constexpr unsigned limit_of(int window) {
+  return static_cast<unsigned>(first_window_limit + bin_width * window) << exponent_shift;
+}
+ONEPASS_INLINE constexpr int window_under(unsigned limit) {
+  return static_cast<int>(((limit >> exponent_shift) - first_window_limit) / bin_width);
+}
+
+ONEPASS_INLINE bool is_below(double term, unsigned limit) {
+#ifdef __CUDACC_RTC__
+  // One instruction, since a float comparison takes the magnitude for free.
+  return fabsf(__int_as_float(__double2hiint(term))) < __uint_as_float(limit);
+#else
+  return ((bits_of(term) & ~sign_bit) >> 32U) < limit;
+#endif
+}
+
+/// The lowest that takes a term, or the highest if it is not finite.
+ONEPASS_INLINE int window_of(double term) {
+  const auto exponent = static_cast<unsigned>(bits_of(term) >> 52U) & 0x7ffU;
+  const auto above = static_cast<int>((exponent + 2 * bin_width - first_window_limit) / bin_width);
+  return above == 0 ? 0 : above > highest_window ? highest_window : above - 1;
+}
+
 class BinnedSum {
  public:
   BinnedSum() = default;
@@ -36,8 +65,7 @@ class BinnedSum {
   ONEPASS_INLINE explicit BinnedSum(int window) : limit_(limit_of(window)) {}
 
   [[nodiscard]] ONEPASS_INLINE int window() const {
-    return finite() ? (static_cast<int>(limit_ >> exponent_shift) - first_window_limit) / bin_width
-                    : nonfinite_window;
+    return finite() ? window_under(limit_) : nonfinite_window;
   }
 
   /// Most significant first.
@@ -46,24 +74,14 @@ class BinnedSum {
   }
 
   /// True only if `term` can be deposited as it is.
-  [[nodiscard]] ONEPASS_INLINE bool fits(double term) const {
-#ifdef __CUDACC_RTC__
-    // One instruction, since a float comparison takes the magnitude for free.
-    return fabsf(__int_as_float(__double2hiint(term))) < __uint_as_float(limit_);
-#else
-    return ((bits_of(term) & ~sign_bit) >> 32U) < limit_;
-#endif
-  }
+  [[nodiscard]] ONEPASS_INLINE bool fits(double term) const { return is_below(term, limit_); }
 
   /// Makes room for any term.
   ONEPASS_INLINE void admit(double term) {
-    const auto exponent = static_cast<unsigned>(bits_of(term) >> 52U) & 0x7ffU;
-    if (exponent == 0x7ff) {
-      raise(is_nan(term) ? 4 : term < 0 ? 2 : 1);
-    } else {
-      const unsigned above = (exponent + 2 * bin_width - first_window_limit) / bin_width;
-      raise(limit_of(0) + (above == 0 ? 0 : above - 1) * window_step);
-    }
+    raise(::fabs(term) < infinity() ? limit_of(window_of(term))
+          : is_nan(term)            ? 4
+          : term < 0                ? 2
+                                    : 1);
   }
 
   /// Turns a term into units of the top bin: it is 2^slice_bits over the limit.
@@ -76,20 +94,14 @@ class BinnedSum {
     Bits top, middle, bottom;
   };
 
-  /// All but the roundings to integers is exact. The slices are the same if `scale` and `bias` are
-  /// both multiplied by a power of two.
-  ONEPASS_INLINE static Slices biased_slices(double term, double scale, double bias = shifter) {
-    const double top = ::fma(term, scale, bias);
-    const double rest = ::fma(term, scale, bias - top);
-    const double middle = ::fma(rest, 0x1p40, bias);
-    const double bottom = ::fma(rest, 0x1p80, ::fma(middle, -0x1p40, bias * (0x1p40 + 1)));
-    return {bits_of(top), bits_of(middle), bits_of(bottom)};
-  }
-
-  /// Takes the bias out of the total of so many terms' slices.
-  ONEPASS_INLINE static Slices unbiased(const Slices& total, int terms, double bias = shifter) {
-    const Bits all = terms * bits_of(bias);
-    return {total.top - all, total.middle - all, total.bottom - all};
+  /// Of a term that fits. All but the roundings to integers is exact.
+  [[nodiscard]] ONEPASS_INLINE Slices slices(double term) const {
+    const auto slice = [&](double factor) {
+      const double biased = ::fma(term, factor * untie, shifter);
+      term = ::fma(term, factor, shifter - biased);
+      return bits_of(biased) - bits_of(shifter);
+    };
+    return {slice(scale()), slice(0x1p40), slice(0x1p40)};
   }
 
   ONEPASS_INLINE void deposit(const Slices& slices) {
@@ -97,11 +109,10 @@ class BinnedSum {
     bins_[1] += slices.middle;
     bins_[2] += slices.bottom;
   }
-  ONEPASS_INLINE void deposit(double term) { deposit(unbiased(biased_slices(term, scale()), 1)); }
 
   ONEPASS_INLINE void add(double term) {
     if (!fits(term)) admit(term);
-    deposit(term);
+    deposit(slices(term));
   }
 
   ONEPASS_INLINE void merge(BinnedSum other) {
@@ -111,27 +122,6 @@ class BinnedSum {
   }
 
 #ifdef __CUDACC_RTC__
-  /// The steps of deposit(), each for all sums in turn. Short of registers, the assembler keeps
-  /// this order, in which no instruction waits for the one before.
-  template <int N>
-  ONEPASS_INLINE static void deposit_each(auto* sums, const double (&terms)[N]) {
-    const auto each = [](const auto& step) {
-#pragma unroll
-      for (int i = 0; i < N; ++i) step(i);
-    };
-    double scale[N], top[N], rest[N], middle[N], bottom[N];
-    each([&](int i) { scale[i] = sums[i].scale(); });
-    each([&](int i) { top[i] = ::fma(terms[i], scale[i], shifter); });
-    each([&](int i) { rest[i] = shifter - top[i]; });
-    each([&](int i) { rest[i] = ::fma(terms[i], scale[i], rest[i]); });
-    each([&](int i) { middle[i] = ::fma(rest[i], 0x1p40, shifter); });
-    each([&](int i) { bottom[i] = ::fma(middle[i], -0x1p40, shifter * (0x1p40 + 1)); });
-    each([&](int i) { bottom[i] = ::fma(rest[i], 0x1p80, bottom[i]); });
-    each([&](int i) {
-      sums[i].deposit(unbiased({bits_of(top[i]), bits_of(middle[i]), bits_of(bottom[i])}, 1));
-    });
-  }
-
   /// Every lane of a full warp gets the merge of them all.
   ONEPASS_INLINE void merge_over_warp() {
     const unsigned flags = warp_all_reduce(finite() ? 0 : limit_, ops::Or{});
@@ -143,12 +133,7 @@ class BinnedSum {
 #endif
 
  private:
-  static constexpr unsigned window_step = unsigned{bin_width} << exponent_shift;
   static constexpr unsigned nonfinite_flags = 7;
-
-  ONEPASS_INLINE static constexpr unsigned limit_of(int window) {
-    return (unsigned{first_window_limit} << exponent_shift) + window * window_step;
-  }
 
   [[nodiscard]] ONEPASS_INLINE bool finite() const { return limit_ > nonfinite_flags; }
 
@@ -165,8 +150,8 @@ class BinnedSum {
     }
   }
 
-  /// The upper half of the first magnitude that does not fit. Once a term was not finite, it is
-  /// instead a bit each for +inf, -inf and NaN, and the bins mean nothing.
+  /// The window's. Once a term was not finite, it is instead a bit each for +inf, -inf and NaN,
+  /// and the bins mean nothing.
   unsigned limit_ = limit_of(0);
   Bits bins_[window_bins] = {0, 0, 0};
 };

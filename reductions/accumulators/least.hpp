@@ -56,15 +56,23 @@ struct Least {
   /// Quicker than highest_rank(), and false only if that could not replace `best`.
   ONEPASS_INLINE static bool may_undercut(const Cells& cells, double best) {
     if (bits_of(best) == 0) return true;  // No comparison tells -0 from +0.
-    Bits doubts = 0;
-    if (cells.negated) {
-#pragma GCC unroll 4
-      for (int i = 0; i < cells.count; ++i) doubts |= cells.values[i] <= -best ? 0 : ~Bits{0};
-    } else {
-#pragma GCC unroll 4
-      for (int i = 0; i < cells.count; ++i) doubts |= cells.values[i] >= best ? 0 : ~Bits{0};
+    return cells.negated ? any_of(cells, [=](double value) { return !(value <= -best); })
+                         : any_of(cells, [=](double value) { return !(value >= best); });
+  }
+
+  /// Four vectors at a time, so that none waits for the one before.
+  ONEPASS_INLINE static bool any_of(const Cells& cells, auto test) {
+    const double* values = cells.values;
+    const int part = cells.count / 4;
+    Bits found = 0;
+    for (int i = 0; i < part; ++i) {
+      found |= test(values[i]) | test(values[i + part]) | test(values[i + 2 * part]) |
+                       test(values[i + 3 * part])
+                   ? ~Bits{0}
+                   : 0;
     }
-    return doubts != 0;
+    for (int i = 4 * part; i < cells.count; ++i) found |= test(values[i]) ? 1 : 0;
+    return found != 0;
   }
 #else
   struct Total {
@@ -81,6 +89,28 @@ struct Least {
 
   ONEPASS_INLINE static void add(Thread* at, const double (&values)[1], auto /*number*/) {
     at->least = lesser(at->least, values[0]);
+  }
+  /// lesser() twice, with `both` at no cost. From C++, the compiler parts the halves of `least`
+  /// and spends moves on joining them.
+  template <bool OneKey>
+  ONEPASS_INLINE static void add_two(Thread* at, const double (&first)[1],
+                                     const double (&second)[1], bool both) {
+    asm("{ .reg .pred less, may; .reg .b32 low, high, signs, more;"
+        "setp.nan.f64 may, %1, %1;"
+        "setp.lt.or.f64 less, %1, %0, may;"
+        "selp.f64 %0, %1, %0, less;"
+        "setp.ne.u32 may, %3, 0;"
+        "setp.num.and.f64 may, %0, %0, may;"
+        "setp.ltu.and.f64 less, %2, %0, may;"
+        "selp.f64 %0, %2, %0, less;"
+        "mov.b64 {low, signs}, %1;"
+        "mov.b64 {low, more}, %2;"
+        "lop3.b32 signs, signs, more, %3, 0xf8;"  // a | b & c
+        "mov.b64 {low, high}, %0;"
+        "lop3.b32 high, high, signs, 0x80000000, 0xf8;"
+        "mov.b64 %0, {low, high}; }"
+        : "+d"(at->least)
+        : "d"(first[0]), "d"(second[0]), "r"(both ? 0x80000000U : 0U));
   }
   ONEPASS_INLINE static void commit(Total total, const OpenItems& open, Word item) {
     atomicMax(open.words + item, total.rank);

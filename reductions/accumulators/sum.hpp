@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reductions/accumulators/anchored_sum.hpp"
 #include "reductions/accumulators/contract.hpp"
 #include "reductions/accumulators/sum_item.hpp"
 
@@ -55,7 +56,11 @@ struct Sum {
  private:
   static constexpr int line = 8;  ///< The doubles in a cache line.
 
-  /// Does half a line of a Division for each line of terms.
+  /// Each bin waits for its last addition, so a loop keeps this many sets of them going.
+  static constexpr int lanes = 2 * line;
+  static_assert(tuning::run_length / lanes <= anchored_capacity);
+
+  /// Does one step of a Division for each two of a sum.
   template <bool Roots>
   struct Divider {
     const double* a;
@@ -64,55 +69,69 @@ struct Sum {
 
     ONEPASS_INLINE static void run(const double* x, const double* y, double* __restrict result) {
 #pragma GCC unroll 1
-      for (int i = 0; i < line / 2; ++i) result[i] = Roots ? ::sqrt(x[i]) : x[i] / y[i];
+      for (int i = 0; i < lanes / 2; ++i) result[i] = Roots ? ::sqrt(x[i]) : x[i] / y[i];
     }
     ONEPASS_INLINE void step() {
       run(a, b, out);
-      a += line / 2;
-      b += line / 2;
-      out += line / 2;
+      a += lanes / 2;
+      b += lanes / 2;
+      out += lanes / 2;
     }
   };
 
-  /// Deposits n terms, a multiple of `line`, or none if one may not fit.
+  /// Deposits n terms, a multiple of `lanes`, or none if one may not fit.
   template <bool Products, class... Dividers>
   ONEPASS_INLINE static bool deposit_all(BinnedSum& sum, int n, Terms<Products> terms,
                                          Prefetch prefetch, Dividers... dividers) {
-    // In this unit the window ends at 2, so the exponent's highest bit shows any term past it.
-    constexpr double unit = 2.0 / (Word{1} << slice_bits);
-    constexpr double bias = shifter * unit;
-    const double scale = sum.scale() * unit;
-    Bits top[line] = {}, middle[line] = {}, bottom[line] = {}, sizes[line] = {};
+    // These are anchored bins, scaled so that the window ends at 2. The exponent's highest bit then
+    // shows any term past it.
+    constexpr double first_anchor = shifter * 2 / (Word{1} << slice_bits), step = 0x1p-40;
+    constexpr double anchors[] = {first_anchor, first_anchor * step, first_anchor * step * step};
+    const double scale = sum.scale() * (first_anchor / shifter);
+    const double untied_scale = scale * untie;
+    double top[lanes], middle[lanes], bottom[lanes];
+    Bits sizes[line] = {};
+    for (int lane = 0; lane < lanes; ++lane)
+      top[lane] = anchors[0], middle[lane] = anchors[1], bottom[lane] = anchors[2];
 #pragma GCC unroll 2
-    for (int i = 0; i < n; i += line) {
-      __builtin_prefetch(prefetch.start + Word{i} * prefetch.bytes, 0, 2);  // Into L2.
+    for (int i = 0; i < n; i += lanes) {
+      __builtin_prefetch(prefetch.start, 0, 2);  // Into L2.
+      __builtin_prefetch(prefetch.start + Word{line} * prefetch.bytes, 0, 2);
+      prefetch.start += Word{lanes} * prefetch.bytes;
       (dividers.step(), ...);
 #pragma GCC unroll 1
       for (int lane = 0; lane < line; ++lane) {
-        const BinnedSum::Slices slices = BinnedSum::biased_slices(terms[i + lane], scale, bias);
-        top[lane] += slices.top;
-        middle[lane] += slices.middle;
-        bottom[lane] += slices.bottom;
-        sizes[lane] |= bits_of(bias - from_bits(slices.top));
+        const auto deposit = [&](int at) __attribute__((always_inline)) {
+          const double term = terms[i + at], before = top[at];
+          top[at] = ::fma(term, untied_scale, before);
+          const double back = before - top[at];
+          add_to_bin(bottom[at], add_to_bin(middle[at], ::fma(term, scale, back)));
+          return bits_of(back);
+        };
+        sizes[lane] |= deposit(lane) | deposit(lane + line);
       }
     }
     BinnedSum::Slices total{};
     Bits size = 0;
 #pragma GCC unroll 1
     for (int lane = 0; lane < line; ++lane) {
-      total = {total.top + top[lane], total.middle + middle[lane], total.bottom + bottom[lane]};
+      total.top += bits_of(top[lane]) + bits_of(top[lane + line]);
+      total.middle += bits_of(middle[lane]) + bits_of(middle[lane + line]);
+      total.bottom += bits_of(bottom[lane]) + bits_of(bottom[lane + line]);
       size |= sizes[lane];
     }
-    // The highest window's scale is subnormal in this unit.
+    // The highest window's scale is subnormal.
     if ((size & bits_of(2.0)) != 0 || sum.window() >= highest_window) return false;
-    sum.deposit(BinnedSum::unbiased(total, n, bias));
+    sum.deposit({total.top - lanes * bits_of(anchors[0]),
+                 total.middle - lanes * bits_of(anchors[1]),
+                 total.bottom - lanes * bits_of(anchors[2])});
     return true;
   }
 
   template <bool Products>
   ONEPASS_INLINE static void add_terms(BinnedSum& sum, const Cells& cells) {
     const Terms<Products> terms{cells.values, cells.second};
-    const int whole = cells.count / line * line;
+    const int whole = cells.count / lanes * lanes;
     const Prefetch ahead = cells.prefetch.start != nullptr
                                ? cells.prefetch
                                : Prefetch{reinterpret_cast<const char*>(cells.values)};
@@ -134,21 +153,17 @@ struct Sum {
   }
 #else
   using Total = BinnedSum;
-  struct Thread : BinnedSum {
-    ONEPASS_INLINE Total total() const { return *this; }
-  };
+  using Thread = AnchoredSum;
 
-  /// One branch serves all the range checks.
   template <int N>
   ONEPASS_INLINE static void add(Thread* at, const double (&terms)[N], auto /*number*/) {
-    bool all_fit = true;
-#pragma unroll
-    for (int i = 0; i < N; ++i) all_fit &= at[i].fits(terms[i]);
-    if (__builtin_expect(!all_fit, 0)) {
-#pragma unroll
-      for (int i = 0; i < N; ++i) at[i].admit(terms[i]);
-    }
-    BinnedSum::deposit_each(at, terms);
+    AnchoredSum::add_each<false>(at, true, terms);
+  }
+  /// A bin's new value cannot take the register of its old one, but the value after that can.
+  template <bool OneKey, int N>
+  ONEPASS_INLINE static void add_two(Thread* at, const double (&first)[N],
+                                     const double (&second)[N], bool both) {
+    AnchoredSum::add_each<OneKey>(at, both, first, second);
   }
 
   ONEPASS_INLINE static void commit(const Total& sum, const OpenItems& open, Word item) {
@@ -184,8 +199,7 @@ struct Sum {
   ONEPASS_INLINE static bool fits(int grade, double term) { return BinnedSum(grade).fits(term); }
 
   ONEPASS_INLINE static void deposit(Part* slot, int stride, int grade, double term) {
-    const auto [top, middle, bottom] =
-        BinnedSum::unbiased(BinnedSum::biased_slices(term, BinnedSum(grade).scale()), 1);
+    const auto [top, middle, bottom] = BinnedSum(grade).slices(term);
     const Bits slices[window_bins] = {top, middle, bottom};
     Part before[window_bins];
 #pragma unroll

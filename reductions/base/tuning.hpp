@@ -55,6 +55,10 @@ constexpr int most_prefetched = 16;
 constexpr int most_early_metrics = 6;
 /// Sums that share one range check. More saves branches, and holds more terms in registers.
 constexpr int sums_per_check = 5;
+/// With fewer reproducible sums than this, a march takes its cells one by one.
+constexpr int sums_worth_pairs = 6;
+/// The most that accumulators, fields and early loads may take, if those are to wait in registers.
+constexpr int registers_with_inbox = 160;
 /// Divisions and square roots that share one check of their operands, for the same reasons.
 constexpr int most_quick_operations = 10;
 /// Past these, in cells for each thread and values for each cell, neighbours are read from memory
@@ -73,6 +77,8 @@ constexpr int most_tally_copies = 8;
 /// steps, and each later one after four times as many, up to the second number.
 constexpr unsigned first_tally_pause = 2;
 constexpr unsigned longest_tally_pause = 32;
+/// A heavy kernel with more bodies than this has them compiled side by side, and linked.
+constexpr int bodies_compiled_together = 4;
 
 // GPU launches.
 
@@ -106,6 +112,10 @@ constexpr int transformed_bytes = 17 << 20;
 
 // The CPU.
 
+/// In place of the registers and of shared memory. A group then reads at most 250 fields, whose
+/// runs fill an L2 cache of 1 MiB, and its scattered reductions take half of that.
+constexpr int cpu_group_budget = 1500;
+constexpr int cpu_table_bytes = 512 << 10;
 /// Longer runs pay less for the dispatch, and keep fewer of a program's values in L1.
 constexpr int run_length = 512;
 /// Below this many cells, waking the threads costs more than they save.

@@ -21,7 +21,10 @@ Grouping::FieldList Grouping::joined(const FieldList& a, const FieldList& b) {
 }
 
 Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& nodes)
-    : graph_(graph), registers_(work.registers), fields_(graph.size()) {
+    : graph_(graph),
+      registers_(work.registers),
+      tally_bytes_(work.tally_bytes),
+      fields_(graph.size()) {
   // A list is dropped after its last use, or a long sum of fields would keep one for each term.
   std::vector<int> uses(graph.size());
   const auto use = [&](NodeId id) { return id == no_node ? 0 : ++uses[id]; };
@@ -90,6 +93,20 @@ std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members
     return std::forward_as_tuple(a.fold == nullptr, a.fields->empty(), *a.fields) <
            std::forward_as_tuple(b.fold == nullptr, b.fields->empty(), *b.fields);
   });
+  std::vector<Group> groups = fill(empty, members, registers_);
+  // All run with the registers of the largest, where a small one would only wait for memory.
+  for (int low = 0, high = registers_; groups.size() > 1 && high - low > 1;) {
+    const int middle = std::midpoint(low, high);
+    std::vector<Group> tried = fill(empty, members, middle);
+    const bool enough = tried.size() <= groups.size();
+    (enough ? high : low) = middle;
+    if (enough) groups = std::move(tried);
+  }
+  return groups;
+}
+
+std::vector<Group> Grouping::fill(const Group& empty, const std::vector<Member>& members,
+                                  int registers) const {
   std::vector<Group> groups{empty};
   FieldList fields = none_;
   int tallies = 0;
@@ -108,7 +125,7 @@ std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members
       return own + tuning::registers_per_field * static_cast<int>(unread);
     };
     if (member.fold != nullptr && !groups.back().folds.empty() &&
-        (more() > registers_ - groups.back().registers || tallies + tally > tuning::tally_bytes)) {
+        (more() > registers - groups.back().registers || tallies + tally > tally_bytes_)) {
       groups.back().fields = *std::exchange(fields, none_);
       groups.push_back(empty);
       tallies = 0;

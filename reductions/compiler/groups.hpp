@@ -25,9 +25,13 @@ class Grouping {
   static std::vector<std::vector<Member>> linked_sets(const std::vector<Member>& members);
   [[nodiscard]] FieldList fields_of(NodeId id) const;
   [[nodiscard]] std::vector<Group> cut(const Group& empty, std::vector<Member> members) const;
+  /// In their order, each group up to so many registers.
+  [[nodiscard]] std::vector<Group> fill(const Group& empty, const std::vector<Member>& members,
+                                        int registers) const;
 
   const Graph& graph_;
   int registers_;
+  int tally_bytes_;
   FieldList none_ = std::make_shared<std::vector<int>>();
   /// What each root reads.
   std::vector<FieldList> fields_;

@@ -175,8 +175,8 @@ class Planner {
         note(program.fields[load.source], load.offset, load.offset);
     }
     const Offset& reach = program.reach;
-    group.may_tile = reach != Offset{} && !program.shifts_faces && group.keys == no_keys &&
-                     group.region == Region{};
+    group.may_tile = work_.tiles && reach != Offset{} && !program.shifts_faces &&
+                     group.keys == no_keys && group.region == Region{};
     if (!group.may_tile) return;
     for (const int field : lower(graph_, worth_staging(graph_, roots)).fields) {
       note(field, {-reach[0], -reach[1], -reach[2]}, reach);
@@ -257,5 +257,17 @@ Index3 Group::key_strides(const Graph& graph) const {
 }
 
 Plan make_plan(const Graph& graph, const Work& work) { return Planner(graph, work).make(); }
+
+Plan make_cpu_plan(const Graph& graph, const Work& work) {
+  Work wide = work;
+  wide.registers = tuning::cpu_group_budget;
+  wide.tiles = false;
+  wide.tally_bytes = tuning::cpu_table_bytes;
+  try {
+    return make_plan(graph, wide);
+  } catch (const InputError&) {
+    return make_plan(graph, work);  // The limit on instructions is for each group.
+  }
+}
 
 }  // namespace onepass::detail

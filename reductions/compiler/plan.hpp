@@ -28,6 +28,8 @@ struct Work {
   Sums sums = Sums::reproducible;
   int registers = tuning::register_budget;
   int most_levels = max_passes;
+  int tally_bytes = tuning::tally_bytes;
+  bool tiles = true;
 };
 
 /// A reduction's place in its group.
@@ -123,5 +125,7 @@ struct Plan {
 /// Each reduction goes in the earliest pass that has what it needs, so the passes are fewest, and a
 /// store joins one that exists if it can. There is at least one. Throws InputError past the limits.
 Plan make_plan(const Graph& graph, const Work& work);
+/// The same for a CPU, whose groups need only fit its caches, and so read their fields less often.
+Plan make_cpu_plan(const Graph& graph, const Work& work);
 
 }  // namespace onepass::detail

@@ -48,18 +48,19 @@ void Interpreter::advance(std::size_t end) {
   }
 }
 
-Division Interpreter::take_division(Turn::Half half) {
-  if (half == Turn::Half::none) return {};
+void Interpreter::take_division(Turn::Half half, Division& division) {
+  division.count = 0;
+  if (half == Turn::Half::none) return;
   const Tape::Step& step = tape_->steps[next_];
   double* out = buffers_[step.buffer].data();
   const int middle = run_.size() / 2;
   const int start = half == Turn::Half::first ? 0 : middle;
   if (half == Turn::Half::second) values_[next_++] = out;
-  return {.roots = step.op == Op::sqrt,
-          .count = half == Turn::Half::first ? middle : run_.size() - middle,
-          .a = values_[step.operands[0]] + start,
-          .b = values_[step.operands[step.op == Op::sqrt ? 0 : 1]] + start,
-          .out = out + start};
+  division = {.roots = step.op == Op::sqrt,
+              .count = half == Turn::Half::first ? middle : run_.size() - middle,
+              .a = values_[step.operands[0]] + start,
+              .b = values_[step.operands[step.op == Op::sqrt ? 0 : 1]] + start,
+              .out = out + start};
 }
 
 const char* Interpreter::address(const View& view, const Index3& cell, const Offset& offset) const {

@@ -39,7 +39,7 @@ class Interpreter {
   void store(int field, const double* values) const;
 
   /// Hands out half of the next instruction, which counts as run once both halves are out.
-  Division take_division(Turn::Half half);
+  void take_division(Turn::Half half, Division& division);
   /// Hands out a part of what the next run will load, if any is left.
   Prefetch take_prefetch() {
     if (prefetches_.empty()) return {};

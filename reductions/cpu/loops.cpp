@@ -20,6 +20,34 @@ ONEPASS_INLINE void move_rows(Spaced row, Spaced rows, Element* data, Value* __r
   }
 }
 
+/// Vectors find the entries, which leaves one increment a cell. Neighbours often share an entry and
+/// would wait for each other, so the increments take turns among distant parts of the run.
+ONEPASS_INLINE void count_each(Word* counts, const Cells& cells) {
+  constexpr int parts = 8;
+  const int n = cells.count;
+  const auto first = static_cast<int>(cells.second[0]);
+  int entries[tuning::run_length];
+  int varied = 0;
+  for (int i = 0; i < n; ++i) {
+    entries[i] = static_cast<int>(cells.second[i]);
+    varied |= entries[i] ^ first;
+  }
+  Word held = n;
+  for (int i = 0; cells.values != nullptr && i < n; ++i) held -= holds(cells.values[i]) ? 0 : 1;
+  if (varied == 0) {
+    counts[first] += held;
+    return;
+  }
+  const int each = held == n ? n / parts : 0;
+  for (int i = 0; i < each; ++i) {
+    __builtin_prefetch(cells.prefetch.start + Word{i} * parts * cells.prefetch.bytes, 0, 2);
+#pragma GCC unroll 8
+    for (int part = 0; part < parts; ++part) ++counts[entries[part * each + i]];
+  }
+  for (int i = parts * each; i < n; ++i)
+    counts[entries[i]] += held == n || holds(cells.values[i]) ? 1 : 0;
+}
+
 }  // namespace
 
 ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b, const double* c,
@@ -44,12 +72,11 @@ ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values
     return;
   }
   Bits doubts = 0;
+#pragma GCC unroll 2
   for (int i = 0; i < n; ++i) {
     double biased_bin = 0;
     const bool sure = binning.guess(values[i], biased_bin);
-    out[i] = !binning.inside(values[i]) ? binning.outside(values[i])
-             : sure                     ? biased_bin - shifter
-                                        : -1;
+    out[i] = sure & binning.inside(values[i]) ? biased_bin - shifter : -1;
     doubts |= bits_of(out[i]);
   }
   for (int i = 0; (doubts & sign_bit) != 0 && i < n; ++i) {
@@ -90,12 +117,14 @@ ONEPASS_SIMD_CLONES void add(Accumulator kind, Word* item, const Cells& cells) {
 #undef ONEPASS_CASE
 }
 
-ONEPASS_SIMD_CLONES void scatter(Accumulator kind, Word* items, int n, const double* values,
-                                 const double* entries) {
+ONEPASS_SIMD_CLONES void scatter(Accumulator kind, Word* items, const Cells& cells) {
+  if (kind == Accumulator::Count) return count_each(items, cells);
+  const int n = cells.count;
+  const double* entries = cells.second;
 #define ONEPASS_CASE(Kind)                                                                     \
   for (int i = 0; kind == Accumulator::Kind && i < n; ++i) {                                   \
     accumulators::Kind::add(items + static_cast<Word>(entries[i]) * accumulators::Kind::words, \
-                            {.count = 1, .values = values + i, .length = 1});                  \
+                            {.count = 1, .values = cells.values + i, .length = 1});            \
   }
   ONEPASS_ACCUMULATORS(ONEPASS_CASE)
 #undef ONEPASS_CASE

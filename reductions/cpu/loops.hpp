@@ -28,7 +28,7 @@ void load(Spaced row, Spaced rows, const void* data, Type type, double* out);
 void store(Spaced row, Spaced rows, void* data, Type type, const double* values);
 
 void add(Accumulator kind, Word* item, const Cells& cells);
-/// Adds each value to the item that its entry selects.
-void scatter(Accumulator kind, Word* items, int n, const double* values, const double* entries);
+/// Adds each value to the item that its `second` selects. A count of all cells has no values.
+void scatter(Accumulator kind, Word* items, const Cells& cells);
 
 }  // namespace onepass::detail::loops

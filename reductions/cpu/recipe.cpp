@@ -40,6 +40,19 @@ void drop_unused(Program& program) {
   program.code = std::move(kept);
 }
 
+/// A fold with one key, of bins, takes those as its entries.
+void skip_copies(const Graph& graph, Program& program) {
+  for (int& root : program.roots) {
+    if (root < 0) continue;
+    const Instruction& entry = program.code[root];
+    if (entry.kind == Instruction::Kind::entry && entry.operands[1] < 0 &&
+        graph.axis_of(entry.source) == no_axis) {
+      root = entry.operands[0];
+    }
+  }
+  drop_unused(program);
+}
+
 /// A product that is only added or subtracted joins that loop, and is never stored.
 void absorb_products(Program& program) {
   const std::vector<int> uses = count_uses(program);
@@ -74,6 +87,10 @@ Recipe::Recipe(const Graph& graph, const Group& group) {
              node.op == op;
     };
     if (overlaps && reduction.keys == no_keys) overlapping.push_back(fold);
+    if (reduction.kind == Accumulator::Count && reduction.entry != no_node) {
+      counting.push_back(fold);
+      if (node.form == Form::constant && holds(node.value)) roots[2 * fold] = no_node;
+    }
     negated.push_back(absorbed(Absorbs::negation, Op::negate));
     if (negated.back() || absorbed(Absorbs::product, Op::multiply)) {
       roots[2 * fold] = node.operands[0];
@@ -81,6 +98,7 @@ Recipe::Recipe(const Graph& graph, const Group& group) {
     }
   }
   program = lower(graph, roots);
+  skip_copies(graph, program);
   absorb_products(program);
 }
 

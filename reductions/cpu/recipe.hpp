@@ -15,6 +15,8 @@ struct Recipe {
   std::vector<bool> negated;
   /// The folds whose loops can overlap other work.
   std::vector<std::size_t> overlapping;
+  /// Those that scatter counts, and can only fetch meanwhile.
+  std::vector<std::size_t> counting;
 };
 
 }  // namespace onepass::detail

@@ -23,12 +23,14 @@ Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group
     const std::size_t ready = std::max(program.roots[2 * pair], program.roots[2 * pair + 1]) + 1;
     const bool stores = pair >= group.folds.size();
     turns.push_back({pair, stores ? steps.size() : ready});
-    steps[program.roots[2 * pair]].stored |= stores;
+    if (stores) steps[program.roots[2 * pair]].stored = true;
   }
   for (const std::size_t pair : overlapping) turns[pair].overlaps = true;
+  for (const std::size_t pair : counting) turns[pair].overlaps = true;
   // Fetching is spread over all those loops, since a core can wait for only a few lines at once.
   const std::size_t fields = std::max<std::size_t>(program.fields.size(), 1);
-  const std::size_t parts = std::max<std::size_t>(overlapping.size() / fields, 1);
+  const std::size_t parts =
+      std::max<std::size_t>((overlapping.size() + counting.size()) / fields, 1);
   prefetch_bytes = static_cast<int>((sizeof(double) + parts - 1) / parts);
   mark_leading_loads();
   assign_divisions();

@@ -101,13 +101,17 @@ void Worker::take_turns(const Run& run) {
     const Fold& fold = group_->folds[turn.pair];
     const Accumulator kind = fold.reduction.kind;
     const auto [first_word, words] = tape_->items[turn.pair];
+    cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
     if (fold.reduction.entry != no_node) {
-      loops::scatter(kind, &record_[first_word], run.size(), cells.values, cells.second);
+      loops::scatter(kind, &record_[first_word],
+                     {.count = run.size(),
+                      .values = cells.values,
+                      .second = cells.second,
+                      .prefetch = cells.prefetch});
       continue;
     }
     cells.negated = tape_->negated[turn.pair];
-    cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
-    cells.division = interpreter_.take_division(turn.division);
+    interpreter_.take_division(turn.division, cells.division);
     loops::add(kind, &record_[first_word + entry * words], cells);
     for (int row = 1; by_rows && row < run.rows; ++row) {
       cells.values += cells.count;

@@ -28,6 +28,15 @@ const char* c_type(Type type) {
   return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
 }
 
+std::string for_cell(std::string text, int cell) {
+  std::ranges::replace(text, '@', static_cast<char>('a' + cell));
+  return text;
+}
+
+void CellCode::say(const std::string& statement) {
+  for (int cell = 0; cell < cells_; ++cell) text += for_cell(statement, cell);
+}
+
 /// All of a few loads, or else those in the cell itself.
 std::vector<bool> CellCode::find_loads_ahead(const Program& program) {
   const bool few = std::ranges::count_if(program.code, is_load) <= tuning::most_prefetched;
@@ -45,7 +54,7 @@ int CellCode::loaded_ahead(const Program& program) {
 
 std::string CellCode::load(const Instruction& instruction) const {
   const int field = program_.fields[instruction.source];
-  return fmt::format("cell.template load<{}>({}, {})", c_type(context_.target.types[field]),
+  return fmt::format("cell@.template load<{}>({}, {})", c_type(context_.target.types[field]),
                      std::ranges::find(bindings_.integers, field) - bindings_.integers.begin(),
                      fmt::join(instruction.offset, ", "));
 }
@@ -58,11 +67,11 @@ std::string CellCode::loader(const char* type, const char* name) const {
     const Instruction& instruction = program_.code[i];
     members += fmt::format(" {} f{};",
                            c_type(context_.target.types[program_.fields[instruction.source]]), i);
-    loads.push_back(load(instruction));
+    loads.push_back(for_cell(load(instruction), 0));
   }
   return fmt::format(
       "  struct {0} {{{1} }};\n"
-      "  template <class Cell> ONEPASS_INLINE static {0} {2}(Cell&& cell) {{\n"
+      "  template <class Cell> ONEPASS_INLINE static {0} {2}(Cell&& cella) {{\n"
       "    return {{{3}}};\n  }}\n",
       type, members, name, fmt::join(loads, ", "));
 }
@@ -82,7 +91,7 @@ std::string CellCode::bind(int value, const char* type, const char* fetch) {
 std::string CellCode::lookup(const Instruction& instruction) {
   const int start = context_.table.starts.at(instruction.source);
   if (instruction.operands[0] < 0) return bind(start, "const double", "*context.entries");
-  return fmt::format("__ldg({} + v{})", bind(start, "const double*", "context.entries"),
+  return fmt::format("__ldg({} + v{}@)", bind(start, "const double*", "context.entries"),
                      instruction.operands[0]);
 }
 
@@ -90,9 +99,9 @@ std::string CellCode::entry(const Instruction& instruction) const {
   const auto [first, count, all] = context_.graph.entries(instruction.source);
   const auto [key, earlier, none] = instruction.operands;
   const std::string own = context_.graph.axis_of(instruction.source) == no_axis
-                              ? fmt::format("int(v{})", key)
-                              : fmt::format("int(entry_of(v{}, {}, {}))", key, count, first);
-  return earlier < 0 ? own : fmt::format("v{} * {} + {}", earlier, all, own);
+                              ? fmt::format("int(v{}@)", key)
+                              : fmt::format("int(entry_of(v{}@, {}, {}))", key, count, first);
+  return earlier < 0 ? own : fmt::format("v{}@ * {} + {}", earlier, all, own);
 }
 
 std::string CellCode::bin(const Instruction& instruction) {
@@ -105,7 +114,7 @@ std::string CellCode::bin(const Instruction& instruction) {
        {binning.lowest, binning.highest, binning.start, binning.scale, binning.trusted}) {
     numbers.push_back(constant(number));
   }
-  return fmt::format("Binning{{{}, {}, {}}}.bin_of(v{}, {})", binning.bins, binning.logarithmic,
+  return fmt::format("Binning{{{}, {}, {}}}.bin_of(v{}@, {})", binning.bins, binning.logarithmic,
                      fmt::join(numbers, ", "), instruction.operands[0],
                      bind(first->second, "const double*", "context.edges"));
 }
@@ -118,14 +127,14 @@ std::string CellCode::expression(const Instruction& instruction) {
     case Kind::constant:
       return constant(instruction.value);
     case Kind::cell_index:
-      return fmt::format("cell.index({}) + {}", source, instruction.offset[source]);
+      return fmt::format("cell@.index({}) + {}", source, instruction.offset[source]);
     case Kind::metric:
-      return fmt::format("context.metric({}, cell.row({}) + {})",
+      return fmt::format("context.metric({}, cell@.row({}) + {})",
                          static_cast<int>(instruction.value), source, instruction.offset[source]);
     case Kind::load:
-      return ahead_[number] ? fmt::format("loaded.f{}", number) : load(instruction);
+      return ahead_[number] ? fmt::format("loaded@.f{}", number) : load(instruction);
     case Kind::staged:
-      return fmt::format("cell.staged({}, {})", source, fmt::join(instruction.offset, ", "));
+      return fmt::format("cell@.staged({}, {})", source, fmt::join(instruction.offset, ", "));
     case Kind::lookup:
       return lookup(instruction);
     case Kind::entry:
@@ -136,16 +145,17 @@ std::string CellCode::expression(const Instruction& instruction) {
       break;
   }
   const int* operands = instruction.operands.data();
-  return fmt::format("{}{}(v{})",
+  return fmt::format("{}{}(v{}@)",
                      is_quick(instruction) ? "math." : "operations::", name_of(instruction.op),
-                     fmt::join(operands, operands + operand_count(instruction.op), ", v"));
+                     fmt::join(operands, operands + operand_count(instruction.op), "@, v"));
 }
 
 /// Writes the next few divisions and square roots, and all that they wait for, as one stretch.
 void CellCode::write_quick_math() {
   const std::vector<Instruction>& code = program_.code;
   std::set<int> members;
-  for (int i = next_; i < std::ssize(code) && members.size() < tuning::most_quick_operations; ++i) {
+  for (int i = next_;
+       i < std::ssize(code) && std::ssize(members) * cells_ < tuning::most_quick_operations; ++i) {
     if (is_quick(code[i])) members.insert(i);
   }
   for (auto member = members.end(); member != members.begin();) {
@@ -153,10 +163,10 @@ void CellCode::write_quick_math() {
       if (operand >= 0 && !written_[operand]) members.insert(operand);
     }
   }
-  for (const int i : members) text += fmt::format("    {} v{};\n", type_of(code[i]), i);
+  for (const int i : members) say(fmt::format("    {} v{}@;\n", type_of(code[i]), i));
   text += "    with_math([&](auto& math) {\n";
   for (const int i : members) {
-    text += fmt::format("      v{} = {};\n", i, expression(code[i]));
+    say(fmt::format("      v{}@ = {};\n", i, expression(code[i])));
     written_[i] = true;
   }
   text += "    });\n";
@@ -165,7 +175,7 @@ void CellCode::write_quick_math() {
 void CellCode::write(int i) {
   const Instruction& instruction = program_.code[i];
   if (written_[i]) return;
-  text += fmt::format("    const {} v{} = {};\n", type_of(instruction), i, expression(instruction));
+  say(fmt::format("    const {} v{}@ = {};\n", type_of(instruction), i, expression(instruction)));
   written_[i] = true;
 }
 

@@ -28,18 +28,29 @@ struct KernelContext {
 
 const char* c_type(Type type);
 
+/// The code's names end in a letter for their cell, a or b. This puts one for each @.
+std::string for_cell(std::string text, int cell);
+
 class CellCode {
  public:
-  /// With `given_math`, the function gets its way to divide from its caller, who checks it.
-  CellCode(KernelContext& context, Bindings& bindings, const Program& program, bool given_math)
-      : context_(context), bindings_(bindings), program_(program), given_math_(given_math) {}
+  /// For one or two cells at once. With `given_math`, the function gets its way to divide from its
+  /// caller, who checks it.
+  CellCode(KernelContext& context, Bindings& bindings, const Program& program, int cells,
+           bool given_math)
+      : context_(context),
+        bindings_(bindings),
+        program_(program),
+        cells_(cells),
+        given_math_(given_math) {}
 
   /// How many of a program's loads are made ahead of its arithmetic.
   static int loaded_ahead(const Program& program);
   /// A struct of those values, and a function that fills it.
   [[nodiscard]] std::string loader(const char* type, const char* name) const;
-  /// Appends to `text` the instructions up to and including `last`. Instruction i is called vi.
+  /// Appends to `text` the instructions up to and including `last`. Instruction i is called vi@.
   void write_through(int last);
+  /// Appends a statement for each cell.
+  void say(const std::string& statement);
 
   std::string text;
 
@@ -58,6 +69,7 @@ class CellCode {
   KernelContext& context_;
   Bindings& bindings_;
   const Program& program_;
+  int cells_;
   bool given_math_;
   std::vector<bool> written_ = std::vector(program_.code.size(), false);
   std::vector<bool> ahead_ = find_loads_ahead(program_);

@@ -1,17 +1,22 @@
 #include "reductions/cuda/compile.hpp"
 
 #include <fmt/format.h>
+#include <omp.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
+#include <future>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "onepass/error.hpp"
 #include "reductions/base/nvrtc.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/cuda/kernel_cache.hpp"
+#include "reductions/cuda/link.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -53,9 +58,16 @@ std::string describe_compiler() {
                      fmt::join(common_options, " "), headers);
 }
 
-}  // namespace
+/// Leaves a file for the user to look at, if asked to.
+void dump(const std::string& source, const std::string& ending, const std::string& bytes) {
+  if (dump_folder() == nullptr) return;
+  std::ofstream(
+      fmt::format("{}/{:016x}{}", dump_folder(), std::hash<std::string>{}(source), ending))
+      << bytes;
+}
 
-std::string compile(const std::string& source, int architecture) {
+/// All of the source, or a `part` that is yet to be linked.
+std::string translate(const std::string& source, int architecture, std::optional<int> part) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const EmbeddedFile& header : embedded_headers()) {
@@ -70,40 +82,59 @@ std::string compile(const std::string& source, int architecture) {
                        static_cast<int>(names.size()), texts.data(), names.data()));
   const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, ProgramDeleter> owner(program);
 
-  const char* folder = dump_folder();
-  const auto dump = [&](const char* extension, const std::string& bytes) {
-    if (folder == nullptr) return;
-    std::ofstream(fmt::format("{}/{:016x}.{}", folder, std::hash<std::string>{}(source), extension))
-        << bytes;
-  };
   const int known = compile_target(architecture);
   const bool exact = known == architecture;
   const std::string target = fmt::format("-arch={}_{}", exact ? "sm" : "compute", known);
   std::vector options(common_options.begin(), common_options.end());
   options.push_back(target.c_str());
-  if (folder != nullptr) options.push_back("--ptxas-options=-v");
+  const std::string choice = fmt::format("-DPART={}", part.value_or(0));
+  if (part) options.insert(options.end(), {"-rdc=true", choice.c_str()});
+  if (dump_folder() != nullptr) options.push_back("--ptxas-options=-v");
   const nvrtcResult result =
       nvrtc().compile(program, static_cast<int>(options.size()), options.data());
   std::string log = output(program, nvrtc().log_size, nvrtc().log);
   std::erase(log, '\0');
-  dump("cu", source);
-  dump("log", log);
+  dump(source, part ? fmt::format("_{}.log", *part) : ".log", log);
   if (result != NVRTC_SUCCESS) {
     throw Error(fmt::format("NVRTC could not compile a kernel for sm_{}:\n{}", architecture,
                             log.substr(0, 2000)));
   }
-  std::string code = exact ? output(program, nvrtc().cubin_size, nvrtc().cubin)
-                           : output(program, nvrtc().ptx_size, nvrtc().ptx);
-  dump(exact ? "cubin" : "ptx", code);
+  return exact ? output(program, nvrtc().cubin_size, nvrtc().cubin)
+               : output(program, nvrtc().ptx_size, nvrtc().ptx);
+}
+
+std::vector<std::string> translate_parts(const std::string& source, int architecture, int parts) {
+  std::vector<std::string> objects(parts);
+  std::atomic<int> next = 0;
+  std::vector<std::future<void>> threads(std::min(parts, omp_get_num_procs()));
+  for (std::future<void>& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      for (int part = next++; part < parts; part = next++)
+        objects[part] = translate(source, architecture, part);
+    });
+  }
+  for (std::future<void>& thread : threads) thread.get();
+  return objects;
+}
+
+}  // namespace
+
+std::string compile(const std::string& source, int architecture, int parts) {
+  dump(source, ".cu", source);
+  const bool exact = compile_target(architecture) == architecture;
+  std::string code = parts > 1 && exact && omp_get_num_procs() > 1 && can_link()
+                         ? link(translate_parts(source, architecture, parts), architecture)
+                         : translate(source, architecture, std::nullopt);
+  dump(source, exact ? ".cubin" : ".ptx", code);
   return code;
 }
 
-std::string compile_once(const std::string& source, int architecture) {
+std::string compile_once(const std::string& source, int architecture, int parts) {
   static const std::string compiler = describe_compiler();
   const std::string key = fmt::format("{} sm_{}\n{}", compiler, architecture, source);
   const KernelCache cache = KernelCache::of_user();
   std::string code = dump_folder() == nullptr ? cache.find(key) : "";
-  if (code.empty()) cache.keep(key, code = compile(source, architecture));
+  if (code.empty()) cache.keep(key, code = compile(source, architecture, parts));
   return code;
 }
 

@@ -35,8 +35,13 @@ class GroupWriter {
       if (std::ranges::find(fields, store.field) == fields.end()) fields.push_back(store.field);
     }
     fields_ = static_cast<int>(fields.size());
-    std::string functions = group_.may_tile ? tile_if_it_fits(program, shared_limit) : "";
-    functions += fold_function(program);
+    // Two cells at once hide each other's waits, and spare sums the moves between registers.
+    const bool may_pair = !context_.target.flat && group_.stores.empty() && tallies_.empty();
+    std::string functions;
+    // A light group leaves room for a second thread block instead.
+    if (group_.may_tile && may_pair && group_.registers > tuning::light_registers)
+      functions = tile_if_it_fits(program, 2, shared_limit);
+    if (group_.may_tile && functions.empty()) functions = tile_if_it_fits(program, 1, shared_limit);
 
     const std::size_t work =
         program.code.size() + tuning::instructions_per_fold * group_.folds.size();
@@ -45,29 +50,37 @@ class GroupWriter {
     code_.batch =
         std::max(1, std::min(loads / std::max({reads, CellCode::loaded_ahead(program), 1}),
                              tuning::unrolled_instructions / static_cast<int>(work)));
+    if (may_pair && staged_ == 0 && code_.batch == 1) pair_if_it_pays(program, shared_limit);
+    functions += fold_function(program);
     code_.cost =
-        std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read);
-    code_.shared_bytes = shared_bytes(ring_, copy_slots_);
+        std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read) *
+        (staged_ > 0 ? cells_ : 1);
+    code_.shared_bytes = shared_bytes(ring_, copy_slots(cells_, ahead_));
     const Index3 keys = group_.key_strides(graph_);
     const bool pauses =
         std::ranges::any_of(tallies_, [](auto& tally) { return tally.second.tagged; });
     code_.body = fmt::format(
-        "  static constexpr int fields = {}, reads = {}, batch = {};\n"
+        "  static constexpr int fields = {}, reads = {}, batch = {}, cells = {}, ahead = {};\n"
         "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
         "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
         "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
         "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
         "{}{}{}{}",
-        fields_, reads, code_.batch, !group_.folds.empty(), graph_.mesh().refined(), pauses,
-        staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
-        group_.first_entry(graph_), in_registers_, tally_bytes(copies_), ring_, copy_slots_,
-        code_.bindings.members, banks(), tallies(), functions);
+        fields_, reads, code_.batch, cells_, ahead_, !group_.folds.empty(), graph_.mesh().refined(),
+        pauses, staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
+        group_.first_entry(graph_), in_registers_, tally_bytes(copies_), ring_,
+        copy_slots(cells_, ahead_), code_.bindings.members, banks(), tallies(), functions);
     return std::move(code_);
   }
 
  private:
-  [[nodiscard]] int shared_bytes(int ring, int copy_slots) const {
-    return shared_layout(fields_, in_registers_, tally_bytes(copies_), ring, copy_slots).end;
+  /// A pair's loads wait in registers where there are enough, which is less work for shared memory.
+  [[nodiscard]] int copy_slots(int cells, int ahead) const {
+    return cells == 2 && group_.registers + 2 * ahead <= tuning::registers_with_inbox ? 0 : ahead;
+  }
+
+  [[nodiscard]] int shared_bytes(int ring, int slots) const {
+    return shared_layout(fields_, in_registers_, tally_bytes(copies_), ring, slots).end;
   }
 
   /// The hardware merges a warp's increments of one count by itself.
@@ -81,11 +94,25 @@ class GroupWriter {
     return bytes;
   }
 
+  void pair_if_it_pays(const Program& program, int shared_limit) {
+    const auto sums = std::ranges::count(group_.folds, Accumulator::Sum,
+                                         [](const Fold& fold) { return fold.reduction.kind; });
+    const auto loads =
+        std::ranges::count(program.code, Instruction::Kind::load, &Instruction::kind);
+    const int slots = 2 * CellCode::loaded_ahead(program);
+    if (sums < tuning::sums_worth_pairs || slots < 2 * loads ||
+        shared_bytes(0, copy_slots(2, slots)) > shared_limit) {
+      return;
+    }
+    cells_ = 2;
+    ahead_ = slots;
+  }
+
   /// If it does, `program` comes to read the tile, and the functions that fill it are returned.
-  std::string tile_if_it_fits(Program& program, int shared_limit) {
+  std::string tile_if_it_fits(Program& program, int cells, int shared_limit) {
     const Offset& reach = program.reach;
     const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
-    const int area = (tile_width + 2 * reach[0]) * (tile_height + 2 * reach[1]);
+    const int area = (tile_width + 2 * reach[0]) * (cells * tile_height + 2 * reach[1]);
     const int turns = (area - 1) / block_threads + 1;
     if (turns > tuning::most_tile_turns || staged.size() > tuning::most_staged) {
       return "";
@@ -93,22 +120,24 @@ class GroupWriter {
     const Program staging = lower(graph_, staged);
     Program folding = lower(graph_, group_.roots(), staged);
     const int ring = static_cast<int>(staged.size()) * area * (2 * reach[2] + 2);
-    const int slots = turns * CellCode::loaded_ahead(staging) + CellCode::loaded_ahead(folding);
-    if (shared_bytes(ring, slots) > shared_limit) return "";
-    code_.tiled = true;
+    const int slots =
+        turns * CellCode::loaded_ahead(staging) + cells * CellCode::loaded_ahead(folding);
+    if (shared_bytes(ring, copy_slots(cells, slots)) > shared_limit) return "";
+    code_.tile_rows = cells * tile_height;
+    cells_ = cells;
     staged_ = staged.size();
     ring_ = ring;
-    copy_slots_ = slots;
+    ahead_ = slots;
     program = std::move(folding);
 
-    CellCode cell(context_, code_.bindings, staging, true);
+    CellCode cell(context_, code_.bindings, staging, 1, true);
     for (std::size_t i = 0; i < staging.roots.size(); ++i) {
       cell.write_through(staging.roots[i]);
-      cell.text += fmt::format("    out[{}] = v{};\n", i, staging.roots[i]);
+      cell.say(fmt::format("    out[{}] = v{}@;\n", i, staging.roots[i]));
     }
     return cell.loader("StagedLoaded", "load_staged") +
            "  template <class Cell> ONEPASS_INLINE\n"
-           "  void stage(const Cell& cell, const StagedLoaded& loaded, auto& math, double* out) "
+           "  void stage(const Cell& cella, const StagedLoaded& loadeda, auto& math, double* out) "
            "{\n" +
            cell.text + "  }\n";
   }
@@ -145,15 +174,23 @@ class GroupWriter {
   }
 
   std::string fold_function(const Program& program) {
-    CellCode cell(context_, code_.bindings, program, false);
+    CellCode cell(context_, code_.bindings, program, cells_, false);
     std::map<Accumulator, std::vector<int>> waiting;
     std::map<Accumulator, int> seen;
     const auto add = [&](Accumulator kind, int mask) {
       const std::vector<int> values = std::exchange(waiting[kind], {});
-      cell.text +=
-          fmt::format("    {}{}s.add<{}>({{double(v{})}}, [&] {{ return cell.number(); }});\n",
-                      mask < 0 ? "" : fmt::format("if (holds(v{})) ", mask), type_name(kind),
-                      seen[kind] - std::ssize(values), fmt::join(values, "), double(v"));
+      const std::string own = fmt::format("{{double(v{}@)}}, [&] {{ return cell@.number(); }}",
+                                          fmt::join(values, "@), double(v"));
+      const std::string call =
+          fmt::format("{}s.add<{}>", type_name(kind), seen[kind] - std::ssize(values));
+      const std::string other = cells_ == 2 ? ", " + for_cell(own, 1) + ", both" : "";
+      if (mask < 0) {
+        cell.text += fmt::format("    {}({}{});\n", call, for_cell(own, 0), other);
+        return;
+      }
+      const std::string masked = fmt::format("holds(v{}@)) {}({});\n", mask, call, own);
+      cell.text += "    if (" + for_cell(masked, 0);
+      if (cells_ == 2) cell.text += "    if (both && " + for_cell(masked, 1);
     };
     const int* root = program.roots.data();
     for (const Fold& fold : group_.folds) {
@@ -162,8 +199,8 @@ class GroupWriter {
       const Accumulator kind = fold.reduction.kind;
       cell.write_through(std::max(value, second));
       if (fold.reduction.entry != no_node) {
-        cell.text += fmt::format("    missed |= !tally{}.add(context, v{}, v{});\n",
-                                 &fold - group_.folds.data(), second, value);
+        cell.say(fmt::format("    missed |= !tally{}.add(context, v{}@, v{}@);\n",
+                             &fold - group_.folds.data(), second, value));
         continue;
       }
       std::vector<int>& values = waiting[kind];
@@ -179,14 +216,15 @@ class GroupWriter {
     cell.write_through(static_cast<int>(program.code.size()) - 1);
     const std::vector<int>& fields = code_.bindings.integers;
     for (const Store& store : group_.stores) {
-      cell.text +=
-          fmt::format("    store<{}>(cell, {}, v{});\n", c_type(context_.target.types[store.field]),
-                      std::ranges::find(fields, store.field) - fields.begin(), *root);
+      cell.say(fmt::format("    store<{}>(cell@, {}, v{}@);\n",
+                           c_type(context_.target.types[store.field]),
+                           std::ranges::find(fields, store.field) - fields.begin(), *root));
       root += 2;
     }
     return cell.loader("Loaded", "load") +
            "  template <class Cell> ONEPASS_INLINE\n"
-           "  void fold(const Cell& cell, const Loaded& loaded) {\n" +
+           "  void fold(const Cell& cella, const Loaded& loadeda" +
+           (cells_ == 2 ? ", const Cell& cellb, const Loaded& loadedb, bool both" : "") + ") {\n" +
            cell.text + "  }\n";
   }
 
@@ -198,10 +236,11 @@ class GroupWriter {
   int in_registers_ = 0;
   std::vector<std::pair<const Fold*, TallySize>> tallies_;
   int copies_ = 1;
+  int cells_ = 1;  ///< That the code takes at once.
   int fields_ = 0;
   std::size_t staged_ = 0;
   int ring_ = 0;
-  int copy_slots_ = 0;
+  int ahead_ = 0;  ///< Loads that wait in a thread's inbox.
 };
 
 }  // namespace

@@ -9,9 +9,9 @@ struct GroupCode {
   std::string body;
   Bindings bindings;
   int shared_bytes = 0;
-  bool tiled = false;
-  int batch = 1;    ///< How many cells a thread takes at once.
-  double cost = 1;  ///< Of a cell, relative to other groups.
+  int tile_rows = 0;  ///< Or 0, if it has no tile.
+  int batch = 1;      ///< How many cells a thread takes at once.
+  double cost = 1;    ///< Of a unit of work, relative to other groups.
 };
 
 const char* type_name(Accumulator kind);

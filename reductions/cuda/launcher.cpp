@@ -15,7 +15,7 @@ Launcher::Launcher(const Graph& graph, const Plan& plan, std::size_t pass, const
       source_(write_source(
           graph, plan, pass, target,
           gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - static_shared_bytes)),
-      module_(load_module(source_.text, gpu_architecture(), binary)) {
+      module_(load_module(source_.text, gpu_architecture(), binary, source_.parts)) {
   const int bytes = source_.shared_bytes;
   check_cuda(
       cudaFuncSetAttribute(module_->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));

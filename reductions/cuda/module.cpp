@@ -9,7 +9,7 @@
 namespace onepass::detail {
 
 std::shared_ptr<const Module> load_module(const std::string& source, int architecture,
-                                          const std::string& binary) {
+                                          const std::string& binary, int parts) {
   static std::mutex mutex;
   // Never destroyed: CUDA's runtime may be gone by then.
   static auto* const kept = new std::map<std::pair<int, std::string>, std::shared_ptr<Module>>;
@@ -18,7 +18,7 @@ std::shared_ptr<const Module> load_module(const std::string& source, int archite
   if (const auto known = kept->find(key); known != kept->end()) return known->second;
 
   const auto made = std::make_shared<Module>();
-  made->binary = binary.empty() ? compile_once(source, architecture) : binary;
+  made->binary = binary.empty() ? compile_once(source, architecture, parts) : binary;
   cudaLibrary_t library = nullptr;
   check_cuda(
       cudaLibraryLoadData(&library, made->binary.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));

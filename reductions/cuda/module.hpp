@@ -16,6 +16,6 @@ struct Module {
 /// The kernel of this source, which the process keeps. If it is new, it is loaded from `binary`, or
 /// compiled if that is empty.
 std::shared_ptr<const Module> load_module(const std::string& source, int architecture,
-                                          const std::string& binary = {});
+                                          const std::string& binary = {}, int parts = 1);
 
 }  // namespace onepass::detail

@@ -13,7 +13,9 @@ namespace {
 
 using tuning::march_overhead;
 
-constexpr Word most_units_in_a_task = binned_sum_capacity / block_threads;
+/// A unit gives a thread one term, or two in a tile.
+constexpr Word most_units_in_a_task = anchored_capacity / 2;
+static_assert(anchored_capacity * block_threads <= binned_sum_capacity);
 
 struct Brick {
   std::array<int, 3> threads{tile_width, tile_height, 1};
@@ -59,14 +61,16 @@ Brick best_brick(const Index3& cells, const std::array<int, 3>& axes, const Inde
 }
 
 Walk make_walk(const Graph& graph, const Blocks& blocks, std::size_t block, const Group& group,
-               bool tiled) {
+               int tile_rows) {
+  const bool tiled = tile_rows > 0;
   const Index3 keyed = group.key_strides(graph);
   const Level level = blocks.level(block);
   const Box& whole = blocks.boxes[block];
   const Box part = group.visited(graph, blocks, block);
   std::array<int, 3> axes =
       tiled ? std::array{0, 1, 2} : axes_by_stride(blocks, block, group.leading_field());
-  const Brick brick = tiled ? Brick{} : best_brick(part.cells, axes, keyed);
+  const Brick brick =
+      tiled ? Brick{{tile_width, tile_rows, 1}} : best_brick(part.cells, axes, keyed);
   Walk walk{};
   walk.march = brick.march;
   walk.block = static_cast<int>(block);
@@ -109,20 +113,20 @@ struct Route {
 /// Groups that visit the same cells in the same way share their route.
 std::vector<Route> make_routes(const Graph& graph, const Pass& pass, const KernelSource& source,
                                const Blocks& blocks, std::vector<Walk>& walks) {
-  using Way = std::tuple<bool, Keys, Region, std::array<int, 3>>;
+  using Way = std::tuple<int, Keys, Region, std::array<int, 3>>;
   std::map<Way, Route> known;
   std::vector<Route> routes;
   for (std::size_t i = 0; i < pass.groups.size(); ++i) {
     const Group& group = pass.groups[i];
-    const bool tiled = source.groups[i].tiled;
+    const int tile_rows = source.groups[i].tile_rows;
     const auto axes = blocks.boxes.empty() ? std::array{0, 1, 2}
                                            : axes_by_stride(blocks, 0, group.leading_field());
-    const auto [entry, added] = known.try_emplace({tiled, group.keys, group.region, axes},
+    const auto [entry, added] = known.try_emplace({tile_rows, group.keys, group.region, axes},
                                                   Route{static_cast<int>(walks.size())});
     for (std::size_t block = 0; added && block < blocks.boxes.size(); ++block) {
       if (group.visited(graph, blocks, block).size() == 0) continue;
       entry->second.units +=
-          walks.emplace_back(make_walk(graph, blocks, block, group, tiled)).units;
+          walks.emplace_back(make_walk(graph, blocks, block, group, tile_rows)).units;
     }
     routes.push_back(entry->second);
   }

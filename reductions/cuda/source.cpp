@@ -24,11 +24,27 @@ std::string declare_constants(const std::vector<const GroupCode*>& users, bool m
   return text;
 }
 
+std::string as_part(std::size_t part, const std::string& code) {
+  return fmt::format("#if !defined(PART) || PART == {}{}#endif\n", part, code);
+}
+
+/// One that is compiled `apart` gets a function, which the kernel can call.
+std::string define_body(std::size_t body, const std::vector<const GroupCode*>& users, bool flat,
+                        bool apart) {
+  std::string type = fmt::format("\nstruct Body{} {{\n  const Context& context;\n{}{}}};\n", body,
+                                 declare_constants(users, !flat), users[0]->body);
+  if (!apart) return type;
+  const std::string head = fmt::format("__device__ void run_{}(const Arguments& arguments)", body);
+  const std::string function = fmt::format(
+      "{} {{\n  run<Body{}>({{arguments, arguments.tables, false}});\n}}\n", head, body);
+  return "\n" + head + ";\n" + as_part(body, type + function);
+}
+
 /// How many thread blocks a multiprocessor must have room for.
 const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
   if (heaviest->registers <= tuning::light_registers) return "";
-  const bool tiled = source.groups[heaviest - pass.groups.begin()].tiled;
+  const bool tiled = source.groups[heaviest - pass.groups.begin()].tile_rows == tile_height;
   return tiled && heaviest->registers <= tuning::middling_registers ? ", 2" : ", 1";
 }
 
@@ -69,7 +85,7 @@ KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t numb
     users.resize(bodies.size());
     users[body].push_back(&code);
     source.groups.push_back({body, static_cast<int>(source.bindings.size()),
-                             static_cast<int>(source.constants.size()), code.tiled, code.batch,
+                             static_cast<int>(source.constants.size()), code.tile_rows, code.batch,
                              code.cost});
     std::ranges::copy(code.bindings.integers, std::back_inserter(source.bindings));
     std::ranges::copy(code.bindings.constants, std::back_inserter(source.constants));
@@ -82,25 +98,28 @@ KernelSource write_source(const Graph& graph, const Plan& plan, std::size_t numb
       target.types.size() * sizeof(FieldView) + alignment_gaps;
   source.tables_in_parameters = target.flat && table_bytes <= parameter_table_bytes;
 
+  const std::string_view blocks = least_blocks(pass, source);
+  const bool apart =
+      !target.flat && blocks == ", 1" && std::ssize(users) > tuning::bodies_compiled_together;
+  source.parts = apart ? static_cast<int>(users.size()) + 1 : 1;
   source.text = "#include \"reductions/cuda/kernel/run.cuh\"\nusing namespace onepass::detail;\n";
   std::string cases;
   for (std::size_t body = 0; body < users.size(); ++body) {
-    source.text += fmt::format(
-        "\nstruct Body{0} {{\n  using Self = Body{0};\n  const Context& context;\n{1}{2}}};\n",
-        body, declare_constants(users[body], !target.flat), users[body][0]->body);
-    cases += fmt::format("    case {0}: run{1}<Body{0}>(context); break;\n", body,
-                         target.flat ? "_flat" : "");
+    source.text += define_body(body, users[body], target.flat, apart);
+    cases += apart ? fmt::format("    case {0}: run_{0}(arguments); break;\n", body)
+                   : fmt::format("    case {0}: run{1}<Body{0}>(context); break;\n", body,
+                                 target.flat ? "_flat" : "");
   }
-  source.text += fmt::format(
+  const std::string kernel = fmt::format(
       "\nextern \"C\" __global__ void __launch_bounds__(block_threads{})\n"
       "{}(const __grid_constant__ {} arguments) {{\n"
       "  const Context context{{arguments, arguments.{}, {}}};\n"
       "  if (context.flat && blockIdx.x >= context.group().tasks) return;\n"
       "  switch (context.task.body) {{\n{}    default: __builtin_unreachable();\n  }}\n{}}}\n",
-      least_blocks(pass, source), kernel_name,
-      source.tables_in_parameters ? "ArgumentsWithTables" : "Arguments",
+      blocks, kernel_name, source.tables_in_parameters ? "ArgumentsWithTables" : "Arguments",
       source.tables_in_parameters ? "bytes" : "tables", target.flat, cases,
       plan.table.bulky ? "" : finish_call(pass, source.feeds));
+  source.text += apart ? as_part(users.size(), kernel) : kernel;
   return source;
 }
 

@@ -15,12 +15,13 @@ struct KernelSource {
     int body = 0;  ///< Groups that differ only in fields and numbers share one.
     int bindings = 0;
     int constants = 0;
-    bool tiled = false;
+    int tile_rows = 0;
     int batch = 1;
     double cost = 1;
   };
 
   std::string text;
+  int parts = 1;  ///< As compile() takes them.
   std::vector<Entry> groups;
   std::vector<int> bindings;
   std::vector<double> constants;

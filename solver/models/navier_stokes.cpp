@@ -42,7 +42,9 @@ class Flow final : public Model {
                                        {block.strides[0], block.strides[1], block.strides[2]},
                                        {stage.tables, block}};
     const Box wide = block.widened(region, stencil_.radius);
-    sweep(machine, block, block.widened(wide, stencil_.radius), navier_stokes::Primitives{arrays});
+    if constexpr (navier_stokes::stores_primitives)
+      sweep(machine, block, block.widened(wide, stencil_.radius),
+            navier_stokes::Primitives{arrays});
     with_shape(stencil_, [&](auto radius, auto even) {
       sweep(machine, block, wide, navier_stokes::Gradients<radius(), even()>{arrays});
     });

@@ -1,5 +1,5 @@
 #pragma once
-// Compressible Navier-Stokes for an ideal gas with constant viscosity, in three sweeps a stage.
+// Compressible Navier-Stokes for an ideal gas with constant viscosity.
 //
 // Convection has the split form of Kennedy and Gruber with Pirozzoli's enthalpy flux. It preserves
 // kinetic energy, so no filter is needed. With div u written d, the viscous and heat terms are
@@ -19,15 +19,13 @@ namespace {  // One copy for each back end.
 
 /// The stored arrays.
 enum Conserved : int { density, momentum, energy = momentum + 3, conserved_count };
-/// The scratch arrays. `work` is u_i du_j/dx_i - 2/3 u_j d.
-enum Scratch : int {
-  velocity,
-  pressure = velocity + 3,
-  enthalpy,
-  dilatation,
-  work,
-  scratch_count = work + 3
-};
+/// The scratch arrays. `work` is u_i du_j/dx_i - 2/3 u_j d. From `velocity` on, they are the
+/// primitives.
+enum Scratch : int { dilatation, work, velocity = work + 3, pressure = velocity + 3, enthalpy };
+/// A CPU stores those, in a sweep of their own. A GPU works them out for each neighbour again
+/// sooner than it could read them.
+constexpr bool stores_primitives = this_backend == Backend::cpu;
+constexpr int scratch_count = stores_primitives ? enthalpy + 1 : velocity;
 
 struct Gas {
   double viscosity;
@@ -43,7 +41,24 @@ struct Arrays : System<conserved_count> {
   std::int64_t strides[3];
   Tables tables;
 
+  /// Velocity, pressure and total enthalpy.
+  [[nodiscard]] ONEPASS_KERNEL Vector<5> primitives(std::int64_t cell) const {
+    const double volume = reciprocal(stored(density, cell));
+    Vector<5> out{};
+    double twice_kinetic = -0.0;
+    ONEPASS_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      out.at[i] = stored(momentum + i, cell) * volume;
+      twice_kinetic += stored(momentum + i, cell) * out.at[i];
+    }
+    const double p = (gas.gamma - 1) * (stored(energy, cell) - 0.5 * twice_kinetic);
+    out.at[pressure - velocity] = p;
+    out.at[enthalpy - velocity] = (stored(energy, cell) + p) * volume;
+    return out;
+  }
+
   [[nodiscard]] ONEPASS_KERNEL double scratch(int array, std::int64_t cell) const {
+    if (array >= scratch_count) return primitives(cell).at[array - velocity];
     return stage.scratch[array * size + cell];
   }
 
@@ -83,23 +98,12 @@ struct Arrays : System<conserved_count> {
   }
 };
 
-/// Velocity, pressure and total enthalpy.
 struct Primitives : Arrays {
   static constexpr bool cloned = true;
 
   [[nodiscard]] ONEPASS_KERNEL Vector<5> compute(std::int64_t cell,
                                                  const Position& /*position*/) const {
-    const double volume = 1 / stored(density, cell);
-    Vector<5> out{};
-    double twice_kinetic = 0;
-    ONEPASS_UNROLL
-    for (int i = 0; i < 3; ++i) {
-      out.at[velocity + i] = stored(momentum + i, cell) * volume;
-      twice_kinetic += stored(momentum + i, cell) * out.at[velocity + i];
-    }
-    out.at[pressure] = (gas.gamma - 1) * (stored(energy, cell) - 0.5 * twice_kinetic);
-    out.at[enthalpy] = (stored(energy, cell) + out.at[pressure]) * volume;
-    return out;
+    return primitives(cell);
   }
 
   [[nodiscard]] ONEPASS_KERNEL bool store(std::int64_t cell, const Vector<5>& values) const {
@@ -110,6 +114,7 @@ struct Primitives : Arrays {
 /// The viscous fluxes that hold first derivatives: dilatation and work.
 template <int Radius, bool Even>
 struct Gradients : Arrays {
+  static constexpr int resident = Radius <= 2 ? 4 : Radius == 3 ? 3 : 2;
   static constexpr bool cloned = Even || Radius <= 2;
 
   [[nodiscard]] ONEPASS_KERNEL Vector<4> compute(std::int64_t cell,
@@ -136,6 +141,7 @@ struct Gradients : Arrays {
 
 template <int Radius, bool Even>
 struct Update : Arrays {
+  static constexpr int resident = 2;
   static constexpr bool cloned = Even || Radius <= 2;
 
   struct Point {

@@ -24,7 +24,6 @@ struct Planned {
     definitions.define({"b", Role::field, {}, {}, 1});
     definitions.define({"m", Role::field, {}, {}, 2});
     definitions.define({"a", Role::derived, "secret_a"});
-    std::vector<NodeId> roots;
     roots.reserve(expressions.size());
     for (const std::string& text : expressions)
       roots.push_back(definitions.translate(text, "").node);
@@ -38,6 +37,7 @@ struct Planned {
   }
 
   Definitions definitions;
+  std::vector<NodeId> roots;
   Plan plan;
 };
 
@@ -97,6 +97,40 @@ TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {
   EXPECT_GT(source.groups.size(), 30);
   EXPECT_THAT(source.text, testing::AllOf(HasSubstr("Body0"), Not(HasSubstr("Body2"))));
   EXPECT_FALSE(compile(source.text, 90).empty());
+}
+
+TEST(Kernels, ManyFormsAreCompiledInPartsAndLinked) {
+  std::vector<std::string> expressions;
+  for (const char* function : {"abs", "floor", "ceil", "sqrt", "round"}) {
+    for (int i = 0; i < 24; ++i) expressions.push_back(fmt::format("sum({}(a*{}.5))", function, i));
+  }
+  const KernelSource source = Planned(expressions).source();
+  EXPECT_GT(source.parts, 5);
+  EXPECT_THAT(compile(source.text, 90, source.parts), testing::StartsWith("\177ELF"));
+  EXPECT_THAT([] { compile("not CUDA", 90, 3); }, test::fails_with<Error>("could not compile"));
+}
+
+TEST(Kernels, ManySumsTakeTwoCellsAtOnce) {
+  for (const auto& [of, architecture] : {std::pair{"a", 75}, {"a", 90}, {"ddx(a)", 90}}) {
+    std::vector<std::string> expressions{fmt::format("min({})", of), fmt::format("count({})", of),
+                                         fmt::format("argmax({}, where=m)", of)};
+    for (int i = 0; i < 14; ++i) expressions.push_back(fmt::format("sum({}/(b + {}))", of, i));
+    const std::string text = Planned(expressions).source().text;
+    EXPECT_THAT(text, HasSubstr("cells = 2"));
+    EXPECT_FALSE(compile(text, architecture).empty());
+  }
+}
+
+TEST(Kernels, GroupsAreEvenAndACpuHasFewer) {
+  std::vector<std::string> expressions;
+  expressions.reserve(28);
+  for (int i = 0; i < 28; ++i) expressions.push_back(fmt::format("sum(a*{}.5)", i));
+  Planned planned(expressions);
+  const std::vector<Group>& groups = planned.plan.passes[0].groups;
+  ASSERT_EQ(groups.size(), 2);
+  EXPECT_EQ(groups[0].folds.size(), groups[1].folds.size());
+  const Plan wide = make_cpu_plan(planned.definitions.graph(), {.results = planned.roots});
+  EXPECT_EQ(wide.passes[0].groups.size(), 1);
 }
 
 TEST(Kernels, ACompilerFailureIsAnError) {

@@ -72,6 +72,12 @@ struct Context {
 /// The views of the current block, by position in the group's fields.
 ONEPASS_INLINE FieldView* views() { return reinterpret_cast<FieldView*>(shared_memory); }
 
+/// After those of so many fields: how many bytes each moves with a step of a march.
+template <int Fields>
+ONEPASS_INLINE Word* advances() {
+  return reinterpret_cast<Word*>(views() + Fields);
+}
+
 ONEPASS_INLINE void prefetch_to_l1(const void* start, int offset) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const char*>(start) + offset));
 }

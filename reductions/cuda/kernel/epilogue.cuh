@@ -39,12 +39,17 @@ ONEPASS_INLINE void close_items(const EpilogueArguments& arguments) {
 /// These three take a whole warp, and give every lane the result.
 template <class Kind>
 ONEPASS_INLINE typename Kind::Total collapsed(const Lattice& inner, const double* values) {
-  typename Kind::Thread own;
+  constexpr Word most = Word{anchored_capacity} * warp_threads;
+  typename Kind::Total total = typename Kind::Thread().total();
+  for (Word first = 0; first < inner.size(); first += most) {
+    const int end = min(Word{inner.size()}, first + most);
+    typename Kind::Thread own;
 #pragma unroll 4
-  for (int j = threadIdx.x % warp_threads; j < inner.size(); j += warp_threads) {
-    Kind::add(&own, {values[inner.at(j)]}, [] { return Word{0}; });
+    for (int j = first + threadIdx.x % warp_threads; j < end; j += warp_threads) {
+      Kind::add(&own, {values[inner.at(j)]}, [] { return Word{0}; });
+    }
+    total.merge(own.total());
   }
-  typename Kind::Total total = own.total();
   total.merge_over_warp();
   return total;
 }

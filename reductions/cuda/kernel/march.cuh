@@ -1,7 +1,7 @@
 #pragma once
 // The plain traversal: each thread marches along one axis, loading ahead of its arithmetic.
 
-#include "reductions/cuda/kernel/context.cuh"
+#include "reductions/cuda/kernel/inbox.cuh"
 
 namespace onepass::detail {
 
@@ -60,8 +60,14 @@ struct Path {
       for (int axis = 0; axis < 3; ++axis) {
         start[field] += (walk.skip[axis] + stretch.start[axis]) * view.strides[axis];
       }
-      advance[field] = view.strides[walk.march] * walk.brick[walk.march];
     }
+    aim();
+  }
+
+  /// A loop that does this at each step need not keep the advances in registers.
+  ONEPASS_INLINE void aim() {
+#pragma unroll
+    for (int field = 0; field < Fields; ++field) advance[field] = advances<Fields>()[field];
   }
 
   ONEPASS_INLINE void move(int steps) {
@@ -86,8 +92,10 @@ struct PathCell {
   ONEPASS_INLINE unsigned row(int axis) const { return path.row[axis] + step * path.stride[axis]; }
   ONEPASS_INLINE Word number() const { return path.number + step * path.number_stride; }
 
-  ONEPASS_INLINE const char* address(int field) const {
-    return path.start[field] + step * path.advance[field];
+  ONEPASS_INLINE const char* address(int field, int x = 0, int y = 0, int z = 0) const {
+    const Word* strides = views()[field].strides;
+    return path.start[field] + step * path.advance[field] + x * strides[0] + y * strides[1] +
+           z * strides[2];
   }
 
   template <class T>
@@ -97,11 +105,16 @@ struct PathCell {
 
   template <class T>
   ONEPASS_INLINE T load(int field, int x, int y, int z) const {
-    const Word* strides = views()[field].strides;
-    return __ldg(reinterpret_cast<const T*>(address(field) + x * strides[0] + y * strides[1] +
-                                            z * strides[2]));
+    return __ldg(reinterpret_cast<const T*>(address(field, x, y, z)));
   }
 };
+
+template <class Body>
+ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body::fields>& cell) {
+#pragma unroll
+  for (int field = 0; field < Body::reads; ++field)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(cell.address(field)));
+}
 
 /// Short arithmetic is unrolled, with a batch's loads ahead of it. Long arithmetic takes one cell
 /// at a time, while the next is on its way to registers and a later one to the cache.
@@ -128,13 +141,41 @@ ONEPASS_INLINE void march(Body& body, const Walk& walk, const Stretch& stretch) 
   for (; left > 0; --left, path.move(1)) {
     const typename Body::Loaded current = next;
     if (left > 1) next = Body::load(Cell{path, 1});
-    if (left > cache_lead) {
-#pragma unroll
-      for (int field = 0; field < Body::reads; ++field) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(Cell{path, cache_lead}.address(field)));
-      }
-    }
+    if (left > cache_lead) prefetch_to_l2<Body>(Cell{path, cache_lead});
     body.fold(Cell{path, 0}, current);
+  }
+}
+
+/// Takes two cells at a time, while the next two are on their way. An odd cell comes first.
+template <class Body>
+ONEPASS_INLINE void march_in_pairs(Body& body, const Walk& walk, const Stretch& stretch) {
+  using Cell = PathCell<Body::fields>;
+  if (stretch.inside == 0) return;
+  Path<Body::fields> path(walk, stretch);
+  Inbox<Body> inbox;
+  const auto request = [&](int first, int second, bool wanted) {
+    typename Inbox<Body>::Order order;
+    Body::load(order.of(Cell{path, first}));
+    Body::load(order.of(Cell{path, second}));
+    inbox.send(order, wanted);
+  };
+  int back = stretch.inside % 2 - 1;
+  path.move(-back);
+  request(0, back, true);
+#pragma unroll 1
+  for (int left = (stretch.inside + 1) / 2; left > 0; --left, back = -1) {
+    auto arrived = inbox.wait();
+    const typename Body::Loaded first = Body::load(arrived), second = Body::load(arrived);
+    path.aim();
+    path.move(1);
+    request(1, 0, left > 1);
+    // With registers to spare, a pair's arithmetic is too short to hide the wait for memory.
+    if (!inbox.copies && left > 3) {
+      prefetch_to_l2<Body>(Cell{path, 4});
+      prefetch_to_l2<Body>(Cell{path, 5});
+    }
+    path.move(1);
+    body.fold(Cell{path, -2}, first, Cell{path, back - 2}, second, back != 0);
   }
 }
 

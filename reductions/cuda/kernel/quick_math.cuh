@@ -26,13 +26,19 @@ struct QuickMath {
     inverse = ::fma(inverse, ::fma(error, error, error), inverse);
     inverse = ::fma(inverse, ::fma(-b, inverse, 1.0), inverse);
     const double first = a * inverse;
-    right &= moderate(b) & (moderate(a) | (a == 0));
-    return ::copysign(::fma(inverse, ::fma(-b, first, a), first), first);
+    const double quotient = ::copysign(::fma(inverse, ::fma(-b, first, a), first), first);
+    // After an overflow the quotient is NaN, which is not above anything.
+    right &= moderate(size_of(b)) &
+             (((size_of(a) > lowest()) & (size_of(quotient) > lowest())) | (a == 0));
+    return quotient;
   }
 
   ONEPASS_INLINE double sqrt(double a) {
+    // With any finite seed, a zero comes through the steps unchanged.
     double seed;
-    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(a));
+    asm("rsqrt.approx.ftz.f64 %0, %1;"
+        : "=d"(seed)
+        : "d"(__hiloint2double(__float_as_int(fmaxf(upper(a), lowest())), 0)));
     // The seed's lower half is arbitrary. The compiler's routine leaves there what its range check
     // computed, a's upper half less 53 binades, and the same steps must start from the same seed.
     constexpr int binade = 1 << exponent_shift;
@@ -41,24 +47,17 @@ struct QuickMath {
     inverse = ::fma(::fma(error, 0.375, 0.5), inverse * error, inverse);
     const double first = a * inverse;
     const double half = __hiloint2double(__double2hiint(inverse) - binade, __double2loint(inverse));
-    const float upper = __int_as_float(__double2hiint(a));
-    right &= ((upper > lowest()) & (upper < highest())) | (a == 0);
-    return a == 0 ? a : ::fma(::fma(first, -first, a), half, first);
+    right &= moderate(upper(a)) | (a == 0);
+    return ::fma(::fma(first, -first, a), half, first);
   }
 
  private:
-  /// 2^-400 and 2^400. The upper half of a double, read as a float, keeps its order.
-  __device__ static float lowest() {
-    return __int_as_float((exponent_bias - 400) << exponent_shift);
-  }
-  __device__ static float highest() {
-    return __int_as_float((exponent_bias + 400) << exponent_shift);
-  }
-
-  ONEPASS_INLINE static bool moderate(double x) {
-    const float upper = fabsf(__int_as_float(__double2hiint(x)));
-    return (upper > lowest()) & (upper < highest());
-  }
+  /// The upper half of a double, read as a float, keeps its order.
+  ONEPASS_INLINE static float upper(double x) { return __int_as_float(__double2hiint(x)); }
+  ONEPASS_INLINE static float size_of(double x) { return fabsf(upper(x)); }
+  /// From here on, a remainder is exact.
+  ONEPASS_INLINE static float lowest() { return upper(0x1p-960); }
+  ONEPASS_INLINE static bool moderate(float x) { return (x > lowest()) & (x < upper(0x1p1000)); }
 };
 
 /// Runs `compute(math)` quickly, and again exactly if an operand was extreme.

@@ -32,12 +32,12 @@ ONEPASS_INLINE void end_key(Body& body, const Walk& walk, const Stretch& stretch
     inside &= stretch.start[axis] < walk.cells[axis];
   }
   if (!must) return;
-  if (together) {
-    commit_together(body, entry);
-    __syncthreads();
+  if (together || (as_warp && inside)) {
+    commit_together(body, entry, together);
   } else if (inside) {
-    body.each_bank([&](const auto& bank) { bank.commit_own(body.context, entry, as_warp); });
+    body.each_bank([&](const auto& bank) { bank.commit_own(body.context, entry); });
   }
+  if (together) __syncthreads();
   body.each_bank([](auto& bank) { bank = {}; });
   if constexpr (Body::pauses) drain_tallies(body, Drain::crowded);
 }
@@ -49,6 +49,7 @@ ONEPASS_INLINE void point_views(const Context& context, const Walk& walk) {
   __syncthreads();
   for (int field = threadIdx.x; field < Body::fields; field += block_threads) {
     views()[field] = context.view(walk.block, field);
+    advances<Body::fields>()[field] = views()[field].strides[walk.march] * walk.brick[walk.march];
   }
   __syncthreads();
 }
@@ -68,10 +69,12 @@ ONEPASS_INLINE void run(const Context& context) {
     if constexpr (Body::staged == 0) point_views<Body>(context, walk);
     while (left > 0 && unit < walk.units) {
       const Stretch stretch = locate(walk, unit, Body::pauses ? min(left, until_pause) : left);
-      if constexpr (Body::staged == 0) {
-        march(body, walk, stretch);
-      } else {
+      if constexpr (Body::staged > 0) {
         TileMarch<Body>(context, walk, stretch).run(body);
+      } else if constexpr (Body::cells == 2) {
+        march_in_pairs(body, walk, stretch);
+      } else {
+        march(body, walk, stretch);
       }
       unit += stretch.steps;
       left -= stretch.steps;

@@ -76,7 +76,7 @@ struct SharedLayout {
 
 ONEPASS_INLINE constexpr SharedLayout shared_layout(int fields, int accumulators, int tally_bytes,
                                                     int ring_values, int copy_slots) {
-  const int stash = fields * static_cast<int>(sizeof(FieldView));
+  const int stash = fields * static_cast<int>(sizeof(FieldView)) + (fields + 1) / 2 * 16;
   const int tallies = stash + accumulators * block_warps * stash_bytes;
   const int ring = tallies + tally_bytes;
   const int copies = ring + ring_values * 8;

@@ -2,7 +2,7 @@
 // The traversal for derivatives. A thread block marches along z under a tile of the x-y plane.
 // What the differences read is computed once a cell, into a ring of planes in shared memory.
 
-#include "reductions/cuda/kernel/async_copy.cuh"
+#include "reductions/cuda/kernel/inbox.cuh"
 #include "reductions/cuda/kernel/march.cuh"
 #include "reductions/cuda/kernel/quick_math.cuh"
 
@@ -25,7 +25,7 @@ struct ColumnCell {
     return Compact ? y * floats(1) + x * floats(0) : y << 16U | x;
   }
 
-  ONEPASS_INLINE const char* address(int field) const {
+  ONEPASS_INLINE const char* address(int field, int /*x*/, int /*y*/, int /*z*/) const {
     if (Compact) return views()[field].data + Word{4} * static_cast<int>(z * floats(2) + column);
     return tile_address(field, column & 0xffffU, column >> 16U, z);
   }
@@ -46,13 +46,14 @@ struct Corner {
 template <class Body>
 struct TileCell {
   static constexpr int width = tile_width + 2 * Body::reach_x;
-  static constexpr int area = width * (tile_height + 2 * Body::reach_y);
+  static constexpr int area = width * (Body::cells * tile_height + 2 * Body::reach_y);
   /// One plane more than the stencil spans, so that one barrier a step is enough.
   static constexpr int planes = 2 * Body::reach_z + 2;
 
   const Corner& corner;
   unsigned x, y, z;
   int plane = 0;  ///< In the ring.
+  int place = 0;  ///< In that plane.
 
   ONEPASS_INLINE static double* ring(int plane) {
     return reinterpret_cast<double*>(shared_memory + Body::layout.ring) +
@@ -82,22 +83,23 @@ struct TileCell {
     int at = plane + dz;
     if (dz > 0 && at >= planes) at -= planes;
     if (dz < 0 && at < 0) at += planes;
-    return ring(at)[value * area + static_cast<int>(y * width + x) + dy * width + dx];
+    return ring(at)[value * area + place + dy * width + dx];
   }
 };
 
 /// A stretch, as the whole thread block marches it. Plane z is staged while the plane reach_z
-/// behind it is folded. Each thread stages `turns` cells of a plane.
+/// behind it is folded. Each thread stages `turns` cells of a plane, and folds one or two, which
+/// are neighbours along y.
 template <class Body>
 class TileMarch {
  public:
   ONEPASS_INLINE TileMarch(const Context& context, const Walk& walk, const Stretch& stretch)
-      : end_(stretch.steps + 2 * Body::reach_z), inside_(stretch.inside > 0), corner_{walk} {
+      : end_(stretch.steps + 2 * Body::reach_z), corner_{walk} {
     const unsigned lane[3] = {threadIdx.x % tile_width, threadIdx.x / tile_width, 0};
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) corner_.index[axis] = stretch.start[axis] - lane[axis];
     const unsigned width = min(walk.cells[0] - corner_.index[0], Word{tile_width}) + 2 * reach(0);
-    const unsigned height = min(walk.cells[1] - corner_.index[1], Word{tile_height}) + 2 * reach(1);
+    const unsigned height = min(walk.cells[1] - corner_.index[1], Word{rows}) + 2 * reach(1);
     compact_ = point_views(context, walk, {width, height, end_});
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
@@ -111,31 +113,46 @@ class TileMarch {
       const unsigned at = threadIdx.x + turn * block_threads;
       staged_[turn] = column(min(at % Cell::width, width - 1), min(at / Cell::width, height - 1));
     }
-    own_ = column(min(lane[0] + reach(0), width - reach(0) - 1),
-                  min(lane[1] + reach(1), height - reach(1) - 1));
+    const unsigned x = lane[0] + reach(0), y = lane[1] * Body::cells + reach(1);
+    place_ = static_cast<int>(y * Cell::width + x);
+    inside_ = x + reach(0) < width ? static_cast<int>(height - reach(1) - y) : 0;
+#pragma unroll
+    for (int i = 0; i < Body::cells; ++i)
+      own_[i] = column(min(x, width - reach(0) - 1), min(y + i, height - reach(1) - 1));
   }
 
-  ONEPASS_INLINE void run(Body& body) const {
+  ONEPASS_INLINE void run(Body& body) {
     request(0);
     int plane = 0;
 #pragma unroll 1
-    for (unsigned z = 0; z < end_; ++z) {
-      wait_for_copies();
-      CopySlots arrived = slots();
-      stage(body, arrived, z, plane);
-      const typename Body::Loaded loaded = Body::load(arrived);
-      if (z + 1 < end_) request(z + 1);
-      __syncthreads();
-      if (inside_ && z >= 2 * reach(2)) {
-        const int centre = plane - reach(2) + (plane < reach(2) ? Cell::planes : 0);
-        body.fold(Cell{corner_, own_.x, own_.y, z - reach(2), centre}, loaded);
+    for (unsigned z = 0; z < end_ + lag(); ++z) {
+      auto arrived = inbox_.wait();
+      stage(body, arrived, min(z, end_ - 1), plane);
+      typename Body::Loaded loaded[Body::cells];
+#pragma unroll
+      for (auto& own : loaded) own = Body::load(arrived);
+      if (z + 1 < end_ + lag()) request(z + 1);
+      if (lag() == 0) barrier();
+      const int behind = reach(2) + lag();
+      if (inside_ > 0 && z >= reach(2) + behind) {
+        const int centre = plane - behind + (plane < behind ? Cell::planes : 0);
+        const auto cell = [&](int i) {
+          return Cell{corner_, own_[i].x, own_[i].y, z - behind, centre, place_ + i * Cell::width};
+        };
+        if constexpr (Body::cells == 2) {
+          body.fold(cell(0), loaded[0], cell(1), loaded[1], inside_ > 1);
+        } else {
+          body.fold(cell(0), loaded[0]);
+        }
       }
+      if (lag() == 1 && z < end_) barrier();
       plane = plane + 1 == Cell::planes ? 0 : plane + 1;
     }
   }
 
  private:
   using Cell = TileCell<Body>;
+  static constexpr int rows = Body::cells * tile_height;
   static constexpr int turns = (Cell::area + block_threads - 1) / block_threads;
 
   struct Column {
@@ -146,9 +163,11 @@ class TileMarch {
     return axis == 0 ? Body::reach_x : axis == 1 ? Body::reach_y : Body::reach_z;
   }
 
-  ONEPASS_INLINE static CopySlots slots() {
-    return {shared_memory + Body::layout.copies + 8 * threadIdx.x};
-  }
+  /// Half the warps fold a plane later, and meet the barrier after that and not before. They then
+  /// stage while the others fold, and the two jobs need different units.
+  ONEPASS_INLINE static int lag() { return threadIdx.x >= block_threads / 2; }
+  /// Unlike __syncthreads(), it may stand in two places.
+  ONEPASS_INLINE static void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
   ONEPASS_INLINE Column column(unsigned x, unsigned y) const {
     return {x, y,
@@ -177,22 +196,23 @@ class TileMarch {
   }
 
   template <class As>
-  ONEPASS_INLINE void request_as(unsigned z) const {
-    constexpr int count = (Body::layout.end - Body::layout.copies) / copy_slot_bytes;
-    CopyList<count> list;
+  ONEPASS_INLINE void request_as(unsigned z) {
+    typename Inbox<Body>::Order order;
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      Body::load_staged(AddressRecorder<As, count>{{staged_[turn].packed, z}, list});
+      Body::load_staged(order.of(As{staged_[turn].packed, min(z, end_ - 1)}));
     }
-    Body::load(AddressRecorder<As, count>{{own_.packed, max(z, 2 * reach(2)) - reach(2)}, list});
-    list.send(slots());
+#pragma unroll
+    for (const Column& own : own_)
+      Body::load(order.of(As{own.packed, max(z, 2 * reach(2) + lag()) - reach(2) - lag()}));
+    inbox_.send(order);
   }
 
-  ONEPASS_INLINE void request(unsigned z) const {
+  ONEPASS_INLINE void request(unsigned z) {
     compact_ ? request_as<ColumnCell<true>>(z) : request_as<ColumnCell<false>>(z);
   }
 
-  ONEPASS_INLINE void stage(Body& body, CopySlots& arrived, unsigned z, int plane) const {
+  ONEPASS_INLINE void stage(Body& body, auto& arrived, unsigned z, int plane) const {
     typename Body::StagedLoaded sources[turns];
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) sources[turn] = Body::load_staged(arrived);
@@ -216,12 +236,14 @@ class TileMarch {
     }
   }
 
+  Inbox<Body> inbox_;
   unsigned end_;
-  bool inside_;
+  int inside_;  ///< The block's rows from this thread's first on.
+  int place_;
   bool compact_;
   Corner corner_;
   Column staged_[turns];
-  Column own_;
+  Column own_[Body::cells];
 };
 
 }  // namespace onepass::detail
