@@ -59,6 +59,8 @@ constexpr int sweep_threads = 256;
 struct Region {
   std::int64_t start, row, plane;
   int cells[3], first[3];
+  /// Thread blocks along x, and along y in a band. A band goes through all planes before the next.
+  unsigned across, band;
 };
 
 /// A long kernel says how many thread blocks must fit a multiprocessor, or it gets too many
@@ -73,9 +75,9 @@ template <class Kernel>
 __global__ void __launch_bounds__(sweep_threads, resident_blocks<Kernel>())
     sweep_kernel(const __grid_constant__ Kernel kernel, const Region region, int* alarm) {
   constexpr int count = Kernel::cells_per_thread;
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  const int j = blockIdx.y * blockDim.y + threadIdx.y;
-  const int k = (blockIdx.z * blockDim.z + threadIdx.z) * count;
+  const int i = blockIdx.x % region.across * blockDim.x + threadIdx.x;
+  const int j = (blockIdx.z * region.band + blockIdx.x / region.across) * blockDim.y + threadIdx.y;
+  const int k = (blockIdx.y * blockDim.z + threadIdx.z) * count;
   if (i >= region.cells[0] || j >= region.cells[1] || k >= region.cells[2]) return;
   std::int64_t element = region.start + i + j * region.row + k * region.plane;
   const auto at = [&](int plane) {
@@ -118,15 +120,24 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
     part.cells[axis] = box.cells[axis] - most[axis];
     return sweep(machine, block, part, kernel);
   }
-  const dim3 blocks((box.cells[0] + width - 1) / width, (box.cells[1] + threads.y - 1) / threads.y,
-                    (box.cells[2] + planes - 1) / planes);
+  // In a band, the planes that a system's stencils span stay in the L2 cache.
+  constexpr std::int64_t rows_in_a_band = 64;
+  const auto parts = [](std::int64_t all, std::int64_t each) {
+    return static_cast<unsigned>((all + each - 1) / each);
+  };
+  const unsigned across = parts(box.cells[0], width);
+  const unsigned bands = Kernel::components > 1 ? parts(box.cells[1], rows_in_a_band) : 1;
+  const unsigned band = parts(parts(box.cells[1], threads.y), bands);
+  const dim3 blocks(across * band, parts(box.cells[2], planes), bands);
   const Region region{block.element(box.first),
                       block.strides[1],
                       block.strides[2],
                       {static_cast<int>(box.cells[0]), static_cast<int>(box.cells[1]),
                        static_cast<int>(box.cells[2])},
                       {static_cast<int>(box.first[0]), static_cast<int>(box.first[1]),
-                       static_cast<int>(box.first[2])}};
+                       static_cast<int>(box.first[2])},
+                      across,
+                      band};
   sweep_kernel<<<blocks, threads, 0, static_cast<cudaStream_t>(machine.stream())>>>(
       kernel, region, machine.alarm());
   detail::check_cuda(cudaGetLastError());

@@ -31,6 +31,7 @@ struct Gas {
   double viscosity;
   double gamma;
   double prandtl;
+  double conduction = 1 / prandtl;
 };
 
 struct Arrays : System<conserved_count> {
@@ -149,7 +150,7 @@ struct Update : Arrays {
     double heat;  ///< |u|^2 / 2 + cp T / Pr.
   };
 
-  [[nodiscard]] ONEPASS_KERNEL Point point(std::int64_t cell, double conduction) const {
+  [[nodiscard]] ONEPASS_KERNEL Point point(std::int64_t cell) const {
     const double u = scratch(velocity, cell);
     const double v = scratch(velocity + 1, cell);
     const double w = scratch(velocity + 2, cell);
@@ -159,20 +160,19 @@ struct Update : Arrays {
             {u, v, w},
             scratch(pressure, cell),
             h,
-            kinetic + conduction * (h - kinetic)};
+            kinetic + gas.conduction * (h - kinetic)};
   }
 
   [[nodiscard]] ONEPASS_KERNEL Vector<conserved_count> compute(std::int64_t cell,
                                                                const Position& position) const {
-    const double conduction = 1 / gas.prandtl;
-    const Point here = point(cell, conduction);
+    const Point here = point(cell);
     Vector<conserved_count> rate{};
     ONEPASS_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
       ONEPASS_UNROLL
       for (int m = 0; m < Radius; ++m) {
-        const Point a = point(cell + (m + 1) * strides[axis], conduction);
-        const Point b = point(cell - (m + 1) * strides[axis], conduction);
+        const Point a = point(cell + (m + 1) * strides[axis]);
+        const Point b = point(cell - (m + 1) * strides[axis]);
         Neighbours pair = neighbours<Even>(axis, m, position);
         pair.second_ahead *= gas.viscosity;
         pair.second_behind *= gas.viscosity;
