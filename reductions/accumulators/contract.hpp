@@ -6,9 +6,10 @@
 // that is the kind's to interpret.
 //
 // On the CPU, add() takes a run of cells into an item. On the GPU, add() takes one value each into
-// up to `together` Threads, in `registers` each; it may call for the cell's number. Their Totals
-// merge over the thread block, commit() adds one to the open words of its item, and the group's
-// last thread block calls close().
+// up to `together` Threads, in `registers` each; it may call for the cell's number. A kind that can
+// take two cells for less than twice that also has add_two(). The Threads' Totals merge over the
+// thread block, commit() adds one to the open words of its item, and the group's last thread block
+// calls close().
 //
 // Where the key changes from cell to cell, a GPU gathers in slots of shared memory, each of
 // `slot_bytes` in Parts that lie a stride apart. deposit() adds a value atomically, unless the kind
