@@ -193,7 +193,7 @@ void Ghosts::route(const std::vector<Transfer>& transfers) {
     if (from == to) continue;
     next[ranks] =
         reinterpret_cast<double*>(memory_.emplace_back(allocate(size, Memory::host)).get());
-    (from == own ? outgoing_[to] : incoming_[from]) = {next[ranks], size};
+    (from == own ? outgoing_[to] : incoming_[from]) = std::span(next[ranks], size);
   }
   for (const auto& [field, from, to, box, offset] : transfers) {
     double*& place = next[{from.first, to.first}];

@@ -59,7 +59,7 @@ struct Arrays : System<conserved_count> {
   }
 
   [[nodiscard]] ONEPASS_KERNEL double scratch(int array, std::int64_t cell) const {
-    if (array >= scratch_count) return primitives(cell).at[array - velocity];
+    if (!stores_primitives && array >= velocity) return primitives(cell).at[array - velocity];
     return stage.scratch[array * size + cell];
   }
 
