@@ -61,7 +61,16 @@ struct Region {
   int cells[3], first[3];
   /// Thread blocks along x, and along y in a band. A band goes through all planes before the next.
   unsigned across, band;
+
+  __device__ uint3 place_in_bands() const {
+    return {blockIdx.x % across, blockIdx.z * band + blockIdx.x / across, blockIdx.y};
+  }
 };
+
+/// In a band, the planes that a system's stencils span stay in the L2 cache. One field's fit
+/// anyway, and its short kernel would feel the division.
+template <class Kernel>
+constexpr bool banded = Kernel::components > 1;
 
 /// A long kernel says how many thread blocks must fit a multiprocessor, or it gets too many
 /// registers.
@@ -75,9 +84,10 @@ template <class Kernel>
 __global__ void __launch_bounds__(sweep_threads, resident_blocks<Kernel>())
     sweep_kernel(const __grid_constant__ Kernel kernel, const Region region, int* alarm) {
   constexpr int count = Kernel::cells_per_thread;
-  const int i = blockIdx.x % region.across * blockDim.x + threadIdx.x;
-  const int j = (blockIdx.z * region.band + blockIdx.x / region.across) * blockDim.y + threadIdx.y;
-  const int k = (blockIdx.y * blockDim.z + threadIdx.z) * count;
+  const uint3 place = banded<Kernel> ? region.place_in_bands() : blockIdx;
+  const int i = place.x * blockDim.x + threadIdx.x;
+  const int j = place.y * blockDim.y + threadIdx.y;
+  const int k = (place.z * blockDim.z + threadIdx.z) * count;
   if (i >= region.cells[0] || j >= region.cells[1] || k >= region.cells[2]) return;
   std::int64_t element = region.start + i + j * region.row + k * region.plane;
   const auto at = [&](int plane) {
@@ -120,15 +130,16 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
     part.cells[axis] = box.cells[axis] - most[axis];
     return sweep(machine, block, part, kernel);
   }
-  // In a band, the planes that a system's stencils span stay in the L2 cache.
   constexpr std::int64_t rows_in_a_band = 64;
   const auto parts = [](std::int64_t all, std::int64_t each) {
     return static_cast<unsigned>((all + each - 1) / each);
   };
   const unsigned across = parts(box.cells[0], width);
-  const unsigned bands = Kernel::components > 1 ? parts(box.cells[1], rows_in_a_band) : 1;
+  const unsigned bands = banded<Kernel> ? parts(box.cells[1], rows_in_a_band) : 1;
   const unsigned band = parts(parts(box.cells[1], threads.y), bands);
-  const dim3 blocks(across * band, parts(box.cells[2], planes), bands);
+  const unsigned layers = parts(box.cells[2], planes);
+  const dim3 blocks =
+      banded<Kernel> ? dim3(across * band, layers, bands) : dim3(across, band, layers);
   const Region region{block.element(box.first),
                       block.strides[1],
                       block.strides[2],
