@@ -25,7 +25,10 @@ void measure(benchmark::State& state, const std::string& contest, const Contende
   contender.run();
   contender.check();
   // The GPU is slow for a moment after the previous contender's memory is freed.
-  for (double warmed = 0; warmed < 0.1;) warmed += seconds_of(contender.run);
+  for (double warmed = 0; warmed < 0.1;) {
+    warmed += seconds_of(contender.run);
+    MPI_Bcast(&warmed, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);  // A run may need every rank.
+  }
   std::vector<double> times;
   for ([[maybe_unused]] const auto call : state)
     state.SetIterationTime(times.emplace_back(seconds_of(contender.run)));

@@ -54,6 +54,13 @@ add_test(NAME finalize COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
          $<TARGET_FILE:onepass_finalize_test>)
 set_tests_properties(finalize PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 60)
 
+if(ONEPASS_BENCHMARKS)
+  add_test(NAME benchmark_on_ranks COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
+           $<TARGET_FILE:onepass_benchmarks> --benchmark_filter=ranks)
+  set_tests_properties(benchmark_on_ranks PROPERTIES
+    ENVIRONMENT "${environment};OMP_NUM_THREADS=1" TIMEOUT 60)
+endif()
+
 add_subdirectory(bindings)
 add_subdirectory(machine)
 add_subdirectory(primitives)
