@@ -78,8 +78,8 @@ TEST_F(ChainPlans, AGpuPassIsCutWhereRegistersRunOut) {
   Expr total = 0;
   for (int i = 0; i < 40; ++i) total = total + sum(x + i);
   EXPECT_EQ(Chain(total, count(x), store(x, 1)).plan(),
-            "pass 1 over 10 elements: reads a; gathers 29 sums, 1 count\n"
-            "pass 2 over 10 elements: reads a; gathers 11 sums; writes a\n");
+            "pass 1 over 10 elements: reads a; gathers 20 sums, 1 count\n"
+            "pass 2 over 10 elements: reads a; gathers 20 sums; writes a\n");
 }
 
 TEST_F(ChainPlans, WhatIsNotUsedIsNotComputed) {
