@@ -66,10 +66,11 @@ struct Least {
     const int part = cells.count / 4;
     Bits found = 0;
     for (int i = 0; i < part; ++i) {
-      found |= test(values[i]) | test(values[i + part]) | test(values[i + 2 * part]) |
-                       test(values[i + 3 * part])
-                   ? ~Bits{0}
-                   : 0;
+      bool any = test(values[i]);
+      any |= test(values[i + part]);
+      any |= test(values[i + 2 * part]);
+      any |= test(values[i + 3 * part]);
+      found |= any ? ~Bits{0} : 0;
     }
     for (int i = 4 * part; i < cells.count; ++i) found |= test(values[i]) ? 1 : 0;
     return found != 0;

@@ -76,7 +76,7 @@ ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values
   for (int i = 0; i < n; ++i) {
     double biased_bin = 0;
     const bool sure = binning.guess(values[i], biased_bin);
-    out[i] = sure & binning.inside(values[i]) ? biased_bin - shifter : -1;
+    out[i] = (sure & binning.inside(values[i])) ? biased_bin - shifter : -1;
     doubts |= bits_of(out[i]);
   }
   for (int i = 0; (doubts & sign_bit) != 0 && i < n; ++i) {

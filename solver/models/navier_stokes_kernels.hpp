@@ -24,8 +24,8 @@ enum Conserved : int { density, momentum, energy = momentum + 3, conserved_count
 enum Scratch : int { dilatation, work, velocity = work + 3, pressure = velocity + 3, enthalpy };
 /// A CPU stores those, in a sweep of their own. A GPU works them out for each neighbour again
 /// sooner than it could read them.
-constexpr bool stores_primitives = this_backend == Backend::cpu;
-constexpr int scratch_count = stores_primitives ? enthalpy + 1 : velocity;
+inline constexpr bool stores_primitives = this_backend == Backend::cpu;
+inline constexpr int scratch_count = stores_primitives ? enthalpy + 1 : velocity;
 
 struct Gas {
   double viscosity;
