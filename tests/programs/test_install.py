@@ -107,7 +107,7 @@ def test_fetch_content_builds_it_from_a_git_url(folder):
         add_executable(both {ROOT}/tests/programs/service_and_chain.cpp)
         target_link_libraries(both PRIVATE onepass::onepass)
         """)
-    build_outside(".")
+    build_outside(".", f"-DONEPASS_WERROR={CACHE['ONEPASS_WERROR']}")
     commands = Path("outside/compile_commands.json").read_text().splitlines()
     (own,) = [line for line in commands if '"command"' in line and "host.dir" in line]
     assert " -W" not in own
