@@ -64,7 +64,7 @@ class CpuExecutor final : public Executor {
 
  private:
   /// The pieces of a share are numbered by group, then block, then cut.
-  struct alignas(cache_line) Queue {
+  struct alignas(page_bytes) Queue {
     std::atomic<std::int64_t> taken;
   };
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "reductions/cpu/own_lines.hpp"
+#include "reductions/cpu/own_pages.hpp"
 #include "reductions/cpu/tape.hpp"
 
 namespace onepass::detail {

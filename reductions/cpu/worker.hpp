@@ -7,7 +7,7 @@
 namespace onepass::detail {
 
 /// One thread's part of a pass: it visits pieces of blocks, and fills a record of its own.
-class alignas(cache_line) Worker {
+class alignas(page_bytes) Worker {
  public:
   Worker(const Graph& graph, const Plan& plan, const std::vector<std::vector<Tape>>& tapes);
 
