@@ -60,9 +60,12 @@ struct Prefetch {
   int bytes = 0;
 };
 
-/// Quotients or square roots to compute meanwhile, half as many as there are cells, or one more.
-/// The divider is slow and works beside the other units.
+/// Quotients or square roots to compute meanwhile. The divider is slow and works beside the other
+/// units.
 struct Division {
+  /// How many cells there are for each result. `count` is rounded down.
+  static constexpr int pace(bool of_roots) { return of_roots ? 4 : 2; }
+
   bool roots = false;
   int count = 0;
   const double* a = nullptr;

@@ -60,22 +60,24 @@ struct Sum {
   static constexpr int lanes = 2 * line;
   static_assert(tuning::run_length / lanes <= anchored_capacity);
 
-  /// Does one step of a Division for each two of a sum.
+  /// Does a Division's share for each step of a sum.
   template <bool Roots>
   struct Divider {
+    static constexpr int share = lanes / Division::pace(Roots);
+
     const double* a;
     const double* b;
     double* out;
 
     ONEPASS_INLINE static void run(const double* x, const double* y, double* __restrict result) {
 #pragma GCC unroll 1
-      for (int i = 0; i < lanes / 2; ++i) result[i] = Roots ? ::sqrt(x[i]) : x[i] / y[i];
+      for (int i = 0; i < share; ++i) result[i] = Roots ? ::sqrt(x[i]) : x[i] / y[i];
     }
     ONEPASS_INLINE void step() {
       run(a, b, out);
-      a += lanes / 2;
-      b += lanes / 2;
-      out += lanes / 2;
+      a += share;
+      b += share;
+      out += share;
     }
   };
 
@@ -139,7 +141,8 @@ struct Sum {
     bool deposited = count == 0 ? deposit_all(sum, whole, terms, ahead)
                      : roots    ? deposit_all(sum, whole, terms, ahead, Divider<true>{a, b, out})
                                 : deposit_all(sum, whole, terms, ahead, Divider<false>{a, b, out});
-    for (int i = whole / 2; i < count; ++i) out[i] = roots ? ::sqrt(a[i]) : a[i] / b[i];
+    for (int i = whole / Division::pace(roots); i < count; ++i)
+      out[i] = roots ? ::sqrt(a[i]) : a[i] / b[i];
     if (!deposited) {
       Word largest = 0;
       for (int i = 0; i < whole; ++i) {

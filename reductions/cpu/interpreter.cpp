@@ -1,6 +1,7 @@
 #include "reductions/cpu/interpreter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "reductions/cpu/loops.hpp"
 
@@ -40,27 +41,25 @@ void Interpreter::advance(std::size_t end) {
     if (step.kind == Instruction::Kind::load) {
       values_[next_] = load(step, out);
     } else if (step.kind == Instruction::Kind::arithmetic && step.varies(run_.axis)) {
-      loops::operate(step.op, run_.size(), values(step.operands[0]), values(step.operands[1]),
-                     values(step.operands[2]), out);
+      const int done = std::exchange(handed_out_, 0);
+      if (done == run_.size()) continue;
+      loops::operate(step.op, run_.size() - done, values(step.operands[0], done),
+                     values(step.operands[1], done), values(step.operands[2]), out + done);
     } else {
       compute(step, out);
     }
   }
 }
 
-void Interpreter::take_division(Turn::Half half, Division& division) {
-  division.count = 0;
-  if (half == Turn::Half::none) return;
+void Interpreter::take_division(Division& division) {
   const Tape::Step& step = tape_->steps[next_];
-  double* out = buffers_[step.buffer].data();
-  const int middle = run_.size() / 2;
-  const int start = half == Turn::Half::first ? 0 : middle;
-  if (half == Turn::Half::second) values_[next_++] = out;
-  division = {.roots = step.op == Op::sqrt,
-              .count = half == Turn::Half::first ? middle : run_.size() - middle,
-              .a = values_[step.operands[0]] + start,
-              .b = values_[step.operands[step.op == Op::sqrt ? 0 : 1]] + start,
-              .out = out + start};
+  const bool roots = step.op == Op::sqrt;
+  division = {.roots = roots,
+              .count = run_.size() / Division::pace(roots),
+              .a = values_[step.operands[0]] + handed_out_,
+              .b = values_[step.operands[roots ? 0 : 1]] + handed_out_,
+              .out = buffers_[step.buffer].data() + handed_out_};
+  handed_out_ += division.count;
 }
 
 const char* Interpreter::address(const View& view, const Index3& cell, const Offset& offset) const {
@@ -111,10 +110,7 @@ void Interpreter::compute(const Tape::Step& step, double* out) {
 }
 
 void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) const {
-  const auto operand = [&](int which) {
-    const int source = step.operands[which];
-    return source < 0 ? nullptr : values_[source] + row * run_.length;
-  };
+  const auto operand = [&](int which) { return values(step.operands[which], row * run_.length); };
   const auto index = [&] {
     const int axis = step.source;
     return run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0);

@@ -33,13 +33,13 @@ class Interpreter {
   /// Runs the instructions up to `end`.
   void advance(std::size_t end);
   /// Null for instruction -1.
-  [[nodiscard]] const double* values(int instruction) const {
-    return instruction < 0 ? nullptr : values_[instruction];
+  [[nodiscard]] const double* values(int instruction, int from = 0) const {
+    return instruction < 0 ? nullptr : values_[instruction] + from;
   }
   void store(int field, const double* values) const;
 
-  /// Hands out half of the next instruction, which counts as run once both halves are out.
-  void take_division(Turn::Half half, Division& division);
+  /// Hands out a part of the next instruction. advance() does what is left of it.
+  void take_division(Division& division);
   /// Hands out a part of what the next run will load, if any is left.
   Prefetch take_prefetch() {
     if (prefetches_.empty()) return {};
@@ -64,6 +64,7 @@ class Interpreter {
   bool first_run_ = true;
   unsigned moved_ = 0;
   std::size_t next_ = 0;
+  int handed_out_ = 0;  ///< Cells of the next instruction.
   OwnVector<std::array<double, tuning::run_length>> buffers_;
   OwnVector<const double*> values_;
   OwnVector<Prefetch> prefetches_;

@@ -1,5 +1,7 @@
 #include "reductions/cpu/loops.hpp"
 
+#include <algorithm>
+
 #include "reductions/base/simd.hpp"
 
 namespace onepass::detail::loops {
@@ -79,8 +81,17 @@ ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values
     out[i] = (sure & binning.inside(values[i])) ? biased_bin - shifter : -1;
     doubts |= bits_of(out[i]);
   }
-  for (int i = 0; (doubts & sign_bit) != 0 && i < n; ++i) {
-    if (out[i] < 0) out[i] = binning.bin_of(values[i], bins.edges.data());
+  // Doubts are few, so vectors look for them first.
+  constexpr int group = 32;
+  for (int start = 0; (doubts & sign_bit) != 0 && start < n; start += group) {
+    Bits here = start + group > n ? sign_bit : 0;
+    if (here == 0) {
+#pragma GCC unroll 1
+      for (int i = 0; i < group; ++i) here |= bits_of(out[start + i]);
+    }
+    for (int i = start; (here & sign_bit) != 0 && i < std::min(start + group, n); ++i) {
+      if (out[i] < 0) out[i] = binning.bin_of(values[i], bins.edges.data());
+    }
   }
 }
 

@@ -51,7 +51,7 @@ void Tape::mark_leading_loads() {
   for (const auto& [field, leader] : leaders) leader->leads = true;
 }
 
-/// A division or square root goes to the two free overlapping loops that were ready last.
+/// A division or square root goes to the free overlapping loops that were ready last.
 void Tape::assign_divisions() {
   std::ranges::stable_sort(overlapping, {}, [&](std::size_t pair) { return turns[pair].ready; });
   std::vector<std::size_t> waiting;
@@ -61,14 +61,14 @@ void Tape::assign_divisions() {
     const Step& step = steps[i];
     const bool slow = step.kind == Instruction::Kind::arithmetic && step.axes == 7 &&
                       (step.op == Op::divide || step.op == Op::sqrt);
-    if (!slow || waiting.size() < 2) continue;
-    for (const Turn::Half half : {Turn::Half::second, Turn::Half::first}) {
-      turns[waiting.back()] = {waiting.back(), i, true, half};
+    const int parts = slow ? Division::pace(step.op == Op::sqrt) : 0;
+    for (int part = 0; part < parts && !waiting.empty(); ++part) {
+      turns[waiting.back()] = {waiting.back(), i, true, true};
       waiting.pop_back();
     }
   }
   std::ranges::stable_sort(turns, {},
-                           [](const Turn& turn) { return std::pair(turn.ready, turn.division); });
+                           [](const Turn& turn) { return std::pair(turn.ready, turn.divides); });
 }
 
 void Tape::assign_buffers() {
@@ -79,7 +79,7 @@ void Tape::assign_buffers() {
     }
   }
   for (const Turn& turn : turns) {
-    const std::size_t last = turn.division == Turn::Half::none ? turn.ready - 1 : turn.ready;
+    const std::size_t last = turn.divides ? turn.ready : turn.ready - 1;
     for (const int i : {program.roots[2 * turn.pair], program.roots[2 * turn.pair + 1]}) {
       if (i >= 0) last_use[i] = std::max(last_use[i], last);
     }

@@ -9,12 +9,10 @@ namespace onepass::detail {
 
 /// When a pair of roots is used. Their values last until more instructions are run.
 struct Turn {
-  enum class Half : std::uint8_t { none, first, second };
-
   std::size_t pair = 0;
   std::size_t ready = 0;  ///< How many instructions must have run.
   bool overlaps = false;
-  Half division = Half::none;  ///< What its loop does of the next instruction.
+  bool divides = false;  ///< Its loop does a part of the next instruction.
 };
 
 struct Tape : Recipe {

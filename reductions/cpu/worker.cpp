@@ -111,7 +111,8 @@ void Worker::take_turns(const Run& run) {
       continue;
     }
     cells.negated = tape_->negated[turn.pair];
-    interpreter_.take_division(turn.division, cells.division);
+    cells.division.count = 0;
+    if (turn.divides) interpreter_.take_division(cells.division);
     loops::add(kind, &record_[first_word + entry * words], cells);
     for (int row = 1; by_rows && row < run.rows; ++row) {
       cells.values += cells.count;
