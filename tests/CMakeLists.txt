@@ -11,7 +11,7 @@ add_executable(onepass_tests
   reductions/heavy_test.cpp reductions/sum_item_test.cpp reductions/sums_test.cpp
   statistics/keyed_test.cpp statistics/quantiles_test.cpp statistics/spectra_test.cpp
   diagnostics/suggestion_test.cpp diagnostics/sampling_test.cpp io/arrays_test.cpp
-  diagnostics/strided_view_test.cpp
+  diagnostics/strided_view_test.cpp reductions/runs_test.cpp
   diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
 onepass_see_everything(onepass_tests)

@@ -63,8 +63,8 @@ struct Prefetch {
 /// Quotients or square roots to compute meanwhile. The divider is slow and works beside the other
 /// units.
 struct Division {
-  /// How many cells there are for each result. `count` is rounded down.
-  static constexpr int pace(bool of_roots) { return of_roots ? 4 : 2; }
+  /// How many there are for so many cells.
+  static constexpr int share(bool of_roots, int cells) { return of_roots ? cells / 4 : cells / 2; }
 
   bool roots = false;
   int count = 0;

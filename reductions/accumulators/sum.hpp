@@ -63,7 +63,7 @@ struct Sum {
   /// Does a Division's share for each step of a sum.
   template <bool Roots>
   struct Divider {
-    static constexpr int share = lanes / Division::pace(Roots);
+    static constexpr int share = Division::share(Roots, lanes);
 
     const double* a;
     const double* b;
@@ -141,7 +141,7 @@ struct Sum {
     bool deposited = count == 0 ? deposit_all(sum, whole, terms, ahead)
                      : roots    ? deposit_all(sum, whole, terms, ahead, Divider<true>{a, b, out})
                                 : deposit_all(sum, whole, terms, ahead, Divider<false>{a, b, out});
-    for (int i = whole / Division::pace(roots); i < count; ++i)
+    for (int i = Division::share(roots, whole); i < count; ++i)
       out[i] = roots ? ::sqrt(a[i]) : a[i] / b[i];
     if (!deposited) {
       Word largest = 0;

@@ -118,6 +118,10 @@ constexpr int cpu_group_budget = 1500;
 constexpr int cpu_table_bytes = 512 << 10;
 /// Longer runs pay less for the dispatch, and keep fewer of a program's values in L1.
 constexpr int run_length = 512;
+/// Rows this long are read where they lie, one at a time, unless there are so many reductions and
+/// stores for each load. Otherwise they are copied end to end, to make a longer run.
+constexpr int row_worth_a_run = 192;
+constexpr int turns_worth_a_copy = 2;
 /// Below this many cells, waking the threads costs more than they save.
 constexpr int cells_worth_threads = 16384;
 /// A thread's share of a block is cut into pieces of at least this many cells, which others can

@@ -32,7 +32,7 @@ void Interpreter::move_to(const Run& run) {
   next_ = 0;
 }
 
-void Interpreter::advance(std::size_t end) {
+void Interpreter::run_steps(std::size_t end) {
   for (; next_ < end; ++next_) {
     const Tape::Step& step = tape_->steps[next_];
     if (!first_run_ && (step.axes & moved_) == 0 && step.is_kept()) continue;
@@ -55,7 +55,7 @@ void Interpreter::take_division(Division& division) {
   const Tape::Step& step = tape_->steps[next_];
   const bool roots = step.op == Op::sqrt;
   division = {.roots = roots,
-              .count = run_.size() / Division::pace(roots),
+              .count = Division::share(roots, run_.size()),
               .a = values_[step.operands[0]] + handed_out_,
               .b = values_[step.operands[roots ? 0 : 1]] + handed_out_,
               .out = buffers_[step.buffer].data() + handed_out_};
@@ -71,11 +71,10 @@ const char* Interpreter::address(const View& view, const Index3& cell, const Off
   return static_cast<const char*>(view.data) + element * size_of(view.type);
 }
 
-/// Doubles that lie in order are used in place.
 const double* Interpreter::load(const Tape::Step& step, double* out) {
   const View& view = blocks_->fields[tape_->program.fields[step.source]][run_.block];
   const char* data = address(view, run_.first, step.offset);
-  if (view.type == Type::float64 && view.strides[run_.axis] == 1) {
+  if (lies_in_order(view, run_.axis)) {
     if (step.leads && run_.next) {
       const char* next = address(view, *run_.next, step.offset);
       for (int end = sizeof(double); end > 0; end -= tape_->prefetch_bytes) {

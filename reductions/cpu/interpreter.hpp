@@ -21,6 +21,11 @@ struct Run {
   [[nodiscard]] int size() const { return rows * length; }
 };
 
+/// Then a row can be used in place.
+inline bool lies_in_order(const View& view, int axis) {
+  return view.type == Type::float64 && view.strides[axis] == 1;
+}
+
 /// One thread's working memory.
 class Interpreter {
  public:
@@ -31,7 +36,9 @@ class Interpreter {
   void start(const Tape& tape, const Blocks& blocks, const double* table);
   void move_to(const Run& run);
   /// Runs the instructions up to `end`.
-  void advance(std::size_t end);
+  void advance(std::size_t end) {
+    if (next_ < end) run_steps(end);
+  }
   /// Null for instruction -1.
   [[nodiscard]] const double* values(int instruction, int from = 0) const {
     return instruction < 0 ? nullptr : values_[instruction] + from;
@@ -49,6 +56,7 @@ class Interpreter {
   }
 
  private:
+  void run_steps(std::size_t end);
   [[nodiscard]] const char* address(const View& view, const Index3& cell,
                                     const Offset& offset) const;
   const double* load(const Tape::Step& step, double* out);

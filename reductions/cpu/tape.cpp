@@ -7,11 +7,6 @@ namespace onepass::detail {
 
 Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group& group)
     : Recipe(graph, group), key_strides(group.key_strides(graph)) {
-  for (const auto& [id, reduction, item] : group.folds) {
-    const Accumulator kind = reduction.kind;
-    const Word entry = reduction.entry == no_node ? group.first_entry(graph) : 0;
-    items.emplace_back(word_of(pass.items, kind, group.first[kind] + item + entry), words_of(kind));
-  }
   for (const Instruction& instruction : program.code) {
     Step& step = steps.emplace_back(Step{instruction});
     if (step.kind == Instruction::Kind::lookup) step.start = table.starts.at(step.source);
@@ -19,11 +14,25 @@ Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group
     step.entries = graph.entries(step.source);
     step.wraps = graph.axis_of(step.source) != no_axis;
   }
-  for (std::size_t pair = 0; pair < program.roots.size() / 2; ++pair) {
-    const std::size_t ready = std::max(program.roots[2 * pair], program.roots[2 * pair + 1]) + 1;
-    const bool stores = pair >= group.folds.size();
-    turns.push_back({pair, stores ? steps.size() : ready});
-    if (stores) steps[program.roots[2 * pair]].stored = true;
+  const auto next_turn = [&]() -> Turn& {
+    const int values = program.roots[2 * turns.size()];
+    const int second = program.roots[2 * turns.size() + 1];
+    return turns.emplace_back(Turn{values, second, std::max(values, second) + std::size_t{1}});
+  };
+  for (const auto& [id, reduction, item] : group.folds) {
+    Turn& turn = next_turn();
+    turn.kind = reduction.kind;
+    turn.scatters = reduction.entry != no_node;
+    const Word entry = turn.scatters ? 0 : group.first_entry(graph);
+    turn.first_word = word_of(pass.items, turn.kind, group.first[turn.kind] + item + entry);
+    turn.words = words_of(turn.kind);
+    turn.negated = negated[turns.size() - 1];
+  }
+  for (const Store& store : group.stores) {
+    Turn& turn = next_turn();
+    turn.ready = steps.size();
+    turn.field = store.field;
+    steps[turn.values].stored = true;
   }
   for (const std::size_t pair : overlapping) turns[pair].overlaps = true;
   for (const std::size_t pair : counting) turns[pair].overlaps = true;
@@ -32,6 +41,8 @@ Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group
   const std::size_t parts =
       std::max<std::size_t>((overlapping.size() + counting.size()) / fields, 1);
   prefetch_bytes = static_cast<int>((sizeof(double) + parts - 1) / parts);
+  const auto loads = std::ranges::count(steps, Instruction::Kind::load, &Step::kind);
+  loads_much = loads * tuning::turns_worth_a_copy > std::ssize(turns);
   mark_leading_loads();
   assign_divisions();
   assign_buffers();
@@ -61,9 +72,10 @@ void Tape::assign_divisions() {
     const Step& step = steps[i];
     const bool slow = step.kind == Instruction::Kind::arithmetic && step.axes == 7 &&
                       (step.op == Op::divide || step.op == Op::sqrt);
-    const int parts = slow ? Division::pace(step.op == Op::sqrt) : 0;
-    for (int part = 0; part < parts && !waiting.empty(); ++part) {
-      turns[waiting.back()] = {waiting.back(), i, true, true};
+    const int share = Division::share(step.op == Op::sqrt, tuning::run_length);
+    for (int left = tuning::run_length; slow && left > 0 && !waiting.empty(); left -= share) {
+      turns[waiting.back()].ready = i;
+      turns[waiting.back()].divides = true;
       waiting.pop_back();
     }
   }
@@ -80,7 +92,7 @@ void Tape::assign_buffers() {
   }
   for (const Turn& turn : turns) {
     const std::size_t last = turn.divides ? turn.ready : turn.ready - 1;
-    for (const int i : {program.roots[2 * turn.pair], program.roots[2 * turn.pair + 1]}) {
+    for (const int i : {turn.values, turn.second}) {
       if (i >= 0) last_use[i] = std::max(last_use[i], last);
     }
   }

@@ -7,10 +7,18 @@
 
 namespace onepass::detail {
 
-/// When a pair of roots is used. Their values last until more instructions are run.
+/// A fold or a store. The values of its pair of roots last until more instructions are run.
 struct Turn {
-  std::size_t pair = 0;
+  int values = -1;
+  int second = -1;
   std::size_t ready = 0;  ///< How many instructions must have run.
+  int field = -1;         ///< Of a store. The rest is for a fold.
+  Accumulator kind{};
+  /// Where the item of plane 0, or a scattered fold's first, lies in the record, and its length.
+  Word first_word = 0;
+  int words = 0;
+  bool scatters = false;
+  bool negated = false;
   bool overlaps = false;
   bool divides = false;  ///< Its loop does a part of the next instruction.
 };
@@ -35,11 +43,10 @@ struct Tape : Recipe {
 
   std::vector<Step> steps;
   std::vector<Turn> turns;  ///< Stores come last.
-  /// For each fold: where the item of plane 0, or a scattered fold's first, lies in the record, and
-  /// how long each is.
-  std::vector<std::pair<Word, int>> items;
   Index3 key_strides;
   std::size_t buffers = 0;
+  /// Copying rows end to end would cost more than a longer run saves.
+  bool loads_much = false;
   /// Of each value that the next run loads, how many bytes one overlapping loop fetches.
   int prefetch_bytes = 0;
 

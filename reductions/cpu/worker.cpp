@@ -26,6 +26,15 @@ void Worker::start_group(const Group& group, const Tape& tape) {
   interpreter_.start(tape, *blocks_, table_);
 }
 
+std::int64_t Worker::rows_in_run(std::size_t block, int along, int across,
+                                 std::int64_t length) const {
+  if (tape_->loads_much && length >= tuning::row_worth_a_run) {
+    const View& view = blocks_->fields[group_->leading_field()][block];
+    if (lies_in_order(view, along) && view.strides[across] != length) return 1;
+  }
+  return std::max<std::int64_t>(tuning::run_length / length, 1);
+}
+
 void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   constexpr std::int64_t run_length = tuning::run_length;
   const Box box = group_->visited(graph_, *blocks_, block);
@@ -38,7 +47,7 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
     std::rotate(axes.begin(), free, free + 1);
   const auto [along, middle, outer] = axes;
   const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
-  const std::int64_t rows = std::max<std::int64_t>(run_length / box.cells[along], 1);
+  const std::int64_t rows = rows_in_run(block, along, middle, box.cells[along]);
   const std::int64_t per_column = (box.cells[middle] + rows - 1) / rows;
   const std::int64_t runs = per_row * per_column * box.cells[outer];
   const std::int64_t first = runs * piece / pieces;
@@ -92,32 +101,30 @@ void Worker::take_turns(const Run& run) {
   interpreter_.move_to(run);
   for (const Turn& turn : tape_->turns) {
     interpreter_.advance(turn.ready);
-    cells.values = interpreter_.values(tape_->program.roots[2 * turn.pair]);
-    cells.second = interpreter_.values(tape_->program.roots[2 * turn.pair + 1]);
-    if (turn.pair >= group_->folds.size()) {
-      interpreter_.store(group_->stores[turn.pair - group_->folds.size()].field, cells.values);
+    cells.values = interpreter_.values(turn.values);
+    cells.second = interpreter_.values(turn.second);
+    if (turn.field >= 0) {
+      interpreter_.store(turn.field, cells.values);
       continue;
     }
-    const Fold& fold = group_->folds[turn.pair];
-    const Accumulator kind = fold.reduction.kind;
-    const auto [first_word, words] = tape_->items[turn.pair];
+    Word* items = &record_[turn.first_word];
     cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
-    if (fold.reduction.entry != no_node) {
-      loops::scatter(kind, &record_[first_word],
+    if (turn.scatters) {
+      loops::scatter(turn.kind, items,
                      {.count = run.size(),
                       .values = cells.values,
                       .second = cells.second,
                       .prefetch = cells.prefetch});
       continue;
     }
-    cells.negated = tape_->negated[turn.pair];
+    cells.negated = turn.negated;
     cells.division.count = 0;
     if (turn.divides) interpreter_.take_division(cells.division);
-    loops::add(kind, &record_[first_word + entry * words], cells);
+    loops::add(turn.kind, items + entry * turn.words, cells);
     for (int row = 1; by_rows && row < run.rows; ++row) {
       cells.values += cells.count;
       if (cells.second != nullptr) cells.second += cells.count;
-      loops::add(kind, &record_[first_word + entry_at(row) * words], cells);
+      loops::add(turn.kind, items + entry_at(row) * turn.words, cells);
     }
   }
 }

@@ -19,6 +19,8 @@ class alignas(page_bytes) Worker {
   [[nodiscard]] const Word* record() const { return record_.data(); }
 
  private:
+  [[nodiscard]] std::int64_t rows_in_run(std::size_t block, int along, int across,
+                                         std::int64_t length) const;
   void take_turns(const Run& run);
 
   const Graph& graph_;

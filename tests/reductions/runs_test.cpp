@@ -1,0 +1,57 @@
+// The CPU's runs of cells, whose loops depend on the length of a row and on the work beside them.
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "tests/support/scene.hpp"
+
+namespace onepass::test {
+namespace {
+
+constexpr std::int64_t row_lengths[] = {1, 3, 21, 170, 191, 192, 255, 256, 257, 515};
+
+Scene rows_of(std::int64_t length) {
+  return Scene({.backend = Backend::cpu}, {.cells = {length, 5, 2}}, {1, 1, 1}, MPI_COMM_SELF);
+}
+
+// Sums that are ready earlier compute parts of a quotient or a root: none of it, some, or all.
+TEST(CpuRuns, QuotientsAndRootsAreWholeBesideAnyNumberOfSums) {
+  const Function a = noise(1);
+  const Function b = noise(2);
+  const Function root = [&](const Index3& c) { return std::sqrt(std::abs(a(c) / b(c))); };
+  for (const std::int64_t length : row_lengths) {
+    for (int sums = 0; sums <= 7; ++sums) {
+      Scene scene = rows_of(length);
+      scene.add("a", a, {.ghosts = 1});
+      scene.add("b", b, {.ghosts = 1});
+      scene.add("root", root, {.ghosts = 1});
+      std::vector<std::string> expressions;
+      expressions.reserve(sums + 1);
+      for (int i = 0; i < sums; ++i) expressions.push_back(fmt::format("sum(a + {})", i + 1));
+      expressions.emplace_back("count(sqrt(abs(a/b)) == root)");
+      EXPECT_EQ(scene.numbers(expressions).back(), 10 * length) << sums << " sums";
+    }
+  }
+}
+
+TEST(CpuRuns, AValueOnAnEdgeOrOutsideIsFoundAnywhereInARow) {
+  for (const std::int64_t length : row_lengths) {
+    for (const std::int64_t place : {std::int64_t{0}, length / 2, length - 1}) {
+      // After the bins come the counts below, above and of NaN.
+      for (const auto& [value, entry] : {std::pair{2.0, 2}, {4, 3}, {-1, 4}, {5, 5}, {nan, 6}}) {
+        Scene scene = rows_of(length);
+        scene.add("a", [=, odd = value](const Index3& c) { return c[0] == place ? odd : 0.5; },
+                  {.ghosts = 1});
+        Values expected(7);
+        expected[0] = 10.0 * static_cast<double>(length - 1);
+        expected[entry] = 10;
+        EXPECT_EQ(scene.evaluate({"histogram(a, bins=4, min=0, max=4)"})[0], expected)
+            << value << " in cell " << place << " of " << length;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace onepass::test
