@@ -83,7 +83,7 @@ void enter(const std::string& contest, const std::string& name, int calls,
       ->Unit(benchmark::kMicrosecond);
 }
 
-std::shared_ptr<void>& data_slot(const std::string& key) {
+std::shared_ptr<void>& data_slot(std::string_view key) {
   static std::string current;
   static std::shared_ptr<void> data;
   if (key != current) data.reset();

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "onepass/service.hpp"
@@ -25,12 +26,13 @@ void enter(const std::string& contest, const std::string& name, int calls,
            const std::function<Contender()>& make);
 
 /// Keeps one contest's data until another contest asks for its own.
-std::shared_ptr<void>& data_slot(const std::string& key);
+std::shared_ptr<void>& data_slot(std::string_view key);
 
+/// Arguments go by value, or GCC 13 warns that the result may refer to a temporary.
 template <class Data, class... Arguments>
-Data& data_for(const std::string& key, const Arguments&... arguments) {
+Data& data_for(std::string_view key, Arguments... arguments) {
   std::shared_ptr<void>& slot = data_slot(key);
-  if (!slot) slot = std::make_shared<Data>(arguments...);
+  if (!slot) slot = std::make_shared<Data>(std::move(arguments)...);
   return *static_cast<Data*>(slot.get());
 }
 
