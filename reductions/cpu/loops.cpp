@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reductions/base/simd.hpp"
+#include "reductions/compiler/limits.hpp"
 
 namespace onepass::detail::loops {
 namespace {
@@ -22,32 +23,72 @@ ONEPASS_INLINE void move_rows(Spaced row, Spaced rows, Element* data, Value* __r
   }
 }
 
-/// Vectors find the entries, which leaves one increment a cell. Neighbours often share an entry and
-/// would wait for each other, so the increments take turns among distant parts of the run.
-ONEPASS_INLINE void count_each(Word* counts, const Cells& cells) {
+/// Doubts are few, so vectors look for them first. A doubtful cell's mark is negative.
+ONEPASS_INLINE void settle_doubts(int n, auto mark, auto settle) {
+  constexpr int group = 32;
+  for (int start = 0; start < n; start += group) {
+    decltype(mark(0)) marks = start + group > n ? -1 : 0;
+    if (marks == 0) {
+#pragma GCC unroll 1
+      for (int i = 0; i < group; ++i) marks |= mark(start + i);
+    }
+    for (int i = start; marks < 0 && i < std::min(start + group, n); ++i) {
+      if (mark(i) < 0) settle(i);
+    }
+  }
+}
+
+/// Entries have so many bits of `Fraction`. Neighbours often share an entry and would wait for each
+/// other, so the increments take turns among distant parts of the run.
+template <unsigned Fraction>
+ONEPASS_INLINE void increment(Word* counts, const unsigned* entries, const Cells& cells) {
   constexpr int parts = 8;
   const int n = cells.count;
-  const auto first = static_cast<int>(cells.second[0]);
-  int entries[tuning::run_length];
-  int varied = 0;
-  for (int i = 0; i < n; ++i) {
-    entries[i] = static_cast<int>(cells.second[i]);
-    varied |= entries[i] ^ first;
-  }
+  if (n <= 0) return;
   Word held = n;
   for (int i = 0; cells.values != nullptr && i < n; ++i) held -= holds(cells.values[i]) ? 0 : 1;
-  if (varied == 0) {
-    counts[first] += held;
+  unsigned differences = entries[0] ^ entries[n - 1];
+  if (differences >> Fraction == 0) {
+    for (int i = 0; i < n; ++i) differences |= entries[i] ^ entries[0];
+  }
+  if (differences >> Fraction == 0) {
+    counts[entries[0] >> Fraction] += held;
     return;
   }
   const int each = held == n ? n / parts : 0;
   for (int i = 0; i < each; ++i) {
     __builtin_prefetch(cells.prefetch.start + Word{i} * parts * cells.prefetch.bytes, 0, 2);
 #pragma GCC unroll 8
-    for (int part = 0; part < parts; ++part) ++counts[entries[part * each + i]];
+    for (int part = 0; part < parts; ++part) ++counts[entries[part * each + i] >> Fraction];
   }
   for (int i = parts * each; i < n; ++i)
-    counts[entries[i]] += held == n || holds(cells.values[i]) ? 1 : 0;
+    counts[entries[i] >> Fraction] += held == n || holds(cells.values[i]) ? 1 : 0;
+}
+
+ONEPASS_INLINE void count_each(Word* counts, const Cells& cells) {
+  unsigned entries[tuning::run_length];
+  for (int i = 0; i < cells.count; ++i) entries[i] = static_cast<int>(cells.second[i]);
+  increment<0>(counts, entries, cells);
+}
+
+/// Among linear bins, a value's place is its estimate in fixed point, which takes fewer operations
+/// than Binning::guess(). Raised by two ticks, it is in doubt in the first four of a bin; elsewhere
+/// the estimate is at least a tick and a half from a whole number.
+constexpr unsigned place_fraction = 15;
+constexpr double tick = 1.0 / (1U << place_fraction);
+static_assert((max_bins + outside_entries) / tick < 0x1p32);
+
+ONEPASS_INLINE int mark_of(unsigned place) {
+  return static_cast<int>(place % (1U << place_fraction)) - 4;
+}
+
+/// NaN and what lies outside go to the first or last edge, and so are in doubt.
+ONEPASS_INLINE unsigned place_of(const Binning& binning, double value) {
+  constexpr double zero = shifter * tick;
+  const double end = zero + binning.bins;
+  const double raised = ::fma(value - binning.start, binning.scale, zero + 2 * tick);
+  const double floored = raised > zero ? raised : zero;
+  return static_cast<unsigned>(bits_of(floored < end ? floored : end));
 }
 
 }  // namespace
@@ -81,18 +122,10 @@ ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values
     out[i] = (sure & binning.inside(values[i])) ? biased_bin - shifter : -1;
     doubts |= bits_of(out[i]);
   }
-  // Doubts are few, so vectors look for them first.
-  constexpr int group = 32;
-  for (int start = 0; (doubts & sign_bit) != 0 && start < n; start += group) {
-    Bits here = start + group > n ? sign_bit : 0;
-    if (here == 0) {
-#pragma GCC unroll 1
-      for (int i = 0; i < group; ++i) here |= bits_of(out[start + i]);
-    }
-    for (int i = start; (here & sign_bit) != 0 && i < std::min(start + group, n); ++i) {
-      if (out[i] < 0) out[i] = binning.bin_of(values[i], bins.edges.data());
-    }
-  }
+  if ((doubts & sign_bit) == 0) return;
+  settle_doubts(
+      n, [=](int i) { return static_cast<Word>(bits_of(out[i])); },
+      [&](int i) { out[i] = binning.bin_of(values[i], bins.edges.data()); });
 }
 
 ONEPASS_SIMD_CLONES void find_entries(const Entries& entries, bool wraps, int n, const double* keys,
@@ -139,6 +172,30 @@ ONEPASS_SIMD_CLONES void scatter(Accumulator kind, Word* items, const Cells& cel
   }
   ONEPASS_ACCUMULATORS(ONEPASS_CASE)
 #undef ONEPASS_CASE
+}
+
+bool can_count_in(const Binning& binning) {
+  return !binning.logarithmic && binning.trusted > 0.5 - tick;
+}
+
+ONEPASS_SIMD_CLONES void count_in(const Bins& bins, Word* counts, const Cells& cells) {
+  const Binning binning = bins.binning;
+  const double* keys = cells.second;
+  unsigned places[tuning::run_length];
+  int marks = 0;
+  for (int i = 0; i < cells.count; ++i) {
+    places[i] = place_of(binning, keys[i]);
+    marks |= mark_of(places[i]);
+  }
+  if (marks < 0) {
+    settle_doubts(
+        cells.count, [&](int i) { return mark_of(places[i]); },
+        [&](int i) {
+          places[i] = static_cast<unsigned>(binning.bin_of(keys[i], bins.edges.data()))
+                      << place_fraction;
+        });
+  }
+  increment<place_fraction>(counts, places, cells);
 }
 
 }  // namespace onepass::detail::loops

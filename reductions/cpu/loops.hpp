@@ -31,4 +31,8 @@ void add(Accumulator kind, Word* item, const Cells& cells);
 /// Adds each value to the item that its `second` selects. A count of all cells has no values.
 void scatter(Accumulator kind, Word* items, const Cells& cells);
 
+/// Scatters counts by the bins of `second`, without storing those.
+void count_in(const Bins& bins, Word* counts, const Cells& cells);
+bool can_count_in(const Binning& binning);
+
 }  // namespace onepass::detail::loops

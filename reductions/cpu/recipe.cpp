@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "reductions/cpu/loops.hpp"
+
 namespace onepass::detail {
 namespace {
 
@@ -53,6 +55,22 @@ void skip_copies(const Graph& graph, Program& program) {
   drop_unused(program);
 }
 
+/// Bins that only one count needs are found in its loop.
+void absorb_bins(const Graph& graph, Recipe& recipe) {
+  Program& program = recipe.program;
+  const std::vector<int> uses = count_uses(program);
+  for (const std::size_t fold : recipe.counting) {
+    int& root = program.roots[2 * fold + 1];
+    const Instruction& bin = program.code[root];
+    if (bin.kind == Instruction::Kind::bin && uses[root] == 1 &&
+        loops::can_count_in(graph.bins(bin.source).binning)) {
+      recipe.own_bins[fold] = bin.source;
+      root = bin.operands[0];
+    }
+  }
+  drop_unused(program);
+}
+
 /// A product that is only added or subtracted joins that loop, and is never stored.
 void absorb_products(Program& program) {
   const std::vector<int> uses = count_uses(program);
@@ -75,7 +93,7 @@ void absorb_products(Program& program) {
 
 }  // namespace
 
-Recipe::Recipe(const Graph& graph, const Group& group) {
+Recipe::Recipe(const Graph& graph, const Group& group) : own_bins(group.folds.size(), -1) {
   std::vector<NodeId> roots = group.roots();
   for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
     const Reduction& reduction = group.folds[fold].reduction;
@@ -99,6 +117,7 @@ Recipe::Recipe(const Graph& graph, const Group& group) {
   }
   program = lower(graph, roots);
   skip_copies(graph, program);
+  absorb_bins(graph, *this);
   absorb_products(program);
 }
 

@@ -13,6 +13,8 @@ struct Recipe {
 
   Program program;
   std::vector<bool> negated;
+  /// For each fold, the bins that its count finds for itself, or -1.
+  std::vector<int> own_bins;
   /// The folds whose loops can overlap other work.
   std::vector<std::size_t> overlapping;
   /// Those that scatter counts, and can only fetch meanwhile.

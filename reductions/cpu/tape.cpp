@@ -27,6 +27,7 @@ Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group
     turn.first_word = word_of(pass.items, turn.kind, group.first[turn.kind] + item + entry);
     turn.words = words_of(turn.kind);
     turn.negated = negated[turns.size() - 1];
+    turn.own_bins = own_bins[turns.size() - 1];
   }
   for (const Store& store : group.stores) {
     Turn& turn = next_turn();

@@ -18,6 +18,7 @@ struct Turn {
   Word first_word = 0;
   int words = 0;
   bool scatters = false;
+  int own_bins = -1;
   bool negated = false;
   bool overlaps = false;
   bool divides = false;  ///< Its loop does a part of the next instruction.

@@ -110,11 +110,12 @@ void Worker::take_turns(const Run& run) {
     Word* items = &record_[turn.first_word];
     cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
     if (turn.scatters) {
-      loops::scatter(turn.kind, items,
-                     {.count = run.size(),
+      const Cells all{.count = run.size(),
                       .values = cells.values,
                       .second = cells.second,
-                      .prefetch = cells.prefetch});
+                      .prefetch = cells.prefetch};
+      turn.own_bins < 0 ? loops::scatter(turn.kind, items, all)
+                        : loops::count_in(graph_.bins(turn.own_bins), items, all);
       continue;
     }
     cells.negated = turn.negated;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "tests/support/reference.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {
@@ -50,6 +51,35 @@ TEST(CpuRuns, AValueOnAnEdgeOrOutsideIsFoundAnywhereInARow) {
             << value << " in cell " << place << " of " << length;
       }
     }
+  }
+}
+
+// A count finds its bins in fixed point, if no other fold needs them and their edges are fine
+// enough.
+TEST(CpuRuns, AValueAtAnyDistanceFromAnEdgeIsInItsBin) {
+  struct Range {
+    int bins;
+    double low, high;
+  };
+  std::vector<Range> ranges{{65536, -1, 2}, {1, 0, 1}, {7, -1e300, 1e300}, {9, 0, 1e-300}};
+  for (int power = 0; power <= 44; power += 2)
+    ranges.push_back({37, 0.1 + std::exp2(power), 0.4 + std::exp2(power)});
+  const Grid grid{.cells = {515, 9, 4}};
+  for (const auto& [bins, low, high] : ranges) {
+    const double width = (high - low) / bins;
+    Values edges(bins + 1, high);
+    for (int i = 0; i < bins; ++i) edges[i] = i * width + low;
+    const Function field = [&, pick = noise(1), power = noise(2),
+                            side = noise(3)](const Index3& c) {
+      const double edge =
+          edges[std::lround(std::abs(pick(c)) * static_cast<double>(edges.size() - 1))];
+      return edge + side(c) * width * std::exp2(-40 * std::abs(power(c)));
+    };
+    Scene scene({.backend = Backend::cpu}, grid, {1, 1, 1}, MPI_COMM_SELF);
+    scene.add("a", field);
+    const std::string text = fmt::format("histogram(a, bins={}, min={}, max={})", bins, low, high);
+    EXPECT_EQ(scene.evaluate({text})[0], detail::reference::histogram(tabulate(grid, field), edges))
+        << text;
   }
 }
 
