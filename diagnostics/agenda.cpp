@@ -59,23 +59,6 @@ void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) 
   if (!fault.empty()) throw InputError(suspects[0].definition->label() + fault);
 }
 
-std::string summary_of(const Mesh& mesh) {
-  const Geometry& geometry = mesh.geometry;
-  const auto digest = [](const auto& list) {
-    return hash_of({reinterpret_cast<const char*>(list.data()), std::span(list).size_bytes()});
-  };
-  std::string text = fmt::format("coordinates {}, volume {}\nmake_ghosts {}\nrefinement {:x}\n",
-                                 static_cast<int>(geometry.coordinates),
-                                 quote(geometry.volume) + std::to_string(digest(geometry.volume)),
-                                 geometry.make_ghosts, digest(geometry.refinement));
-  for (int axis = 0; axis < 3; ++axis) {
-    text += fmt::format("{} {}, faces {:x}, centres {:x}\n", "xyz"[axis],
-                        mesh.periodic(axis) ? "periodic" : "walled", digest(geometry.faces[axis]),
-                        digest(geometry.centres[axis]));
-  }
-  return text;
-}
-
 }  // namespace
 
 Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
@@ -98,9 +81,7 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   }
   for (Output& output : outputs) {
     for (const std::size_t i : output.diagnostics) {
-      output.roots.push_back(diagnostics[i].translation.node);
-      if (diagnostics[i].translation.beside != no_node)
-        output.roots.push_back(diagnostics[i].translation.beside);
+      for (const NodeId root : diagnostics[i].translation.roots()) output.roots.push_back(root);
     }
   }
   plan_whole(graph, sums);
@@ -230,7 +211,7 @@ std::string Agenda::manifest(const Definitions& definitions) const {
                                  fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
                                  fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "),
                                  grid.order, grid.partial ? ", partial" : "");
-  text += summary_of(definitions.graph().mesh());
+  text += definitions.graph().mesh().summary();
   for (const Definition& definition : definitions.all()) {
     std::string places;
     for (int axis = 0; axis < 3; ++axis) {
@@ -239,6 +220,7 @@ std::string Agenda::manifest(const Definitions& definitions) const {
         places += fmt::format("{} {} faces ", place == Place::lower_face ? "lower" : "upper",
                               "xyz"[axis]);
     }
+    if (definition.fill_value) places += fmt::format("fill value {} ", *definition.fill_value);
     text +=
         fmt::format("{}: {}{}\n", definition.name, places, printable(definition.expression.text));
   }

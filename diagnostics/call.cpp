@@ -108,7 +108,9 @@ Keys Call::keys() const {
 }
 
 Over Call::selection() const {
-  return {in_reduction(at(0)), in_reduction(node("where")), in_reduction(node("weight")), keys()};
+  Over over{in_reduction(at(0)), in_reduction(node("where")), in_reduction(node("weight")), keys()};
+  if (std::ranges::count(sited(0).sites, Site::face) > 0) over.on_faces = sited(0);
+  return statistics::without_missing(graph_, over);
 }
 
 Over Call::over(std::vector<std::string> keywords) const {

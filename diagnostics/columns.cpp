@@ -49,13 +49,24 @@ void fill_outside(const Graph& graph, const Translation& histogram, std::span<co
   }
 }
 
-void fill_extreme(const Mesh& mesh, std::int64_t number, std::span<double> out) {
-  const auto [level, cell] =
-      number < 0 ? std::pair(-1, Index3{-1, -1, -1}) : mesh.cell_numbered(number);
+/// Along an axis on whose faces the extreme lies, its index counts faces.
+void fill_extreme(const Mesh& mesh, const Translation& extreme, const Values& values,
+                  std::span<double> out) {
+  const auto number = static_cast<std::int64_t>(values[extreme.beside][0]);
+  if (number < 0) {
+    std::ranges::fill(out.subspan(1), -1);
+    std::ranges::fill(out.subspan(4, 3), not_a_number());
+    return;
+  }
+  const auto upper =
+      extreme.upper_faces == no_node ? 0 : static_cast<unsigned>(values[extreme.upper_faces][0]);
+  const auto [level, cell] = mesh.cell_numbered(number);
   for (int axis = 0; axis < 3; ++axis) {
-    out[1 + axis] = static_cast<double>(cell[axis]);
-    out[4 + axis] =
-        number < 0 ? not_a_number() : mesh.centre(axis, cell[axis], mesh.level(level).ratio[axis]);
+    const std::int64_t index = cell[axis] + (upper >> axis & 1U);
+    const std::int64_t ratio = mesh.level(level).ratio[axis];
+    out[1 + axis] = static_cast<double>(index);
+    out[4 + axis] = extreme.extreme_sites[axis] == Site::face ? mesh.face(axis, index, ratio)
+                                                              : mesh.centre(axis, index, ratio);
   }
   if (mesh.refined()) out[extreme_width] = level;
 }
@@ -211,9 +222,8 @@ void fill(const Graph& graph, const Translation& translation, const Values& valu
   }
   if (translation.histogram_keys > 0)
     fill_outside(graph, translation, values[translation.beside], next);
-  if (translation.recorded == Recorded::extreme) {
-    fill_extreme(graph.mesh(), static_cast<std::int64_t>(values[translation.beside][0]), out);
-  }
+  if (translation.recorded == Recorded::extreme)
+    fill_extreme(graph.mesh(), translation, values, out);
 }
 
 }  // namespace onepass::detail

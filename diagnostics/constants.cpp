@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "diagnostics/definitions.hpp"
+#include "onepass/error.hpp"
 #include "reductions/base/float_mode.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 
@@ -37,3 +39,41 @@ std::optional<double> Constants::evaluate(const Expression& expression, const st
 }
 
 }  // namespace onepass::detail
+
+onepass::Stretching onepass::stretching(const Expression& of_s,
+                                        const std::map<std::string, Expression>& constants) {
+  using namespace detail;
+  const DefaultFloatMode mode;
+  if (constants.contains("s")) {
+    throw InputError(prefix(of_s.origin) +
+                     "the constant 's' hides the s that runs from 0 to 1; rename it");
+  }
+  const auto definitions = std::make_shared<Definitions>(std::nullopt);
+  definitions->define({"s", Role::parameter});
+  for (const auto& [name, value] : constants) definitions->define({name, Role::constant, value});
+  const NodeId root = definitions->translate(of_s, "").node;
+  const Graph& graph = definitions->graph();
+  const std::vector<NodeId> nodes = graph.closure({root}, false);
+  const auto is_plain = [&](NodeId id) {
+    return graph[id].form <= Form::input ||
+           (graph[id].form == Form::arithmetic && !graph[id].per_cell);
+  };
+  if (graph[root].form == Form::constant || !std::ranges::all_of(nodes, is_plain)) {
+    throw InputError(prefix(of_s.origin) + quote(of_s.text) +
+                     " must be an expression of constants and s, which runs from 0 to 1");
+  }
+  return [definitions, nodes](double s) {
+    const DefaultFloatMode default_mode;
+    std::vector<double> values(nodes.back() + 1);
+    for (const NodeId id : nodes) {
+      const Node& node = definitions->graph()[id];
+      const auto at = [&](int i) {
+        return node.operands[i] == no_node ? 0 : values[node.operands[i]];
+      };
+      values[id] = node.form == Form::input      ? s
+                   : node.form == Form::constant ? node.value
+                                                 : apply(node.op, at(0), at(1), at(2));
+    }
+    return values.back();
+  };
+}

@@ -12,6 +12,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/compiler/geometry.hpp"
+#include "reductions/compiler/missing.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -101,6 +102,13 @@ void Definitions::define(Definition definition) {
   has_volume_ = false;
 }
 
+void Definitions::set_fill_value(int field, double value) {
+  for (Definition& definition : definitions_) {
+    if (definition.role == Role::field && definition.index == field) definition.fill_value = value;
+  }
+  restart();
+}
+
 std::optional<std::size_t> Definitions::position_of(std::string_view name) const {
   for (const auto* names : {&names_, &builtins_}) {
     if (const auto found = names->find(name); found != names->end()) return found->second;
@@ -114,6 +122,7 @@ const Definition* Definitions::find(std::string_view name) const {
 }
 
 void Definitions::restart() {
+  validate(mesh_->grid);
   graph_.scratch_field = std::exchange(graph_, Graph(mesh_)).scratch_field;
   graph_.readable = readable_;
   has_volume_ = false;
@@ -199,6 +208,7 @@ Translation Definitions::translate_definition(std::size_t position) {
     for (int axis = 0; axis < 3 && stored; ++axis) {
       made.sites[axis] = definition.location[axis] == Place::centre ? Site::centre : Site::face;
     }
+    if (definition.fill_value) mark_missing(graph_, made.node, *definition.fill_value);
     return made;
   }
   Translation translation =

@@ -28,6 +28,7 @@ struct Definition {
   int index = 0;  ///< A field's number or a parameter's slot.
   Location location = {};
   Syntax syntax = {};
+  std::optional<double> fill_value = {};  ///< What marks a stored field's missing cells.
 
   /// The start of a message about it: its origin, role and name.
   [[nodiscard]] std::string label() const;
@@ -44,6 +45,8 @@ class Definitions {
   /// How far the fields can be read, from the next restart on.
   void set_readable(std::map<int, Extent> readable) { readable_ = std::move(readable); }
   void define(Definition definition);
+  /// Takes the number of a stored field.
+  void set_fill_value(int field, double value);
   /// The user's definition of a name, or else the built-in one, or else null.
   [[nodiscard]] const Definition* find(std::string_view name) const;
   [[nodiscard]] const std::vector<Definition>& all() const { return definitions_; }

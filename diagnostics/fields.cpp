@@ -154,7 +154,7 @@ void Fields::arrange_blocks() {
   std::vector<int> levels;
   levels.reserve(hierarchy_.parents.size());
   for (const std::size_t parent : hierarchy_.parents) levels.push_back(levels_[parent]);
-  mesh_->tabulate(blocks_, levels);
+  together(comm_.get(), [&] { mesh_->tabulate(blocks_, levels); });
   ++blocks_.view_version;
 }
 

@@ -46,9 +46,7 @@ Function weighted(Statistic statistic) {
 Function reduction_or_pair(Statistic statistic, Op op) {
   return [=](Call& call) {
     if (call.count() >= 2) return pointwise(op)(call);
-    Over over = call.over({"by"});
-    over.value = staggering::over_faces(call.graph(), op, call.sited(0));
-    return keyed::result(call.graph(), statistic(call.graph(), over));
+    return reduction(statistic)(call);
   };
 }
 
@@ -59,8 +57,12 @@ Function collapsing(keyed::Collapse how, const Function& of_cells) {
 
 Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
   return [=](Call& call) -> Translation {
-    const auto [value, cell] = find(call.graph(), call.over({}));
-    return {value, Recorded::extreme, cell};
+    const auto [value, cell, upper_faces] = find(call.graph(), call.over({}));
+    return {.node = value,
+            .recorded = Recorded::extreme,
+            .beside = cell,
+            .upper_faces = upper_faces,
+            .extreme_sites = call.sited(0).sites};
   };
 }
 

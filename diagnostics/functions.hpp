@@ -25,7 +25,16 @@ struct Translation {
   std::uint64_t signature = 0;
   bool timed = false;  ///< It is computed from t.
   Sites sites{};
+  /// Of an extreme of something on faces: a bit for each axis along which it is on the upper face.
+  NodeId upper_faces = no_node;
+  Sites extreme_sites{};
 
+  /// What must be computed to record it.
+  [[nodiscard]] std::vector<NodeId> roots() const {
+    std::vector<NodeId> ids{node, beside, upper_faces};
+    std::erase(ids, no_node);
+    return ids;
+  }
   [[nodiscard]] Sited value() const { return {used == no_node ? node : used, sites}; }
   static Translation of(const Sited& value) { return {.node = value.node, .sites = value.sites}; }
 };

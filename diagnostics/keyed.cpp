@@ -2,6 +2,7 @@
 
 #include "diagnostics/constants.hpp"
 #include "reductions/compiler/limits.hpp"
+#include "reductions/compiler/missing.hpp"
 
 namespace onepass::detail::keyed {
 namespace {
@@ -50,6 +51,7 @@ Translation histogram(Call& call) {
   Graph& graph = call.graph();
   Over over = call.selection();
   for (std::size_t i = 0; i < call.count(); ++i) over.keys.add(bins_of(call, i));
+  over = statistics::without_missing(graph, over);
   const bool counts = over.weight == no_node;
   over.value = counts ? graph.constant(1) : over.weight;
   const NodeId totals = (counts ? statistics::count : statistics::sum)(graph, over);
@@ -101,7 +103,8 @@ Translation spectrum(Call& call) {
   }
   std::vector<Sited> arguments;
   for (std::size_t i = 0; i < call.count(); ++i) {
-    arguments.push_back({call.in_reduction(call.sited(i).node), call.sited(i).sites});
+    arguments.push_back(
+        {nan_if_missing(graph, call.in_reduction(call.sited(i).node)), call.sited(i).sites});
   }
   return {statistics::spectrum(graph, arguments, axes, keys)};
 }

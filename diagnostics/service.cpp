@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "diagnostics/footprint.hpp"
 #include "diagnostics/sampler.hpp"
 #include "diagnostics/stores.hpp"
 #include "diagnostics/suggestion.hpp"
@@ -147,7 +148,7 @@ struct Service::State {
 Service::Service(MPI_Comm comm, const Grid& grid, const Options& options)
     : state_(std::make_unique<State>(comm, grid, options)) {
   const Entered state(state_);
-  together(state->comm.get(), [&] { validate(grid); });
+  together(state->comm.get(), [&] { detail::validate_any_coordinates(grid); });
 }
 
 Service::Service(Service&&) noexcept = default;
@@ -186,6 +187,12 @@ void Service::add_field(const std::string& name, const View& view) { add_field(n
 
 void Service::add_field(const std::string& name, const View& view, const Location& location) {
   add_field(name, std::span(&view, 1), location);
+}
+
+void Service::set_fill_value(std::string_view field, double value) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->definitions.set_fill_value(state->index_of(field, Role::field), value);
 }
 
 void Service::add_constant(const std::string& name, const Expression& value) {
@@ -304,6 +311,9 @@ PlanSummary Service::plan() {
       }
     }
   }
+  const detail::Footprint memory = footprint(definitions.graph(), agenda.whole, state->fields);
+  summary.memory_per_rank = memory.per_rank;
+  summary.memory_over_ranks = memory.over_ranks;
   summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
   return summary;
 }

@@ -80,9 +80,14 @@ void StoredField::check(std::size_t block, const Box& box, const Extent& read, c
     const std::int64_t first = box.first[axis] - mesh.grid.origin[axis];
     const bool misses_lower = has.low[axis] > 0;
     const bool misses_upper = has.high[axis] < own_faces().high[axis];
-    const bool at_wall =
-        !mesh.periodic(axis) &&
-        (misses_lower ? first == 0 : first + box.cells[axis] == mesh.grid.cells[axis]);
+    const bool at_edge =
+        misses_lower ? first == 0 : first + box.cells[axis] == mesh.grid.cells[axis];
+    const bool at_wall = at_edge && !mesh.periodic(axis);
+    if ((misses_lower || misses_upper) && made && at_edge && !mesh.says_periodic()) {
+      refuse(fmt::format(
+          "it lacks the face at the {} end of {}; give that face, or say that the axis is periodic",
+          misses_lower ? "lower" : "upper", "xyz"[axis]));
+    }
     if ((misses_lower || misses_upper) && (!made || at_wall)) {
       refuse(fmt::format("it misses the {} {} face of its {} cells{}",
                          misses_lower ? "lower" : "upper", "xyz"[axis],

@@ -7,6 +7,7 @@
 
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/compiler/missing.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -101,7 +102,8 @@ Stores::Planned Stores::plan_for(const Expression& value) const {
     throw InputError(
         fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
   }
-  const NodeId node = graph.in_cells(staggering::centre(graph, translation.value()).node);
+  const NodeId node =
+      graph.in_cells(nan_if_missing(graph, staggering::centre(graph, translation.value()).node));
   Plan plan =
       make_plan(graph, {.stores = {{static_cast<int>(fields_.all().size()), node}}, .sums = sums_});
   return {std::move(graph), std::move(plan)};

@@ -5,10 +5,10 @@ add_library(onepass_solver_parts STATIC
   evaluator.cpp field_file.cpp field_writer.cpp halo.cpp identity.cpp initial.cpp machine.cpp
   mesh.cpp mesh_input.cpp model.cpp node.cpp problem.cpp report.cpp run.cpp saved_fields.cpp
   settings.cpp setup.cpp solution.cpp stencil.cpp timeline.cpp walls.cpp
-  analysis/analysis.cpp analysis/inventory.cpp models/kinetic_energy_loss.cpp
-  snapshots/settings.cpp snapshots/shelf.cpp snapshots/writer.cpp snapshots/xdmf.cpp
-  datasets/attributes.cpp datasets/axes.cpp datasets/dataset.cpp datasets/packing.cpp
-  datasets/storage.cpp)
+  models/kinetic_energy_loss.cpp
+  snapshots/settings.cpp snapshots/shelf.cpp snapshots/writer.cpp snapshots/xdmf.cpp)
+add_subdirectory(analysis)
+add_subdirectory(datasets)
 onepass_configure(onepass_solver_parts)
 onepass_layer(onepass_solver_parts SEES base io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)

@@ -1,18 +1,10 @@
 find_package(GTest REQUIRED)
 
 # One program holds every suite. All of it runs on one rank, and the back-end suite on several.
-add_executable(onepass_tests
-  support/main.cpp support/scene.cpp support/reference.cpp
-  reductions/blocks_test.cpp reductions/derivatives_test.cpp reductions/extremes_test.cpp
-  reductions/fusion_test.cpp reductions/random_test.cpp reductions/shaped_test.cpp
-  reductions/keys_test.cpp reductions/nesting_test.cpp reductions/stores_test.cpp
-  grids/closed_forms_test.cpp grids/hierarchies_test.cpp grids/host.cpp grids/refusals_test.cpp
-  diagnostics/growth_test.cpp diagnostics/host_test.cpp diagnostics/maths_test.cpp
-  reductions/heavy_test.cpp reductions/sum_item_test.cpp reductions/sums_test.cpp
-  statistics/keyed_test.cpp statistics/quantiles_test.cpp statistics/spectra_test.cpp
-  diagnostics/suggestion_test.cpp diagnostics/sampling_test.cpp io/arrays_test.cpp
-  diagnostics/strided_view_test.cpp reductions/runs_test.cpp
-  diagnostics/language_test.cpp diagnostics/service_test.cpp bindings/c_interface_test.cpp)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     support/*.cpp reductions/*.cpp grids/*.cpp statistics/*.cpp diagnostics/*.cpp io/*.cpp)
+list(FILTER suites EXCLUDE REGEX "/(compile|kernel_cache|finalize)_test")
+add_executable(onepass_tests ${suites} bindings/c_interface_test.cpp)
 onepass_configure(onepass_tests)
 onepass_see_everything(onepass_tests)
 target_compile_options(onepass_tests PRIVATE -O0)

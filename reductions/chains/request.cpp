@@ -21,8 +21,8 @@ class Translator {
     } else if (term.length != no_length) {
       throw InputError("an array cannot be returned: reduce it, or store() it");
     } else if (term.kind == Term::Kind::extreme) {
-      const auto [value, cell] = term.extreme(graph_, over(term));
-      answer = {value, cell};
+      const statistics::Extreme found = term.extreme(graph_, over(term));
+      answer = {found.value, found.cell};
     } else {
       answer.value = node(&term);
     }

@@ -1,5 +1,6 @@
 // The statistics of how values are distributed: densities and quantiles.
 
+#include "reductions/compiler/missing.hpp"
 #include "reductions/compiler/statistics.hpp"
 
 namespace onepass::detail::statistics {
@@ -30,8 +31,8 @@ NodeId density(Graph& graph, NodeId histogram, int binned) {
     scaled = graph.operate(Op::divide, scaled, graph.bin_widths(keys[i]));
   }
   const unsigned bins = ((1U << binned) - 1) << first;
-  return graph.operate(Op::divide, scaled,
-                       graph.collapse(Accumulator::Sum, histogram, bins, graph.constant(1)));
+  const NodeId total = graph.collapse(Accumulator::Sum, histogram, bins, graph.constant(1));
+  return unless_empty(graph, graph.operate(Op::divide, scaled, total), total);
 }
 
 NodeId within_bins(Graph& graph, NodeId result) {
@@ -84,8 +85,9 @@ NodeId quantile(Graph& graph, const Over& over, double fraction) {
   nans.value = graph.operate(Op::nan, over.value);
   const NodeId exists =
       graph.operate(Op::both, cells, graph.operate(Op::fails, count(graph, nans)));
-  return graph.operate(Op::select, exists, between(graph, lowest, upper, share),
-                       graph.constant(not_a_number()));
+  const NodeId value = graph.operate(Op::select, exists, between(graph, lowest, upper, share),
+                                     graph.constant(not_a_number()));
+  return unless_empty(graph, value, cells);
 }
 
 }  // namespace onepass::detail::statistics

@@ -1,7 +1,10 @@
 #include "reductions/compiler/geometry.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "onepass/error.hpp"
 #include "reductions/compiler/program.hpp"
 
 namespace onepass::detail::geometry {
@@ -11,6 +14,15 @@ NodeId along_uniform(Graph& graph, int axis, NodeId index) {
   const NodeId distance =
       graph.operate(Op::multiply, index, graph.constant(graph.grid().spacing(axis)));
   return graph.operate(Op::add, graph.constant(graph.grid().lower[axis]), distance);
+}
+
+void expect_periodicity(const Mesh& mesh, int axis) {
+  if (mesh.says_periodic()) return;
+  throw InputError(
+      fmt::format("it reads past the edge of the grid along {}, and nothing says whether that axis "
+                  "is periodic; "
+                  "give periodic as true where the grid wraps around, and as false where it ends",
+                  "xyz"[axis]));
 }
 
 /// Whether the fields have all the ghost cells that the profiles inside a node read along an axis.
@@ -38,6 +50,9 @@ bool can_read(const Graph& graph, NodeId root, int axis) {
 /// a periodic axis, one whose fields lack those stays as it is, and wraps.
 NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
   const auto is_keyed = [&](NodeId id) { return (graph[id].key_axes >> axis & 1U) != 0; };
+  const Mesh& mesh = graph.mesh();
+  if (mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
+    expect_periodicity(mesh, axis);
   if (!is_keyed(root)) return root;
   std::map<NodeId, NodeId> lookups;
   for (const NodeId lookup : graph.closure({root}, false)) {
@@ -87,7 +102,7 @@ NodeId lower_face(Graph& graph, int axis) {
 }
 
 NodeId width(Graph& graph, int axis) {
-  const bool equal = graph.mesh().geometry.faces[axis].empty() && !graph.mesh().refined(axis);
+  const bool equal = !graph.mesh().stretched(axis) && !graph.mesh().refined(axis);
   return equal ? graph.constant(graph.grid().spacing(axis)) : graph.metric(axis, Metric::width);
 }
 
@@ -120,8 +135,7 @@ bool equal_volumes(const Graph& graph, const Keys& keys) {
   for (int axis = 0; axis < 3; ++axis) {
     const bool keyed = std::any_of(keys.begin(), keys.end(),
                                    [&](NodeId key) { return graph.axis_of(key) == axis; });
-    if (mesh.refined(axis) || (!keyed && (mesh.curved(axis) || !mesh.geometry.faces[axis].empty())))
-      return false;
+    if (mesh.refined(axis) || (!keyed && (mesh.curved(axis) || mesh.stretched(axis)))) return false;
   }
   return true;
 }
@@ -156,25 +170,19 @@ NodeId random(Graph& graph, NodeId seed) {
   return graph.operate(Op::random, seed, of_row, x);
 }
 
-std::pair<Region, NodeId> cell_at(Graph& graph, const Point3& point) {
-  Box coarse{{}, {1, 1, 1}};
-  NodeId mask = no_node;
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto [cell, across] = graph.mesh().locate(axis, point[axis]);
-    coarse.first[axis] = cell;
-    if (!graph.mesh().refined(axis)) continue;
-    const NodeId ratio = graph.metric(axis, Metric::ratio);
-    const auto times_ratio = [&](double number) {
-      return graph.operate(Op::multiply, ratio, graph.constant(number));
-    };
-    const NodeId last = graph.operate(Op::subtract, ratio, graph.constant(1));
-    const NodeId within =
-        graph.operate(Op::minimum, graph.operate(Op::floor, times_ratio(across)), last);
-    const NodeId wanted = graph.operate(Op::add, times_ratio(static_cast<double>(cell)), within);
-    const NodeId holds = graph.operate(Op::equal, graph.cell_index(axis), wanted);
-    mask = mask == no_node ? holds : graph.operate(Op::both, mask, holds);
-  }
-  return {Region(coarse), mask};
+std::pair<std::int64_t, NodeId> cell_at(Graph& graph, int axis, double coordinate) {
+  const auto [cell, nudged] = graph.mesh().locate(axis, coordinate);
+  if (!graph.mesh().refined(axis)) return {cell, no_node};
+  // Whether the point is past a cell's lower face. At the level-0 cell's own faces, the answer is
+  // taken from that cell, so that round-off cannot leave the point in no fine cell.
+  const NodeId plane = graph.metric(axis, Metric::plane);
+  const NodeId own = graph.constant(static_cast<double>(cell));
+  const NodeId first = graph.operate(Op::less, graph.shift(plane, axis, -1), own);
+  const NodeId within =
+      graph.operate(Op::both, graph.operate(Op::equal, plane, own),
+                    graph.operate(Op::less_equal, lower_face(graph, axis), graph.constant(nudged)));
+  const NodeId past = graph.operate(Op::either, first, within);
+  return {cell, graph.operate(Op::less, graph.shift(past, axis, 1), past)};
 }
 
 }  // namespace onepass::detail::geometry

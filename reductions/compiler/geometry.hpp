@@ -21,8 +21,8 @@ NodeId derivative(Graph& graph, NodeId operand, int axis, bool second);
 /// Uniform in [0, 1), from the seed and the cell's global index alone.
 NodeId random(Graph& graph, NodeId seed);
 
-/// The level-0 cell that holds a point, and a mask for the one of any level that does, if there can
-/// be several. Throws InputError outside the domain.
-std::pair<Region, NodeId> cell_at(Graph& graph, const Point3& point);
+/// Along one axis, the level-0 cell that holds a coordinate, and a mask for the cell of any level
+/// that does, if there can be several. Throws InputError outside the domain.
+std::pair<std::int64_t, NodeId> cell_at(Graph& graph, int axis, double coordinate);
 
 }  // namespace onepass::detail::geometry

@@ -174,9 +174,9 @@ NodeId Graph::result(Reduction reduction, NodeId argument) {
   return keyed(node, reduction.keys);
 }
 
-NodeId Graph::stateful(NodeId operand, int index, double value) {
+NodeId Graph::stateful(NodeId operand, int index, double value, NodeId condition) {
   return insert({.form = Form::stateful,
-                 .operands = {operand, no_node, no_node},
+                 .operands = {operand, spread(condition, operand), no_node},
                  .index = index,
                  .value = value,
                  .stateful = true});

@@ -85,7 +85,8 @@ class Graph {
   NodeId shift(NodeId operand, int axis, int cells);
   NodeId power(NodeId operand, unsigned axes, NodeId earlier);
   NodeId result(Reduction reduction, NodeId argument);
-  NodeId stateful(NodeId operand, int index, double value);
+  /// `condition` becomes its second operand: a result with the same keys, or a number, or no_node.
+  NodeId stateful(NodeId operand, int index, double value, NodeId condition = no_node);
 
   /// Throws InputError if the margin is past the limit on reach.
   NodeId plane(int axis, int margin = 0);
@@ -134,6 +135,10 @@ class Graph {
 
   /// A cell's volume, if it is not that of the coordinates.
   NodeId own_volume = no_node;
+  /// For the fields and results that may lack a value, the condition that they have one. Whatever
+  /// makes such a node enters it here, and has_value() extends that to what is computed from it.
+  std::map<NodeId, NodeId> value_conditions;
+  bool has_fill_values = false;
   /// How far each field can be read, if that is known.
   std::map<int, Extent> readable;
   /// A field that nothing else uses, which holds a spectrum's argument and then its power.

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 #include <map>
-#include <numbers>
 
 #include "onepass/error.hpp"
 #include "reductions/compiler/limits.hpp"
@@ -28,10 +27,9 @@ struct Image {
   [[nodiscard]] double of(double inside) const { return offset + (mirrored ? -inside : inside); }
 };
 
-/// `last` is the highest index inside: n for faces, and n - 1 for cells.
-Image image_of(const Mesh& mesh, int axis, std::int64_t index, std::int64_t last) {
+/// `last` is the highest index inside: n for faces, and n - 1 for cells, on a level of n cells.
+Image image_of(const Mesh& mesh, int axis, std::int64_t index, std::int64_t n, std::int64_t last) {
   if (index >= 0 && index <= last) return {index, 0, false};
-  const std::int64_t n = mesh.grid.cells[axis];
   const double lower = mesh.grid.lower[axis];
   const double length = mesh.grid.upper[axis] - lower;
   const std::int64_t turns = floor_divide(index, n);
@@ -41,61 +39,23 @@ Image image_of(const Mesh& mesh, int axis, std::int64_t index, std::int64_t last
   return {last - (index - turns * n), 2 * lower + static_cast<double>(turns + 1) * length, true};
 }
 
-}  // namespace
-
-Mesh::Mesh(const Grid& of, Geometry with) : grid(of), geometry(std::move(with)) {
-  const bool plain = geometry.coordinates == Coordinates::cartesian &&
-                     std::ranges::all_of(geometry.faces, [](auto& faces) { return faces.empty(); });
-  if (!plain && !geometry.periodic) {
-    throw InputError("a grid that is stretched or not Cartesian must say which axes are periodic");
-  }
-  for (int axis = 0; axis < 3; ++axis) {
-    if (const std::vector<double>& faces = geometry.faces[axis]; !faces.empty()) {
-      grid.lower[axis] = faces.front();
-      grid.upper[axis] = faces.back();
-    }
-    check_axis(axis);
-  }
-  if (geometry.make_ghosts && (refined() || grid.partial)) {
-    throw InputError("the service makes ghost cells only on a whole grid of one level");
-  }
+/// The list of the finer level that has so many points. Mesh::level() has checked that there is
+/// one.
+const std::vector<double>& list_of(const std::vector<std::vector<double>>& levels,
+                                   std::int64_t points) {
+  return *std::ranges::find(levels, static_cast<std::size_t>(points), &std::vector<double>::size);
 }
 
-void Mesh::check_axis(int axis) const {
-  const auto refuse = [&](const std::string& why) {
-    throw InputError(fmt::format("along {}, {}", "xyz"[axis], why));
-  };
-  const std::int64_t n = grid.cells[axis];
-  const std::vector<double>& faces = geometry.faces[axis];
-  const std::vector<double>& centres = geometry.centres[axis];
-  if (!faces.empty() && std::ssize(faces) != n + 1) {
-    refuse(fmt::format("{} cells need {} faces, not {}", n, n + 1, faces.size()));
-  }
-  if (!centres.empty() && std::ssize(centres) != n) {
-    refuse(fmt::format("{0} cells need {0} centres, not {1}", n, centres.size()));
-  }
-  for (std::size_t i = 1; i < faces.size(); ++i) {
-    if (std::isnormal(faces[i] - faces[i - 1]) && faces[i] > faces[i - 1]) continue;
-    refuse(fmt::format("the faces must be finite and rise, but face {} is {} and face {} is {}",
-                       i - 1, faces[i - 1], i, faces[i]));
-  }
-  for (std::int64_t i = 0; i < std::ssize(centres); ++i) {
-    if (centres[i] > face(axis, i) && centres[i] < face(axis, i + 1)) continue;
-    refuse(fmt::format("centre {} is {}, which is not between its faces, {} and {}", i, centres[i],
-                       face(axis, i), face(axis, i + 1)));
-  }
-  for (const Index3& ratio : geometry.refinement) {
-    if (ratio[axis] < 1)
-      refuse(fmt::format("a refinement ratio must be at least 1, not {}", ratio[axis]));
-  }
-  if (!curved(axis)) return;
-  if (axis == 0 && grid.lower[0] < 0)
-    refuse(fmt::format("the radius is negative: it starts at {}", grid.lower[0]));
-  // Hosts that keep pi in single precision miss it by 9e-8.
-  if (axis == 1 && (grid.lower[1] < -1e-6 || grid.upper[1] > std::numbers::pi + 1e-6)) {
-    refuse(fmt::format("theta must lie from 0 to pi, not from {} to {}", grid.lower[1],
-                       grid.upper[1]));
-  }
+}  // namespace
+
+bool Mesh::has_finer_faces(int axis) const {
+  return refined(axis) && !geometry.equal_finer_faces &&
+         (geometry.face_at[axis] || !geometry.finer_faces[axis].empty());
+}
+
+bool Mesh::has_finer_centres(int axis) const {
+  return refined(axis) && !geometry.equal_finer_faces &&
+         (geometry.centre_at[axis] || !geometry.finer_centres[axis].empty());
 }
 
 bool Mesh::refined(int axis) const {
@@ -103,9 +63,7 @@ bool Mesh::refined(int axis) const {
                              [&](const Index3& ratio) { return ratio[axis] > 1; });
 }
 
-bool Mesh::uniform(int axis) const {
-  return geometry.faces[axis].empty() && geometry.centres[axis].empty() && !refined(axis);
-}
+bool Mesh::uniform(int axis) const { return !stretched(axis) && midway(axis) && !refined(axis); }
 
 bool Mesh::curved(int axis) const {
   return axis == 0 ? geometry.coordinates != Coordinates::cartesian
@@ -119,7 +77,14 @@ double Mesh::face(int axis, std::int64_t index, std::int64_t ratio) const {
            static_cast<double>(index) * (grid.spacing(axis) / static_cast<double>(ratio));
   }
   const std::int64_t coarse = floor_divide(index, ratio);
-  const Image image = image_of(*this, axis, coarse, grid.cells[axis]);
+  if (index != coarse * ratio && has_finer_faces(axis)) {
+    const std::int64_t n = grid.cells[axis] * ratio;
+    const Image fine = image_of(*this, axis, index, n, n);
+    const Stretching& at = geometry.face_at[axis];
+    return fine.of(at ? at(static_cast<double>(fine.index) / static_cast<double>(n))
+                      : list_of(geometry.finer_faces[axis], n + 1)[fine.index]);
+  }
+  const Image image = image_of(*this, axis, coarse, grid.cells[axis], grid.cells[axis]);
   const double lower = image.of(faces[image.index]);
   if (index == coarse * ratio) return lower;
   const double share = static_cast<double>(index - coarse * ratio) / static_cast<double>(ratio);
@@ -127,9 +92,13 @@ double Mesh::face(int axis, std::int64_t index, std::int64_t ratio) const {
 }
 
 double Mesh::centre(int axis, std::int64_t index, std::int64_t ratio) const {
-  if (ratio == 1 && !geometry.centres[axis].empty()) {
-    const Image image = image_of(*this, axis, index, grid.cells[axis] - 1);
-    return image.of(geometry.centres[axis][image.index]);
+  if (ratio == 1 ? !geometry.centres[axis].empty() : has_finer_centres(axis)) {
+    const std::int64_t n = grid.cells[axis] * ratio;
+    const Image image = image_of(*this, axis, index, n, n - 1);
+    if (ratio == 1) return image.of(geometry.centres[axis][image.index]);
+    const Stretching& at = geometry.centre_at[axis];
+    return image.of(at ? at((static_cast<double>(image.index) + 0.5) / static_cast<double>(n))
+                       : list_of(geometry.finer_centres[axis], n)[image.index]);
   }
   if (ratio == 1 && geometry.faces[axis].empty()) return grid.centre(axis, index);
   return 0.5 * face(axis, index, ratio) + 0.5 * face(axis, index + 1, ratio);
@@ -168,10 +137,7 @@ std::pair<std::int64_t, double> Mesh::locate(int axis, double coordinate) const 
   const auto beyond =
       faces.empty() ? static_cast<std::int64_t>((coordinate - lower + slack) / grid.spacing(axis))
                     : std::ranges::upper_bound(faces, coordinate + slack) - faces.begin() - 1;
-  const std::int64_t cell = std::clamp<std::int64_t>(beyond, 0, grid.cells[axis] - 1);
-  const double across =
-      (coordinate + slack - face(axis, cell)) / (face(axis, cell + 1) - face(axis, cell));
-  return {cell, std::max(across, 0.0)};
+  return {std::clamp<std::int64_t>(beyond, 0, grid.cells[axis] - 1), coordinate + slack};
 }
 
 Level Mesh::level(int number) const {
@@ -195,6 +161,14 @@ Level Mesh::level(int number) const {
       }
       cells[axis] *= ratio[axis];
       made.ratio[axis] *= ratio[axis];
+      for (const auto* lists : {&geometry.finer_faces[axis], &geometry.finer_centres[axis]}) {
+        if (lists->empty() || l < lists->size() || ratio[axis] == 1 || geometry.equal_finer_faces)
+          continue;
+        throw InputError(fmt::format("a block has level {}, but the {} along {} end at level {}",
+                                     number,
+                                     lists == &geometry.finer_faces[axis] ? "faces" : "centres",
+                                     "xyz"[axis], lists -> size()));
+      }
     }
   }
   if (numbered + size() > 0x1p53) return made;
@@ -219,11 +193,12 @@ double Mesh::metric(Metric which, int axis, std::int64_t index, int level,
   const std::int64_t plane = floor_divide(index, ratio);
   const double lower = face(axis, index, ratio);
   const double coarse_width =
-      geometry.faces[axis].empty() ? grid.spacing(axis) : face(axis, plane + 1) - face(axis, plane);
-  const double width = coarse_width / static_cast<double>(ratio);
-  const bool midway = ratio > 1 || geometry.centres[axis].empty();
+      stretched(axis) ? face(axis, plane + 1) - face(axis, plane) : grid.spacing(axis);
+  const double width = has_finer_faces(axis) ? face(axis, index + 1, ratio) - lower
+                                             : coarse_width / static_cast<double>(ratio);
+  const bool centred = midway(axis) || (ratio > 1 && !has_finer_centres(axis));
   const auto stencil = [&](bool second) {
-    if (midway && geometry.faces[axis].empty()) return second ? 0 : width;
+    if (centred && !stretched(axis)) return second ? 0 : width;
     const Differences differences = central_differences(grid.order);
     double total = 0;
     for (int m = 1; m <= differences.radius; ++m) {
@@ -252,7 +227,7 @@ double Mesh::metric(Metric which, int axis, std::int64_t index, int level,
     case Metric::bend:
       return stencil(true) / stencil(false);
     case Metric::upper_share:
-      return midway ? 0.5 : (at(0) - lower) / width;
+      return centred ? 0.5 : (at(0) - lower) / width;
     case Metric::plane:
       return static_cast<double>(plane);
     case Metric::ratio:
@@ -279,6 +254,7 @@ void Mesh::tabulate(Blocks& blocks, const std::vector<int>& levels) const {
       next = std::max(next, {number, first - ghost_rows});
       blocks.levels[b].row_of_zero[axis] = std::ssize(rows) - next.second;
       for (; next.second < first + blocks.boxes[b].cells[axis] + ghost_rows; ++next.second) {
+        check_cell(axis, next.second, number, blocks.levels[b].ratio[axis]);
         auto& row = rows.emplace_back();
         for (int m = 0; m < metric_count; ++m) {
           row[m] =

@@ -27,9 +27,18 @@ class Mesh {
   /// Throws InputError if the geometry does not fit the grid.
   explicit Mesh(const Grid& of, Geometry with = {});
 
+  /// It is true where the host has not said, but nothing may then rely on it: see says_periodic().
   [[nodiscard]] bool periodic(int axis) const {
     return !geometry.periodic || (*geometry.periodic)[axis];
   }
+  /// Whether the host has said which axes are periodic, or a default applies.
+  [[nodiscard]] bool says_periodic() const {
+    return geometry.periodic || (geometry.assume_periodic && !geometry.make_ghosts);
+  }
+  /// Whether the cells of a level differ in width by more than round-off.
+  [[nodiscard]] bool stretched(int axis) const { return stretched_[axis]; }
+  /// Whether the centres lie midway between the faces, to round-off.
+  [[nodiscard]] bool midway(int axis) const { return midway_[axis]; }
   [[nodiscard]] bool refined() const { return !geometry.refinement.empty(); }
   [[nodiscard]] bool refined(int axis) const;
   /// Whether all cells along an axis have one width, and their centres midway.
@@ -37,7 +46,7 @@ class Mesh {
   /// Whether an axis's factor of the volume is more than the width.
   [[nodiscard]] bool curved(int axis) const;
   /// Whether an axis's factor of the volume is the same throughout a level.
-  [[nodiscard]] bool even(int axis) const { return geometry.faces[axis].empty() && !curved(axis); }
+  [[nodiscard]] bool even(int axis) const { return !stretched(axis) && !curved(axis); }
   /// The one whose table gives the level.
   [[nodiscard]] int level_axis() const { return refined(0) ? 0 : refined(1) ? 1 : 2; }
 
@@ -45,8 +54,8 @@ class Mesh {
   [[nodiscard]] double face(int axis, std::int64_t index, std::int64_t ratio = 1) const;
   [[nodiscard]] double centre(int axis, std::int64_t index, std::int64_t ratio = 1) const;
   [[nodiscard]] double total_volume() const;
-  /// Where a coordinate lies on level 0: the cell, and how far across. On a face, it is in the
-  /// upper cell. Throws InputError outside the domain.
+  /// Where a coordinate lies on level 0: the cell, and the coordinate raised by its round-off. On a
+  /// face, it is in the upper cell. Throws InputError outside the domain.
   [[nodiscard]] std::pair<std::int64_t, double> locate(int axis, double coordinate) const;
 
   /// Throws InputError for one that is not declared, or is too fine. Its rows are not set.
@@ -56,14 +65,32 @@ class Mesh {
   /// Fills in the blocks' levels and metrics, from each box's level.
   void tabulate(Blocks& blocks, const std::vector<int>& levels) const;
 
-  Grid grid;  ///< With the ends of its stretched axes.
-  Geometry geometry;
+  /// The geometry as lines of text, for comparing one rank's with another's.
+  [[nodiscard]] std::string summary() const;
+
+  Grid grid;          ///< With the ends of its stretched axes, and of angles that had none.
+  Geometry geometry;  ///< With level 0 of any functions of s in `faces` and `centres`.
 
  private:
+  void complete_axis(int axis);
   void check_axis(int axis) const;
+  void check_finer_levels(int axis) const;
+  void check_range(int axis) const;
+  /// A function of s is checked on a finer level only where that level has cells.
+  void check_cell(int axis, std::int64_t index, int level, std::int64_t ratio) const;
+  /// Whether finer levels have faces, or centres, of their own along an axis.
+  [[nodiscard]] bool has_finer_faces(int axis) const;
+  [[nodiscard]] bool has_finer_centres(int axis) const;
   [[nodiscard]] double volume_factor(int axis, double lower, double upper) const;
   [[nodiscard]] double metric(Metric which, int axis, std::int64_t index, int level,
                               const Index3& ratios) const;
+
+  std::array<bool, 3> stretched_{};
+  std::array<bool, 3> midway_{true, true, true};
 };
+
+/// Like validate(), for a grid whose coordinates are not yet known. It passes a bound that may turn
+/// out to be an angle's, if the other bound is not given.
+void validate_any_coordinates(Grid grid);
 
 }  // namespace onepass::detail

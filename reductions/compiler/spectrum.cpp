@@ -43,9 +43,8 @@ std::vector<NodeId> parts_of(Graph& graph, const Sited& argument, unsigned axes)
   std::vector<NodeId> parts{argument.node};
   for (int axis = 0; axis < 3; ++axis) {
     if (argument.sites[axis] != Site::face || has_axis(axes, axis)) continue;
-    const NodeId upper = graph.mesh().geometry.centres[axis].empty()
-                             ? graph.constant(0.5)
-                             : graph.metric(axis, Metric::upper_share);
+    const NodeId upper =
+        graph.mesh().midway(axis) ? graph.constant(0.5) : graph.metric(axis, Metric::upper_share);
     const NodeId lower = graph.operate(Op::subtract, graph.constant(1), upper);
     for (const NodeId part : std::exchange(parts, {})) {
       parts.push_back(graph.operate(Op::multiply, part, graph.operate(Op::sqrt, lower)));

@@ -12,23 +12,24 @@
 namespace onepass::detail::staggering {
 namespace {
 
+/// The value at the centre, from those on the two faces.
+NodeId interpolate(Graph& graph, NodeId lower, NodeId upper, int axis) {
+  if (graph.mesh().midway(axis))
+    return graph.operate(Op::multiply, graph.operate(Op::add, lower, upper), graph.constant(0.5));
+  const NodeId share = graph.metric(axis, Metric::upper_share);
+  const NodeId rest = graph.operate(Op::subtract, graph.constant(1), share);
+  const NodeId of_lower = graph.operate(Op::multiply, lower, rest);
+  return graph.operate(Op::add, of_lower, graph.operate(Op::multiply, upper, share));
+}
+
 void move_to(Graph& graph, Sited& value, int axis, Site site) {
   const Site from = std::exchange(value.sites[axis], site);
   if (from == Site::any && site == Site::face && (graph[value.node].axes >> axis & 1U) != 0) {
     const NodeId centre = geometry::position(graph, axis);
     value.node = graph.substitute(value.node, centre, geometry::lower_face(graph, axis));
   }
-  if (from != Site::face || site != Site::centre) return;
-  const NodeId upper = graph.shift(value.node, axis, 1);
-  if (graph.mesh().geometry.centres[axis].empty()) {
-    const NodeId both = graph.operate(Op::add, value.node, upper);
-    value.node = graph.operate(Op::multiply, both, graph.constant(0.5));
-    return;
-  }
-  const NodeId share = graph.metric(axis, Metric::upper_share);
-  const NodeId rest = graph.operate(Op::subtract, graph.constant(1), share);
-  const NodeId lower = graph.operate(Op::multiply, value.node, rest);
-  value.node = graph.operate(Op::add, lower, graph.operate(Op::multiply, upper, share));
+  if (from == Site::face && site == Site::centre)
+    value.node = interpolate(graph, value.node, graph.shift(value.node, axis, 1), axis);
 }
 
 bool is_logical(Op op) {
@@ -42,6 +43,28 @@ Sited centre(Graph& graph, Sited value) {
   for (int axis = 0; axis < 3 && value.node != no_node; ++axis)
     move_to(graph, value, axis, Site::centre);
   return value;
+}
+
+std::vector<Face> faces_of(Graph& graph, const Sited& value) {
+  std::vector<Face> faces{{value.node, 0}};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (value.sites[axis] != Site::face) continue;
+    for (const Face& lower : std::vector(faces))
+      faces.push_back({graph.shift(lower.value, axis, 1), lower.upper | 1U << axis});
+  }
+  return faces;
+}
+
+NodeId centre_of(Graph& graph, const Sited& value, const std::function<NodeId(NodeId)>& function) {
+  std::vector<NodeId> values;
+  for (const Face& face : faces_of(graph, value)) values.push_back(function(face.value));
+  for (int axis = 0; axis < 3; ++axis) {
+    if (value.sites[axis] != Site::face) continue;
+    for (std::size_t i = 0; i < values.size() / 2; ++i)
+      values[i] = interpolate(graph, values[2 * i], values[2 * i + 1], axis);
+    values.resize(values.size() / 2);
+  }
+  return values[0];
 }
 
 Sited operate(Graph& graph, Op op, std::array<Sited, 3> operands) {

@@ -3,17 +3,27 @@
 #include <utility>
 
 #include "reductions/compiler/geometry.hpp"
+#include "reductions/compiler/missing.hpp"
 
 namespace onepass::detail::statistics {
 namespace {
 
 Over with(Over over, NodeId value) {
   over.value = value;
+  over.on_faces = {};
   return over;
 }
 
+Sited where_it_lies(const Over& over) {
+  return over.on_faces.node == no_node ? Sited{over.value, at_centres} : over.on_faces;
+}
+
 Over negated(Graph& graph, const Over& over) {
-  return with(over, graph.operate(Op::negate, over.value));
+  Over made = over;
+  made.value = graph.operate(Op::negate, over.value);
+  if (over.on_faces.node != no_node)
+    made.on_faces.node = graph.operate(Op::negate, over.on_faces.node);
+  return made;
 }
 
 /// The value in selected cells, and `otherwise` in the rest.
@@ -34,10 +44,7 @@ NodeId sum_over(Graph& graph, const Over& over, NodeId divisor) {
 /// bits, cannot resolve 1e12 +- 1. The callers remove what the rounding of the mean left over.
 class Moments {
  public:
-  Moments(Graph& graph, const Over& over)
-      : graph_(graph),
-        over_(over),
-        deviation_(graph.operate(Op::subtract, over.value, mean(graph, over))) {}
+  Moments(Graph& graph, const Over& over) : graph_(graph), over_(over), mean_(mean(graph, over)) {}
 
   /// The central moment, by the binomial expansion in the leftover mean, in Horner's form.
   NodeId central(int order) {
@@ -64,15 +71,30 @@ class Moments {
 
  private:
   NodeId about_rounded_mean(int power) {
-    return mean(graph_, with(over_, graph_.operate(Op::power, deviation_, graph_.constant(power))));
+    const auto raised = [&](NodeId value) {
+      const NodeId deviation = graph_.operate(Op::subtract, value, mean_);
+      return graph_.operate(Op::power, deviation, graph_.constant(power));
+    };
+    return mean(graph_, with(over_, staggering::centre_of(graph_, where_it_lies(over_), raised)));
   }
 
   Graph& graph_;
   Over over_;
-  NodeId deviation_;
+  NodeId mean_;
 };
 
 }  // namespace
+
+Over without_missing(Graph& graph, Over over) {
+  if (!graph.has_fill_values) return over;
+  std::vector<NodeId> read{over.value, over.where, over.weight, graph.own_volume};
+  read.insert(read.end(), over.keys.begin(), over.keys.end());
+  for (const NodeId id : read) {
+    if (id != no_node && graph[id].per_cell)
+      over.where = both(graph, over.where, has_value(graph, id));
+  }
+  return over;
+}
 
 /// They are counted only if the grid does not tell.
 NodeId selected_cells(Graph& graph, const Over& over) {
@@ -95,33 +117,41 @@ NodeId integral(Graph& graph, const Over& over) {
   return sum(graph, with(over, graph.operate(Op::multiply, volume, over.value)));
 }
 
+NodeId weight_of_cell(Graph& graph, const Over& over) {
+  if (geometry::equal_volumes(graph, over.keys)) return over.weight;
+  const NodeId volume = geometry::volume(graph);
+  return over.weight == no_node ? volume : graph.operate(Op::multiply, volume, over.weight);
+}
+
 NodeId mean(Graph& graph, const Over& over) {
-  NodeId weight = over.weight;
-  if (!geometry::equal_volumes(graph, over.keys)) {
-    const NodeId volume = geometry::volume(graph);
-    weight = weight == no_node ? volume : graph.operate(Op::multiply, volume, weight);
+  const NodeId weight = weight_of_cell(graph, over);
+  if (weight == no_node) {
+    const NodeId cells = selected_cells(graph, over);
+    return unless_empty(graph, sum_over(graph, over, cells), cells);
   }
-  if (weight == no_node) return sum_over(graph, over, selected_cells(graph, over));
   const NodeId total = sum(graph, with(over, graph.operate(Op::multiply, weight, over.value)));
   const bool of_domain = over.weight == no_node && over.where == no_node && over.keys == no_keys &&
                          over.region == Region{} && graph.own_volume == no_node &&
                          !graph.grid().partial;
-  return graph.operate(
-      Op::divide, total,
-      of_domain ? graph.constant(graph.mesh().total_volume()) : sum(graph, with(over, weight)));
+  const NodeId weights =
+      of_domain ? graph.constant(graph.mesh().total_volume()) : sum(graph, with(over, weight));
+  return unless_empty(graph, graph.operate(Op::divide, total, weights), weights);
 }
 
 NodeId rms(Graph& graph, const Over& over) {
-  const NodeId square = graph.operate(Op::multiply, over.value, over.value);
-  return graph.operate(Op::sqrt, mean(graph, with(over, square)));
+  Sited square = where_it_lies(over);
+  square.node = graph.operate(Op::multiply, square.node, square.node);
+  return graph.operate(Op::sqrt, mean(graph, with(over, staggering::centre(graph, square).node)));
 }
 
 NodeId min(Graph& graph, const Over& over) {
-  const NodeId value = selected(graph, over, infinity());
+  const NodeId in_cell = staggering::over_faces(graph, Op::minimum, where_it_lies(over));
+  const NodeId value = selected(graph, with(over, in_cell), infinity());
   const NodeId least = reduce(graph, Accumulator::Least, value, over, graph.constant(1));
   const NodeId cells = selected_cells(graph, over);
   if (graph[cells].form == Form::constant && graph[cells].value > 0) return least;
-  return graph.operate(Op::select, cells, least, graph.constant(not_a_number()));
+  return unless_empty(
+      graph, graph.operate(Op::select, cells, least, graph.constant(not_a_number())), cells);
 }
 
 NodeId max(Graph& graph, const Over& over) {
@@ -156,34 +186,68 @@ NodeId skewness(Graph& graph, const Over& over) { return Moments(graph, over).st
 NodeId kurtosis(Graph& graph, const Over& over) { return Moments(graph, over).standardised(4); }
 
 Extreme argmin(Graph& graph, const Over& over) {
-  const Reduction least{Accumulator::LeastCell, over.value, over.where, no_keys, over.region};
-  return {graph.result(least, graph.constant(0)), graph.result(least, graph.constant(1))};
+  const auto least_of = [&](NodeId value) -> Extreme {
+    const Reduction least{Accumulator::LeastCell, value, over.where, no_keys, over.region};
+    return {graph.result(least, graph.constant(0)), graph.result(least, graph.constant(1))};
+  };
+  const Sited value = where_it_lies(over);
+  Extreme found = least_of(staggering::over_faces(graph, Op::minimum, value));
+  if (over.where != no_node || graph.grid().partial)
+    unless_empty(graph, found.value, graph.operate(Op::add, found.cell, graph.constant(1)));
+  // The extreme lies on the first of its cell's faces that, searched alone, gives the same answer.
+  const std::vector<staggering::Face> faces = staggering::faces_of(graph, value);
+  if (faces.size() > 1) found.upper_faces = graph.constant(faces.back().upper);
+  for (auto face = faces.rbegin() + 1; face != faces.rend(); ++face) {
+    const Extreme alone = least_of(face->value);
+    const NodeId same_value =
+        graph.operate(Op::either, graph.operate(Op::equal, alone.value, found.value),
+                      graph.operate(Op::nan, alone.value));
+    const NodeId same = both(graph, same_value, graph.operate(Op::equal, alone.cell, found.cell));
+    found.upper_faces =
+        graph.operate(Op::select, same, graph.constant(face->upper), found.upper_faces);
+  }
+  return found;
 }
 
 Extreme argmax(Graph& graph, const Over& over) {
-  const Extreme least = argmin(graph, negated(graph, over));
-  return {graph.operate(Op::negate, least.value), least.cell};
+  Extreme found = argmin(graph, negated(graph, over));
+  found.value = graph.operate(Op::negate, found.value);
+  return found;
 }
 
+namespace {
+
+/// The same, in the cells that hold a coordinate along one axis, with the values at their centres.
+Over holding(Graph& graph, Over over, int axis, double coordinate) {
+  const auto [cell, mask] = geometry::cell_at(graph, axis, coordinate);
+  over.region.first[axis] = cell;
+  over.region.end[axis] = cell + 1;
+  over.where = both(graph, mask, over.where);
+  return with(over, over.value);
+}
+
+}  // namespace
+
 NodeId probe(Graph& graph, Over over, const Point3& point) {
-  const auto [region, mask] = geometry::cell_at(graph, point);
-  over.region = region;
-  if (mask != no_node)
-    over.where = over.where == no_node ? mask : graph.operate(Op::both, mask, over.where);
+  for (int axis = 0; axis < 3; ++axis) over = holding(graph, over, axis, point[axis]);
   return argmin(graph, over).value;
 }
 
 NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position) {
+  NodeId thickness = graph.constant(1);
   for (int axis = 2; axis >= 0; --axis) {
-    if (const std::optional<double> coordinate = position[axis]) {
-      over.region.first[axis] = graph.mesh().locate(axis, *coordinate).first;
-      over.region.end[axis] = over.region.first[axis] + 1;
-    } else {
-      over.keys.add(graph.plane(axis));
-    }
+    const std::optional<double> coordinate = position[axis];
+    if (!coordinate) over.keys.add(graph.plane(axis));
+    if (coordinate) over = holding(graph, over, axis, *coordinate);
+    if (coordinate && graph.mesh().refined(axis))
+      thickness = graph.operate(Op::multiply, thickness, graph.metric(axis, Metric::volume));
   }
   // The least of one value is that value, in a seventh of a sum's words.
-  return graph.mesh().refined() ? mean(graph, over) : min(graph, over);
+  if (!graph.mesh().refined()) return min(graph, over);
+  // Cells of different levels count by their area within the slice, whatever their thickness.
+  if (graph[thickness].per_cell)
+    over.weight = graph.operate(Op::divide, graph.constant(1), thickness);
+  return mean(graph, over);
 }
 
 }  // namespace onepass::detail::statistics

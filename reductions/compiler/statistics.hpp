@@ -10,14 +10,19 @@ namespace onepass::detail {
 
 /// What a reduction runs over.
 struct Over {
-  NodeId value = no_node;
+  NodeId value = no_node;  ///< At the centres.
   NodeId where = no_node;
   NodeId weight = no_node;
   Keys keys = no_keys;
   Region region = {};
+  /// The value where it lies, if that is on faces. Powers and extremes are taken there.
+  Sited on_faces = {};
 };
 
 namespace statistics {
+
+/// The same, without the cells for which it would read a missing value.
+Over without_missing(Graph& graph, Over over);
 
 NodeId sum(Graph& graph, const Over& over);
 NodeId integral(Graph& graph, const Over& over);
@@ -36,6 +41,8 @@ NodeId kurtosis(Graph& graph, const Over& over);
 struct Extreme {
   NodeId value;
   NodeId cell;  ///< ix + nx (iy + ny iz), or -1.
+  /// On faces: a bit for each axis along which it lies on that cell's upper face.
+  NodeId upper_faces = no_node;
 };
 Extreme argmin(Graph& graph, const Over& over);
 Extreme argmax(Graph& graph, const Over& over);
@@ -45,6 +52,8 @@ NodeId probe(Graph& graph, Over over, const Point3& point);
 /// The same. Its keys are the axes that have no coordinate, in z, y, x order.
 NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
 
+/// A cell's volume times any weight=, or no_node if all cells that share an entry weigh the same.
+NodeId weight_of_cell(Graph& graph, const Over& over);
 /// How many cells a reduction takes.
 NodeId selected_cells(Graph& graph, const Over& over);
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
+
+#include "onepass/geometry.hpp"
 
 namespace onepass {
 
@@ -14,6 +17,11 @@ struct Expression {
   std::string text;
   std::string origin;  ///< Starts any error about it: "input.yaml:12", say.
 };
+
+/// An expression of `s` and these constants, such as "tanh(2*s)/tanh(2)", as a function for
+/// Geometry::face_at or centre_at. Throws InputError if it uses anything else, or does not use `s`.
+Stretching stretching(const Expression& of_s,
+                      const std::map<std::string, Expression>& constants = {});
 
 struct Details {
   std::string units = {};

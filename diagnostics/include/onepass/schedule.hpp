@@ -27,6 +27,7 @@ class Schedule {
  private:
   friend Schedule every(std::int64_t steps);
   friend Schedule interval(double time);
+  friend Schedule rows();
   Schedule(std::int64_t steps, double interval) : steps_(steps), interval_(interval) {}
 
   std::int64_t steps_;
@@ -37,5 +38,7 @@ class Schedule {
 Schedule every(std::int64_t steps);
 /// At the first step at or after each multiple of a simulated time.
 Schedule interval(double time);
+/// As an output's samples: its rows, and no step between them.
+inline Schedule rows() { return {0, 0}; }
 
 }  // namespace onepass

@@ -29,6 +29,10 @@ struct PlanSummary {
   std::int64_t bytes_read = 0;               ///< Over the whole grid.
   std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
   std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
+  /// The memory for records and results, which each rank holds whole.
+  std::int64_t memory_per_rank = 0;
+  /// The memory for copies with ghost cells and for spectra, which the ranks share out.
+  std::int64_t memory_over_ranks = 0;
 };
 
 /// Names a value made by Service::watch().
@@ -67,6 +71,10 @@ class Service {
   /// blocks must come from set_blocks().
   void add_field(const std::string& name, std::span<const View> views, const Location& location);
   void add_field(const std::string& name, const View& view, const Location& location);
+  /// Marks the cells of a stored field that hold `value` as missing, as land is in an ocean model.
+  /// A cell counts for nothing in a reduction that would read a missing value for it, and a store
+  /// gives it NaN. `value` may be NaN, which then stands for every NaN.
+  void set_fill_value(std::string_view field, double value);
   void add_constant(const std::string& name, const Expression& value);
   /// A number that set_parameter() may change between samples.
   void add_parameter(const std::string& name, double value);

@@ -1,0 +1,1 @@
+target_sources(onepass_solver_parts PRIVATE analysis.cpp inventory.cpp)

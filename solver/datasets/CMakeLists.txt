@@ -1,0 +1,2 @@
+target_sources(onepass_solver_parts PRIVATE
+  attributes.cpp axes.cpp dataset.cpp packing.cpp storage.cpp)
