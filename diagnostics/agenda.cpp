@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
@@ -182,13 +183,19 @@ void Agenda::assign_histories(const Graph& graph) {
     if (graph[id].form == Form::stateful) histories.try_emplace(id);
   }
   for (std::size_t o = 0; o < outputs.size(); ++o) {
-    if (!outputs[o].samples) continue;
-    for (const auto& [id, output] : histories) {
-      if (output.value_or(o) == o) outputs[o].sampled.push_back(id);
+    Output& output = outputs[o];
+    if (output.samples == rows()) {
+      output.samples.reset();
+      continue;
     }
-    if (!outputs[o].sampled.empty()) continue;
-    outputs[o].samples.reset();
-    oversampled.push_back(outputs[o].sink->name());
+    for (const auto& [id, owner] : histories) {
+      if (owner.value_or(o) == o) output.sampled.push_back(id);
+    }
+    if (!output.sampled.empty()) {
+      output.samples = output.samples.value_or(every(1));
+    } else if (std::exchange(output.samples, std::nullopt)) {
+      oversampled.push_back(output.sink->name());
+    }
   }
 }
 

@@ -246,6 +246,10 @@ void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
   const Entered state(state_);
   state->expect_unstarted();
   if (!sink) throw InputError("an output needs a sink");
+  if (schedule == rows()) {
+    throw InputError(
+        "rows() says which samples an output takes; its rows need every() or interval()");
+  }
   for (const detail::Requests::Output& other : state->requests.outputs) {
     if (other.sink->name() == sink->name()) {
       throw InputError("two outputs are named " + detail::quote(sink->name()));

@@ -87,8 +87,9 @@ Schedule schedule_of(const Entry& output) {
 
 Schedule samples_of(const Entry& sample) {
   if (sample.is_mapping()) sample.allow_only({"every", "interval"});
+  if (!sample.is_mapping() && !sample.is_list() && sample.text() == "rows") return rows();
   if (!sample.is_mapping() || !(sample["every"] || sample["interval"])) {
-    sample.fail("expected {every: STEPS} or {interval: TIME}");
+    sample.fail("expected rows, {every: STEPS} or {interval: TIME}");
   }
   return schedule_of(sample);
 }

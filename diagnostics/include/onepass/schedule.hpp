@@ -23,6 +23,7 @@ class Schedule {
  public:
   [[nodiscard]] std::int64_t steps() const { return steps_; }
   [[nodiscard]] double interval() const { return interval_; }
+  bool operator==(const Schedule&) const = default;
 
  private:
   friend Schedule every(std::int64_t steps);
