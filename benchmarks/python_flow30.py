@@ -15,7 +15,7 @@ import numpy as np
 import onepass
 from flow30 import DERIVED, DIAGNOSTICS, FIELDS, GHOSTS, flow30, taylor_green
 
-GRID: dict[str, Any] = {"upper": 2 * np.pi, "ghosts": GHOSTS, "derived": DERIVED}
+GRID: dict[str, Any] = {"upper": 2 * np.pi, "periodic": True, "ghosts": GHOSTS, "derived": DERIVED}
 
 
 def report(name: str, work: Callable[[], object], calls: int) -> None:

@@ -1,10 +1,11 @@
 # The package is put together in this folder of the build tree, which may go on PYTHONPATH.
 
 pybind11_add_module(onepass_python MODULE NO_EXTRAS
-  native/array.cpp native/host.cpp native/module.cpp native/mpi.cpp)
+  native/array.cpp native/gpu.cpp native/grid.cpp native/host.cpp native/module.cpp native/mpi.cpp
+  native/turn.cpp)
 onepass_configure(onepass_python)
-onepass_layer(onepass_python SEES base)
-target_link_libraries(onepass_python PRIVATE onepass::io)
+onepass_layer(onepass_python SEES base diagnostics)
+target_link_libraries(onepass_python PRIVATE onepass::io OpenMP::OpenMP_CXX)
 if(ONEPASS_HAS_CUDA)
   target_link_libraries(onepass_python PRIVATE CUDA::cudart_static)
 endif()

@@ -30,10 +30,10 @@ def main() -> None:
     line = (xp.arange(CELLS) + 0.5) * DX
     h = xp.exp(-100 * ((line - 0.5) ** 2 + (line[:, None] - 0.5) ** 2))
     v = xp.zeros_like(h)
-    with onepass.Service({"h": h, "v": v}, upper=SIDE) as service:  # 2
+    with onepass.Service({"h": h, "v": v}, upper=SIDE, periodic=True) as service:  # 2
         service.load(Path(__file__).with_suffix(".yaml"))  # 3
         for step in range(STEPS + 1):
-            service.sample(step, step * DT, fields={"h": h, "v": v})  # 4
+            service.sample(step, step * DT, last=step == STEPS, fields={"h": h, "v": v})  # 4
             h, v = advance(h, v)
     print(onepass.open("ripple.h5", ["energy", "crest"]))  # 5
 

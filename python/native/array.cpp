@@ -47,11 +47,11 @@ Array Array::of_buffer(const py::buffer& owner) {
 }
 
 /// The capsule is kept unopened, so its own destructor gives the memory back.
-Array Array::of_dlpack(const py::capsule& capsule) {
+Array Array::of_dlpack(const py::capsule& capsule, const py::object& owner) {
   const auto* tensor = static_cast<const Tensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
   if (tensor == nullptr) throw py::error_already_set();
   Array array;
-  array.capsule_ = capsule;
+  array.owner_ = owner.is_none() ? py::object(capsule) : owner;
   if (tensor->device == Tensor::cuda || tensor->device == Tensor::managed) {
     array.device_ = tensor->device_number;
   } else if (tensor->device != Tensor::cpu && tensor->device != Tensor::pinned) {

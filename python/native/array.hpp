@@ -24,7 +24,9 @@ class Array {
   static constexpr int on_host = -1;
 
   static Array of_buffer(const py::buffer& owner);
-  static Array of_dlpack(const py::capsule& capsule);
+  /// It keeps the capsule or, if there is one, only the `owner`, whose memory must then stay where
+  /// it is.
+  static Array of_dlpack(const py::capsule& capsule, const py::object& owner);
 
   [[nodiscard]] View view(const Placement& placement) const;
   /// The shape, the type's name, and the GPU's number or on_host.
@@ -36,7 +38,7 @@ class Array {
   /// `kind` is 'f', 'i' or anything else. The strides come in bytes, and are kept in elements.
   void set_type(char kind, std::int64_t bytes);
 
-  py::object capsule_;
+  py::object owner_;
   std::optional<py::buffer_info> buffer_;
   const char* data_ = nullptr;
   Type type_ = Type::float64;

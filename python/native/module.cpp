@@ -9,8 +9,10 @@
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
+#include "python/native/grid.hpp"
 #include "python/native/host.hpp"
 #include "python/native/mpi.hpp"
+#include "python/native/turn.hpp"
 
 namespace onepass::detail::python {
 namespace {
@@ -18,16 +20,12 @@ namespace {
 using Text = const std::string&;
 using Texts = const std::vector<std::string>&;
 using Placed = const std::vector<std::pair<const Array*, Placement>>&;
-using Moment = std::tuple<std::int64_t, double, double, bool, bool>;
-/// So many steps or, if that is 0, so much time.
-using Period = std::pair<std::int64_t, double>;
-
-Clock clock_of(const Moment& moment) {
-  return std::apply([](auto... parts) { return Clock{parts...}; }, moment);
-}
+/// So many steps or so much time. With neither, it is an output's rows.
+using Period = std::pair<std::optional<std::int64_t>, std::optional<double>>;
 
 Schedule schedule_of(const Period& period) {
-  return period.first != 0 ? every(period.first) : interval(period.second);
+  const auto& [steps, time] = period;
+  return steps ? every(*steps) : time ? interval(*time) : rows();
 }
 
 std::vector<View> views_of(Placed arrays) {
@@ -95,21 +93,6 @@ void add_values(py::module_& module) {
       });
 }
 
-std::unique_ptr<Host> make_host(std::optional<int> comm, const Index3& cells, const Point3& lower,
-                                const Point3& upper, int order, bool partial, int backend,
-                                int sums) {
-  return std::make_unique<Host>(comm, Grid{cells, lower, upper, {}, order, partial},
-                                Options{static_cast<Backend>(backend), static_cast<Sums>(sums)});
-}
-
-void set_geometry(Service& service, const std::optional<std::array<bool, 3>>& periodic,
-                  const std::array<std::vector<double>, 3>& faces,
-                  const std::array<std::vector<double>, 3>& centres, int coordinates, Text volume,
-                  const std::vector<Index3>& refinement, bool make_ghosts) {
-  service.set_geometry({periodic, faces, centres, static_cast<Coordinates>(coordinates), volume,
-                        refinement, make_ghosts});
-}
-
 void add_output(Host& host, Text name, const std::optional<std::array<py::function, 2>>& functions,
                 Text input, const Period& rows, const std::optional<Period>& samples, Texts names) {
   auto sink =
@@ -130,15 +113,15 @@ void load_input(Service& service, Text path, Texts host_keys, Texts settings) {
 }
 
 void add_definitions(py::class_<Host>& host) {
-  host.def(py::init(&make_host));
   host.def("set_device", &Host::set_device);
-  host.def("set_geometry", method(set_geometry));
   host.def("add_output", &add_output);
   host.def("load", method(load_input));
   host.def("add_field", method(+[](Service& s, Text name, const Index3& places) {
              s.add_field(name, std::span<const View>{},
                          {Place(places[0]), Place(places[1]), Place(places[2])});
            }));
+  host.def("set_fill_value",
+           method(+[](Service& s, Text name, double value) { s.set_fill_value(name, value); }));
   host.def("add_constant",
            method(+[](Service& s, Text name, Text value) { s.add_constant(name, value); }));
   host.def("add_parameter",
@@ -160,7 +143,8 @@ void add_definitions(py::class_<Host>& host) {
   host.def("plan", method(+[](Service& s) {
              const PlanSummary plan = s.plan();
              return std::tuple(plan.diagnostics, plan.outputs, plan.passes, plan.fields,
-                               plan.ghosts, plan.bytes_read, plan.record_bytes, plan.unrecorded);
+                               plan.ghosts, plan.bytes_read, plan.record_bytes, plan.unrecorded,
+                               plan.memory_per_rank, plan.memory_over_ranks);
            }));
 }
 
@@ -183,18 +167,23 @@ void add_running(py::class_<Host>& host) {
   host.def("set_parameter",
            method(+[](Service& s, Text name, double value) { s.set_parameter(name, value); }));
   host.def("start", method(+[](Service& s) { s.start(); }));
-  host.def("due", method(+[](Service& s, const Moment& now) { return s.due(clock_of(now)); }));
-  host.def("sample", [](Host& self, const Moment& now, std::uintptr_t stream, py::object arrays,
-                        bool waits) {
-    auto* const on = std::bit_cast<void*>(stream);
-    self.queue([&](Service& s) { s.sample(clock_of(now), on); }, on, std::move(arrays), waits);
+  host.def("due", [](Host& self, const Moment& now) {
+    bool due = false;
+    self.run([&](Service& s) { due = s.due(self.clock_of(now)); });
+    return due;
   });
-  host.def("store", [](Host& self, Text value, Placed out, const Moment& now, std::uintptr_t stream,
-                       py::object arrays, bool waits) {
-    auto* const on = std::bit_cast<void*>(stream);
-    const std::vector<View> views = views_of(out);
-    self.queue([&](Service& s) { s.store(value, views, clock_of(now), on); }, on, std::move(arrays),
-               waits);
+  host.def("last_clock", [](const Host& self) {
+    const Clock last = self.last_clock();
+    return std::tuple(last.step, last.time, last.dt);
+  });
+  host.def("sample",
+           [](Host& self, const Moment& now, std::uintptr_t stream, py::object arrays, bool waits) {
+             self.sample(now, std::bit_cast<void*>(stream), std::move(arrays), waits);
+           });
+  host.def("store", [](Host& self, Text value, Placed out, const Moment& now, int device,
+                       std::uintptr_t stream, py::object arrays, bool waits) {
+    self.store(value, views_of(out), now,
+               {device, std::bit_cast<void*>(stream), std::move(arrays), waits});
   });
   host.def("raise_next", &Host::raise_next);
   host.def("flush", method(+[](Service& s) { s.flush(); }));
@@ -206,7 +195,7 @@ void add_results(py::class_<Host>& host) {
                           const Moment& now, const py::buffer& out) {
     const py::buffer_info buffer = out.request(true);
     const std::span values(static_cast<double*>(buffer.ptr), buffer.size);
-    self.run([&](Service& s) { s.tabulate(value, {first, cells}, values, clock_of(now)); });
+    self.run([&](Service& s) { s.tabulate(value, {first, cells}, values, self.clock_of(now)); });
   });
   host.def("should_stop", method(+[](Service& s) { return s.should_stop(); }));
   host.def("layout_of", method(+[](Service& s, Text name) { return s.layout_of(name); }));
@@ -227,6 +216,11 @@ void add_results(py::class_<Host>& host) {
   });
 }
 
+void wait_for_stream(int device, std::uintptr_t stream) {
+  const py::gil_scoped_release no_gil;
+  on_device(device, [&] { wait_for(mark(std::bit_cast<void*>(stream))); });
+}
+
 }  // namespace
 }  // namespace onepass::detail::python
 
@@ -234,9 +228,13 @@ PYBIND11_MODULE(_native, module) {
   using namespace onepass::detail::python;
   module.attr("version") = std::string(onepass::version);
   module.def("mpi_library", &mpi_library);
+  module.def("wait_for_stream", &wait_for_stream);
+  prepare_for_forks();
+  guard_mpi_from_forks();
   add_errors(module);
   add_values(module);
   py::class_<Host> host(module, "Host");
+  add_grid(module, host);
   add_definitions(host);
   add_running(host);
   add_results(host);

@@ -1,5 +1,6 @@
 #include "python/native/mpi.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,6 +27,18 @@ bool has_ended() {
   return ended != 0;
 }
 
+/// Whether this process, or one that it was forked from, was forked from one of several ranks. It
+/// shares that rank's connections, so any call that it waited in could take the rank's messages.
+bool forked_from_rank = false;
+
+void note_fork() {
+  int started = 0;
+  int ranks = 1;
+  MPI_Initialized(&started);
+  if (started != 0 && !has_ended()) MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  forked_from_rank = ranks > 1;
+}
+
 void start_mpi() {
   const auto before = environment();
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // Alone, it needs no daemon.
@@ -45,7 +58,14 @@ void start_mpi() {
 
 }  // namespace
 
+void guard_mpi_from_forks() { pthread_atfork(nullptr, nullptr, note_fork); }
+
 MPI_Comm communicator(std::optional<int> handle) {
+  if (forked_from_rank) {
+    throw InputError(
+        "this process was forked from one of several MPI ranks, and may not use that rank's MPI; "
+        "call onepass in the rank itself, or in one of its threads");
+  }
   if (has_ended()) throw Error("MPI has been finalised");
   int started = 0;
   MPI_Initialized(&started);

@@ -8,6 +8,9 @@
 
 namespace onepass::detail::python {
 
+/// From now on, communicator() refuses a process that is forked from one of several ranks.
+void guard_mpi_from_forks();
+
 /// From a Fortran handle. With none it is this process alone, and MPI starts if it has not.
 MPI_Comm communicator(std::optional<int> handle);
 

@@ -95,9 +95,20 @@ def per_axis(key: str, value: Any, axes: str, read: Callable[[str, Any], T], def
     return [default if given.get(axis) is None else read(key, given[axis]) for axis in "xyz"]
 
 
-def period(key: str, every: Any, interval: Any) -> tuple[int, float]:
+def period(key: str, every: Any, interval: Any) -> tuple[int | None, float | None]:
     if every is not None and interval is not None:
         raise InputError(f"{key}: give either every or interval, not both")
     if interval is None:
-        return whole("every", 1 if every is None else every, least=1), 0
-    return 0, real("interval", interval)
+        return whole("every", 1 if every is None else every, least=1), None
+    return None, real("interval", interval)
+
+
+def samples(value: Any) -> tuple[int | None, float | None] | None:
+    """An output's `sample`. None stands for every step, and a pair of them for the rows alone."""
+    if value is None:
+        return None
+    if isinstance(value, str) and value == "rows":
+        return None, None
+    if not isinstance(value, Mapping) or set(value) not in ({"every"}, {"interval"}):
+        raise refuse("sample", "'rows', {'every': steps} or {'interval': time}", value)
+    return period("sample", value.get("every"), value.get("interval"))

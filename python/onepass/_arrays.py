@@ -63,11 +63,11 @@ def borrow(label: str, array: Any, stream: int, in_order: bool) -> Array:
         if is_on_gpu(array):
             waits = not in_order or library_of(array.__class__) in IMMUTABLE
             on = (stream or LEGACY_STREAM) if waits else NO_WAIT
-            return Array.of_dlpack(array.__dlpack__(stream=on))
+            return Array.of_dlpack(array.__dlpack__(stream=on), None)
         if isinstance(array, np.ma.MaskedArray):
             raise InputError("its mask would be ignored; pass .filled(), and select by where=")
         if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray):
-            return Array.of_dlpack(array.__dlpack__())
+            return Array.of_dlpack(array.__dlpack__(), None)
         try:
             memoryview(array)
         except TypeError:

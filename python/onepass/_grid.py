@@ -1,6 +1,5 @@
 """Makes a C++ service from the keywords that describe a grid."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,13 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _arguments as read
-from ._native import Host, InputError
+from ._native import ExpressionOfS, Host, InputError, constant_value
 from ._ranks import Ranks
 
-# What differs from cell to cell or from step to step, and so cannot shape the grid.
-VARYING = re.compile(r"\b([id]?[xyz]|dV|t|dt|step|level|random)\b")
-AT_START = (0, 0.0, 0.0, False, False)
-COORDINATES = ("cartesian", "cylindrical", "spherical")
+# The axes that are angles, for each kind of coordinates in the library's order.
+ANGLES = {"cartesian": "", "cylindrical": "y", "spherical": "yz"}
 
 
 class Shape(NamedTuple):
@@ -25,6 +22,7 @@ class Shape(NamedTuple):
     periodic: Any
     faces: Any
     centres: Any
+    finer_faces: Any
     coordinates: Any
     volume: Any
     refinement: Any
@@ -38,44 +36,84 @@ class Options(NamedTuple):
     sums: Any
 
 
-def evaluate(key: str, text: str, constants: Mapping[str, str], s: str, count: int) -> list[float]:
-    """An expression's values at `count` points, where `s`, if given, is an expression of ix."""
+class Points(NamedTuple):
+    """The faces or the centres of an axis, in one of two forms, or in neither if it has none."""
 
-    def varying(words: str) -> list[str]:
-        return [word for word in VARYING.findall(words) if word not in constants]
-
-    if varying(text):
-        raise InputError(f"{key}: it may use constants{s and ' and s'}, not {varying(text)[0]}")
-    line = Host(None, (count, 1, 1), (0, 0, 0), (1, 1, 1), 2, False, 1, 0)
-    values = np.empty(count)
-    try:
-        for name, value in constants.items():
-            if not varying(value):
-                line.add_constant(name, value)
-        if s:
-            line.add_derived_field("s", s)
-        line.tabulate(text, (0, 0, 0), (count, 1, 1), AT_START, values)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
-    return list(values)
+    function: Callable[[float], float] | None
+    levels: list[list[float]]
 
 
-def points(key: str, given: Any, cells: list[int], constants: Mapping[str, str]) -> list[Any]:
-    """The faces or the centres of each axis; none for an axis that is not named."""
+def angles_of(coordinates: Any) -> str:
+    read.choice("coordinates", coordinates, tuple(ANGLES))
+    return ANGLES[coordinates]
+
+
+def bounds(
+    key: str, given: Any, axes: str, angles: str, constants: Mapping[str, str]
+) -> list[float | None]:
+    """`lower` or `upper` for x, y and z, with None where it is not given."""
+
+    def number(key: str, value: Any) -> float | None:
+        if not isinstance(value, str):
+            return read.real(key, value)
+        try:
+            return constant_value(read.text(key, value), constants)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+
+    if not read.is_list(given):
+        given = [None if axis in angles else given for axis in sorted(axes)]
+    elif set(left_out := sorted(axes)[len(given) :]) <= set(angles):
+        given = [*given, *[None] * len(left_out)]
+    return read.per_axis(key, given, axes, number, None)
+
+
+def points(key: str, given: Any, constants: Mapping[str, str]) -> list[Points]:
+    """`faces` or `centres` for x, y and z."""
     given = read.mapping(key, given)
     for axis in given:
         read.choice(key, axis, tuple("xyz"))
-    offset, more = (0, 1) if key == "faces" else (0.5, 0)
-    lines = []
-    for axis, count in zip("xyz", cells, strict=True):
-        label, line = f"{key}[{axis!r}]", given.get(axis)
-        if isinstance(line, str):
-            line = evaluate(label, line, constants, f"(ix + {offset})/{count}", count + more)
-        elif line is not None and (not read.is_list(line) or len(line) == 0):
-            raise read.refuse(label, "a list of numbers, or an expression of s", line)
-        line = [] if line is None else line.tolist() if hasattr(line, "tolist") else line
-        lines.append([read.real(label, point) for point in line])
-    return lines
+    return [points_along(f"{key}[{axis!r}]", given.get(axis), constants) for axis in "xyz"]
+
+
+def points_along(key: str, given: Any, constants: Mapping[str, str]) -> Points:
+    if given is None:
+        return Points(None, [])
+    if isinstance(given, str):
+        try:
+            return Points(ExpressionOfS(read.text(key, given), constants), [])
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+    if not read.is_list(given) and callable(given):
+        return Points(partial(value_at, key, given), [])
+    has_levels = read.is_list(given) and len(given) > 0 and read.is_list(given[0])
+    return Points(None, [numbers(key, level) for level in (given if has_levels else [given])])
+
+
+def value_at(key: str, function: Callable[[float], Any], s: float) -> float:
+    try:
+        return float(function(s))
+    except Exception as error:
+        raise InputError(f"{key}: the function gave no number for s={s}: {error!r}") from error
+
+
+def numbers(key: str, given: Any) -> list[float]:
+    if not read.is_list(given) or len(given) == 0:
+        wanted = "a list of numbers, one such list for each level, or a function or expression of s"
+        raise read.refuse(key, wanted, given)
+    if hasattr(given, "__array__") and not hasattr(given, "tolist"):
+        given = np.asanyarray(given)  # Such as an h5py dataset, whose items are slow to read.
+    listed = given.tolist() if hasattr(given, "tolist") else given
+    return [read.real(key, point) for point in listed]
+
+
+def periodicity(given: Any, axes: str) -> list[bool] | None:
+    if given is None:
+        return None
+    flags = read.per_axis("periodic", given, axes, read.flag, None)
+    if any(flags["xyz".index(axis)] is None for axis in axes):
+        raise read.refuse("periodic", "True or False for each axis", given)
+    return [flag is not False for flag in flags]
 
 
 def ratios(given: Any, axes: str) -> list[list[int]]:
@@ -90,33 +128,37 @@ def make_host(
     constants: Mapping[str, str],
     shape: Shape,
     options: Options,
+    functions: list[object],
 ) -> Host:
-    """Collective."""
-
-    def number(key: str, value: Any) -> float:
-        is_text = isinstance(value, str)
-        return evaluate(key, value, constants, "", 1)[0] if is_text else read.real(key, value)
+    """Collective. It adds to `functions` those that must live as long as the host is open."""
 
     def read_grid() -> Callable[[], Host]:
+        angles = angles_of(shape.coordinates)
         return partial(
             Host,
             ranks.handle,
             cells,
-            read.per_axis("lower", shape.lower, axes, number, 0.0),
-            read.per_axis("upper", shape.upper, axes, number, 1.0),
+            bounds("lower", shape.lower, axes, angles, constants),
+            bounds("upper", shape.upper, axes, angles, constants),
             read.whole("order", options.order, 2, 8),
             read.flag("partial", options.partial),
+            axes,
             read.choice("backend", options.backend, ("auto", "cpu", "cuda")),
             read.choice("sums", options.sums, ("reproducible", "fast")),
         )
 
     def set_geometry() -> None:
-        periodic = read.per_axis("periodic", shape.periodic, axes, read.flag, True)
+        faces = points("faces", shape.faces, constants)
+        centres = points("centres", shape.centres, constants)
+        functions.extend(line.function for line in faces + centres)
+        if shape.finer_faces is not None:
+            read.choice("finer_faces", shape.finer_faces, ("equal",))
         host.set_geometry(
-            None if shape.periodic is None else periodic,
-            points("faces", shape.faces, cells, constants),
-            points("centres", shape.centres, cells, constants),
-            read.choice("coordinates", shape.coordinates, COORDINATES),
+            periodicity(shape.periodic, axes),
+            faces,
+            centres,
+            shape.finer_faces is not None,
+            list(ANGLES).index(shape.coordinates),
             "" if shape.volume is None else read.expression("volume", shape.volume),
             ratios(shape.refinement, axes),
             read.flag("make_ghosts", options.make_ghosts),

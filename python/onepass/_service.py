@@ -23,7 +23,7 @@ from ._results import Results
 
 Self = TypeVar("Self", bound="Service")
 Counts = Sequence[int] | int
-Numbers = Sequence[Expression] | Expression
+Bounds = Sequence[Expression | None] | Expression | None
 Sink = Callable[[int, float, dict[str, Any]], object]
 
 
@@ -46,6 +46,8 @@ class Plan:
     bytes_read: int
     record_bytes: int
     unrecorded: list[str]
+    memory_per_rank: int
+    memory_over_ranks: int
 
 
 class Service:
@@ -61,12 +63,13 @@ class Service:
         fields: Mapping[str, Any] | Sequence[Block],
         *,
         cells: Counts | None = None,
-        lower: Numbers = 0,
-        upper: Numbers = 1,
+        lower: Bounds = None,
+        upper: Bounds = None,
         order: int = 4,
         periodic: Sequence[bool] | bool | None = None,
         faces: Mapping[str, Any] | None = None,
         centres: Mapping[str, Any] | None = None,
+        finer_faces: str | None = None,
         coordinates: str = "cartesian",
         volume: Expression | None = None,
         refinement: Sequence[Counts] | int | None = None,
@@ -107,14 +110,16 @@ class Service:
         if make_ghosts is None:
             make_ghosts = not (any(own.ghosts) or partial or refinement is not None)
         texts = {n: read.expression(n, v) for n, v in read.mapping("constants", constants).items()}
-        shape = Shape(lower, upper, periodic, faces, centres, coordinates, volume, refinement)
+        shape = Shape(
+            lower, upper, periodic, faces, centres, finer_faces, coordinates, volume, refinement
+        )
         options = Options(order, partial, make_ghosts, backend, sums)
         self._cells = (
             own.boxes[0][1] if is_whole else read.per_axis("cells", cells, own.axes, read.whole, 1)
         )
-        self._host = make_host(ranks, self._cells, own.axes, texts, shape, options)
+        self._functions: list[object] = []  # The host only borrows them.
+        self._host = make_host(ranks, self._cells, own.axes, texts, shape, options, self._functions)
         self._results: dict[tuple[str, ...], Results] = {}
-        self._clock: tuple[int, float, float] | None = None
         self._failure: InputError | None = None
         self._sinks = itertools.count(1)
         own.attach(self._host)
@@ -127,6 +132,10 @@ class Service:
         for name, value in read.mapping("diagnostics", diagnostics).items():
             self.add_diagnostic(name, value)
         _open[os.getpid(), id(self)] = self
+
+    def __del__(self) -> None:
+        if hasattr(self, "_host"):
+            self.close()
 
     def __enter__(self: Self) -> Self:
         return self
@@ -187,24 +196,21 @@ class Service:
         *,
         every: int | None = None,
         interval: float | None = None,
-        sample: Mapping[str, float] | None = None,
+        sample: Mapping[str, float] | str | None = None,
         diagnostics: Sequence[str] | None = None,
     ) -> None:
         """Rows go to an HDF5 series, or to a function of (step, time, values) on rank 0.
 
         The keywords are those of an input's `output`.
         """
-        rows, samples = read.period("output", every, interval), None
-        if sample is not None:
-            if set(read.mapping("sample", sample)) not in ({"every"}, {"interval"}):
-                raise read.refuse("sample", "{'every': steps} or {'interval': time}", sample)
-            samples = read.period("sample", sample.get("every"), sample.get("interval"))
+        rows, samples = read.period("output", every, interval), read.samples(sample)
         names = [] if diagnostics is None else read.texts("diagnostics", diagnostics)
         if diagnostics is not None and not names:
             raise InputError("diagnostics: the list is empty; leave it out to take all")
         if callable(to):
             name = f"function {next(self._sinks)}".encode()
-            self._host.add_output(name, _callbacks(to), "", rows, samples, names)
+            self._functions.append(functions := _callbacks(to))
+            self._host.add_output(name, functions, "", rows, samples, names)
         else:
             self._host.add_output(read.path("output", to), None, "", rows, samples, names)
 
@@ -245,7 +251,7 @@ class Service:
             if not 0 <= low <= low + count <= limit:
                 raise InputError(f"first={start} and cells={counts} reach outside the grid")
         values = np.empty(counts[::-1])
-        now = self._moment(step, time, 0)
+        now = _moment(step, time, 0)
         self._host.tabulate(read.expression("value", value), start, counts, now, values)
         order = ["zyx".index(axis) for axis in dict.fromkeys(axes + "zyx")]
         return values.transpose(order).reshape(self._fields.shape_of(counts))
@@ -263,7 +269,7 @@ class Service:
 
     def due(self, step: int, time: float, *, last: bool = False) -> bool:
         """Whether that sample would read the fields."""
-        return self._host.due(self._moment(step, time, None, last))
+        return self._host.due(_moment(step, time, None, last))
 
     def sample(
         self,
@@ -282,7 +288,7 @@ class Service:
         blocks. `dt` is by default the time since the last call. With `last` every output gets a
         row; with `replayed` too, and then the step and time need not rise.
         """
-        now = self._moment(step, time, dt, last, replayed)
+        now = _moment(step, time, dt, last, replayed)
         queue, in_order = 0, True
         try:
             if self._failure is None:
@@ -292,7 +298,6 @@ class Service:
                 raise
             self._fail_with_the_others(error)
         self._host.sample(now, queue, self._fields.borrowed, not in_order)
-        self._clock = now[:3]
 
     def store(
         self,
@@ -309,14 +314,20 @@ class Service:
         The step and time are by default those of the last sample.
         """
         outs = out if isinstance(out, list | tuple) else [out]
-        last_step, last_time, dt = self._clock or (0, 0.0, 0.0)
-        now = self._moment(
-            last_step if step is None else step, last_time if time is None else time, dt
-        )
+        last_step, last_time, dt = self._host.last_clock()
+        now = _moment(last_step if step is None else step, last_time if time is None else time, dt)
         queue, in_order = self._ranks.together(lambda: self._fields.refresh(fields, stream, outs))
         placed = self._ranks.together(lambda: self._fields.destinations(outs, queue, in_order))
         arrays = self._fields.borrowed, placed
-        self._host.store(read.expression("value", value), placed, now, queue, arrays, not in_order)
+        self._host.store(
+            read.expression("value", value),
+            placed,
+            now,
+            self._fields.device if self._fields.device is not None else -1,
+            queue,
+            arrays,
+            not in_order,
+        )
 
     def should_stop(self) -> bool:
         return self._host.should_stop()
@@ -349,18 +360,6 @@ class Service:
         self._host.close(self._ranks.several and not leaves_well)
         self._fields.release()
 
-    def _moment(
-        self, step: Any, time: Any, dt: Any, last: bool = False, replayed: bool = False
-    ) -> tuple[int, float, float, bool, bool]:
-        step, time = read.whole("step", step), read.real("time", time)
-        if dt is not None:
-            dt = read.real("dt", dt)
-        elif self._clock is None or replayed:
-            dt = 0.0
-        else:
-            dt = self._clock[2] if step == self._clock[0] else time - self._clock[1]
-        return step, time, dt, bool(last), bool(replayed)
-
     def _fail_with_the_others(self, error: InputError) -> None:
         """Without arrays, the next sample that is due fails, and all ranks learn of it together."""
         self._host.start()
@@ -374,6 +373,13 @@ class Service:
         if results is None:
             results = self._results[names] = Results(map(self._host.layout_of, names))
         return results.read_all(row) if extras else results.read(row, names)
+
+
+def _moment(
+    step: Any, time: Any, dt: Any, last: bool = False, replayed: bool = False
+) -> tuple[int, float, float | None, bool, bool]:
+    dt = None if dt is None else read.real("dt", dt)
+    return read.whole("step", step), read.real("time", time), dt, bool(last), bool(replayed)
 
 
 def _callbacks(

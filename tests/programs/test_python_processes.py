@@ -15,7 +15,7 @@ comm = MPI.COMM_WORLD
 whole = np.random.default_rng(4).normal(size=(6, 5, 4))
 bounds = [0, 6] if comm.size == 1 else [0, 1, 6, 6]
 u = whole[bounds[comm.rank] : bounds[comm.rank + 1]]
-place = {"comm": comm, "cells": (4, 5, 6), "first": (0, 0, bounds[comm.rank])}
+place = {"comm": comm, "cells": (4, 5, 6), "first": (0, 0, bounds[comm.rank]), "periodic": True}
 """
 
 
