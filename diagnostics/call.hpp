@@ -23,6 +23,7 @@ class Call {
   [[nodiscard]] Sited sited(std::size_t i) const { return i < count() ? positional_[i] : Sited{}; }
   /// At the centres, as keywords are too.
   [[nodiscard]] NodeId at(std::size_t i) const { return staggering::centre(graph_, sited(i)).node; }
+  [[nodiscard]] const std::string& text(std::size_t i) const { return term_.arguments[i].text; }
 
   [[noreturn]] void fail(const std::string& message) const;
   void expect(std::size_t arguments, const std::vector<std::string>& keywords = {}) const;

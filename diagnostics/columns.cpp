@@ -127,7 +127,11 @@ class LayoutBuilder {
     const std::string number = ++binned_ == 1 ? "" : std::to_string(binned_);
     const std::vector<double>& edges = graph_.bins(graph_[key].index).edges;
     for (std::size_t i = 0; i < labels.size(); ++i) labels[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
-    scale({name + "_bin" + number, "", false, labels, {}});
+    Attributes attributes;
+    if (const auto text = graph_.labels.find(key);
+        text != graph_.labels.end() && !text->second.empty())
+      attributes["long_name"] = text->second;
+    scale({name + "_bin" + number, "", false, labels, attributes});
     scale({name + "_edge" + number, "", false, edges, {}});
     scale({name + "_edges" + number, name + "_edge" + number, false, edges, {}});
     return name + "_bin" + number;

@@ -56,6 +56,20 @@ std::uint64_t signature_of(const SyntaxNode& term, const std::vector<Translation
   return hash;
 }
 
+/// Whether an operation adds, subtracts, multiplies or divides in a way that leaves a histogram.
+bool scales_a_histogram(const Graph& graph, const SyntaxNode& term,
+                        const std::vector<Translation>& translations) {
+  const Translation& left = translations[term.arguments.front().term];
+  const Translation& right = translations[term.arguments.back().term];
+  const auto is_number = [&](const Translation& operand) {
+    return !graph[operand.node].per_cell && graph[operand.node].keys == no_keys;
+  };
+  const bool adds = term.op == Op::add || term.op == Op::subtract || term.op == Op::negate;
+  if (!adds && term.op != Op::multiply && term.op != Op::divide) return false;
+  if (left.counts_cells) return is_number(right) || (adds && right.counts_cells);
+  return right.counts_cells && is_number(left) && term.op != Op::divide;
+}
+
 }  // namespace
 
 std::string Definition::label() const {
@@ -250,6 +264,7 @@ Translation Definitions::translate_terms(const Subject& subject) {
                                            : Sited{};
         };
         translation = Translation::of(staggering::operate(graph_, term.op, {at(0), at(1)}));
+        translation.counts_cells = scales_a_histogram(graph_, term, translations);
         if (timed) translation.node = allow_for_round_off(graph_, translation.node);
       }
       translation.timed |= timed;
@@ -300,7 +315,7 @@ Translation Definitions::translate_name(const SyntaxNode& term, const std::strin
   // The reserved names come in threes: positions, indices, spacings, then the clock's slots.
   const int third = which % 3;
   const NodeId node = which < 3   ? geometry::position(graph_, third)
-                      : which < 6 ? graph_.cell_index(third)
+                      : which < 6 ? graph_.cell_index(third, true)
                       : which < 9 ? geometry::width(graph_, third)
                                   : graph_.input(third);
   return {.node = node,

@@ -115,8 +115,10 @@ bool Fields::agree(Backend wanted) {
     }
     std::vector<Ghosts::Field> copied;
     for (int i = 0; i < std::ssize(fields_); ++i) {
-      if (fields_[i].copied)
-        copied.push_back({i, fields_[i].type, fields_[i].location, fields_[i].required});
+      const StoredField& field = fields_[i];
+      if (!field.copied) continue;
+      copied.push_back({i, field.type, field.location, field.required, given_faces_[i].all,
+                        given_faces_[i].at_ends});
     }
     if (copied.empty()) return;
     ghosts_.emplace(comm_, *mesh_, hierarchy_.all, blocks_, copied, backend_);
@@ -160,26 +162,43 @@ void Fields::arrange_blocks() {
 
 /// A rank without cells learns from the others.
 void Fields::agree_on_fields(Backend wanted) {
-  // For each field its type and whether it lacks a face, then where the memory is.
-  std::vector<int> seen(2 * fields_.size() + 1, -1);
+  // For each field: its type, the axes along which some block lacks a face, and those along which
+  // that is the grid's outermost. Last comes where the memory is.
+  constexpr std::size_t each = 7;
+  std::vector<int> seen(each * fields_.size() + 1, -1);
   for (std::size_t i = 0; i < fields_.size(); ++i) {
+    int* own = &seen[each * i];
     for (std::size_t block = 0; block < std::min(host_boxes_.size(), fields_[i].views.size());
          ++block) {
-      if (host_boxes_[block].size() == 0) continue;
-      const Extent has = fields_[i].readable(block, host_boxes_[block]);
-      Extent with_faces = has;
-      with_faces.include(fields_[i].own_faces());
-      seen[2 * i] = static_cast<int>(fields_[i].views[block].type);
-      seen[2 * i + 1] = std::max(seen[2 * i + 1], with_faces == has ? 0 : 1);
+      const Box& box = host_boxes_[block];
+      if (box.size() == 0) continue;
+      own[0] = static_cast<int>(fields_[i].views[block].type);
       seen.back() = std::max(seen.back(), static_cast<int>(fields_[i].views[block].memory));
+      const Extent has = fields_[i].readable(block, box);
+      for (int axis = 0; axis < 3; ++axis) {
+        const std::int64_t first = box.first[axis] - mesh_->grid.origin[axis];
+        const bool lacks_lower = has.low[axis] > 0;
+        const bool lacks_upper = has.high[axis] < fields_[i].own_faces().high[axis];
+        if (lacks_lower || lacks_upper) own[1 + axis] = 1;
+        if ((lacks_lower && first == 0) ||
+            (lacks_upper && first + box.cells[axis] == mesh_->grid.cells[axis])) {
+          own[4 + axis] = 1;
+        }
+      }
     }
   }
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, seen.data(), static_cast<int>(seen.size()), MPI_INT,
                           MPI_MAX, comm_.get()));
+  given_faces_.resize(fields_.size());
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     StoredField& field = fields_[i];
-    if (seen[2 * i] >= 0) field.type = static_cast<Type>(seen[2 * i]);
-    field.lacks_faces = seen[2 * i + 1] > 0;
+    const int* own = &seen[each * i];
+    if (own[0] >= 0) field.type = static_cast<Type>(own[0]);
+    for (int axis = 0; axis < 3; ++axis) {
+      given_faces_[i].all[axis] = own[1 + axis] < 0;
+      given_faces_[i].at_ends[axis] = own[4 + axis] < 0;
+    }
+    field.lacks_faces = std::ranges::count(given_faces_[i].all, false) > 0;
     field.copied = mesh_->geometry.make_ghosts && field.required != Extent{} &&
                    (field.lacks_faces || field.ghosts_in(field.required) != Index3{});
   }

@@ -60,6 +60,13 @@ class Fields {
   [[nodiscard]] Backend backend() const { return backend_; }
 
  private:
+  /// Along each axis, whether a field's views reach both faces: of all cells, or at the grid's
+  /// ends.
+  struct GivenFaces {
+    std::array<bool, 3> all;
+    std::array<bool, 3> at_ends;
+  };
+
   /// Those given, or else those that the views imply.
   [[nodiscard]] std::vector<Box> find_boxes() const;
   void arrange_blocks();
@@ -71,6 +78,7 @@ class Fields {
   const Communicator& comm_;
   const std::shared_ptr<const Mesh>& mesh_;
   std::vector<StoredField> fields_;
+  std::vector<GivenFaces> given_faces_;
   std::vector<Box> host_boxes_;
   std::vector<int> levels_;
   bool boxes_given_ = false;

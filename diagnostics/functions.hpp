@@ -25,6 +25,8 @@ struct Translation {
   std::uint64_t signature = 0;
   bool timed = false;  ///< It is computed from t.
   Sites sites{};
+  /// It is a histogram, perhaps scaled by single numbers, so it has already been summed over cells.
+  bool counts_cells = false;
   /// Of an extreme of something on faces: a bit for each axis along which it is on the upper face.
   NodeId upper_faces = no_node;
   Sites extreme_sites{};

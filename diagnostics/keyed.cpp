@@ -18,8 +18,10 @@ NodeId bins_of(Call& call, std::size_t which) {
   }
   const double lowest = number("min");
   const double highest = number("max");
-  return call.graph().bin(call.in_reduction(call.at(which)), static_cast<int>(*bins), lowest,
-                          highest, number("log", 0) != 0);
+  const NodeId key = call.graph().bin(call.in_reduction(call.at(which)), static_cast<int>(*bins),
+                                      lowest, highest, number("log", 0) != 0);
+  call.graph().labels.try_emplace(key, call.text(which));
+  return key;
 }
 
 Translation quantile_at(Call& call, double fraction) {
@@ -52,20 +54,25 @@ Translation histogram(Call& call) {
   Over over = call.selection();
   for (std::size_t i = 0; i < call.count(); ++i) over.keys.add(bins_of(call, i));
   over = statistics::without_missing(graph, over);
-  const bool counts = over.weight == no_node;
-  over.value = counts ? graph.constant(1) : over.weight;
-  const NodeId totals = (counts ? statistics::count : statistics::sum)(graph, over);
+  const auto add_up = [&](NodeId weight) {
+    over.value = weight == no_node ? graph.constant(1) : weight;
+    return (weight == no_node ? statistics::count : statistics::sum)(graph, over);
+  };
+  const NodeId totals = add_up(over.weight);
   const auto binned = static_cast<int>(call.count());
-  Translation made = call.constant("density", 0) != 0
-                         ? result(graph, statistics::density(graph, totals, binned))
-                         : result(graph, totals, counts ? Recorded::integer : Recorded::real);
+  Translation made =
+      call.constant("density", 0) != 0
+          ? result(graph, statistics::density(
+                              graph, add_up(statistics::weight_of_cell(graph, over)), binned))
+          : result(graph, totals, over.weight == no_node ? Recorded::integer : Recorded::real);
+  made.counts_cells = true;
   made.beside = totals;
   made.histogram_keys = binned;
   return made;
 }
 
 Translation quantile(Call& call) {
-  call.expect(2, {"by", "where"});
+  call.expect(2, {"by", "weight", "where"});
   const Node& fraction = call.graph()[call.at(1)];
   if (fraction.form != Form::constant || !(fraction.value >= 0 && fraction.value <= 1)) {
     call.fail("its second argument must be a constant from 0 to 1");
@@ -74,7 +81,7 @@ Translation quantile(Call& call) {
 }
 
 Translation median(Call& call) {
-  call.expect(1, {"by", "where"});
+  call.expect(1, {"by", "weight", "where"});
   return quantile_at(call, 0.5);
 }
 
@@ -132,17 +139,13 @@ Translation collapse(Call& call, Collapse how) {
     }
     for (std::size_t i = 0; i < names.size(); ++i) which |= names[i] == label->name ? 1U << i : 0;
   }
-  double divisor = 1;
-  for (int i = 0; i < keys.size() && how == Collapse::mean; ++i) {
-    if ((which >> i & 1U) != 0) divisor *= static_cast<double>(graph.entries(keys[i]).count);
-  }
+  if (how == Collapse::mean) return {statistics::mean_of_entries(graph, operand, which)};
   const auto signed_as_least = [&](NodeId id) {
     return how == Collapse::max ? graph.operate(Op::negate, id) : id;
   };
-  const Accumulator kind =
-      how == Collapse::sum || how == Collapse::mean ? Accumulator::Sum : Accumulator::Least;
-  return {signed_as_least(
-      graph.collapse(kind, signed_as_least(operand), which, graph.constant(divisor)))};
+  const Accumulator kind = how == Collapse::sum ? Accumulator::Sum : Accumulator::Least;
+  return {
+      signed_as_least(graph.collapse(kind, signed_as_least(operand), which, graph.constant(1)))};
 }
 
 }  // namespace onepass::detail::keyed

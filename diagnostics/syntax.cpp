@@ -18,6 +18,8 @@ struct Operator {
   bool swapped = false;
 };
 
+constexpr std::size_t longest_label = 200;
+
 constexpr std::array<Operator, 6> comparisons{{{"<=", Op::less_equal},
                                                {">=", Op::less_equal, true},
                                                {"==", Op::equal},
@@ -118,7 +120,11 @@ class Parser {
     skip_space();
     if (keyword.empty() || peek() != '=' || peek(1) == '=') {
       next_ = at;
-      return {nested(&Parser::disjunction)};
+      Argument positional{nested(&Parser::disjunction)};
+      const std::string_view typed = text_.substr(at, next_ - at);
+      if (typed.size() <= longest_label)
+        positional.text = typed.substr(0, typed.find_last_not_of(" \t\n\r") + 1);
+      return positional;
     }
     ++next_;
     value_start_ = skip_space();

@@ -21,6 +21,7 @@ struct Argument {
   int term = 0;
   std::string keyword = {};  ///< Empty if it is positional.
   std::size_t position = 0;  ///< Of the keyword.
+  std::string text = {};     ///< Of a call's positional argument, as it was typed, if it is short.
 };
 
 struct SyntaxNode {

@@ -6,9 +6,10 @@
 #include "reductions/accumulators/least.hpp"
 #include "reductions/accumulators/least_cell.hpp"
 #include "reductions/accumulators/sum.hpp"
+#include "reductions/accumulators/whole_sum.hpp"
 
 /// Every choice between kinds is made from this list.
-#define ONEPASS_ACCUMULATORS(X) X(Sum) X(FastSum) X(Least) X(LeastCell) X(Count)
+#define ONEPASS_ACCUMULATORS(X) X(Sum) X(FastSum) X(Least) X(LeastCell) X(Count) X(WholeSum)
 
 namespace onepass::detail {
 

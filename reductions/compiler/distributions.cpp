@@ -1,5 +1,8 @@
 // The statistics of how values are distributed: densities and quantiles.
 
+#include <algorithm>
+
+#include "reductions/compiler/limits.hpp"
 #include "reductions/compiler/missing.hpp"
 #include "reductions/compiler/statistics.hpp"
 
@@ -19,6 +22,103 @@ NodeId between(Graph& graph, NodeId lower, NodeId upper, NodeId share) {
   const NodeId inside =
       graph.operate(Op::select, graph.operate(Op::finite, gap), from_nearer, weighted);
   return graph.operate(Op::select, share, inside, lower);
+}
+
+/// Every entry of a quantile has a table of digits in each pass. Where entries are many, shorter
+/// digits keep those tables smaller than the field, at the cost of more passes.
+int bits_of_a_digit(const Graph& graph, const Over& over) {
+  constexpr int fewest = 4;
+  constexpr double always_allowed = 1 << 20;
+  const double cells = static_cast<double>(Box{{}, graph.grid().cells}.size());
+  const double allowed =
+      std::clamp(cells / 4, always_allowed, static_cast<double>(max_record_words));
+  const auto entries = static_cast<double>(graph.width(over.keys));
+  int bits = digit_bits;
+  while (bits > fewest && entries * (1 << bits) * (63 / bits + 1) > allowed) --bits;
+  return bits;
+}
+
+/// Finds the value that has a given rank, digit by digit. Each pass adds up the cells whose values
+/// may still be the one, by their next digit, and keeps the digit that holds the rank. The first
+/// pass is the same for every rank.
+class RankSearch {
+ public:
+  /// A cell counts once or, with `units`, that whole number of times. Ranks count from 0.
+  RankSearch(Graph& graph, const Over& over, NodeId units, NodeId rank)
+      : graph_(graph), over_(over), rank_(rank), lowest_(graph.constant(-infinity())) {
+    const int bits = bits_of_a_digit(graph, over);
+    past_digits_ = graph.constant(1 << bits);
+    for (int bits_left = 64; bits_left > 0; bits_left -= bits) {
+      if (totals_ != no_node) {
+        lowest_ = value_at(graph.search(totals_, rank_, false));
+        rank_ = graph.search(totals_, rank_, true);
+      }
+      place_ = graph.constant(std::max(bits_left - bits, 0));
+      NodeId digit = graph.operate(Op::digit, over.value, lowest_, place_);
+      if (bits < digit_bits) digit = graph.operate(Op::minimum, digit, past_digits_);
+      inside_ = graph.operate(Op::less, digit, past_digits_);
+      Over digits{.value = inside_, .where = over.where, .keys = over.keys};
+      digits.keys.add(graph.slot(digit, 1 << bits));
+      if (units != no_node) digits.value = graph.operate(Op::multiply, inside_, units);
+      totals_ = (units == no_node ? count : whole_sum)(graph, digits);
+    }
+  }
+
+  NodeId value() { return value_at(graph_.search(totals_, rank_, false)); }
+
+  /// The value of the next rank. It is in the last pass's table too, or else the least beyond it.
+  NodeId next_value() {
+    const NodeId above = graph_.operate(Op::both, graph_.operate(Op::fails, inside_),
+                                        graph_.operate(Op::less, lowest_, over_.value));
+    const NodeId candidate = graph_.operate(Op::select, both(graph_, above, over_.where),
+                                            over_.value, graph_.constant(infinity()));
+    const NodeId next =
+        graph_.search(totals_, graph_.operate(Op::add, rank_, graph_.constant(1)), false);
+    return graph_.operate(Op::select, graph_.operate(Op::less, next, past_digits_), value_at(next),
+                          min(graph_, {.value = candidate, .keys = over_.keys}));
+  }
+
+ private:
+  NodeId value_at(NodeId digit) { return graph_.operate(Op::past_digit, digit, lowest_, place_); }
+
+  Graph& graph_;
+  Over over_;
+  // These are of the last pass.
+  NodeId rank_;
+  NodeId lowest_;
+  NodeId place_ = no_node;
+  NodeId past_digits_ = no_node;
+  NodeId inside_ = no_node;
+  NodeId totals_ = no_node;
+};
+
+/// NumPy's default rule, which interpolates between two ranks.
+NodeId linear_quantile(Graph& graph, const Over& over, NodeId cells, double fraction) {
+  const NodeId last = graph.operate(
+      Op::maximum, graph.operate(Op::subtract, cells, graph.constant(1)), graph.constant(0));
+  const NodeId position = graph.operate(Op::multiply, last, graph.constant(fraction));
+  const NodeId rank = graph.operate(Op::floor, position);
+  RankSearch search(graph, over, no_node, rank);
+  const NodeId lower = search.value();
+  return between(graph, lower, search.next_value(), graph.operate(Op::subtract, position, rank));
+}
+
+/// NumPy's inverted_cdf: the least value up to which the weights reach that fraction of `total`.
+/// Each weight is rounded up to whole units, of which the total has about 2^51. All their partial
+/// sums are then exact, so the answer cannot depend on who adds them up, or in which order.
+NodeId weighted_quantile(Graph& graph, const Over& over, NodeId weight, NodeId total,
+                         double fraction) {
+  const NodeId share = graph.operate(Op::divide, weight, graph.operate(Op::binade, total));
+  const NodeId units =
+      graph.operate(Op::ceil, graph.operate(Op::multiply, share, graph.constant(0x1p51)));
+  const NodeId all = whole_sum(graph, {.value = units, .where = over.where, .keys = over.keys});
+  // A fraction such as 0.07 of 100 equal weights means 7 of them, whatever its round-off.
+  const double reached = fraction == 1 ? 1 : fraction * (1 - 0x1p-49);
+  const NodeId needed =
+      graph.operate(Op::ceil, graph.operate(Op::multiply, all, graph.constant(reached)));
+  const NodeId rank = graph.operate(
+      Op::maximum, graph.operate(Op::subtract, needed, graph.constant(1)), graph.constant(0));
+  return RankSearch(graph, over, units, rank).value();
 }
 
 }  // namespace
@@ -44,50 +144,24 @@ NodeId within_bins(Graph& graph, NodeId result) {
   return result;
 }
 
-/// Each pass counts the next digit of the values that may still be the one, and keeps the digit
-/// that holds its rank. The first pass is the same for every fraction.
 NodeId quantile(Graph& graph, const Over& over, double fraction) {
-  const NodeId zero = graph.constant(0);
-  const NodeId one = graph.constant(1);
-  const NodeId cells = selected_cells(graph, over);
-  const NodeId last = graph.operate(Op::maximum, graph.operate(Op::subtract, cells, one), zero);
-  const NodeId position = graph.operate(Op::multiply, last, graph.constant(fraction));
-  NodeId rank = graph.operate(Op::floor, position);
-  const NodeId share = graph.operate(Op::subtract, position, rank);
-
-  const NodeId past_digits = graph.constant(digit_values);
-  NodeId lowest = graph.constant(-infinity());
-  NodeId upper = no_node;
-  for (int bits_left = 64; bits_left > 0; bits_left -= digit_bits) {
-    const NodeId place = graph.constant(std::max(bits_left - digit_bits, 0));
-    const NodeId digit = graph.operate(Op::digit, over.value, lowest, place);
-    const NodeId inside = graph.operate(Op::less, digit, past_digits);
-    Over digits{.value = inside, .where = over.where, .keys = over.keys};
-    digits.keys.add(graph.slot(digit, digit_values));
-    const NodeId counts = count(graph, digits);
-    if (bits_left <= digit_bits) {
-      // The next value is among these counts too, or else the least beyond them.
-      NodeId beyond = graph.operate(Op::both, graph.operate(Op::fails, inside),
-                                    graph.operate(Op::less, lowest, over.value));
-      if (over.where != no_node) beyond = graph.operate(Op::both, beyond, over.where);
-      const NodeId candidate =
-          graph.operate(Op::select, beyond, over.value, graph.constant(infinity()));
-      const NodeId next = graph.search(counts, graph.operate(Op::add, rank, one), false);
-      upper = graph.operate(Op::select, graph.operate(Op::less, next, past_digits),
-                            graph.operate(Op::past_digit, next, lowest, place),
-                            min(graph, {.value = candidate, .keys = over.keys}));
-    }
-    lowest = graph.operate(Op::past_digit, graph.search(counts, rank, false), lowest, place);
-    rank = graph.search(counts, rank, true);
+  const NodeId weight = weight_of_cell(graph, over);
+  Over faults{graph.operate(Op::nan, over.value), over.where, no_node, over.keys};
+  NodeId total = no_node;
+  NodeId value = no_node;
+  if (weight == no_node) {
+    total = selected_cells(graph, over);
+    value = linear_quantile(graph, over, total, fraction);
+  } else {
+    total = sum(graph, {.value = weight, .where = over.where, .keys = over.keys});
+    value = weighted_quantile(graph, over, weight, total, fraction);
+    faults.value =
+        graph.operate(Op::either, faults.value, graph.operate(Op::less, weight, graph.constant(0)));
   }
-
-  Over nans = over;
-  nans.value = graph.operate(Op::nan, over.value);
-  const NodeId exists =
-      graph.operate(Op::both, cells, graph.operate(Op::fails, count(graph, nans)));
-  const NodeId value = graph.operate(Op::select, exists, between(graph, lowest, upper, share),
-                                     graph.constant(not_a_number()));
-  return unless_empty(graph, value, cells);
+  NodeId exists = both(graph, total, graph.operate(Op::fails, count(graph, faults)));
+  if (weight != no_node) exists = both(graph, exists, graph.operate(Op::finite, total));
+  return unless_empty(
+      graph, graph.operate(Op::select, exists, value, graph.constant(not_a_number())), total);
 }
 
 }  // namespace onepass::detail::statistics

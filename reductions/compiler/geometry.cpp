@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "onepass/error.hpp"
 #include "reductions/compiler/program.hpp"
+#include "reductions/compiler/walls.hpp"
 
 namespace onepass::detail::geometry {
 namespace {
@@ -50,9 +52,6 @@ bool can_read(const Graph& graph, NodeId root, int axis) {
 /// a periodic axis, one whose fields lack those stays as it is, and wraps.
 NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
   const auto is_keyed = [&](NodeId id) { return (graph[id].key_axes >> axis & 1U) != 0; };
-  const Mesh& mesh = graph.mesh();
-  if (mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
-    expect_periodicity(mesh, axis);
   if (!is_keyed(root)) return root;
   std::map<NodeId, NodeId> lookups;
   for (const NodeId lookup : graph.closure({root}, false)) {
@@ -63,9 +62,51 @@ NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
         keys[id] = graph.plane(axis, static_cast<int>(graph[id].value) + planes);
     }
     const NodeId wider = graph.rewrite(lookup, keys, is_keyed);
-    lookups[lookup] = !graph.mesh().periodic(axis) || can_read(graph, wider, axis) ? wider : lookup;
+    const bool wraps = graph.mesh().periodic(axis) && !can_read(graph, wider, axis);
+    if (wraps) expect_periodicity(graph.mesh(), axis);
+    lookups[lookup] = wraps ? lookup : wider;
   }
   return graph.rewrite(root, lookups, is_keyed);
+}
+
+/// The same per-cell node, in which the user's index along a periodic axis wraps around in the
+/// ghost cells. So does random(), which is made from it.
+NodeId with_wrapped_index(Graph& graph, NodeId root, int axis) {
+  const NodeId own = graph.cell_index(axis, true);
+  const auto enters = [&](NodeId id) { return id >= own && (graph[id].axes >> axis & 1U) != 0; };
+  if (!std::ranges::binary_search(graph.closure({root}, true, enters), own)) return root;
+  expect_periodicity(graph.mesh(), axis);
+  NodeId period = graph.constant(static_cast<double>(graph.grid().cells[axis]));
+  if (graph.mesh().refined(axis))
+    period = graph.operate(Op::multiply, period, graph.metric(axis, Metric::ratio));
+  const NodeId index = graph.cell_index(axis);
+  const NodeId turns = graph.operate(Op::floor, graph.operate(Op::divide, index, period));
+  const NodeId wrapped =
+      graph.operate(Op::subtract, index, graph.operate(Op::multiply, turns, period));
+  // Only what is computed from the index is built anew.
+  std::set<NodeId> affected{own};
+  for (const NodeId id : graph.closure({root}, true, enters)) {
+    const auto is_affected = [&](NodeId part) { return affected.contains(part); };
+    bool uses = std::ranges::any_of(graph[id].operands, is_affected);
+    if (graph[id].form == Form::result) {
+      const Reduction& reduction = graph.reduction(graph[id].index);
+      uses = graph.margins(reduction.keys)[axis] > 0 &&
+             (uses || is_affected(reduction.value) || is_affected(reduction.second()));
+    }
+    if (uses) affected.insert(id);
+  }
+  return graph.rewrite(root, {{own, wrapped}}, [&](NodeId id) { return affected.contains(id); });
+}
+
+/// An operand in the form that its neighbours along an axis read, up to `reach` cells away.
+NodeId for_neighbours(Graph& graph, NodeId operand, int axis, int reach) {
+  const Mesh& mesh = graph.mesh();
+  if (mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
+    expect_periodicity(mesh, axis);
+  operand = graph.in_cells(operand);
+  if (walls::bound(mesh, axis)) return operand;
+  operand = with_ghost_planes(graph, operand, axis, reach);
+  return mesh.periodic(axis) ? with_wrapped_index(graph, operand, axis) : operand;
 }
 
 /// The grid's stencil at a spacing.
@@ -86,6 +127,17 @@ NodeId difference(Graph& graph, NodeId centre, int axis, bool second, double spa
     total = m == 0 ? term : graph.operate(Op::add, total, term);
   }
   return total;
+}
+
+NodeId central_difference(Graph& graph, NodeId centre, int axis, bool second) {
+  const Mesh& mesh = graph.mesh();
+  if (mesh.uniform(axis)) return difference(graph, centre, axis, second, mesh.grid.spacing(axis));
+  const NodeId first = difference(graph, centre, axis, false, 1);
+  const NodeId inverse = graph.metric(axis, Metric::inverse_slope);
+  if (!second) return graph.operate(Op::multiply, first, inverse);
+  const NodeId bent = graph.operate(Op::multiply, first, graph.metric(axis, Metric::bend));
+  const NodeId change = graph.operate(Op::subtract, difference(graph, centre, axis, true, 1), bent);
+  return graph.operate(Op::multiply, change, graph.operate(Op::multiply, inverse, inverse));
 }
 
 }  // namespace
@@ -140,10 +192,11 @@ bool equal_volumes(const Graph& graph, const Keys& keys) {
   return true;
 }
 
-NodeId shift(Graph& graph, NodeId operand, int axis, int cells) {
+NodeId shift(Graph& graph, NodeId operand, int axis, int cells, bool on_faces) {
   if (cells == 0 || (graph[operand].axes >> axis & 1U) == 0) return operand;
-  return graph.shift(with_ghost_planes(graph, graph.in_cells(operand), axis, std::abs(cells)), axis,
-                     cells);
+  operand = for_neighbours(graph, operand, axis, std::abs(cells));
+  if (!walls::bound(graph.mesh(), axis)) return graph.shift(operand, axis, cells);
+  return walls::shift(graph, operand, axis, cells, graph.grid().cells[axis] + (on_faces ? 1 : 0));
 }
 
 NodeId derivative(Graph& graph, NodeId operand, int axis, bool second) {
@@ -151,22 +204,16 @@ NodeId derivative(Graph& graph, NodeId operand, int axis, bool second) {
   const Mesh& mesh = graph.mesh();
   const bool varies = node.per_cell || node.stateful || (node.axes >> axis & 1U) != 0;
   if ((mesh.grid.cells[axis] == 1 && !mesh.refined(axis)) || !varies) return graph.constant(0);
-  const NodeId centre =
-      with_ghost_planes(graph, graph.in_cells(operand), axis, mesh.grid.order / 2);
-  if (mesh.uniform(axis)) return difference(graph, centre, axis, second, mesh.grid.spacing(axis));
-
-  const NodeId first = difference(graph, centre, axis, false, 1);
-  const NodeId inverse = graph.metric(axis, Metric::inverse_slope);
-  if (!second) return graph.operate(Op::multiply, first, inverse);
-  const NodeId bent = graph.operate(Op::multiply, first, graph.metric(axis, Metric::bend));
-  const NodeId change = graph.operate(Op::subtract, difference(graph, centre, axis, true, 1), bent);
-  return graph.operate(Op::multiply, change, graph.operate(Op::multiply, inverse, inverse));
+  operand = for_neighbours(graph, operand, axis, mesh.grid.order / 2);
+  const NodeId central = central_difference(graph, operand, axis, second);
+  return walls::bound(mesh, axis) ? walls::derivative(graph, operand, axis, second, central)
+                                  : central;
 }
 
 NodeId random(Graph& graph, NodeId seed) {
-  const NodeId z = graph.cell_index(2);
-  const NodeId of_row = graph.operate(Op::random, seed, z, graph.cell_index(1));
-  const NodeId x = graph.cell_index(0);
+  const NodeId z = graph.cell_index(2, true);
+  const NodeId of_row = graph.operate(Op::random, seed, z, graph.cell_index(1, true));
+  const NodeId x = graph.cell_index(0, true);
   return graph.operate(Op::random, seed, of_row, x);
 }
 

@@ -14,10 +14,15 @@ NodeId volume(Graph& graph);
 /// Whether cells that share an entry of these keys all have one volume.
 bool equal_volumes(const Graph& graph, const Keys& keys);
 
-/// Like Graph::shift(), but profiles take their outer planes from the ghost cells.
-NodeId shift(Graph& graph, NodeId operand, int axis, int cells);
-/// A central difference of the grid's order, written out as shifts.
+// These two throw InputError if they need to know whether the axis is periodic, and nothing says.
+
+/// Like Graph::shift(), but true to the grid's edges: profiles take their outer planes from the
+/// ghost cells, indices wrap on a periodic axis, and a wall without ghost cells gives NaN.
+NodeId shift(Graph& graph, NodeId operand, int axis, int cells, bool on_faces);
+/// A central difference of the grid's order, written out as shifts. It is one-sided at a wall
+/// without ghost cells.
 NodeId derivative(Graph& graph, NodeId operand, int axis, bool second);
+
 /// Uniform in [0, 1), from the seed and the cell's global index alone.
 NodeId random(Graph& graph, NodeId seed);
 

@@ -46,7 +46,43 @@ NodeId Graph::insert(Node node) {
   }
   if (node.per_cell) node.keys = no_keys;
   nodes_.push_back(node);
+  // A power is computed from a whole field, so its modes have no walls.
+  if (node.per_cell && node.form != Form::power && !wall_conditions_.empty())
+    find_interior(entry->second);
   return entry->second;
+}
+
+void Graph::find_interior(NodeId id) {
+  const Node node = nodes_[id];
+  std::array<int, 3> depth{};
+  const auto inside = [&](NodeId operand) {
+    for (int axis = 0; axis < 3 && operand != no_node; ++axis)
+      depth[axis] = std::max(depth[axis], nodes_[operand].wall_depth[axis]);
+    return interior(operand);
+  };
+  const auto [a, b, c] = node.operands;
+  NodeId simpler = no_node;
+  if (node.form == Form::arithmetic && node.op == Op::select && wall_conditions_.contains(a)) {
+    depth = wall_conditions_.at(a);
+    simpler = inside(c);
+  } else if (const Operands within{inside(a), inside(b), inside(c)}; within != node.operands) {
+    simpler = insert({node.form, node.op, within, node.index, node.value, true, false, false,
+                      node.form == Form::shift});
+  }
+  if (node.form == Form::shift && depth[node.index] > 0)
+    depth[node.index] += std::abs(static_cast<int>(node.value));
+  nodes_[id].interior = simpler;
+  nodes_[id].wall_depth = depth;
+}
+
+NodeId Graph::near_wall(int axis, std::int64_t first, std::int64_t end) {
+  const NodeId index = cell_index(axis);
+  const NodeId below = operate(Op::less, index, constant(static_cast<double>(first)));
+  const NodeId above = operate(Op::less_equal, constant(static_cast<double>(end)), index);
+  const NodeId near = operate(Op::either, below, above);
+  wall_conditions_[near][axis] =
+      static_cast<int>(std::max({first, grid().cells[axis] - end, std::int64_t{1}}));
+  return near;
 }
 
 NodeId Graph::constant(double value) { return insert({.value = canonical(value)}); }
@@ -63,8 +99,12 @@ NodeId Graph::field(int field, int passes, bool on_faces) {
                  .passes = passes});
 }
 
-NodeId Graph::cell_index(int axis) {
-  return insert({.form = Form::cell_index, .index = axis, .per_cell = true, .axes = 1U << axis});
+NodeId Graph::cell_index(int axis, bool periodic) {
+  return insert({.form = Form::cell_index,
+                 .index = axis,
+                 .value = periodic ? 1.0 : 0.0,
+                 .per_cell = true,
+                 .axes = 1U << axis});
 }
 
 NodeId Graph::metric(int axis, Metric which) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -44,6 +45,11 @@ struct Node {
   Keys keys = no_keys;  ///< None if it is per-cell.
   int passes = 0;       ///< How many must finish before this can be evaluated.
   NodeId twin = no_node;  ///< Stands for it in cells, if a lookup will not do: see operate().
+
+  /// A per-cell node may take another form near walls, as a derivative does. Then `interior` is
+  /// the simpler node that equals it in all cells at least `wall_depth` cells from every wall.
+  NodeId interior = no_node;
+  std::array<int, 3> wall_depth{};
 };
 
 /// Values that one kind of accumulator gathers, into an entry for each key.
@@ -79,7 +85,12 @@ class Graph {
   NodeId input(int slot);
   /// A field may be one that something fills once so many passes have run.
   NodeId field(int field, int passes = 0, bool on_faces = false);
-  NodeId cell_index(int axis);
+  /// Past the edge of the grid, an index goes on counting. One that is `periodic` is the same in
+  /// the grid's own cells, and marks the places where geometry::shift() makes it wrap.
+  NodeId cell_index(int axis, bool periodic = false);
+  /// The condition that the index along an axis is below `first`, or at least `end`. A select on it
+  /// has an interior form, which is the branch for all other cells.
+  NodeId near_wall(int axis, std::int64_t first, std::int64_t end);
   NodeId metric(int axis, Metric which);
   NodeId operate(Op op, NodeId a, NodeId b = no_node, NodeId c = no_node);
   NodeId shift(NodeId operand, int axis, int cells);
@@ -109,6 +120,10 @@ class Graph {
   NodeId substitute(NodeId root, NodeId old_part, NodeId new_part);
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
+  /// The node itself, unless it has a simpler form far from the walls. It passes no_node on.
+  [[nodiscard]] NodeId interior(NodeId id) const {
+    return id == no_node || nodes_[id].interior == no_node ? id : nodes_[id].interior;
+  }
   [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
   [[nodiscard]] const Reduction& reduction(int id) const { return reductions_[id]; }
   [[nodiscard]] const Bins& bins(int id) const { return bins_[id]; }
@@ -139,6 +154,8 @@ class Graph {
   /// makes such a node enters it here, and has_value() extends that to what is computed from it.
   std::map<NodeId, NodeId> value_conditions;
   bool has_fill_values = false;
+  /// What each binned key bins, as the user wrote it.
+  std::map<NodeId, std::string> labels;
   /// How far each field can be read, if that is known.
   std::map<int, Extent> readable;
   /// A field that nothing else uses, which holds a spectrum's argument and then its power.
@@ -147,6 +164,7 @@ class Graph {
  private:
   NodeId rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced);
   NodeId insert(Node node);
+  void find_interior(NodeId id);
   NodeId keyed(const Node& node, const Keys& keys);
   NodeId entry(const Keys& keys);
   NodeId spread(NodeId operand, NodeId like);
@@ -155,6 +173,7 @@ class Graph {
   std::shared_ptr<const Mesh> mesh_;
   std::vector<Node> nodes_;
   std::map<std::tuple<Form, Op, Operands, int, Bits>, NodeId> node_ids_;
+  std::map<NodeId, std::array<int, 3>> wall_conditions_;  ///< With the depth of each.
   std::vector<Reduction> reductions_;
   std::map<Reduction, int> reduction_ids_;
   std::deque<Bins> bins_;

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "reductions/base/boxes.hpp"
+
 namespace onepass::detail {
 
 struct Grouping::Member {
@@ -168,6 +170,39 @@ void Grouping::divide(const Group& empty, std::vector<Fold> folds, const std::ve
       (waits && &group == &groups.back() ? later : now).push_back(std::move(group));
     }
   }
+}
+
+std::vector<Group> split_at_walls(const Graph& graph, Group group) {
+  std::array<int, 3> depth{};
+  for (const NodeId root : group.roots()) {
+    for (int axis = 0; axis < 3 && root != no_node; ++axis)
+      depth[axis] = std::max(depth[axis], graph[root].wall_depth[axis]);
+  }
+  const Box all = group.region.part_of({{}, graph.grid().cells});
+  Region inside;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (depth[axis] == 0) continue;
+    inside.first[axis] = depth[axis];
+    inside.end[axis] = graph.grid().cells[axis] - depth[axis];
+  }
+  std::vector<Group> parts;
+  parts.push_back(std::move(group));
+  if (inside == Region{} || inside.part_of(all).size() == 0) return parts;
+
+  for (const Box& slab : without(all, inside.part_of(all))) {
+    Group& part = parts.emplace_back(Group(parts[0]));
+    part.region = Region(slab);
+    part.count = {};
+    part.continues = true;
+  }
+  Group& interior = parts[0];
+  interior.region = Region(inside.part_of(all));
+  for (Fold& fold : interior.folds) {
+    for (NodeId* id : {&fold.reduction.value, &fold.reduction.mask, &fold.reduction.entry})
+      *id = graph.interior(*id);
+  }
+  for (Store& store : interior.stores) store.value = graph.interior(store.value);
+  return parts;
 }
 
 }  // namespace onepass::detail

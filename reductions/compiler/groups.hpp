@@ -37,4 +37,8 @@ class Grouping {
   std::vector<FieldList> fields_;
 };
 
+/// The group itself, or else a group for its interior and one for each slab along a wall, if its
+/// work is simpler in the interior. Its items must have been numbered.
+std::vector<Group> split_at_walls(const Graph& graph, Group group);
+
 }  // namespace onepass::detail

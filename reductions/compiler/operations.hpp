@@ -31,6 +31,7 @@
   X(heaviside, 2, a > 0 ? 1.0 : a < 0 ? 0.0 : a == 0 ? b : a)   \
   X(nan, 1, is_nan(a) ? 1.0 : 0.0)                              \
   X(finite, 1, ::fabs(a) < infinity() ? 1.0 : 0.0)              \
+  X(binade, 1, from_bits(bits_of(a) & bits_of(infinity())))     \
   X(random, 3, uniform_random(a, b, c))                         \
   X(digit, 3, digit_of(a, b, c))                                \
   X(past_digit, 3, past_digit_of(a, b, c))                      \
@@ -89,8 +90,8 @@ ONEPASS_INLINE double uniform_random(double a, double b, double c) {
   return from_bits(bits_of(1.0) | mixed(mixed(mixed(0, a), b), c) >> 12U) - 1;
 }
 
-/// A quantile is found by digits. Six cover a double, and a table of counts for each of five
-/// quantiles still fits in a thread block's shared memory.
+/// A quantile is found by digits of up to this many bits. Six then cover a double, and a table of
+/// counts for each of five quantiles still fits in a thread block's shared memory.
 constexpr int digit_bits = 11;
 constexpr int digit_values = 1 << digit_bits;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "onepass/error.hpp"
 #include "reductions/compiler/groups.hpp"
@@ -27,9 +28,14 @@ class Planner {
     place_stores();
     form_passes();
     for (Pass& pass : plan_.passes) {
-      for (Group& group : pass.groups) {
+      for (Group& group : std::exchange(pass.groups, {})) {
         number_items(pass, group);
-        if (pass.transformed == 0 || pass.argument >= 0) measure_reach(group);
+        const bool whole = group.region == Region{};
+        for (Group& part : split_at_walls(graph_, std::move(group))) {
+          if (pass.transformed == 0 || pass.argument >= 0)
+            measure_reach(part, whole && !part.continues);
+          pass.groups.push_back(std::move(part));
+        }
       }
       pass.first_word = plan_.record_words;
       pass.words = record_words(pass.items);
@@ -155,7 +161,7 @@ class Planner {
 
   /// Lowering also checks the limits, but takes long for many groups that share long expressions.
   /// Without shifts a program has no reach, and is no longer than the graph.
-  void measure_reach(Group& group) {
+  void measure_reach(Group& group, bool fills_the_grid) {
     const Index3 margins = graph_.margins(group.keys);
     const auto note = [&](int field, const Offset& low, const Offset& high) {
       Extent extent;
@@ -176,7 +182,7 @@ class Planner {
     }
     const Offset& reach = program.reach;
     group.may_tile = work_.tiles && reach != Offset{} && !program.shifts_faces &&
-                     group.keys == no_keys && group.region == Region{};
+                     group.keys == no_keys && fills_the_grid;
     if (!group.may_tile) return;
     for (const int field : lower(graph_, worth_staging(graph_, roots)).fields) {
       note(field, {-reach[0], -reach[1], -reach[2]}, reach);

@@ -54,6 +54,9 @@ struct TallySize {
 
 /// Reductions and stores that one thread does together, because they share fields and fit in
 /// registers. A pass's groups are independent, and each owns a run of items of every kind.
+///
+/// Work that takes another form near walls is split: one group has the simple form for the
+/// interior, and those that follow it have the full form for the slabs along the walls.
 struct Group {
   Region region;
   /// The keys that are planes, which a thread stays within. Folds that have others too are
@@ -64,6 +67,8 @@ struct Group {
   std::vector<int> fields;  ///< That it reads, in rising order.
   PerKind first;
   PerKind count;
+  /// It has no items of its own, but adds its cells to those of the group before it.
+  bool continues = false;
   /// Whether what it reads in other cells may be read as far in every direction, as a tile does.
   bool may_tile = false;
   int registers = 0;  ///< An estimate of what its accumulators and fields hold on a GPU.

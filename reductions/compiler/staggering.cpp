@@ -117,17 +117,18 @@ Sited laplacian(Graph& graph, const Sited& value) {
 }
 
 Sited shift(Graph& graph, Sited value, int axis, double cells) {
-  if (cells != std::floor(cells)) {
-    if (value.sites[axis] == Site::centre) {
-      throw InputError(
-          fmt::format("{0}={1} is a half shift, but its argument does not lie on {0} faces",
-                      "xyz"[axis], cells));
-    }
-    move_to(graph, value, axis, Site::face);
-    value.sites[axis] = Site::centre;
+  const bool half = cells != std::floor(cells);
+  if (half && value.sites[axis] == Site::centre) {
+    throw InputError(fmt::format(
+        "{0}={1} is a half shift, but its argument does not lie on {0} faces", "xyz"[axis], cells));
   }
-  return {geometry::shift(graph, value.node, axis, static_cast<int>(std::ceil(cells))),
-          value.sites};
+  if (half) move_to(graph, value, axis, Site::face);
+  const bool on_faces = value.sites[axis] == Site::face;
+  if (half) value.sites[axis] = Site::centre;
+  const int whole = static_cast<int>(std::ceil(cells));
+  // A cell's own upper face is never past the edge of the grid.
+  if (cells == 0.5) return {graph.shift(value.node, axis, 1), value.sites};
+  return {geometry::shift(graph, value.node, axis, whole, on_faces), value.sites};
 }
 
 }  // namespace onepass::detail::staggering

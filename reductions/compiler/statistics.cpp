@@ -138,6 +138,41 @@ NodeId mean(Graph& graph, const Over& over) {
   return unless_empty(graph, graph.operate(Op::divide, total, weights), weights);
 }
 
+NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which) {
+  const Keys keys = graph[result].keys;
+  const Mesh& mesh = graph.mesh();
+  // The coordinates' own volume is a product over the axes, so only the averaged axes matter.
+  const bool separable = graph.own_volume == no_node && !mesh.grid.partial;
+  const bool uneven_volume = graph.own_volume != no_node && graph[graph.own_volume].per_cell;
+  Keys planes;
+  unsigned averaged_planes = 0;
+  bool unequal = false;
+  double entries = 1;
+  double other_entries = 1;
+  for (int i = 0; i < keys.size(); ++i) {
+    const int axis = graph.axis_of(keys[i]);
+    const bool averaged = (which >> i & 1U) != 0;
+    const double count = averaged ? static_cast<double>(graph.entries(keys[i]).count) : 1;
+    entries *= count;
+    if (axis == no_axis) other_entries *= count;
+    if (axis == no_axis || (separable && !averaged)) continue;
+    if (averaged) averaged_planes |= 1U << planes.size();
+    planes.add(keys[i]);
+    unequal |= averaged && (graph.own_volume == no_node ? !mesh.even(axis) : uneven_volume);
+  }
+  if (!unequal) return graph.collapse(Accumulator::Sum, result, which, graph.constant(entries));
+
+  const NodeId one = graph.constant(1);
+  const NodeId volumes = integral(graph, without_missing(graph, {.value = one, .keys = planes}));
+  // A plane with no volume counts for nothing, though its entry is NaN.
+  const NodeId weighted =
+      graph.operate(Op::select, graph.operate(Op::equal, volumes, graph.constant(0)),
+                    graph.constant(0), graph.operate(Op::multiply, result, volumes));
+  return graph.operate(
+      Op::divide, graph.collapse(Accumulator::Sum, weighted, which, graph.constant(other_entries)),
+      graph.collapse(Accumulator::Sum, volumes, averaged_planes, one));
+}
+
 NodeId rms(Graph& graph, const Over& over) {
   Sited square = where_it_lies(over);
   square.node = graph.operate(Op::multiply, square.node, square.node);
@@ -161,6 +196,10 @@ NodeId max(Graph& graph, const Over& over) {
 NodeId count(Graph& graph, const Over& over) {
   const NodeId value = selected(graph, over, 0);
   return reduce(graph, Accumulator::Count, value, over, graph.constant(1));
+}
+
+NodeId whole_sum(Graph& graph, const Over& over) {
+  return reduce(graph, Accumulator::WholeSum, selected(graph, over, 0), over, graph.constant(1));
 }
 
 NodeId any(Graph& graph, const Over& over) {

@@ -54,14 +54,21 @@ NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>
 
 /// A cell's volume times any weight=, or no_node if all cells that share an entry weigh the same.
 NodeId weight_of_cell(Graph& graph, const Over& over);
+/// An exact sum of whole numbers that are not negative, and add up to at most 2^53.
+NodeId whole_sum(Graph& graph, const Over& over);
 /// How many cells a reduction takes.
 NodeId selected_cells(Graph& graph, const Over& over);
+
+/// The mean of a result's entries along those of its keys that have a bit in `which`. Planes weigh
+/// by their volume.
+NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which);
 
 /// A histogram over its total and over its bins' widths. Those are its last `binned` keys.
 NodeId density(Graph& graph, NodeId histogram, int binned);
 /// The same result, but NaN outside its bins.
 NodeId within_bins(Graph& graph, NodeId result);
-/// By NumPy's default rule, for a fraction from 0 to 1.
+/// For a fraction from 0 to 1. It follows NumPy's default rule where all cells weigh the same, and
+/// otherwise its inverted_cdf. A negative weight gives NaN.
 NodeId quantile(Graph& graph, const Over& over, double fraction);
 
 /// The arguments' power in shells over the axes that have a bit, averaged over all others but the

@@ -25,7 +25,7 @@ class CpuExecutor final : public Executor {
     for (const Pass& pass : plan.passes) cuts_.reserve(pass.groups.size());
     workers_.reserve(queues_.size());
     while (workers_.size() < queues_.size()) workers_.emplace_back(graph, plan, tapes_);
-    records_.resize(tuning::queue_depth * plan.record_words);
+    records_.resize(tuning::queue_depth * slot_words_);
   }
 
   void begin(int slot, void* /*stream*/) override { slot_ = slot; }
@@ -51,14 +51,14 @@ class CpuExecutor final : public Executor {
         work(share);
       }
     }
-    std::copy_n(workers_[0].record(), pass.words, record(pass, slot_));
+    std::copy_n(workers_[0].record(), pass.words, record(slot_));
     for (int share = 1; share < shares; ++share) {
-      merge_records(pass.items, record(pass, slot_), workers_[share].record());
+      merge_records(pass.items, record(slot_), workers_[share].record());
     }
   }
 
-  bool collect(std::size_t pass, int slot, bool /*wait*/, std::span<Word> into) override {
-    std::copy_n(record(plan_.passes[pass], slot), into.size(), into.begin());
+  bool collect(std::size_t /*pass*/, int slot, bool /*wait*/, std::span<Word> into) override {
+    std::copy_n(record(slot), into.size(), into.begin());
     return true;
   }
 
@@ -86,9 +86,8 @@ class CpuExecutor final : public Executor {
     return threads ? static_cast<int>(workers_.size()) : 1;
   }
 
-  Word* record(const Pass& pass, int slot) {
-    return records_.data() + slot * plan_.record_words + pass.first_word;
-  }
+  /// A sample's passes share a place, since each record is collected before the next pass runs.
+  Word* record(int slot) { return records_.data() + slot * slot_words_; }
 
   void take_pieces(Worker& worker, std::size_t pass, const Blocks& blocks, int share, int shares) {
     const std::vector<Group>& groups = plan_.passes[pass].groups;
@@ -111,6 +110,7 @@ class CpuExecutor final : public Executor {
   std::vector<Queue> queues_;
   std::vector<std::int64_t> cuts_;
   std::vector<Worker> workers_;
+  Word slot_words_ = std::ranges::max_element(plan_.passes, {}, &Pass::words)->words;
   std::vector<Word> records_;
   int slot_ = 0;
 };

@@ -30,7 +30,8 @@ Launcher::Launcher(const Graph& graph, const Plan& plan, std::size_t pass, const
   arguments.first_word = pass_.first_word;
   arguments.words = pass_.words;
   arguments.formula_count = static_cast<int>(source_.formulas.size());
-  for (const Group& group : pass_.groups) arguments.reducing_groups += group.folds.empty() ? 0 : 1;
+  for (const Group& group : pass_.groups)
+    arguments.reducing_groups += group.folds.empty() || group.continues ? 0 : 1;
   if (plan.table.bulky) epilogue.emplace(plan, pass, target.alone);
 }
 

@@ -178,26 +178,31 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
                      : std::clamp(std::floor(units_each / tuning::least_units_in_a_storing_wave),
                                   1.0, tuning::most_storing_waves);
 
+  // The tasks of a group that continues another count as that one's, and commit to its items.
+  std::vector<Word> tasks_of(routes.size());
+  int owner = 0;
   for (std::size_t i = 0; i < routes.size(); ++i) {
     const KernelSource::Entry& code = source.groups[i];
     const Word units = routes[i].units;
+    if (!pass.groups[i].continues) owner = static_cast<int>(i);
     const double share = static_cast<double>(units) * code.cost / all_work;
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
     if (tasks > 0) tasks = in_step(tasks, units, tables.walks[routes[i].first_walk], waves == 1);
     tasks = std::max({tasks, ceiling(units, most_units_in_a_task), Word{1}});
 
-    tables.groups.push_back(place_items(pass, pass.groups[i], tasks, tables.open_words));
     int walk = routes[i].first_walk;
     Word unit = 0;
     for (Word task = 0; task < tasks; ++task) {
       const Word length = units / tasks + (task < units % tasks ? 1 : 0);
       while (length > 0 && unit >= tables.walks[walk].units) unit -= tables.walks[walk++].units;
-      tables.tasks.push_back({code.body, static_cast<int>(i), walk, static_cast<unsigned>(unit),
-                              static_cast<unsigned>(length), static_cast<int>(task), code.bindings,
-                              code.constants});
+      tables.tasks.push_back({code.body, owner, walk, static_cast<unsigned>(unit),
+                              static_cast<unsigned>(length), static_cast<int>(tasks_of[owner]++),
+                              code.bindings, code.constants});
       unit += length;
     }
   }
+  for (std::size_t i = 0; i < routes.size(); ++i)
+    tables.groups.push_back(place_items(pass, pass.groups[i], tasks_of[i], tables.open_words));
   tables.thread_blocks[0] = static_cast<unsigned>(tables.tasks.size());
   return tables;
 }

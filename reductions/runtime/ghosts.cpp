@@ -1,66 +1,86 @@
 #include "reductions/runtime/ghosts.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
+
+#include "reductions/base/boxes.hpp"
 
 namespace onepass::detail {
 namespace {
 
-/// The steps of a fill. Walls follow, axis by axis.
-enum Step : int { copying, unpacking, first_wall };
+/// The steps of a fill.
+enum Step : int { copying, unpacking };
 
-/// Of one source, a copy. Of n, the first plus the weighted differences of the others from it,
-/// whose weights are the next n - 1 fields.
-Plan plan_batch(Graph& graph, int sources) {
-  const NodeId first = graph.field(0);
-  NodeId total = first;
-  for (int i = 1; i < sources; ++i) {
-    const NodeId change = graph.operate(Op::subtract, graph.field(i), first);
-    total = graph.operate(Op::add, total,
-                          graph.operate(Op::multiply, change, graph.field(sources + i - 1)));
-  }
-  return make_plan(graph, {.stores = {{2 * sources - 1, total}}});
+// Boxes here count a field's values. Along an axis on whose faces it lies, value i is on the lower
+// face of cell i, so a grid of n cells has the values 0 to n.
+
+bool on_faces(const Ghosts::Field& field, int axis) {
+  return field.location[axis] != Place::centre;
 }
 
-Target target_of(int sources, Type type) {
-  Target target{std::vector(2 * sources, Type::float64), true};
-  target.types[0] = type;
-  return target;
-}
-
-/// How many values a field has along an axis, ghosts and repeats aside.
-std::int64_t points(const Mesh& mesh, const Ghosts::Field& field, int axis) {
-  return mesh.grid.cells[axis] +
-         (field.location[axis] != Place::centre && !mesh.periodic(axis) ? 1 : 0);
-}
-
-/// What a block's copy holds. Where that passes a wall, it has the values to extrapolate from, too.
-Box padded(const Mesh& mesh, const Ghosts::Field& field, Box box) {
+/// What a block's copy holds.
+Box padded(const Ghosts::Field& field, Box box) {
   for (int axis = 0; axis < 3 && box.size() > 0; ++axis) {
-    std::int64_t first = box.first[axis] + field.extent.low[axis];
-    std::int64_t end = box.first[axis] + box.cells[axis] + field.extent.high[axis];
-    const std::int64_t all = points(mesh, field, axis);
-    const std::int64_t nearest = std::min<std::int64_t>(mesh.grid.order + 1, all);
-    if (!mesh.periodic(axis) && first < 0) end = std::max(end, nearest);
-    if (!mesh.periodic(axis) && end > all) first = std::min(first, all - nearest);
-    box.first[axis] = first;
-    box.cells[axis] = end - first;
+    box.first[axis] += field.extent.low[axis];
+    box.cells[axis] += field.extent.high[axis] - field.extent.low[axis];
   }
   return box;
 }
 
-/// The values that a block gives to all: each cell's own face, and a wall's.
+/// The values that a block gives to all others: one face of each cell, and the grid's outermost
+/// face if the host has it.
 Box owned(const Mesh& mesh, const Ghosts::Field& field, Box box) {
-  for (int axis = 0; axis < 3; ++axis) {
+  for (int axis = 0; axis < 3 && box.size() > 0; ++axis) {
     const Place place = field.location[axis];
-    const bool has_wall = place == Place::lower_face
-                              ? box.first[axis] + box.cells[axis] == mesh.grid.cells[axis]
-                              : place == Place::upper_face && box.first[axis] == 0;
-    const bool one_more = has_wall && !mesh.periodic(axis);
+    const bool at_end = place == Place::lower_face
+                            ? box.first[axis] + box.cells[axis] == mesh.grid.cells[axis]
+                            : place == Place::upper_face && box.first[axis] == 0;
+    const bool one_more = at_end && field.has_end_faces[axis];
     box.cells[axis] += one_more ? 1 : 0;
     box.first[axis] += place == Place::upper_face && !one_more ? 1 : 0;
   }
   return box;
+}
+
+/// The values that a block takes from itself. A face that it has is used, even if its neighbour has
+/// another value there, so that a copy holds just what a diagnostic without derivatives reads.
+Box kept(const Mesh& mesh, const Ghosts::Field& field, const Box& box) {
+  Box own = owned(mesh, field, box);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!on_faces(field, axis) || !field.has_all_faces[axis]) continue;
+    own.first[axis] = box.first[axis];
+    own.cells[axis] = box.cells[axis] + 1;
+  }
+  return own;
+}
+
+/// A part of a padded box, and how far it lies from the values inside the grid that it repeats.
+struct Repeat {
+  Box box;
+  Index3 shift{};
+};
+
+/// Cuts a padded box where the periodic axes wrap around, and drops what lies beyond walls.
+std::vector<Repeat> repeats_in(const Mesh& mesh, const Ghosts::Field& field, const Box& box) {
+  std::vector<Repeat> parts{{box}};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t n = mesh.grid.cells[axis];
+    const bool both_ends = on_faces(field, axis) && field.has_end_faces[axis];
+    const std::int64_t lowest = field.location[axis] == Place::upper_face && !both_ends ? 1 : 0;
+    const std::int64_t most_turns = mesh.periodic(axis) ? max_reach * 2 / n + 2 : 0;
+    for (const Repeat& part : std::exchange(parts, {})) {
+      for (std::int64_t turn = -most_turns; turn <= most_turns; ++turn) {
+        Region period;
+        period.first[axis] = lowest + turn * n + (both_ends && turn > 0 ? 1 : 0);
+        period.end[axis] = lowest + (turn + 1) * n + (both_ends && turn >= 0 ? 1 : 0);
+        Repeat piece{period.part_of(part.box), part.shift};
+        piece.shift[axis] = turn * n;
+        if (piece.box.size() > 0) parts.push_back(piece);
+      }
+    }
+  }
+  return parts;
 }
 
 Index3 difference(const Index3& a, const Index3& b) {
@@ -82,13 +102,15 @@ struct Ghosts::Transfer {
   Index3 offset;  ///< Where it starts in its source.
 };
 
-Ghosts::Batch::Batch(int sources, Type type, Backend backend)
-    : job(graph, plan_batch(graph, sources), backend, target_of(sources, type)),
-      blocks{.fields = std::vector<std::vector<View>>(2 * sources)} {}
+Ghosts::Batch::Batch(Type type, Backend backend)
+    : job(graph, make_plan(graph, {.stores = {{1, graph.field(0)}}}), backend,
+          {{type, Type::float64}, true}),
+      blocks{.fields = std::vector<std::vector<View>>(2)} {}
 
-void Ghosts::Batch::add(const Index3& cells, std::span<const View> views) {
-  blocks.boxes.push_back({{}, cells});
-  for (std::size_t i = 0; i < views.size(); ++i) blocks.fields[i].push_back(views[i]);
+void Ghosts::Batch::add(const View& from, const View& to) {
+  blocks.boxes.push_back({{}, to.box.cells});
+  blocks.fields[0].push_back(from);
+  blocks.fields[1].push_back(to);
 }
 
 void Ghosts::Batch::run(void* stream) {
@@ -104,9 +126,6 @@ Ghosts::Ghosts(const Communicator& comm, const Mesh& mesh, const std::vector<Own
   for (const Field& field : fields) {
     make_copies(blocks, field);
     std::ranges::copy(find_transfers(all, field), std::back_inserter(transfers));
-    for (int axis = 0; axis < 3; ++axis) {
-      if (!mesh.periodic(axis)) extrapolate(field, axis);
-    }
   }
   route(transfers);
   requests_.reserve(outgoing_.size() + incoming_.size());
@@ -114,23 +133,25 @@ Ghosts::Ghosts(const Communicator& comm, const Mesh& mesh, const std::vector<Own
 
 Buffer Ghosts::allocate(std::size_t values, Memory memory) const {
   const std::size_t bytes = values * sizeof(double);
-  return backend_ == Backend::cuda ? gpu_buffer(bytes, memory)
-                                   : Buffer(new char[bytes], std::default_delete<char[]>());
+  if (backend_ == Backend::cuda) return gpu_buffer(bytes, memory);
+  // What lies beyond a wall is loaded, though never used. Left as it comes, it might be slow.
+  Buffer zeros(static_cast<char*>(std::calloc(values + 1, sizeof(double))), std::free);
+  if (!zeros) throw std::bad_alloc();
+  return zeros;
 }
 
-Ghosts::Batch& Ghosts::batch(int step, int sources, Type type) {
-  return batches_.try_emplace({step, type}, sources, type, backend_).first->second;
+Ghosts::Batch& Ghosts::batch(int step, Type type) {
+  return batches_.try_emplace({step, type}, type, backend_).first->second;
 }
 
 void Ghosts::make_copies(const Blocks& blocks, const Field& field) {
   std::size_t values = 0;
-  for (const Box& box : blocks.boxes) values += padded(mesh_, field, box).size();
+  for (const Box& box : blocks.boxes) values += padded(field, box).size();
   const auto* next =
       reinterpret_cast<const double*>(memory_.emplace_back(allocate(values, Memory::device)).get());
   std::vector<View>& copies = copies_[field.index];
   for (std::size_t block = 0; block < blocks.boxes.size(); ++block) {
-    View& copy =
-        copies.emplace_back(View{.data = next, .box = padded(mesh_, field, blocks.boxes[block])});
+    View& copy = copies.emplace_back(View{.data = next, .box = padded(field, blocks.boxes[block])});
     std::int64_t stride = 1;
     for (const int axis : axes_by_stride(blocks, block, field.index)) {
       copy.strides[axis] = std::exchange(stride, stride * copy.box.cells[axis]);
@@ -150,32 +171,26 @@ std::vector<Ghosts::Transfer> Ghosts::find_transfers(const std::vector<OwnedBloc
     return std::pair(static_cast<int>(block.rank),
                      static_cast<std::size_t>(&block - of_rank(block.rank).data()));
   };
+  std::vector<Box> given;
+  given.reserve(all.size());
+  for (const OwnedBlock& block : all) given.push_back(owned(mesh_, field, block.box));
+  const BoxTree tree(given);
   std::vector<Transfer> transfers;
   for (const OwnedBlock& to : all) {
-    const Box wanted = padded(mesh_, field, to.box);
-    for (const OwnedBlock& from :
-         to.rank == comm_.rank() ? std::span(all) : of_rank(comm_.rank())) {
-      if (wanted.size() == 0 || from.box.size() == 0) continue;
-      const Box given = owned(mesh_, field, from.box);
-      Box periods{{}, {1, 1, 1}};  // By how many its images that are wanted are shifted.
-      for (int axis = 0; axis < 3; ++axis) {
-        if (!mesh_.periodic(axis)) continue;
-        const std::int64_t n = mesh_.grid.cells[axis];
-        const std::int64_t gap = wanted.first[axis] - given.first[axis];
-        periods.first[axis] = floor_divide(gap - given.cells[axis], n) + 1;
-        periods.cells[axis] =
-            floor_divide(gap + wanted.cells[axis] - 1, n) + 1 - periods.first[axis];
-      }
-      for (std::int64_t i = 0; i < periods.size(); ++i) {
-        Box image = given;
-        for (std::int64_t axis = 0, rest = i; axis < 3; rest /= periods.cells[axis++]) {
-          image.first[axis] +=
-              (periods.first[axis] + rest % periods.cells[axis]) * mesh_.grid.cells[axis];
-        }
-        const Box box = Region(image).part_of(wanted);
-        const Index3 offset =
-            difference(difference(box.first, image.first), difference(from.box.first, given.first));
-        if (box.size() > 0) transfers.push_back({&field, end_of(from), end_of(to), box, offset});
+    if (to.box.size() == 0) continue;
+    const auto add = [&](const OwnedBlock& from, const Box& box, const Index3& shift) {
+      if (from.rank != comm_.rank() && to.rank != comm_.rank()) return;
+      const Index3 offset = difference(difference(box.first, shift), from.box.first);
+      transfers.push_back({&field, end_of(from), end_of(to), box, offset});
+    };
+    const Box own = kept(mesh_, field, to.box);
+    add(to, own, {});
+    for (const auto& [wanted, shift] : repeats_in(mesh_, field, padded(field, to.box))) {
+      const Box inside{difference(wanted.first, shift), wanted.cells};
+      for (const std::size_t from : tree.overlapping(inside)) {
+        Box box = Region(given[from]).part_of(inside);
+        for (int axis = 0; axis < 3; ++axis) box.first[axis] += shift[axis];
+        for (const Box& piece : without(box, own)) add(all[from], piece, shift);
       }
     }
   }
@@ -203,69 +218,10 @@ void Ghosts::route(const std::vector<Transfer>& transfers) {
     const View destination =
         to.first == own ? part_of(copies_.at(field->index)[to.second], box) : message;
     Batch& mover =
-        from.first == own ? batch(copying, 1, field->type) : batch(unpacking, 1, Type::float64);
+        from.first == own ? batch(copying, field->type) : batch(unpacking, Type::float64);
     if (from.first == own)
       sources_.push_back({&mover, mover.blocks.boxes.size(), field->index, from.second, offset});
-    mover.add(box.cells, std::array{message, destination});
-  }
-}
-
-void Ghosts::extrapolate(const Field& field, int axis) {
-  const int sources = mesh_.grid.order + 1;
-  const std::int64_t all = points(mesh_, field, axis);
-  const auto coordinate = [&](std::int64_t i) {
-    return field.location[axis] == Place::centre ? mesh_.centre(axis, i) : mesh_.face(axis, i);
-  };
-  for (const bool upper : {false, true}) {
-    // The ghosts that any block can need, and the values nearest to the wall.
-    const std::int64_t ghosts =
-        upper ? mesh_.grid.cells[axis] + field.extent.high[axis] - all : -field.extent.low[axis];
-    const std::int64_t first_ghost = upper ? all : -ghosts;
-    const auto source = [&](int j) {
-      return j >= all ? (upper ? all - 1 : 0) : upper ? all - 1 - j : j;
-    };
-    if (ghosts <= 0) continue;
-    std::vector<double> weights((sources - 1) * ghosts);
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      const int j = 1 + static_cast<int>(i / ghosts);
-      const double at = coordinate(first_ghost + static_cast<std::int64_t>(i % ghosts));
-      weights[i] = j < all ? 1 : 0;
-      for (int k = 0; k < sources && k < all && j < all; ++k) {
-        if (k != j)
-          weights[i] *=
-              (at - coordinate(source(k))) / (coordinate(source(j)) - coordinate(source(k)));
-      }
-    }
-    const Buffer& table = memory_.emplace_back(backend_ == Backend::cuda
-                                                   ? copy_to_gpu(std::as_bytes(std::span(weights)))
-                                                   : allocate(weights.size(), Memory::host));
-    if (backend_ != Backend::cuda)
-      std::ranges::copy(weights, reinterpret_cast<double*>(table.get()));
-
-    Region beyond;
-    for (int other = axis; other < 3; ++other) {
-      if (mesh_.periodic(other)) continue;  // Later walls extrapolate from what earlier ones made.
-      beyond.first[other] = other == axis ? first_ghost : 0;
-      beyond.end[other] = other == axis ? first_ghost + ghosts : points(mesh_, field, other);
-    }
-    for (const View& copy : copies_.at(field.index)) {
-      const Box slab = beyond.part_of(copy.box);
-      if (slab.size() == 0) continue;
-      std::vector<View> views(2 * sources);
-      for (int j = 0; j < sources; ++j) {
-        Box plane = slab;
-        plane.first[axis] = source(j);
-        views[j] = part_of(copy, plane);
-        views[j].strides[axis] = 0;
-        if (j == 0) continue;
-        View& weight = views[sources + j - 1];
-        weight.data = reinterpret_cast<const double*>(table.get()) + (j - 1) * ghosts +
-                      (slab.first[axis] - first_ghost);
-        weight.strides[axis] = 1;
-      }
-      views.back() = part_of(copy, slab);
-      batch(first_wall + axis, sources, Type::float64).add(slab.cells, views);
-    }
+    mover.add(message, destination);
   }
 }
 
@@ -279,10 +235,10 @@ void Ghosts::point_to_copies(Blocks& blocks) const {
 
 void Ghosts::fill(const Blocks& blocks, void* stream, bool work) {
   std::exception_ptr failure;
-  const auto run_steps = [&](int first, int end, bool then_wait) {
+  const auto run_steps = [&](Step step, bool then_wait) {
     try {
       for (auto& [key, steps] : batches_) {
-        if (work && !failure && key.first >= first && key.first < end) steps.run(stream);
+        if (work && !failure && key.first == step) steps.run(stream);
       }
       if (then_wait && backend_ == Backend::cuda) wait_for_stream(stream);
     } catch (...) {
@@ -296,7 +252,7 @@ void Ghosts::fill(const Blocks& blocks, void* stream, bool work) {
       ++mover->blocks.view_version;
     }
   }
-  run_steps(copying, unpacking, !outgoing_.empty() || !incoming_.empty());
+  run_steps(copying, !outgoing_.empty() || !incoming_.empty());
   requests_.clear();
   for (const auto& [rank, values] : incoming_) {
     check_mpi(MPI_Irecv(values.data(), static_cast<int>(values.size()), MPI_DOUBLE, rank, 0,
@@ -307,7 +263,7 @@ void Ghosts::fill(const Blocks& blocks, void* stream, bool work) {
                         comm_.get(), &requests_.emplace_back()));
   }
   check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
-  run_steps(unpacking, first_wall + 3, false);
+  run_steps(unpacking, false);
   if (failure) std::rethrow_exception(failure);
 }
 

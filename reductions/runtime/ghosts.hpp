@@ -1,6 +1,7 @@
 #pragma once
 // Ghost cells for a host that has none: each field that needs them is copied, as doubles, into
-// blocks with room around them. Every copy and extrapolation is a store that the engine runs.
+// blocks with room around them. Every copy is a store that the engine runs. Nothing is put
+// beyond a wall, since derivatives are one-sided there.
 
 #include <map>
 
@@ -17,6 +18,10 @@ class Ghosts {
     Type type = Type::float64;
     Location location{};
     Extent extent;
+    /// Along each axis on whose faces it lies: whether every block has both faces of all its
+    /// cells, and whether the blocks at the ends of the grid have the outermost faces.
+    std::array<bool, 3> has_all_faces{};
+    std::array<bool, 3> has_end_faces{};
   };
 
   /// Not collective. `all` has every rank's blocks, and `blocks` this rank's, in the same order. In
@@ -33,10 +38,10 @@ class Ghosts {
   void release();
 
  private:
-  /// One store, to its last field, over many small blocks.
+  /// Many small copies, as one store from field 0 to field 1.
   struct Batch {
-    Batch(int sources, Type type, Backend backend);
-    void add(const Index3& cells, std::span<const View> views);
+    Batch(Type type, Backend backend);
+    void add(const View& from, const View& to);
     void run(void* stream);
 
     Graph graph{Grid{}};
@@ -56,12 +61,11 @@ class Ghosts {
   struct Transfer;
 
   [[nodiscard]] Buffer allocate(std::size_t values, Memory memory) const;
-  Batch& batch(int step, int sources, Type type);
+  Batch& batch(int step, Type type);
   void make_copies(const Blocks& blocks, const Field& field);
   [[nodiscard]] std::vector<Transfer> find_transfers(const std::vector<OwnedBlock>& all,
                                                      const Field& field) const;
   void route(const std::vector<Transfer>& transfers);
-  void extrapolate(const Field& field, int axis);
 
   const Communicator& comm_;
   const Mesh& mesh_;

@@ -103,7 +103,7 @@ class TileMarch {
     compact_ = point_views(context, walk, {width, height, end_});
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      corner_.index[axis] += walk.origin[axis] - reach(axis);
+      corner_.index[axis] += walk.origin[axis] + walk.skip[axis] - reach(axis);
       corner_.row[axis] = walk.row_of_zero[axis] + corner_.index[axis];
     }
 
@@ -184,7 +184,7 @@ class TileMarch {
       Word span = 0;
 #pragma unroll
       for (int axis = 0; axis < 3; ++axis) {
-        view.data += (corner_.index[axis] - reach(axis)) * view.strides[axis];
+        view.data += (walk.skip[axis] + corner_.index[axis] - reach(axis)) * view.strides[axis];
         compact &=
             field >= Body::reads || view.strides[axis] == context.view(walk.block, 0).strides[axis];
         span += abs(view.strides[axis]) * extent[axis];

@@ -1,0 +1,36 @@
+#pragma once
+// Cutting boxes of cells, and finding among many those that overlap one.
+
+#include <vector>
+
+#include "onepass/grid.hpp"
+
+namespace onepass::detail {
+
+/// The cells of a box that are not in the hole, as up to six boxes. The slowest axis is cut first,
+/// so that rows stay long.
+std::vector<Box> without(const Box& box, const Box& hole);
+
+/// A bounding-volume tree. A search takes time in step with the logarithm of the number of boxes.
+class BoxTree {
+ public:
+  explicit BoxTree(const std::vector<Box>& boxes);
+
+  /// The positions, in rising order, of the boxes that share a cell with this one.
+  [[nodiscard]] std::vector<std::size_t> overlapping(const Box& box) const;
+
+ private:
+  struct Entry {
+    Box box;
+    std::size_t position;
+    Box bounds = {};  ///< Of all entries in the range whose middle this is.
+  };
+
+  void build(std::size_t first, std::size_t end);
+  void search(std::size_t first, std::size_t end, const Box& box,
+              std::vector<std::size_t>& found) const;
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace onepass::detail
