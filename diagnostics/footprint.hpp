@@ -11,6 +11,7 @@ struct Footprint {
   std::int64_t over_ranks = 0;  ///< Copies of fields, of which each rank holds its own blocks.
 };
 
-Footprint footprint(const Graph& graph, const Plan& plan, const Fields& fields);
+Footprint footprint(const Graph& graph, const Plan& plan, const Fields& fields,
+                    Backend backend = Backend::automatic);
 
 }  // namespace onepass::detail

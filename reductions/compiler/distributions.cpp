@@ -159,7 +159,11 @@ NodeId quantile(Graph& graph, const Over& over, double fraction) {
         graph.operate(Op::either, faults.value, graph.operate(Op::less, weight, graph.constant(0)));
   }
   NodeId exists = both(graph, total, graph.operate(Op::fails, count(graph, faults)));
-  if (weight != no_node) exists = both(graph, exists, graph.operate(Op::finite, total));
+  if (weight != no_node) {
+    // Weights whose total is infinite, or too small for a double's full precision, have no units.
+    const NodeId unit = graph.operate(Op::binade, total);
+    exists = both(graph, exists, both(graph, unit, graph.operate(Op::finite, unit)));
+  }
   return unless_empty(
       graph, graph.operate(Op::select, exists, value, graph.constant(not_a_number())), total);
 }

@@ -17,7 +17,7 @@ namespace {
 class CpuExecutor final : public Executor {
  public:
   CpuExecutor(const Graph& graph, const Plan& plan)
-      : Executor(graph, plan), plan_(plan), queues_(omp_get_max_threads()) {
+      : Executor(graph, plan), plan_(plan), queues_(cpu_threads()) {
     for (const Pass& pass : plan.passes) {
       std::vector<Tape>& tapes = tapes_.emplace_back();
       for (const Group& group : pass.groups) tapes.emplace_back(graph, plan.table, pass, group);
@@ -116,6 +116,8 @@ class CpuExecutor final : public Executor {
 };
 
 }  // namespace
+
+int cpu_threads() { return omp_get_max_threads(); }
 
 std::unique_ptr<Executor> make_cpu_executor(const Graph& graph, const Plan& plan) {
   return std::make_unique<CpuExecutor>(graph, plan);

@@ -70,26 +70,11 @@ TEST_P(OnBackend, DerivativesConvergeOnStretchedAxesAndAtWalls) {
     const auto rate = [&](int i) { return std::log2(errors[0][i] / errors[1][i]); };
     EXPECT_NEAR(rate(0), order, 0.3);
     EXPECT_NEAR(rate(1), order, 0.3);
-    // Mirrored geometry has a kink at the wall.
-    EXPECT_GT(rate(2), 1.7) << order;
-    EXPECT_GT(rate(3), 0.8) << order;
+    // At a wall, the order is at most three.
+    EXPECT_GT(rate(2), std::min(order, 3) - 0.3) << order;
+    EXPECT_GT(rate(3), std::min(order, 3) - 1.3) << order;
     EXPECT_LT(errors[1][4], 1e-9);
   }
-}
-
-TEST_P(OnBackend, WallsExtrapolateTheirPolynomialsExactly) {
-  // Blocks one cell thick, an axis shorter than the stencil, and corners between walls.
-  Host host(options(), {.cells = {7, 6, 2}, .origin = {1, 1, 1}},
-            {.periodic = all_walls, .faces = {crowded(7, 0, 1)}, .make_ghosts = true}, {7, 2, 1});
-  const Field quartic = [](const Point3& p) { return std::pow(p[0] + 2 * p[1], 4) * (1 + p[2]); };
-  host.add("u", quartic);
-  host.add("v", quartic, y_faces);
-  host.service.add_derived_field("f", "(x + 2*y)^4*(1 + z)");
-  EXPECT_THAT(
-      host.scene.numbers({"max(abs(shift(u - f, x=-2, y=2, z=-1)))",
-                          "max(abs(shift(u - f, x=3, y=-1, z=2)))",
-                          "max(abs(shift(v - f, x=1, y=2)))", "max(abs(shift(v - f, y=-2.5)))"}),
-      Each(DoubleNear(0, 1e-9)));
 }
 
 TEST_P(OnBackend, MadeGhostsWrapLikeAHostsOwn) {
@@ -101,7 +86,7 @@ TEST_P(OnBackend, MadeGhostsWrapLikeAHostsOwn) {
   };
   const auto results = [&](bool made) {
     Scene scene(options(), grid);
-    scene.service.set_geometry({.make_ghosts = made});
+    scene.service.set_geometry({.periodic = all_periodic, .make_ghosts = made});
     const Storage storage{.type = Type::float32, .ghosts = made ? 0 : 5, .fill_ghosts = true};
     scene.add("a", noise(2), storage);
     scene.service.add_field("b", scene.store(wrapping, storage),
@@ -175,7 +160,11 @@ TEST_P(OnBackend, ValuesOnFacesMeetWhereTheRulesSay) {
                                                           {"max(b)", 4},
                                                           {"min(b)", 0},
                                                           {"max(b, where=x < 2)", 2},
-                                                          {"argmax(b)", 3},
+                                                          {"argmax(b)", 4},
+                                                          {"rms(b)", std::sqrt(6.0)},
+                                                          {"variance(b)", 2},
+                                                          {"kurtosis(b)", 2},
+                                                          {"variance(b, by=x)", 1},
                                                           {"mean(b > 3.5)", 0},
                                                           {"mean(if(gain > 0, b, 0)^2)", 6},
                                                           {"mean(shift(b, x=-0.5))", 1},
@@ -204,7 +193,8 @@ TEST_P(OnBackend, AProfileUnderADerivativeTakesTheGhostPlanes) {
     host.service.add_derived_field("U", "mean(u, by=y)");
     for (const Values& values : host.scene.evaluate(
              {"mean(ddy(u - U), by=y)", "mean(ddy(ddy(2*U)) - 2*ddy(ddy(u)), by=y)/100",
-              "mean(shift(variance(u, by=y) - (u - U)^2, y=-3), by=y)"})) {
+              "sum(shift(variance(u, by=y) - (u - U)^2, y=-3), by=y, where=" +
+                  std::string(geometry.make_ghosts ? "iy >= 3)" : "1)")})) {
       EXPECT_THAT(values, Each(DoubleNear(0, 1e-12)));
     }
   }

@@ -5,13 +5,16 @@
 
 namespace onepass::test {
 
+Stretching crowding(double lower, double upper) {
+  return [=](double s) {
+    return lower + (upper - lower) * (1 + std::tanh(1.5 * (2 * s - 1)) / std::tanh(1.5)) / 2;
+  };
+}
+
 Values crowded(std::int64_t n, double lower, double upper) {
   Values faces;
-  for (std::int64_t i = 0; i <= n; ++i) {
-    const double s = static_cast<double>(i) / static_cast<double>(n);
-    faces.push_back(lower +
-                    (upper - lower) * (1 + std::tanh(1.5 * (2 * s - 1)) / std::tanh(1.5)) / 2);
-  }
+  for (std::int64_t i = 0; i <= n; ++i)
+    faces.push_back(crowding(lower, upper)(static_cast<double>(i) / static_cast<double>(n)));
   return faces;
 }
 
@@ -95,6 +98,7 @@ double Host::face(int axis, std::int64_t index, int level) const {
   const bool periodic = (*geometry_.periodic)[axis];
   if (index < 0) return periodic ? at(index + n) - (at(n) - at(0)) : 2 * at(0) - at(-index);
   if (index > n) return periodic ? at(index - n) + (at(n) - at(0)) : 2 * at(n) - at(2 * n - index);
+  if (geometry_.face_at[axis]) return geometry_.face_at[axis](1.0 * index / n);
   const std::int64_t coarse = std::min(index / fine, grid_.cells[axis] - 1);
   return std::lerp(faces[coarse], faces[coarse + 1], 1.0 * (index - coarse * fine) / fine);
 }

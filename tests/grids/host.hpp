@@ -7,9 +7,12 @@
 namespace onepass::test {
 
 constexpr std::array<bool, 3> all_walls{false, false, false};
+constexpr std::array<bool, 3> all_periodic{true, true, true};
 
 using Field = std::function<double(const Point3&)>;
 
+/// Runs from `lower` to `upper`, slowly near both.
+Stretching crowding(double lower, double upper);
 /// n + 1 faces from `lower` to `upper`, crowded towards both ends.
 Values crowded(std::int64_t n, double lower, double upper);
 

@@ -89,6 +89,17 @@ TEST(Kernels, RealGridsCompile) {
     EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
 }
 
+TEST(Kernels, WallsAddOneBodyAndLeaveTheInteriorItsTile) {
+  const Planned planned({"sum(ddx(a)*ddy(b))", "median(a, weight=b)"}, Sums::reproducible,
+                        {.periodic = {{false, false, true}}, .make_ghosts = true});
+  const std::vector<Group>& groups = planned.plan.passes[0].groups;
+  ASSERT_EQ(groups.size(), 5);
+  EXPECT_TRUE(groups[0].may_tile);
+  EXPECT_THAT(planned.source().text, testing::AllOf(HasSubstr("Body1"), Not(HasSubstr("Body2"))));
+  for (const std::size_t pass : {0, 1})
+    EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
+}
+
 TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {
   std::vector<std::string> expressions;
   expressions.reserve(1000);

@@ -162,7 +162,7 @@ TEST_P(OnBackend, JointHistogramsForEachPlaneAccountForEveryCell) {
   const auto found =
       scene.evaluate({joint + ")", joint + ", weight=w, where=y > 1)", joint + ", density=true)",
                       "sum(" + joint + "), over=(z, bins))",
-                      "mean(histogram(a, bins=4, min=-1, max=1), where=a == 1)"});
+                      "mean(histogram(a, bins=4, min=-1, max=1) + 0*x, where=a == 1)"});
   const auto entry = [&](const Index3& c) {
     if (std::isnan(a(c)) || std::isnan(b(c))) return 5 * 32 + 3 * c[2] + 2;
     if (a(c) < -1 || b(c) < -1) return 5 * 32 + 3 * c[2];
@@ -246,9 +246,9 @@ TEST_P(OnBackend, KeyedResultsFollowTheGrid) {
   refined.set_hierarchy({{{}, {4, 2, 2}}, {{2, 0, 2}, {4, 2, 2}}}, {0, 1});
   const auto levels = refined.scene.evaluate({"slice(level + z*z, z=0.6)", "median(level)"});
   const double coarse = 0.75 * 0.75;
-  const double fine = 1 + (0.625 * 0.625 + 0.875 * 0.875) / 2;
+  const double fine = 1 + 0.625 * 0.625;
   EXPECT_THAT(levels[0], same_as({coarse, fine, fine, coarse, coarse, coarse, coarse, coarse}));
-  EXPECT_EQ(levels[1][0], 1);
+  EXPECT_EQ(levels[1][0], 0);  // The fine cells are the more, but fill an eighth of the volume.
 }
 
 TEST(Keyed, ColumnsNameTheirDimensions) {

@@ -75,5 +75,39 @@ TEST_P(OnBackend, QuantilesAreThoseOfTheSortedValues) {
   }
 }
 
+TEST_P(OnBackend, WeightedQuantilesInvertTheCumulativeWeight) {
+  const Grid grid{.cells = {25, 4, 3}};
+  const Function value = [](const Index3& c) { return std::round(40 * noise(1)(c)) * 1e-3; };
+  const Function weight = [](const Index3& c) { return std::round(2 + 2 * noise(2)(c)); };
+  Scene scene(options(), grid);
+  scene.add("a", value);
+  scene.add("w", weight);
+  const auto found = scene.evaluate(
+      {"quantile(a, 0, weight=w)", "quantile(a, 0.37, weight=w*1e200)",
+       "quantile(a, 1, weight=w/1e200)", "quantile(ix + 25*iy, 0.07, weight=1, by=z)"});
+  Values repeated;
+  tabulate(grid, [&](const Index3& c) {
+    repeated.insert(repeated.end(), static_cast<std::size_t>(weight(c)), value(c));
+    return 0.0;
+  });
+  std::ranges::sort(repeated);
+  EXPECT_EQ(found[0][0], repeated.front());
+  EXPECT_EQ(found[1][0], repeated[(37 * repeated.size() + 99) / 100 - 1]);
+  EXPECT_EQ(found[2][0], repeated.back());
+  EXPECT_EQ(found[3], Values(3, 6));
+}
+
+TEST_P(OnBackend, QuantilesOfManyPlanesTakeLittleMemory) {
+  const Grid grid{.cells = {4, 4096, 1}};
+  Scene scene(options(), grid, {2, 2, 1});
+  scene.add("a", noise(1));
+  const Values found = scene.evaluate({"median(a, by=y)"})[0];
+  const Values all = tabulate(grid, noise(1));
+  for (std::size_t y = 0; y < found.size(); ++y)
+    ASSERT_EQ(found[y], sorted_quantile({&all[4 * y], &all[4 * y] + 4}, 0.5)) << y;
+  EXPECT_THAT(scene.service.plan().memory_per_rank,
+              testing::AllOf(testing::Gt(10'000'000), testing::Lt(100'000'000)));
+}
+
 }  // namespace
 }  // namespace onepass::test
