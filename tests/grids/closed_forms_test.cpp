@@ -191,10 +191,11 @@ TEST_P(OnBackend, AProfileUnderADerivativeTakesTheGhostPlanes) {
     Host host(options(), grid, geometry);
     host.add("u", shear, {}, geometry.make_ghosts ? 0 : 4);
     host.service.add_derived_field("U", "mean(u, by=y)");
+    host.service.add_constant("past_the_wall", geometry.make_ghosts ? "3" : "0");
     for (const Values& values : host.scene.evaluate(
              {"mean(ddy(u - U), by=y)", "mean(ddy(ddy(2*U)) - 2*ddy(ddy(u)), by=y)/100",
-              "sum(shift(variance(u, by=y) - (u - U)^2, y=-3), by=y, where=" +
-                  std::string(geometry.make_ghosts ? "iy >= 3)" : "1)")})) {
+              "mean(if(iy < past_the_wall, 0, shift(variance(u, by=y) - (u - U)^2, y=-3)), "
+              "by=y)"})) {
       EXPECT_THAT(values, Each(DoubleNear(0, 1e-12)));
     }
   }
