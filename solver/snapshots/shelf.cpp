@@ -30,6 +30,13 @@ void publish_text(detail::Claim& claim, const std::string& text) {
   claim.publish_draft();
 }
 
+void announce_renaming(const fs::path& from, const char* reason, const fs::path& to,
+                       std::size_t more) {
+  detail::notice(
+      fmt::format("renamed '{}', which {}, to '{}'{}", from.string(), reason, to.string(),
+                  more == 0 ? "" : fmt::format(", and {} more of its set likewise", more)));
+}
+
 }  // namespace
 
 Shelf::Shelf(SnapshotNames names, const Index3& cells)
@@ -68,35 +75,51 @@ std::optional<SnapshotContents> Shelf::read_own(std::int64_t step) const {
   }
 }
 
-/// They move as a set, so that flow_*.h5 never mixes two runs and the old list still works.
-void Shelf::set_aside(const std::vector<std::int64_t>& steps, bool with_list) const {
+SnapshotNames Shelf::free_names() const {
   SnapshotNames free = names_;
   for (int number = 1;; ++number) {
     free.stem = fmt::format("{}.{}", names_.stem, number);
     if (!fs::exists(fs::symlink_status(free.list())) && !detail::Claim::is_taken(free.list()) &&
         steps_on_disk(free).empty()) {
-      break;
+      return free;
     }
   }
+}
+
+/// They move as a set, so that flow_*.h5 never mixes two runs and the old list still works.
+void Shelf::set_aside_foreign(const std::vector<std::int64_t>& steps, bool with_list) const {
+  const SnapshotNames free = free_names();
   if (with_list) {
     detail::Claim claim(free.list());
     publish_text(claim, xdmf_renamed(text_in(claim_.path()), names_, free));
     fs::remove(claim_.path());
   }
   for (const std::int64_t step : steps) fs::rename(names_.of_step(step), free.of_step(step));
-  const auto shown = [&](const SnapshotNames& names) {
-    return "'" + (steps.empty() ? names.list() : names.of_step(steps[0])).string() + "'";
+  const auto first = [&](const SnapshotNames& names) {
+    return steps.empty() ? names.list() : names.of_step(steps[0]);
   };
-  const std::size_t more = steps.size() + (with_list ? 1 : 0) - 1;
-  detail::notice(
-      fmt::format("renamed {}, which was in the way, to {}{}", shown(names_), shown(free),
-                  more == 0 ? "" : fmt::format(", and {} more of its set likewise", more)));
+  announce_renaming(first(names_), "was in the way", first(free),
+                    steps.size() + (with_list ? 1 : 0) - 1);
+}
+
+/// The resumed run may never make them again: it may end sooner, or take other steps or fields.
+void Shelf::set_aside_own(const std::vector<SnapshotContents>& snapshots) const {
+  const SnapshotNames free = free_names();
+  detail::Claim claim(free.list());
+  for (const SnapshotContents& snapshot : snapshots)
+    fs::rename(names_.of_step(snapshot.step), free.of_step(snapshot.step));
+  const std::int64_t first = snapshots[0].step;
+  announce_renaming(
+      names_.of_step(first),
+      snapshots[0].closing ? "closed an earlier part of the run" : "came after the checkpoint",
+      free.of_step(first), snapshots.size() - 1);
+  publish_text(claim, xdmf_list(free, cells_, run_id_, snapshots));
 }
 
 Shelf::Found Shelf::take_over(const std::string& run_id, const Clock& now) {
   run_id_ = run_id;
   std::vector<std::int64_t> foreign;
-  std::vector<std::int64_t> stale;
+  std::vector<SnapshotContents> later;
   Found found;
   for (const std::int64_t step : steps_on_disk(names_)) {
     std::optional<SnapshotContents> own = read_own(step);
@@ -107,21 +130,21 @@ Shelf::Found Shelf::take_over(const std::string& run_id, const Clock& now) {
       kept_.push_back(std::move(*own));
     } else {
       found.owed |= step == now.step && !own->closing;
-      stale.push_back(step);
+      later.push_back(std::move(*own));
     }
   }
   const bool foreign_list =
       fs::exists(claim_.path()) && text_in(claim_.path()).find(run_id) == std::string::npos;
-  if (foreign_list || !foreign.empty()) set_aside(foreign, foreign_list);
+  if (foreign_list || !foreign.empty()) set_aside_foreign(foreign, foreign_list);
   if (fs::exists(claim_.path()) || !kept_.empty()) {
     claim_.adopt();
     write_list();
   }
-  for (const std::int64_t step : stale) fs::remove(names_.of_step(step));
+  if (!later.empty()) set_aside_own(later);
   // A claim clears what a killed run left of its own.
   for (const std::int64_t step : steps_on_disk(names_, ".lock"))
     const detail::Claim left(names_.of_step(step));
-  found.removed = static_cast<int>(stale.size());
+  found.removed = static_cast<int>(later.size());
   return found;
 }
 

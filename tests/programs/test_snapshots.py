@@ -2,6 +2,7 @@
 
 import random
 import resource
+import shutil
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -122,9 +123,37 @@ def test_a_resumed_run_leaves_the_snapshots_of_an_unbroken_one(first_end, later)
     solve(SNAPPED, "--resume", time__steps=30)
     Path("state.h5").write_bytes(early)
     done = solve(SNAPPED, "--resume", ranks=2)
-    assert "renamed" not in done.stderr
+    assert "in the way" not in done.stderr
     assert f"Removed {later} snapshots" in done.stdout
     assert_same_bits(whole_set(), whole_set("whole"))
+
+
+def test_an_older_checkpoint_costs_no_snapshot():
+    solve(SNAPPED, time__steps=9)
+    shutil.copy("state.h5", "copy.h5")
+    solve(SNAPPED, "--resume", time__steps=18)
+    before = whole_set()
+    branch = {"checkpoint__file": "copy.h5", "output__file": "branch.h5", "time__steps": 12}
+    said = solve(SNAPPED, "--resume", "--quiet", snapshots__fields="a", **branch).stderr
+    assert "'flow_000012.h5', which came after the checkpoint, to 'flow.1_000012.h5', and 2" in said
+    assert listed("flow.1.xdmf") == [f"flow.1_{step:06}.h5" for step in (12, 15, 18)]
+    assert listed()[-2:] == ["flow_000009.h5", "flow_000012.h5"]
+    assert_same_bits(whole_set() | whole_set("flow.1"), before)
+
+
+def test_the_list_stays_in_order_when_steps_get_a_seventh_digit():
+    text = """\
+grid: {cells: 1, order: 2}
+model: {name: advection_diffusion}
+initial: {a: 1}
+time: {steps: 1000000, dt: 1}
+output: {file: run.h5, every: 1000000}
+checkpoint: {file: state.h5}
+snapshots: {file: flow.h5, every: 500000}
+"""
+    solve(text)
+    solve(text, "--resume", time__steps=1000001)
+    assert listed() == [f"flow_{step:06}.h5" for step in (0, 500000, 1000000, 1000001)]
 
 
 def test_a_kill_leaves_only_whole_snapshots():
@@ -145,11 +174,12 @@ def test_a_kill_leaves_only_whole_snapshots():
     assert_same_bits(whole_set(), whole_set("whole"))
 
 
-def test_an_interrupted_run_closes_with_a_snapshot_that_its_resume_drops():
+def test_an_interrupted_run_closes_with_a_snapshot_that_its_resume_sets_aside():
     solve(SNAPPED, time__wall_limit=1e-9, status=4)
     assert listed() == ["flow_000000.h5", "flow_000001.h5"]
     assert "Removed 1 snapshot " in solve(SNAPPED, "--resume", time__steps=3).stdout
     assert listed() == ["flow_000000.h5", "flow_000003.h5"]
+    assert listed("flow.1.xdmf") == ["flow.1_000001.h5"]
 
 
 def test_a_snapshot_that_does_not_fit_leaves_nothing_of_itself():
