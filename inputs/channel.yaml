@@ -80,7 +80,10 @@ diagnostics:
 
   max_mach: true
 
-output: {file: channel.h5, interval: 0.25}
+output:
+  file: channel.h5
+  interval: 0.25
+  sample: rows              # The means take the rows alone. Steps between them would add little.
 
 checkpoint: {file: channel_state.h5, every: 20000}      # Continue with --resume.
 

@@ -49,7 +49,10 @@ diagnostics:
     value: if(t < settled, E_now, time_mean(E_now, from=settled))
     description: Energy in each shell of wavenumber; once settled, its mean over time
 
-output: {file: isotropic.h5, interval: 0.1}
+output:
+  file: isotropic.h5
+  interval: 0.1
+  sample: rows              # Without this, the time mean would need a spectrum at every step.
 
 checkpoint: {file: isotropic_state.h5, every: 5000}     # Continue with --resume.
 

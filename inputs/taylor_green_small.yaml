@@ -24,7 +24,7 @@ fields:
 
 diagnostics:
   kinetic_energy: true
-  decay: {value: -rate(kinetic_energy), description: -dE/dt}
+  decay: {value: -rate(kinetic_energy), description: -dE/dt}   # Over the step before the row.
   dissipation: true
   enstrophy: true
   max_mach: true
