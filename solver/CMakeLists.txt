@@ -3,8 +3,9 @@ set(models advection_diffusion navier_stokes)
 add_library(onepass_solver_parts STATIC
   block.cpp cell_value.cpp cgroup.cpp changes.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp
   evaluator.cpp field_file.cpp field_writer.cpp halo.cpp identity.cpp initial.cpp machine.cpp
-  mesh.cpp mesh_input.cpp model.cpp node.cpp problem.cpp report.cpp run.cpp saved_fields.cpp
-  settings.cpp setup.cpp solution.cpp stencil.cpp timeline.cpp walls.cpp
+  memory.cpp mesh.cpp mesh_input.cpp model.cpp node.cpp problem.cpp report.cpp run.cpp
+  saved_fields.cpp settings.cpp setup.cpp solution.cpp source_check.cpp stencil.cpp
+  step_control.cpp timeline.cpp walls.cpp
   models/kinetic_energy_loss.cpp
   snapshots/settings.cpp snapshots/shelf.cpp snapshots/writer.cpp snapshots/xdmf.cpp)
 add_subdirectory(analysis)

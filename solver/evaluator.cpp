@@ -8,7 +8,7 @@ Evaluator::Evaluator(MPI_Comm comm, const Problem& problem, Machine& machine, So
       solution_(solution),
       service_(service_for_stores(comm, problem, problem.options)) {
   service_.set_blocks({&solution.box(), 1});
-  store_sources({}, true);
+  store_sources({}, StageTime::start, true);
   for (const SnapshotSettings& snapshots : problem.snapshots) {
     for (const CellValue& field : snapshots.fields)
       store(field, solution.view(solution.spare()), {});
@@ -24,16 +24,18 @@ void Evaluator::store(const CellValue& value, const View& view, const Clock& now
   service_.store(value.expression, view, now, machine_.stream());
 }
 
-void Evaluator::store_sources(const Clock& now, bool steady_too) {
+void Evaluator::store_sources(const Clock& now, StageTime when, bool steady_too) {
   for (std::size_t i = 0; i < problem_.sources.size(); ++i) {
     if (steady_too || !problem_.sources[i].steady)
-      store(problem_.sources[i], solution_.source(problem_.forced[i]), now);
+      store(problem_.sources[i], solution_.source(problem_.forced[i], when), now);
   }
 }
 
-void Evaluator::step(const Clock& start) {
-  solution_.step(start.dt, [&](double share) {
-    store_sources({start.step, start.time + share * start.dt, start.dt}, false);
+bool Evaluator::step(const Clock& start, const std::function<bool()>& accept) {
+  return solution_.step(start.dt, [&](StageTime when) {
+    const double share = when == StageTime::start ? 0 : when == StageTime::end ? 1 : 0.5;
+    store_sources({start.step, start.time + share * start.dt, start.dt}, when, false);
+    return when != StageTime::middle || !accept || accept();
   });
 }
 

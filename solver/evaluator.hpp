@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "solver/problem.hpp"
 
 namespace onepass::solver {
@@ -14,10 +16,12 @@ class Evaluator {
   /// Queued on the machine.
   void store(const CellValue& value, const View& view, const Clock& now);
   /// A step with the problem's sources. `start` has its number, its first time and its length.
-  void step(const Clock& start);
+  /// `accept` is asked once the sources of all stages are stored. If it says no, the fields stay as
+  /// they were and this returns false.
+  bool step(const Clock& start, const std::function<bool()>& accept = {});
 
  private:
-  void store_sources(const Clock& now, bool steady_too);
+  void store_sources(const Clock& now, StageTime when, bool steady_too);
 
   const Problem& problem_;
   Machine& machine_;

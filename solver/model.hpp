@@ -39,6 +39,9 @@ struct Traits {
   /// One over the longest stable step: a number, or an expression for each cell.
   std::variant<double, std::string> rate;
   std::string rate_hint;  ///< What to suspect if that expression is not finite.
+  /// If the rate is an expression: for each field, an expression of the stored fields that gives
+  /// the change which would alter the rate by about as much as the rate itself.
+  std::vector<std::string> scales;
 };
 
 /// One Runge-Kutta stage: next = base + weight (current - base + dt L(current)). The arrays of a

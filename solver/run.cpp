@@ -13,8 +13,10 @@
 #include "solver/changes.hpp"
 #include "solver/checkpoint.hpp"
 #include "solver/field_file.hpp"
+#include "solver/memory.hpp"
 #include "solver/report.hpp"
 #include "solver/snapshots/writer.hpp"
+#include "solver/step_control.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -27,7 +29,7 @@ constexpr double flush_seconds = 1;
 constexpr double slow_step_seconds = 0.1;
 
 /// What any rank has noticed during a step.
-enum News : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8 };
+enum News : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8, stalled = 16 };
 
 class Run {
  public:
@@ -76,6 +78,8 @@ class Run {
     }
     if (!problem_.sources.empty() || !problem_.snapshots.empty())
       evaluator_ = std::make_unique<Evaluator>(comm_, problem_, *machine_, *solution_);
+    control_ =
+        std::make_unique<StepControl>(comm_, problem_, *machine_, *solution_, evaluator_.get());
     for (const SnapshotSettings& set : problem_.snapshots)
       snapshots_.emplace_back(comm_, problem_, set);
     service_.start();
@@ -90,18 +94,19 @@ class Run {
     while (true) {
       report_.enter(Phase::diagnostics);
       Clock now = timeline_.clock();
-      now.last |= (news & (signal | wall_limit)) != 0;
+      now.last |= (news & (signal | wall_limit | stalled)) != 0;
       // A longer run would have had the true time in this row, so on resuming it is made again.
       std::string state;
       if (checkpoint_ && now.time != timeline_.moment().time) state = service_.save_state();
       sample(now);
+      // Even the last state must allow a step, or a negative pressure would pass for a result.
+      const double dt = now.last && now.step == first_step ? 0 : longest_step();
       if (now.last || service_.should_stop()) return finish(news, std::move(state));
       if ((news & flush_due) != 0) {
         service_.flush();
         last_flush_ = report_.elapsed();
       }
       write_snapshots(false);
-      const double dt = next_dt();
       const auto every = settings_.checkpoint ? settings_.checkpoint->every : std::nullopt;
       if (every && now.step % *every == 0 && now.step != first_step)
         save(service_.save_state(), false);
@@ -117,18 +122,11 @@ class Run {
   void allocate() {
     const Block block = problem_.block(rank_in(comm_));
     const Traits& traits = problem_.model->traits();
-    const std::int64_t arrays = machine_->memory() == Memory::host
-                                    ? Solution::arrays_for(traits, problem_.sources.size())
-                                    : 0;
-    try {
-      check_host_memory(comm_, static_cast<double>(arrays + traits.components + 1) *
-                                   static_cast<double>(block.size) * sizeof(double));
-    } catch (const InputError& error) {
-      problem_.input.root()["grid"]["cells"].fail(error.what());
-    }
+    check_memory(comm_, problem_, *machine_);
     together(comm_, [&] {
-      solution_ = std::make_unique<Solution>(comm_, *machine_, *problem_.model,
-                                             problem_.decomposition, block, problem_.forced);
+      solution_ =
+          std::make_unique<Solution>(comm_, *machine_, *problem_.model, problem_.decomposition,
+                                     block, problem_.forced, fields_with_checked_source(problem_));
     });
     service_.set_blocks({&block.box, 1});
     for (std::size_t i = 0; i < traits.fields.size(); ++i)
@@ -140,14 +138,13 @@ class Run {
     service_.sample(now, machine_->stream());
   }
 
-  void step(double dt) {
-    const Moment start = timeline_.moment();
-    const double taken = timeline_.advance(dt);
-    if (problem_.sources.empty()) {
-      solution_->step(taken);
-    } else {
-      evaluator_->step({start.step, start.time, taken});
-    }
+  void step(double longest) {
+    const bool announced = control_->shortened();
+    control_->step(timeline_, longest);
+    if (announced || !control_->shortened()) return;
+    report_.say(
+        fmt::format("The sources shorten step {} from {:.3g} to {:.3g}, and later ones as needed",
+                    timeline_.moment().step, longest, timeline_.moment().dt));
   }
 
   void start_snapshots(const std::string& saved_id) {
@@ -156,9 +153,10 @@ class Run {
     for (SnapshotWriter& writer : snapshots_)
       removed += writer.start(snapshot_id_, timeline_.clock(), !saved_id.empty());
     if (removed == 0) return;
-    report_.say(
-        fmt::format("Removed {} snapshot{} that came after the checkpoint or only closed the run",
-                    removed, removed == 1 ? "" : "s"));
+    report_.say(fmt::format(
+        "Removed {} snapshot{} from the list that came after the checkpoint or only closed the "
+        "run; the files are kept under other names",
+        removed, removed == 1 ? "" : "s"));
   }
 
   /// Those on schedule come before any checkpoint of their step, since a resumed run skips them.
@@ -174,16 +172,12 @@ class Run {
     report_.enter(Phase::diagnostics);
   }
 
-  double next_dt() {
-    if (settings_.time.dt) return *settings_.time.dt;
-    const double rate = problem_.rate ? service_.latest(*problem_.rate)
-                                      : std::get<double>(problem_.model->traits().rate);
-    if (problem_.rate && !std::isfinite(rate)) blow_up(find_no_step());
-    if (rate > 0) return settings_.time.cfl / rate;
-    // Nothing moves, so any step is stable.
-    const Mesh& mesh = settings_.mesh;
-    return settings_.time.cfl *
-           std::min({mesh.least_width(0), mesh.least_width(1), mesh.least_width(2)});
+  double longest_step() {
+    const auto* constant = std::get_if<double>(&problem_.model->traits().rate);
+    if (!problem_.rate) return control_->longest(constant != nullptr ? *constant : 0);
+    const double rate = service_.latest(*problem_.rate);
+    if (!std::isfinite(rate)) blow_up(find_no_step());
+    return control_->longest(rate);
   }
 
   int exchange_news() {
@@ -191,6 +185,7 @@ class Run {
     const double elapsed = report_.elapsed();
     const bool slow = elapsed - std::exchange(last_step_, elapsed) >= slow_step_seconds;
     int news = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
+               (control_->stalled() ? stalled : 0) |
                (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
                (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
     MPI_Allreduce(MPI_IN_PLACE, &news, 1, MPI_INT, MPI_BOR, comm_);
@@ -247,6 +242,13 @@ class Run {
     write_snapshots(finished);
     if (checkpoint_) save(std::move(state), finished);
     write_snapshots(true);
+    if (!finished && (news & stalled) != 0) {
+      const Moment& now = timeline_.moment();
+      throw Error(fmt::format(
+          "the sources have kept the time step near {:.3g} up to step {}, t = {:.6g}, which is too "
+          "short to reach time.end; they are stiff or keep jumping, so choose a step with time.dt",
+          now.dt, now.step, now.time));
+    }
     report_.summary(service_.should_stop() ? "Stopped by the stop condition"
                     : finished             ? "Finished"
                     : (news & signal) != 0 ? "Interrupted by a signal"
@@ -267,6 +269,7 @@ class Run {
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Solution> solution_;
   std::unique_ptr<Evaluator> evaluator_;  ///< If there are sources or snapshots.
+  std::unique_ptr<StepControl> control_;
   std::unique_ptr<Checkpoint> checkpoint_;
   std::vector<SnapshotWriter> snapshots_;
   std::string snapshot_id_;

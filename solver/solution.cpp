@@ -22,17 +22,24 @@ std::int64_t Solution::arrays_for(const Traits& traits, std::size_t sources) {
 
 Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
                    const Decomposition& decomposition, const Block& block,
-                   const std::vector<std::size_t>& forced)
+                   const std::vector<std::size_t>& forced, const std::vector<std::size_t>& kept)
     : machine_(machine),
       model_(model),
       block_(block),
       group_(group_for(model.traits(), forced.size())),
-      storage_(machine.allocate(arrays_for(model.traits(), forced.size()) * block.size)),
-      sources_(model.traits().fields.size()),
+      storage_(
+          machine.allocate(arrays_for(model.traits(), forced.size() + kept.size()) * block.size)),
       halo_(comm, machine, decomposition, block, model.traits().components),
       interior_{{}, block.box.cells} {
-  std::size_t last = arrays_for(model.traits(), forced.size());
-  for (const std::size_t field : forced) sources_[field] = array(--last);
+  std::size_t last = arrays_for(model.traits(), forced.size() + kept.size());
+  auto& [at_start, at_end, in_middle] = sources_;
+  at_start.resize(model.traits().fields.size());
+  for (const std::size_t field : forced) at_start[field] = array(--last);
+  at_end = in_middle = at_start;
+  for (const std::size_t field : kept) {
+    at_end[field] = array(--last);
+    in_middle[field] = array(spare() + field);  // The last stage does not read the first's result.
+  }
   if (const std::vector<double> tables = nearest_tables(model.mesh(), block); !tables.empty()) {
     tables_ = machine.allocate(std::ssize(tables));
     machine.copy(tables.data(), tables_.get(), std::ssize(tables));
@@ -68,11 +75,12 @@ void Solution::run_stage(const Stage& stage, double* needs_halo) {
   for (const Box& slab : rim_) model_.advance(machine_, block_, slab, stage);
 }
 
-void Solution::step(double dt, const Force& force) {
+bool Solution::step(double dt, const Force& force) {
   const detail::Trace trace("solver: step");
   struct Leg {
     std::size_t from, to;
-    double weight, share;
+    double weight;
+    StageTime when;
   };
   const std::size_t fields = model_.traits().fields.size();
   const std::size_t components = model_.traits().components;
@@ -80,14 +88,19 @@ void Solution::step(double dt, const Force& force) {
   const std::size_t second = fields + group_;
   double* scratch = array(fields + 2 * group_);
   const bool began_filled = halos_filled_;
+  bool completed = true;
   for (std::size_t base = 0; base < fields; base += group_) {
-    for (const Leg& leg : {Leg{base, first, 1, 0}, Leg{first, second, 1.0 / 4, 1},
-                           Leg{second, base, 2.0 / 3, 0.5}}) {
+    for (const Leg& leg :
+         {Leg{base, first, 1, StageTime::start}, Leg{first, second, 1.0 / 4, StageTime::end},
+          Leg{second, base, 2.0 / 3, StageTime::middle}}) {
       current_ = leg.from;
       halos_filled_ = began_filled && leg.from == base;
-      if (force) force(leg.share);
+      // With sources, all fields are one group, so none has been changed before the last stage.
+      completed = !force || force(leg.when);
+      if (!completed) break;
       for (std::size_t i = 0; i < group_ && block_.size > 0; i += components) {
-        const std::span sources(&sources_[base + i], components);
+        const std::span sources(&sources_[static_cast<std::size_t>(leg.when)][base + i],
+                                components);
         const bool forced = std::ranges::count(sources, nullptr) < std::ssize(sources);
         run_stage({array(base + i), array(leg.from + i), array(leg.to + i), scratch, leg.weight, dt,
                    base + i, tables_.get(), forced ? sources.data() : nullptr},
@@ -97,6 +110,7 @@ void Solution::step(double dt, const Force& force) {
   }
   current_ = 0;
   halos_filled_ = false;
+  return completed;
 }
 
 void Solution::fill_halos() {

@@ -185,6 +185,9 @@ std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, cons
       {"viscosity", gas.viscosity}, {"gamma", gas.gamma}, {"prandtl", gas.prandtl}};
   traits.rate = stability_rate(gas, mesh);
   traits.rate_hint = "is field 'rho' or 'p' negative?";
+  // About the density times the speed of sound or of the flow, whichever is greater.
+  const std::string momentum = "sqrt(rho*E)";
+  traits.scales = {"rho", momentum, momentum, momentum, "E"};
   Walls walls = no_slip_walls(input, mesh, gas, traits);
   if (mesh.geometry.coordinates == Coordinates::cartesian) {
     WallVelocities moving;
