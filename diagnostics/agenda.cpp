@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "diagnostics/history.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
@@ -60,7 +61,20 @@ void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) 
   if (!fault.empty()) throw InputError(suspects[0].definition->label() + fault);
 }
 
+/// The numbers of the reductions that these nodes are computed from.
+std::set<int> reductions_in(const Graph& graph, std::vector<NodeId> roots) {
+  std::set<int> found;
+  for (const NodeId id : graph.closure(std::move(roots), true)) {
+    if (graph[id].form == Form::result) found.insert(graph[id].index);
+  }
+  return found;
+}
+
 }  // namespace
+
+std::uint64_t key_of(const Diagnostic& diagnostic) {
+  return hash_of(diagnostic.translation.signature, hash_of(diagnostic.definition->name));
+}
 
 Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   definitions.restart();
@@ -93,6 +107,10 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
     if (output.sink != nullptr) output.layout = lay_out(graph, members);
   }
   assign_histories(graph);
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    choose_samples(o);
+    choose_closing_row(graph, outputs[o]);
+  }
 }
 
 void Agenda::add_diagnostic(Definitions& definitions, const std::string& name, Details details) {
@@ -168,34 +186,60 @@ void Agenda::plan_whole(const Graph& graph, Sums sums) {
 void Agenda::assign_histories(const Graph& graph) {
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     for (const std::size_t i : outputs[o].diagnostics) {
-      if (!graph[diagnostics[i].translation.node].stateful) continue;
-      for (const NodeId id : graph.closure({diagnostics[i].translation.node}, false)) {
-        if (graph[id].form != Form::stateful || histories.try_emplace(id, o).first->second == o) {
-          continue;
-        }
+      for (const NodeId id : time_functions_in(graph, {diagnostics[i].translation.node})) {
+        if (histories.try_emplace(id, o).first->second == o) continue;
         throw InputError(diagnostics[i].definition->label() +
-                         "rate, time_mean and time_integral run over one file's rows, so they "
+                         "rate, time_mean and time_integral run over one file's samples, so they "
                          "cannot stand in two outputs");
       }
     }
   }
-  for (const NodeId id : graph.closure({stop ? stop->node : no_node}, false)) {
-    if (graph[id].form == Form::stateful) histories.try_emplace(id);
+  for (const NodeId id : time_functions_in(graph, {stop ? stop->node : no_node})) {
+    // A function of windows runs over the rows that end those windows.
+    std::set<std::optional<std::size_t>> ends;
+    for (const NodeId inner : time_functions_in(graph, {graph[id].operands[0]})) {
+      if (resets(graph[inner])) ends.insert(histories.at(inner));
+    }
+    if (ends.size() > 1) {
+      throw InputError(
+          "stop: a time function cannot take results that reset at the rows of different outputs");
+    }
+    histories.try_emplace(id, ends.empty() ? std::nullopt : *ends.begin());
   }
-  for (std::size_t o = 0; o < outputs.size(); ++o) {
-    Output& output = outputs[o];
-    if (output.samples == rows()) {
-      output.samples.reset();
-      continue;
-    }
-    for (const auto& [id, owner] : histories) {
-      if (owner.value_or(o) == o) output.sampled.push_back(id);
-    }
-    if (!output.sampled.empty()) {
-      output.samples = output.samples.value_or(every(1));
-    } else if (std::exchange(output.samples, std::nullopt)) {
-      oversampled.push_back(output.sink->name());
-    }
+}
+
+void Agenda::choose_samples(std::size_t number) {
+  Output& output = outputs[number];
+  if (output.samples == rows()) {
+    output.samples.reset();
+    return;
+  }
+  for (const auto& [id, owner] : histories) {
+    if (owner.value_or(number) == number) output.sampled.push_back(id);
+  }
+  if (!output.sampled.empty()) {
+    output.samples = output.samples.value_or(every(1));
+  } else if (std::exchange(output.samples, std::nullopt)) {
+    oversampled.push_back(output.sink->name());
+  }
+}
+
+void Agenda::choose_closing_row(const Graph& graph, Output& output) const {
+  if (!output.samples) return;
+  const std::set<int> computed = reductions_in(graph, output.sampled);
+  std::vector<NodeId> results;
+  for (const std::size_t i : output.diagnostics) {
+    const std::vector<NodeId> own = diagnostics[i].translation.roots();
+    if (!std::ranges::includes(computed, reductions_in(graph, own))) continue;
+    output.closing.push_back(i);
+    results.insert(results.end(), own.begin(), own.end());
+  }
+  output.averages = time_functions_in(graph, results);
+  std::erase_if(output.averages, [&](NodeId id) { return kind_of(graph[id]) == OverRows::rate; });
+  if (output.averages.empty()) {
+    output.closing.clear();
+  } else {
+    output.sampled.insert(output.sampled.end(), results.begin(), results.end());
   }
 }
 

@@ -18,7 +18,7 @@ struct Requests {
     std::unique_ptr<Sink> sink;
     Schedule schedule;
     std::vector<Expression> diagnostics;
-    std::optional<Schedule> samples = {};
+    std::optional<Schedule> samples = {};  ///< None if the host left it to the default.
   };
 
   std::vector<std::pair<std::string, Details>> diagnostics;  ///< Built-ins that were named, too.
@@ -26,6 +26,9 @@ struct Requests {
   std::optional<Expression> stop;
   std::vector<Expression> watches;
 };
+
+/// What a diagnostic's values are saved under. It changes with its name and with its definition.
+std::uint64_t key_of(const Diagnostic& diagnostic);
 
 /// Points into the definitions and requests that it was made from.
 struct Agenda {
@@ -35,8 +38,13 @@ struct Agenda {
     std::vector<std::size_t> diagnostics = {};
     std::vector<NodeId> roots = {};
     Layout layout = {};
-    std::optional<Schedule> samples = {};  ///< None also if no time function would see them.
-    std::vector<NodeId> sampled = {};      ///< The time functions that see them.
+    /// The samples between its rows. None if it takes the rows alone, or has no time function.
+    std::optional<Schedule> samples = {};
+    std::vector<NodeId> sampled = {};  ///< The results that such a sample computes.
+    /// Those of its diagnostics that need no other reductions than its time functions do, if an
+    /// average is among them. Such a sample computes them too, in case it turns out to be the last.
+    std::vector<std::size_t> closing = {};
+    std::vector<NodeId> averages = {};  ///< The time means and integrals in those.
   };
 
   /// Restarts the definitions. Throws InputError.
@@ -55,7 +63,7 @@ struct Agenda {
   std::vector<std::string> oversampled;  ///< Outputs whose samples nothing would see.
   std::optional<Translation> stop;
   std::vector<NodeId> watches;
-  /// The output whose samples each stateful node runs over; none if only the stop condition uses
+  /// The output whose samples each time function runs over; none if only the stop condition uses
   /// it, and it runs over those of all.
   std::map<NodeId, std::optional<std::size_t>> histories;
   Plan whole;  ///< For when everything is due.
@@ -64,6 +72,8 @@ struct Agenda {
   void add_diagnostic(Definitions& definitions, const std::string& name, Details details);
   void add_outputs(Definitions& definitions, const Requests& requests);
   void assign_histories(const Graph& graph);
+  void choose_samples(std::size_t number);
+  void choose_closing_row(const Graph& graph, Output& output) const;
   void plan_whole(const Graph& graph, Sums sums);
 };
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "onepass/schedule.hpp"
+#include "diagnostics/instant.hpp"
 
 namespace onepass::detail {
 
@@ -17,14 +17,14 @@ enum class Due : char {
 
 /// How far an output's schedules have come.
 struct Cadence {
-  std::optional<Clock> last_scheduled;
+  std::optional<Instant> last_scheduled;
   std::optional<std::int64_t> last_row;
-  std::optional<Clock> last_sample = {};  ///< Each scheduled row is one too.
+  std::optional<Instant> last_sample = {};  ///< Each scheduled row is one too.
 
-  [[nodiscard]] Due due(const Schedule& schedule, const Clock& now) const;
-  void record(Due reason, const Clock& now);
+  [[nodiscard]] Due due(const Schedule& schedule, const Instant& now) const;
+  void record(Due reason, const Instant& now);
   /// Whether the schedule of samples asks for one, with or without a row.
-  [[nodiscard]] bool samples(const std::optional<Schedule>& schedule, const Clock& now) const;
+  [[nodiscard]] bool samples(const std::optional<Schedule>& schedule, const Instant& now) const;
 };
 
 }  // namespace onepass::detail

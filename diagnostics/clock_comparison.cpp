@@ -1,21 +1,6 @@
 #include "diagnostics/clock_comparison.hpp"
 
-#include "diagnostics/definitions.hpp"
-
 namespace onepass::detail {
-namespace {
-
-NodeId relative_allowance(Graph& graph) {
-  const NodeId dt = graph.input(dt_slot);
-  const NodeId time = graph.operate(Op::abs, graph.input(time_slot));
-  const NodeId step_part = graph.operate(Op::multiply, dt, graph.constant(round_off_in_steps));
-  const NodeId most = graph.constant(time_round_off);
-  const NodeId capped =
-      graph.operate(Op::minimum, graph.operate(Op::divide, step_part, time), most);
-  return graph.operate(Op::select, graph.operate(Op::less, graph.constant(0), dt), capped, most);
-}
-
-}  // namespace
 
 NodeId allow_for_round_off(Graph& graph, NodeId id) {
   const Node node = graph[id];
@@ -37,7 +22,7 @@ NodeId allow_for_round_off(Graph& graph, NodeId id) {
   const NodeId first = graph.operate(Op::abs, sides[0]);
   const NodeId size = graph.operate(Op::minimum, first, graph.operate(Op::abs, sides[1]));
   const NodeId near =
-      graph.operate(Op::less, gap, graph.operate(Op::multiply, size, relative_allowance(graph)));
+      graph.operate(Op::less, gap, graph.operate(Op::multiply, size, graph.input(round_off_slot)));
   return graph.operate(Op::select, near, graph.constant(holds_if_equal ? 1 : 0), id);
 }
 

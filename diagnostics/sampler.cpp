@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "diagnostics/clock_comparison.hpp"
 #include "diagnostics/resumption.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
@@ -48,11 +49,12 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
   for (Slot& slot : slots_) {
     slot.due.resize(agenda_.outputs.size());
     slot.keep.resize(agenda_.outputs.size());
-    slot.inputs.reserve(first_parameter_slot + definitions.all().size());
+    slot.inputs.reserve(round_off_slot + 1 + definitions.all().size());
   }
   progress_ = resume(comm_.get(), definitions_, agenda_, restored);
   for (const Agenda::Output& output : agenda_.outputs) {
     cadences_.push_back(&progress_.outputs.at(name_of(output)));
+    unwritten_.push_back(&progress_.unwritten.at(name_of(output)));
   }
   fields_.require(agenda_.whole);
   fields_.agree(options_.backend);
@@ -122,7 +124,7 @@ Job& Sampler::job_for_due_outputs() {
   return *std::ranges::min_element(jobs_, {}, size_if_it_serves)->job;
 }
 
-bool Sampler::due(const Clock& now) const {
+bool Sampler::due(const Instant& now) const {
   for (std::size_t o = 0; o < cadences_.size(); ++o) {
     if (cadences_[o]->due(agenda_.outputs[o].schedule, now) != Due::no) return true;
     if (cadences_[o]->samples(agenda_.outputs[o].samples, now)) return true;
@@ -137,26 +139,38 @@ void Sampler::each_sink(const Use& use) {
       if (working_[o]) use(o, *agenda_.outputs[o].sink);
     } catch (...) {
       working_[o] = false;
-      pipeline_.fail(std::current_exception());
+      pipeline_.report(std::current_exception());
     }
   }
 }
 
-std::string Sampler::fault_in(const Clock& now) const {
+std::string Sampler::fault_in(const Instant& now) const {
   if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
-  if (!last_clock_ || now.replayed) return {};
-  const auto [step, time, dt, last, replayed] = *last_clock_;
-  if (now.step < step) return fmt::format("step {} is sampled after step {}", now.step, step);
-  if (now.step == step || now.time >= time) return {};
-  return fmt::format("time runs backwards, from {} at step {} to {} at step {}", time, step,
-                     now.time, now.step);
+  if (!progress_.clock) return {};
+  const Instant& last = *progress_.clock;
+  const char* source = last_clock_ ? "" : " of the restored state";
+  if (now.step < last.step && !now.replayed) {
+    return fmt::format("step {} is sampled after step {}{}", now.step, last.step, source);
+  }
+  if (now.step == last.step && !now.replayed) {
+    // A host's checkpoint may have rounded the time of a restored step.
+    if (!last_clock_ || std::abs(now.time - last_clock_->time) <= now.tolerance()) return {};
+    return fmt::format("step {} is sampled at time {} and again at {}; each time needs a new step",
+                       now.step, last_clock_->time, now.time);
+  }
+  if (now.time >= last.time || (now.replayed && agenda_.histories.empty())) return {};
+  return fmt::format("time runs backwards, from {} at step {}{} to {} at step {}{}", last.time,
+                     last.step, source, now.time, now.step,
+                     now.replayed ? ", and time functions need their samples in order" : "");
 }
 
-void Sampler::sample(const Clock& now, std::span<const double> inputs, void* stream) {
+void Sampler::sample(const Instant& now, std::span<const double> inputs, void* stream) {
+  pipeline_.count_step();
   if (const std::string fault = fault_in(now); !fault.empty()) {
     pipeline_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
     return;
   }
+  if (!progress_.clock || now.step != progress_.clock->step || now.replayed) progress_.clock = now;
   // Ranks that start on different clocks would not even agree on when to communicate.
   if (!std::exchange(last_clock_, now) && comm_.size() > 1) pipeline_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);
@@ -164,14 +178,16 @@ void Sampler::sample(const Clock& now, std::span<const double> inputs, void* str
   if (agenda_.stop && std::ranges::any_of(cadences_, has_row)) {
     pipeline_.drain();
     if (stopped() && !std::ranges::all_of(cadences_, has_row)) {
-      submit({now.step, now.time, now.dt, true}, inputs, stream);
+      submit({{now.step, now.time, now.dt, true}, now.precision}, inputs, stream);
     }
   }
+  // Only now that the sample is queued, so that the other outputs lose no row.
+  pipeline_.throw_news();
   pipeline_.poll();
   each_sink([](std::size_t, Sink& sink) { sink.poll(); });
 }
 
-void Sampler::submit(const Clock& now, std::span<const double> inputs, void* stream) {
+void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
   agree_on_blocks();
   pipeline_.attempt([&] { fields_.check(); });
   const auto reason = [&](std::size_t o) {
@@ -206,23 +222,49 @@ void Sampler::submit(const Clock& now, std::span<const double> inputs, void* str
   });
 }
 
+void Sampler::advance_histories(const Slot& slot) {
+  const Graph& graph = definitions_.graph();
+  const Keep of_any = std::ranges::max(slot.keep);
+  const auto advance = [&](NodeId id, std::span<const double> operand,
+                           std::span<const double> condition, std::span<double> result) {
+    const Node& node = graph[id];
+    if (kind_of(node) == OverRows::has_value) {
+      std::ranges::copy(history_of(node.operands[0]).result_has_value, result.begin());
+      return;
+    }
+    const std::optional<std::size_t> output = agenda_.histories.at(id);
+    history_of(id).advance(node, slot.clock, operand, condition, result,
+                           output ? slot.keep[*output] : of_any);
+  };
+  slot.job->executor->values.finish(slot.inputs, std::ref(advance));
+}
+
+void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
+  const Agenda::Output& own = agenda_.outputs[output];
+  UnwrittenRow& row = *unwritten_[output];
+  if (slot.keep[output] == Keep::row) row.clock.reset();
+  const auto has_started = [&](NodeId id) { return history_of(id).started; };
+  if (slot.keep[output] != Keep::sample || std::ranges::none_of(own.averages, has_started)) return;
+  row.clock = slot.clock;
+  for (const std::size_t i : own.closing) {
+    std::vector<double>& values = row.values.at(key_of(agenda_.diagnostics[i]));
+    values.resize(latest_[i].size());
+    fill(definitions_.graph(), agenda_.diagnostics[i].translation, slot.job->executor->values,
+         values);
+  }
+}
+
 void Sampler::deliver(const Slot& slot) {
   const Graph& graph = definitions_.graph();
-  Values& values = slot.job->executor->values;
+  const Values& values = slot.job->executor->values;
   const Keep of_any = std::ranges::max(slot.keep);
-  const auto over_rows = [&](NodeId node, std::span<const double> operand,
-                             std::span<double> result) {
-    const std::optional<std::size_t> output = agenda_.histories.at(node);
-    progress_.histories.at(definitions_.history_key(node))
-        .advance(graph[node], slot.clock, operand, result, output ? slot.keep[*output] : of_any);
-  };
-  values.finish(slot.inputs, std::ref(over_rows));
-
+  advance_histories(slot);
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[agenda_.watches[i]][0];
   if (agenda_.stop && of_any == Keep::row && holds(values[agenda_.stop->node][0])) {
     progress_.stopped_by = agenda_.stop->signature;
   }
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
+    keep_unwritten(o, slot);
     if (slot.due[o] == Due::no) continue;
     for (const std::size_t i : agenda_.outputs[o].diagnostics) {
       fill(graph, agenda_.diagnostics[i].translation, values, latest_[i]);
@@ -251,6 +293,7 @@ std::size_t Sampler::position_of(std::string_view name) const {
 
 std::span<const double> Sampler::latest(std::string_view name) {
   pipeline_.drain();
+  pipeline_.throw_news();
   const std::size_t position = position_of(name);
   if (!sampled_[position]) {
     throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
@@ -264,6 +307,7 @@ Layout Sampler::layout_of(std::string_view name) const {
 
 double Sampler::latest_watch(std::size_t watch) {
   pipeline_.drain();
+  pipeline_.throw_news();
   if (watch >= watched_.size() || !last_clock_) throw InputError("that watch has no value yet");
   return watched_[watch];
 }
@@ -272,13 +316,44 @@ void Sampler::flush(bool durable) {
   pipeline_.drain();
   each_sink([&](std::size_t, Sink& sink) { sink.flush(durable); });
   pipeline_.meet(stamp(settling));
+  pipeline_.throw_news();
+}
+
+void Sampler::close_sinks() {
+  const auto lacks_row = [&](std::size_t o) {
+    return unwritten_[o]->clock && unwritten_[o]->clock->step > cadences_[o]->last_row;
+  };
+  const auto unwritten_values = [&](std::size_t o, std::size_t i) {
+    const auto& all = unwritten_[o]->values;
+    const auto found = all.find(key_of(agenda_.diagnostics[i]));
+    return found == all.end() ? std::span<const double>{} : std::span(found->second);
+  };
+  for (std::size_t o = 0; o < unwritten_.size(); ++o) {
+    if (!lacks_row(o)) continue;
+    for (const std::size_t i : agenda_.outputs[o].closing) {
+      std::ranges::copy(unwritten_values(o, i), latest_[i].begin());
+      sampled_[i] = sampled_[i] || !unwritten_values(o, i).empty();
+    }
+  }
+  each_sink([&](std::size_t o, Sink& sink) {
+    if (lacks_row(o)) {
+      row_.clear();
+      for (const Column& column : agenda_.outputs[o].layout.columns) {
+        row_.insert(row_.end(), column.width, column.missing_value());
+      }
+      double* next = row_.data();
+      for (const std::size_t i : agenda_.outputs[o].diagnostics) {
+        std::ranges::copy(unwritten_values(o, i), next);
+        next += latest_[i].size();
+      }
+      sink.append({unwritten_[o]->clock->step, unwritten_[o]->clock->time, row_});
+    }
+    sink.close();
+  });
+  working_.assign(working_.size(), false);
 }
 
 void Sampler::close() {
-  const auto close_sinks = [&] {
-    each_sink([](std::size_t, Sink& sink) { sink.close(); });
-    working_.assign(working_.size(), false);
-  };
   const bool reported = pipeline_.broken();
   try {
     if (!reported) pipeline_.drain();
@@ -287,12 +362,14 @@ void Sampler::close() {
     throw;
   }
   close_sinks();
-  if (!reported) pipeline_.meet(stamp(settling));
+  if (reported) return;
+  pipeline_.meet(stamp(settling));
+  pipeline_.throw_news();
 }
 
 void Sampler::abandon() {
   if (mpi_is_live()) pipeline_.linger();
-  each_sink([](std::size_t, Sink& sink) { sink.close(); });
+  close_sinks();
 }
 
 }  // namespace onepass::detail

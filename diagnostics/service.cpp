@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "diagnostics/clock_comparison.hpp"
 #include "diagnostics/footprint.hpp"
+#include "diagnostics/resumption.hpp"
 #include "diagnostics/sampler.hpp"
 #include "diagnostics/stores.hpp"
 #include "diagnostics/suggestion.hpp"
 #include "onepass/collective.hpp"
+#include "reductions/base/capture.hpp"
 #include "reductions/base/float_mode.hpp"
 #include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
@@ -84,11 +87,38 @@ struct Service::State {
     return *sampler;
   }
 
-  std::span<const double> inputs_at(const Clock& now) {
+  std::span<const double> inputs_at(const Clock& now, double round_off) {
     inputs[detail::time_slot] = now.time;
     inputs[detail::step_slot] = static_cast<double>(now.step);
     inputs[detail::dt_slot] = now.dt;
+    inputs[detail::round_off_slot] = round_off;
     return inputs;
+  }
+
+  std::span<const double> inputs_at(const Clock& now) {
+    return inputs_at(now, instant(now).round_off());
+  }
+
+  [[nodiscard]] detail::Instant instant(const Clock& now) const {
+    return sampler ? sampler->instant(now) : detail::Instant::after(restored.clock, now);
+  }
+
+  /// Comes before any other call to CUDA, since most would break the capture. A host that uses only
+  /// the CPU makes no such call.
+  void refuse_capture(const char* call, void* stream, std::span<const View> written = {}) const {
+    const auto on_gpu = [](std::span<const View> views) {
+      return std::ranges::count(views, Memory::device, &View::memory) > 0;
+    };
+    const auto field_on_gpu = [&](const detail::StoredField& field) { return on_gpu(field.views); };
+    const bool uses_gpu =
+        options.backend == Backend::cuda || fields.backend() == Backend::cuda || on_gpu(written) ||
+        (!(sampler && fields.agreed()) && std::ranges::any_of(fields.all(), field_on_gpu));
+    if (!uses_gpu || !detail::is_being_captured(stream)) return;
+    throw InputError(fmt::format(
+        "{0} cannot be called while its stream is being captured into a CUDA graph, because a "
+        "replay would not repeat its work on the host; end the capture first, and call {0} between "
+        "launches of the graph",
+        call));
   }
 
   void start() {
@@ -106,8 +136,13 @@ struct Service::State {
     check_same(comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
                                  static_cast<int>(options.backend), static_cast<int>(options.sums),
                                  detail::hash_of(detail::serialise(restored))));
+    detail::Progress from = restored;
+    together(comm.get(), [&] {
+      from.grid = detail::record_grid(definitions);
+      detail::check_same_grid(restored.grid, from.grid);
+    });
     sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(agenda.value()),
-                                                fields, options, restored);
+                                                fields, options, from);
   }
 
   /// Closes where no error can be thrown. Returns false if MPI may still write to this object,
@@ -136,7 +171,7 @@ struct Service::State {
   detail::Requests requests;
   detail::Fields fields;
   detail::Progress restored;
-  std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
+  std::vector<double> inputs = std::vector<double>(detail::round_off_slot + 1);
   std::unique_ptr<detail::Sampler> sampler;
   std::unique_ptr<detail::Stores> stores;
   bool closed = false;
@@ -368,18 +403,21 @@ void Service::start() { Entered(state_)->start(); }
 
 bool Service::due(const Clock& now) const {
   const Entered state(state_);
-  return !state->sampler || state->sampler->due(now);
+  return !state->sampler || state->sampler->due(state->instant(now));
 }
 
 void Service::sample(const Clock& now, void* stream) {
   const Entered state(state_);
+  state->refuse_capture("sample", stream);
   state->start();
-  state->sampler->sample(now, state->inputs_at(now), stream);
+  const detail::Instant instant = state->instant(now);
+  state->sampler->sample(instant, state->inputs_at(now, instant.round_off()), stream);
 }
 
 void Service::store(const Expression& value, std::span<const View> views, const Clock& now,
                     void* stream) {
   const Entered state(state_);
+  state->refuse_capture("store", stream, views);
   state->start();
   if (!state->stores) {
     state->stores = std::make_unique<detail::Stores>(
@@ -387,6 +425,7 @@ void Service::store(const Expression& value, std::span<const View> views, const 
         [sampler = state->sampler.get()] { sampler->agree_on_blocks(); });
   }
   state->stores->store(value, views, now, state->inputs_at(now), stream);
+  state->sampler->throw_news();
 }
 
 void Service::store(const Expression& value, const View& view, const Clock& now, void* stream) {

@@ -24,9 +24,6 @@ struct Rows {
   void clear();
 };
 
-/// What a column holds in a row from a part of the run that did not record it.
-double missing_value(const Column& column);
-
 /// How many rows to hold in memory at once: about 2 MiB, or one row.
 std::size_t rows_in_a_batch(const std::vector<Column>& columns);
 

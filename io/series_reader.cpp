@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
 
 #include "io/series_file.hpp"
@@ -63,10 +62,6 @@ void Rows::clear() {
   steps.clear();
   times.clear();
   for (std::vector<double>& column : columns) column.clear();
-}
-
-double missing_value(const Column& column) {
-  return column.integer ? -1 : std::numeric_limits<double>::quiet_NaN();
 }
 
 std::size_t rows_in_a_batch(const std::vector<Column>& columns) {

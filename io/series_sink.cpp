@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -37,6 +38,14 @@ std::map<std::string, Item> by_name(const std::vector<Item>& items) {
   std::map<std::string, Item> found;
   for (const Item& item : items) found.emplace(item.name, item);
   return found;
+}
+
+/// Whether two scales of one length have the same values, but for round-off.
+bool same_values(const Scale& a, const Scale& b) {
+  double tolerance = 0;
+  for (const double value : a.values) tolerance = std::max(tolerance, 1e-9 * std::abs(value));
+  return std::ranges::equal(a.values, b.values,
+                            [&](double x, double y) { return !(std::abs(x - y) > tolerance); });
 }
 
 /// Adds to a layout what only the existing file has. Throws InputError if they disagree.
@@ -76,7 +85,13 @@ void merge(Layout& layout, const Layout& existing) {
   }
   for (const Scale& old : existing.scales) {
     if (columns.contains(old.name) || other_lengths.contains(old.name)) throw redefined(old.name);
-    if (!scales.contains(old.name)) layout.scales.push_back(old);
+    const auto same = scales.find(old.name);
+    if (same == scales.end()) {
+      layout.scales.push_back(old);
+    } else if (!same_values(old, same->second)) {
+      throw InputError("the rows already there are of another grid, with other values of " +
+                       quote(old.name) + "; give the output a new file");
+    }
   }
 }
 
@@ -144,7 +159,7 @@ class SeriesSink final : public Sink {
         values.insert(values.end(), next, next + column.width);
         next += column.width;
       } else {
-        values.insert(values.end(), column.width, detail::missing_value(column));
+        values.insert(values.end(), column.width, column.missing_value());
       }
     }
     if (batch_.steps.size() == capacity_) guard("write", [&] { write_batch(); });

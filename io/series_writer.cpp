@@ -121,7 +121,7 @@ void SeriesWriter::copy(const SeriesReader& from, std::size_t count) {
   for (std::size_t first = 0; first < count; first += batch) {
     Rows rows = from.read(first, std::min(batch, count - first), sources);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      rows.columns[i].resize(rows.steps.size() * columns_[i].width, missing_value(columns_[i]));
+      rows.columns[i].resize(rows.steps.size() * columns_[i].width, columns_[i].missing_value());
     }
     append(rows);
   }

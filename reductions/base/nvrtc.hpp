@@ -8,6 +8,19 @@
 namespace onepass::detail {
 
 struct Nvrtc {
+  /// NVRTC opens its library of built-in functions by name, and so finds it only on the loader's
+  /// path, or if it is loaded already. This loads the one that lies beside NVRTC.
+  Nvrtc() {
+    int major = 0;
+    int minor = 0;
+    version(&major, &minor);
+    const std::filesystem::path builtins = library.path().replace_filename(
+        "libnvrtc-builtins.so." + std::to_string(major) + "." + std::to_string(minor));
+    std::error_code absent;
+    if (!std::filesystem::exists(builtins, absent)) return;
+    const SharedLibrary stays_loaded(builtins, "NVRTC needs its built-in functions");
+  }
+
   SharedLibrary library = toolkit_library(CUDART_VERSION / 1000, "nvrtc", "a GPU needs NVRTC");
   decltype(&nvrtcVersion) version = ONEPASS_FIND(library, nvrtcVersion);
   decltype(&nvrtcGetErrorString) error = ONEPASS_FIND(library, nvrtcGetErrorString);

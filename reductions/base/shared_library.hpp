@@ -26,12 +26,14 @@ class SharedLibrary {
   }
 
   /// Of the file that any links lead to.
-  [[nodiscard]] std::string file_name() const {
+  [[nodiscard]] std::filesystem::path path() const {
     link_map* map = nullptr;
     if (dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) throw Error(dlerror());
     std::error_code gone;
-    return std::filesystem::canonical(map->l_name, gone).filename();
+    return std::filesystem::canonical(map->l_name, gone);
   }
+
+  [[nodiscard]] std::string file_name() const { return path().filename(); }
 
  private:
   void* handle_;

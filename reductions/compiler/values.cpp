@@ -66,7 +66,10 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
     } else if (formula.form == Form::input) {
       *out = canonical(inputs[graph_[id].index]);
     } else if (formula.form == Form::stateful) {
-      stateful(id, (*this)[graph_[id].operands[0]], {out, out + formula.width});
+      const NodeId condition = graph_[id].operands[1];
+      stateful(id, (*this)[graph_[id].operands[0]],
+               condition == no_node ? std::span<const double>{} : (*this)[condition],
+               {out, out + formula.width});
       for (int i = 0; i < formula.width; ++i) out[i] = canonical(out[i]);
     } else if (formula.form == Form::widths) {
       const std::vector<double>& edges = graph_.bins(graph_[graph_[id].index].index).edges;

@@ -11,9 +11,10 @@ namespace onepass::detail {
 /// A plan's table and records on the host. It allocates only when made.
 class Values {
  public:
-  /// Fills `result` for a stateful node, from its operand's values.
-  using Stateful =
-      std::function<void(NodeId node, std::span<const double> operand, std::span<double> result)>;
+  /// Fills `result` for a stateful node, from the values of its operand and of its condition, which
+  /// are empty if it has none.
+  using Stateful = std::function<void(NodeId node, std::span<const double> operand,
+                                      std::span<const double> condition, std::span<double> result)>;
 
   Values(const Graph& graph, const Plan& plan);
   Values(const Values&) = delete;

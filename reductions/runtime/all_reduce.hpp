@@ -22,7 +22,8 @@ struct Stamp {
 /// Each is set after the all-reduce if any rank set it.
 struct Flags {
   bool failed = false;
-  bool waits = false;  ///< For this record, before it returns to its host.
+  bool waits = false;    ///< For this record, before it returns to its host.
+  bool reports = false;  ///< An error that spoils no record, such as a failed output.
 };
 
 class AllReduce {

@@ -24,7 +24,13 @@ void Pipeline::admit(const Job& job) {
 
 int Pipeline::next_slot() {
   if (thrown_) throw_failure();
-  if (submitted_ >= tuning::queue_depth) wait_until(submitted_ - tuning::queue_depth + 1);
+  std::uint64_t needed = awaited_;
+  const auto must_finish = [&](std::uint64_t entry) {
+    const bool old = entries_[entry % tuning::queue_depth].step + tuning::queue_depth <= steps_;
+    return entry + tuning::queue_depth <= submitted_ || (old && comm_.size() > 1);
+  };
+  while (needed < submitted_ && must_finish(needed)) ++needed;
+  if (needed > awaited_) wait_until(needed);
   return static_cast<int>(submitted_ % tuning::queue_depth);
 }
 
@@ -32,7 +38,7 @@ Pipeline::Entry& Pipeline::push(Job* job, const Stamp& stamp, bool waits) {
   require_mpi();
   Entry& entry = entries_[next_slot()];
   ++submitted_;
-  return entry = {job, stamp, waits, job == nullptr ? 0 : job->next_slot()};
+  return entry = {job, stamp, waits, job == nullptr ? 0 : job->next_slot(), steps_};
 }
 
 void Pipeline::submit(Job& job, const Sample& sample) {
@@ -86,11 +92,12 @@ bool Pipeline::advance(bool wait) {
     if (!arrived) return false;
     const Trace trace("onepass: start all-reduce");
     all_reduce_.start(sends ? pass->items : PerKind{}, entry.reduced == 0, entry.stamp,
-                      {failure_ != nullptr, entry.waits});
+                      {failure_ != nullptr, entry.waits, !reports_.empty()});
   }
   if (!all_reduce_.test(wait)) return false;
   halted_ = all_reduce_.flags().failed || !all_reduce_.disagreement().empty();
   if (halted_) return false;
+  if (all_reduce_.flags().reports && !reported_in_) reported_in_ = delivered_;
   if (pass != nullptr) {
     std::ranges::copy(record, entry.job->executor->values.record(entry.reduced).begin());
     if (++entry.reduced < entry.job->plan.passes.size()) return true;
@@ -116,6 +123,7 @@ void Pipeline::wait_until(std::uint64_t count) {
   while (delivered_ < count) {
     if (!advance(true)) throw_failure();
   }
+  awaited_ = std::max(awaited_, count);
 }
 
 void Pipeline::meet(const Stamp& stamp) {
@@ -145,6 +153,24 @@ void Pipeline::throw_failure() {
     thrown_ = std::current_exception();
     throw;
   }
+}
+
+bool Pipeline::has_news() const {
+  if (thrown_) return false;
+  if (comm_.size() == 1) return halted_ || !reports_.empty();
+  return reported_in_ && *reported_in_ < awaited_;
+}
+
+void Pipeline::throw_news() {
+  if (!has_news()) return;
+  drain();
+  reported_in_.reset();
+  together(comm_.get(), [&] {
+    if (reports_.empty()) return;
+    const std::exception_ptr error = reports_.front();
+    reports_.pop_front();
+    std::rethrow_exception(error);
+  });
 }
 
 void Pipeline::fail(std::exception_ptr error) {

@@ -2,8 +2,10 @@
 // Samples in flight: kernel, then all-reduce, then delivery, each overlapping the caller's work.
 
 #include <array>
+#include <deque>
 #include <exception>
 #include <functional>
+#include <optional>
 
 #include "reductions/runtime/all_reduce.hpp"
 #include "reductions/runtime/job.hpp"
@@ -23,8 +25,12 @@ struct Sample {
 
 /// Ranks notice at different moments that a sample is complete, so a failure on one is never thrown
 /// when it happens. It travels with the next record, and all ranks throw it in the same call: the
-/// first that must wait for that record. So it is with ranks that disagree. One all-reduce is under
-/// way at a time, so that none follows such news. Every later call that waits throws it again.
+/// first that must wait for that record. The same holds when ranks disagree. Only one all-reduce
+/// runs at a time, so when one brings news of a failure, no rank has started another that would
+/// hang. Every later call that waits throws the failure again.
+///
+/// An error that spoils no record, such as that of a sink, is reported instead. It travels in the
+/// same way, but is thrown only once, and the pipeline goes on working.
 class Pipeline {
  public:
   /// Called on every rank, in order of submission, when a job's values have all their records.
@@ -35,6 +41,10 @@ class Pipeline {
 
   /// Makes room for a job's records. The pipeline must be idle.
   void admit(const Job& job);
+  /// Counts a step of the host, whether or not it submits anything. On several ranks, a submission
+  /// waits for those that are as many steps old as the queue is long. So news of a failure need not
+  /// wait for the queue to fill when samples are rare.
+  void count_step() { ++steps_; }
   /// Collective. Waits if the queue is full, and returns the slot of the next submission.
   int next_slot();
   /// Collective. Queues a job's last pass. It waits for the others unless the executor feeds them.
@@ -63,6 +73,12 @@ class Pipeline {
       fail(std::current_exception());
     }
   }
+  /// Notes an error of this rank that does not stop the pipeline.
+  void report(std::exception_ptr error) { reports_.push_back(std::move(error)); }
+  /// Whether every rank knows of an error that has not been thrown. It is the same on every rank.
+  [[nodiscard]] bool has_news() const;
+  /// Collective. Drains and throws that error, if there is one.
+  void throw_news();
   /// Forgets a failure that has been thrown.
   void recover();
 
@@ -79,6 +95,7 @@ class Pipeline {
     Stamp stamp;
     bool waits = false;
     int job_slot = 0;
+    std::uint64_t step = 0;   ///< As count_step() counts them.
     std::size_t reduced = 0;  ///< Passes.
   };
 
@@ -95,7 +112,12 @@ class Pipeline {
   std::array<Entry, tuning::queue_depth> entries_;
   std::uint64_t submitted_ = 0;
   std::uint64_t delivered_ = 0;
-  bool halted_ = false;  ///< At entry `delivered_`.
+  /// How many entries every rank has had to wait for. This one may have delivered more.
+  std::uint64_t awaited_ = 0;
+  std::uint64_t steps_ = 0;
+  std::deque<std::exception_ptr> reports_;
+  std::optional<std::uint64_t> reported_in_;  ///< The first entry that brought a report.
+  bool halted_ = false;                       ///< At entry `delivered_`.
   std::exception_ptr failure_;
   std::exception_ptr thrown_;
 };

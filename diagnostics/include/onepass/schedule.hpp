@@ -10,10 +10,12 @@ struct Clock {
   double time = 0;
   double dt = 0;      ///< The step just taken; 0 at first.
   bool last = false;  ///< The run ends here, so every output gets a row.
-  /// A saved state is looked at: every output gets a row, and the step and time need not rise.
+  /// A saved state is looked at: every output gets a row, and the step need not rise. Nor
+  /// need the time, unless there are time functions.
   bool replayed = false;
 
-  /// Whether the time is at or after `target`, allowing for the round-off of adding up steps.
+  /// Whether the time is at or after `target`, allowing for the round-off of adding up steps:
+  /// 1e-9 of the time, and at most a hundredth of `dt`. Without `dt`, it allows a few roundings.
   [[nodiscard]] bool reached(double target) const;
 };
 

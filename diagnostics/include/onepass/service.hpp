@@ -88,10 +88,13 @@ class Service {
   void enable_builtin(const std::string& name, const Details& details = {});
   /// Without a list, the output takes the diagnostics that no other lists. A service with no
   /// output at all computes every diagnostic at every sample, for latest().
+  ///
+  /// Its rate, time_mean and time_integral see every step that the host samples. A sample between
+  /// two rows computes only what they need, and leaves latest() and the stop condition alone.
   void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule = every(1),
                   const std::vector<Expression>& diagnostics = {});
-  /// The same, but its rate, time_mean and time_integral also see `samples` between the rows. Those
-  /// compute only what these functions need, and leave latest() and the stop condition alone.
+  /// The same, but those functions see only the rows and the steps that `samples` names. With
+  /// rows(), they see the rows alone.
   void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                   const std::vector<Expression>& diagnostics, const Schedule& samples);
   /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
@@ -99,8 +102,8 @@ class Service {
   /// A number for the host's own use, such as a time step: computed at every sample, never written.
   Watch watch(const Expression& value);
   /// Continues from what save_state() returned, on any number of ranks. Outputs keep their rows up
-  /// to that moment. Sample that step again first: no row is repeated. start() refuses a time mean
-  /// or integral that has missed rows.
+  /// to that moment. Sample that step again first: no row is repeated. start() refuses another
+  /// grid, and a time mean or integral that has missed samples.
   void restore_state(std::string_view state);
 
   // Queries. None is collective.
@@ -139,8 +142,12 @@ class Service {
   [[nodiscard]] bool due(const Clock& now) const;
   /// Collective; call it at every step. On a GPU it queues one kernel on `stream`, a cudaStream_t,
   /// and returns; later work on that stream may overwrite the fields. It waits only for a stop
-  /// condition, room in a queue of four samples or, on several ranks, an earlier pass. Steps and
-  /// times must not fall.
+  /// condition, room in a queue of four samples or, on several ranks, an earlier pass or a sample
+  /// from four calls ago.
+  ///
+  /// Steps and times must not fall, and a step that is sampled again must have the same time. A
+  /// stream that is being captured into a CUDA graph is refused, here and in store(), by each rank
+  /// that has one. If the call throws an earlier error of a sink, it has still taken its sample.
   void sample(const Clock& now, void* stream = nullptr);
   /// Collective. Writes an expression's value in each cell to `views`, one for each of this rank's
   /// blocks; ghost cells are left alone. It may hold reductions, and may read the memory that it
@@ -171,6 +178,9 @@ class Service {
   /// schedules and time means to keep in a checkpoint.
   [[nodiscard]] std::string save_state();
   /// Collective. Writes the last rows, closes the outputs, and throws any error not yet reported.
+  /// An output whose averages have seen samples since its last row gets a row for the last of them.
+  /// No field is read for it, so what that sample did not compute is missing: NaN, or -1 for an
+  /// integer. To have the whole row, give the last sample Clock::last.
   void close();
 
  private:

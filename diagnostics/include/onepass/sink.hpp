@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -32,6 +33,11 @@ struct Column {
   Attributes attributes;
   /// Of an array: the scales of up to three more dimensions. The last varies fastest.
   std::vector<std::string> inner_dimensions = {};
+
+  /// What it holds in a row for which it was not computed.
+  [[nodiscard]] double missing_value() const {
+    return integer ? -1 : std::numeric_limits<double>::quiet_NaN();
+  }
 };
 
 struct Layout {
@@ -59,7 +65,8 @@ struct Bookmark {
 };
 
 /// Where an output's rows go. Only rank 0's sink is called, from within calls to the service, and
-/// what it throws is thrown on every rank.
+/// what it throws is thrown on every rank. A sink that has thrown is not called again, and the
+/// other outputs go on.
 class Sink {
  public:
   Sink() = default;
