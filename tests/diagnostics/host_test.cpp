@@ -11,6 +11,10 @@
 #include "onepass/chain.hpp"
 #include "tests/support/scene.hpp"
 
+#ifdef ONEPASS_HAS_CUDA
+#include "reductions/base/nvrtc.hpp"
+#endif
+
 namespace onepass::test {
 namespace {
 
@@ -173,9 +177,106 @@ TEST_P(OnBackend, ABadClockIsRefusedAndTheRunGoesOn) {
   EXPECT_THAT([&] { service.sample({4, inf}); }, fails_with("the time at step 4 is inf"));
   EXPECT_THAT([&] { service.sample({4, 1}); }, fails_with("time runs backwards, from 1.5"));
   EXPECT_THAT([&] { service.sample({2, 2}); }, fails_with("step 2 is sampled after step 3"));
+  EXPECT_THAT([&] { service.sample({3, 2}); }, fails_with("at time 1.5 and again at 2"));
   service.sample({4, 2});
   EXPECT_EQ(service.latest("d"), 2);
+
+  Scene resumed(options(), host_grid);
+  resumed.service.restore_state(service.save_state());
+  EXPECT_THAT([&] { resumed.service.sample({0, 2}); }, fails_with("step 4 of the restored state"));
+  EXPECT_THAT([&] { resumed.service.sample({5, 0}); }, fails_with("time runs backwards, from 2"));
 }
+
+TEST(Service, ReplayedTimesMayFallOnlyWithoutTimeFunctions) {
+  const auto replay = [](const char* expression) {
+    Service service(MPI_COMM_SELF, {});
+    service.add_diagnostic("d", expression);
+    for (const double time : {2, 1}) service.sample({.time = time, .replayed = true});
+    return service.latest("d");
+  };
+  EXPECT_EQ(replay("t"), 1);
+  EXPECT_THAT([&] { replay("time_integral(t)"); }, fails_with("need their samples in order"));
+}
+
+/// The rows of an output, for a host that gives these times and no dt.
+Recording rows_at(const Values& times, double spacing, const std::string& expression = "0") {
+  Recording recording;
+  Service service(MPI_COMM_SELF, {});
+  service.add_diagnostic("d", expression);
+  service.add_output(record_into(recording), interval(spacing));
+  for (int step = 0; step < std::ssize(times); ++step) service.sample({step, times[step]});
+  service.close();
+  return recording;
+}
+
+TEST(Service, ALateEpochHidesNoStep) {
+  Values times(10);
+  for (int n = 0; n < 10; ++n) times[n] = 1.7e9 + n / 4.0;
+  const Recording recording =
+      rows_at(times, 0.25, "(t >= 1700000001) + isnan(time_mean(t, from=1700000001))/2");
+  ASSERT_EQ(recording.rows.size(), 10);
+  for (int n = 0; n < 10; ++n) EXPECT_EQ(recording.rows[n][0], n < 4 ? 0.5 : 1) << n;
+}
+
+TEST(Service, TimesInSinglePrecisionKeepTheirSchedule) {
+  Values rounded;
+  Values summed;
+  float sum = 0;
+  for (int n = 0; n <= 300; ++n, sum += 0.1F) {
+    rounded.push_back(static_cast<float>(0.1 * n));
+    summed.push_back(sum);
+  }
+  for (const Values& times : {rounded, summed}) {
+    const Recording each = rows_at(times, 0.1, "t == step/10");
+    EXPECT_EQ(each.rows, std::vector(301, Values{1}));
+    const Recording some = rows_at(times, 0.7);
+    ASSERT_EQ(some.steps.size(), 43);
+    for (int row = 0; row < 43; ++row) EXPECT_EQ(some.steps[row], 7 * row);
+  }
+  // A first sample just short of a multiple stands for that multiple.
+  EXPECT_THAT(rows_at({rounded.begin() + 7, rounded.begin() + 15}, 0.7).steps,
+              testing::ElementsAre(0, 7));
+}
+
+#ifdef ONEPASS_HAS_CUDA
+TEST(Nvrtc, ItsBuiltInsAreLoadedFromBesideItBeforeItLooksForThem) {
+  int major = 0;
+  int minor = 0;
+  detail::nvrtc().version(&major, &minor);
+  const std::string name =
+      "libnvrtc-builtins.so." + std::to_string(major) + "." + std::to_string(minor);
+  ASSERT_NE(dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD), nullptr);
+  EXPECT_EQ(detail::SharedLibrary(name, "the test").path().parent_path(),
+            detail::nvrtc().library.path().parent_path());
+}
+
+TEST_P(OnBackend, AStreamThatIsBeingCapturedIsRefusedAndItsCaptureGoesOn) {
+  if (GetParam() != Backend::cuda) GTEST_SKIP() << "only a GPU has streams";
+  Scene scene(options(), host_grid);
+  scene.add("a", [](const Index3&) { return 2; });
+  const std::vector<View> out = scene.store(noise(1));
+  Service& service = scene.service;
+  service.add_diagnostic("d", "max(a*t)");
+  const detail::Stream stream = detail::make_stream();
+  const detail::DeviceArray<char> byte = detail::device_array<char>(1);
+  for (const int step : {0, 1}) {  // Before the service has started, and with a sample under way.
+    const Clock now{step, 1.0 * step};
+    detail::check_cuda(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal));
+    EXPECT_THAT([&] { service.sample(now, stream.get()); }, fails_with("being captured"));
+    EXPECT_THAT([&] { service.store("a", out, now, stream.get()); }, fails_with("being captured"));
+    EXPECT_EQ(cudaMemsetAsync(byte.get(), 0, 1, stream.get()), cudaSuccess);
+    cudaGraph_t graph = nullptr;
+    ASSERT_EQ(cudaStreamEndCapture(stream.get(), &graph), cudaSuccess);
+    std::size_t nodes = 0;
+    detail::check_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
+    detail::check_cuda(cudaGraphDestroy(graph));
+    EXPECT_EQ(nodes, 1);
+    detail::check_cuda(cudaDeviceSynchronize());
+    service.sample(now, stream.get());
+  }
+  EXPECT_EQ(service.latest("d"), 2);
+}
+#endif
 
 TEST(Service, ComparisonsOfTheTimeAllowForItsRoundOff) {
   const auto stopping_step = [](const char* condition, double start, double dt) {

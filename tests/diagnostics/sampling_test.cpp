@@ -104,7 +104,7 @@ TEST_P(OnBackend, OnlyRowsTestTheStopConditionButItSeesTheSamples) {
   plain.run(0, 10, true);
   Recording other;
   Sampled stopped(options());
-  stopped.service.add_output(record_into(other, "other"), every(10), {"d"});
+  stopped.service.add_output(record_into(other, "other"), every(10), {"d"}, rows());
   stopped.service.set_stop("rate(d) == 14 or rate(d) == 18");  // At steps 8 and 10.
   stopped.run(0, 20, true);
   stopped.service.flush();

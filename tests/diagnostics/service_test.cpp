@@ -4,6 +4,10 @@
 
 #include "tests/support/scene.hpp"
 
+#ifdef ONEPASS_HAS_CUDA
+#include "reductions/base/cuda.hpp"
+#endif
+
 namespace onepass::test {
 namespace {
 
@@ -58,7 +62,7 @@ TEST(Service, RoundOffNeitherDoublesNorSkipsRows) {
   for (std::size_t row = 0; row < 1001; ++row) ASSERT_EQ(recording.steps[row], 10 * row);
 }
 
-TEST_P(OnBackend, RatesAndTimeMeansRunOverAnOutputsRows) {
+TEST_P(OnBackend, RatesAndTimeMeansMayRunOverAnOutputsRowsAlone) {
   Recording recording;
   Scene scene(options(), service_grid);
   Service& service = scene.service;
@@ -67,7 +71,7 @@ TEST_P(OnBackend, RatesAndTimeMeansRunOverAnOutputsRows) {
   service.add_diagnostic("area", "time_integral(d)");
   service.add_diagnostic("late", "time_mean(d, from=0.9)");
   service.add_diagnostic("planes", "rate(mean(t*iz, by=z))");
-  service.add_output(record_into(recording), every(2));
+  service.add_output(record_into(recording), every(2), {}, rows());
   run(service, 0, 6);
   service.close();
   if (rank() != 0) return;
@@ -118,6 +122,35 @@ TEST_P(OnBackend, ARestoredServiceGoesOnAsIfUnbroken) {
   EXPECT_EQ(after.rows, std::vector(whole.rows.begin() + 4, whole.rows.end()));
 }
 
+TEST(Service, AStateIsRestoredOnlyOnItsOwnGrid) {
+  const auto start = [](const Grid& grid, const Geometry& geometry, const char* porosity,
+                        const std::string& state) {
+    Service service(MPI_COMM_WORLD, grid);
+    service.set_geometry(geometry);
+    service.add_constant("porosity", porosity);
+    service.add_diagnostic("average", "time_mean(integral(x))");
+    if (!state.empty()) service.restore_state(state);
+    service.sample({});
+    return service.save_state();
+  };
+  const Grid grid{.cells = {2, 2, 2}};
+  Geometry geometry;
+  geometry.periodic = {true, false, true};
+  geometry.faces[1] = {0, 0.25, 1};
+  geometry.volume = "porosity*dV";
+  const std::string state = start(grid, geometry, "0.5", "");
+  EXPECT_EQ(start(grid, geometry, "1/2", state), state);
+  EXPECT_THAT(
+      [&] {
+        start({.cells = {2, 2, 2}, .upper = {2, 1, 1}}, geometry, "0.5", state);
+      },
+      fails_with("lower and upper along x (0, 1 then, and 0, 2 now)"));
+  EXPECT_THAT([&] { start({.cells = {2, 2, 3}}, geometry, "0.5", state); }, fails_with("cells"));
+  EXPECT_THAT([&] { start(grid, geometry, "0.4", state); }, fails_with("differs in its volume"));
+  geometry.faces[1][1] = 0.3;
+  EXPECT_THAT([&] { start(grid, geometry, "0.5", state); }, fails_with("spacing along y"));
+}
+
 TEST_P(OnBackend, WatchesAndParametersFollowEverySample) {
   Recording recording;
   Scene scene(options(), service_grid);
@@ -152,6 +185,45 @@ TEST_P(OnBackend, AFailedWriteReachesEveryRankAndSparesOtherOutputs) {
   if (rank() != 0) return;
   EXPECT_GE(sound.rows.size(), 4);
   EXPECT_TRUE(sound.closed);
+}
+
+TEST_P(OnBackend, AFailedWriteIsThrownSoonAndOnceAndTheOtherOutputsGoOn) {
+  Recording failing{.capacity = 1};
+  Recording sound;
+  Scene scene(options(), service_grid);
+  scene.service.add_diagnostic("d", "sum(x)");
+  scene.service.add_output(record_into(failing, "failing"), every(10));
+  scene.service.add_output(record_into(sound, "sound"), every(10));
+  std::vector<int> thrown_at;
+  for (int step = 0; step <= 70; ++step) {
+    try {
+      scene.service.sample({.step = step});
+    } catch (const Error& error) {
+      EXPECT_STREQ(error.what(), "the disk is full");
+      thrown_at.push_back(step);
+    }
+#ifdef ONEPASS_HAS_CUDA
+    if (GetParam() == Backend::cuda) detail::check_cuda(cudaDeviceSynchronize());
+#endif
+  }
+  scene.service.close();
+  // The row of step 10 fails. Other ranks hear of it with that of step 20.
+  ASSERT_EQ(thrown_at.size(), 1);
+  EXPECT_LE(thrown_at[0], ranks() > 1 ? 30 : GetParam() == Backend::cuda ? 12 : 11);
+  if (rank() != 0) return;
+  EXPECT_THAT(sound.steps, ElementsAre(0, 10, 20, 30, 40, 50, 60, 70));
+}
+
+TEST_P(OnBackend, EachOfTwoFailedOutputsIsReported) {
+  Recording first{.capacity = 0};
+  Recording second{.capacity = 0};
+  Scene scene(options(), service_grid);
+  scene.service.add_output(record_into(first, "first"));
+  scene.service.add_output(record_into(second, "second"));
+  scene.service.sample({});
+  EXPECT_THAT([&] { scene.service.flush(); }, fails_with<Error>("the disk is full"));
+  EXPECT_THAT([&] { scene.service.flush(); }, fails_with<Error>("the disk is full"));
+  scene.service.close();
 }
 
 TEST_P(OnBackend, CloseReportsALateFailure) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <numeric>
 
@@ -51,6 +52,20 @@ TEST_F(SeriesOfArrays, AResumeKeepsTheirRowsAndRefusesAnotherShape) {
   EXPECT_THAT(series.shape(map), testing::ElementsAre(2, 3));
   EXPECT_EQ(series.read(0, 3, {map}).columns[0],
             (Values{0, 1, 2, 3, 4, 5, 1, 2, 3, 4, 5, 6, -1, -1, -1, -1, -1, -1}));
+}
+
+TEST_F(SeriesOfArrays, AResumeRefusesOtherCoordinatesButMayAddALabel) {
+  write(with_map(2, 3), 0);
+  Layout layout = with_map(2, 3);
+  layout.scales[1].values[2] = 1;
+  EXPECT_THAT([&] { write(layout, 1); }, fails_with("another grid, with other values of 'x'"));
+  layout = with_map(2, 3);
+  layout.scales[1].attributes["long_name"] = "speed";
+  write(layout, 1);
+  const detail::SeriesReader series(path);
+  EXPECT_EQ(series.rows(), 2);
+  const auto x = std::ranges::find(series.layout().scales, "x", &Scale::name);
+  EXPECT_EQ(x->attributes.at("long_name"), "speed");
 }
 
 TEST_F(SeriesOfArrays, ScalesMustMakeTheWidth) {

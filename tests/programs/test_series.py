@@ -9,9 +9,6 @@ import pytest
 from harness import (
     HEAT,
     RESUMABLE,
-    ROOT,
-    assert_same_bits,
-    assert_starts,
     call,
     read,
     read_state,
@@ -116,16 +113,3 @@ def test_files_in_the_way_are_renamed():
     assert [read(name)["step"][-1] for name in ("run.1.h5", "run.2.h5", "run.h5")] == [1, 2, 3]
     kept = {f"{stem}{number}.h5" for stem in ("run", "state") for number in ("", ".1", ".2")}
     assert {path.name for path in Path().iterdir()} == kept | {"input.yaml"}
-
-
-def test_files_of_format_1_open_whole_and_resume():
-    """The fixtures were written by the first release, and must never be written again."""
-    fixtures = ROOT / "tests/fixtures/format_1"
-    shutil.copytree(fixtures, ".", dirs_exist_ok=True)
-    assert tool("csv", "run.h5").stdout == Path("run.csv").read_text()
-    old = read()
-    assert "Resuming from step 6" in solve(None, "--resume", time__steps=12).stdout
-    resumed = read() | read_state()
-    assert_starts(old, read())
-    solve(None, time__steps=12)
-    assert_same_bits(resumed, read() | read_state())

@@ -23,7 +23,12 @@ ROWS = [0, 10, 19, 29, 31]
 
 @pytest.mark.parametrize(
     ("sample", "steps"),
-    [({"every": 4}, range(0, 31, 4)), ({"interval": 0.065}, [7, 13, 20, 26]), (None, [])],
+    [
+        ({"every": 4}, range(0, 31, 4)),
+        ({"interval": 0.065}, [7, 13, 20, 26]),
+        ("rows", []),
+        (None, range(31)),
+    ],
     ids=str,
 )
 def test_time_functions_run_over_the_samples_and_the_rows(backend, sample, steps):
@@ -60,6 +65,16 @@ def test_they_survive_resumes_at_samples_at_rows_and_between(backend):
     assert_same_bits(read(), expected)
 
 
+def test_a_time_mean_does_not_depend_on_the_rows_of_any_part():
+    solve(AVERAGED, output={"file": "all.h5"})
+    solve(AVERAGED, output={"every": 7}, time__steps=9, ranks=2)
+    solve(AVERAGED, "--resume", output={"interval": 0.13})
+    series, each = read("input.h5"), read("all.h5")
+    assert list(series["step"]) == [0, 7, 13, 26, 31]
+    names = ("whole", "slope")
+    assert_same_bits({n: series[n] for n in names}, {n: each[n][series["step"]] for n in names})
+
+
 def test_an_end_on_a_sample_may_be_raised():
     solve(AVERAGED)
     expected = read()
@@ -86,7 +101,7 @@ def test_a_mean_that_is_added_may_not_have_missed_a_sample():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"output__sample": 5}, "{every: STEPS} or {interval: TIME}"),
+        ({"output__sample": 5}, "rows, {every: STEPS} or {interval: TIME}"),
         ({"output__sample": {"evry": 5}}, "did you mean 'every'"),
         ({"output__sample": {"every": 5, "interval": 1}}, "not both"),
         ({"output__sample": {"every": 0}}, "sample.every"),
