@@ -43,7 +43,7 @@ Due Cadence::due(const Schedule& schedule, const Instant& now) const {
   if (now.replayed) return Due::scheduled;
   if (last_row && now.step <= *last_row) return Due::no;
   if (!last_scheduled || falls_due(schedule, *last_scheduled, now)) return Due::scheduled;
-  return now.last ? Due::closing : Due::no;
+  return now.last && now.step >= last_sample->step ? Due::closing : Due::no;
 }
 
 void Cadence::record(Due reason, const Instant& now) {

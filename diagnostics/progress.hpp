@@ -26,7 +26,7 @@ using GridRecord = std::map<std::string, std::vector<double>>;
 
 struct Progress {
   GridRecord grid;                                ///< Empty in states of version 1.
-  std::optional<Instant> clock;                   ///< Of the last step that the host sampled.
+  std::optional<Instant> clock;                   ///< Of the furthest step that was sampled.
   std::map<std::string, Cadence> outputs;         ///< By the name of the sink.
   std::map<std::string, UnwrittenRow> unwritten;  ///< Likewise.
   std::map<std::string, std::string> identities;  ///< Likewise, of the sinks that have one.

@@ -147,21 +147,35 @@ void Sampler::each_sink(const Use& use) {
 std::string Sampler::fault_in(const Instant& now) const {
   if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
   if (!progress_.clock) return {};
-  const Instant& last = *progress_.clock;
-  const char* source = last_clock_ ? "" : " of the restored state";
-  if (now.step < last.step && !now.replayed) {
-    return fmt::format("step {} is sampled after step {}{}", now.step, last.step, source);
+  const auto backwards_from = [&](const Clock& last, const char* remark) {
+    return fmt::format("time runs backwards, from {} at step {} to {} at step {}{}", last.time,
+                       last.step, now.time, now.step, remark);
+  };
+  const Instant& furthest = *progress_.clock;
+  if (now.replayed) {
+    if (now.time >= furthest.time || agenda_.histories.empty()) return {};
+    return backwards_from(furthest, ", and time functions need their samples in order");
   }
-  if (now.step == last.step && !now.replayed) {
-    // A host's checkpoint may have rounded the time of a restored step.
-    if (!last_clock_ || std::abs(now.time - last_clock_->time) <= now.tolerance()) return {};
-    return fmt::format("step {} is sampled at time {} and again at {}; each time needs a new step",
-                       now.step, last_clock_->time, now.time);
+  if (const std::optional<Clock>& last = last_clock_) {
+    if (now.step < last->step) {
+      return fmt::format("step {} is sampled after step {}", now.step, last->step);
+    }
+    if (now.step == last->step && std::abs(now.time - last->time) > now.tolerance()) {
+      return fmt::format(
+          "step {} is sampled at time {} and again at {}; each time needs a new step", now.step,
+          last->time, now.time);
+    }
+    if (now.step > last->step && now.time < last->time) return backwards_from(*last, "");
   }
-  if (now.time >= last.time || (now.replayed && agenda_.histories.empty())) return {};
-  return fmt::format("time runs backwards, from {} at step {}{} to {} at step {}{}", last.time,
-                     last.step, source, now.time, now.step,
-                     now.replayed ? ", and time functions need their samples in order" : "");
+  // A host may repeat the steps that a restored state has seen, but not renumber or retime them.
+  if (now.step > furthest.step && now.time < furthest.time) {
+    return backwards_from(furthest, ", after the state was restored");
+  }
+  if (now.step >= furthest.step || furthest.reached(now.time)) return {};
+  return fmt::format(
+      "step {} is at time {}, but the restored state had reached step {} at time {}; go on "
+      "counting from that step",
+      now.step, now.time, furthest.step, furthest.time);
 }
 
 void Sampler::sample(const Instant& now, std::span<const double> inputs, void* stream) {
@@ -170,7 +184,7 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
     pipeline_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
     return;
   }
-  if (!progress_.clock || now.step != progress_.clock->step || now.replayed) progress_.clock = now;
+  if (!progress_.clock || now.step > progress_.clock->step || now.replayed) progress_.clock = now;
   // Ranks that start on different clocks would not even agree on when to communicate.
   if (!std::exchange(last_clock_, now) && comm_.size() > 1) pipeline_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);

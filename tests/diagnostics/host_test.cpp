@@ -183,7 +183,8 @@ TEST_P(OnBackend, ABadClockIsRefusedAndTheRunGoesOn) {
 
   Scene resumed(options(), host_grid);
   resumed.service.restore_state(service.save_state());
-  EXPECT_THAT([&] { resumed.service.sample({0, 2}); }, fails_with("step 4 of the restored state"));
+  resumed.service.sample({0, 0});
+  EXPECT_THAT([&] { resumed.service.sample({1, 3}); }, fails_with("had reached step 4 at time 2"));
   EXPECT_THAT([&] { resumed.service.sample({5, 0}); }, fails_with("time runs backwards, from 2"));
 }
 

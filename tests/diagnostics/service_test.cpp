@@ -214,6 +214,18 @@ TEST_P(OnBackend, AFailedWriteIsThrownSoonAndOnceAndTheOtherOutputsGoOn) {
   EXPECT_THAT(sound.steps, ElementsAre(0, 10, 20, 30, 40, 50, 60, 70));
 }
 
+TEST(Service, ABadViewIsThrownByTheNextCallThoughNoRowIsDue) {
+  Recording recording;
+  Scene scene({}, service_grid, {1, 1, 1}, MPI_COMM_SELF);
+  scene.add("a", noise(1));
+  scene.service.add_diagnostic("d", "sum(a)");
+  scene.service.add_output(record_into(recording), every(10));
+  scene.service.sample({});
+  scene.service.set_field("a", std::span<const View>{});
+  scene.service.sample({.step = 10});
+  EXPECT_THAT([&] { scene.service.sample({.step = 11}); }, fails_with("has 0 views"));
+}
+
 TEST_P(OnBackend, EachOfTwoFailedOutputsIsReported) {
   Recording first{.capacity = 0};
   Recording second{.capacity = 0};
