@@ -8,12 +8,12 @@ import pytest
 from harness import ROOT, assert_same_bits, assert_starts, read, read_state, solve, tool
 
 
-def copy_fixtures(folder):
-    shutil.copytree(ROOT / "tests/fixtures" / folder, ".", dirs_exist_ok=True)
+def copy_fixtures(release):
+    shutil.copytree(ROOT / "tests/fixtures" / release, ".", dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize(
-    ("folder", "series", "summed", "settings"),
+    ("release", "series", "summed", "settings"),
     [
         ("format_1", ["run"], ["average"], {"output__sample": "rows"}),
         (
@@ -24,12 +24,12 @@ def copy_fixtures(folder):
         ),
     ],
 )
-def test_a_resumed_run_is_the_unbroken_one(folder, series, summed, settings):
+def test_a_resumed_run_is_the_unbroken_one(release, series, summed, settings):
     def results():
         rows = {f"{stem}/{name}": v for stem in series for name, v in read(f"{stem}.h5").items()}
         return rows | read_state()
 
-    copy_fixtures(folder)
+    copy_fixtures(release)
     for stem in series:
         assert tool("csv", f"{stem}.h5").stdout == Path(f"{stem}.csv").read_text()
     old = read()
