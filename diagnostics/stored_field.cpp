@@ -5,12 +5,27 @@
 #include <algorithm>
 
 #include "onepass/error.hpp"
+#include "reductions/base/notation.hpp"
 
 namespace onepass::detail {
 namespace {
 
 /// The host's index of a cell's lower face, or centre, less that of the cell.
 std::int64_t lag(Place place) { return place == Place::upper_face ? -1 : 0; }
+
+/// The ways out for a field that has too few ghost cells.
+std::string remedies_for_ghosts(const Mesh& mesh) {
+  std::string text = "give it more";
+  if (mesh.grid.order > 2) {
+    text += fmt::format(", or use {}, at which a derivative needs one",
+                        spelling(Remedy::second_order, mesh.grid));
+  }
+  if (!mesh.refined() && !mesh.grid.partial) {
+    text += fmt::format(", or have the service make them with {}",
+                        spelling(Remedy::make_ghosts, mesh.grid));
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -53,19 +68,21 @@ void StoredField::check(std::size_t block, const Box& box, const Extent& read, c
                         Memory memory) const {
   const View& view = views[block];
   const auto refuse = [&](const std::string& why) {
-    throw InputError(fmt::format("field '{}', block {}: {}", name, describe(view.box), why));
+    throw InputError(
+        fmt::format("field '{}', block {}: {}", name, describe(view.box, mesh.grid), why));
   };
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t more = view.box.cells[axis] - box.cells[axis];
     if (more >= 0 && more <= own_faces().high[axis] &&
         view.box.first[axis] == box.first[axis] + more * lag(location[axis]))
       continue;
-    refuse(fmt::format(
-        "expected block {}{}; all fields share their blocks, and only set_blocks() changes them",
-        describe(box),
-        location[axis] == Place::centre       ? ""
-        : location[axis] == Place::lower_face ? ", or one more face at its upper end"
-                                              : ", or one more face at its lower end"));
+    refuse(
+        fmt::format("expected block {}{}; all fields share their blocks, and only {} changes them",
+                    describe(box, mesh.grid),
+                    location[axis] == Place::centre       ? ""
+                    : location[axis] == Place::lower_face ? ", or one more face at its upper end"
+                                                          : ", or one more face at its lower end",
+                    spelling(Remedy::set_blocks, mesh.grid)));
   }
   if (box.size() == 0) return;
   if (view.data == nullptr) refuse("its pointer is null");
@@ -96,8 +113,9 @@ void StoredField::check(std::size_t block, const Box& box, const Extent& read, c
     if (made || (has.low[axis] <= read.low[axis] && has.high[axis] >= read.high[axis])) continue;
     const std::int64_t lacking =
         std::max(has.low[axis] - read.low[axis], read.high[axis] - has.high[axis]);
-    refuse(fmt::format("the derivatives need {} ghost cells along {}, and it has {}",
-                       view.ghosts[axis] + lacking, "xyz"[axis], view.ghosts[axis]));
+    refuse(fmt::format("the derivatives need {} ghost cells along {}, and it has {}; {}",
+                       view.ghosts[axis] + lacking, "xyz"[axis], view.ghosts[axis],
+                       remedies_for_ghosts(mesh)));
   }
 }
 

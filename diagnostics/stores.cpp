@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "onepass/error.hpp"
+#include "reductions/base/notation.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/compiler/missing.hpp"
 
@@ -145,6 +146,7 @@ Stores::Writer& Stores::writer_for(const Expression& value, Type type) {
 }
 
 void Stores::check(std::span<const View> views) const {
+  const Grid& grid = fields_.mesh().grid;
   const std::vector<Box>& boxes = fields_.host_boxes();
   if (views.size() != boxes.size()) {
     throw InputError(
@@ -154,9 +156,9 @@ void Stores::check(std::span<const View> views) const {
   for (std::size_t block = 0; block < boxes.size(); ++block) {
     const View& view = views[block];
     const auto refuse = [&](const std::string& why) {
-      throw InputError(fmt::format("store, block {}: {}", describe(view.box), why));
+      throw InputError(fmt::format("store, block {}: {}", describe(view.box, grid), why));
     };
-    if (view.box != boxes[block]) refuse("expected block " + describe(boxes[block]));
+    if (view.box != boxes[block]) refuse("expected block " + describe(boxes[block], grid));
     if (!has_cells(view)) continue;
     if (view.data == nullptr) refuse("its pointer is null");
     if (view.type != like->type || view.memory != like->memory) {

@@ -1,7 +1,5 @@
 #include "reductions/base/blocks.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -46,12 +44,6 @@ std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int f
     return std::pair(std::abs(stride), axis);
   });
   return axes;
-}
-
-std::string describe(const Box& box) {
-  return fmt::format("[{}:{}, {}:{}, {}:{}]", box.first[0], box.first[0] + box.cells[0],
-                     box.first[1], box.first[1] + box.cells[1], box.first[2],
-                     box.first[2] + box.cells[2]);
 }
 
 }  // namespace onepass::detail

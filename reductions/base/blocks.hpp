@@ -67,7 +67,4 @@ inline int size_of(Type type) { return type == Type::float64 ? 8 : 4; }
 /// The same memory as a view of another box, which starts `offset` cells from the first's start.
 View moved(View view, const Index3& offset, const Box& box);
 
-/// Such as "[0:16, 0:32, 8:16]".
-std::string describe(const Box& box);
-
 }  // namespace onepass::detail

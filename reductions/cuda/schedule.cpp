@@ -98,7 +98,8 @@ Walk make_walk(const Graph& graph, const Blocks& blocks, std::size_t block, cons
     units *= positions;
   }
   if (units > std::numeric_limits<int>::max()) {
-    throw Error("block " + describe(whole) + " is too large for one GPU; split it");
+    throw Error("a block of " + std::to_string(whole.size()) +
+                " cells is too large for one GPU; split it");
   }
   walk.units = static_cast<unsigned>(units);
   return walk;

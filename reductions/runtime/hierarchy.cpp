@@ -3,47 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <numeric>
-#include <optional>
+#include <tuple>
 #include <utility>
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/boxes.hpp"
+#include "reductions/base/notation.hpp"
 #include "reductions/compiler/limits.hpp"
 
 namespace onepass::detail {
 namespace {
-
-using Ids = std::vector<std::size_t>;
-using Pair = std::optional<std::pair<std::size_t, std::size_t>>;
-
-/// Halves the boxes by a plane for as long as that thins them out, so the search is not quadratic.
-Pair find_overlap(const std::vector<Box>& boxes, Ids ids) {
-  for (int axis = 0; axis < 3 && ids.size() > 16; ++axis) {
-    const auto middle = ids.begin() + std::ssize(ids) / 2;
-    std::ranges::nth_element(ids, middle, {}, [&](auto id) { return boxes[id].first[axis]; });
-    for (const std::int64_t plane :
-         {boxes[*middle].first[axis], boxes[*middle].first[axis] + boxes[*middle].cells[axis]}) {
-      Ids below;
-      Ids above;
-      for (const std::size_t id : ids) {
-        if (boxes[id].first[axis] < plane) below.push_back(id);
-        if (boxes[id].first[axis] + boxes[id].cells[axis] > plane) above.push_back(id);
-      }
-      if (std::max(below.size(), above.size()) > ids.size() * 4 / 5) continue;
-      const Pair found = find_overlap(boxes, std::move(below));
-      return found ? found : find_overlap(boxes, std::move(above));
-    }
-  }
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
-      if (Region(boxes[ids[i]]).part_of(boxes[ids[j]]).size() > 0)
-        return std::minmax(ids[i], ids[j]);
-    }
-  }
-  return std::nullopt;
-}
 
 std::vector<OwnedBlock> gather(const Communicator& comm, std::span<const OwnedBlock> own,
                                bool to_all) {
@@ -64,7 +37,7 @@ std::vector<OwnedBlock> gather(const Communicator& comm, std::span<const OwnedBl
 /// In the host's indices.
 std::string name_of(const Mesh& mesh, OwnedBlock block) {
   for (int axis = 0; axis < 3; ++axis) block.box.first[axis] += mesh.grid.origin[axis];
-  return fmt::format("block {}{} of rank {}", describe(block.box),
+  return fmt::format("block {}{} of rank {}", describe(block.box, mesh.grid),
                      mesh.refined() ? fmt::format(" on level {}", block.level) : "", block.rank);
 }
 
@@ -88,11 +61,24 @@ std::pair<Box, bool> coarsened(const Box& box, const Index3& ratio) {
   return {coarse, aligned};
 }
 
+/// The blocks are those of one level.
+void check_overlaps(const Mesh& mesh, const std::vector<const OwnedBlock*>& blocks) {
+  std::vector<Box> boxes(blocks.size());
+  std::ranges::transform(blocks, boxes.begin(), &OwnedBlock::box);
+  const BoxTree tree(boxes);
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    for (const std::size_t other : tree.overlapping(boxes[i])) {
+      if (other == i) continue;
+      throw InputError(
+          fmt::format("{} overlaps {}", name_of(mesh, *blocks[i]), name_of(mesh, *blocks[other])));
+    }
+  }
+}
+
 void check_blocks(const Mesh& mesh, const std::vector<OwnedBlock>& all, bool numbered) {
-  std::vector<Box> boxes;
-  std::map<std::int64_t, Ids> levels;
+  std::map<std::int64_t, std::vector<const OwnedBlock*>> levels;
   for (const OwnedBlock& block : all) {
-    const Box& box = boxes.emplace_back(block.box);
+    const Box& box = block.box;
     const Level level = mesh.level(static_cast<int>(block.level));
     if (std::ranges::min(box.cells) == 0) continue;
     Box whole{mesh.grid.origin, mesh.grid.cells};
@@ -103,8 +89,8 @@ void check_blocks(const Mesh& mesh, const std::vector<OwnedBlock>& all, bool num
                 box.cells[axis] <= whole.cells[axis] - box.first[axis];
     }
     if (!inside)
-      throw InputError(
-          fmt::format("{} is not inside the grid {}", name_of(mesh, block), describe(whole)));
+      throw InputError(fmt::format("{} is not inside the grid {}", name_of(mesh, block),
+                                   describe(whole, mesh.grid)));
     if (block.level > 0 &&
         !coarsened(box, ratio_between(mesh, block.level - 1, block.level)).second) {
       throw InputError(fmt::format("{} does not align with the cells of level {}",
@@ -116,77 +102,88 @@ void check_blocks(const Mesh& mesh, const std::vector<OwnedBlock>& all, bool num
                       "counted as if it filled the domain",
                       block.level));
     }
-    levels[block.level].push_back(boxes.size() - 1);
+    levels[block.level].push_back(&block);
   }
-  for (const auto& [level, ids] : levels) {
-    if (const Pair pair = find_overlap(boxes, ids)) {
-      throw InputError(fmt::format("{} overlaps {}", name_of(mesh, all[pair->first]),
-                                   name_of(mesh, all[pair->second])));
-    }
-  }
+  for (const auto& [level, blocks] : levels) check_overlaps(mesh, blocks);
 }
 
-/// Cuts a hole in each piece, slowest axis first so that rows stay long. Returns whether any had
-/// one.
-bool subtract(std::vector<Box>& pieces, const Box& hole) {
-  const std::size_t before = pieces.size();
-  bool cut = false;
-  for (std::size_t i = 0; i < before; ++i) {
-    const Box common = Region(hole).part_of(pieces[i]);
-    if (common.size() == 0) continue;
-    cut = true;
-    Box rest = std::exchange(pieces[i], {});
-    for (const int axis : {2, 1, 0}) {
-      Box below = rest;
-      Box above = rest;
-      below.cells[axis] = common.first[axis] - rest.first[axis];
-      above.first[axis] = common.first[axis] + common.cells[axis];
-      above.cells[axis] -= above.first[axis] - rest.first[axis];
-      pieces.insert(pieces.end(), {below, above});
-      rest.first[axis] = common.first[axis];
-      rest.cells[axis] = common.cells[axis];
-    }
-  }
-  if (cut) std::erase_if(pieces, [](const Box& box) { return box.size() == 0; });
-  return cut;
-}
+/// A finer block as a coarser level sees it.
+struct Cover {
+  Box box;       ///< The coarser cells that it touches.
+  bool aligned;  ///< Whether it covers them wholly.
+  const OwnedBlock* finer;
 
-/// The finer blocks as one level sees them, in order along x.
+  /// Covers are cut out in this order. Those of the next level hide most of the finer ones.
+  [[nodiscard]] std::pair<bool, std::int64_t> turn() const { return {!aligned, finer->level}; }
+};
+
+/// All the blocks that are finer than one level.
 class Covers {
  public:
-  Covers(const Mesh& mesh, const std::vector<OwnedBlock>& all, std::int64_t level) {
+  Covers(const Mesh& mesh, const std::vector<OwnedBlock>& all, std::int64_t level)
+      : mesh_(mesh), covers_(finer_than(mesh, all, level)), tree_(boxes_of(covers_)) {}
+
+  /// The parts of a block of that level that count.
+  [[nodiscard]] std::vector<Box> uncovered(const OwnedBlock& block) const {
+    std::vector<Box> pieces;
+    cut(block, block.box, tree_.overlapping(block.box), pieces);
+    return pieces;
+  }
+
+ private:
+  /// They are in order of their turn, and then along z, y and x.
+  static std::vector<Cover> finer_than(const Mesh& mesh, const std::vector<OwnedBlock>& all,
+                                       std::int64_t level) {
+    std::vector<Cover> covers;
     std::map<std::int64_t, Index3> ratios;
     for (const OwnedBlock& block : all) {
       if (block.level <= level || block.box.size() == 0) continue;
       if (!ratios.contains(block.level))
         ratios[block.level] = ratio_between(mesh, level, block.level);
       const auto [box, aligned] = coarsened(block.box, ratios[block.level]);
-      covers_.insert({box.first[0], {box, aligned, &block}});
-      widest_ = std::max(widest_, box.cells[0]);
+      covers.push_back({box, aligned, &block});
     }
+    std::ranges::stable_sort(covers, {}, [](const Cover& cover) {
+      return std::tuple(cover.turn(), cover.box.first[2], cover.box.first[1], cover.box.first[0]);
+    });
+    return covers;
   }
 
-  [[nodiscard]] std::vector<Box> uncovered(const Mesh& mesh, const OwnedBlock& block) const {
-    std::vector<Box> pieces{block.box};
-    const auto first = covers_.lower_bound(block.box.first[0] - widest_);
-    const auto end = covers_.lower_bound(block.box.first[0] + block.box.cells[0]);
+  static std::vector<Box> boxes_of(const std::vector<Cover>& covers) {
+    std::vector<Box> boxes(covers.size());
+    std::ranges::transform(covers, boxes.begin(), &Cover::box);
+    return boxes;
+  }
+
+  /// Adds to `pieces` what is left of a part of a block, given the covers that meet that part.
+  /// Like quicksort, it cuts around the middle one and shares out the others, so that a block under
+  /// n covers takes about n log n steps.
+  void cut(const OwnedBlock& block, const Box& part, const std::vector<std::size_t>& meeting,
+           std::vector<Box>& pieces) const {
+    if (meeting.empty()) {
+      pieces.push_back(part);
+      return;
+    }
+    const Cover& first = covers_[meeting[0]];
     // One that covers part of a cell must lie under another that covers it all.
-    for (const bool whole_cells : {true, false}) {
-      for (auto cover = first; cover != end; ++cover) {
-        const auto& [box, aligned, finer] = cover->second;
-        if (aligned != whole_cells || Region(box).part_of(block.box).size() == 0) continue;
-        if (subtract(pieces, box) && !aligned) {
-          throw InputError(fmt::format("{} does not align with the cells of {}",
-                                       name_of(mesh, *finer), name_of(mesh, block)));
-        }
-      }
+    if (!first.aligned) {
+      throw InputError(fmt::format("{} does not align with the cells of {}",
+                                   name_of(mesh_, *first.finer), name_of(mesh_, block)));
     }
-    return pieces;
+    const auto in_turn =
+        std::ranges::count(meeting, first.turn(), [&](std::size_t i) { return covers_[i].turn(); });
+    for (const Box& rest : without(part, covers_[meeting[in_turn / 2]].box)) {
+      std::vector<std::size_t> still_meeting;
+      std::ranges::copy_if(meeting, std::back_inserter(still_meeting), [&](std::size_t i) {
+        return Region(covers_[i].box).part_of(rest).size() > 0;
+      });
+      cut(block, rest, still_meeting, pieces);
+    }
   }
 
- private:
-  std::multimap<std::int64_t, std::tuple<Box, bool, const OwnedBlock*>> covers_;
-  std::int64_t widest_ = 0;
+  const Mesh& mesh_;
+  std::vector<Cover> covers_;
+  BoxTree tree_;
 };
 
 /// `cells` has how many count on each level.
@@ -201,9 +198,9 @@ void check_whole(const Mesh& mesh, std::vector<std::int64_t> cells) {
   }
   const std::int64_t all = Box{{}, mesh.grid.cells}.size();
   if (whole && cells[0] == all) return;
-  throw InputError(fmt::format(
-      "the blocks cover {} of the grid's {} cells; set Grid::partial if the gaps are meant",
-      cells[0], all));
+  throw InputError(
+      fmt::format("the blocks cover {} of the grid's {} cells; set {} if the gaps are meant",
+                  cells[0], all, spelling(Remedy::partial, mesh.grid)));
 }
 
 }  // namespace
@@ -221,7 +218,7 @@ Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::span<const Ow
     for (std::size_t b = 0; b < own.size(); ++b) {
       const Covers& finer =
           covers.try_emplace(own[b].level, mesh, hierarchy.all, own[b].level).first->second;
-      for (const Box& piece : finer.uncovered(mesh, own[b])) {
+      for (const Box& piece : finer.uncovered(own[b])) {
         hierarchy.pieces.push_back(piece);
         hierarchy.parents.push_back(b);
         cells[own[b].level] += piece.size();

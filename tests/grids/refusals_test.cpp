@@ -103,6 +103,29 @@ TEST_P(OnBackend, AViewThatMissesAFaceIsRefused) {
          "need 2 ghost cells along y");
 }
 
+TEST(Grids, BlocksAndRemediesAreWrittenInTheHostsLanguage) {
+  using Language = Notation::Language;
+  const Values data(1000);
+  const auto expect = [&](const Notation& notation, const Index3& cells, const std::string& cause) {
+    const std::int64_t first = notation.language == Language::fortran ? 1 : 0;
+    const Grid grid{.cells = {8, 4, 1}, .origin = {first, first, first}, .notation = notation};
+    Service service(MPI_COMM_SELF, grid);
+    service.add_field("a", dense_view(Memory::host, data.data(), {grid.origin, cells}, {1, 1, 0}));
+    service.add_diagnostic("d", "sum(ddx(a))");
+    EXPECT_THAT([&] { service.start(); }, fails_with(cause));
+  };
+  const Notation fortran{Language::fortran, "xy"};
+  const Notation python{Language::python, "yx"};
+  expect({}, {8, 4, 1}, "block [0:8, 0:4, 0:1]: the derivatives need 2 ghost cells along x");
+  expect(fortran, {8, 4, 1}, "block (1:8, 1:4): ");
+  expect(python, {8, 4, 1}, "block [0:4, 0:8]: ");
+  expect(fortran, {8, 4, 1}, "options=\"order=2\"");
+  expect(python, {8, 4, 1}, "make_ghosts=True");
+  expect(python, {8, 3, 1}, "set partial=True");
+  expect(fortran, {9, 4, 1}, "block (1:9, 1:4) of rank 0 is not inside the grid (1:8, 1:4)");
+  expect(fortran, {8, 4, 2}, "block (1:8, 1:4, 1:2) of rank 0 is not inside the grid (1:8, 1:4)");
+}
+
 TEST(Grids, BlocksComeFromTheFieldsThatAreCentred) {
   const Values data(100, 1);
   const auto start = [&](bool with_v) {

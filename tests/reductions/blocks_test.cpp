@@ -1,3 +1,5 @@
+#include <ctime>
+
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {
@@ -56,6 +58,44 @@ TEST_P(OnBackend, BlocksThatOverlapOrLeaveGapsAreRefusedOnEveryRank) {
               fails_with("overlaps"));
   EXPECT_THAT([&] { start_with([](auto& boxes) { boxes[0].first[1] = 13; }); },
               fails_with("is not inside the grid"));
+}
+
+/// The processor time for the set-up of two levels, and a regrid. Level 0 has `lattice` cells, in
+/// one block or in one for each cell. Every other cell has a block of level 1 over it.
+double seconds_to_arrange(const Index3& lattice, bool one_coarse_block) {
+  const Box whole{{}, lattice};
+  std::vector<Box> boxes(one_coarse_block ? 1 : 0, whole);
+  std::vector<int> levels(boxes.size(), 0);
+  for (std::int64_t i = 0; i < whole.size(); ++i) {
+    const Index3 at{i % lattice[0], i / lattice[0] % lattice[1], i / lattice[0] / lattice[1]};
+    if (!one_coarse_block) {
+      boxes.push_back({at, {1, 1, 1}});
+      levels.push_back(0);
+    }
+    if ((at[0] + at[1] + at[2]) % 2 == 0) continue;
+    boxes.push_back({{2 * at[0], 2 * at[1], 2 * at[2]}, {2, 2, 2}});
+    levels.push_back(1);
+  }
+  const std::clock_t start = std::clock();
+  Service service(MPI_COMM_SELF, {.cells = lattice});
+  service.set_geometry({.refinement = {{2, 2, 2}}});
+  service.add_diagnostic("cells", "sum(1)");
+  for (const int step : {0, 1}) {
+    service.set_blocks(boxes, levels);
+    service.sample({.step = step});
+    EXPECT_EQ(service.latest("cells"), whole.size() / 2 * 9);
+  }
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+TEST(Blocks, AHugeNumberTakeAboutLinearTimeToArrange) {
+  // Sixteen times the blocks would take 256 times as long if the work were quadratic.
+  for (const bool one_coarse_block : {false, true}) {
+    EXPECT_LT(seconds_to_arrange({32, 32, 32}, one_coarse_block),
+              80 * seconds_to_arrange({16, 16, 8}, one_coarse_block));
+    EXPECT_LT(seconds_to_arrange({1, 1, 32768}, one_coarse_block),
+              80 * seconds_to_arrange({1, 1, 2048}, one_coarse_block));
+  }
 }
 
 TEST_P(OnBackend, AFieldMayBeOverwrittenRightAfterASample) {
