@@ -11,13 +11,60 @@
 
 namespace onepass {
 namespace detail {
+namespace {
 
-void check_mpi(int status) {
-  if (status == MPI_SUCCESS) return;
+std::string text_of_mpi_status(int status) {
   std::array<char, MPI_MAX_ERROR_STRING + 1> text{};
   int length = 0;
   MPI_Error_string(status, text.data(), &length);
-  throw Error(std::string("MPI failed: ") + text.data());
+  return text.data();
+}
+
+/// While it lives, calls on the host's communicator return their errors. The host's own error
+/// handler is then put back.
+class ReturnedErrors {
+ public:
+  explicit ReturnedErrors(MPI_Comm comm) : comm_(comm) {
+    check_mpi(MPI_Comm_get_errhandler(comm, &hosts_handler_));
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  }
+  ReturnedErrors(const ReturnedErrors&) = delete;
+  ReturnedErrors& operator=(const ReturnedErrors&) = delete;
+  ~ReturnedErrors() {
+    MPI_Comm_set_errhandler(comm_, hosts_handler_);
+    MPI_Errhandler_free(&hosts_handler_);
+  }
+
+ private:
+  MPI_Comm comm_;
+  MPI_Errhandler hosts_handler_ = MPI_ERRHANDLER_NULL;
+};
+
+/// Not collective. Makes and frees a communicator of this rank alone, and returns MPI's status.
+int try_communicator_of_one(MPI_Comm comm) {
+  MPI_Group self = MPI_GROUP_NULL;
+  MPI_Comm_group(MPI_COMM_SELF, &self);
+  MPI_Comm alone = MPI_COMM_NULL;
+  const int status = MPI_Comm_create_group(comm, self, 0, &alone);
+  if (status == MPI_SUCCESS) MPI_Comm_free(&alone);
+  MPI_Group_free(&self);
+  return status;
+}
+
+/// Collective. `status` is that of a call that makes a communicator.
+void expect_made_everywhere(MPI_Comm comm, int status) {
+  together(comm, [&] {
+    if (status == MPI_SUCCESS) return;
+    throw Error("MPI cannot make another communicator (" + text_of_mpi_status(status) +
+                "). It has a limited number, and each service holds some until it is destroyed; "
+                "free the services and communicators that are no longer in use");
+  });
+}
+
+}  // namespace
+
+void check_mpi(int status) {
+  if (status != MPI_SUCCESS) throw Error("MPI failed: " + text_of_mpi_status(status));
 }
 
 bool mpi_is_live() {
@@ -35,7 +82,11 @@ void require_mpi() {
 Communicator::Communicator(MPI_Comm comm, int colour) {
   require_mpi();
   if (comm == MPI_COMM_NULL) throw Error("the communicator is MPI_COMM_NULL");
-  check_mpi(MPI_Comm_split(comm, colour, 0, &comm_));
+  // MPI has only so many communicators, and by default it aborts the program when they run out.
+  const ReturnedErrors returned(comm);
+  // If only some ranks have run out, Open MPI leaves the others waiting. So each first tries alone.
+  expect_made_everywhere(comm, try_communicator_of_one(comm));
+  expect_made_everywhere(comm, MPI_Comm_split(comm, colour, 0, &comm_));
   MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
   MPI_Comm_rank(comm_, &rank_);
   MPI_Comm_size(comm_, &size_);
