@@ -110,7 +110,9 @@ __global__ void __launch_bounds__(Threads) over_block(T* values, const int* vali
 template <class T, class Op>
 __global__ void over_warp(T* values, const int* valid) {
   T& value = values[blockIdx.x * blockDim.x + threadIdx.x];
-  value = warp_all_reduce(value, Op{}, valid[blockIdx.x]);
+  const int count = valid[blockIdx.x];
+  value = count == static_cast<int>(blockDim.x) ? warp_all_reduce(value, Op{})
+                                                : warp_all_reduce(value, Op{}, count);
 }
 
 /// Odd rounds are partial.
@@ -140,6 +142,7 @@ void check(void (*kernel)(T*, const int*), int blocks, dim3 shape) {
 template <class T, class... Op>
 void check_operators() {
   (check<T, Op>(over_warp<T, Op>, rounds, 32), ...);
+  (check<T, Op>(over_warp<T, Op>, rounds, 21), ...);
   (check<T, Op>(over_block<300, T, Op>, 1, 300), ...);
 }
 

@@ -13,8 +13,14 @@ namespace onepass {
 /// `valid` lanes' values. In the short last warp of a block, `valid` may not exceed the lanes that
 /// there are. Over no lanes, onepass::ops on numbers give their identity; others give any value.
 template <class T, class Op>
-__device__ __forceinline__ T warp_all_reduce(T value, Op op, int valid = 32) {
+__device__ __forceinline__ T warp_all_reduce(T value, Op op, int valid) {
   return detail::WarpMethod<T, Op>::reduce(value, op, valid);
+}
+
+/// The same over all the lanes that this warp has, which are fewer than 32 in a short last warp.
+template <class T, class Op>
+__device__ __forceinline__ T warp_all_reduce(T value, Op op) {
+  return warp_all_reduce(value, op, detail::lanes_in_warp());
 }
 
 namespace detail {

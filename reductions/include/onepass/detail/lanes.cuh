@@ -13,6 +13,13 @@ __device__ __forceinline__ int lane_number() {
   return lane;
 }
 
+/// It is less than 32 in the last warp of a block whose size is not a multiple of 32.
+__device__ __forceinline__ int lanes_in_warp() {
+  const int threads = blockDim.x * blockDim.y * blockDim.z;
+  const int thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  return min(warp_lanes, threads - thread / warp_lanes * warp_lanes);
+}
+
 /// This thread's number, x fastest. A block of any other size would give wrong results, so it
 /// stops the kernel.
 template <int Threads>
