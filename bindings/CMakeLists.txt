@@ -1,9 +1,9 @@
 # Shared and whole, so that any language can load it and a Makefile needs only -lonepass_c.
-add_library(onepass_c SHARED arguments.cpp c_input.cpp c_interface.cpp c_sink.cpp)
+add_library(onepass_c SHARED arguments.cpp c_geometry.cpp c_input.cpp c_interface.cpp c_sink.cpp)
 onepass_configure(onepass_c)
 onepass_layer(onepass_c SEES base diagnostics)
 onepass_publish(c)
-set_target_properties(onepass_c PROPERTIES SOVERSION 1)
+set_target_properties(onepass_c PROPERTIES SOVERSION 2)
 target_link_libraries(onepass_c PUBLIC MPI::MPI_C PRIVATE onepass::io)
 target_link_options(onepass_c PRIVATE LINKER:--exclude-libs,ALL)
 target_link_options(onepass_c PRIVATE LINKER:-z,nodelete)  # HDF5 calls its file driver at exit.

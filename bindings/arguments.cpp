@@ -7,26 +7,6 @@
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail::c {
-namespace {
-
-/// Half a list must not pass for a uniform axis.
-std::vector<double> positions_of(const double* values, int count, const std::string& what) {
-  if (values == nullptr && count == 0) return {};
-  if (count <= 0) throw InputError(what + " has a count of " + std::to_string(count));
-  return {given(values, what.c_str()), values + count};
-}
-
-Coordinates coordinates_of(const char* name) {
-  if (name == nullptr) return Coordinates::cartesian;
-  const std::vector<std::string> known{"cartesian", "cylindrical", "spherical"};
-  const auto found = std::ranges::find(known, name);
-  if (found == known.end()) {
-    throw InputError("unknown coordinates " + quote(name) + suggestion(name, known));
-  }
-  return static_cast<Coordinates>(found - known.begin());
-}
-
-}  // namespace
 
 void expect_mpi() {
   int started = 0;
@@ -39,6 +19,12 @@ void expect_mpi() {
 void expect_communicator(MPI_Comm comm) {
   expect_mpi();
   if (comm == MPI_COMM_NULL) throw InputError("the communicator is null");
+}
+
+void set_bounds(Corner& corner, const double* values, int count) {
+  if (count > 3) throw InputError("lower and upper have at most three values, one for each axis");
+  int axis = 0;
+  for (const double value : list(values, count)) corner.set(axis++, value);
 }
 
 Box box_of(const onepass_box& box) { return {triple(box.first), triple(box.cells)}; }
@@ -56,27 +42,6 @@ View view_of(const onepass_view& view) {
   }
   return {view.data,        static_cast<Type>(view.type), static_cast<Memory>(view.memory),
           box_of(view.box), triple(view.strides),         triple(view.ghosts)};
-}
-
-Geometry geometry_of(const onepass_geometry& from) {
-  Geometry geometry{.coordinates = coordinates_of(from.coordinates),
-                    .volume = or_empty(from.volume),
-                    .make_ghosts = from.make_ghosts != 0};
-  if (from.periodic != nullptr) {
-    geometry.periodic = {from.periodic[0] != 0, from.periodic[1] != 0, from.periodic[2] != 0};
-  }
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::string of_axis = std::string("the list of ") + "xyz"[axis];
-    geometry.faces[axis] =
-        positions_of(from.faces[axis], from.face_counts[axis], of_axis + " faces");
-    geometry.centres[axis] =
-        positions_of(from.centres[axis], from.centre_counts[axis], of_axis + " centres");
-  }
-  const std::size_t levels = list(from.refinement, from.refinement_count).size();
-  for (std::size_t level = 0; level < levels; ++level) {
-    geometry.refinement.push_back(triple(from.refinement + 3 * level));
-  }
-  return geometry;
 }
 
 Location location_of(const char* lower_faces, const char* upper_faces) {
@@ -119,6 +84,10 @@ Schedule schedule_from(std::int64_t steps, double time, const std::string& prefi
     throw InputError("give either " + prefix + "every or " + prefix + "interval");
   }
   return steps != 0 ? every(steps) : interval(time);
+}
+
+Schedule samples_from(std::int64_t steps, double time) {
+  return steps == ONEPASS_ROWS && time == 0 ? rows() : schedule_from(steps, time, "sample_");
 }
 
 void apply_option(const std::string& word, Grid& grid, Options& options) {

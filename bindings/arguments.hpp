@@ -22,8 +22,8 @@ T* given(T* pointer, const char* what) {
 }
 
 template <class T>
-std::array<T, 3> triple(const T* values, T otherwise = 0) {
-  if (values == nullptr) return {otherwise, otherwise, otherwise};
+std::array<T, 3> triple(const T* values) {
+  if (values == nullptr) return {};
   return {values[0], values[1], values[2]};
 }
 
@@ -37,15 +37,18 @@ inline std::string or_empty(const char* text) { return text == nullptr ? "" : te
 
 void expect_mpi();
 void expect_communicator(MPI_Comm comm);
+/// Gives a corner its bounds along the first `count` axes.
+void set_bounds(Corner& corner, const double* values, int count);
 Box box_of(const onepass_box& box);
 std::vector<Box> boxes_of(const onepass_box* boxes, int count);
 View view_of(const onepass_view& view);
-Geometry geometry_of(const onepass_geometry& from);
 Location location_of(const char* lower_faces, const char* upper_faces);
 std::vector<std::string> words_of(const char* text);
 std::vector<Expression> names_of(const char* text);
 /// `prefix` starts the two arguments' names in an error.
 Schedule schedule_from(std::int64_t steps, double time, const std::string& prefix);
+/// An output's samples, from `sample_every` and `sample_interval`.
+Schedule samples_from(std::int64_t steps, double time);
 void apply_option(const std::string& word, Grid& grid, Options& options);
 
 }  // namespace onepass::detail::c

@@ -24,6 +24,25 @@ std::span<const onepass::View> convert(onepass_service& handle, const onepass_vi
   return handle.views;
 }
 
+/// `complete` gives the grid its bounds and notation.
+int create_service(MPI_Comm comm, const onepass_box* domain, const char* options,
+                   onepass_service** service, const auto& complete) {
+  return guarded([&] {
+    if (service != nullptr) *service = nullptr;
+    expect_communicator(comm);
+    onepass::Grid grid;
+    onepass::Options chosen;
+    onepass::together(comm, [&] {
+      given(service, "the place for the service");
+      grid.cells = triple(given(domain, "the domain")->cells);
+      grid.origin = triple(domain->first);
+      complete(grid);
+      for (const std::string& word : words_of(options)) apply_option(word, grid, chosen);
+    });
+    *service = new onepass_service{.service = {comm, grid, chosen}};
+  });
+}
+
 /// The member of the plan that `key` names.
 template <class T>
 T from_plan(const char* key, const std::map<std::string, T>& members) {
@@ -71,18 +90,17 @@ onepass_view onepass_dense_view(const void* array, int type, int memory, const o
 
 int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[3],
                    const double upper[3], const char* options, onepass_service** service) {
-  return guarded([&] {
-    if (service != nullptr) *service = nullptr;
-    expect_communicator(comm);
-    onepass::Grid grid{.lower = triple(lower), .upper = triple(upper, 1.0)};
-    onepass::Options chosen;
-    onepass::together(comm, [&] {
-      given(service, "the place for the service");
-      grid.cells = triple(given(domain, "the domain")->cells);
-      grid.origin = triple(domain->first);
-      for (const std::string& word : words_of(options)) apply_option(word, grid, chosen);
-    });
-    *service = new onepass_service{.service = {comm, grid, chosen}};
+  return onepass_create_with_bounds(comm, domain, lower, lower == nullptr ? 0 : 3, upper,
+                                    upper == nullptr ? 0 : 3, options, service);
+}
+
+int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const double* lower,
+                               int lower_count, const double* upper, int upper_count,
+                               const char* options, onepass_service** service) {
+  return create_service(comm, domain, options, service, [&](onepass::Grid& grid) {
+    grid.notation.language = onepass::Notation::Language::c;
+    set_bounds(grid.lower, lower, lower_count);
+    set_bounds(grid.upper, upper, upper_count);
   });
 }
 
@@ -90,6 +108,20 @@ int onepass_create_f(int comm, const onepass_box* domain, const double lower[3],
                      const double upper[3], const char* options, onepass_service** service) {
   if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
   return onepass_create(MPI_Comm_f2c(comm), domain, lower, upper, options, service);
+}
+
+/// For the Fortran module alone, whose hosts have one to three axes and their own notation.
+extern "C" int onepass_detail_create(int comm, const onepass_box* domain, int axes,
+                                     const double* lower, int lower_count, const double* upper,
+                                     int upper_count, const char* options,
+                                     onepass_service** service) {
+  if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
+  return create_service(MPI_Comm_f2c(comm), domain, options, service, [&](onepass::Grid& grid) {
+    if (axes < 1 || axes > 3) throw InputError("cells must have one to three values");
+    grid.notation = {onepass::Notation::Language::fortran, std::string("xyz").substr(0, axes)};
+    set_bounds(grid.lower, lower, lower_count);
+    set_bounds(grid.upper, upper, upper_count);
+  });
 }
 
 int onepass_close(onepass_service* service) {
@@ -100,11 +132,6 @@ int onepass_close(onepass_service* service) {
 
 int onepass_load(onepass_service* service, const char* path) {
   return with(service, [&](Service& s) { onepass::load(s, given(path, "the path")); });
-}
-
-int onepass_set_geometry(onepass_service* service, const onepass_geometry* geometry) {
-  return with(service,
-              [&](Service& s) { s.set_geometry(geometry_of(*given(geometry, "the geometry"))); });
 }
 
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
@@ -121,6 +148,10 @@ int onepass_add_staggered_field(onepass_service* service, const char* name,
     s.add_field(given(name, "the name"), convert(*service, views, count),
                 location_of(lower_faces, upper_faces));
   });
+}
+
+int onepass_set_fill_value(onepass_service* service, const char* field, double value) {
+  return with(service, [&](Service& s) { s.set_fill_value(given(field, "the name"), value); });
 }
 
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression) {
@@ -180,7 +211,7 @@ int onepass_add_sampled_output(onepass_service* service, const char* path, int64
   return with(service, [&](Service& s) {
     s.add_output(onepass::hdf5_series(given(path, "the path"), service->input_text),
                  schedule_from(every, interval, ""), names_of(diagnostics),
-                 schedule_from(sample_every, sample_interval, "sample_"));
+                 samples_from(sample_every, sample_interval));
   });
 }
 
@@ -207,9 +238,12 @@ int onepass_ghosts(onepass_service* service, int64_t ghosts[3]) {
 int onepass_plan_number(onepass_service* service, const char* key, int64_t* value) {
   return with(service, [&](Service& s) {
     const onepass::PlanSummary plan = s.plan();
-    *given(value, "the result") = from_plan<int64_t>(key, {{"passes", plan.passes},
-                                                           {"bytes_read", plan.bytes_read},
-                                                           {"record_bytes", plan.record_bytes}});
+    *given(value, "the result") =
+        from_plan<int64_t>(key, {{"passes", plan.passes},
+                                 {"bytes_read", plan.bytes_read},
+                                 {"record_bytes", plan.record_bytes},
+                                 {"memory_per_rank", plan.memory_per_rank},
+                                 {"memory_over_ranks", plan.memory_over_ranks}});
   });
 }
 

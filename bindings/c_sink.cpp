@@ -140,7 +140,7 @@ int onepass_add_sink(onepass_service* service, const char* name, const onepass_s
       s.add_output(std::move(made), rows, names_of(diagnostics));
     } else {
       s.add_output(std::move(made), rows, names_of(diagnostics),
-                   schedule_from(sample_every, sample_interval, "sample_"));
+                   samples_from(sample_every, sample_interval));
     }
   });
 }

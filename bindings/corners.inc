@@ -3,20 +3,25 @@ integer, intent(in), optional :: first(:), ghosts(:)
 logical, intent(in), optional :: device
 type(onepass_view) :: view
 type(c_ptr) :: corners(0:3)
-integer :: n(3)
+integer :: l(3), n(3)
 
+view%type = no_array
+if (.not. associated(array)) return
 corners = c_null_ptr
-n = 1
-if (rank(array) >= 1 .and. rank(array) <= 3) n(:rank(array)) = min(shape(array), 2)
-if (all(n > 0)) then
+if (rank(array) <= 3 .and. size(array, kind=c_int64_t) > 0) then
+  view%type = lost_component
+  if (is_lost_component(array, storage_size(array)/8)) return
+  l(:rank(array)) = lbound(array)
+  n(:rank(array)) = min(lbound(array) + 1, ubound(array))
   select rank (array)
   rank (1)
-    corners(:1) = [c_loc(array(1)), c_loc(array(n(1)))]
+    corners(:1) = [c_loc(array(l(1))), c_loc(array(n(1)))]
   rank (2)
-    corners(:2) = [c_loc(array(1, 1)), c_loc(array(n(1), 1)), c_loc(array(1, n(2)))]
+    corners(:2) = [c_loc(array(l(1), l(2))), c_loc(array(n(1), l(2))), c_loc(array(l(1), n(2)))]
   rank (3)
-    corners = [c_loc(array(1, 1, 1)), c_loc(array(n(1), 1, 1)), c_loc(array(1, n(2), 1)), &
-               c_loc(array(1, 1, n(3)))]
+    corners = [c_loc(array(l(1), l(2), l(3))), c_loc(array(n(1), l(2), l(3))), &
+               c_loc(array(l(1), n(2), l(3))), c_loc(array(l(1), l(2), n(3)))]
   end select
 end if
-view = view_from(corners, shape(array), code, storage_size(array)/8, first, ghosts, device)
+view = view_from(transfer(corners, [0_c_intptr_t]), shape(array), code, storage_size(array)/8, &
+                 first, ghosts, device)

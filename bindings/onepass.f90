@@ -10,20 +10,27 @@ module onepass
   use onepass_sinks
   implicit none
   private
-  public :: onepass_service, onepass_view, onepass_box, onepass_array, onepass_error
+  public :: onepass_service, onepass_view, onepass_box, onepass_array, onepass_component
+  public :: onepass_error, onepass_stretching
   public :: onepass_version, onepass_input, onepass_sink, onepass_column, onepass_bookmark
 
   integer, parameter, public :: onepass_ok = 0, onepass_failed = 1, onepass_bad_input = 2
+  ! As `sample_every`, it has the time functions of an output see its rows and no other step.
+  integer, parameter, public :: onepass_rows = -2147483647
 
   type :: onepass_service
     type(c_ptr), private :: handle = c_null_ptr
     integer, private :: axes = 3
   contains
-    procedure :: create, load, add_constant, add_parameter, add_derived_field, add_diagnostic
+    procedure :: load, add_constant, add_parameter, add_derived_field, add_diagnostic
     procedure :: add_output, set_stop, restore_state, ghosts, set_blocks, set_parameter, start, due
     procedure :: sample, should_stop, save_state, flush, close, set_geometry
     procedure :: load_input, add_builtin, enable_builtin, add_sink, set_series_input, watch
     procedure :: tabulate, replay
+    procedure, private :: create_with_handle, create_with_type
+    generic :: create => create_with_handle, create_with_type
+    procedure, private :: set_double_fill, set_float_fill, set_integer_fill
+    generic :: set_fill_value => set_double_fill, set_float_fill, set_integer_fill
     procedure, private :: add_view, add_views, set_view, set_views, latest_value, latest_values
     generic :: add_field => add_view, add_views
     generic :: set_field => set_view, set_views
@@ -51,24 +58,36 @@ contains
     version = from_c(c_version())
   end function
 
-  ! `comm` is an integer handle: with mpi_f08, comm%mpi_val. The arrays have one to three axes.
-  integer function create(self, comm, cells, lower, upper, origin, options)
+  ! `comm` is a communicator of mpi_f08, or an integer handle. The arrays have one to three values,
+  ! for x, y and z. A length without bounds runs from 0 to 1, and an angle spans its whole range.
+  integer function create_with_type(self, comm, cells, lower, upper, origin, options) result(status)
+    class(onepass_service), intent(out) :: self
+    type(MPI_Comm), intent(in) :: comm
+    integer, intent(in) :: cells(:)
+    real(c_double), intent(in), optional :: lower(:), upper(:)
+    integer, intent(in), optional :: origin(:)
+    character(*), intent(in), optional :: options
+    status = self%create(comm%MPI_VAL, cells, lower, upper, origin, options)
+  end function
+
+  integer function create_with_handle(self, comm, cells, lower, upper, origin, options) &
+      result(status)
     class(onepass_service), intent(out) :: self
     integer, intent(in) :: comm, cells(:)
     real(c_double), intent(in), optional :: lower(:), upper(:)
     integer, intent(in), optional :: origin(:)
     character(*), intent(in), optional :: options
     type(onepass_box) :: domain
-    real(c_double) :: low(3), high(3)
+    real(c_double), allocatable :: low(:), high(:)
 
-    self%axes = min(size(cells), 3)
-    low = 0
-    high = 1
+    self%axes = size(cells)
     domain%cells = reshape(cells, [3], pad=[1])
     if (present(origin)) domain%first = reshape(origin, [3], pad=[1])
-    if (present(lower)) low = reshape(lower, [3], pad=low)
-    if (present(upper)) high = reshape(upper, [3], pad=high)
-    create = c_create(comm, domain, low, high, to_c(options), self%handle)
+    allocate (low(0), high(0))
+    if (present(lower)) low = lower
+    if (present(upper)) high = upper
+    status = c_create(comm, domain, size(cells), low, size(low), high, size(high), to_c(options), &
+                      self%handle)
   end function
 
   integer function load(self, path)
@@ -85,21 +104,26 @@ contains
   end function
 
   ! `periodic` has an entry for each axis. `refinement` is one ratio for every axis and level, or an
-  ! array (axis, level).
+  ! array (axis, level). On a refined axis, faces or centres may hold those of all levels in turn,
+  ! as in z_faces=[level_0, level_1]. A `face_at` or `centre_at` serves every level in their place.
   integer function set_geometry(self, periodic, x_faces, y_faces, z_faces, x_centres, y_centres, &
-                                z_centres, coordinates, volume, refinement, make_ghosts)
+                                z_centres, coordinates, volume, refinement, make_ghosts, &
+                                x_face_at, y_face_at, z_face_at, x_centre_at, y_centre_at, &
+                                z_centre_at, finer_faces)
     class(onepass_service), intent(in) :: self
     logical, intent(in), optional :: periodic(:), make_ghosts
     real(c_double), intent(in), optional :: x_faces(:), y_faces(:), z_faces(:)
     real(c_double), intent(in), optional :: x_centres(:), y_centres(:), z_centres(:)
-    character(*), intent(in), optional :: coordinates, volume
+    character(*), intent(in), optional :: coordinates, volume, finer_faces
     integer, intent(in), optional :: refinement(..)
+    type(onepass_stretching), intent(in), optional :: x_face_at, y_face_at, z_face_at
+    type(onepass_stretching), intent(in), optional :: x_centre_at, y_centre_at, z_centre_at
     type(geometry_copy), target :: copy
 
-    call copy_axis(copy, 1, x_faces, x_centres)
-    call copy_axis(copy, 2, y_faces, y_centres)
-    call copy_axis(copy, 3, z_faces, z_centres)
-    call copy_texts(copy, coordinates, volume)
+    call copy_axis(copy, 1, x_faces, x_centres, x_face_at, x_centre_at)
+    call copy_axis(copy, 2, y_faces, y_centres, y_face_at, y_centre_at)
+    call copy_axis(copy, 3, z_faces, z_centres, z_face_at, z_centre_at)
+    call copy_texts(copy, coordinates, volume, finer_faces)
     if (present(periodic)) call copy_periodic(copy, periodic, self%axes)
     if (present(refinement)) call copy_refinement(copy, refinement, self%axes)
     if (present(make_ghosts)) copy%c%make_ghosts = merge(1, 0, make_ghosts)
@@ -125,6 +149,8 @@ contains
     character(*), intent(in) :: name
     type(onepass_view), intent(in) :: views(:)
     character(*), intent(in), optional :: lower_faces, upper_faces
+    add_views = check_views(views)
+    if (add_views /= onepass_ok) return
     add_views = c_add_field(self%handle, to_c(name), views, size(views), to_c(lower_faces), &
                             to_c(upper_faces))
   end function
@@ -140,7 +166,30 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
     type(onepass_view), intent(in) :: views(:)
+    set_views = check_views(views)
+    if (set_views /= onepass_ok) return
     set_views = c_set_field(self%handle, to_c(name), views, size(views))
+  end function
+
+  integer function set_double_fill(self, field, value)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: field
+    real(c_double), intent(in) :: value
+    set_double_fill = c_set_fill_value(self%handle, to_c(field), value)
+  end function
+
+  integer function set_float_fill(self, field, value)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: field
+    real(c_float), intent(in) :: value
+    set_float_fill = self%set_fill_value(field, real(value, c_double))
+  end function
+
+  integer function set_integer_fill(self, field, value)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: field
+    integer(c_int32_t), intent(in) :: value
+    set_integer_fill = self%set_fill_value(field, real(value, c_double))
   end function
 
   integer function add_constant(self, name, expression)
@@ -192,8 +241,8 @@ contains
     enable_builtin = c_enable_builtin(self%handle, to_c(name), to_c(units), to_c(description))
   end function
 
-  ! With neither `every` nor `interval`, every step gets a row. Either of the last two adds samples
-  ! between the rows, for rate, time_mean and time_integral.
+  ! With neither `every` nor `interval`, every step gets a row. Time functions, such as time_mean,
+  ! see every step unless one of the last two thins that. `sample_every` may be onepass_rows.
   integer function add_output(self, path, every, interval, diagnostics, sample_every, &
                               sample_interval)
     class(onepass_service), intent(in) :: self
@@ -401,6 +450,8 @@ contains
     type(c_ptr) :: queue
     queue = c_null_ptr
     if (present(stream)) queue = stream
+    store_views = check_views(views)
+    if (store_views /= onepass_ok) return
     store_views = c_store(self%handle, to_c(expression), views, size(views), int(step, c_int64_t), &
                           time, dt, queue)
   end function

@@ -1,49 +1,159 @@
 ! Turns Fortran arrays into views. Programs use the module onepass instead.
 module onepass_arrays
-  use, intrinsic :: iso_c_binding
-  use onepass_c, only: onepass_view
+  use, intrinsic :: iso_fortran_env, only: compiler_version
+  use onepass_c
   implicit none
   private
-  public :: onepass_array
+  public :: onepass_array, onepass_component, check_views
 
   ! onepass_array(array, first, ghosts, device) views an array or a section, of rank 1 to 3, that
   ! has the target attribute. It includes `ghosts` cells on both sides of each axis (0), and `first`
   ! is the global index of the first cell inside them (1).
+  !
+  ! A view outlives the call that makes it, so it must never be of a temporary copy. The dummy
+  ! argument is therefore a pointer, for which an expression or an array that is not a target does
+  ! not compile. It is asynchronous, since only then does gfortran reject a vector subscript.
   interface onepass_array
     module procedure of_doubles, of_floats, of_integers
+  end interface
+
+  ! onepass_component(q, q(1, 1, 1)%e, first, ghosts, device) views one component of a contiguous
+  ! array of structures, or one part of a complex array. The second argument is that component of
+  ! the array's first element, and the others are those of onepass_array.
+  interface onepass_component
+    module procedure double_component, float_component, integer_component
+  end interface
+
+  ! A view that could not be made has one of these as its type, and check_views says why.
+  integer, parameter :: bad_shape = -1, no_array = -2, lost_component = -3, bad_component = -4
+
+  abstract interface
+    logical function test_of_descriptor(array, bytes)
+      type(*), target, asynchronous :: array(..)
+      integer, intent(in) :: bytes
+    end function
   end interface
 
 contains
 
   function of_doubles(array, first, ghosts, device) result(view)
-    real(c_double), intent(in), target :: array(..)
+    real(c_double), intent(in), pointer, asynchronous :: array(..)
     integer, parameter :: code = 0
     include "corners.inc"
   end function
 
   function of_floats(array, first, ghosts, device) result(view)
-    real(c_float), intent(in), target :: array(..)
+    real(c_float), intent(in), pointer, asynchronous :: array(..)
     integer, parameter :: code = 1
     include "corners.inc"
   end function
 
   function of_integers(array, first, ghosts, device) result(view)
-    integer(c_int32_t), intent(in), target :: array(..)
+    integer(c_int32_t), intent(in), pointer, asynchronous :: array(..)
     integer, parameter :: code = 2
     include "corners.inc"
   end function
 
-  function view_from(corners, extents, code, bytes, first, ghosts, device) result(view)
-    type(c_ptr), intent(in) :: corners(0:3)
+  function double_component(array, component, first, ghosts, device) result(view)
+    real(c_double), intent(in), pointer :: component
+    integer, parameter :: code = 0
+    include "component.inc"
+  end function
+
+  function float_component(array, component, first, ghosts, device) result(view)
+    real(c_float), intent(in), pointer :: component
+    integer, parameter :: code = 1
+    include "component.inc"
+  end function
+
+  function integer_component(array, component, first, ghosts, device) result(view)
+    integer(c_int32_t), intent(in), pointer :: component
+    integer, parameter :: code = 2
+    include "component.inc"
+  end function
+
+  ! Returns 0, or refuses the first view that onepass_array or onepass_component could not make.
+  integer function check_views(views) result(status)
+    type(onepass_view), intent(in) :: views(:)
+    integer :: i
+
+    status = 0
+    do i = 1, size(views)
+      select case (views(i)%type)
+      case (bad_shape)
+        status = c_refuse(to_c("an array must have one to three dimensions, with a value in first &
+                               &and in ghosts for each, and its elements must be aligned"))
+      case (no_array)
+        status = c_refuse(to_c("an array is not allocated, or is a null pointer"))
+      case (lost_component)
+        status = c_refuse(to_c("gfortran passes a component of an array, or a pointer to one, with &
+                               &the wrong address; in place of onepass_array(q%e), write &
+                               &onepass_component(q, q(1, 1, 1)%e)"))
+      case (bad_component)
+        status = c_refuse(to_c("onepass_component takes a contiguous array, and then a component &
+                               &of that array's first element"))
+      end select
+      if (status /= 0) return
+    end do
+  end function
+
+  ! For q%e or z%im, gfortran gives a pointer the address of q or z itself, so where the component
+  ! lies is lost. No other kind of argument helps: an ordinary one gets a copy, and a call with
+  ! bind(c) corrupts an allocatable q. No intrinsic tells such an array from a section, so this
+  ! hands gfortran's own descriptor of the array to a function that takes it as a list of words.
+  logical function is_lost_component(array, bytes)
+    type(*), target, asynchronous :: array(..)
+    integer, intent(in) :: bytes
+    procedure(test_of_descriptor), pointer :: test
+    type(c_funptr) :: address
+
+    is_lost_component = .false.
+    if (index(compiler_version(), "GCC") /= 1) return
+    address = c_funloc(spans_more)
+    call c_f_procpointer(address, test)
+    is_lost_component = test(array, bytes)
+  end function
+
+  ! Since GCC 8, a descriptor's fifth word is its "span": the size of the structure that holds each
+  ! element, or else that of the element.
+  logical function spans_more(descriptor, bytes)
+    integer(c_intptr_t), intent(in) :: descriptor(5)
+    integer, intent(in) :: bytes
+    spans_more = descriptor(5) > bytes
+  end function
+
+  ! The addresses of a component in the first element of an array, and in that element's neighbour
+  ! along each axis. They are 0 unless the array is contiguous and the component is part of it.
+  function component_corners(array, element_bytes, component) result(corners)
+    type(*), intent(in), target :: array(..)
+    integer, intent(in) :: element_bytes
+    type(c_ptr), intent(in) :: component
+    integer(c_intptr_t) :: corners(0:3), offset, stride
+    integer :: axis
+
+    corners = 0
+    if (.not. is_contiguous(array)) return
+    offset = transfer(component, offset) - transfer(c_loc(array), offset)
+    if (offset < 0 .or. offset >= element_bytes) return
+    corners = transfer(component, offset)
+    stride = element_bytes
+    do axis = 1, min(rank(array), 3)
+      corners(axis) = corners(0) + stride
+      stride = stride*size(array, axis)
+    end do
+  end function
+
+  ! `addresses` are those of the first element, and of its neighbour along each axis.
+  function view_from(addresses, extents, code, bytes, first, ghosts, device) result(view)
+    integer(c_intptr_t), intent(in) :: addresses(0:3)
     integer, intent(in) :: extents(:), code, bytes
     integer, intent(in), optional :: first(:), ghosts(:)
     logical, intent(in), optional :: device
     type(onepass_view) :: view
-    integer(c_intptr_t) :: addresses(0:3)
     integer :: axes
 
     axes = size(extents)
-    view%type = -1  ! The service refuses it.
+    view%type = bad_shape
     if (axes < 1 .or. axes > 3) return
     if (present(first)) then
       if (size(first) /= axes) return
@@ -54,7 +164,6 @@ contains
       view%ghosts(:axes) = ghosts
     end if
     if (present(device)) view%memory = merge(1, 0, device)
-    addresses = transfer(corners, addresses)
     view%strides(:axes) = (addresses(1:axes) - addresses(0))/bytes
     if (any(mod(addresses(1:axes) - addresses(0), int(bytes, c_intptr_t)) /= 0)) return
     view%type = code

@@ -14,6 +14,18 @@ module onepass_c
     integer(c_int64_t) :: strides(3) = 0, ghosts(3) = 0
   end type
 
+  ! By the Fortran standard, two types with bind(c) that have the same name and components are one
+  ! type. So this is the communicator of every mpi_f08, and the module need not be built with one.
+  type, bind(c) :: MPI_Comm
+    integer(c_int) :: MPI_VAL
+  end type
+
+  type, bind(c) :: c_stretching
+    type(c_ptr) :: expression = c_null_ptr
+    type(c_funptr) :: function = c_null_funptr
+    type(c_ptr) :: context = c_null_ptr
+  end type
+
   type, bind(c) :: onepass_geometry
     type(c_ptr) :: periodic = c_null_ptr, faces(3) = c_null_ptr
     integer(c_int) :: face_counts(3) = 0
@@ -21,6 +33,8 @@ module onepass_c
     integer(c_int) :: centre_counts(3) = 0
     type(c_ptr) :: coordinates = c_null_ptr, volume = c_null_ptr, refinement = c_null_ptr
     integer(c_int) :: refinement_count = 0, make_ghosts = 0
+    type(c_stretching) :: face_at(3), centre_at(3)
+    type(c_ptr) :: finer_faces = c_null_ptr
   end type
 
   type, bind(c) :: c_sink
@@ -79,6 +93,7 @@ module onepass_c
   procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
   procedure(with_number), bind(c, name="onepass_add_parameter") :: c_add_parameter
   procedure(with_number), bind(c, name="onepass_set_parameter") :: c_set_parameter
+  procedure(with_number), bind(c, name="onepass_set_fill_value") :: c_set_fill_value
   procedure(with_text), bind(c, name="onepass_set_series_input") :: c_set_series_input
   procedure(with_details), bind(c, name="onepass_add_diagnostic") :: c_add_diagnostic
   procedure(with_details), bind(c, name="onepass_add_builtin") :: c_add_builtin
@@ -96,12 +111,12 @@ module onepass_c
     type(c_ptr) function c_version() bind(c, name="onepass_version")
       import
     end function
-    integer(c_int) function c_create(comm, domain, lower, upper, options, service) &
-        bind(c, name="onepass_create_f")
+    integer(c_int) function c_create(comm, domain, axes, lower, lower_count, upper, upper_count, &
+                                     options, service) bind(c, name="onepass_detail_create")
       import
-      integer(c_int), value :: comm
+      integer(c_int), value :: comm, axes, lower_count, upper_count
       type(onepass_box), intent(in) :: domain
-      real(c_double), intent(in) :: lower(3), upper(3)
+      real(c_double), intent(in) :: lower(*), upper(*)
       character(kind=c_char), intent(in) :: options(*)
       type(c_ptr), intent(inout) :: service
     end function

@@ -4,10 +4,31 @@ module onepass_grids
   use onepass_c
   implicit none
   private
-  public :: geometry_copy, copy_axis, copy_texts, copy_periodic, copy_refinement
+  public :: onepass_stretching, geometry_copy, copy_axis, copy_texts, copy_periodic, copy_refinement
 
+  abstract interface
+    real(c_double) function function_of_s(s)
+      import
+      real(c_double), intent(in) :: s
+    end function
+  end interface
+
+  ! A coordinate as a function of s, which runs from 0 to 1 along an axis. It is made from an
+  ! expression, as in onepass_stretching("s^2"), or from a function, as in onepass_stretching(f).
+  ! The function is also called after a regrid, until the service is closed.
+  type :: onepass_stretching
+    character(:, kind=c_char), allocatable, private :: expression
+    type(c_funptr), private :: function = c_null_funptr
+  end type
+
+  interface onepass_stretching
+    module procedure from_expression, from_function
+  end interface
+
+  ! The faces or the centres of one axis.
   type :: positions
     real(c_double), allocatable :: values(:)
+    type(onepass_stretching) :: at
   end type
 
   ! `c` points into the other members, so a variable of this type needs the target attribute.
@@ -16,37 +37,75 @@ module onepass_grids
     character(:), allocatable :: fault
     integer(c_int) :: periodic(3) = 1
     type(positions) :: faces(3), centres(3)
-    character(:, kind=c_char), allocatable :: coordinates, volume
+    character(:, kind=c_char), allocatable :: coordinates, volume, finer_faces
     integer(c_int64_t), allocatable :: ratios(:, :)
   end type
 
 contains
 
-  subroutine copy_axis(copy, axis, faces, centres)
+  type(onepass_stretching) function from_expression(expression) result(made)
+    character(*), intent(in) :: expression
+    made%expression = to_c(expression)
+  end function
+
+  type(onepass_stretching) function from_function(of_s) result(made)
+    procedure(function_of_s) :: of_s
+    made%function = c_funloc(of_s)
+  end function
+
+  ! What the C interface calls. Its context is the address of the host's function.
+  real(c_double) function call_function(s, context) bind(c, name="")
+    real(c_double), value :: s
+    type(c_ptr), value :: context
+    procedure(function_of_s), pointer :: of_s
+    call c_f_procpointer(transfer(context, c_null_funptr), of_s)
+    call_function = of_s(s)
+  end function
+
+  subroutine copy_axis(copy, axis, faces, centres, face_at, centre_at)
     type(geometry_copy), intent(inout), target :: copy
     integer, intent(in) :: axis
     real(c_double), intent(in), optional :: faces(:), centres(:)
+    type(onepass_stretching), intent(in), optional :: face_at, centre_at
+    call copy_positions(faces, face_at, copy%faces(axis), copy%c%faces(axis), &
+                        copy%c%face_counts(axis), copy%c%face_at(axis))
+    call copy_positions(centres, centre_at, copy%centres(axis), copy%c%centres(axis), &
+                        copy%c%centre_counts(axis), copy%c%centre_at(axis))
+  end subroutine
 
-    ! The spare entry gives an empty list an address, so that it is refused and not ignored.
-    if (present(faces)) then
-      copy%faces(axis)%values = [faces, 0.0_c_double]
-      copy%c%faces(axis) = c_loc(copy%faces(axis)%values)
-      copy%c%face_counts(axis) = size(faces)
+  ! Keeps a copy of whichever is present, and points the last three arguments at that copy.
+  subroutine copy_positions(values, at, kept, c_values, c_count, c_at)
+    real(c_double), intent(in), optional :: values(:)
+    type(onepass_stretching), intent(in), optional :: at
+    type(positions), intent(inout), target :: kept
+    type(c_ptr), intent(inout) :: c_values
+    integer(c_int), intent(inout) :: c_count
+    type(c_stretching), intent(inout) :: c_at
+
+    if (present(values)) then
+      ! The spare entry gives an empty list an address, so that it is refused and not ignored.
+      kept%values = [values, 0.0_c_double]
+      c_values = c_loc(kept%values)
+      c_count = size(values)
     end if
-    if (present(centres)) then
-      copy%centres(axis)%values = [centres, 0.0_c_double]
-      copy%c%centres(axis) = c_loc(copy%centres(axis)%values)
-      copy%c%centre_counts(axis) = size(centres)
+    if (.not. present(at)) return
+    kept%at = at
+    if (allocated(kept%at%expression)) c_at%expression = c_loc(kept%at%expression)
+    if (c_associated(at%function)) then
+      c_at%function = c_funloc(call_function)
+      c_at%context = transfer(at%function, c_null_ptr)
     end if
   end subroutine
 
-  subroutine copy_texts(copy, coordinates, volume)
+  subroutine copy_texts(copy, coordinates, volume, finer_faces)
     type(geometry_copy), intent(inout), target :: copy
-    character(*), intent(in), optional :: coordinates, volume
+    character(*), intent(in), optional :: coordinates, volume, finer_faces
     copy%coordinates = to_c(coordinates)
     copy%volume = to_c(volume)
+    copy%finer_faces = to_c(finer_faces)
     if (present(coordinates)) copy%c%coordinates = c_loc(copy%coordinates)
     copy%c%volume = c_loc(copy%volume)
+    if (present(finer_faces)) copy%c%finer_faces = c_loc(copy%finer_faces)
   end subroutine
 
   subroutine copy_periodic(copy, periodic, axes)

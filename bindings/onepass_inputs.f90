@@ -10,7 +10,9 @@ module onepass_inputs
   type :: onepass_input
     type(c_ptr), private :: handle = c_null_ptr
   contains
-    procedure :: open, count, close
+    procedure :: count, close
+    procedure, private :: open_with_handle, open_with_type
+    generic :: open => open_with_handle, open_with_type
     procedure, private :: get_number, get_integer, get_flag, get_text
     generic :: get => get_number, get_integer, get_flag, get_text
   end type
@@ -61,7 +63,15 @@ module onepass_inputs
 contains
 
   ! Collective. Each of `settings` is "key.path=value".
-  integer function open(self, comm, path, settings)
+  integer function open_with_type(self, comm, path, settings) result(status)
+    class(onepass_input), intent(inout) :: self
+    type(MPI_Comm), intent(in) :: comm
+    character(*), intent(in) :: path
+    character(*), intent(in), optional :: settings(:)
+    status = self%open(comm%MPI_VAL, path, settings)
+  end function
+
+  integer function open_with_handle(self, comm, path, settings) result(status)
     class(onepass_input), intent(inout) :: self
     integer, intent(in) :: comm
     character(*), intent(in) :: path
@@ -80,7 +90,7 @@ contains
         addresses = [addresses, c_loc(joined(start:start))]
       end do
     end if
-    open = c_open_input(comm, to_c(path), addresses, size(addresses), self%handle)
+    status = c_open_input(comm, to_c(path), addresses, size(addresses), self%handle)
   end function
 
   integer function give_input(service, input, host_keys)

@@ -20,7 +20,7 @@ double sum_on_gpu(const std::vector<double>& values) {
   onepass::Service service(MPI_COMM_SELF, grid);
   service.add_field("a", dense_view(onepass::Memory::device, device, {{}, grid.cells}));
   service.add_diagnostic("total", "sum(a)");
-  service.sample({});
+  service.sample({.last = true});
   const double total = service.latest("total");
   cudaFree(device);
   return total;

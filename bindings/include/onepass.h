@@ -14,6 +14,8 @@ extern "C" {
 enum { ONEPASS_OK = 0, ONEPASS_FAILED = 1, ONEPASS_BAD_INPUT = 2 };
 enum { ONEPASS_FLOAT64 = 0, ONEPASS_FLOAT32 = 1, ONEPASS_INT32 = 2 };
 enum { ONEPASS_HOST = 0, ONEPASS_DEVICE = 1 };
+/* As `sample_every`, it has the time functions of an output see its rows and no other step. */
+enum { ONEPASS_ROWS = -2147483647 };
 
 typedef struct onepass_service onepass_service;
 typedef struct onepass_input onepass_input;
@@ -34,9 +36,20 @@ typedef struct onepass_view {
   int64_t ghosts[3];
 } onepass_view;
 
+/* A coordinate as a function of s, which runs from 0 to 1 along an axis. Give either an expression,
+ * such as "tanh(2*s)/tanh(2)", or a function. The function is also called after a regrid, so it and
+ * its context must be valid until the service is closed. */
+typedef struct onepass_stretching {
+  const char* expression;
+  double (*function)(double s, void* context);
+  void* context;
+} onepass_stretching;
+
 /* See onepass/geometry.hpp. Start from {0}: a member that is 0 or NULL has its default. */
 typedef struct onepass_geometry {
-  const int* periodic; /* Three flags. */
+  const int* periodic; /* Three flags. With make_ghosts, they have no default. */
+  /* On a refined axis, the faces or centres of level 0 may be followed by all those of level 1,
+   * then those of level 2, and so on. The counts are of the whole lists. */
   const double* faces[3];
   int face_counts[3];
   const double* centres[3];
@@ -46,6 +59,10 @@ typedef struct onepass_geometry {
   const int64_t* refinement; /* The ratios along x, y and z, for each of refinement_count levels. */
   int refinement_count;
   int make_ghosts;
+  /* In place of `faces` and `centres`. These serve every level. */
+  onepass_stretching face_at[3];
+  onepass_stretching centre_at[3];
+  const char* finer_faces; /* "equal" has finer cells divide a cell of level 0 equally. */
 } onepass_geometry;
 
 typedef struct onepass_attribute {
@@ -111,11 +128,17 @@ const char* onepass_version(void);
 onepass_view onepass_dense_view(const void* array, int type, int memory, const onepass_box* box,
                                 const int64_t ghosts[3]);
 
-/* `domain` holds all cells, in the host's own indices. `lower` and `upper` may be NULL for 0 and 1.
- * `options` is NULL or words such as "order=2 backend=cuda sums=fast partial=true". */
+/* `domain` holds all cells, in the host's own indices. `lower` and `upper` may be NULL: a length
+ * then runs from 0 to 1, and an angle spans its whole range. `options` is NULL or words such as
+ * "order=2 backend=cuda sums=fast partial=true". */
 int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[3],
                    const double upper[3], const char* options, onepass_service** service);
-/* The same with a communicator's Fortran handle, which is an integer in every MPI library. */
+/* The same with the bounds of the first few axes only, such as a sphere's radius. */
+int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const double* lower,
+                               int lower_count, const double* upper, int upper_count,
+                               const char* options, onepass_service** service);
+/* As onepass_create, with a communicator's Fortran handle, which is an integer in every MPI
+ * library. */
 int onepass_create_f(int comm, const onepass_box* domain, const double lower[3],
                      const double upper[3], const char* options, onepass_service** service);
 /* Writes the last rows, reports any late error, and frees the service, also if it fails. */
@@ -143,7 +166,7 @@ int onepass_input_text(onepass_input* input, const char* key, const char** text)
 void onepass_close_input(onepass_input* input);
 
 /* Definitions. None is collective, and all must come before the first sample. */
-/* Copies all that the geometry points to. */
+/* Copies all that the geometry points to, but for the contexts of its functions. */
 int onepass_set_geometry(onepass_service* service, const onepass_geometry* geometry);
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count);
@@ -152,6 +175,8 @@ int onepass_add_field(onepass_service* service, const char* name, const onepass_
 int onepass_add_staggered_field(onepass_service* service, const char* name,
                                 const onepass_view* views, int count, const char* lower_faces,
                                 const char* upper_faces);
+/* Cells of the field that hold `value`, which may be NaN, are missing and count for nothing. */
+int onepass_set_fill_value(onepass_service* service, const char* field, double value);
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression);
 int onepass_add_parameter(onepass_service* service, const char* name, double value);
 int onepass_add_derived_field(onepass_service* service, const char* name, const char* expression);
@@ -164,18 +189,18 @@ int onepass_add_builtin(onepass_service* service, const char* name, const char* 
 int onepass_enable_builtin(onepass_service* service, const char* name, const char* units,
                            const char* description);
 /* An HDF5 series. One of `every` and `interval` must be 0. `diagnostics` is NULL, or names with
- * spaces or commas between them. */
+ * spaces or commas between them. Time functions, such as time_mean, see every step. */
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
                        const char* diagnostics);
-/* The same, with samples between the rows for rate, time_mean and time_integral. One of
- * `sample_every` and `sample_interval` must be 0. */
+/* The same, but time functions see only the rows and these samples between them. One of
+ * `sample_every` and `sample_interval` must be 0, and `sample_every` may be ONEPASS_ROWS. */
 int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
                                double interval, const char* diagnostics, int64_t sample_every,
                                double sample_interval);
 /* The series that those two add from now on keep this text, as the record of what was run. */
 int onepass_set_series_input(onepass_service* service, const char* text);
 /* An output that goes to a copy of `sink`. `name` stands for it in messages and in saved state.
- * `sample_every` and `sample_interval` may both be 0. */
+ * `sample_every` and `sample_interval` may both be 0, for every step. */
 int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
                      int64_t every, double interval, const char* diagnostics, int64_t sample_every,
                      double sample_interval);
@@ -188,7 +213,7 @@ int onepass_restore_state(onepass_service* service, const char* state);
 /* These three check the definitions. The first gives the ghost cells that their derivatives read.
  */
 int onepass_ghosts(onepass_service* service, int64_t ghosts[3]);
-/* `key` is "passes", "bytes_read" or "record_bytes". */
+/* `key` is "passes", "bytes_read", "record_bytes", "memory_per_rank" or "memory_over_ranks". */
 int onepass_plan_number(onepass_service* service, const char* key, int64_t* value);
 /* `key` is "diagnostics", "outputs", "fields" or "unrecorded". The names are valid until the next
  * call with this service. */
@@ -211,7 +236,8 @@ int onepass_set_parameter(onepass_service* service, const char* name, double val
 int onepass_start(onepass_service* service);
 /* Not collective. Sets `due` to whether that sample would read the fields. */
 int onepass_due(onepass_service* service, int64_t step, double time, double dt, int last, int* due);
-/* `stream` is a cudaStream_t or NULL. */
+/* Call it at every step. `last` is nonzero at the run's last step, which then gets a row in every
+ * output. `stream` is a cudaStream_t or NULL. */
 int onepass_sample(onepass_service* service, int64_t step, double time, double dt, int last,
                    void* stream);
 /* Samples a saved state: every output gets a row, and the step and time need not rise. */

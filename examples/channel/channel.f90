@@ -26,8 +26,7 @@ program channel
   zf = [(tanh(2*(2d0*n/nz - 1))/tanh(2d0), n=0, nz)]
   call make_snapshot()
 
-  call check(service%create(MPI_COMM_WORLD%mpi_val, [nx, ny, nz], upper=[2*pi, pi], &
-                            options="order=2"))
+  call check(service%create(MPI_COMM_WORLD, [nx, ny, nz], upper=[2*pi, pi], options="order=2"))
   call check(service%set_geometry(periodic=[.true., .true., .false.], z_faces=zf))
   call check(service%add_field("u", onepass_array(u, [1, 1, lo], [1, 1, 1]), upper_faces="x"))
   call check(service%add_field("v", onepass_array(v, [1, 1, lo], [1, 1, 1]), upper_faces="y"))

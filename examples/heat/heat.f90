@@ -26,8 +26,7 @@ program heat
     t(1:n, j) = [(sin((i - 0.5d0)*dx)*sin((j - 0.5d0)*dx), i=1, n)]
   end do
 
-  call check(service%create(MPI_COMM_WORLD%mpi_val, [n, n], upper=[length, length], &
-                            options="order=2"))
+  call check(service%create(MPI_COMM_WORLD, [n, n], upper=[length, length], options="order=2"))
   call check(service%add_field("T", onepass_array(t, first=[1, lo], ghosts=[1, 1])))
   call check(service%load(input))
 

@@ -15,6 +15,7 @@ if(MPI_Fortran_HAVE_F08_MODULE)
   add_binding_test(fortran fortran_test.f90 onepass::fortran MPI::MPI_Fortran)
   add_binding_test(fortran_hosts fortran_hosts_test.f90 onepass::fortran MPI::MPI_Fortran)
   add_binding_test(fortran_grids fortran_grids_test.f90 onepass::fortran MPI::MPI_Fortran)
+  add_binding_test(fortran_arrays fortran_arrays_test.f90 onepass::fortran MPI::MPI_Fortran)
 endif()
 
 # The example covers three dimensions, and this covers two.

@@ -1,6 +1,14 @@
 #include "onepass/amrex.hpp"
 
+#include <AMReX_MultiFabUtil.H>
 #include <gmock/gmock.h>
+
+#include <numbers>
+#ifdef AMREX_USE_EB
+#include <AMReX_EB2.H>
+#include <AMReX_EB2_IF_Sphere.H>
+#include <AMReX_EBMultiFabUtil.H>
+#endif
 
 namespace onepass::test {
 namespace {
@@ -24,8 +32,7 @@ class Amrex : public testing::TestWithParam<amrex::CoordSys::CoordType> {
       fabs.emplace_back(convert(boxes, type), amrex::DistributionMapping(boxes), 2, IntVect(1, 2));
       const amrex::Geometry& grid = geometry[level];
       const auto at = [&](int d, int i) {
-        const double cells = i - grid.Domain().smallEnd(d) + 0.5 * (1 - type[d]);
-        return grid.ProbLo(d) + cells * grid.CellSize(d);
+        return type[d] == 0 ? grid.CellCenter(i, d) : grid.LoEdge(i, d);
       };
       for (amrex::MFIter it(fabs[level]); it.isValid(); ++it) {
         const auto values = fabs[level].array(it);
@@ -63,9 +70,9 @@ TEST_P(Amrex, PlacesEveryKindOfMultiFabAndFollowsALevelThatGoes) {
   service.add_diagnostic("slope_error", "max(abs(slope - 20))");
   service.add_diagnostic("total", "integral(depth)");
   service.add_diagnostic("finest", "max(level)");
-  // Level 1 spans 1.25 to 2.25 by a height of 1, and level 2 spans 1.5 to 1.75 by 0.25.
-  const double middle = rz ? 3.5 * std::numbers::pi : 1;
-  const double fine = (rz ? 3.25 * std::numbers::pi : 1) / 16;
+  // Level 1 spans 2.25 to 3.25 by a height of 1, and level 2 spans 2.5 to 2.75 by 0.25.
+  const double middle = rz ? 5.5 * std::numbers::pi : 1;
+  const double fine = (rz ? 5.25 * std::numbers::pi : 1) / 16;
   const std::array totals{0.0, middle, middle + fine};
   for (int finest = 2; finest >= 0; --finest) {
     service.sample({.step = 2 - finest});
@@ -80,6 +87,48 @@ TEST_P(Amrex, PlacesEveryKindOfMultiFabAndFollowsALevelThatGoes) {
   service.store("7", amrex_views(service, fields[3]));
   EXPECT_EQ(cells[0].min(0), 7);
 }
+
+TEST_P(Amrex, IntegralsAreAmrexsOwnThoughTheDomainDoesNotStartAtZero) {
+  const Hierarchy cells = make(IntVect(0, 0));
+  Service service = amrex_service(geometry[0], ratios);
+  add_hierarchy(service, {{"c", {&cells[0]}, 1}});
+  service.add_diagnostic("total", "integral(c)");
+  service.sample({});
+  amrex::MultiFab volumes(cells[0].boxArray(), cells[0].DistributionMap(), 1, 0);
+  geometry[0].GetVolume(volumes);
+  const double theirs = amrex::MultiFab::Dot(volumes, 0, cells[0], 1, 1, 0);
+  EXPECT_NEAR(service.latest("total"), theirs, 1e-13 * std::abs(theirs));
+}
+
+#ifdef AMREX_USE_EB
+TEST(AmrexCutCells, CountByTheirVolumeFractionAndCoveredOnesForNothing) {
+  const amrex::Geometry grid(amrex::Box(IntVect(0), IntVect(31)), amrex::RealBox(-1, -1, 1, 1), 0,
+                             std::array{0, 0});
+  amrex::EB2::Build(amrex::EB2::makeShop(amrex::EB2::SphereIF(0.6, {0, 0}, false)), grid, 0, 0);
+  const auto make = [&](int box_size) {
+    const amrex::BoxArray boxes = amrex::BoxArray(grid.Domain()).maxSize(box_size);
+    const amrex::DistributionMapping owners(boxes);
+    amrex::MultiFab fabs(boxes, owners, 1, 0, {},
+                         *makeEBFabFactory(grid, boxes, owners, {2, 2, 2}, amrex::EBSupport::full));
+    fabs.setVal(2);
+    EB_set_covered(fabs, 1e40);
+    return fabs;
+  };
+  amrex::MultiFab rho = make(16);
+  Service service = amrex_service(grid);
+  add_hierarchy(service, {{"rho", {&rho}}});
+  service.add_diagnostic("mass", "integral(rho)");
+  service.add_diagnostic("peak", "max(rho)");
+  for (const int step : {0, 1}) {
+    service.sample({.step = step});
+    EXPECT_NEAR(service.latest("mass"), amrex::volumeWeightedSum({&rho}, 0, {grid}, {}), 1e-12);
+    EXPECT_NEAR(service.latest("mass"), 2 * (4 - 0.36 * std::numbers::pi), 0.01);
+    EXPECT_EQ(service.latest("peak"), 2);
+    rho = make(8);
+    set_hierarchy(service, {{"rho", {&rho}}});
+  }
+}
+#endif
 
 TEST_P(Amrex, FaultsNameTheirCause) {
   const Hierarchy cells = make(IntVect(0, 0));

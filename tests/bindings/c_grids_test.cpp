@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numbers>
 
 #include "onepass.h"
@@ -83,12 +84,108 @@ TEST_F(CGrids, TakesFacesInBothConventions) {
 }
 
 TEST_F(CGrids, MakesGhostCells) {
-  ok(set({.make_ghosts = 1}));
+  const std::array periodic{1, 1, 1};
+  ok(set({.periodic = periodic.data(), .make_ghosts = 1}));
   const Values values{1, 2, 4, 8};
   const onepass_view view = view_of(values);
   ok(onepass_add_field(service, "a", &view, 1));
   define("next", "max(shift(a, x=1), by=x)");
   EXPECT_THAT(latest("next"), ElementsAre(2, 4, 8, 1));
+}
+
+TEST_F(CGrids, MadeGhostCellsNeedToKnowWhatIsPeriodic) {
+  ok(set({.make_ghosts = 1}));
+  ok(onepass_add_field(service, "a", nullptr, 0));
+  define("slope", "min(ddx(a))");
+  refused(onepass_start(service), "periodic");
+}
+
+TEST_F(CGrids, AnAngleWithoutBoundsSpansItsRange) {
+  const auto volume = [&](const Values& upper) {
+    ok(onepass_close(service));
+    const int count = static_cast<int>(upper.size());
+    ok(count == 1 ? onepass_create_with_bounds(MPI_COMM_SELF, &line, nullptr, 0, upper.data(),
+                                               count, nullptr, &service)
+                  : onepass_create(MPI_COMM_SELF, &line, nullptr, upper.data(), nullptr, &service));
+    ok(set({.periodic = walls.data(), .coordinates = "spherical"}));
+    define("volume", "integral(1)");
+    return latest("volume")[0];
+  };
+  EXPECT_NEAR(volume({}), 4 * std::numbers::pi / 3, 1e-14);
+  EXPECT_NEAR(volume({3}), 36 * std::numbers::pi, 1e-13);
+  EXPECT_NEAR(volume({1, 1, 1}), (1 - std::cos(1)) / 3, 1e-14);
+}
+
+TEST_F(CGrids, FinerFacesAndCentresComeInEveryWay) {
+  const onepass_box two{{0, 0, 0}, {2, 1, 1}};
+  const std::array<std::int64_t, 3> ratios{2, 1, 1};
+  // The width and the centre of the first of the two fine cells that refine the second coarse one.
+  const auto first_fine_cell = [&](onepass_geometry geometry) {
+    ok(onepass_close(service));
+    ok(onepass_create(MPI_COMM_SELF, &two, nullptr, nullptr, nullptr, &service));
+    geometry.periodic = walls.data();
+    geometry.refinement = ratios.data();
+    geometry.refinement_count = 1;
+    if (set(geometry) != ONEPASS_OK) throw InputError(onepass_last_error());
+    const std::array boxes{two, onepass_box{{2, 0, 0}, {2, 1, 1}}};
+    ok(onepass_set_refined_blocks(service, boxes.data(), std::array{0, 1}.data(), 2));
+    define("width", "min(dx, where=level == 1)");
+    define("centre", "min(x, where=level == 1)");
+    return Values{latest("width")[0], latest("centre")[0]};
+  };
+  double power = 2;
+  const onepass_stretching raised{
+      .function = [](double s,
+                     void* context) { return std::pow(s, *static_cast<double*>(context)); },
+      .context = &power};
+  const Values squares{0, 0.25, 1, /* Level 1: */ 0, 0.0625, 0.25, 0.5625, 1};
+  const Values centres{0.1, 0.5, /* Level 1: */ 0.01, 0.1, 0.3, 0.7};
+  EXPECT_THAT(first_fine_cell({.face_at = {{"s^2"}}}), ElementsAre(0.3125, 0.40625));
+  EXPECT_THAT(first_fine_cell({.face_at = {raised}, .centre_at = {raised}}),
+              ElementsAre(0.3125, 0.390625));
+  EXPECT_THAT(first_fine_cell({.faces = {squares.data()},
+                               .face_counts = {8},
+                               .centres = {centres.data()},
+                               .centre_counts = {6}}),
+              ElementsAre(0.3125, 0.3));
+  EXPECT_THAT(
+      first_fine_cell({.faces = {squares.data()}, .face_counts = {3}, .finer_faces = "equal"}),
+      ElementsAre(0.375, 0.4375));
+
+  const auto expect_refused = [&](const onepass_geometry& geometry, const char* cause) {
+    EXPECT_THAT([&] { first_fine_cell(geometry); }, fails_with(cause));
+  };
+  expect_refused({.faces = {squares.data()}, .face_counts = {3}}, "finer levels' faces");
+  expect_refused({.faces = {squares.data()}, .face_counts = {7}}, "need 5 faces, not 4");
+  expect_refused({.faces = {squares.data()}, .face_counts = {3}, .face_at = {raised}}, "one way");
+  expect_refused({.face_at = {{"q^2"}}}, "the x faces");
+  expect_refused({.finer_faces = "even"}, "only be 'equal'");
+}
+
+TEST_F(CGrids, CellsThatHoldTheFillValueCountForNothing) {
+  const Values values{1, -999, 3, 5};
+  const onepass_view view = view_of(values);
+  ok(onepass_add_field(service, "a", &view, 1));
+  refused(onepass_set_fill_value(service, "b", -999), "no stored field 'b'");
+  ok(onepass_set_fill_value(service, "a", -999));
+  define("average", "mean(a)");
+  EXPECT_THAT(latest("average"), ElementsAre(3));
+}
+
+TEST_F(CGrids, TimeFunctionsSeeEveryStepUnlessAskedForTheRows) {
+  const onepass_sink sink{.append = [](void*, const onepass_layout*, std::int64_t,
+                                       double) -> const char* { return nullptr; }};
+  define("of_steps", "time_mean(t^2)");
+  define("of_rows", "time_mean(t*t)");
+  ok(onepass_add_sink(service, "steps", &sink, 2, 0, "of_steps", 0, 0));
+  ok(onepass_add_sink(service, "rows", &sink, 2, 0, "of_rows", ONEPASS_ROWS, 0));
+  for (int i = 0; i <= 2; ++i) ok(onepass_sample(service, i, i, 1, 0, nullptr));
+  double of_steps = 0;
+  double of_rows = 0;
+  ok(onepass_latest(service, "of_steps", &of_steps));
+  ok(onepass_latest(service, "of_rows", &of_rows));
+  EXPECT_EQ(of_steps, 1.5);
+  EXPECT_EQ(of_rows, 2);
 }
 
 TEST_F(CGrids, TakesLevelsAndARegrid) {

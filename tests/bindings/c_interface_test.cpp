@@ -81,7 +81,7 @@ TEST_F(CInterface, SavesAndRestoresItsState) {
   const std::string file = testing::TempDir() + "onepass_c_" + std::to_string(getpid()) + ".h5";
   const auto define = [&] {
     ok(onepass_add_diagnostic(service, "area", "time_integral(t)", nullptr, nullptr));
-    ok(onepass_add_output(service, file.c_str(), 2, 0, "area"));
+    ok(onepass_add_sampled_output(service, file.c_str(), 2, 0, "area", ONEPASS_ROWS, 0));
   };
   define();
   for (int step = 0; step <= 2; ++step) ok(onepass_sample(service, step, step, 1, 0, nullptr));

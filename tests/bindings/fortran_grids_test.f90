@@ -1,8 +1,19 @@
 ! Geometry, staggered arrays and levels through the Fortran module.
+module stretchings
+  use, intrinsic :: iso_fortran_env, only: real64
+  implicit none
+contains
+  real(real64) function square(s)
+    real(real64), intent(in) :: s
+    square = s**2
+  end function
+end module
+
 program fortran_grids_test
   use, intrinsic :: iso_fortran_env, only: real64
   use mpi_f08
   use onepass
+  use stretchings
   implicit none
 
   real(real64), parameter :: faces(0:4) = [0, 1, 3, 7, 15]
@@ -13,6 +24,8 @@ program fortran_grids_test
   call every_axis()
   call ghosts_from_the_service()
   call levels()
+  call finer_faces()
+  call whole_angles()
   call faults()
   call MPI_Finalize()
 
@@ -63,10 +76,10 @@ contains
     call ok(service%set_geometry(periodic=[.true., .false.], make_ghosts=.true.))
     call ok(service%add_field("a", onepass_array(a)))
     call ok(service%add_diagnostic("wrapped", "min(shift(a, x=1), by=x)"))
-    call ok(service%add_diagnostic("extrapolated", "min(shift(a, y=1), by=y)"))
+    call ok(service%add_diagnostic("one_sided", "min(ddy(a), by=y)"))
     call ok(service%sample(0, 0d0, 0d0, .false.))
     call expect("wrapped", [2d0, 3d0, 1d0])
-    call expect("extrapolated", [11d0, 21d0, 31d0])
+    call expect("one_sided", [30d0, 30d0, 30d0])
     call ok(service%close())
   end subroutine
 
@@ -94,6 +107,46 @@ contains
     end do
   end subroutine
 
+  ! The width and the centre of the first of the two fine cells that refine the second coarse one.
+  subroutine finer_faces()
+    real(real64), parameter :: coarse(3) = [0, 1, 4]/4d0, fine(5) = [0, 1, 4, 9, 16]/16d0
+    real(real64), parameter :: widths(4) = [5, 5, 5, 6]/16d0, centres(4) = [26, 25, 26, 28]/64d0
+    integer :: way
+    do way = 1, 4
+      call ok(service%create(MPI_COMM_SELF, [2]))
+      select case (way)
+      case (1)
+        call ok(service%set_geometry([.false.], refinement=2, x_face_at=onepass_stretching("s^2")))
+      case (2)
+        call ok(service%set_geometry([.false.], refinement=2, &
+                                     x_face_at=onepass_stretching(square), &
+                                     x_centre_at=onepass_stretching(square)))
+      case (3)
+        call ok(service%set_geometry([.false.], refinement=2, x_faces=[coarse, fine]))
+      case (4)
+        call refused(service%set_geometry([.false.], coarse, refinement=2), "finer levels' faces")
+        call ok(service%set_geometry([.false.], coarse, refinement=2, finer_faces="equal"))
+      end select
+      call ok(service%set_blocks([onepass_box(cells=[2, 1, 1]), &
+                                  onepass_box([3, 1, 1], [2, 1, 1])], levels=[0, 1]))
+      call ok(service%add_diagnostic("width", "min(dx, where=level == 1)"))
+      call ok(service%add_diagnostic("centre", "min(x, where=level == 1)"))
+      call ok(service%sample(0, 0d0, 0d0, .true.))
+      call expect("width", widths(way:way))
+      call expect("centre", centres(way:way))
+      call ok(service%close())
+    end do
+  end subroutine
+
+  subroutine whole_angles()
+    call ok(service%create(MPI_COMM_SELF, [8], upper=[3d0]))
+    call ok(service%set_geometry([.false.], coordinates="spherical"))
+    call ok(service%add_diagnostic("volume", "integral(1)"))
+    call ok(service%sample(0, 0d0, 0d0, .true.))
+    call expect("volume", [36*acos(-1d0)])
+    call ok(service%close())
+  end subroutine
+
   subroutine faults()
     logical, parameter :: walls(2) = .false.
     real(real64), target :: u(0:4, 1), p(4, 1)
@@ -115,7 +168,16 @@ contains
     call ok(service%add_field("u", onepass_array(u), upper_faces="x"))
     call ok(service%add_field("p", onepass_array(p)))
     call ok(service%add_diagnostic("bulk", "mean(u)"))
-    call refused(service%start(), "field 'u'")
+    call refused(service%start(), "field 'u', block (1:5, 1:1): expected block (1:4, 1:1)")
+    call ok(service%close())
+
+    call refused(service%create(MPI_COMM_SELF, [1, 1, 1, 1]), "one to three values")
+    call refused(service%create(MPI_COMM_SELF, [1], upper=faces), "at most three values")
+    call ok(service%create(MPI_COMM_SELF, [3]))
+    call ok(service%add_field("u", onepass_array(u(:, 1), ghosts=[1])))
+    call ok(service%add_diagnostic("slope", "max(ddx(u))"))
+    call refused(service%start(), "block (1:3): the derivatives need 2 ghost cells")
+    call refused(service%start(), "set_geometry(make_ghosts=.true.)")
     call ok(service%close())
   end subroutine
 

@@ -47,7 +47,7 @@ program fortran_hosts_test
   write (unit, "(a)") "own: {cells: [1 + 2, 2], fast: true, name: a b, dt: 1/4}"
   write (unit, "(a)") "diagnostics: {map: true}"
   flush (unit)
-  call ok(input%open(MPI_COMM_SELF%mpi_val, "fortran_hosts_test.yaml", ["output=[]"]))
+  call ok(input%open(MPI_COMM_SELF, "fortran_hosts_test.yaml", ["output=[]"]))
   close (unit, status="delete")
   call ok(input%count("own.cells", cells))
   if (cells /= 2) error stop "count"

@@ -81,9 +81,45 @@ program fortran_test
   call ok(service%close())
   open (newunit=i, file="fortran_test.h5", status="old")
   close (i, status="delete")
+  call samples_at_rows()
+  call fill_values()
   call MPI_Finalize()
 
 contains
+
+  subroutine samples_at_rows()
+    integer :: step, unit
+    call ok(service%create(MPI_COMM_SELF, [1]))
+    call ok(service%add_diagnostic("average", "time_mean(t^2)"))
+    call ok(service%add_output("fortran_test.h5", every=2, sample_every=onepass_rows))
+    do step = 0, 2
+      call ok(service%sample(step, real(step, real64), 1.0_real64, step == 2))
+    end do
+    call expect("average", [2])
+    call ok(service%close())
+    open (newunit=unit, file="fortran_test.h5", status="old")
+    close (unit, status="delete")
+  end subroutine
+
+  subroutine fill_values()
+    real(real64), target :: a(3)
+    real(real32), target :: b(3)
+    integer(int32), target :: c(3)
+    a = [1d0, -9.9d0, 3d0]
+    b = [-9.9, 2.0, 4.0]
+    c = [3, 5, -9]
+    call ok(service%create(MPI_COMM_SELF, [3]))
+    call ok(service%add_field("a", onepass_array(a)))
+    call ok(service%add_field("b", onepass_array(b)))
+    call ok(service%add_field("c", onepass_array(c)))
+    call ok(service%set_fill_value("a", -9.9d0))
+    call ok(service%set_fill_value("b", -9.9))
+    call ok(service%set_fill_value("c", -9))
+    call ok(service%add_diagnostic("means", "mean(a) + 10*mean(b) + 100*mean(c)"))
+    call ok(service%sample(0, 0d0, 0d0, .true.))
+    call expect("means", [432])
+    call ok(service%close())
+  end subroutine
 
   subroutine open_line()
     call ok(service%create(MPI_COMM_SELF%mpi_val, [6], lower=[1.0_real64], upper=[7.0_real64], &

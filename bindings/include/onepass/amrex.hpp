@@ -11,9 +11,11 @@
 
 #include <AMReX_Geometry.H>
 #include <AMReX_MultiFab.H>
+#ifdef AMREX_USE_EB
+#include <AMReX_EBFabFactory.H>
+#endif
 
 #include <algorithm>
-#include <numbers>
 #include <string>
 #include <vector>
 
@@ -101,12 +103,33 @@ inline void set_amrex_blocks(Service& service, const std::vector<AmrexField>& fi
   service.set_blocks(boxes, levels);
 }
 
+/// The volume fractions of the first field that has an embedded boundary. There are no levels if
+/// no field has one.
+inline AmrexField amrex_volume_fractions([[maybe_unused]] const Service& service,
+                                         [[maybe_unused]] const std::vector<AmrexField>& fields) {
+  AmrexField fractions{"eb_volume_fraction", {}};
+#ifdef AMREX_USE_EB
+  const auto cut = std::ranges::find_if(
+      fields, [](const AmrexField& field) { return field.levels[0]->hasEBFabFactory(); });
+  for (int l = 0; cut != fields.end() && l < amrex_levels(service, *cut); ++l) {
+    const auto* factory =
+        dynamic_cast<const amrex::EBFArrayBoxFactory*>(&cut->levels[l]->Factory());
+    if (factory == nullptr) {
+      throw InputError("field '" + cut->name + "': level 0 has an embedded boundary, but level " +
+                       std::to_string(l) + " was not made by an EBFArrayBoxFactory");
+    }
+    fractions.levels.push_back(&factory->getVolFrac());
+  }
+#endif
+  return fractions;
+}
+
 }  // namespace detail
 
 /// Collective. A service on AMReX's ranks, with the extent, walls and coordinates of level 0.
 /// `ratios` are those between levels, as AmrMesh::refRatio() gives them, and `order` is the grid's.
 /// An RZ grid's directions are x and z, and a missing angle is one cell that goes all the way
-/// round.
+/// round. Each cell lies where Geometry::CellCenter() puts it.
 inline Service amrex_service(const amrex::Geometry& coarsest,
                              const amrex::Vector<amrex::IntVect>& ratios = {}, int order = 4,
                              const Options& options = {}) {
@@ -114,10 +137,8 @@ inline Service amrex_service(const amrex::Geometry& coarsest,
   Geometry geometry{.periodic = {{true, true, true}}};
   if (coarsest.IsRZ()) {
     geometry.coordinates = Coordinates::cylindrical;
-    grid.upper[1] = 2 * std::numbers::pi;
   } else if (coarsest.IsSPHERICAL()) {
     geometry.coordinates = Coordinates::spherical;
-    grid.upper = {1, std::numbers::pi, 2 * std::numbers::pi};
     (*geometry.periodic)[1] = false;
   }
   if (AMREX_SPACEDIM == 3 && geometry.coordinates != Coordinates::cartesian) {
@@ -127,8 +148,10 @@ inline Service amrex_service(const amrex::Geometry& coarsest,
   grid.origin = detail::amrex_triple(geometry, coarsest.Domain().smallEnd(), 0);
   for (int d = 0; d < AMREX_SPACEDIM; ++d) {
     const int axis = detail::amrex_axis(geometry, d);
-    grid.lower[axis] = coarsest.ProbLo(d);
-    grid.upper[axis] = coarsest.ProbHi(d);
+    // In AMReX's positions and volumes, ProbLo is where cell 0 starts, wherever the domain does.
+    const double offset = coarsest.Domain().smallEnd(d) * coarsest.CellSize(d);
+    grid.lower.set(axis, coarsest.ProbLo(d) + offset);
+    grid.upper.set(axis, coarsest.ProbHi(d) + offset);
     (*geometry.periodic)[axis] = coarsest.isPeriodic(d);
   }
   for (const amrex::IntVect& ratio : ratios) {
@@ -159,6 +182,10 @@ inline std::vector<View> amrex_views(const Service& service, const AmrexField& f
 
 /// Defines the fields, and gives the service their blocks. On each level they must share their
 /// cells and their DistributionMapping.
+///
+/// If a field has an embedded boundary, this also defines the field `eb_volume_fraction`. Cut cells
+/// then count by that share of their volume, and covered cells for nothing, unless the host has
+/// given the geometry a volume of its own.
 inline void add_hierarchy(Service& service, const std::vector<AmrexField>& fields) {
   detail::set_amrex_blocks(service, fields);
   for (const AmrexField& field : fields) {
@@ -169,12 +196,22 @@ inline void add_hierarchy(Service& service, const std::vector<AmrexField>& field
     }
     service.add_field(field.name, amrex_views(service, field), location);
   }
+  const AmrexField fractions = detail::amrex_volume_fractions(service, fields);
+  if (fractions.levels.empty()) return;
+  service.add_field(fractions.name, amrex_views(service, fractions));
+  if (Geometry geometry = service.geometry(); geometry.volume.empty()) {
+    geometry.volume = "dV*" + fractions.name;
+    service.set_geometry(geometry);
+    service.set_fill_value(fractions.name, 0);
+  }
 }
 
 /// Every rank calls it after a regrid, with all the fields again. It compiles nothing.
 inline void set_hierarchy(Service& service, const std::vector<AmrexField>& fields) {
   detail::set_amrex_blocks(service, fields);
   for (const AmrexField& field : fields) service.set_field(field.name, amrex_views(service, field));
+  const AmrexField fractions = detail::amrex_volume_fractions(service, fields);
+  if (!fractions.levels.empty()) service.set_field(fractions.name, amrex_views(service, fractions));
 }
 
 }  // namespace onepass
