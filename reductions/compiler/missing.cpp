@@ -45,17 +45,29 @@ NodeId of_operands(Graph& graph, const Node& node, const Conditions& known) {
   }
 }
 
-/// A reduction has no value if it uses a single number that has none, as rms(u - mean(u, where=c))
-/// may. One that uses a profile with an empty plane usually leaves that plane out itself.
-NodeId of_numbers_in(Graph& graph, const Reduction& reduction, const Conditions& known) {
-  NodeId all = no_node;
+/// A reduction has no value if it uses a result that has none, as rms(u - mean(u, where=c)) may.
+/// Where that result is keyed, it matters only if some selected cell looks up an empty entry.
+NodeId of_results_in(Graph& graph, Reduction reduction, const Conditions& known) {
+  NodeId of_numbers = no_node;
+  Conditions in_cells;
   const auto per_cell = [&](NodeId id) { return graph[id].per_cell; };
-  for (const NodeId id : graph.closure({reduction.value, reduction.second()}, false, per_cell)) {
-    const NodeId used = graph[id].operands[0];
-    if (graph[id].form == Form::lookup && graph[used].keys == no_keys)
-      all = both(graph, all, condition_in(known, used));
+  for (const NodeId id : graph.closure({reduction.value}, false, per_cell)) {
+    const Node node = graph[id];
+    const NodeId used = node.form == Form::lookup ? condition_in(known, node.operands[0]) : no_node;
+    if (used == no_node) {
+      in_cells[id] = of_operands(graph, node, in_cells);
+    } else if (graph[used].keys == no_keys) {
+      of_numbers = both(graph, of_numbers, used);
+    } else {
+      in_cells[id] = graph.in_cells(used);
+    }
   }
-  return all;
+  const NodeId in_cell = condition_in(in_cells, reduction.value);
+  if (in_cell == no_node) return of_numbers;
+  const NodeId lacks = both(graph, graph.operate(Op::fails, in_cell), reduction.mask);
+  const NodeId lacking = graph.result(
+      {Accumulator::Count, lacks, no_node, reduction.keys, reduction.region}, graph.constant(1));
+  return both(graph, of_numbers, graph.operate(Op::fails, lacking));
 }
 
 }  // namespace
@@ -95,10 +107,9 @@ NodeId has_value(Graph& graph, NodeId id) {
   for (const NodeId part : graph.closure({id}, !per_cell, enters)) {
     const Node node = graph[part];
     if (node.per_cell != per_cell) continue;
-    const NodeId inherited =
-        node.form == Form::result
-            ? of_numbers_in(graph, Reduction(graph.reduction(node.index)), known)
-            : of_operands(graph, node, known);
+    const NodeId inherited = node.form == Form::result
+                                 ? of_results_in(graph, graph.reduction(node.index), known)
+                                 : of_operands(graph, node, known);
     known[part] = both(graph, inherited, condition_in(graph.value_conditions, part));
   }
   return condition_in(known, id);

@@ -65,6 +65,14 @@ TEST_P(OnBackend, ATimeMeanSeesEveryStepUnlessItIsThinned) {
   EXPECT_THAT([] { UniformRun(options(), {}, rows()); }, fails_with("every() or interval()"));
 }
 
+TEST_P(OnBackend, AReductionThatLooksUpAnEmptyPlaneHasNoValue) {
+  const std::string profile = "mean(a, by=x, where=a > 0 or ix == 1)";
+  UniformRun run(options(), {"time_mean(max(a + " + profile + "))",
+                             "time_mean(max(sqrt(a - 1) + " + profile + ", where=ix == 1))"});
+  run.sample({2, 0, 2});
+  EXPECT_EQ(bits(run.latest()), bits(Values{4, nan}));
+}
+
 TEST_P(OnBackend, ASampleOverNoCellsIsLeftOutWithItsShareOfTheWeight) {
   const std::string some = "mean(a, where=a > 0)";
   UniformRun run(options(),
