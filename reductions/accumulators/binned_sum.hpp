@@ -124,11 +124,11 @@ class BinnedSum {
 #ifdef __CUDACC_RTC__
   /// Every lane of a full warp gets the merge of them all.
   ONEPASS_INLINE void merge_over_warp() {
-    const unsigned flags = warp_all_reduce(finite() ? 0 : limit_, ops::Or{});
-    const unsigned highest = warp_all_reduce(limit_, ops::Max{});
+    const unsigned flags = warp_all_reduce(finite() ? 0 : limit_, ops::Or{}, tuning::warp_threads);
+    const unsigned highest = warp_all_reduce(limit_, ops::Max{}, tuning::warp_threads);
     raise(flags != 0 ? flags : highest);
 #pragma unroll
-    for (Bits& bin : bins_) bin = warp_all_reduce(bin, ops::Sum{});
+    for (Bits& bin : bins_) bin = warp_all_reduce(bin, ops::Sum{}, tuning::warp_threads);
   }
 #endif
 

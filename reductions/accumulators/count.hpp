@@ -29,7 +29,9 @@ struct Count {
 
     ONEPASS_INLINE Total total() const { return *this; }
     ONEPASS_INLINE void merge(const Total& other) { cells += other.cells; }
-    ONEPASS_INLINE void merge_over_warp() { cells = warp_all_reduce(cells, ops::Sum{}); }
+    ONEPASS_INLINE void merge_over_warp() {
+      cells = warp_all_reduce(cells, ops::Sum{}, tuning::warp_threads);
+    }
   };
   using Thread = Total;
 

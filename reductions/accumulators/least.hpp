@@ -80,7 +80,9 @@ struct Least {
     Bits rank;
 
     ONEPASS_INLINE void merge(const Total& other) { rank = max(rank, other.rank); }
-    ONEPASS_INLINE void merge_over_warp() { rank = warp_all_reduce(rank, ops::Max{}); }
+    ONEPASS_INLINE void merge_over_warp() {
+      rank = warp_all_reduce(rank, ops::Max{}, tuning::warp_threads);
+    }
   };
   struct Thread {
     double least = infinity();

@@ -24,7 +24,8 @@ struct LeastCell {
     }
 #ifdef __CUDACC_RTC__
     ONEPASS_INLINE void merge_over_warp() {
-      const auto best = warp_all_reduce(Indexed<Bits, Word>{rank, cell}, ops::ArgMax{});
+      const auto best =
+          warp_all_reduce(Indexed<Bits, Word>{rank, cell}, ops::ArgMax{}, tuning::warp_threads);
       *this = {best.value, best.index};
     }
 #endif

@@ -37,7 +37,9 @@ struct WholeSum {
 
     ONEPASS_INLINE Total total() const { return *this; }
     ONEPASS_INLINE void merge(const Total& other) { sum += other.sum; }
-    ONEPASS_INLINE void merge_over_warp() { sum = warp_all_reduce(sum, ops::Sum{}); }
+    ONEPASS_INLINE void merge_over_warp() {
+      sum = warp_all_reduce(sum, ops::Sum{}, tuning::warp_threads);
+    }
   };
   using Thread = Total;
 

@@ -13,8 +13,10 @@ namespace onepass::detail {
 /// A library that only some programs need. It stays loaded. Its calls throw Error.
 class SharedLibrary {
  public:
-  SharedLibrary(const std::string& name, const std::string& user)
-      : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  /// A `private_copy` has global variables of its own, apart from any copy that the host uses.
+  SharedLibrary(const std::string& name, const std::string& user, bool private_copy = false)
+      : handle_(private_copy ? dlmopen(LM_ID_NEWLM, name.c_str(), RTLD_NOW)
+                             : dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) throw Error(user + ", which cannot be loaded: " + dlerror());
   }
 

@@ -6,7 +6,6 @@
 
 #ifdef ONEPASS_HAS_FFTW
 
-#include <dlfcn.h>
 #include <fftw3.h>
 #include <omp.h>
 
@@ -22,28 +21,9 @@ namespace {
 /// A copy of FFTW that the host cannot reach. FFTW has one planner for each copy of the library,
 /// which holds the wisdom and the number of threads, is not thread-safe, and is freed by
 /// fftw_cleanup(). If the host shared it, the host would change our plans and so our bits, and we
-/// would change the host's. A link namespace of its own gives this copy its own planner.
-class PrivateFftwLibrary {
- public:
-  PrivateFftwLibrary() : handle_(dlmopen(LM_ID_NEWLM, "libfftw3.so.3", RTLD_NOW)) {
-    if (handle_ != nullptr) return;
-    throw Error(std::string("a spectrum on the CPU needs FFTW, which cannot be loaded: ") +
-                dlerror());
-  }
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = dlsym(handle_, name);
-    if (symbol == nullptr) throw Error(dlerror());
-    return reinterpret_cast<Function*>(symbol);
-  }
-
- private:
-  void* handle_;
-};
-
+/// would change the host's.
 struct Fftw {
-  PrivateFftwLibrary library;
+  SharedLibrary library{"libfftw3.so.3", "a spectrum on the CPU needs FFTW", true};
   decltype(&fftw_plan_guru64_dft_r2c) plan_real = ONEPASS_FIND(library, fftw_plan_guru64_dft_r2c);
   decltype(&fftw_plan_guru64_dft) plan_complex = ONEPASS_FIND(library, fftw_plan_guru64_dft);
   decltype(&fftw_execute_dft_r2c) run_real = ONEPASS_FIND(library, fftw_execute_dft_r2c);

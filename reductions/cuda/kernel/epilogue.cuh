@@ -74,8 +74,8 @@ ONEPASS_INLINE double searched(int slots, const double* counts, double rank, boo
     below += counts[slot];
     if (below <= rank) ++passed, skipped = below;
   }
-  return wants_rest ? rank - warp_all_reduce(skipped, ops::Max{})
-                    : warp_all_reduce(passed, ops::Sum{});
+  return wants_rest ? rank - warp_all_reduce(skipped, ops::Max{}, tuning::warp_threads)
+                    : warp_all_reduce(passed, ops::Sum{}, tuning::warp_threads);
 }
 
 ONEPASS_INLINE double folded(const Formula& formula, const Reshape& reshape, int i,
