@@ -1,6 +1,5 @@
 """Reads what `onepass plot` draws from a series, thinned to what a panel can show."""
 
-import ast
 import enum
 import itertools
 import re
@@ -87,30 +86,10 @@ def axis_of_points(name: str, centres: Array) -> Axis:
     return Axis(name, name, centres, np.array([first, *inner, last]))
 
 
-def binned_expressions(file: h5py.File, name: str, depth: int = 0) -> list[str]:
-    """What a diagnostic's bins are of, if its text or that of those it names says so."""
-    text = " ".join(attribute(file[name], "expression").split())
-    try:
-        nodes = list(ast.walk(ast.parse(text, mode="eval")))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
-
-    def arguments(function: str) -> list[str]:
-        calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == function]
-        return [ast.get_source_segment(text, part) or "" for call in calls for part in call.args]
-
-    own = list(dict.fromkeys(arguments("bin") + arguments("histogram")))
-    names = [node.id for node in nodes if isinstance(node, ast.Name) and node.id in file]
-    for other in names if depth == 0 else []:
-        own = own or binned_expressions(file, other, depth + 1)
-    return own
-
-
 def read_axes(file: h5py.File, name: str) -> list[Axis]:
     axes = []
     dimensions = dimensions_of(file[name])
     bins = [scale for scale in dimensions if re.fullmatch(rf"{re.escape(name)}_bin\d?", scale)]
-    labels = binned_expressions(file, name) if bins else []
     for scale in dimensions:
         short, centres = scale.removeprefix(f"{name}_"), np.asarray(file[scale][:], np.float64)
         if scale not in bins:
@@ -121,7 +100,7 @@ def read_axes(file: h5py.File, name: str) -> list[Axis]:
         logarithmic = bool(edges[0] > 0 and widths[-1] > 1.01 * widths[0])
         if logarithmic:
             centres = np.sqrt(edges[:-1]) * np.sqrt(edges[1:])
-        label = labels[bins.index(scale)] if len(labels) == len(bins) else scale
+        label = attribute(file[scale], "long_name") or scale
         axes.append(Axis(short, label, centres, edges, logarithmic))
     return axes
 
@@ -209,9 +188,7 @@ class Diagnostic:
         if self.skips_zero:  # A logarithmic axis has no room for it.
             k = self.axes.pop()
             self.axes.append(Axis(k.name, k.label, k.centres[1:], k.edges[1:], logarithmic=True))
-        expression = attribute(self.dataset, "expression")
-        words = [name, *re.findall(r"\w+", expression)]
-        self.is_histogram = "histogram" in words or any(f"{w}_outside" in file for w in words)
+        self.is_histogram = f"{name}_outside" in file or "outside" in dimensions_of(self.dataset)
         units = attribute(self.dataset, "units")
         self.label = attribute(self.dataset, "long_name") + (f" [{units}]" if units else "")
         if self.is_histogram and self.dataset.dtype.kind == "i":
@@ -236,7 +213,10 @@ class Diagnostic:
             for i, entry in self.fixed.items()
         )
         names = [axis.name for axis in axes]
-        joint = self.is_histogram and sum(name.startswith("bin") for name in names) == 2
+        # A time mean of a histogram, say, is not known to be one, so its values must show it.
+        is_wide = np.any((values > 0) & (values < np.fmax.reduce(values, None, initial=0) / 1000))
+        binned = sum(name.startswith("bin") for name in names)
+        joint = binned == 2 and bool(self.is_histogram or is_wide)
         label = self.label.strip()
         return Quantity(
             kind, self.run, self.name, label, place, axes, values, time, joint or "k" in names

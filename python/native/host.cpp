@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "python/native/lock.hpp"
 #include "python/native/mpi.hpp"
-#include "python/native/turn.hpp"
 #include "reductions/base/notice.hpp"
 
 namespace onepass::detail::python {
@@ -26,7 +26,18 @@ class Host::FunctionSink final : public Sink {
     host_.call(label_, [&] { open_(Layout(layout)); });
   }
   void append(const Row& row) override {
-    host_.call(label_, [&] { append_(row.step, row.time, bytes_of(row.values)); });
+    // Ctrl-C is no fault of the output, which goes on. If it came while the kernel ran, Python
+    // would raise it in the function's first line, so it is taken beforehand.
+    host_.call(label_, [&] {
+      if (PyErr_CheckSignals() != 0)
+        host_.interrupt_ = std::make_exception_ptr(py::error_already_set());
+      try {
+        append_(row.step, row.time, bytes_of(row.values));
+      } catch (const py::error_already_set& error) {
+        if (!error.matches(PyExc_KeyboardInterrupt)) throw;
+        host_.interrupt_ = std::current_exception();
+      }
+    });
   }
 
  private:
@@ -39,7 +50,7 @@ class Host::FunctionSink final : public Sink {
 
 Host::Host(std::optional<int> comm, const Grid& grid, const Options& options)
     : forks_at_birth_(forks()) {
-  const Turn turn;
+  const LibraryLock lock;
   service_ = std::make_unique<Service>(communicator(comm), grid, options);
 }
 
@@ -50,6 +61,11 @@ Host::~Host() {
   } catch (const std::exception& error) {
     notice(error.what());
   }
+}
+
+void Host::run(const std::function<void(Service&)>& work) {
+  run_on(device_, work);
+  raise_interrupt();
 }
 
 void Host::run_on(int device, const std::function<void(Service&)>& work) {
@@ -63,7 +79,7 @@ void Host::run_on(int device, const std::function<void(Service&)>& work) {
   try {
     const auto leave = [](bool* flag) { *flag = false; };
     const std::unique_ptr<bool, decltype(leave)> inside(&(busy_ = true));
-    const Turn turn;
+    const LibraryLock lock;
     on_device(device, [&] { work(*service_); });
   } catch (const InputError&) {
     if (next_error_) std::rethrow_exception(std::exchange(next_error_, {}));
@@ -91,11 +107,15 @@ void Host::raise_oldest() {
   std::rethrow_exception(oldest);
 }
 
+void Host::raise_interrupt() {
+  if (interrupt_) std::rethrow_exception(std::exchange(interrupt_, {}));
+}
+
 Clock Host::clock_of(const Moment& now) const {
   const auto& [step, time, dt, last, replayed] = now;
   Clock clock{step, time, dt.value_or(0), last, replayed};
   if (dt || !last_ || replayed) return clock;
-  clock.dt = step == last_->step && time == last_->time ? last_->dt : time - last_->time;
+  clock.dt = step == last_->step ? last_->dt : time - last_->time;
   return clock;
 }
 
@@ -140,9 +160,9 @@ void Host::queue(const std::function<bool(Service&)>& work, Launch launch) {
     end = mark(launch.stream);
     if (launch.waits) wait_for(end);
   });
-  if (!end) return;
-  queued_.push_back({std::move(end), std::move(launch.arrays)});
+  if (end) queued_.push_back({std::move(end), std::move(launch.arrays)});
   release_arrays();
+  raise_interrupt();
 }
 
 void Host::release_arrays() {

@@ -36,9 +36,9 @@ class Host {
   Host& operator=(const Host&) = delete;
   ~Host();
 
-  /// Runs `work` in a Turn, on the arrays' GPU. What a function of the user's raised is raised
-  /// again, in place of the error that it caused.
-  void run(const std::function<void(Service&)>& work) { run_on(device_, work); }
+  /// Runs `work` under a LibraryLock, on the arrays' GPU. What a function of the user's raised is
+  /// raised again, in place of the error that it caused.
+  void run(const std::function<void(Service&)>& work);
   void sample(const Moment& now, void* stream, py::object arrays, bool waits);
   void store(const std::string& value, std::span<const View> views, const Moment& now,
              Launch launch);
@@ -66,9 +66,10 @@ class Host {
   void run_on(int device, const std::function<void(Service&)>& work);
   /// `work` returns whether it has queued anything on the stream.
   void queue(const std::function<bool(Service&)>& work, Launch launch);
-  /// Within a Turn, calls Python. `what` names the function, for the other ranks.
+  /// Under a LibraryLock, calls Python. `what` names the function, for the other ranks.
   void call(const std::string& what, const std::function<void()>& function);
   void raise_oldest();
+  void raise_interrupt();
 
   std::unique_ptr<Service> service_;
   int device_ = Array::on_host;
@@ -77,6 +78,7 @@ class Host {
   std::optional<Clock> last_;
   std::deque<std::exception_ptr> raised_;  ///< By the user's functions, and not yet raised again.
   std::exception_ptr next_error_;
+  std::exception_ptr interrupt_;  ///< It came during a call, and is raised at the call's end.
   std::deque<Queued> queued_;
 };
 

@@ -11,8 +11,9 @@
 #include "onepass/version.hpp"
 #include "python/native/grid.hpp"
 #include "python/native/host.hpp"
+#include "python/native/lock.hpp"
 #include "python/native/mpi.hpp"
-#include "python/native/turn.hpp"
+#include "reductions/base/capture.hpp"
 
 namespace onepass::detail::python {
 namespace {
@@ -216,7 +217,15 @@ void add_results(py::class_<Host>& host) {
   });
 }
 
-void wait_for_stream(int device, std::uintptr_t stream) {
+bool stream_is_captured(int device, std::uintptr_t stream) {
+  bool captured = false;
+  on_device(device, [&] { captured = is_being_captured(std::bit_cast<void*>(stream)); });
+  return captured;
+}
+
+/// A wait would break a capture, for which the service is about to refuse the call anyway.
+void finish_stream(int device, std::uintptr_t stream) {
+  if (stream_is_captured(device, stream)) return;
   const py::gil_scoped_release no_gil;
   on_device(device, [&] { wait_for(mark(std::bit_cast<void*>(stream))); });
 }
@@ -228,7 +237,8 @@ PYBIND11_MODULE(_native, module) {
   using namespace onepass::detail::python;
   module.attr("version") = std::string(onepass::version);
   module.def("mpi_library", &mpi_library);
-  module.def("wait_for_stream", &wait_for_stream);
+  module.def("wait_for_stream", &finish_stream);
+  module.def("is_being_captured", &stream_is_captured);
   prepare_for_forks();
   guard_mpi_from_forks();
   add_errors(module);

@@ -11,8 +11,11 @@ import numpy as np
 from ._native import InputError
 
 T = TypeVar("T")
+D = TypeVar("D")
 Path = str | os.PathLike[str]
 Expression = str | float
+Moment = tuple[int, float, float | None, bool, bool]  # The step, time, dt, last and replayed.
+LISTS = (list, tuple)  # isinstance() would build `list | tuple` anew at every sample.
 
 
 def refuse(key: str, wanted: str, value: object) -> InputError:
@@ -71,9 +74,15 @@ def mapping(key: str, value: Any) -> Mapping[str, Any]:
     """None counts as an empty one."""
     if value is None:
         return {}
-    if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
+    is_mapping = type(value) is dict or isinstance(value, Mapping)
+    if not is_mapping or not all(isinstance(name, str) for name in value):
         raise refuse(key, "a dictionary with names for keys", value)
-    return value
+    found: Mapping[str, Any] = value
+    return found
+
+
+def expressions(key: str, value: Any) -> dict[str, str]:
+    return {name: expression(name, item) for name, item in mapping(key, value).items()}
 
 
 def path(key: str, value: Any) -> bytes:
@@ -86,7 +95,9 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
-def per_axis(key: str, value: Any, axes: str, read: Callable[[str, Any], T], default: T) -> list[T]:
+def per_axis(
+    key: str, value: Any, axes: str, read: Callable[[str, Any], T], default: D
+) -> list[T | D]:
     """For x, y and z. One value serves all of `axes`, and the others get the default."""
     items = list(value) if is_list(value) else [value] * len(axes)
     if len(items) not in (3, len(axes)):
@@ -112,3 +123,8 @@ def samples(value: Any) -> tuple[int | None, float | None] | None:
     if not isinstance(value, Mapping) or set(value) not in ({"every"}, {"interval"}):
         raise refuse("sample", "'rows', {'every': steps} or {'interval': time}", value)
     return period("sample", value.get("every"), value.get("interval"))
+
+
+def moment(step: Any, time: Any, dt: Any, last: bool = False, replayed: bool = False) -> Moment:
+    dt = None if dt is None else real("dt", dt)
+    return whole("step", step), real("time", time), dt, bool(last), bool(replayed)

@@ -2,35 +2,76 @@
 
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from ._arguments import whole
-from ._native import Array, InputError
+from ._native import Array, InputError, is_being_captured, wait_for_stream
 
 ON_HOST = -1
 # DLPack's numbers for devices, and for streams that are not pointers.
 CUDA_DEVICES = (2, 13)
 LEGACY_STREAM, NO_WAIT = 1, -1
-# Nothing writes to these once they are made, or borrowed.
-IMMUTABLE = ("jax", "jaxlib", "onepass")
+# It stands in for missing cells. It is netCDF's default fill, which float32 holds exactly too.
+FILL_VALUE = 9.969209968386869e36
+READ_IN_PLACE = ("float64", "float32", "int32")
+
+Key = tuple[str, int]  # A field's name, and a block's position.
+Signature = tuple[tuple[int, ...], str, int]  # The shape, the type's name and the device.
+
+
+class Loan:
+    """An array's memory, or that of a copy, in a form that the library reads.
+
+    `is_stale`, if there is one, tells whether the array must be borrowed again before it is read.
+    With `masked`, the missing cells hold FILL_VALUE.
+    """
+
+    __slots__ = ("array", "is_stale", "masked", "signature")
+
+    def __init__(
+        self, array: Array, is_stale: Callable[[], bool] | None = None, masked: bool = False
+    ) -> None:
+        self.array, self.is_stale, self.masked = array, is_stale, masked
+        self.signature = array.signature()
+
+
+class Computed:
+    """An array that is made anew whenever it is read. `make` also says whether it is masked."""
+
+    def __init__(self, make: Callable[[], tuple[Any, bool]]) -> None:
+        self.make = make
+
+
+def always() -> bool:
+    """A copy is always stale, since nothing tells whether its original has changed."""
+    return True
 
 
 @functools.cache
 def library_of(kind: Any) -> str:
-    libraries = (base.__module__.partition(".")[0] for base in kind.__mro__)
-    return next((name for name in libraries if name in ("cupy", "torch", *IMMUTABLE)), "")
+    if issubclass(kind, np.ndarray):
+        return "numpy"
+    if kind in (Loan, Computed):
+        return str(kind.__name__)
+    names = (base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__)
+    return next((name for name in names if name in ("cupy", "torch", "jax", "xarray")), "")
 
 
 def is_on_gpu(array: Any) -> bool:
-    library = library_of(array.__class__)
-    if library in ("cupy", "torch"):  # Much quicker to ask.
-        return library == "cupy" or bool(array.is_cuda)
-    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
-        return False
-    return array.__dlpack_device__()[0] in CUDA_DEVICES
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_DEVICES
+
+
+def refuse_capture(stream: int, loans: Iterable[Loan]) -> None:
+    """The library refuses a sample, but to make or close a service could break the capture."""
+    loan = next(iter(loans), None)
+    if loan and loan.signature[2] != ON_HOST and is_being_captured(loan.signature[2], stream):
+        raise InputError(
+            "reduce cannot be called while its stream is being captured into a CUDA graph; call it "
+            "between launches of the graph"
+        )
 
 
 def stream_of(value: Any) -> int:
@@ -39,53 +80,193 @@ def stream_of(value: Any) -> int:
     return 0 if pointer == LEGACY_STREAM else pointer
 
 
-def choose_stream(arrays: Iterable[Any], given: Any) -> tuple[int, bool]:
-    """The stream to work on, and whether all that may write to the arrays goes on it too."""
+def choose_stream(given: Any, *groups: Iterable[Any]) -> tuple[int, bool, bool]:
+    """Chooses the stream for work on some groups of arrays, each of which lies on one device.
+
+    It gives the stream; whether all that may write to the arrays goes on it too; and whether the
+    call must wait for its work, lest something else write to the arrays first.
+    """
     chosen = None if given is None else stream_of(given)
     streams: list[int | None] = []
-    for library, array in {library_of(array.__class__): array for array in arrays}.items():
-        if library == "cupy":
-            streams.append(stream_of(sys.modules["cupy"].cuda.get_current_stream().ptr))
-        elif library == "torch" and array.is_cuda:
-            streams.append(sys.modules["torch"].cuda.current_stream(array.get_device()).cuda_stream)
-        elif not library and is_on_gpu(array):
-            streams.append(chosen)
+    may_be_donated = False
+    for arrays in groups:
+        for kind, array in {array.__class__: array for array in arrays}.items():
+            library = library_of(kind)
+            if library == "cupy":
+                current = sys.modules["cupy"].cuda.get_current_stream(array.device.id)
+                streams.append(stream_of(current.ptr))
+            elif library == "torch" and array.is_cuda:
+                current = sys.modules["torch"].cuda.current_stream(array.get_device())
+                streams.append(current.cuda_stream)
+            elif library == "jax":
+                may_be_donated = True
+            elif library == "Computed":
+                streams.append(None)
+            elif not library and is_on_gpu(array):
+                streams.append(chosen)
     if chosen is None:
         chosen = next((stream for stream in streams if stream is not None), 0)
-    return chosen, all(stream == chosen for stream in streams)
+    in_order = streams.count(chosen) == len(streams)
+    return chosen, in_order, may_be_donated or not in_order
 
 
-def borrow(label: str, array: Any, stream: int, in_order: bool) -> Array:
-    """Later work on `stream` sees the array as it is now. The last two are choose_stream()'s."""
-    if isinstance(array, Array):
-        return array
-    try:
-        if is_on_gpu(array):
-            waits = not in_order or library_of(array.__class__) in IMMUTABLE
-            on = (stream or LEGACY_STREAM) if waits else NO_WAIT
-            return Array.of_dlpack(array.__dlpack__(stream=on), None)
-        if isinstance(array, np.ma.MaskedArray):
-            raise InputError("its mask would be ignored; pass .filled(), and select by where=")
-        if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray):
-            return Array.of_dlpack(array.__dlpack__(), None)
+@functools.lru_cache(maxsize=None, typed=True)
+def conversion_for(dtype: Any) -> str | None:
+    """The type to which arrays of any library's `dtype` are copied, or None if there is no need."""
+    name = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
+    if name in READ_IN_PLACE:
+        return None if getattr(dtype, "isnative", True) else name
+    if name in ("int64", "uint32", "uint64", "float96", "float128"):
+        return "float64"
+    if name.startswith(("bool", "int", "uint", "float", "bfloat")):
+        return "float32"
+    raise InputError("its elements must be real numbers or booleans")
+
+
+def borrow_numpy(array: Any, *_: object) -> Loan:
+    kind = conversion_for(array.dtype)
+    if isinstance(array, np.ma.MaskedArray):
+        kind = "float64" if array.dtype.name == "int32" else kind or array.dtype.name
+        values: Any = array.astype(kind, copy=False)
+        filled = np.require(values.filled(FILL_VALUE), requirements="A")
+        return Loan(Array.of_buffer(filled), always, masked=True)
+    if kind is None and array.flags.aligned:
+        return Loan(Array.of_buffer(array))
+    return Loan(Array.of_buffer(array.astype(kind or array.dtype)), always)
+
+
+def borrow_cupy(array: Any, stream: int, in_order: bool) -> Loan:
+    kind = conversion_for(array.dtype)
+    if kind is None and in_order:
+        return Loan(Array.of_dlpack(array.__dlpack__(stream=NO_WAIT), None))
+    if kind is not None and not in_order:  # CuPy makes the copy on its own stream.
+        wait_for_stream(array.device.id, stream)
+    with array.device:
+        values = array if kind is None else array.astype(kind)
+        capsule = values.__dlpack__(stream=NO_WAIT if in_order else stream or LEGACY_STREAM)
+    return Loan(Array.of_dlpack(capsule, None), None if kind is None else always)
+
+
+def memory_of(tensor: Any) -> tuple[object, ...]:
+    return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype, tensor.is_neg()
+
+
+def borrow_torch(tensor: Any, stream: int, in_order: bool) -> Loan:
+    """A tensor may be given other memory, as by `u.data = v`. A detached view keeps the old."""
+    torch = sys.modules["torch"]
+    values, memory = tensor.detach(), memory_of(tensor)
+    kind = conversion_for(tensor.dtype)
+    crosses_streams = not in_order and tensor.is_cuda
+    is_copied = kind is not None or tensor.is_neg()
+    if is_copied:
+        if crosses_streams:  # PyTorch makes the copy on its own stream.
+            wait_for_stream(tensor.get_device(), stream)
+        values = values.resolve_neg().to(getattr(torch, kind) if kind else tensor.dtype)
+    if crosses_streams:
+        with torch.cuda.device(tensor.device):
+            capsule = values.__dlpack__(stream=stream or LEGACY_STREAM)
+    else:
+        capsule = torch.utils.dlpack.to_dlpack(values)
+    is_stale = always if is_copied else lambda: memory_of(tensor) != memory
+    return Loan(Array.of_dlpack(capsule, None), is_stale)
+
+
+def borrow_jax(array: Any, stream: int, _: bool) -> Loan:
+    """JAX cannot donate an array while a capsule of it lives, so only the array itself is kept."""
+    if array.is_deleted():
+        raise InputError("it has been donated or deleted; pass its successor in fields=")
+    kind = conversion_for(array.dtype)
+    on_gpu = is_on_gpu(array)
+    values = array
+    if kind is not None:
+        if not on_gpu:  # NumPy has float64 even where JAX has not.
+            return Loan(Array.of_buffer(np.array(array, kind)), array.is_deleted)
+        values = array.astype(kind)
+        if values.dtype != kind:
+            raise InputError(f"JAX converts it to {kind} only with jax_enable_x64")
+    capsule = values.__dlpack__(stream=stream or LEGACY_STREAM if on_gpu else None)
+    return Loan(Array.of_dlpack(capsule, values), array.is_deleted)
+
+
+def borrow_other(array: Any, stream: int, in_order: bool) -> Loan:
+    if is_on_gpu(array):
+        capsule = array.__dlpack__(stream=NO_WAIT if in_order else stream or LEGACY_STREAM)
+        return Loan(Array.of_dlpack(capsule, None))
+    if hasattr(array, "__dlpack__"):
         try:
-            memoryview(array)
-        except TypeError:
+            return Loan(Array.of_dlpack(array.__dlpack__(), None))
+        except InputError:  # Its type or alignment needs a copy.
+            return borrow_numpy(np.from_dlpack(array))
+    try:
+        return borrow_numpy(np.asarray(memoryview(array)))
+    except TypeError:
+        if not hasattr(array, "__array__"):
             raise InputError("it offers neither DLPack nor the buffer protocol") from None
-        return Array.of_buffer(array)
+    loan = borrow_numpy(np.asanyarray(array))  # Such as a dataset of h5py, which this reads.
+    return Loan(loan.array, always, loan.masked)
+
+
+def borrow_computed(array: Computed, stream: int, in_order: bool) -> Loan:
+    values, masked = array.make()
+    loan = BORROWERS[library_of(values.__class__)](values, stream, in_order)
+    return Loan(loan.array, always, masked or loan.masked)
+
+
+def refuse_labelled(*_: object) -> Loan:
+    raise InputError(
+        "this service does not read arrays by their dimensions' names, as it was made from plain "
+        "arrays or from Blocks; pass the array's .data, in the order of axes="
+    )
+
+
+BORROWERS: dict[str, Callable[[Any, int, bool], Loan]] = {
+    "Loan": lambda loan, *_: loan,
+    "Computed": borrow_computed,
+    "numpy": borrow_numpy,
+    "cupy": borrow_cupy,
+    "torch": borrow_torch,
+    "jax": borrow_jax,
+    "xarray": refuse_labelled,
+    "": borrow_other,
+}
+
+
+def borrow(array: Any, stream: int, in_order: bool, key: Key | str | None) -> Loan:
+    """Later work on `stream` sees the array as it is now. `in_order` is choose_stream()'s."""
+    try:
+        return BORROWERS[library_of(array.__class__)](array, stream, in_order)
     except Exception as error:
-        kind = " of ".join(map(str, [type(array).__name__, *dtype_of(array)]))
+        dtype = f" of {array.dtype}" if hasattr(array, "dtype") else ""
+        kind = "" if isinstance(array, Computed) else f" ({type(array).__name__}{dtype})"
         cause = None if isinstance(error, InputError) else error
-        raise InputError(f"{label} ({kind}): {error}") from cause
+        raise InputError(f"{label_of(key)}{kind}: {error}") from cause
 
 
-def dtype_of(array: Any) -> list[object]:
-    return [array.dtype] if hasattr(array, "dtype") else []
+def borrow_to_write(array: Any, stream: int, in_order: bool) -> Loan:
+    loan = borrow(array, stream, in_order, None)
+    is_constant = library_of(array.__class__) == "jax" or getattr(array, "requires_grad", False)
+    if is_constant or loan.array.read_only():
+        raise InputError("out: the array may not be written")
+    if loan.is_stale is always:
+        raise InputError(
+            "out: it must be a plain array of float64, float32 or int32, which can be written in "
+            "place; this one would have to be converted"
+        )
+    return loan
 
 
-def is_writable(array: Any, borrowed: Array) -> bool:
-    return not borrowed.read_only() and library_of(array.__class__) not in IMMUTABLE
+def label_of(key: Key | str | None) -> str:
+    """For messages. None stands for a store's destination."""
+    if key is None:
+        return "out"
+    name, block = (key, 0) if isinstance(key, str) else key
+    return f"array {name!r}" + (f" of block {block}" if block else "")
 
 
 def place_of(device: int) -> str:
     return "in host memory" if device == ON_HOST else f"on GPU {device}"
+
+
+def describe(signature: Signature) -> str:
+    shape, kind, device = signature
+    return f"read as {kind} of shape {shape} {place_of(device)}"

@@ -1,17 +1,30 @@
 """Where a service's arrays lie in its grid, and which arrays it has now."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _arguments as read
-from ._arrays import ON_HOST, borrow, choose_stream, is_writable, place_of
+from ._arrays import (
+    FILL_VALUE,
+    ON_HOST,
+    Key,
+    Loan,
+    Signature,
+    borrow,
+    borrow_to_write,
+    choose_stream,
+    describe,
+    label_of,
+    place_of,
+)
 from ._native import Array, Host, InputError, Placement
 from ._ranks import Ranks
 
 CENTRE, LOWER_FACE, UPPER_FACE = range(3)
-Key = tuple[str, int]  # A field's name, and a block's position.
+Name = TypeVar("Name", Key, str)
 Placed = list[tuple[Array, Placement]]
 count = partial(read.whole, least=0)
 
@@ -44,24 +57,27 @@ def arrays_in(blocks: Sequence[Block]) -> dict[Key, Any]:
     }
 
 
-def label_of(key: Key) -> str:
-    return f"array {key[0]!r}" + (f" of block {key[1]}" if key[1] else "")
-
-
-def borrow_all(arrays: Mapping[Key, Any], stream: int, in_order: bool) -> dict[Key, Array]:
-    return {key: borrow(label_of(key), array, stream, in_order) for key, array in arrays.items()}
+def borrow_all(arrays: Mapping[Name, Any], stream: int, in_order: bool) -> dict[Name, Loan]:
+    return {
+        key: array if type(array) is Loan else borrow(array, stream, in_order, key)
+        for key, array in arrays.items()
+    }
 
 
 def axes_of(given: Any, dimensions: int) -> str:
     """An array with fewer dimensions than there are letters lacks z, and then y."""
-    axes = read.text("axes", given)
+    axes = "zyx" if given is None else read.text("axes", given)
     if not axes or set(axes) - set("xyz") or len(set(axes)) < len(axes):
         raise read.refuse("axes", "the axis of each index in turn, such as 'xyz'", given)
     return "".join(axis for axis in axes if axis in sorted(axes)[:dimensions])
 
 
 class Fields:
-    """All but the constructor and set_blocks() run on one rank alone."""
+    """All but the constructor and with_blocks() run on one rank alone.
+
+    A KeyboardInterrupt may end a method at any line. So `arrays` changes in one assignment, and
+    `stream` and `is_placed` say whether the host has been told.
+    """
 
     def __init__(
         self, ranks: Ranks, blocks: list[Block], axes: Any, ghosts: Any, faces: Mapping[int, Any]
@@ -69,13 +85,17 @@ class Fields:
         """Collective. `faces` has, for LOWER_FACE and UPPER_FACE, the axes of each such field."""
         self.ranks = ranks
         self.device: int | None = None
-        self.stream = 0  # On which the arrays were last borrowed.
         self.arrays: dict[Key, Any] = {}
-        self.borrowed: dict[Key, Array] = {}
-        self.signatures: dict[Key, tuple[tuple[int, ...], str, int]] = {}
+        self.loans: dict[Key, Loan] = {}
+        self.signatures: dict[Key, Signature] = {}
+        self.stream: int | None = None  # On which all the host's views were borrowed, if they were.
+        self.is_placed = False
+        self.may_go_stale = False
         ranks.together(lambda: self._borrow_blocks(blocks))
-        own = {name: len(array.signature()[0]) for (name, _), array in self.borrowed.items()}
-        found = {name: n for part in ranks.gather(own)[::-1] for name, n in part.items()}
+        own = {name: len(loan.signature[0]) for (name, _), loan in self.loans.items()}
+        parts = ranks.gather((own, {name for (name, _), loan in self.loans.items() if loan.masked}))
+        found = {name: n for part, _ in parts[::-1] for name, n in part.items()}
+        self.masked = {name for _, names in parts for name in names}
         self.axes = axes_of(axes, next(iter(found.values()), 0) or 3)
         self.dimensions = [self.axes.find(axis) for axis in "xyz"]
         self.ghosts = read.per_axis("ghosts", ghosts, self.axes, count, 0)
@@ -85,8 +105,8 @@ class Fields:
         ranks.together(lambda: self._find_boxes(blocks))
         longer = {
             (key[0], axis)
-            for key, array in self.borrowed.items()
-            for axis, extent in enumerate(self._extents(label_of(key), array))
+            for key, loan in self.loans.items()
+            for axis, extent in enumerate(self._extents(label_of(key), loan))
             if extent > self.boxes[key[1]][1][axis]
         }
         for name, axis in set().union(*ranks.gather(longer)):
@@ -96,45 +116,76 @@ class Fields:
         self.host = host
         for name, places in self.places.items():
             host.add_field(name, places)
-        self._hand_over()
+            if name in self.masked:
+                host.set_fill_value(name, FILL_VALUE)
+        self.place()
 
-    def set_blocks(self, blocks: list[Block]) -> None:
-        """Collective. If it fails, nothing has changed."""
-        before = dict(vars(self))
+    def with_blocks(self, blocks: list[Block]) -> "Fields":
+        """Collective. Gives the same fields on other blocks. The host is not told yet."""
+        fields = copy.copy(self)
+        fields.is_placed = False
 
         def work() -> None:
-            self._borrow_blocks(blocks)
-            self._find_boxes(blocks)
+            fields._borrow_blocks(blocks)
+            fields._find_boxes(blocks)
+            for key, loan in fields.loans.items():
+                fields._check(key, loan)
 
-        try:
-            self.ranks.together(work)
-        except BaseException:
-            vars(self).update(before)
-            raise
-        self._hand_over()
+        self.ranks.together(work)
+        return fields
 
-    def refresh(self, replaced: Any, stream: Any, others: Sequence[Any] = ()) -> tuple[int, bool]:
-        """Takes any new arrays, and gives what choose_stream() does for those and `others`."""
-        new = self._keyed(replaced) if replaced is not None else {}
+    def place(self) -> None:
+        """Tells the host of the blocks, and of their arrays."""
+        self.placements: dict[str, list[Placement]] = {name: [] for name in self.places}
+        for name, places in self.places.items():
+            for position, (first, cells) in enumerate(self.boxes):
+                extents = self._extents(name, self.loans[name, position])
+                start = [
+                    first[i] - (extents[i] - cells[i] if places[i] == UPPER_FACE else 0)
+                    for i in range(3)
+                ]
+                self.placements[name].append(Placement(start, self.ghosts, self.dimensions))
+        self.host.set_device(ON_HOST if self.device is None else self.device)
+        self.host.set_blocks(self.boxes, self.levels)
+        self.host.set_fields({name: self._placed(name) for name in self.places})
+        self.is_placed = True
+
+    def refresh(
+        self, replaced: Any, stream: Any, now: read.Moment | None, outs: Sequence[Any] = ()
+    ) -> tuple[int, bool, bool]:
+        """Takes any new arrays, and gives what choose_stream() does for all arrays and `outs`.
+
+        It also borrows again those that have gone stale, unless no sample is due `now`.
+        """
+        if not self.is_placed:
+            self.place()
+        wanted = new = {} if replaced is None else self._keyed(replaced)
         arrays = self.arrays | new if new else self.arrays
-        stream, in_order = choose_stream([*arrays.values(), *others], stream)
-        due = new if in_order and stream == self.stream else arrays
-        if due:
-            borrowed = borrow_all(due, stream, in_order)
-            for key, array in borrowed.items():
-                if array.signature() != self.signatures[key]:
-                    raise InputError(
-                        f"{label_of(key)} is {describe(array.signature())}, and the one that it "
-                        f"replaces is {describe(self.signatures[key])}"
-                    )
-            self.arrays, self.borrowed = arrays, self.borrowed | borrowed
-            self.host.set_fields({name: self._placed(name) for name, _ in borrowed})
-        self.stream = stream
-        return stream, in_order
+        if self.device == ON_HOST and not stream and not outs:
+            order = 0, True, False
+        else:
+            order = choose_stream(stream, arrays.values(), outs)
+        stream, in_order, _ = order
+        is_current = in_order and stream == self.stream
+        if len(new) == len(arrays):
+            is_current = True
+        elif (self.may_go_stale or not is_current) and (now is None or self.host.due(now)):
+            wanted = self._stale() | new if is_current else arrays
+            is_current = True
+        if wanted:
+            loans = borrow_all(wanted, stream, in_order)
+            for key, loan in loans.items():
+                self._check(key, loan)
+            self.stream = None
+            self.arrays = arrays
+            self.loans = self.loans | loans
+            self.host.set_fields({name: self._placed(name) for name in {key[0] for key in loans}})
+        self.stream = stream if is_current else None
+        return order
 
     def release(self) -> None:
         """The next refresh() must replace every array."""
-        self.arrays, self.borrowed = {}, {}
+        self.arrays, self.loans = {}, {}
 
     def destinations(self, arrays: Sequence[Any], stream: int, in_order: bool) -> Placed:
         """Each has a block's cells, with or without the ghost cells that the fields have."""
@@ -142,21 +193,38 @@ class Fields:
             raise InputError(f"out: there are {len(arrays)} arrays for {len(self.boxes)} blocks")
         placed = []
         for array, (first, cells) in zip(arrays, self.boxes, strict=True):
-            borrowed = borrow("out", array, stream, in_order)
-            shape, _, device = borrowed.signature()
-            if not is_writable(array, borrowed):
-                raise InputError("out: the array may not be written")
+            loan = borrow_to_write(array, stream, in_order)
+            shape, _, device = loan.signature
             if device != ON_HOST and self.device not in (None, ON_HOST, device):
                 raise InputError(f"out: it is {place_of(device)}, and the fields are on another")
             bare = shape == self.shape_of(cells)
-            if not bare and self._extents("out", borrowed) != cells:
+            if not bare and self._extents("out", loan) != cells:
                 raise InputError(f"out: expected the shape {self.shape_of(cells)}, not {shape}")
             ghosts = (0, 0, 0) if bare else self.ghosts
-            placed.append((borrowed, Placement(first, ghosts, self.dimensions)))
+            placed.append((loan.array, Placement(first, ghosts, self.dimensions)))
         return placed
 
     def shape_of(self, cells: Sequence[int]) -> tuple[int, ...]:
         return tuple(cells["xyz".index(axis)] for axis in self.axes)
+
+    def _stale(self) -> dict[Key, Any]:
+        stale = (key for key, loan in self.loans.items() if loan.is_stale and loan.is_stale())
+        return {key: self.arrays[key] for key in stale}
+
+    def _check(self, key: Key, loan: Loan) -> None:
+        """Refuses an array that does not fit its field, and notes one that needs watching."""
+        if loan.masked and key[0] not in self.masked:
+            raise InputError(
+                f"{label_of(key)} may have missing cells, but the service was made from an array "
+                "without any; make it from a masked array, even if nothing is masked at first"
+            )
+        if loan.signature != self.signatures[key]:
+            raise InputError(
+                f"{label_of(key)} is {describe(loan.signature)}, and the one that it replaces is "
+                f"{describe(self.signatures[key])}"
+            )
+        if loan.is_stale:
+            self.may_go_stale = True
 
     def _keyed(self, replaced: Any) -> dict[Key, Any]:
         """With several blocks, each name has a list of arrays."""
@@ -164,7 +232,7 @@ class Fields:
         for name, given in read.mapping("fields", replaced).items():
             if name not in self.places:
                 raise InputError(f"there is no stored field {name!r}, only {list(self.places)}")
-            listed = given if isinstance(given, list | tuple) else [given]
+            listed = given if isinstance(given, read.LISTS) else [given]
             if len(listed) != len(self.boxes):
                 raise InputError(
                     f"field {name!r} has {len(listed)} arrays for {len(self.boxes)} blocks"
@@ -185,9 +253,10 @@ class Fields:
 
     def _borrow_blocks(self, blocks: list[Block]) -> None:
         self.arrays = arrays_in(blocks)
-        self.stream, in_order = choose_stream(self.arrays.values(), None)
-        self.borrowed = borrow_all(self.arrays, self.stream, in_order)
-        self.signatures = {key: array.signature() for key, array in self.borrowed.items()}
+        self.stream, in_order, _ = choose_stream(None, self.arrays.values())
+        self.loans = borrow_all(self.arrays, self.stream, in_order)
+        self.signatures = {key: loan.signature for key, loan in self.loans.items()}
+        self.may_go_stale = any(loan.is_stale for loan in self.loans.values())
         for key, (_, _, device) in self.signatures.items():
             self.device = device if self.device is None else self.device
             if device != self.device:
@@ -196,9 +265,9 @@ class Fields:
                     f"{place_of(self.device)}"
                 )
 
-    def _extents(self, label: str, array: Array) -> list[int]:
+    def _extents(self, label: str, loan: Loan) -> list[int]:
         """Along x, y and z, without the ghost cells."""
-        shape = array.signature()[0]
+        shape = loan.signature[0]
         if len(shape) != len(self.axes):
             raise InputError(f"{label} has the shape {shape}, but its axes are {self.axes!r}")
         extents = [
@@ -220,7 +289,7 @@ class Fields:
 
     def _cells_of(self, block: Block, position: int) -> list[int]:
         keys = [(name, position) for name in self.places]
-        extents = {key: self._extents(label_of(key), self.borrowed[key]) for key in keys}
+        extents = {key: self._extents(label_of(key), self.loans[key]) for key in keys}
         cells = read.per_axis("cells", block.cells, self.axes, count, -1)
         for axis, letter in enumerate("xyz"):
             centred = [key for key in keys if self.places[key[0]][axis] == CENTRE]
@@ -241,23 +310,4 @@ class Fields:
         return cells
 
     def _placed(self, name: str) -> Placed:
-        return [(self.borrowed[name, i], at) for i, at in enumerate(self.placements[name])]
-
-    def _hand_over(self) -> None:
-        self.placements: dict[str, list[Placement]] = {name: [] for name in self.places}
-        for name, places in self.places.items():
-            for position, (first, cells) in enumerate(self.boxes):
-                extents = self._extents(name, self.borrowed[name, position])
-                start = [
-                    first[i] - (extents[i] - cells[i] if places[i] == UPPER_FACE else 0)
-                    for i in range(3)
-                ]
-                self.placements[name].append(Placement(start, self.ghosts, self.dimensions))
-        self.host.set_device(ON_HOST if self.device is None else self.device)
-        self.host.set_blocks(self.boxes, self.levels)
-        self.host.set_fields({name: self._placed(name) for name in self.places})
-
-
-def describe(signature: tuple[tuple[int, ...], str, int]) -> str:
-    shape, kind, device = signature
-    return f"{kind} of shape {shape} {place_of(device)}"
+        return [(self.loans[name, i].array, at) for i, at in enumerate(self.placements[name])]

@@ -1,12 +1,14 @@
 """Cuts a row's values into numbers and arrays, named and shaped as a series' datasets are."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from ._native import Layout
+
+Sink = Callable[[int, float, dict[str, Any]], object]
 
 
 class Results:
@@ -37,3 +39,19 @@ class Results:
     def read_all(self, row: bytearray) -> dict[str, Any]:
         """With the scales."""
         return self.read(row, self.columns) | {n: line.copy() for n, line in self.scales.items()}
+
+
+def callbacks_for(
+    sink: Sink,
+) -> tuple[Callable[[Layout], None], Callable[[int, float, bytearray], None]]:
+    """What the library calls for an output's function: once with its layout, then with each row."""
+    results = Results([])
+
+    def open_with(layout: Layout) -> None:
+        nonlocal results
+        results = Results([layout])
+
+    def append(step: int, time: float, row: bytearray) -> None:
+        sink(step, time, results.read(row, results.columns))
+
+    return open_with, append

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import _arguments as read
 from ._native import InputError
 
@@ -41,18 +43,38 @@ def open(path: read.Path, names: Sequence[str] | str | None = None) -> "xarray.D
         if file.attrs["format_version"] > FORMAT_VERSION:
             raise InputError(f"{place} is of a later format than this version reads")
         rows = len(file["time"])  # First: the others are at least as long from then on.
+        datasets = datasets_in(file)
+        lengths = {name: len(data) for name, data in datasets.items() if is_scale(data)}
+        lengths["time"] = rows
         variables = {}
-        for name in chosen(file, names):
-            dataset = file[name]
-            values = dataset[:rows] if dataset.maxshape[0] is None else dataset[:]
-            variables[name] = dimensions_of(dataset), values, attributes_of(dataset)
+        for name in chosen(datasets, names, place):
+            dataset = datasets[name]
+            scales = scales_of(dataset)
+            values = dataset[:rows] if scales[:1] == ["time"] else dataset[()]
+            # A dataset that a user has added may have any dimensions, or none.
+            dimensions = [
+                scale if lengths.get(scale) == size else f"{name}_dim_{i}"
+                for i, (scale, size) in enumerate(zip(scales, np.shape(values), strict=True))
+            ]
+            variables[name] = dimensions, values, attributes_of(dataset)
         return xarray.Dataset(variables, attrs=attributes_of(file))
 
 
-def dimensions_of(dataset: Any) -> list[str]:
-    if "CLASS" in dataset.attrs:  # It is a scale.
+def datasets_in(file: Any) -> dict[str, Any]:
+    """Without groups, datasets that hold nothing, and links that lead nowhere."""
+    items = {name: file.get(name) for name in file}
+    return {name: item for name, item in items.items() if getattr(item, "shape", None) is not None}
+
+
+def is_scale(dataset: Any) -> bool:
+    return bool(dataset.ndim == 1 and dataset.attrs.get("CLASS") == b"DIMENSION_SCALE")
+
+
+def scales_of(dataset: Any) -> list[str]:
+    """The name of each dimension's scale, which is empty if it has none."""
+    if is_scale(dataset):
         return [dataset.name[1:]]
-    return [dimension.keys()[0] for dimension in dataset.dims]
+    return [dimension.keys()[0] if len(dimension) else "" for dimension in dataset.dims]
 
 
 def attributes_of(item: Any) -> dict[str, Any]:
@@ -60,8 +82,8 @@ def attributes_of(item: Any) -> dict[str, Any]:
     return {n: v.decode(errors="replace") if isinstance(v, bytes) else v for n, v in own}
 
 
-def chosen(file: Any, names: Any) -> list[str]:
-    known = list(file)
+def chosen(datasets: dict[str, Any], names: Any, place: str) -> list[str]:
+    known = list(datasets)
     if names is None:
         return known
     wanted = ["step"]
@@ -70,14 +92,14 @@ def chosen(file: Any, names: Any) -> list[str]:
             hint = "".join(
                 f"; did you mean {n!r}?" for n in difflib.get_close_matches(name, known, 1)
             )
-            raise InputError(f"{file.filename} has no diagnostic {name!r}{hint}")
-        meaning = file[name].attrs.get("definition")
+            raise InputError(f"{place} has no diagnostic {name!r}{hint}")
+        meaning = datasets[name].attrs.get("definition")
         wanted.append(name)
         wanted += [
             other
             for other in known
             if re.fullmatch(re.escape(name) + COMPANION, other)
-            and file[other].attrs.get("definition", meaning) == meaning
+            and datasets[other].attrs.get("definition", meaning) == meaning
         ]
-    scales = [scale for name in wanted for scale in dimensions_of(file[name])]
+    scales = [scale for name in wanted for scale in scales_of(datasets[name]) if scale in datasets]
     return list(dict.fromkeys(wanted + scales))

@@ -126,16 +126,10 @@ def test_threads_take_turns():
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (VALUES.astype(np.int64), "int64.*must be float64"),
-        (VALUES.astype(np.float16), "float16"),
         (VALUES.astype(complex), "complex"),
-        (VALUES > 0, "bool"),
-        (VALUES.astype(">f8"), "byte order"),
         (VALUES.astype(object), "object"),
         (np.zeros(SHAPE, "datetime64[s]"), "datetime"),
-        (DlpackOnly(VALUES.astype(np.uint32)), "must be float64"),
-        (np.zeros(SHAPE, [("tag", "i1"), ("value", "f8")])["value"], "aligned"),
-        (np.ma.masked_less(VALUES, 0), "mask"),
+        (DlpackOnly(VALUES.astype(complex)), "must be real numbers"),
         (VALUES.tolist(), "neither DLPack"),
         (None, "neither DLPack"),
         (np.float64(1), r"shape \(\)"),

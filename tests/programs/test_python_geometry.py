@@ -19,10 +19,7 @@ def two_cells_with_the_second_refined():
 
 
 def fine_value(text, **keywords):
-    blocks = two_cells_with_the_second_refined()
-    with onepass.Service(blocks, diagnostics={"v": text}, **LEVELS, **keywords) as service:
-        service.sample(0, 0)
-        return service.latest("v")
+    return value(text, two_cells_with_the_second_refined(), **LEVELS, **keywords)
 
 
 def test_periodicity_has_no_default():
@@ -87,3 +84,23 @@ def test_centres_serve_every_level(centres):
 def test_bad_finer_faces_have_their_cause(keywords, cause):
     with pytest.raises(onepass.InputError, match=cause):
         fine_value("sum(a)", **keywords)
+
+
+def test_a_kept_plan_serves_only_the_same_faces():
+    """Each pair looks alike when printed, and the function stays the same object."""
+    a, line = np.ones(2000), np.linspace(0, 1, 2001)
+    with h5py.File("grid.h5", "w") as file:
+        stored = file.create_dataset("faces", data=line)
+        for middle in (0.5, 0.5001):
+            stored[1000] = line[1000] = middle
+            forms = [stored, xarray.DataArray(line), lambda s: line[round(2000 * s)]]
+            for faces in forms:
+                assert value("max(dx*(ix == 999))", {"a": a}, faces={"x": faces}) == pytest.approx(
+                    middle - 0.4995
+                )
+
+
+def test_reduce_takes_blocks_wherever_they_lie():
+    for first, expected in ((0, 0.25), (2, 0.75), (0, 0.25)):
+        blocks = [onepass.Block({"a": np.zeros(2)}), onepass.Block({"a": np.ones(2)}, first, 1)]
+        assert value("mean(x, where=a > 0)", blocks, **LEVELS) == expected

@@ -51,7 +51,7 @@ def test_the_same_bits_on_any_ranks_whichever_is_imported_first():
 
 def test_one_ranks_bad_array_is_an_error_on_all():
     script = """
-        bad = u.astype(int) if comm.rank == 1 else u
+        bad = u.astype(complex) if comm.rank == 1 else u
 
         def late():
             with onepass.Service({"u": u}, diagnostics={"s": "sum(u)"}, **place) as service:
@@ -63,7 +63,7 @@ def test_one_ranks_bad_array_is_an_error_on_all():
                 work()
             except onepass.InputError as error:
                 assert "'u'" in str(error), error
-                assert "int64" in str(error) or comm.rank != 1, error
+                assert "complex" in str(error) or comm.rank != 1, error
             else:
                 raise SystemExit("no error")
         """
@@ -82,6 +82,89 @@ def test_a_service_that_is_left_open_writes_its_rows(ending):
     done = with_mpi4py(script, ending, ranks=3)
     assert (done.stdout.split(), done.stderr) == (["0", "1", "2"], "")
     assert onepass.open("run.h5")["a"].values.tolist() == [0, 1, 2]
+
+
+def test_one_ranks_mask_and_coordinates_count_on_all():
+    script = """
+        import xarray
+        masked = np.ma.masked_greater(u, 0) if comm.rank == 1 else u
+        found = onepass.reduce({"n": "count(u > 0)"}, {"u": masked}, **place)
+        assert found["n"] == (whole[0] > 0).sum()
+
+        z = np.arange(bounds[comm.rank], bounds[comm.rank + 1]) + 0.5
+        named = xarray.DataArray(u, {"z": z}, ("z", "y", "x"), name="u").transpose()
+        found = onepass.reduce({"top": "max(u, by=z)"}, named, upper=6, **place)
+        assert found["top"].tolist() == whole.max(axis=(1, 2)).tolist()
+        try:
+            onepass.reduce({"top": "max(u, by=z)"}, named, **place)
+        except onepass.InputError as error:
+            assert "what the coordinates put at" in str(error), error
+        else:
+            raise SystemExit("no error")
+        """
+    with_mpi4py(script, ranks=3)
+
+
+def test_ranks_may_collect_a_service_at_different_moments_and_their_children_are_refused():
+    script = """
+        import gc, os
+        gc.disable()
+        service = onepass.Service({"u": u}, diagnostics={"a": "step"}, **place)
+        service.add_output("run.h5")
+        service.sample(0, 0)
+        service.cycle = service
+        del service
+        if comm.rank == 0:
+            gc.collect()
+        comm.barrier()
+        gc.collect()
+        if os.fork() == 0:
+            try:
+                onepass.reduce({"s": "sum(u)"}, {"u": whole})
+            except onepass.InputError as error:
+                os._exit("forked" not in str(error))
+            os._exit(1)
+        assert os.wait()[1] == 0
+        """
+    with_mpi4py(script, ranks=3)
+    assert onepass.open("run.h5")["a"].values.tolist() == [0]
+
+
+def test_forked_workers_reduce_after_their_parent_has_used_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    script = """
+        import multiprocessing, threading
+        import numpy as np, onepass
+
+        def total(gain):
+            asked = {"s": "sum(u)", "E": "spectrum(u)"}
+            return onepass.reduce(asked, {"u": np.full((64, 64, 64), gain)})["s"]
+
+        def use_the_parents(_):
+            try:
+                service.sample(1, 1)
+            except onepass.InputError as error:
+                service.close()
+                return str(error)
+
+        def keep_busy():
+            while not done.is_set():
+                total(1.0)
+
+        service = onepass.Service({"u": np.ones(2)}, diagnostics={"a": "step"})
+        service.add_output("run.h5")
+        service.sample(0, 0)
+        assert total(1.0) == 64**3
+        done = threading.Event()
+        threading.Thread(target=keep_busy).start()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            done.set()
+            assert pool.map_async(total, [1.0, 2.0]).get(20) == [64**3, 2 * 64**3]
+            assert "before a fork" in pool.apply_async(use_the_parents, [0]).get(20)
+        service.sample(2, 2)
+        """
+    python(script)
+    assert onepass.open("run.h5")["a"].values.tolist() == [0, 2]
 
 
 @pytest.mark.parametrize("imports", ["import h5py, onepass", "import onepass, h5py"])

@@ -7,6 +7,7 @@ import weakref
 from pathlib import Path
 
 import arrays
+import h5py
 import numpy as np
 import onepass
 import pytest
@@ -66,6 +67,40 @@ def test_open_gives_what_xarray_does_or_a_part():
         onepass.open("input.yaml")
     with pytest.raises(FileNotFoundError):
         onepass.open("absent.h5")
+
+
+def test_open_reads_a_series_to_which_a_user_has_added():
+    run(range(5))
+    before = onepass.open("run.h5")
+    with h5py.File("run.h5", "a") as file:
+        file.create_group("notes")["inner"] = 1
+        file["gain"], file["table"], file["nothing"] = 2.5, np.ones((2, 5)), h5py.Empty("f")
+        file["lost"] = h5py.SoftLink("/nowhere")
+        for name, rows in (("twice", 3), ("short", 2)):
+            file[name] = 2 * file["total"][:rows]
+            file[name].dims[0].attach_scale(file["time"])
+    after = onepass.open("run.h5")
+    added = {name: after[name].dims for name in set(after) - set(before)}
+    assert added == {
+        "gain": (),
+        "table": ("table_dim_0", "table_dim_1"),
+        "twice": ("time",),
+        "short": ("short_dim_0",),
+    }
+    xarray.testing.assert_identical(after.drop_vars(added), before)
+    assert onepass.open("run.h5", "gain")["gain"] == 2.5
+
+
+@pytest.mark.parametrize(("sample", "mean"), [(None, 3), ("rows", 0), ({"every": 2}, 2)])
+def test_a_time_mean_sees_every_step_unless_it_is_thinned(sample, mean):
+    rows, a = [], np.zeros(2)
+    with onepass.Service({"a": a}, diagnostics={"m": "time_mean(mean(a))"}) as service:
+        with pytest.raises(onepass.InputError, match="sample: expected 'rows'"):
+            service.add_output("run.h5", sample="all")
+        service.add_output(lambda *row: rows.append(row[2]["m"]), every=4, sample=sample)
+        for step, a[:] in enumerate([0, 4, 4, 4, 0]):
+            service.sample(step, step)
+    assert rows[-1] == mean
 
 
 def test_open_reads_a_running_and_a_killed_run():

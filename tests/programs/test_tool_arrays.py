@@ -39,6 +39,10 @@ def write(path="run.h5", rows=9):
         centres = {name: (edges[1:] + edges[:-1]) / 2 for name, edges in EDGES.items()}
         for name, values in (SCALES | centres).items():
             file.create_dataset(name, data=values).make_scale(name)
+        file["joint_bin"].attrs["long_name"], file["joint_bin2"].attrs["long_name"] = (
+            "R/2",
+            "abs(Q)",
+        )
         for name, edges in EDGES.items():
             file.create_dataset(name.replace("bin", "edges"), data=edges).make_scale()
         for name, (expression, dimensions) in COLUMNS.items():
@@ -149,6 +153,15 @@ def test_plot_cuts_arrays_down_to_an_image_or_a_line():
     assert labels.index("R/2") < labels.index("abs(Q)")  # The horizontal axis is drawn first.
     labels = texts("run.h5", "joint", "map", "--at", "y=0.3", "--at", "bin2=2")
     assert {"joint, y = 0.4, abs(Q) = 1.778, t = 8", "map, y = 0.4"} <= set(labels)
+
+
+def test_plot_labels_bins_as_the_file_does_whatever_the_expression():
+    with h5py.File("run.h5", "a") as file:
+        file["joint"].attrs["expression"] = "time_mean(histogram(if(R > 0, R, 0), Q), from=2)"
+        file["joint_bin"].attrs["long_name"] = "if(R, R, 0)"
+        del file["joint_bin2"].attrs["long_name"]  # As in a series of an earlier release.
+        file.create_group("notes")
+    assert {"if(R, R, 0)", "joint_bin2"} <= set(texts("run.h5", "joint"))
 
 
 def test_plot_puts_a_map_at_its_true_coordinates_whatever_its_order():

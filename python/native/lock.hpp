@@ -5,21 +5,21 @@
 
 namespace onepass::detail::python {
 
-/// Lets go of the GIL, and waits until this thread may run the library. No thread holds both its
-/// turn and the GIL, so none can wait for the one while holding the other.
-class Turn {
+/// Lets go of the GIL, and waits until this thread may run the library. No thread holds both this
+/// lock and the GIL, so none can wait for the one while holding the other.
+class LibraryLock {
  public:
-  Turn();
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn();
+  LibraryLock();
+  LibraryLock(const LibraryLock&) = delete;
+  LibraryLock& operator=(const LibraryLock&) = delete;
+  ~LibraryLock();
 
  private:
   pybind11::gil_scoped_release no_gil_;
 };
 
-/// Within a Turn, gives the turn up and takes the GIL, to call one of the user's functions. That
-/// function may then use other services, or wait for threads that do.
+/// Under a LibraryLock, gives the lock up and takes the GIL, to call one of the user's functions.
+/// That function may then use other services, or wait for threads that do.
 class Callback {
  public:
   Callback() = default;
@@ -31,14 +31,14 @@ class Callback {
     Pause& operator=(const Pause&) = delete;
     ~Pause();
 
-    bool had_turn;
+    bool held_lock;
   };
 
   Pause pause_;
   pybind11::gil_scoped_acquire gil_;
 };
 
-/// From now on, a fork waits for the thread whose turn it is, so that the child inherits no lock
+/// From now on, a fork waits for the thread that holds the lock, so that the child inherits no lock
 /// or half-made change. The child's calls run on one thread, as OpenMP's threads are not inherited.
 void prepare_for_forks();
 /// How many forks lie between this process and the one that loaded the module.
