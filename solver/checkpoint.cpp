@@ -11,6 +11,7 @@
 #include "onepass/version.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/base/trace.hpp"
+#include "solver/datasets/mesh_record.hpp"
 #include "solver/field_file.hpp"
 #include "solver/field_writer.hpp"
 
@@ -153,7 +154,8 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header)
     if (rank_ != 0) return;
     const std::uint64_t field_bytes = sizeof(double) * Box{{}, mesh_.grid.cells}.size() + 4096;
     const std::string diagnostics = header.diagnostics.value_or("");
-    const std::uint64_t text_bytes = header.service.size() + diagnostics.size();
+    const std::uint64_t text_bytes =
+        header.service.size() + diagnostics.size() + mesh_.geometry.volume.size();
     const std::uint64_t axis_bytes = mesh_.plain() ? 0 : axes_bytes(mesh_);
     draft.storage.emplace(
         claim_->start_draft(fields_.size() * field_bytes + text_bytes + axis_bytes + 32768),
@@ -168,6 +170,8 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header)
     if (header.initial) root["initial"] = *header.initial;
     if (!header.snapshot_id.empty()) root["snapshot_id"] = header.snapshot_id;
     for (const auto& [name, text] : identity_.attributes()) root[name] = text;
+    if (!mesh_.geometry.volume.empty())
+      hdf5::write_attribute(draft.file, volume_attribute, mesh_.geometry.volume);
     for (const auto& [name, value] : root) {
       if (const auto* text = std::get_if<std::string>(&value)) {
         hdf5::write_fixed_text(draft.file, name, *text);

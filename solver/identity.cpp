@@ -69,8 +69,11 @@ void Identity::check(const detail::hdf5::Properties& root) const {
   const auto compare = [](const std::string& name, const std::string& then,
                           const std::string& now) {
     if (abridged(then) == abridged(now)) return;
-    throw Error(
-        fmt::format("it has {} {}, and the input has {}", name, printable_ascii(then), now));
+    // The bounds of an angle have a default, and that may not be the one that the run had.
+    const bool is_bound = name == "grid.lower" || name == "grid.upper";
+    throw Error(fmt::format("it has {} {}, and the input has {}{}", name, printable_ascii(then),
+                            now,
+                            is_bound ? "; to resume, give the checkpoint's three values" : ""));
   };
   const std::map<std::string, std::string> defaults = Mesh{}.identity();
   for (const auto& [name, value] : geometry_)

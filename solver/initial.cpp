@@ -7,7 +7,6 @@
 
 #include "onepass/collective.hpp"
 #include "reductions/base/words.hpp"
-#include "solver/datasets/dataset.hpp"
 #include "solver/field_file.hpp"
 #include "solver/saved_fields.hpp"
 #include "solver/setup.hpp"
@@ -27,6 +26,25 @@ void blaming(const Entry& entry, const Work& work) {
   } catch (const InputError& error) {
     entry.fail(error.what());
   }
+}
+
+/// Opens a dataset that has one value for the centre of each cell. Its coordinates say which way
+/// it runs, but the run may lie in another box.
+SavedField open_initial(const std::string& file, const std::string& dataset, const Index3& cells) {
+  const GridHints hints{cells, {true, true, true}};
+  SavedField field(file, dataset, hints);
+  const FileGrid grid = saved_grid(file, {dataset}, hints);
+  field.guard([&] {
+    if (const std::int64_t times = field.dataset().along(time_axis).size; times != 1)
+      throw Error(fmt::format("it has {} times; save a single time", times));
+    field.dataset().check_sizes(cells);
+    if (place_on(grid, field.dataset()).location != Location{}) {
+      throw Error(
+          "it lies on the faces of the file's cells, and the solver keeps its fields at the "
+          "centres; interpolate it to those");
+    }
+  });
+  return field;
 }
 
 }  // namespace
@@ -105,12 +123,11 @@ std::vector<double> InitialState::values(const Source& source, const Box& box) {
     formulas_.tabulate(source.expression, box, values);
     return values;
   }
-  try {
-    return Dataset(source.file, source.dataset, formulas_.grid().cells).read(box);
-  } catch (const Error& error) {
-    source.entry.fail(fmt::format("cannot read {} of '{}': {}", detail::quote(source.dataset),
-                                  source.file, error.what()));
-  }
+  std::vector<double> values;
+  blaming(source.entry, [&] {
+    values = open_initial(source.file, source.dataset, formulas_.grid().cells).read(box);
+  });
+  return values;
 }
 
 Names InitialState::files() const {
@@ -126,7 +143,7 @@ void InitialState::check_files() {
   together(comm_, [&] {
     for (const std::string& field : model_.traits().fields) {
       if (!file_.empty())
-        blaming(section_, [&] { SavedField(file_, field, formulas_.grid()).check(); });
+        blaming(section_, [&] { open_initial(file_, field, formulas_.grid().cells); });
     }
     for (const Source& source : sources_) {
       if (!source.file.empty()) values(source, {});
@@ -139,7 +156,12 @@ void InitialState::fill_from_file(Solution& solution) const {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     std::vector<double> values;
     blaming(section_, [&] {
-      values = SavedField(file_, fields[i], formulas_.grid()).read(comm_, solution.box());
+      std::optional<SavedField> saved;
+      together(comm_, [&] {
+        saved = open_initial(file_, fields[i], formulas_.grid().cells);
+        values = saved->read(solution.box());
+      });
+      saved->verify(comm_, formulas_.grid(), solution.box(), values);
     });
     if (const auto cell = first_not_finite(comm_, formulas_.grid(), solution.box(), values))
       section_.fail(fmt::format("field '{}' is not finite in cell {}", fields[i], *cell));

@@ -27,7 +27,9 @@ std::optional<int> read_command(int argc, char** argv, bool speaks, solver::Comm
   app.add_flag("--resume", command.resume, "Continue from the checkpoint, if there is one yet");
   app.add_flag("--check", command.check, "Validate the input and print the plan, without running");
   app.add_flag("--list", command.list, "Print the model's fields and built-in diagnostics");
-  app.add_option("--analyze", command.analyze, "Step nothing, and record a row for each saved file")
+  app.add_option("--analyze", command.analyze,
+                 "Step nothing, and record a row for each time in these files; quote a pattern "
+                 "such as 'flow_*.h5'")
       ->type_name("FILE")
       ->excludes("--resume", "--list");
   app.add_flag("--quiet", command.quiet, "Print only errors");
@@ -81,7 +83,8 @@ int main(int argc, char** argv) {
   H5dont_atexit();  // After a failed write, HDF5's exit handler can crash.
   solver::catch_signals();
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  // Open MPI would copy the arguments to the environment, where a long list of files does not fit.
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   solver::catch_signals();  // Some MPI libraries install handlers of their own.
   MPI_Comm failures = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &failures);

@@ -11,7 +11,7 @@ namespace onepass::solver {
 namespace {
 
 std::string summary_of(const std::vector<double>& points) {
-  if (points.empty()) return "left out";
+  if (points.empty()) return left_out;
   std::uint64_t hash = 0;
   for (const double point : points)
     hash = detail::hash_of(std::bit_cast<std::uint64_t>(point + 0.0), hash);
@@ -25,6 +25,11 @@ bool Mesh::periodic(int axis) const { return !geometry.periodic || (*geometry.pe
 
 bool Mesh::stretched(int axis) const {
   return !geometry.faces[axis].empty() || !geometry.centres[axis].empty();
+}
+
+bool Mesh::is_angle(int axis) const {
+  return axis == 1 ? geometry.coordinates != Coordinates::cartesian
+                   : axis == 2 && geometry.coordinates == Coordinates::spherical;
 }
 
 bool Mesh::has_walls(int axis) const { return !periodic(axis) && grid.cells[axis] > 1; }
@@ -76,9 +81,10 @@ std::string Mesh::describe() const {
     }
     text += fmt::format("  along {}         {:.6g} to {:.6g}, {}, {}cells {} wide\n",
                         axis_names[axis], grid.lower[axis], grid.upper[axis],
-                        periodic(axis)    ? "periodic"
-                        : has_walls(axis) ? "between walls"
-                                          : "one cell and so no walls",
+                        !geometry.periodic ? "not known to be periodic"
+                        : periodic(axis)   ? "periodic"
+                        : has_walls(axis)  ? "between walls"
+                                           : "one cell and so no walls",
                         stretched(axis) ? "stretched, " : "", widths);
   }
   if (geometry.volume.empty()) return text;
@@ -91,7 +97,7 @@ std::map<std::string, std::string> Mesh::identity() const {
   std::map<std::string, std::string> keys{
       {"grid.periodic", fmt::format("[{}, {}, {}]", periodic(0), periodic(1), periodic(2))},
       {"grid.coordinates", coordinate_names[static_cast<int>(geometry.coordinates)]},
-      {"grid.volume", volume.empty() ? "left out" : "'" + volume + "'"}};
+      {"grid.volume", volume.empty() ? left_out : "'" + volume + "'"}};
   for (int axis = 0; axis < 3; ++axis) {
     keys[std::string("grid.faces.") + axis_names[axis]] = summary_of(geometry.faces[axis]);
     keys[std::string("grid.centres.") + axis_names[axis]] = summary_of(geometry.centres[axis]);

@@ -15,6 +15,7 @@ struct Mesh {
 
   [[nodiscard]] bool periodic(int axis) const;
   [[nodiscard]] bool stretched(int axis) const;
+  [[nodiscard]] bool is_angle(int axis) const;
   /// Nothing varies along an axis of one cell, so it has none.
   [[nodiscard]] bool has_walls(int axis) const;
   /// Whether every cell has the same stencil along it.
@@ -34,6 +35,8 @@ struct Mesh {
   [[nodiscard]] std::map<std::string, std::string> identity() const;
 };
 
+/// What Mesh::identity() has for a key that the input does not give.
+inline constexpr const char* left_out = "left out";
 /// In the order of Coordinates.
 inline constexpr std::array<const char*, 3> coordinate_names{"cartesian", "cylindrical",
                                                              "spherical"};

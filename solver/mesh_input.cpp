@@ -1,11 +1,12 @@
 #include "solver/mesh_input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "reductions/base/words.hpp"
+#include "solver/datasets/file_mesh.hpp"
 #include "solver/model.hpp"
 
 namespace onepass::solver {
@@ -28,16 +29,17 @@ std::vector<double> tabulate_in_s(const Entry& entry, const Entry& constants, st
     entry.fail(fmt::format(
         "expected a list of {} numbers, or an expression of s, which runs from 0 to 1", count));
   }
-  if (constants["s"]) entry.fail("the constant 's' hides the s that runs from 0 to 1; rename it");
-  Service line(MPI_COMM_SELF, {.cells = {count, 1, 1}}, {.backend = Backend::cpu});
-  for (const Entry& constant : constants.members()) {
-    // Others may need the grid, and are here only to be suggested for a misspelt name.
-    const double value = words.contains(constant.key()) ? constant.number() : 0;
-    line.add_constant(constant.key(), {literal(value), constant.expression().origin});
+  std::map<std::string, Expression> known;
+  for (const Entry& constant : constants.members()) known[constant.key()] = constant.expression();
+  Stretching at;
+  try {
+    at = stretching(entry.text(), known);
+  } catch (const InputError& error) {
+    entry.fail(error.what());
   }
-  line.add_derived_field("s", fmt::format("(ix + {})/{}", offset, cells));
   std::vector<double> values(count);
-  line.tabulate(entry.expression(), {{}, {count, 1, 1}}, values);
+  for (std::int64_t i = 0; i < count; ++i)
+    values[i] = at((static_cast<double>(i) + offset) / static_cast<double>(cells));
   return values;
 }
 
@@ -66,44 +68,49 @@ std::vector<double> read_points(const Entry& entry, const Entry& constants, std:
   return points;
 }
 
-void read_axis(const Entry& root, int axis, Mesh& mesh) {
-  const Entry entry = root["grid"];
-  const Entry faces = entry["faces"][axis_names[axis]];
-  const Entry centres = entry["centres"][axis_names[axis]];
-  const std::int64_t cells = mesh.grid.cells[axis] = per_axis(entry["cells"])[axis].integer(1);
-  if (cells > 1 << 30) entry["cells"].fail("the limit is 2^30 cells along an axis");
-  if (cells > most_uneven_cells && (faces || centres || !mesh.periodic(axis)))
-    entry["cells"].fail("the limit is 2^24 cells along an axis that is stretched or has walls");
-  if (faces) {
-    mesh.geometry.faces[axis] = read_points(faces, root["constants"], cells, 0);
-    mesh.grid.lower[axis] = mesh.geometry.faces[axis].front();
-    mesh.grid.upper[axis] = mesh.geometry.faces[axis].back();
-  } else {
-    if (entry["lower"]) mesh.grid.lower[axis] = per_axis(entry["lower"])[axis].number();
-    if (entry["upper"]) mesh.grid.upper[axis] = per_axis(entry["upper"])[axis].number();
-  }
-  if (!centres) return;
-  mesh.geometry.centres[axis] = read_points(centres, root["constants"], cells, 0.5);
-  for (std::int64_t i = 0; i < cells; ++i) {
-    if (mesh.face(axis, i) < mesh.centre(axis, i) && mesh.centre(axis, i) < mesh.face(axis, i + 1))
-      continue;
-    centres.items()[centres.is_list() ? i : 0].fail(
-        fmt::format("centre {} is {}, which is not between its faces, {} and {}", i,
-                    mesh.centre(axis, i), mesh.face(axis, i), mesh.face(axis, i + 1)));
+/// Turns a disagreement with the file into an error about the input's `grid`.
+template <class Work>
+void reconcile(const Entry& entry, const FileGrid& saved, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    const bool has_grid = static_cast<bool>(entry);
+    entry.fail(fmt::format("{} '{}': {}{}",
+                           has_grid ? "this contradicts" : "it cannot be taken from",
+                           detail::printable(saved.file), error.what(),
+                           has_grid ? "; what the file tells may be left out" : ""));
   }
 }
 
-}  // namespace
-
-Mesh read_mesh(const Entry& root) {
-  const Entry entry = root["grid"];
+void check_grid_keys(const Entry& entry) {
   entry.allow_only({"cells", "lower", "upper", "order", "ranks", "periodic", "faces", "centres",
                     "coordinates", "volume"});
   for (const char* key : {"faces", "centres"}) {
     if (entry[key] && !entry[key].is_mapping()) entry[key].fail("name the axis, as in {y: ...}");
     entry[key].allow_only({axis_names.begin(), axis_names.end()});
   }
-  Mesh mesh;
+}
+
+Index3 read_cells(const Entry& entry) {
+  const std::array<Entry, 3> counts = per_axis(entry);
+  return {counts[0].integer(1), counts[1].integer(1), counts[2].integer(1)};
+}
+
+Index3 settle_cells(const Entry& entry, const FileGrid* saved) {
+  if (saved == nullptr) return read_cells(entry);
+  if (!entry && !saved->cells) {
+    entry.fail(fmt::format("'{}' has no field that tells them, so they are needed here",
+                           detail::printable(saved->file)));
+  }
+  const Index3 cells = entry ? read_cells(entry) : *saved->cells;
+  if (cells == saved->cells.value_or(cells)) return cells;
+  entry.fail(fmt::format("this contradicts '{}', whose {} has [nx, ny, nz] = [{}] cells, not [{}]",
+                         detail::printable(saved->file), detail::quote(saved->field),
+                         fmt::join(*saved->cells, ", "), fmt::join(cells, ", ")));
+}
+
+/// The keys that are not about one axis's cells.
+void read_whole_grid_keys(const Entry& entry, Mesh& mesh) {
   Geometry& geometry = mesh.geometry;
   if (entry["periodic"]) {
     const std::array<Entry, 3> flags = per_axis(entry["periodic"]);
@@ -113,35 +120,120 @@ Mesh read_mesh(const Entry& root) {
     geometry.coordinates = static_cast<Coordinates>(
         coordinates.choice({coordinate_names.begin(), coordinate_names.end()}));
   }
-  for (int axis = 0; axis < 3; ++axis) {
-    read_axis(root, axis, mesh);
-    geometry.make_ghosts |= mesh.has_walls(axis);
-  }
-  const bool has_faces =
-      std::ranges::any_of(geometry.faces, [](const auto& faces) { return !faces.empty(); });
-  if (!geometry.periodic && (has_faces || geometry.coordinates != Coordinates::cartesian)) {
-    entry["periodic"].fail(
-        "a grid that is stretched or not Cartesian must say which axes are periodic, as in "
-        "[true, false, true]");
-  }
   if (const Entry order = entry["order"]) {
     const std::int64_t value = order.integer(-1000);
     if (value < 2 || value > 8 || value % 2 != 0)
       order.fail(fmt::format("it must be 2, 4, 6 or 8, not {}", value));
     mesh.grid.order = static_cast<int>(value);
   }
-  try {
-    validate(mesh.grid);
-    if (!mesh.plain())
-      Service(MPI_COMM_SELF, mesh.grid, {.backend = Backend::cpu}).set_geometry(geometry);
-  } catch (const InputError& error) {
-    entry.fail(error.what());
+}
+
+void read_faces(const Entry& root, int axis, Mesh& mesh) {
+  const Entry entry = root["grid"];
+  const Entry faces = entry["faces"][axis_names[axis]];
+  const std::int64_t cells = mesh.grid.cells[axis];
+  if (cells > 1 << 30) entry["cells"].fail("the limit is 2^30 cells along an axis");
+  if (cells > most_uneven_cells &&
+      (faces || entry["centres"][axis_names[axis]] || !mesh.periodic(axis))) {
+    entry["cells"].fail("the limit is 2^24 cells along an axis that is stretched or has walls");
   }
+  if (faces) {
+    mesh.geometry.faces[axis] = read_points(faces, root["constants"], cells, 0);
+    mesh.grid.lower.set(axis, mesh.geometry.faces[axis].front());
+    mesh.grid.upper.set(axis, mesh.geometry.faces[axis].back());
+    return;
+  }
+  const auto read_bound = [&](const Entry& bound, Corner& corner) {
+    // One value for all axes is a length, and says nothing of an angle.
+    if (bound && !(bound.items().size() == 1 && mesh.is_angle(axis)))
+      corner.set(axis, per_axis(bound)[axis].number());
+  };
+  read_bound(entry["lower"], mesh.grid.lower);
+  read_bound(entry["upper"], mesh.grid.upper);
+}
+
+void read_centres(const Entry& centres, const Entry& constants, int axis, Mesh& mesh) {
+  const std::int64_t cells = mesh.grid.cells[axis];
+  mesh.geometry.centres[axis] = read_points(centres, constants, cells, 0.5);
+  for (std::int64_t i = 0; i < cells; ++i) {
+    if (mesh.face(axis, i) < mesh.centre(axis, i) && mesh.centre(axis, i) < mesh.face(axis, i + 1))
+      continue;
+    centres.items()[centres.is_list() ? i : 0].fail(
+        fmt::format("centre {} is {}, which is not between its faces, {} and {}", i,
+                    mesh.centre(axis, i), mesh.face(axis, i), mesh.face(axis, i + 1)));
+  }
+}
+
+/// The library's view of the grid, in which every angle has its bounds. It also checks the
+/// geometry, and `blamed` fails with any fault.
+Grid completed(const Grid& grid, const Geometry& geometry, const Entry& blamed,
+               const std::string& hint = "") {
+  try {
+    Service service(MPI_COMM_SELF, grid, {.backend = Backend::cpu});
+    service.set_geometry(geometry);
+    validate(service.grid());
+    return service.grid();
+  } catch (const InputError& error) {
+    blamed.fail(error.what() + hint);
+  }
+}
+
+}  // namespace
+
+Mesh read_mesh(const Entry& root, const FileGrid* saved) {
+  const Entry entry = root["grid"];
+  check_grid_keys(entry);
+  Mesh mesh;
+  Geometry& geometry = mesh.geometry;
+  if (saved != nullptr) {
+    geometry.periodic = saved->periodic;
+    geometry.coordinates = saved->coordinates.value_or(Coordinates::cartesian);
+    mesh.grid.order = saved->order.value_or(mesh.grid.order);
+  }
+  read_whole_grid_keys(entry, mesh);
+  mesh.grid.cells = settle_cells(entry["cells"], saved);
+  for (int axis = 0; axis < 3; ++axis) {
+    read_faces(root, axis, mesh);
+    if (saved != nullptr && geometry.faces[axis].empty())
+      reconcile(entry, *saved, [&] { adopt_faces(saved->axes[axis], axis, mesh); });
+  }
+  // Periodicity has no default with made ghost cells, so this check leaves it open.
+  geometry.make_ghosts = true;
+  mesh.grid = completed(mesh.grid, geometry, entry);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (const Entry centres = entry["centres"][axis_names[axis]]) {
+      read_centres(centres, root["constants"], axis, mesh);
+    } else if (saved != nullptr) {
+      adopt_centres(saved->axes[axis], axis, mesh);
+    }
+  }
+  if (saved != nullptr) reconcile(entry, *saved, [&] { check_agreement(mesh, *saved); });
+
+  // A model's grid is periodic by default, if the library allows that for its geometry.
+  if (!geometry.periodic && (saved == nullptr || root["model"])) {
+    geometry.make_ghosts = false;
+    completed(mesh.grid, geometry, entry["periodic"], ", as in [true, false, true]");
+    geometry.periodic = {true, true, true};
+  }
+  geometry.make_ghosts =
+      saved != nullptr || mesh.has_walls(0) || mesh.has_walls(1) || mesh.has_walls(2);
   if (const Entry volume = entry["volume"]) {
     geometry.volume = volume.text();
     if (geometry.volume.empty()) volume.fail("an expression is needed here");
+  } else if (saved != nullptr) {
+    geometry.volume = saved->volume;
   }
   return mesh;
+}
+
+GridHints read_grid_hints(const Entry& root) {
+  const Entry entry = root["grid"];
+  check_grid_keys(entry);
+  GridHints hints;
+  if (entry["cells"]) hints.cells = read_cells(entry["cells"]);
+  for (int axis = 0; axis < 3; ++axis)
+    hints.bounded[axis] = entry["lower"] || entry["upper"] || entry["faces"][axis_names[axis]];
+  return hints;
 }
 
 }  // namespace onepass::solver

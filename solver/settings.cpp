@@ -51,13 +51,13 @@ void check_steppable(const Entry& entry, const Mesh& mesh) {
 
 }  // namespace
 
-Settings read_grid_settings(Input& input, std::optional<int> ranks) {
+Settings read_grid_settings(Input& input, std::optional<int> ranks, const FileGrid* saved) {
   const Entry root = input.root();
   root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
                    "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",
                    "datasets"});
   Settings settings;
-  settings.mesh = read_mesh(root);
+  settings.mesh = read_mesh(root, saved);
   input.use_grid(settings.mesh.grid, settings.mesh.geometry);
   settings.ranks = read_ranks(root["grid"]["ranks"], settings.mesh.grid, ranks);
   return settings;

@@ -9,6 +9,8 @@
 
 namespace onepass::solver {
 
+struct FileGrid;
+
 struct CheckpointSettings {
   std::string file;
   std::optional<std::int64_t> every;
@@ -24,7 +26,9 @@ struct Settings {
 
 /// Collective. Throws InputError. If `ranks` is not given, any `grid.ranks` is accepted.
 Settings read_settings(Input& input, std::optional<int> ranks);
-/// The same without the time and the checkpoint, for what steps nothing.
-Settings read_grid_settings(Input& input, std::optional<int> ranks);
+/// The same without the time and the checkpoint, for what steps nothing. An analysis gives what its
+/// files say of the grid.
+Settings read_grid_settings(Input& input, std::optional<int> ranks,
+                            const FileGrid* saved = nullptr);
 
 }  // namespace onepass::solver

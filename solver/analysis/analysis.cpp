@@ -5,42 +5,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/files.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/notice.hpp"
-#include "solver/analysis/inventory.hpp"
-#include "solver/datasets/attributes.hpp"
-#include "solver/datasets/storage.hpp"
+#include "solver/analysis/archive.hpp"
+#include "solver/analysis/file_list.hpp"
 #include "solver/report.hpp"
-#include "solver/saved_fields.hpp"
 
 namespace onepass::solver {
 namespace {
 
-/// Throws InputError if the root has a step or a time that makes no sense. One that is no number,
-/// such as a date, counts as absent, and gets a notice if `speaks`.
-Clock clock_of(const std::string& file, std::size_t position, bool speaks = false) {
-  const detail::hdf5::Quiet quiet;
-  const detail::hdf5::Handle opened = open_any_file(file);
-  const auto number = [&](const char* name, bool whole) {
-    const std::vector<double> found = attribute_numbers(opened, name);
-    if (found.empty() && has_attribute(opened, name) && speaks) {
-      detail::notice(fmt::format(
-          "the attribute '{}' of '{}' is no number, so its position in the list stands for it",
-          name, detail::printable(file)));
-    }
-    if (found.empty()) return static_cast<double>(position);
-    if (found.size() == 1 && std::isfinite(found[0]) &&
-        (!whole || (found[0] == std::floor(found[0]) && std::abs(found[0]) <= 0x1p53))) {
-      return found[0];
-    }
-    throw InputError(fmt::format("the attribute '{}' of '{}' is not one {} number", name,
-                                 detail::printable(file), whole ? "whole" : "finite"));
-  };
-  return {.step = static_cast<std::int64_t>(number("step", true)),
-          .time = number("time", false),
-          .replayed = true};
+/// A block's entries of a field that has `extra` faces beyond one for each cell.
+Box with_end_faces(Box box, const Index3& extra) {
+  if (box.size() == 0) return box;
+  for (int axis = 0; axis < 3; ++axis) box.cells[axis] += extra[axis];
+  return box;
 }
 
 class Analysis {
@@ -48,13 +27,14 @@ class Analysis {
   /// Checks the input and every file, and writes nothing.
   Analysis(MPI_Comm comm, const Command& command)
       : comm_(comm),
-        files_(command.analyze),
         input_(comm, command.input, command.settings),
-        settings_(read_grid_settings(input_, rank_count(comm, command))),
+        files_(expand_patterns(comm, command.analyze)),
+        inventory_(comm, input_.root(), files_),
+        archive_(comm, input_.root(), files_, inventory_),
+        settings_(read_grid_settings(input_, rank_count(comm, command), &archive_.grid())),
         options_(settle(comm, input_.options(), command)),
         box_(Decomposition(grid().cells, settings_.ranks).box(rank_in(comm))),
         service_(comm, grid(), options_) {
-    settings_.mesh.geometry.make_ghosts = true;
     service_.set_geometry(settings_.mesh.geometry);
     define();
     try {
@@ -66,7 +46,14 @@ class Analysis {
           "{}\nNo file has such a dataset in its root or under /fields; 'datasets' names others",
           error.what()));
     }
-    check_files();
+    archive_.scan(settings_.mesh, plan_.fields, plan_.outputs);
+    mark_missing_cells();
+    if (archive_.grid().has_latitudes && settings_.mesh.geometry.volume.empty() &&
+        rank_in(comm) == 0) {
+      detail::notice(
+          "x and y are degrees, which are taken as Cartesian coordinates; to weigh cells by their "
+          "area on the sphere, give grid.volume: dV*cos(y*pi/180)");
+    }
   }
 
   [[nodiscard]] std::string describe() const {
@@ -76,25 +63,36 @@ class Analysis {
   }
 
   [[nodiscard]] std::string describe_plan() const {
-    return fmt::format("The input is valid: {}\n{}{}", describe(), settings_.mesh.describe(),
-                       describe_work(plan_, bytes_of(arrays() + copies())));
+    return fmt::format("The input is valid: {}\n{}  times           {}\n{}", describe(),
+                       settings_.mesh.describe(), describe_times(),
+                       describe_work(plan_, memory_need(true)));
+  }
+
+  [[nodiscard]] std::string describe_times() const {
+    const std::vector<SavedState>& states = archive_.states();
+    const std::string units = detail::printable(states[0].units.text);
+    return fmt::format("{} from {:.9g} to {:.9g}{}", states.size(), *states.front().time,
+                       *states.back().time, units.empty() ? "" : " " + units);
   }
 
   ExitStatus run(Report& report) {
     machine_ = make_machine(comm_, options_.backend);
     report.say(fmt::format("onepass {}: {}", version, describe()));
     report.say(describe_backend(options_, *machine_, plan_));
+    report.say("times: " + describe_times());
     allocate();
+    const std::size_t total = archive_.states().size();
+    const char* noun = total == files_.size() ? "file" : "time";
     std::size_t done = 0;
-    for (int stop = 0; done < files_.size() && stop == 0; ++done) {
-      report.progress(static_cast<double>(done) / static_cast<double>(files_.size()),
-                      fmt::format("file {} of {}", done + 1, files_.size()));
+    for (int stop = 0; done < total && stop == 0; ++done) {
+      report.progress(static_cast<double>(done) / static_cast<double>(total),
+                      fmt::format("{} {} of {}", noun, done + 1, total));
       report.enter(Phase::reading);
-      const Clock now = load(done);
+      load(done);
       report.enter(done == 0 ? Phase::setup : Phase::diagnostics);
       service_.start();
       report.enter(Phase::diagnostics);
-      service_.sample(now, machine_->stream());
+      service_.sample(archive_.states()[done].clock(), machine_->stream());
       // The next file may take long to read, and readers should not wait for it.
       if (report.elapsed() >= last_flush_ + 1) stop = flush_due;
       stop |= was_signalled() ? signal : 0;
@@ -106,10 +104,10 @@ class Analysis {
       stop &= signal;
     }
     service_.close();
-    const bool finished = done == files_.size();
-    report.summary(fmt::format("{} {} of {} files",
-                               finished ? "Analysed" : "Interrupted by a signal after", done,
-                               files_.size()));
+    const bool finished = done == total;
+    report.summary(fmt::format("{} {} of {} {}s",
+                               finished ? "Analysed" : "Interrupted by a signal after", done, total,
+                               noun));
     return finished ? success : interrupted;
   }
 
@@ -120,22 +118,32 @@ class Analysis {
   [[nodiscard]] std::int64_t arrays() const {
     return std::max<std::int64_t>(std::ssize(plan_.fields), 1);
   }
-  /// At most, for the ghost cells.
-  [[nodiscard]] std::int64_t copies() const { return plan_.ghosts == Index3{} ? 0 : arrays(); }
-  [[nodiscard]] double bytes_of(std::int64_t count) const {
-    return static_cast<double>(count) * static_cast<double>(box_.size()) * sizeof(double);
+  /// Of an array, which has room for a field on the nodes.
+  [[nodiscard]] std::int64_t array_size() const { return with_end_faces(box_, most_extra_).size(); }
+  /// This rank's bytes. The fields and the service's copies of them may be on a GPU, and left out.
+  [[nodiscard]] double memory_need(bool with_fields) const {
+    const double array_bytes = static_cast<double>(array_size()) * sizeof(double);
+    const double share =
+        static_cast<double>(box_.size()) / static_cast<double>(Box{{}, grid().cells}.size());
+    const double fields = static_cast<double>(arrays()) * array_bytes +
+                          std::ceil(share * static_cast<double>(plan_.memory_over_ranks));
+    // Reading a field takes two arrays more.
+    return 2 * array_bytes + static_cast<double>(plan_.memory_per_rank) +
+           (with_fields ? fields : 0);
   }
 
   void define() {
     const Entry root = input_.root();
-    const Inventory inventory(comm_, root, files_);
     Traits traits;
     if (root["model"])
-      traits = make_model(root, settings_.mesh, inventory.offered(root), Backend::cpu)->traits();
-    stored_ = inventory.stored(root, traits);
-    for (const std::string& name : stored_) {
+      traits = make_model(root, settings_.mesh, inventory_.offered(root), Backend::cpu)->traits();
+    const Names stored = inventory_.stored(root, traits);
+    for (const std::string& name : stored) {
+      const Placement& placement = placements_[name] = archive_.placement(name);
+      for (int axis = 0; axis < 3; ++axis)
+        most_extra_[axis] |= placement.location[axis] == Place::centre ? 0 : 1;
       try {
-        service_.add_field(name);
+        service_.add_field(name, std::span<const View>(), placement.location);
       } catch (const InputError& error) {
         root[root["datasets"][name] ? "datasets" : "initial"][name].fail(error.what());
       }
@@ -145,87 +153,77 @@ class Analysis {
           0)
         input_.omit_field(name);
     }
-    if (root["model"]) add_formulas(service_, traits, root["model"]["name"].text(), stored_);
-    for (const Entry& entry : root["datasets"].members()) paths_[entry.key()] = entry.text();
+    if (root["model"]) add_formulas(service_, traits, root["model"]["name"].text(), stored);
     input_.configure(service_);
   }
 
-  [[nodiscard]] SavedField field(const std::string& file, const std::string& name) const {
-    const auto given = paths_.find(name);
-    return {file, given == paths_.end() ? name : given->second, grid()};
-  }
-
-  void check_files() const {
-    int ranks = 0;
-    MPI_Comm_size(comm_, &ranks);
-    // Each rank takes a run of them, so that the first fault in the list is the one reported.
-    const auto start = [&](int rank) { return files_.size() * rank / ranks; };
-    together(comm_, [&] {
-      for (std::size_t i = start(rank_in(comm_)); i < start(rank_in(comm_) + 1); ++i) {
-        for (const std::string& output : plan_.outputs) {
-          if (!detail::same_file(files_[i], output)) continue;
-          throw InputError(detail::quote(files_[i]) +
-                           " is used twice: it is to be analysed, and is also an output");
-        }
-        for (const std::string& name : plan_.fields) field(files_[i], name).check();
-        clock_of(files_[i], i);
-      }
-    });
+  void mark_missing_cells() {
+    bool any = false;
+    for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
+      if (archive_.has_missing(i)) service_.set_fill_value(plan_.fields[i], missing_cell);
+      any |= archive_.has_missing(i);
+    }
+    if (any) plan_ = service_.plan();
   }
 
   void allocate() {
     try {
-      // Reading takes two arrays more.
-      check_host_memory(
-          comm_, bytes_of(2 + (machine_->memory() == Memory::host ? arrays() + copies() : 0)));
+      check_host_memory(comm_, memory_need(machine_->memory() == Memory::host));
     } catch (const InputError& error) {
       input_.root()["grid"]["cells"].fail(error.what());
     }
-    together(comm_, [&] { storage_ = machine_->allocate(arrays() * box_.size()); });
+    together(comm_, [&] { storage_ = machine_->allocate(arrays() * array_size()); });
     service_.set_blocks({&box_, 1});
-    // Those that nothing reads need a view too, and any array serves.
-    for (const std::string& name : stored_)
-      service_.set_field(name, dense_view(machine_->memory(), array(0), box_));
+    // Those that nothing reads need a view too, with all its faces, and any array serves.
+    for (const auto& [name, placement] : placements_) {
+      Box box = box_;
+      for (int axis = 0; axis < 3 && box_.size() > 0; ++axis) {
+        box.cells[axis] += placement.location[axis] == Place::centre ? 0 : 1;
+        box.first[axis] -= placement.location[axis] == Place::upper_face ? 1 : 0;
+      }
+      service_.set_field(name, dense_view(machine_->memory(), array(0), box));
+    }
     for (std::size_t i = 0; i < plan_.fields.size(); ++i)
-      service_.set_field(plan_.fields[i], dense_view(machine_->memory(), array(i), box_));
+      service_.set_field(plan_.fields[i], dense_view(machine_->memory(), array(i), box_of(i)));
   }
 
-  [[nodiscard]] double* array(std::size_t number) const {
-    return storage_.get() + number * box_.size();
+  /// These two take a position among the fields that are read.
+  [[nodiscard]] double* array(std::size_t field) const {
+    return storage_.get() + field * array_size();
+  }
+  [[nodiscard]] Box box_of(std::size_t field) const {
+    return with_end_faces(box_, placements_.at(plan_.fields[field]).extra);
   }
 
   /// The copies are queued behind the last sample, which reads the same arrays.
-  Clock load(std::size_t position) {
-    const std::string& file = files_[position];
-    Clock now;
+  void load(std::size_t row) {
     try {
       for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
-        std::optional<SavedField> saved;
-        together(comm_, [&] { saved = field(file, plan_.fields[i]); });
-        const std::vector<double> values = saved->read(comm_, box_);
-        machine_->copy(values.data(), array(i), box_.size());
+        const std::vector<double> values =
+            archive_.read(archive_.states()[row], i, grid(), box_of(i));
+        machine_->copy(values.data(), array(i), std::ssize(values));
         machine_->wait();
       }
-      together(comm_, [&] { now = clock_of(file, position, rank_in(comm_) == 0); });
     } catch (const InputError& error) {
-      if (position == 0) throw;
+      if (row == 0) throw;
       service_.close();
-      throw Error(fmt::format("{}; the rows of the files before it are saved", error.what()));
+      throw Error(fmt::format("{}; the rows before it are saved", error.what()));
     }
-    return now;
   }
 
   MPI_Comm comm_;
-  const Names& files_;
   Input input_;
+  Names files_;
+  Inventory inventory_;
+  Archive archive_;
   Settings settings_;
   Options options_;
   Box box_;
   std::unique_ptr<Machine> machine_;
   Machine::Array storage_;
-  Service service_;  ///< After what its queued work uses.
-  Names stored_;
-  std::map<std::string, std::string> paths_;
+  Service service_;                              ///< After what its queued work uses.
+  std::map<std::string, Placement> placements_;  ///< Of all the stored fields.
+  Index3 most_extra_{};  ///< 1 along an axis on whose faces any of them lies.
   PlanSummary plan_;
   double last_flush_ = 0;
 };

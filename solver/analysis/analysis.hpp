@@ -4,8 +4,8 @@
 
 namespace onepass::solver {
 
-/// Collective. Records a row of every output for each file of --analyze. Throws Error or
-/// InputError.
+/// Collective. Records a row of every output for each time in the files of --analyze. Throws Error
+/// or InputError.
 ExitStatus analyze(MPI_Comm comm, const Command& command);
 
 }  // namespace onepass::solver

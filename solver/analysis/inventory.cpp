@@ -17,22 +17,57 @@ std::set<std::string> operands_in(const std::string& text) {
   const auto in_token = [](char c) { return detail::continues_name(c) || c == '.'; };
   std::set<std::string> names;
   std::string previous;
+  bool among_keys = false;
   for (auto at = text.begin(); at != text.end();) {
     const auto first = std::find_if(at, text.end(), in_token);
+    const std::string_view gap(at, first);
+    // An axis is a key in by=y and in by=(z, y), and a value in by=bin(y).
+    among_keys = previous == "by=" || previous == "along=" ||
+                 (among_keys && gap.find_first_of("()=") == std::string_view::npos);
     at = std::find_if_not(first, text.end(), in_token);
     const std::string word(first, at);
     const std::string_view rest(std::find_if(at, text.end(), [](char c) { return c > ' '; }),
                                 text.end());
     const bool keyword = rest.starts_with('=') && !rest.starts_with("==");
-    if (detail::is_name(word) && !keyword && !rest.starts_with('(') && previous != "over=")
+    if (detail::is_name(word) && !keyword && !rest.starts_with('(') && previous != "over=" &&
+        !(among_keys && is_in_language(word)))
       names.insert(word);
     previous = keyword ? word + "=" : word;
   }
   return names;
 }
 
+/// The entries that hold the input's own expressions for cells and for results.
+std::vector<Entry> expression_entries(const Entry& root) {
+  std::vector<Entry> entries = root["fields"].members();
+  for (const Entry& entry : root["diagnostics"].members()) {
+    if (own_expression(entry)) entries.push_back(entry.is_mapping() ? entry["value"] : entry);
+  }
+  if (const Entry volume = root["grid"]["volume"]) entries.push_back(volume);
+  return entries;
+}
+
 bool input_defines(const Entry& root, const std::string& name) {
   return root["constants"][name] || root["fields"][name] || root["diagnostics"][name];
+}
+
+void refuse_hidden_names(const Entry& root, const std::string& file) {
+  std::set<std::string> hidden = hidden_names(file);
+  // An input that has given such a dataset another name knows the two apart.
+  for (const Entry& entry : root["datasets"].members()) {
+    const std::string path = entry.text();
+    hidden.erase(path.substr(path.rfind('/') + 1));
+    hidden.erase(entry.key());
+  }
+  for (const Entry& entry : expression_entries(root)) {
+    for (const std::string& name : operands_in(entry.text())) {
+      if (!hidden.contains(name) || input_defines(root, name)) continue;
+      entry.fail(fmt::format(
+          "'{1}' has a dataset '{0}', but in an expression {0} has a meaning of its own; give the "
+          "dataset another name, as in 'datasets: {{my_{0}: {0}}}'",
+          name, detail::printable(file)));
+    }
+  }
 }
 
 void share(MPI_Comm comm, std::set<std::string>& names) {
@@ -46,6 +81,7 @@ void share(MPI_Comm comm, std::set<std::string>& names) {
 Inventory::Inventory(MPI_Comm comm, const Entry& root, const Names& files) {
   together(comm, [&] {
     if (rank_in(comm) != 0) return;
+    refuse_hidden_names(root, files.front());
     in_all = saved_names(files.front());
     for (const std::string& file : files) {
       const std::set<std::string> names = saved_names(file);
@@ -57,6 +93,18 @@ Inventory::Inventory(MPI_Comm comm, const Entry& root, const Names& files) {
     share(comm, *names);
     for (const Entry& entry : root["datasets"].members()) names->insert(entry.key());
   }
+}
+
+Names Inventory::mentioned(const Entry& root) const {
+  std::set<std::string> names;
+  for (const Entry& entry : root["datasets"].members()) names.insert(entry.key());
+  for (const Entry& entry : expression_entries(root)) {
+    for (const std::string& name : operands_in(entry.text())) {
+      if (in_all.contains(name) && !root["constants"][name] && !root["diagnostics"][name])
+        names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 Names Inventory::offered(const Entry& root) const {
@@ -112,6 +160,16 @@ Names Inventory::stored(const Entry& root, const Traits& traits) const {
   for (const std::string& name : names) read.erase(name);
   names.insert(names.end(), read.begin(), read.end());
   return names;
+}
+
+bool has_time_functions(const Entry& root) {
+  for (const Entry& entry : expression_entries(root)) {
+    const std::set<std::string> operands = operands_in(entry.text());
+    for (const std::string& word : detail::words_in(entry.text())) {
+      if ((word == "rate" || word.starts_with("time_")) && !operands.contains(word)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace onepass::solver

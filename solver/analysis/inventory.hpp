@@ -10,9 +10,12 @@ namespace onepass::solver {
 
 /// The names of the datasets in a list of files, with the keys of `datasets`.
 struct Inventory {
-  /// Collective. Throws InputError for a file that cannot be opened.
+  /// Collective. Throws InputError for a file that cannot be opened, and if the input uses a name
+  /// such as z, which means a coordinate, while the first file has a field of that name.
   Inventory(MPI_Comm comm, const Entry& root, const Names& files);
 
+  /// The datasets that the input's own expressions name, with the keys of `datasets`.
+  [[nodiscard]] Names mentioned(const Entry& root) const;
   /// For a model with no fields of its own: those of `initial`, or else all that the files offer.
   [[nodiscard]] Names offered(const Entry& root) const;
   /// The model's own, the datasets that nothing defines, and the derived fields that have a dataset
@@ -22,5 +25,8 @@ struct Inventory {
   std::set<std::string> in_some;
   std::set<std::string> in_all;
 };
+
+/// Whether any expression of the input calls rate, time_mean or another function of time.
+bool has_time_functions(const Entry& root);
 
 }  // namespace onepass::solver

@@ -29,24 +29,37 @@ std::vector<double> attribute_numbers(hid_t object, const char* name) {
   return {number};
 }
 
-std::string attribute_word(hid_t object, const char* name) {
-  if (!has_attribute(object, name)) return "";
+std::vector<std::string> attribute_texts(hid_t object, const char* name) {
+  if (!has_attribute(object, name)) return {};
   const hdf5::Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
   const hdf5::Handle type(H5Aget_type(attribute));
-  if (H5Tget_class(type) != H5T_STRING ||
-      H5Sget_simple_extent_npoints(hdf5::Handle(H5Aget_space(attribute))) != 1) {
-    return "";
-  }
-  std::string text(H5Tget_size(type), '\0');
+  const hssize_t count = H5Sget_simple_extent_npoints(hdf5::Handle(H5Aget_space(attribute)));
+  if (H5Tget_class(type) != H5T_STRING || count < 1) return {};
+  std::vector<std::string> texts;
   if (H5Tis_variable_str(type) > 0) {
-    char* characters = nullptr;
-    hdf5::check(H5Aread(attribute, type, static_cast<void*>(&characters)));
-    text = characters == nullptr ? "" : characters;
-    H5free_memory(characters);
+    std::vector<char*> pointers(count);
+    hdf5::check(H5Aread(attribute, type, static_cast<void*>(pointers.data())));
+    for (char* characters : pointers) {
+      texts.emplace_back(characters == nullptr ? "" : characters);
+      H5free_memory(characters);
+    }
   } else {
-    hdf5::check(H5Aread(attribute, type, text.data()));
+    const std::size_t length = H5Tget_size(type);
+    std::string all(count * length, '\0');
+    hdf5::check(H5Aread(attribute, type, all.data()));
+    for (hssize_t i = 0; i < count; ++i) texts.push_back(all.substr(i * length, length));
   }
-  return lower_case(text.substr(0, text.find_last_not_of(std::string_view(" \0", 2)) + 1));
+  for (std::string& text : texts) text.erase(text.find_last_not_of(std::string_view(" \0", 2)) + 1);
+  return texts;
+}
+
+std::string attribute_text(hid_t object, const char* name) {
+  const std::vector<std::string> texts = attribute_texts(object, name);
+  return texts.size() == 1 ? texts[0] : "";
+}
+
+std::string attribute_word(hid_t object, const char* name) {
+  return lower_case(attribute_text(object, name));
 }
 
 std::string lower_case(std::string text) {

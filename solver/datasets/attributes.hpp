@@ -13,7 +13,11 @@ bool has_attribute(hid_t object, const char* name);
 /// Its numbers, or the one that its text spells. Empty if it is absent or holds neither.
 std::vector<double> attribute_numbers(hid_t object, const char* name);
 
-/// In lower case, without padding. Empty if it is absent or is not one string.
+/// Its strings, without padding. Empty if it is absent or holds none.
+std::vector<std::string> attribute_texts(hid_t object, const char* name);
+/// Empty if it is absent or is not one string.
+std::string attribute_text(hid_t object, const char* name);
+/// The same in lower case.
 std::string attribute_word(hid_t object, const char* name);
 
 std::string lower_case(std::string text);

@@ -1,20 +1,26 @@
 #pragma once
 
-#include <hdf5.h>
-
+#include <array>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "onepass/grid.hpp"
+#include "solver/datasets/dimensions.hpp"
 
 namespace onepass::solver {
 
-/// For each dimension of a dataset, the grid's axis that it runs along; none if it has one entry
-/// and is extra.
-using DimensionAxes = std::vector<std::optional<int>>;
+/// For x, y, z and time, the dimension of a dataset that runs along it, if one does.
+using AxisDimensions = std::array<std::optional<std::size_t>, 4>;
 
-/// Dimensions go by their names where those tell the axis, and else in z, y, x order. Throws Error
-/// unless they fit a grid of these cells in just one way.
-DimensionAxes match_axes(hid_t dataset, const Index3& cells);
+/// Dimensions go by their axes where the file tells those, and else in z, y, x order. With fewer
+/// than three, the axes left out are those on which the grid has one cell, or else the first in
+/// that order. Throws Error if that leaves a doubt.
+AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
+                          const std::optional<Index3>& cells);
+
+/// Throws Error, saying what shape a dataset has and, if it is known, what the grid needs.
+[[noreturn]] void refuse_shape(const std::vector<Dimension>& dimensions,
+                               const std::optional<Index3>& needed, const std::string& more = "");
 
 }  // namespace onepass::solver

@@ -175,4 +175,21 @@ hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name
   return open_at_level(file, name, 0);
 }
 
+std::optional<hdf5::Handle> find_group(hid_t parent, const std::string& path) {
+  const hid_t id = H5Gopen2(parent, path.c_str(), H5P_DEFAULT);
+  return id < 0 ? std::nullopt : std::optional(hdf5::Handle(id));
+}
+
+std::optional<hdf5::Handle> find_dataset(hid_t parent, const std::string& path) {
+  const hid_t id = H5Dopen2(parent, path.c_str(), H5P_DEFAULT);
+  return id < 0 ? std::nullopt : std::optional(hdf5::Handle(id));
+}
+
+std::string path_of(hid_t object) { return text_from(H5Iget_name, object); }
+
+std::string group_of(const std::string& path) {
+  const std::size_t slash = path.size() < 2 ? std::string::npos : path.rfind('/', path.size() - 2);
+  return slash == std::string::npos ? "/" : path.substr(0, slash + 1);
+}
+
 }  // namespace onepass::solver

@@ -9,6 +9,7 @@
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/trace.hpp"
+#include "solver/datasets/mesh_record.hpp"
 #include "solver/field_writer.hpp"
 
 namespace onepass::solver {
@@ -87,16 +88,18 @@ void SnapshotWriter::write(const Clock& now, bool closing, Evaluator& evaluator,
         4096;
     claim.emplace(file);
     draft.storage.emplace(
-        claim->start_draft(contents.fields.size() * field_bytes + axes_bytes(mesh) + 16384),
+        claim->start_draft(contents.fields.size() * field_bytes + axes_bytes(mesh) +
+                           2 * mesh.geometry.volume.size() + 24576),
         O_RDWR);
     draft.file = hdf5::create_file(*draft.storage);
-    const hdf5::Properties root{{"step", now.step},
-                                {"time", now.time},
-                                {"version", std::string(version)},
-                                {"run_id", run_id_},
-                                {"closing", std::int64_t{closing ? 1 : 0}},
-                                {"type", settings_.single ? "float32" : "float64"},
-                                {"fields", fmt::format("{}", fmt::join(contents.fields, " "))}};
+    hdf5::Properties root{{"step", now.step},
+                          {"time", now.time},
+                          {"version", std::string(version)},
+                          {"run_id", run_id_},
+                          {"closing", std::int64_t{closing ? 1 : 0}},
+                          {"type", settings_.single ? "float32" : "float64"},
+                          {"fields", fmt::format("{}", fmt::join(contents.fields, " "))}};
+    root.merge(mesh_record(mesh));
     for (const auto& [name, value] : root) hdf5::write_attribute(draft.file, name, value);
     write_axes(draft.file, mesh);
   });

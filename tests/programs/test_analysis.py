@@ -8,7 +8,7 @@ import pytest
 from harness import FLOW, RESUMABLE, assert_same_bits, files, message, read, solve, tool
 
 BARE = """\
-grid: {cells: [6, 5, 4], upper: [6, 5, 4], order: 2}
+grid: {cells: [6, 5, 4], upper: [6, 5, 4], order: 2, periodic: true}
 diagnostics: {top: max(T)}
 output: {file: run.h5, every: 1000}
 """
@@ -95,11 +95,11 @@ def test_other_programs_files_give_a_row_each_in_every_output():
     )
     assert "'time' of 'c.h5' is no number" in done.stderr
     rows = read()
-    assert rows["step"].tolist() == [30, 30, 0, 3]
-    assert rows["time"].tolist() == [1.5, 1.5, -2, 3]
-    assert rows["clock"].tolist() == [31.5, 31.5, -2, 6]
-    assert rows["top"].tolist() == [a.max(), a.max(), b.max(), int(100 * b.max())]
-    slopes = [(np.roll(u, -1, 2) - np.roll(u, 1, 2)).max() / 2 for u in (b, b, a.astype(float), b)]
+    assert rows["step"].tolist() == [0, 30, 30, 3]
+    assert rows["time"].tolist() == [-2, 1.5, 1.5, 3]
+    assert rows["clock"].tolist() == [-2, 31.5, 31.5, 6]
+    assert rows["top"].tolist() == [b.max(), a.max(), a.max(), int(100 * b.max())]
+    slopes = [(np.roll(u, -1, 2) - np.roll(u, 1, 2)).max() / 2 for u in (a.astype(float), b, b, b)]
     assert read("more.h5")["slope"].tolist() == slopes
     assert len(tool("csv", "run.h5").stdout.splitlines()) == 5
 
@@ -141,8 +141,8 @@ def test_every_file_is_checked_before_anything_is_written(second, settings, caus
 
 def test_a_fault_in_a_later_files_values_keeps_the_rows_before_it():
     save("good.h5", {"T": noise(1)})
-    save("gap.h5", {"T": np.zeros((4, 5, 6))})
-    with h5py.File("gap.h5", "r+") as file:
-        file["T"].attrs["_FillValue"] = 0.0
-    assert "has no data" in message(solve(BARE, "--analyze", "good.h5", "gap.h5", status=1))
+    save("gap.h5", {"T": np.full((4, 5, 6), 9.969209968386869e36)})
+    said = message(solve(BARE, "--analyze", "good.h5", "gap.h5", status=1))
+    assert "netCDF's default fill value" in said
+    assert "no attribute '_FillValue'" in said
     assert read()["top"].tolist() == [noise(1).max()]

@@ -98,6 +98,8 @@ def test_booleans_may_be_bit_fields():
         (with_hole(1e20, "f4"), {"missing_value": 1e20}, "missing_value"),
         (with_hole(-2, "f8"), {"missing_value": [-1, -2]}, "missing_value (-2)"),
         (with_hole(-1, "i1"), {"_FillValue": 255, "_Unsigned": "true"}, "_FillValue"),
+        (with_hole(-1, "f4"), {"valid_min": 0}, "outside its valid range (-1)"),
+        (with_hole(64, "i2"), {"valid_range": [0, 6.3], "scale_factor": 0.1}, "valid range (64)"),
         (with_hole(NETCDF_FILL, "f4"), {}, "default fill"),
     ],
 )
@@ -133,17 +135,23 @@ def test_every_order_of_named_dimensions_is_read():
         np.testing.assert_array_equal(loaded(grid__cells=[4, 3, 2]), block)
 
 
-def test_a_coordinate_may_name_its_axis_and_must_rise():
+def test_a_coordinate_may_name_its_axis_and_may_fall():
     save(CUBE.T, ["", "y", ""])
     with h5py.File("start.nc", "a") as file:
         file["east"] = [0, 1, 2, 3]
         file["east"].attrs["axis"] = "X"
         file["a"].dims[0].attach_scale(file["east"])
     np.testing.assert_array_equal(loaded(), CUBE)
-    Path("state.h5").unlink()
     with h5py.File("start.nc", "a") as file:
         file["east"][:] = [3, 2, 1, 0]
-    assert "'east' descends" in refusal("--check")
+    np.testing.assert_array_equal(loaded(), CUBE[:, :, ::-1])
+
+
+def test_a_field_on_faces_is_refused():
+    fields = {"a": (("z", "y", "xh"), CUBE), "p": (("z", "y", "x"), CUBE)}
+    axes = {"xh": np.arange(4), "x": np.arange(4) + 0.5}
+    pytest.importorskip("xarray").Dataset(fields, axes).to_netcdf("start.nc")
+    assert "lies on the faces" in refusal("--check")
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,25 @@ def test_a_run_of_no_steps_takes_any_coordinates(backend, coordinates, volume):
     assert series["slope"][0] < 1e-11
 
 
+def test_an_angle_without_bounds_spans_its_range():
+    ball = {"grid__faces": None, "grid__upper": None, "grid__cells": [8, 1, 1]}
+    solve(SHELL, **ball)
+    assert read()["volume"][0] == pytest.approx(4 / 3 * np.pi, rel=1e-14)
+    solve(SHELL, **ball | {"grid__lower": 1, "grid__upper": 2})
+    assert read()["volume"][0] == pytest.approx(7 * 4 / 3 * np.pi, rel=1e-14)
+    solve(SHELL, **ball | {"grid__upper": [1, 1, 1]})
+    assert read()["volume"][0] == pytest.approx((1 - np.cos(1)) / 3, rel=1e-14)
+    said = message(solve(SHELL, "--resume", **ball, status=2))
+    assert "it has grid.upper [1, 1, 1]" in said
+    assert "to resume, give the checkpoint's three values" in said
+
+
+def test_equally_spaced_faces_are_uniform():
+    grid = {"cells": [4, 1, 1], "faces": {"x": [0, 1, 2, 3, 4]}}
+    solve(SHELL, grid=grid, diagnostics={"waves": "spectrum(a)"})
+    np.testing.assert_allclose(read()["waves"][0], [4, 1, 0.25], rtol=1e-14)
+
+
 def test_faces_and_centres_may_be_lists_or_expressions():
     centres = 0.5 * 4 ** ((np.arange(6) + 0.5) / 6)
     for given in ("inner*4^s", centres.tolist()):
@@ -91,6 +110,7 @@ def test_check_describes_the_grid():
         ("inner*4^s", "s + x", ":6: grid.faces.x: it may use constants and s"),
         ("inner*4^s", "7", ":6: grid.faces.x: expected a list of 7 numbers, or an expression"),
         ("inner*4^s", "iner*4^s", "did you mean 'inner'"),
+        ("[0, pi, 2*pi]", "[0, pi, 360]", "multiply degrees by pi/180"),
         ("inner*4^s", "s - 1", "negative"),
         ("{inner: 0.5}", "{inner: 0.5, s: 1}", ":6: grid.faces.x: the constant 's' hides"),
         ("{x: inner*4^s}", "s", ":6: grid.faces: name the axis"),
