@@ -165,3 +165,16 @@ def test_a_last_step_to_a_negative_pressure_is_no_result():
     said = message(solve(COLD_GAS, status=3, **settings))
     last = said.split("at step ")[1].split(",")[0]
     assert message(solve(COLD_GAS, status=3, **settings | {"time": {"steps": int(last)}})) == said
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [({"time__wall_limit": 1e-9}, 4), ({"stop": "t > 0.25", "output__every": 3}, 0), ({}, 0)],
+    ids=["wall_limit", "stop", "steps"],
+)
+def test_a_time_function_has_seen_every_step_however_the_run_ends(ending, status):
+    diagnostics = {"sum": "time_integral(mean(T)*t^2)"}
+    solve(SLOW, status=status, diagnostics=diagnostics, time={"steps": 7, "dt": 0.1}, **ending)
+    time = 0.1 * np.arange(saved_step() + 1)
+    assert read()["step"][-1] == saved_step() > 0
+    assert read()["sum"][-1] == pytest.approx(0.05 * np.sum(time[1:] ** 2 + time[:-1] ** 2))
