@@ -94,14 +94,14 @@ class Analysis {
       report.enter(Phase::diagnostics);
       service_.sample(archive_.states()[done].clock(), machine_->stream());
       // The next file may take long to read, and readers should not wait for it.
-      if (report.elapsed() >= last_flush_ + 1) stop = flush_due;
-      stop |= was_signalled() ? signal : 0;
+      if (report.elapsed() >= last_flush_ + 1) stop = wants_flush;
+      stop |= was_signalled() ? got_signal : 0;
       MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_BOR, comm_);
-      if ((stop & flush_due) != 0) {
+      if ((stop & wants_flush) != 0) {
         service_.flush();
         last_flush_ = report.elapsed();
       }
-      stop &= signal;
+      stop &= got_signal;
     }
     service_.close();
     const bool finished = done == total;
@@ -112,7 +112,7 @@ class Analysis {
   }
 
  private:
-  enum : int { signal = 1, flush_due = 2 };
+  enum : int { got_signal = 1, wants_flush = 2 };
 
   [[nodiscard]] const Grid& grid() const { return settings_.mesh.grid; }
   [[nodiscard]] std::int64_t arrays() const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
@@ -51,10 +52,14 @@ AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
       refuse_shape(dimensions, cells, "; a field has only the dimensions x, y, z and time");
     unplaced.erase(extra);
   }
+  // In a section such as (lev, lat), the other dimension is z, and x is the axis left out.
+  static const std::set<std::string> vertical{"altitude", "depth", "lev", "level", "plev"};
+  const bool keeps_z = !unplaced.empty() && ((found[1] && unplaced[0] < *found[1]) ||
+                                             vertical.contains(dimensions[unplaced[0]].name));
   while (unplaced.size() < free_axes.size()) {
     const auto flat =
         std::ranges::find_if(free_axes, [&](int axis) { return cells && (*cells)[axis] == 1; });
-    free_axes.erase(flat == free_axes.end() ? free_axes.begin() : flat);
+    free_axes.erase(flat != free_axes.end() ? flat : keeps_z ? flat - 1 : free_axes.begin());
   }
   int by_order = 0;
   for (std::size_t i = 0; i < unplaced.size(); ++i) {

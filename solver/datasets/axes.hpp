@@ -14,8 +14,8 @@ namespace onepass::solver {
 using AxisDimensions = std::array<std::optional<std::size_t>, 4>;
 
 /// Dimensions go by their axes where the file tells those, and else in z, y, x order. With fewer
-/// than three, the axes left out are those on which the grid has one cell, or else the first in
-/// that order. Throws Error if that leaves a doubt.
+/// than three, the axes left out are those on which the grid has one cell. If that is unknown, z is
+/// left out first, except in a vertical section. Throws Error if the order is in doubt.
 AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
                           const std::optional<Index3>& cells);
 

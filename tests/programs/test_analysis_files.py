@@ -189,6 +189,12 @@ def test_coordinates_give_the_axes_their_order_direction_and_widths():
     assert "'q' neither rises nor falls" in analyse("mixed.nc", a="max(T)", status=2)
 
 
+@pytest.mark.parametrize("dimensions", [("sigma", "lat"), ("depth", "lon")])
+def test_a_vertical_section_keeps_its_z(dimensions):
+    save("a.nc", {"T": (dimensions, [[1, 3], [5, 7], [9, 11]])})
+    assert analyse("a.nc", layers="mean(T, by=z)")["layers"].tolist() == [[2, 6, 10]]
+
+
 def test_centres_alone_give_a_radius_that_starts_at_zero():
     save("a.nc", {"T": ("r", np.ones(7))}, r=np.float32((np.arange(7) + 0.5) / 7))
     got = analyse("a.nc", grid={"coordinates": "spherical"}, ball="integral(T)")
