@@ -77,6 +77,8 @@ Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh,
   });
 }
 
+std::string Checkpoint::name() const { return std::filesystem::path(file_).lexically_normal(); }
+
 template <class Failure, class Work>
 void Checkpoint::guard(const char* verb, const Work& work) const {
   together(comm_, [&] {
@@ -118,7 +120,9 @@ std::optional<CheckpointHeader> Checkpoint::read_header() const {
     if (attribute<std::int64_t>(root, "checksum") != header_checksum(header)) {
       throw Error("it is damaged: its step and time fail their checksum");
     }
-    if (claim_) claim_->adopt();
+    // A copy under another name was made to be kept, so the next write renames it.
+    const bool copied = root.contains("name") && attribute<std::string>(root, "name") != name();
+    if (claim_ && !copied) claim_->adopt();
   });
   return header;
 }
@@ -167,6 +171,7 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header)
         {"clock.time", header.moment.time},   {"clock.carry", header.moment.carry},
         {"clock.dt", header.moment.dt},       {"finished", std::int64_t{header.finished ? 1 : 0}},
         {"checksum", header_checksum(header)}};
+    root["name"] = name();
     if (header.initial) root["initial"] = *header.initial;
     if (!header.snapshot_id.empty()) root["snapshot_id"] = header.snapshot_id;
     for (const auto& [name, text] : identity_.attributes()) root[name] = text;

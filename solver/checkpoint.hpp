@@ -41,6 +41,8 @@ class Checkpoint {
   void write(const Solution& solution, const CheckpointHeader& header) const;
 
  private:
+  /// The path that the input gives. The file records it, which tells a copy from the original.
+  [[nodiscard]] std::string name() const;
   /// Runs on every rank, and names the file in any error.
   template <class Failure, class Work>
   void guard(const char* verb, const Work& work) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reductions/base/notice.hpp"
+#include "solver/memory.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -104,8 +105,7 @@ std::string Problem::describe_grid() const {
 }
 
 std::string Problem::describe_plan() const {
-  const double memory = static_cast<double>(Solution::arrays_for(model->traits(), sources.size())) *
-                        static_cast<double>(block(0).size) * sizeof(double);
+  const double memory = memory_need(*this, 0).total();
   std::string text = fmt::format("The input is valid: {}\n{}{}", describe_grid(),
                                  settings.mesh.describe(), describe_work(plan, memory));
   const auto names = [](const std::vector<CellValue>& values) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -57,7 +58,9 @@ int SnapshotWriter::start(const std::string& run_id, const Clock& now, bool resu
 double SnapshotWriter::intervals_by(const Clock& now) const {
   const double interval = settings_.schedule.interval();
   const double next = std::floor(now.time / interval) + 1;
-  return now.reached(next * interval) ? next : next - 1;
+  // As for an output, the allowance for round-off stays far below both the step and the interval.
+  const Clock clock{.time = now.time, .dt = std::min(now.dt, interval)};
+  return clock.reached(next * interval) ? next : next - 1;
 }
 
 void SnapshotWriter::write_if_due(const Clock& now, Evaluator& evaluator,

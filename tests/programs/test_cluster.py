@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BIN, HEAT, RESUMABLE, ROOT, call, solve
+from harness import BIN, HEAT, RESUMABLE, ROOT, call, message, solve
 
 
 def threads():
@@ -31,6 +31,33 @@ def test_the_users_places_and_thread_count_hold(monkeypatch):
     assert threads() == 1
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert threads() == 3
+
+
+def stated_memory(**settings):
+    said = solve(HEAT, "--check", **settings).stdout
+    number, unit = re.search(r"memory a rank +(\S+) (\w+)", said).groups()
+    return float(number) * {"bytes": 1, "MiB": 2**20, "GiB": 2**30}[unit]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"diagnostics": {"middle": "median(a, by=y)"}},
+        {"sources": {"a": "median(a, by=y) - a"}},
+        {"snapshots": {"file": "flow.h5", "fields": {"b": "a - median(a, by=y)"}}},
+    ],
+    ids=["diagnostic", "source", "snapshot"],
+)
+def test_check_counts_the_memory_of_reductions(settings):
+    plain = {"grid__cells": [4, 4096, 1], "diagnostics": {"a_mean": True}}
+    # Each plane's search for its median needs some hundreds of bytes at the least.
+    assert stated_memory(**plain | settings) > stated_memory(**plain) + 4096 * 256
+
+
+def test_a_job_too_large_for_memory_is_refused_with_the_figure_of_check():
+    settings = {"grid__cells": 20000, "grid__periodic": False, "model__velocity": 0}
+    needed = re.search(r"it needs (\S+) GiB", message(solve(HEAT, status=2, **settings)))[1]
+    assert float(needed) * 2**30 == pytest.approx(stated_memory(**settings), rel=1e-3)
 
 
 @pytest.mark.parametrize(

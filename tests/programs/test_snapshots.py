@@ -22,6 +22,7 @@ from harness import (
     read,
     read_state,
     running,
+    saved_step,
     solve,
     wait_until,
 )
@@ -100,6 +101,21 @@ def test_snapshots_keep_an_outputs_schedule_and_change_nothing_else():
     assert listed() == [f"flow_{step:06}.h5" for step in expected["step"]]
 
 
+@pytest.mark.parametrize(
+    ("start", "dt", "interval", "count"),
+    [(1.7e9, 0.25, 0.25, 10), (1.7e9, 0.25, 0.75, 5), (0, float(np.float32(0.1)), 0.1, 10)],
+)
+def test_snapshots_keep_that_schedule_at_large_and_rounded_times(start, dt, interval, count):
+    still = {"model": {"name": "advection_diffusion"}, "diagnostics": {"a_mean": True}}
+    settings = still | {"output__interval": interval, "snapshots__interval": interval}
+    first = 1 if start else 0
+    solve(SNAPPED, time={"steps": first, "dt": start or dt}, **settings)
+    solve(SNAPPED, "--resume", time={"steps": first + 9, "dt": dt}, **settings)
+    steps = read()["step"]
+    assert listed() == [f"flow_{step:06}.h5" for step in steps]
+    assert np.count_nonzero(steps >= first) == count
+
+
 def test_a_plane_may_be_larger_than_the_buffer():
     text = """\
 grid: {cells: [1100, 1000, 2], order: 2, ranks: [1, 1, 2]}
@@ -139,6 +155,8 @@ def test_an_older_checkpoint_costs_no_snapshot():
     assert listed("flow.1.xdmf") == [f"flow.1_{step:06}.h5" for step in (12, 15, 18)]
     assert listed()[-2:] == ["flow_000009.h5", "flow_000012.h5"]
     assert_same_bits(whole_set() | whole_set("flow.1"), before)
+    assert "renamed 'copy.h5', which was in the way, to 'copy.1.h5'" in said
+    assert [saved_step(name) for name in ("copy.1.h5", "copy.h5", "state.h5")] == [9, 12, 18]
 
 
 def test_the_list_stays_in_order_when_steps_get_a_seventh_digit():
