@@ -257,7 +257,9 @@ class SeriesSink final : public Sink {
     }
     merge(layout_, file->layout());
     if (const std::string id = detail::run_id_of(file->properties()); !id.empty()) run_id_ = id;
-    claim_->adopt();
+    // A kill leaves rows after the checkpoint, and an orderly end leaves one at most. If a closed
+    // file has more, an older checkpoint is being resumed, and the file is renamed to keep them.
+    if (!file->is_sound() || file->rows() <= kept_rows_ + 1) claim_->adopt();
     earlier_ = std::move(file);
   }
 

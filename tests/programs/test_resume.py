@@ -155,3 +155,16 @@ def test_a_reader_may_hold_the_files_across_a_resume():
         solve(RESUMABLE, "--resume")
         assert len(held["step"]) == 11
     assert_same_bits(results(), expected)
+
+
+def test_an_older_checkpoint_costs_no_row_of_a_finished_run():
+    output = {"output": {"file": "run.h5", "every": 2}}
+    solve(RESUMABLE, **output, time__steps=5)
+    shutil.copy("state.h5", "copy.h5")
+    solve(RESUMABLE, "--resume", **output, time__steps=12)
+    finished = read()
+    assert not Path("run.1.h5").exists()
+    done = solve(RESUMABLE, "--resume", **output, checkpoint__file="copy.h5", time__steps=8)
+    assert "to 'run.1.h5'" in done.stderr
+    assert_same_bits(read("run.1.h5"), finished)
+    assert list(read()["step"]) == [0, 2, 4, 6, 8]
