@@ -6,7 +6,7 @@
 #include <bit>
 #include <exception>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/text.hpp"

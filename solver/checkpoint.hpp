@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/files.hpp"
+#include "io/hdf5/files.hpp"
 #include "solver/identity.hpp"
 #include "solver/mesh.hpp"
 #include "solver/solution.hpp"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "onepass/error.hpp"
 
 namespace onepass::solver {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <optional>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "solver/decomposition.hpp"
 #include "solver/mesh.hpp"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "solver/mesh.hpp"
 #include "solver/model.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/series_file.hpp"
+#include "io/series/file.hpp"
 
 namespace onepass::detail::tool {
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "diagnostics/suggestion.hpp"
+#include "diagnostics/language/suggestion.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/embedded.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "diagnostics/suggestion.hpp"
+#include "diagnostics/language/suggestion.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "diagnostics/constants.hpp"
+#include "diagnostics/language/constants.hpp"
 
 namespace onepass::detail::python {
 namespace {

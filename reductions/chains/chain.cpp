@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "reductions/backends/cpu/executor.hpp"
+#include "reductions/backends/gpu/executor.hpp"
 #include "reductions/base/float_mode.hpp"
 #include "reductions/chains/chain_plan.hpp"
 #include "reductions/chains/sort.hpp"
-#include "reductions/cpu/executor.hpp"
-#include "reductions/cuda/executor.hpp"
 
 namespace onepass::detail {
 
@@ -31,8 +31,8 @@ struct AnyChain::State {
     }
     for (const int array : spare_arrays(chain)) {
       const std::size_t bytes = chain.arrays[array].bytes();
-      spare.push_back(on_device() ? gpu_buffer(bytes, Memory::device)
-                                  : Buffer(new char[bytes], std::default_delete<char[]>()));
+      spare.push_back(on_device() ? gpu_allocation(bytes, Memory::device)
+                                  : Allocation(new char[bytes], std::default_delete<char[]>()));
       pointers[array] = spare.back().get();
     }
     for (std::size_t i = 0; i < pointers.size(); ++i) {
@@ -44,7 +44,7 @@ struct AnyChain::State {
       device_sort(arrays, nullptr, bytes, nullptr);
       storage_bytes = std::max(storage_bytes, bytes);
     }
-    if (storage_bytes > 0) storage = gpu_buffer(storage_bytes, Memory::device, true);
+    if (storage_bytes > 0) storage = gpu_allocation(storage_bytes, Memory::device, true);
     executor = on_device() ? make_cuda_executor(chain.graph, chain.plan, target)
                            : make_cpu_executor(chain.graph, chain.plan);
   }
@@ -78,8 +78,8 @@ struct AnyChain::State {
 
   ChainPlan chain;
   std::vector<void*> pointers;
-  std::vector<Buffer> spare;
-  Buffer storage;
+  std::vector<Allocation> spare;
+  Allocation storage;
   std::size_t storage_bytes = 0;
   Blocks blocks;
   /// Last, so that it has waited for the GPU before memory is let go.

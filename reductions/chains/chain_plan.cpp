@@ -161,7 +161,7 @@ class SortPlanner {
 ChainPlan plan_chain(Request request) {
   ChainPlan chain{std::move(request)};
   const Work work = SortPlanner(chain).make();
-  chain.plan = make_plan(chain.graph, work);
+  chain.plan = plan_passes(chain.graph, work);
   return chain;
 }
 

@@ -9,7 +9,7 @@ namespace onepass::detail {
 
 /// Its sorts are those that are needed, in the order in which they run.
 struct ChainPlan : Request {
-  Plan plan = {};
+  PassPlan plan = {};
 
   /// Calls `sort` and `pass` in the order in which they run. `pass` gets a number.
   void each_step(const auto& sort, const auto& pass) const {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "reductions/chains/term.hpp"
-#include "reductions/compiler/plan.hpp"
+#include "reductions/passes/pass_plan.hpp"
 
 namespace onepass::detail {
 

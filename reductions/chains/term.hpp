@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "onepass/lazy.hpp"
-#include "reductions/compiler/statistics.hpp"
+#include "reductions/statistics/statistics.hpp"
 
 namespace onepass::detail {
 

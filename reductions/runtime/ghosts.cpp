@@ -103,7 +103,7 @@ struct Ghosts::Transfer {
 };
 
 Ghosts::Batch::Batch(Type type, Backend backend)
-    : job(graph, make_plan(graph, {.stores = {{1, graph.field(0)}}}), backend,
+    : job(graph, plan_passes(graph, {.stores = {{1, graph.field(0)}}}), backend,
           {{type, Type::float64}, true}),
       blocks{.fields = std::vector<std::vector<View>>(2)} {}
 
@@ -131,11 +131,11 @@ Ghosts::Ghosts(const Communicator& comm, const Mesh& mesh, const std::vector<Own
   requests_.reserve(outgoing_.size() + incoming_.size());
 }
 
-Buffer Ghosts::allocate(std::size_t values, Memory memory) const {
+Allocation Ghosts::allocate(std::size_t values, Memory memory) const {
   const std::size_t bytes = values * sizeof(double);
-  if (backend_ == Backend::cuda) return gpu_buffer(bytes, memory);
+  if (backend_ == Backend::cuda) return gpu_allocation(bytes, memory);
   // What lies beyond a wall is loaded, though never used. Left as it comes, it might be slow.
-  Buffer zeros(static_cast<char*>(std::calloc(values + 1, sizeof(double))), std::free);
+  Allocation zeros(static_cast<char*>(std::calloc(values + 1, sizeof(double))), std::free);
   if (!zeros) throw std::bad_alloc();
   return zeros;
 }

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "reductions/cuda/executor.hpp"
+#include "reductions/backends/gpu/executor.hpp"
 #include "reductions/runtime/hierarchy.hpp"
 #include "reductions/runtime/job.hpp"
 
@@ -60,7 +60,7 @@ class Ghosts {
 
   struct Transfer;
 
-  [[nodiscard]] Buffer allocate(std::size_t values, Memory memory) const;
+  [[nodiscard]] Allocation allocate(std::size_t values, Memory memory) const;
   Batch& batch(int step, Type type);
   void make_copies(const Blocks& blocks, const Field& field);
   [[nodiscard]] std::vector<Transfer> find_transfers(const std::vector<OwnedBlock>& all,
@@ -70,7 +70,7 @@ class Ghosts {
   const Communicator& comm_;
   const Mesh& mesh_;
   Backend backend_;
-  std::vector<Buffer> memory_;
+  std::vector<Allocation> memory_;
   /// For each field and block, a view of all that its copy holds.
   std::map<int, std::vector<View>> copies_;
   /// By rank.

@@ -12,8 +12,8 @@
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/boxes.hpp"
+#include "reductions/base/limits.hpp"
 #include "reductions/base/notation.hpp"
-#include "reductions/compiler/limits.hpp"
 
 namespace onepass::detail {
 namespace {

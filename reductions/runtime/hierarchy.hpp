@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "reductions/compiler/mesh.hpp"
+#include "reductions/mesh/mesh.hpp"
 #include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail {

@@ -1,15 +1,15 @@
 #include "reductions/runtime/job.hpp"
 
 #include "onepass/collective.hpp"
+#include "reductions/backends/cpu/executor.hpp"
+#include "reductions/backends/gpu/executor.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/base/trace.hpp"
-#include "reductions/cpu/executor.hpp"
-#include "reductions/cuda/executor.hpp"
 
 namespace onepass::detail {
 namespace {
 
-bool needs_gpu(const Plan& plan, Backend backend) {
+bool needs_gpu(const PassPlan& plan, Backend backend) {
   return backend == Backend::cuda && !plan.passes[0].groups.empty();
 }
 
@@ -21,7 +21,7 @@ Target with_scratch(Target target, const Graph& graph) {
 
 }  // namespace
 
-Job::Job(const Graph& graph, Plan planned, Backend backend, const Target& target)
+Job::Job(const Graph& graph, PassPlan planned, Backend backend, const Target& target)
     : plan(std::move(planned)),
       executor(needs_gpu(plan, backend)
                    ? make_cuda_executor(graph, plan, with_scratch(target, graph))

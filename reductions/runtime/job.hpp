@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "reductions/compiler/executor.hpp"
+#include "reductions/backends/interface/executor.hpp"
 #include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail {
@@ -11,7 +11,7 @@ namespace onepass::detail {
 class Job {
  public:
   /// It borrows the graph. `backend` is cpu or cuda.
-  Job(const Graph& graph, Plan planned, Backend backend, const Target& target);
+  Job(const Graph& graph, PassPlan planned, Backend backend, const Target& target);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;
@@ -23,7 +23,7 @@ class Job {
   /// The executor's slots, in turn.
   int next_slot() { return slot_ = (slot_ + 1) % tuning::queue_depth; }
 
-  const Plan plan;
+  const PassPlan plan;
   const std::unique_ptr<Executor> executor;
 
  private:

@@ -4,14 +4,14 @@
 #include <optional>
 #include <utility>
 
+#include "reductions/backends/cpu/executor.hpp"
 #include "reductions/base/trace.hpp"
-#include "reductions/cpu/executor.hpp"
 #include "reductions/runtime/transposition.hpp"
 
 namespace onepass::detail {
 namespace {
 
-double* doubles_in(const Buffer& buffer) { return reinterpret_cast<double*>(buffer.get()); }
+double* doubles_in(const Allocation& buffer) { return reinterpret_cast<double*>(buffer.get()); }
 
 /// The grid's axes along a row, from row to row, and from plane to plane. Transformed ones come
 /// first, and there are several planes if there can be.
@@ -119,8 +119,8 @@ Spectra::Spectra(const Communicator& comm, const Mesh& mesh, const std::vector<O
   for (const Box& box : blocks.boxes) cells += box.size();
   const auto allocate = [&](std::int64_t values, Memory memory) {
     const std::size_t bytes = std::max<std::int64_t>(values, 1) * sizeof(double);
-    return on_gpu_ ? gpu_buffer(bytes, memory)
-                   : Buffer(new char[bytes], std::default_delete<char[]>());
+    return on_gpu_ ? gpu_allocation(bytes, memory)
+                   : Allocation(new char[bytes], std::default_delete<char[]>());
   };
   planes_ = allocate(in_planes, Memory::device);
   power_ = allocate(modes, Memory::device);

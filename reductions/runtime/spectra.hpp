@@ -7,7 +7,7 @@
 #include <memory>
 #include <set>
 
-#include "reductions/cuda/executor.hpp"
+#include "reductions/backends/gpu/executor.hpp"
 #include "reductions/runtime/hierarchy.hpp"
 
 namespace onepass::detail {
@@ -37,12 +37,12 @@ class Spectra {
   const Communicator& comm_;
   bool on_gpu_;
   int scratch_field_;
-  Buffer planes_;
-  Buffer power_;
+  Allocation planes_;
+  Allocation power_;
   /// With several ranks, host memory: for the argument and later for the columns, and for the
   /// planes.
-  Buffer in_transit_;
-  Buffer host_planes_;
+  Allocation in_transit_;
+  Allocation host_planes_;
   Blocks storing_;
   /// These wait for their work when they go, so they come after the memory that it uses.
   std::map<unsigned, std::unique_ptr<Layout>> layouts_;

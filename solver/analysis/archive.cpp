@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/files.hpp"
+#include "io/hdf5/files.hpp"
 #include "onepass/collective.hpp"
 #include "reductions/base/notice.hpp"
 #include "solver/datasets/file_mesh.hpp"

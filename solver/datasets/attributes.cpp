@@ -3,7 +3,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 
 namespace onepass::solver {
 

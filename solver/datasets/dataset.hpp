@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "onepass/grid.hpp"
 #include "solver/datasets/axes.hpp"
 #include "solver/datasets/packing.hpp"

@@ -3,7 +3,7 @@
 
 #include <hdf5.h>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "solver/datasets/file_grid.hpp"
 #include "solver/mesh.hpp"
 

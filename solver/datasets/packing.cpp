@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "onepass/error.hpp"
 #include "solver/datasets/attributes.hpp"
 

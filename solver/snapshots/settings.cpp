@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "io/files.hpp"
+#include "io/hdf5/files.hpp"
 #include "onepass/collective.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/problem.hpp"

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "reductions/base/notice.hpp"
 
 namespace onepass::solver {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "io/files.hpp"
+#include "io/hdf5/files.hpp"
 #include "solver/snapshots/xdmf.hpp"
 
 namespace onepass::solver {

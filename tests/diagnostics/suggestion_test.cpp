@@ -1,4 +1,4 @@
-#include "diagnostics/suggestion.hpp"
+#include "diagnostics/language/suggestion.hpp"
 
 #include <gtest/gtest.h>
 

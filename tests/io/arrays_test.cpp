@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "io/series_file.hpp"
+#include "io/series/file.hpp"
 #include "onepass/series.hpp"
 #include "tests/support/scene.hpp"
 

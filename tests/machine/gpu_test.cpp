@@ -1,7 +1,7 @@
 // Drivers and cards that do not suit the build. Linker wraps play them, on two ranks.
 
+#include "reductions/backends/gpu/compile.hpp"
 #include "reductions/base/cuda.hpp"
-#include "reductions/cuda/compile.hpp"
 #include "solver/machine.hpp"
 #include "tests/support/scene.hpp"
 

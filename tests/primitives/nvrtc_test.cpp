@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "onepass/chain.hpp"
+#include "reductions/backends/gpu/compile.hpp"
+#include "reductions/backends/gpu/source.hpp"
 #include "reductions/chains/chain_plan.hpp"
-#include "reductions/cuda/compile.hpp"
-#include "reductions/cuda/source.hpp"
 
 namespace onepass::test {
 namespace {

@@ -99,18 +99,30 @@ def preprocess_as(target, header, status):
 @pytest.mark.parametrize(
     ("target", "shared", "hidden"),
     [
-        ("onepass_part_base", "onepass/grid.hpp", "io/hdf5.hpp"),
+        ("onepass_part_base", "onepass/grid.hpp", "io/hdf5/hdf5.hpp"),
         ("onepass_part_base", "reductions/base/text.hpp", "onepass/service.hpp"),
-        ("onepass_part_compiler", "reductions/accumulators/sum.hpp", "reductions/cpu/executor.hpp"),
-        ("onepass_part_cpu", "reductions/compiler/plan.hpp", "reductions/compiler/groups.hpp"),
-        ("onepass_part_chains", "reductions/cuda/executor.hpp", "reductions/runtime/job.hpp"),
-        ("onepass_part_chains", "reductions/cpu/executor.hpp", "reductions/cuda/source.hpp"),
-        ("onepass_diagnostics", "reductions/runtime/job.hpp", "reductions/cpu/loops.hpp"),
+        (
+            "onepass_part_compiler",
+            "reductions/accumulators/sum.hpp",
+            "reductions/backends/cpu/executor.hpp",
+        ),
+        ("onepass_part_cpu", "reductions/passes/pass_plan.hpp", "reductions/passes/groups.hpp"),
+        (
+            "onepass_part_chains",
+            "reductions/backends/gpu/executor.hpp",
+            "reductions/runtime/job.hpp",
+        ),
+        (
+            "onepass_part_chains",
+            "reductions/backends/cpu/executor.hpp",
+            "reductions/backends/gpu/source.hpp",
+        ),
+        ("onepass_diagnostics", "reductions/runtime/job.hpp", "reductions/backends/cpu/loops.hpp"),
         ("onepass_io", "reductions/base/text.hpp", "solver/run.hpp"),
-        ("onepass_io", "onepass/service.hpp", "diagnostics/syntax.hpp"),
-        ("onepass_c", "onepass/input.hpp", "io/files.hpp"),
-        ("onepass_solver_parts", "io/hdf5.hpp", "diagnostics/syntax.hpp"),
-        ("onepass_solver_parts", "solver/run.hpp", "io/series_file.hpp"),
+        ("onepass_io", "onepass/service.hpp", "diagnostics/language/syntax.hpp"),
+        ("onepass_c", "onepass/input.hpp", "io/hdf5/files.hpp"),
+        ("onepass_solver_parts", "io/hdf5/hdf5.hpp", "diagnostics/language/syntax.hpp"),
+        ("onepass_solver_parts", "solver/run.hpp", "io/series/file.hpp"),
     ],
 )
 def test_a_layer_sees_only_what_is_shared_with_it(target, shared, hidden):

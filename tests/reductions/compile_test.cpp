@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "diagnostics/definitions.hpp"
-#include "reductions/cuda/compile.hpp"
-#include "reductions/cuda/epilogue.hpp"
-#include "reductions/cuda/schedule.hpp"
+#include "diagnostics/language/definitions.hpp"
+#include "reductions/backends/gpu/compile.hpp"
+#include "reductions/backends/gpu/epilogue.hpp"
+#include "reductions/backends/gpu/schedule.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::detail {
@@ -27,7 +27,7 @@ struct Planned {
     roots.reserve(expressions.size());
     for (const std::string& text : expressions)
       roots.push_back(definitions.translate(text, "").node);
-    plan = make_plan(definitions.graph(), {.results = roots, .sums = sums});
+    plan = plan_passes(definitions.graph(), {.results = roots, .sums = sums});
   }
 
   [[nodiscard]] KernelSource source(std::size_t pass = 0) const {
@@ -38,7 +38,7 @@ struct Planned {
 
   Definitions definitions;
   std::vector<NodeId> roots;
-  Plan plan;
+  PassPlan plan;
 };
 
 const std::vector<std::string> every_feature{"sum(a/b + m/b + x*t, where=m)",
@@ -140,7 +140,7 @@ TEST(Kernels, GroupsAreEvenAndACpuHasFewer) {
   const std::vector<Group>& groups = planned.plan.passes[0].groups;
   ASSERT_EQ(groups.size(), 2);
   EXPECT_EQ(groups[0].folds.size(), groups[1].folds.size());
-  const Plan wide = make_cpu_plan(planned.definitions.graph(), {.results = planned.roots});
+  const PassPlan wide = plan_cpu_passes(planned.definitions.graph(), {.results = planned.roots});
   EXPECT_EQ(wide.passes[0].groups.size(), 1);
 }
 

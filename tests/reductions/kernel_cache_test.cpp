@@ -1,4 +1,4 @@
-#include "reductions/cuda/kernel_cache.hpp"
+#include "reductions/backends/gpu/kernel_cache.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <fstream>
 #include <future>
 
-#include "reductions/cuda/compile.hpp"
+#include "reductions/backends/gpu/compile.hpp"
 
 namespace onepass::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reductions/compiler/statistics.hpp"
 #include "reductions/runtime/pipeline.hpp"
+#include "reductions/statistics/statistics.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::detail {
@@ -38,7 +38,7 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
   }
   const Communicator comm(MPI_COMM_WORLD);
   Pipeline pipeline(comm, 0, [](int) {});
-  Job job(graph, make_plan(graph, work), GetParam(), {{Type::float64}, comm.size() == 1});
+  Job job(graph, plan_passes(graph, work), GetParam(), {{Type::float64}, comm.size() == 1});
   job.share_kernels(comm);
   pipeline.admit(job);
   for (int twice = 0; twice < 2; ++twice) pipeline.submit(job, {blocks, {}, nullptr, {}});

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "reductions/cpu/loops.hpp"
+#include "reductions/backends/cpu/loops.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {

@@ -1,0 +1,146 @@
+// A sink made of a C host's functions.
+
+#include <algorithm>
+#include <list>
+
+#include "bindings/c/handle.hpp"
+
+namespace onepass::detail::c {
+namespace {
+
+/// A copy of a layout, and the C structs that point into it.
+class Description {
+ public:
+  explicit Description(Layout layout) : layout_(std::move(layout)) {
+    for (const Column& column : layout_.columns) {
+      onepass_column& entry = columns_.emplace_back(describe(column, column.width));
+      if (!column.dimension.empty()) add_dimension(entry, column.dimension);
+      for (const std::string& inner : column.inner_dimensions) add_dimension(entry, inner);
+    }
+    for (const Scale& scale : layout_.scales) {
+      onepass_column& entry = scales_.emplace_back(describe(scale, scale.values.size()));
+      add_dimension(entry, scale.dimension.empty() ? scale.name : scale.dimension);
+      entry.values = scale.values.data();
+    }
+    whole_ = {.columns = columns_.data(),
+              .column_count = static_cast<int>(columns_.size()),
+              .scales = scales_.data(),
+              .scale_count = static_cast<int>(scales_.size()),
+              .backend = layout_.backend.c_str(),
+              .ranks = layout_.ranks,
+              .resumed = layout_.resume_after ? 1 : 0,
+              .resume_after = layout_.resume_after.value_or(0)};
+  }
+  Description(const Description&) = delete;
+  Description& operator=(const Description&) = delete;
+
+  [[nodiscard]] const onepass_layout* get() const { return &whole_; }
+
+  /// Points the columns into a row's values, or at nothing.
+  void show(const double* row) {
+    for (onepass_column& column : columns_) {
+      column.values = row;
+      if (row != nullptr) row += column.size;
+    }
+  }
+
+ private:
+  template <class Dataset>
+  onepass_column describe(const Dataset& dataset, std::size_t size) {
+    std::vector<onepass_attribute>& attributes = attributes_.emplace_back();
+    for (const auto& [name, text] : dataset.attributes) {
+      attributes.push_back({name.c_str(), text.c_str()});
+    }
+    return {.name = dataset.name.c_str(),
+            .size = static_cast<std::int64_t>(size),
+            .integer = dataset.integer ? 1 : 0,
+            .attributes = attributes.data(),
+            .attribute_count = static_cast<int>(attributes.size())};
+  }
+
+  void add_dimension(onepass_column& entry, const std::string& name) const {
+    const auto scale = std::ranges::find(layout_.scales, name, &Scale::name);
+    entry.dimensions[entry.rank] = scale->name.c_str();
+    entry.shape[entry.rank++] = std::ssize(scale->values);
+  }
+
+  Layout layout_;
+  std::list<std::vector<onepass_attribute>> attributes_;
+  std::vector<onepass_column> columns_;
+  std::vector<onepass_column> scales_;
+  onepass_layout whole_{};
+};
+
+class CallbackSink final : public Sink {
+ public:
+  CallbackSink(std::string name, const onepass_sink& calls, bool& in_sink)
+      : name_(std::move(name)), calls_(calls), in_sink_(&in_sink) {}
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  void claim(const Layout& layout) override { call(calls_.claim, Description(layout).get()); }
+  void open(const Layout& layout) override { call(calls_.open, opened_.emplace(layout).get()); }
+
+  void append(const Row& row) override {
+    opened_->show(row.values.data());
+    call(calls_.append, opened_->get(), row.step, row.time);
+    opened_->show(nullptr);
+  }
+
+  void poll() override { call(calls_.poll); }
+  void flush(bool durable) override { call(calls_.flush, durable ? 1 : 0); }
+  void close() override { call(calls_.close); }
+
+  const Bookmark* find_bookmark(std::span<const Bookmark> saved) override {
+    std::vector<onepass_bookmark> marks;
+    for (const Bookmark& mark : saved) {
+      marks.push_back({mark.name.c_str(), mark.identity.c_str(), mark.step, mark.time});
+    }
+    int found = -1;
+    call(calls_.find_bookmark, marks.data(), static_cast<int>(marks.size()), &found);
+    if (found < -1 || found >= std::ssize(saved)) fail("it chose a bookmark that is not there");
+    return found == -1 ? nullptr : &saved[found];
+  }
+
+  [[nodiscard]] std::string identity() const override {
+    const char* text = nullptr;
+    call(calls_.identity, &text);
+    return or_empty(text);
+  }
+
+ private:
+  template <class Function, class... Arguments>
+  void call(Function function, Arguments... arguments) const {
+    if (function == nullptr) return;
+    const auto leave = [](bool* flag) { *flag = false; };
+    const std::unique_ptr<bool, decltype(leave)> inside(&(*in_sink_ = true));
+    if (const char* fault = function(calls_.context, arguments...)) fail(fault);
+  }
+
+  [[noreturn]] void fail(const char* cause) const { throw Error(name_ + ": " + cause); }
+
+  std::string name_;
+  onepass_sink calls_;
+  bool* in_sink_;
+  std::optional<Description> opened_;
+};
+
+}  // namespace
+}  // namespace onepass::detail::c
+
+int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
+                     int64_t every, double interval, const char* diagnostics, int64_t sample_every,
+                     double sample_interval) {
+  using namespace onepass::detail::c;
+  return with(service, [&](onepass::Service& s) {
+    if (*given(name, "the name") == '\0') throw onepass::InputError("a sink needs a name");
+    given(given(sink, "the sink")->append, "the sink's append");
+    auto made = std::make_unique<CallbackSink>(name, *sink, service->in_sink);
+    const onepass::Schedule rows = schedule_from(every, interval, "");
+    if (sample_every == 0 && sample_interval == 0) {
+      s.add_output(std::move(made), rows, names_of(diagnostics));
+    } else {
+      s.add_output(std::move(made), rows, names_of(diagnostics),
+                   samples_from(sample_every, sample_interval));
+    }
+  });
+}

@@ -1,0 +1,48 @@
+#pragma once
+// What lies behind an onepass_service, and the way into it from a function of onepass.h.
+
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "bindings/c/arguments.hpp"
+#include "onepass/service.hpp"
+#include "reductions/base/float_mode.hpp"
+
+struct onepass_service {
+  bool in_sink = false;  ///< Before the service, whose destructor may still call its sinks.
+  onepass::Service service;
+  std::string input_text = {};
+  std::vector<onepass::View> views = {};  ///< Kept, so that set_field() does not allocate.
+
+  // What results point to.
+  std::string state = {};
+  std::vector<std::string> names = {};
+  std::vector<const char*> name_pointers = {};
+};
+
+namespace onepass::detail::c {
+
+/// Keeps the message for onepass_last_error(), and returns the status.
+int report(const std::exception& error);
+
+template <class Work>
+int guarded(const Work& work) noexcept {
+  const DefaultFloatMode mode;
+  try {
+    work();
+    return ONEPASS_OK;
+  } catch (const std::exception& error) {
+    return report(error);
+  }
+}
+
+template <class Work>
+int with(onepass_service* handle, const Work& work) noexcept {
+  return guarded([&] {
+    if (given(handle, "the service")->in_sink) throw InputError("a sink may not call its service");
+    work(handle->service);
+  });
+}
+
+}  // namespace onepass::detail::c

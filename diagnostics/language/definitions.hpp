@@ -1,0 +1,94 @@
+#pragma once
+// The names of a service, and their translation into the graph.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnostics/language/functions.hpp"
+#include "onepass/expression.hpp"
+
+namespace onepass::detail {
+
+enum class Role : std::uint8_t { field, parameter, constant, derived, diagnostic, builtin };
+
+/// The slots of a sample's inputs. Parameters follow.
+enum InputSlot : int { time_slot, step_slot, dt_slot, first_parameter_slot };
+
+constexpr std::size_t max_definitions = 30000;
+constexpr std::size_t max_name_length = 200;
+constexpr int max_nodes = 1000000;
+
+struct Definition {
+  std::string name;
+  Role role = Role::constant;
+  Expression expression;
+  Details details = {};
+  int index = 0;  ///< A field's number or a parameter's slot.
+  Location location = {};
+  Syntax syntax = {};
+  std::optional<double> fill_value = {};  ///< What marks a stored field's missing cells.
+
+  /// The start of a message about it: its origin, role and name.
+  [[nodiscard]] std::string label() const;
+};
+
+/// Every method throws InputError for a fault in what was defined.
+class Definitions {
+ public:
+  /// Without a grid, only expressions that do not depend on one may be translated.
+  explicit Definitions(const std::optional<Grid>& grid);
+
+  /// Restarts.
+  void set_mesh(std::shared_ptr<const Mesh> mesh);
+  /// How far the fields can be read, from the next restart on.
+  void set_readable(std::map<int, Extent> readable) { readable_ = std::move(readable); }
+  void define(Definition definition);
+  /// Takes the number of a stored field.
+  void set_fill_value(int field, double value);
+  /// The user's definition of a name, or else the built-in one, or else null.
+  [[nodiscard]] const Definition* find(std::string_view name) const;
+  [[nodiscard]] const std::vector<Definition>& all() const { return definitions_; }
+
+  /// Forgets every translation. Node numbers then depend only on the calls that follow.
+  void restart();
+  Translation translate(const Definition& definition);
+  /// For an expression without a name. `label` says what it is, and may be empty.
+  Translation translate(const Expression& expression, const std::string& label);
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  Graph& graph() { return graph_; }
+  /// What a stateful node's history is saved under.
+  [[nodiscard]] std::uint64_t history_key(NodeId node) const { return history_keys_.at(node); }
+
+ private:
+  struct Subject {
+    const Expression& expression;
+    const Syntax& syntax;
+    std::string label;
+    std::string name;
+    int owner;
+  };
+
+  void translate_volume();
+  /// Translates what a syntax refers to, depth first without recursion.
+  void translate_names(const Syntax& syntax);
+  Translation translate_definition(std::size_t position);
+  Translation translate_terms(const Subject& subject);
+  Translation translate_name(const SyntaxNode& term, const std::string& user);
+  [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
+
+  bool has_grid_;
+  std::shared_ptr<const Mesh> mesh_;
+  std::map<int, Extent> readable_;
+  bool has_volume_ = false;
+  Graph graph_;
+  std::vector<Definition> definitions_;
+  std::map<std::string, std::size_t, std::less<>> names_;
+  std::map<std::string, std::size_t, std::less<>> builtins_;
+  std::map<std::size_t, Translation> translations_;
+  std::map<NodeId, std::uint64_t> history_keys_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,47 @@
+#pragma once
+// The grammar of expressions. Names mean nothing yet.
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reductions/graph/graph.hpp"
+
+namespace onepass::detail {
+
+/// A fault at one place in an expression. Whoever knows the expression's origin reports it.
+struct ExpressionFault : std::runtime_error {
+  ExpressionFault(std::size_t at, const std::string& message)
+      : std::runtime_error(message), position(at) {}
+  std::size_t position;
+};
+
+struct Argument {
+  int term = 0;
+  std::string keyword = {};  ///< Empty if it is positional.
+  std::size_t position = 0;  ///< Of the keyword.
+  std::string text = {};     ///< Of a call's positional argument, as it was typed, if it is short.
+};
+
+struct SyntaxNode {
+  /// Only a named argument can be a list, or a label: a word that no definition hides.
+  enum class Kind : std::uint8_t { number, name, call, operation, list, label };
+
+  Kind kind = Kind::number;
+  std::size_t position = 0;
+  std::string name = {};
+  double value = 0;
+  Op op = Op::negate;
+  std::vector<Argument> arguments = {};
+};
+
+/// Arguments come before the terms that use them, and the last term is the whole.
+using Syntax = std::vector<SyntaxNode>;
+
+constexpr int max_nesting = 200;
+
+/// Throws ExpressionFault.
+Syntax parse(std::string_view text);
+
+}  // namespace onepass::detail

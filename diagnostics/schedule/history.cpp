@@ -1,0 +1,158 @@
+#include "diagnostics/schedule/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "reductions/graph/missing.hpp"
+
+namespace onepass::detail {
+namespace {
+
+// A stateful node's index holds its owner, its kind and two flags.
+constexpr int resets_flag = 1;
+constexpr int windows_flag = 2;
+constexpr int kind_unit = 4;
+constexpr int owner_unit = 16;
+
+int stateful_index(int owner, OverRows kind) {
+  return owner * owner_unit + static_cast<int>(kind) * kind_unit;
+}
+
+using Entry = History::Entry;
+
+/// The backward difference from the last sample that had a value.
+void take_difference(Entry& entry, const Entry& sample) {
+  const double elapsed = entry.has_value && sample.has_value ? sample.time - entry.time : 0;
+  if (sample.has_value) {
+    const double rate = elapsed == 0 ? 0 : (sample.value - entry.value) / elapsed;
+    entry = {true, sample.value, sample.time, {rate}};
+  }
+  entry.duration = {elapsed};
+}
+
+/// The step since the last sample is shared between its two ends, by the trapezoid rule. An end
+/// with no value is left out with its share. A window's value holds for the whole step.
+void integrate(Entry& entry, const Entry& sample, double elapsed, bool is_window) {
+  const auto add = [&](double value, double weight) {
+    entry.total.add_product(value, weight);
+    entry.duration.add_product(1, weight);
+  };
+  if (entry.has_value && !is_window) add(entry.value, 0.5 * elapsed);
+  if (sample.has_value) add(sample.value, is_window ? elapsed : 0.5 * elapsed);
+  entry = {sample.has_value, sample.value, sample.time, entry.total, entry.duration};
+}
+
+/// `first` is the sample at which a mean starts, or null at later ones.
+std::optional<double> value_of(OverRows kind, const Entry& entry, const Entry* first) {
+  if (kind == OverRows::integral) return entry.total.rounded;
+  if (kind == OverRows::mean && first != nullptr && first->has_value) return first->value;
+  if (entry.duration.rounded == 0) return std::nullopt;
+  return kind == OverRows::rate ? entry.total.rounded : entry.total.divided_by(entry.duration);
+}
+
+}  // namespace
+
+Translation time_function(Call& call, OverRows kind) {
+  call.expect(1, kind == OverRows::rate ? std::vector<std::string>{}
+                                        : std::vector<std::string>{"from", "reset"});
+  Graph& graph = call.graph();
+  const NodeId operand = call.at(0);
+  if (graph[operand].per_cell) {
+    call.fail(
+        "it takes a number or a profile or another result, not a value that varies from cell to "
+        "cell");
+  }
+  const double reset = call.constant("reset", 0);
+  if (reset != 0 && reset != 1) call.fail("reset= must be true or false");
+  const bool windows = std::ranges::any_of(time_functions_in(graph, {operand}),
+                                           [&](NodeId id) { return resets(graph[id]); });
+  const int index = stateful_index(call.owner(), kind) + (reset == 1 ? resets_flag : 0) +
+                    (windows ? windows_flag : 0);
+  const NodeId result =
+      graph.stateful(operand, index, call.constant("from", -infinity()), has_value(graph, operand));
+  const NodeId condition =
+      graph.stateful(result, stateful_index(call.owner(), OverRows::has_value), 0);
+  graph.value_conditions[result] = condition;
+  return {result};
+}
+
+OverRows kind_of(const Node& node) {
+  return static_cast<OverRows>(node.index % owner_unit / kind_unit);
+}
+
+int owner_of(const Node& node) { return node.index / owner_unit; }
+
+bool resets(const Node& node) { return (node.index & resets_flag) != 0; }
+
+bool runs_over_windows(const Node& node) { return (node.index & windows_flag) != 0; }
+
+std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> roots) {
+  std::vector<NodeId> found =
+      graph.closure(std::move(roots), false, [&](NodeId id) { return graph[id].stateful; });
+  std::erase_if(found, [&](NodeId id) {
+    return graph[id].form != Form::stateful || kind_of(graph[id]) == OverRows::has_value;
+  });
+  return found;
+}
+
+void RunningSum::add_product(double a, double b) {
+  const double product = a * b;
+  const double sum = rounded + product;
+  if (!std::isfinite(sum)) {
+    *this = {sum};
+    return;
+  }
+  // Knuth's two-sum gives what the addition lost, and the fused operation what the product lost.
+  const double added = sum - rounded;
+  const double lost = (rounded - (sum - added)) + (product - added);
+  const double rest = lost + std::fma(a, b, -product) + error;
+  rounded = sum + rest;
+  error = rest - (rounded - sum);
+}
+
+double RunningSum::divided_by(const RunningSum& divisor) const {
+  const double quotient = rounded / divisor.rounded;
+  if (!std::isfinite(quotient)) return quotient;
+  const double remainder =
+      std::fma(-quotient, divisor.rounded, rounded) + (error - quotient * divisor.error);
+  return quotient + remainder / divisor.rounded;
+}
+
+void History::advance(const Node& node, const Instant& now, std::span<const double> operand,
+                      std::span<const double> condition, std::span<double> result, Keep keep) {
+  if (!started && !now.reached(node.value)) {
+    std::ranges::fill(result, not_a_number());
+    std::ranges::fill(result_has_value, 0);
+    return;
+  }
+  const OverRows kind = kind_of(node);
+  const bool windows = runs_over_windows(node);
+  if (windows && keep == Keep::sample) keep = Keep::nothing;
+  // A sample's step comes again if the run then turns out to end there.
+  const bool again = started && step == now.step && (time == now.time || !now.replayed);
+  const bool first = !started || (again && time == first_time);
+  const bool restart = keep == Keep::row && resets(node);
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    // Only a NaN is left out, since an expression may have replaced a missing value.
+    const bool counts =
+        !is_nan(operand[i]) || condition.empty() || holds(condition[condition.size() == 1 ? 0 : i]);
+    const Entry sample{counts, operand[i], now.time};
+    Entry entry = started ? entries[i] : sample;
+    if (started && !again) {
+      kind == OverRows::rate ? take_difference(entry, sample)
+                             : integrate(entry, sample, now.time - time, windows);
+    }
+    const std::optional<double> value = value_of(kind, entry, first ? &sample : nullptr);
+    result[i] = value.value_or(not_a_number());
+    result_has_value[i] = value ? 1 : 0;
+    if (keep != Keep::nothing) entries[i] = restart ? sample : entry;
+  }
+  if (keep == Keep::nothing) return;
+  if (!started || restart) first_time = now.time;
+  started = true;
+  time = now.time;
+  step = now.step;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,201 @@
+#include "diagnostics/schedule/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <iomanip>
+#include <sstream>
+
+#include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+constexpr std::string_view header = "onepass-state 2\n";
+constexpr std::string_view header_of_version_1 = "onepass-state 1\n";
+
+std::string checksum_line(std::string_view body) {
+  return fmt::format("checksum {:016x}\n", hash_of(body));
+}
+
+/// Writes lines that begin with their kind, and go on with words in hexadecimal and quoted names.
+class StateWriter {
+ public:
+  StateWriter() {
+    out_.imbue(std::locale::classic());
+    out_ << header << std::hex;
+  }
+
+  void line(const char* kind, const auto&... items) {
+    out_ << kind;
+    (put(items), ...);
+    out_ << '\n';
+  }
+
+  [[nodiscard]] std::string text() const { return out_.str(); }
+
+ private:
+  void put(std::integral auto word) { out_ << ' ' << static_cast<Bits>(word); }
+  void put(double number) { put(bits_of(number)); }
+  void put(const std::string& name) { out_ << ' ' << std::quoted(name); }
+
+  void put(const Instant& instant) {
+    put(instant.step);
+    put(instant.time);
+    put(instant.dt);
+    put(static_cast<int>(instant.precision));
+  }
+
+  void put(const History::Entry& entry) {
+    put(entry.has_value);
+    for (const double number : {entry.value, entry.time, entry.total.rounded, entry.total.error,
+                                entry.duration.rounded, entry.duration.error}) {
+      put(number);
+    }
+  }
+
+  template <class Item>
+  void put(const std::vector<Item>& items) {
+    put(items.size());
+    for (const Item& item : items) put(item);
+  }
+
+  std::ostringstream out_;
+};
+
+/// Reads what a StateWriter wrote, or a release that wrote version 1.
+class StateReader {
+ public:
+  explicit StateReader(std::string_view body)
+      : version_1_(body.starts_with(header_of_version_1)),
+        in_(std::string(body.substr(header.size()))) {
+    in_.imbue(std::locale::classic());
+    in_ >> std::hex;
+  }
+
+  bool next_line(std::string& kind) { return static_cast<bool>(in_ >> kind); }
+
+  Bits word() {
+    Bits bits = 0;
+    in_ >> bits;
+    return bits;
+  }
+
+  std::int64_t step() { return static_cast<std::int64_t>(word()); }
+  double number() { return from_bits(word()); }
+
+  std::string name() {
+    std::string text;
+    in_ >> std::quoted(text);
+    return text;
+  }
+
+  std::vector<double> numbers() {
+    std::vector<double> all;
+    for (Bits left = word(); left > 0 && in_; --left) all.push_back(number());
+    return all;
+  }
+
+  Instant instant() {
+    return {{step(), number(), number()},
+            version_1_ ? Precision::unknown : static_cast<Precision>(word())};
+  }
+
+  History history() {
+    Bits width = version_1_ ? word() : 0;
+    History made{true, number(), number()};
+    if (!version_1_) width = word();
+    for (; width > 0 && in_; --width) {
+      // In version 1 every sample counted, and the sums were plain.
+      made.entries.push_back(
+          version_1_
+              ? History::Entry{true, number(), made.time, {number()}, {made.time - made.first_time}}
+              : History::Entry{
+                    word() != 0, number(), number(), {number(), number()}, {number(), number()}});
+    }
+    return made;
+  }
+
+ private:
+  bool version_1_;
+  std::istringstream in_;
+};
+
+}  // namespace
+
+std::string serialise(const Progress& progress) {
+  StateWriter out;
+  for (const auto& [name, numbers] : progress.grid) out.line("grid", name, numbers);
+  for (const auto& [name, cadence] : progress.outputs) {
+    if (!cadence.last_scheduled) continue;
+    out.line("output", name, *cadence.last_scheduled);
+    if (cadence.last_sample && cadence.last_sample->step != cadence.last_scheduled->step) {
+      out.line("sample", name, *cadence.last_sample);
+    }
+  }
+  if (progress.clock) out.line("clock", *progress.clock);
+  for (const auto& [name, row] : progress.unwritten) {
+    if (!row.clock) continue;
+    out.line("unwritten", name, row.clock->step, row.clock->time);
+    for (const auto& [key, values] : row.values) out.line("values", name, key, values);
+  }
+  for (const auto& [name, identity] : progress.identities) out.line("identity", name, identity);
+  for (const std::uint64_t key : progress.lapsed) out.line("lapsed", key);
+  for (const auto& [key, history] : progress.histories) {
+    if (!history.started) continue;
+    out.line("history", key, history.first_time, history.time, history.entries);
+    if (history.step) out.line("step", key, *history.step);
+  }
+  if (progress.stopped_by) out.line("stopped", *progress.stopped_by);
+  std::string text = out.text();
+  text += checksum_line(text);
+  return text;
+}
+
+Progress deserialise(std::string_view text) {
+  const std::string_view body = text.substr(0, text.rfind("checksum "));
+  if (!(text.starts_with(header) || text.starts_with(header_of_version_1)) ||
+      text.substr(body.size()) != checksum_line(body)) {
+    throw InputError("the saved state of the diagnostics is damaged, or is from a later release");
+  }
+  StateReader in(body);
+  Progress progress;
+  for (std::string kind; in.next_line(kind);) {
+    if (kind == "grid") {
+      std::vector<double>& numbers = progress.grid[in.name()];
+      numbers = in.numbers();
+    } else if (kind == "output" || kind == "sample") {
+      Cadence& cadence = progress.outputs[in.name()];
+      const Instant instant = in.instant();
+      if (kind == "output") cadence.record(Due::scheduled, instant);
+      cadence.last_sample = instant;
+      // Version 1 has no clock of its own, so the latest sample stands for it.
+      if (!progress.clock || instant.step > progress.clock->step) progress.clock = instant;
+    } else if (kind == "clock") {
+      progress.clock = in.instant();
+    } else if (kind == "unwritten") {
+      UnwrittenRow& row = progress.unwritten[in.name()];
+      row.clock = Clock{in.step(), in.number()};
+    } else if (kind == "values") {
+      UnwrittenRow& row = progress.unwritten[in.name()];
+      std::vector<double>& values = row.values[in.word()];
+      values = in.numbers();
+    } else if (kind == "identity") {
+      std::string& identity = progress.identities[in.name()];
+      identity = in.name();
+    } else if (kind == "lapsed") {
+      progress.lapsed.insert(in.word());
+    } else if (kind == "history") {
+      History& history = progress.histories[in.word()];
+      history = in.history();
+    } else if (kind == "step") {
+      History& history = progress.histories[in.word()];
+      history.step = in.step();
+    } else if (kind == "stopped") {
+      progress.stopped_by = in.word();
+    }
+  }
+  return progress;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,44 @@
+#pragma once
+// All that a service carries from one sample to the next, and its saved form.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnostics/schedule/cadence.hpp"
+#include "diagnostics/schedule/history.hpp"
+
+namespace onepass::detail {
+
+/// What an output's last sample computed, if averages were gathered since its last scheduled row.
+/// If the service is closed before another row, these values make the last one.
+struct UnwrittenRow {
+  std::optional<Clock> clock;                           ///< None if there is no such sample.
+  std::map<std::uint64_t, std::vector<double>> values;  ///< By key_of() each diagnostic.
+};
+
+/// The numbers that define a grid, by the names that a message gives them.
+using GridRecord = std::map<std::string, std::vector<double>>;
+
+struct Progress {
+  GridRecord grid;                                ///< Empty in states of version 1.
+  std::optional<Instant> clock;                   ///< Of the furthest step that was sampled.
+  std::map<std::string, Cadence> outputs;         ///< By the name of the sink.
+  std::map<std::string, UnwrittenRow> unwritten;  ///< Likewise.
+  std::map<std::string, std::string> identities;  ///< Likewise, of the sinks that have one.
+  std::map<std::uint64_t, History> histories;
+  std::set<std::uint64_t> lapsed;  ///< Histories that began, and were then left out of a part.
+  std::optional<std::uint64_t> stopped_by;  ///< The signature of the condition that held.
+};
+
+/// Lines of text, with doubles as the hexadecimal of their bits and a checksum last. Checkpoints
+/// keep this, so every later release must read versions 1 and 2.
+std::string serialise(const Progress& progress);
+/// Throws InputError if the text is damaged or of a later version.
+Progress deserialise(std::string_view text);
+
+}  // namespace onepass::detail

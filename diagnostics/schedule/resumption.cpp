@@ -1,0 +1,216 @@
+#include "diagnostics/schedule/resumption.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "onepass/collective.hpp"
+#include "onepass/error.hpp"
+#include "reductions/base/notice.hpp"
+
+namespace onepass::detail {
+namespace {
+
+bool speaks_for(MPI_Comm comm) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  return rank == 0;
+}
+
+/// Collective. What rank 0 answers for each output; only its sinks may be called.
+template <class Ask>
+std::vector<std::string> ask_sinks(MPI_Comm comm, const Agenda& agenda, const Ask& ask) {
+  std::vector<std::string> answers(agenda.outputs.size());
+  together(comm, [&] {
+    if (!speaks_for(comm)) return;
+    for (std::size_t o = 0; o < answers.size(); ++o) {
+      if (agenda.outputs[o].sink != nullptr) answers[o] = ask(*agenda.outputs[o].sink);
+    }
+  });
+  for (std::string& answer : answers) broadcast(comm, answer);
+  return answers;
+}
+
+/// Makes room for an output's unwritten row, and takes over what `saved` has of it.
+UnwrittenRow resume_unwritten(const Graph& graph, const Agenda& agenda,
+                              const Agenda::Output& output, const UnwrittenRow& saved) {
+  UnwrittenRow row;
+  for (const std::size_t i : output.closing) {
+    const Diagnostic& diagnostic = agenda.diagnostics[i];
+    const std::size_t width = width_of(graph, diagnostic.translation);
+    std::vector<double>& values = row.values[key_of(diagnostic)];
+    values.reserve(width);
+    const auto found = saved.values.find(key_of(diagnostic));
+    if (found == saved.values.end() || found->second.size() != width) continue;
+    values = found->second;
+    if (graph[diagnostic.translation.node].stateful) row.clock = saved.clock;
+  }
+  return row;
+}
+
+void resume_outputs(MPI_Comm comm, const Graph& graph, Agenda& agenda, const Progress& saved,
+                    Progress& progress) {
+  std::vector<Bookmark> bookmarks;
+  for (const auto& [name, cadence] : saved.outputs) {
+    const auto identity = saved.identities.find(name);
+    bookmarks.push_back({name, identity == saved.identities.end() ? "" : identity->second,
+                         cadence.last_scheduled->step, cadence.last_scheduled->time});
+  }
+  const std::vector<std::string> saved_as = ask_sinks(comm, agenda, [&](Sink& sink) {
+    const Bookmark* found = sink.find_bookmark(bookmarks);
+    return found == nullptr ? sink.name() : found->name;
+  });
+  for (std::size_t o = 0; o < saved_as.size(); ++o) {
+    Cadence& cadence = progress.outputs[name_of(agenda.outputs[o])];
+    if (const auto found = saved.outputs.find(saved_as[o]); found != saved.outputs.end()) {
+      cadence = found->second;
+      agenda.outputs[o].layout.resume_after = cadence.last_row;
+    }
+    const auto row = saved.unwritten.find(saved_as[o]);
+    progress.unwritten[name_of(agenda.outputs[o])] =
+        resume_unwritten(graph, agenda, agenda.outputs[o],
+                         row == saved.unwritten.end() ? UnwrittenRow{} : row->second);
+  }
+}
+
+/// The last sample of an output that a new time function comes too late for. The step of `clock`
+/// itself is sampled again, but not the steps before it, even if the output did not sample them.
+std::optional<Instant> last_missed(const Agenda::Output& output, const Cadence& cadence,
+                                   const Instant& clock) {
+  Instant before = clock;
+  --before.step;
+  before.time -= clock.dt;
+  return cadence.samples(output.samples, before) ? before : cadence.last_sample;
+}
+
+/// The last of those of any output, or of the one that is named.
+std::optional<Instant> last_missed(const Agenda& agenda, const Progress& progress,
+                                   std::optional<std::size_t> only) {
+  std::optional<Instant> latest;
+  for (std::size_t o = 0; o < agenda.outputs.size() && progress.clock; ++o) {
+    if (only.value_or(o) != o) continue;
+    const Agenda::Output& output = agenda.outputs[o];
+    const std::optional<Instant> own =
+        last_missed(output, progress.outputs.at(name_of(output)), *progress.clock);
+    if (own && (!latest || own->step > latest->step)) latest = own;
+  }
+  return latest;
+}
+
+/// For a mean or integral with nothing saved. `own` is the last sample that it missed, unless its
+/// output is new, and `clock` is where the run stands.
+void check_late_start(const std::string& label, double from, bool lapsed,
+                      const std::optional<Instant>& own, const Instant& clock, bool speaks) {
+  const Instant latest = own.value_or(clock);
+  const bool missed = own ? own->reached(from) : from < clock.time - clock.tolerance();
+  if (!missed && !lapsed) return;
+  if (lapsed || std::isfinite(from)) {
+    throw InputError(fmt::format(
+        "{}its time mean or integral {}, and cannot make up for the rows that it missed; give it "
+        "{}a from= later than {}",
+        label, lapsed ? "was left out of a part of this run" : "was not kept from its start",
+        lapsed ? "a new name and " : "", latest.time));
+  }
+  if (speaks) {
+    notice(fmt::format("{}its time mean or integral is new, and leaves out the rows up to step {}",
+                       label, latest.step));
+  }
+}
+
+}  // namespace
+
+std::string name_of(const Agenda::Output& output) {
+  return output.sink == nullptr ? "" : output.sink->name();
+}
+
+GridRecord record_grid(Definitions& definitions) {
+  const Mesh& mesh = definitions.graph().mesh();
+  GridRecord record{{"coordinates", {static_cast<double>(mesh.geometry.coordinates)}},
+                    {"volume", {}}};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string along = fmt::format(" along {}", "xyz"[axis]);
+    const std::int64_t cells = mesh.grid.cells[axis];
+    record["cells"].push_back(static_cast<double>(cells));
+    record["lower and upper" + along] = {mesh.grid.lower[axis], mesh.grid.upper[axis]};
+    if (mesh.says_periodic()) record["periodic"].push_back(mesh.periodic(axis) ? 1 : 0);
+    std::vector<double>& positions = record["spacing" + along];
+    for (std::int64_t i = 0; i < cells && !mesh.uniform(axis); ++i) {
+      positions.insert(positions.end(), {mesh.face(axis, i), mesh.centre(axis, i)});
+    }
+  }
+  if (!mesh.geometry.volume.empty()) {
+    const std::uint64_t signature = definitions.translate(mesh.geometry.volume, "volume").signature;
+    record["volume"] = {static_cast<double>(signature >> 32U)};
+  }
+  return record;
+}
+
+void check_same_grid(const GridRecord& saved, const GridRecord& now) {
+  for (const auto& [name, numbers] : saved) {
+    const auto own = now.find(name);
+    if (own == now.end()) continue;
+    // Another machine's mathematical functions may round the faces differently.
+    double tolerance = 0;
+    for (const double number : numbers) tolerance = std::max(tolerance, 1e-12 * std::abs(number));
+    const auto near = [&](double a, double b) { return std::abs(a - b) <= tolerance; };
+    if (std::ranges::equal(numbers, own->second, near)) continue;
+    const bool readable = name == "cells" || name.starts_with("lower");
+    throw InputError(fmt::format(
+        "the saved state is of another grid, which differs in its {}{}; time means and series "
+        "cannot mix two grids, so give the same grid or start without restore_state",
+        name,
+        readable ? fmt::format(" ({} then, and {} now)", fmt::join(numbers, ", "),
+                               fmt::join(own->second, ", "))
+                 : ""));
+  }
+}
+
+Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
+                const Progress& saved) {
+  Progress progress;
+  progress.grid = saved.grid;
+  progress.clock = saved.clock;
+  resume_outputs(comm, definitions.graph(), agenda, saved, progress);
+  progress.lapsed = saved.lapsed;
+  for (const auto& entry : saved.histories) progress.lapsed.insert(entry.first);
+  for (const auto& [id, output] : agenda.histories) {
+    const Node& node = definitions.graph()[id];
+    const std::uint64_t key = definitions.history_key(id);
+    const std::size_t width = definitions.graph().width(id);
+    History& history = progress.histories[key];
+    const auto found = saved.histories.find(key);
+    const std::optional<Instant> own = last_missed(agenda, progress, output);
+    if (found != saved.histories.end() && found->second.entries.size() == width) {
+      history = found->second;
+    } else if (resets(node)) {
+      // Only the next row has missed samples, and it is NaN.
+      if (own && own->reached(node.value)) {
+        history = {true, own->time, own->time};
+        history.entries.assign(width, {.total = {not_a_number()}});
+      }
+    } else if (saved.clock && kind_of(node) != OverRows::rate) {
+      const auto owner = static_cast<std::size_t>(owner_of(node));
+      check_late_start(
+          owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
+          node.value, saved.lapsed.contains(key), own, *saved.clock, speaks_for(comm));
+    }
+    progress.lapsed.erase(key);
+    history.entries.resize(width);
+    history.result_has_value.resize(width);
+  }
+  if (agenda.stop && saved.stopped_by == agenda.stop->signature) {
+    progress.stopped_by = saved.stopped_by;
+  }
+  return progress;
+}
+
+void note_identities(MPI_Comm comm, const Agenda& agenda, Progress& progress) {
+  const std::vector<std::string> identities =
+      ask_sinks(comm, agenda, [](const Sink& sink) { return sink.identity(); });
+  for (std::size_t o = 0; o < identities.size(); ++o) {
+    if (!identities[o].empty()) progress.identities[name_of(agenda.outputs[o])] = identities[o];
+  }
+}
+
+}  // namespace onepass::detail

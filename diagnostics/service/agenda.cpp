@@ -1,0 +1,294 @@
+#include "diagnostics/service/agenda.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "diagnostics/language/suggestion.hpp"
+#include "diagnostics/schedule/history.hpp"
+#include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+bool is_diagnostic(const Definition& definition) {
+  return definition.role == Role::diagnostic || definition.role == Role::builtin;
+}
+
+Translation single_number(Definitions& definitions, const Expression& expression,
+                          const char* label) {
+  const Translation translation = definitions.translate(expression, label);
+  const Node& node = definitions.graph()[translation.node];
+  if (node.per_cell || node.keys != no_keys) {
+    throw InputError(fmt::format("{}{}: {} must be a single number; use a reduction such as max()",
+                                 prefix(expression.origin), label, quote(expression.text)));
+  }
+  return translation;
+}
+
+void check_is_diagnostic(const Definitions& definitions, const Expression& name) {
+  const Definition* found = definitions.find(name.text);
+  if (found != nullptr && is_diagnostic(*found)) return;
+  std::vector<std::string> names;
+  for (const Definition& definition : definitions.all()) {
+    if (is_diagnostic(definition) && definition.name != name.text) names.push_back(definition.name);
+  }
+  throw InputError(prefix(name.origin) + "there is no diagnostic " + quote(name.text) +
+                   suggestion(name.text, names));
+}
+
+/// Throws InputError, with its name, for a diagnostic that cannot be planned even alone, if halving
+/// the list leads to one.
+void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) {
+  const auto fault_in = [&](std::span<const Diagnostic> some) -> std::string {
+    Work work{.sums = sums};
+    for (const Diagnostic& diagnostic : some) work.results.push_back(diagnostic.translation.node);
+    try {
+      plan_passes(graph, work);
+      return {};
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  while (suspects.size() > 1) {
+    const std::span half = suspects.first(suspects.size() / 2);
+    suspects = fault_in(half).empty() ? suspects.subspan(half.size()) : half;
+  }
+  const std::string fault = fault_in(suspects);
+  if (!fault.empty()) throw InputError(suspects[0].definition->label() + fault);
+}
+
+/// The numbers of the reductions that these nodes are computed from.
+std::set<int> reductions_in(const Graph& graph, std::vector<NodeId> roots) {
+  std::set<int> found;
+  for (const NodeId id : graph.closure(std::move(roots), true)) {
+    if (graph[id].form == Form::result) found.insert(graph[id].index);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::uint64_t key_of(const Diagnostic& diagnostic) {
+  return hash_of(diagnostic.translation.signature, hash_of(diagnostic.definition->name));
+}
+
+Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
+  definitions.restart();
+  definitions.translate("dV", "");  // Checks the volume, even if nothing uses it.
+  for (const Definition& definition : definitions.all()) {
+    if (!is_diagnostic(definition)) definitions.translate(definition);
+  }
+  for (const auto& [name, details] : requests.diagnostics) {
+    if (details.enabled) add_diagnostic(definitions, name, details);
+  }
+  add_outputs(definitions, requests);
+  if (requests.stop) stop = single_number(definitions, *requests.stop, "stop");
+  const Graph& graph = definitions.graph();
+  for (const Expression& watch : requests.watches) {
+    watches.push_back(single_number(definitions, watch, "watch").node);
+    if (graph[watches.back()].stateful) {
+      throw InputError("a watch has no rows, so it cannot use rate, time_mean or time_integral");
+    }
+  }
+  for (Output& output : outputs) {
+    for (const std::size_t i : output.diagnostics) {
+      for (const NodeId root : diagnostics[i].translation.roots()) output.roots.push_back(root);
+    }
+  }
+  plan_whole(graph, sums);
+  for (Output& output : outputs) {
+    std::vector<const Diagnostic*> members;
+    members.reserve(output.diagnostics.size());
+    for (const std::size_t i : output.diagnostics) members.push_back(&diagnostics[i]);
+    if (output.sink != nullptr) output.layout = lay_out(graph, members);
+  }
+  assign_histories(graph);
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    choose_samples(o);
+    choose_closing_row(graph, outputs[o]);
+  }
+}
+
+void Agenda::add_diagnostic(Definitions& definitions, const std::string& name, Details details) {
+  check_is_diagnostic(definitions, name);
+  const Definition& definition = *definitions.find(name);
+  if (!by_name.try_emplace(name, diagnostics.size()).second) return;
+  if (diagnostics.size() == max_diagnostics) {
+    throw InputError(
+        fmt::format("{}there are more than {} diagnostics", definition.label(), max_diagnostics));
+  }
+  if (details.units.empty()) details.units = definition.details.units;
+  if (details.description.empty()) details.description = definition.details.description;
+  diagnostics.push_back({&definition, std::move(details), definitions.translate(definition)});
+  if (definitions.graph()[diagnostics.back().translation.node].per_cell) {
+    throw InputError(definition.label() + "it varies from cell to cell");
+  }
+}
+
+void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
+  std::set<std::string> disabled;
+  for (const auto& [name, details] : requests.diagnostics) {
+    if (!by_name.contains(name)) disabled.insert(name);
+  }
+  std::set<std::size_t> listed;
+  for (const Requests::Output& request : requests.outputs) {
+    Output& output = outputs.emplace_back(Output{request.sink.get(), request.schedule});
+    output.samples = request.samples;
+    std::set<std::size_t> here;
+    for (const Expression& name : request.diagnostics) {
+      check_is_diagnostic(definitions, name);
+      if (disabled.contains(name.text)) continue;
+      add_diagnostic(definitions, name.text, {});  // To list a built-in switches it on.
+      const std::size_t i = by_name.at(name.text);
+      if (!here.insert(i).second) {
+        throw InputError(prefix(name.origin) + quote(name.text) + " is listed twice");
+      }
+      output.diagnostics.push_back(i);
+      listed.insert(i);
+    }
+  }
+  if (!outputs.empty() && std::ranges::none_of(requests.outputs, [](const auto& request) {
+        return request.diagnostics.empty();
+      })) {
+    for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+      if (!listed.contains(i)) unrecorded.push_back(diagnostics[i].definition->name);
+    }
+  }
+  if (outputs.empty()) outputs.push_back({nullptr, every(1)});
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    if (o < requests.outputs.size() && !requests.outputs[o].diagnostics.empty()) continue;
+    for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+      if (!listed.contains(i)) outputs[o].diagnostics.push_back(i);
+    }
+  }
+}
+
+void Agenda::plan_whole(const Graph& graph, Sums sums) {
+  try {
+    whole = plan_passes(graph, {.results = roots(std::vector(outputs.size(), true)), .sums = sums});
+  } catch (const InputError&) {
+    blame(graph, sums, diagnostics);
+    throw;
+  }
+  std::int64_t values = 0;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    values += static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
+    if (values <= max_values) continue;
+    throw InputError(fmt::format("{}the diagnostics have more than {} values in all",
+                                 diagnostic.definition->label(), max_values));
+  }
+}
+
+void Agenda::assign_histories(const Graph& graph) {
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    for (const std::size_t i : outputs[o].diagnostics) {
+      for (const NodeId id : time_functions_in(graph, {diagnostics[i].translation.node})) {
+        if (histories.try_emplace(id, o).first->second == o) continue;
+        throw InputError(diagnostics[i].definition->label() +
+                         "rate, time_mean and time_integral run over one file's samples, so they "
+                         "cannot stand in two outputs");
+      }
+    }
+  }
+  for (const NodeId id : time_functions_in(graph, {stop ? stop->node : no_node})) {
+    // A function of windows runs over the rows that end those windows.
+    std::set<std::optional<std::size_t>> ends;
+    for (const NodeId inner : time_functions_in(graph, {graph[id].operands[0]})) {
+      if (resets(graph[inner])) ends.insert(histories.at(inner));
+    }
+    if (ends.size() > 1) {
+      throw InputError(
+          "stop: a time function cannot take results that reset at the rows of different outputs");
+    }
+    histories.try_emplace(id, ends.empty() ? std::nullopt : *ends.begin());
+  }
+}
+
+void Agenda::choose_samples(std::size_t number) {
+  Output& output = outputs[number];
+  if (output.samples == rows()) {
+    output.samples.reset();
+    return;
+  }
+  for (const auto& [id, owner] : histories) {
+    if (owner.value_or(number) == number) output.sampled.push_back(id);
+  }
+  if (!output.sampled.empty()) {
+    output.samples = output.samples.value_or(every(1));
+  } else if (std::exchange(output.samples, std::nullopt)) {
+    oversampled.push_back(output.sink->name());
+  }
+}
+
+void Agenda::choose_closing_row(const Graph& graph, Output& output) const {
+  if (!output.samples) return;
+  const std::set<int> computed = reductions_in(graph, output.sampled);
+  std::vector<NodeId> results;
+  for (const std::size_t i : output.diagnostics) {
+    const std::vector<NodeId> own = diagnostics[i].translation.roots();
+    if (!std::ranges::includes(computed, reductions_in(graph, own))) continue;
+    output.closing.push_back(i);
+    results.insert(results.end(), own.begin(), own.end());
+  }
+  output.averages = time_functions_in(graph, results);
+  std::erase_if(output.averages, [&](NodeId id) { return kind_of(graph[id]) == OverRows::rate; });
+  if (output.averages.empty()) {
+    output.closing.clear();
+  } else {
+    output.sampled.insert(output.sampled.end(), results.begin(), results.end());
+  }
+}
+
+std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
+  std::set<NodeId> nodes(watches.begin(), watches.end());
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    if (!due[o]) continue;
+    nodes.insert(outputs[o].roots.begin(), outputs[o].roots.end());
+    if (stop) nodes.insert(stop->node);
+  }
+  for (std::size_t o = 0; outputs.size() + o < due.size(); ++o) {
+    if (due[outputs.size() + o]) nodes.insert(outputs[o].sampled.begin(), outputs[o].sampled.end());
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+std::string Agenda::manifest(const Definitions& definitions) const {
+  const Grid& grid = definitions.graph().grid();
+  std::string text = fmt::format("grid of {} cells from {} to {}, origin {}, order {}{}\n",
+                                 fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
+                                 fmt::join(grid.upper, ", "), fmt::join(grid.origin, ", "),
+                                 grid.order, grid.partial ? ", partial" : "");
+  text += definitions.graph().mesh().summary();
+  for (const Definition& definition : definitions.all()) {
+    std::string places;
+    for (int axis = 0; axis < 3; ++axis) {
+      const Place place = definition.location[axis];
+      if (place != Place::centre)
+        places += fmt::format("{} {} faces ", place == Place::lower_face ? "lower" : "upper",
+                              "xyz"[axis]);
+    }
+    if (definition.fill_value) places += fmt::format("fill value {} ", *definition.fill_value);
+    text +=
+        fmt::format("{}: {}{}\n", definition.name, places, printable(definition.expression.text));
+  }
+  for (const Diagnostic& diagnostic : diagnostics) {
+    text += fmt::format("{} enabled\n", diagnostic.definition->name);
+  }
+  for (const Output& output : outputs) {
+    text +=
+        fmt::format("output every {} or interval {} of diagnostics {}\n", output.schedule.steps(),
+                    output.schedule.interval(), fmt::join(output.diagnostics, ", "));
+    if (const std::optional<Schedule>& samples = output.samples) {
+      text +=
+          fmt::format("sample every {} or interval {}\n", samples->steps(), samples->interval());
+    }
+  }
+  return text + fmt::format("stop {:x}\nwatches {}\n", stop ? stop->signature : 0,
+                            fmt::join(watches, ", "));
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,233 @@
+#include "diagnostics/service/columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// An extreme's value, index and position. Where there are levels, its level follows.
+constexpr std::size_t extreme_width = 7;
+
+/// Of so many of the first keys.
+std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
+  std::int64_t entries = 1;
+  for (int i = 0; i < first; ++i)
+    entries = std::min(entries * graph.entries(keys[i]).count, 2 * max_values);
+  return entries;
+}
+
+/// A cell with several values outside is NaN if any is, or else below if any is.
+void fill_outside(const Graph& graph, const Translation& histogram, std::span<const double> totals,
+                  double* out) {
+  const Keys& keys = graph[histogram.node].keys;
+  const int leading = keys.size() - histogram.histogram_keys;
+  const Lattice planes = graph.lattice(keys, (1U << leading) - 1, true);
+  const Entries rows =
+      histogram.histogram_keys == 2 ? graph.entries(keys[leading]) : Entries{0, 1, 1};
+  const Entries columns = graph.entries(keys[keys.size() - 1]);
+  for (int plane = 0; plane < planes.size(); ++plane, out += outside_entries) {
+    std::array<SumItem, outside_entries> sums;
+    for (std::int64_t i = 0; i < rows.all; ++i) {
+      for (std::int64_t j = i < rows.count ? columns.count : 0; j < columns.all; ++j) {
+        const auto either = [&](int side) {
+          return i - rows.count == side || j - columns.count == side;
+        };
+        const int side = either(2) ? 2 : either(0) ? 0 : 1;
+        accumulators::Sum::add(
+            sums[side].words,
+            {.count = 1, .values = &totals[planes.at(plane) + i * columns.all + j]});
+      }
+    }
+    for (int side = 0; side < outside_entries; ++side) out[side] = sum_value(sums[side].words);
+  }
+}
+
+/// Along an axis on whose faces the extreme lies, its index counts faces.
+void fill_extreme(const Mesh& mesh, const Translation& extreme, const Values& values,
+                  std::span<double> out) {
+  const auto number = static_cast<std::int64_t>(values[extreme.beside][0]);
+  if (number < 0) {
+    std::ranges::fill(out.subspan(1), -1);
+    std::ranges::fill(out.subspan(4, 3), not_a_number());
+    return;
+  }
+  const auto upper =
+      extreme.upper_faces == no_node ? 0 : static_cast<unsigned>(values[extreme.upper_faces][0]);
+  const auto [level, cell] = mesh.cell_numbered(number);
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t index = cell[axis] + (upper >> axis & 1U);
+    const std::int64_t ratio = mesh.level(level).ratio[axis];
+    out[1 + axis] = static_cast<double>(index);
+    out[4 + axis] = extreme.extreme_sites[axis] == Site::face ? mesh.face(axis, index, ratio)
+                                                              : mesh.centre(axis, index, ratio);
+  }
+  if (mesh.refined()) out[extreme_width] = level;
+}
+
+class LayoutBuilder {
+ public:
+  explicit LayoutBuilder(const Graph& graph) : graph_(graph) {}
+
+  void add(const Diagnostic& diagnostic) {
+    current_ = diagnostic.definition;
+    const std::string& name = current_->name;
+    const Translation& translation = diagnostic.translation;
+    const Attributes common{{"expression", current_->expression.text},
+                            {"definition", fmt::format("{:016x}", translation.signature)}};
+    Attributes attributes = common;
+    if (!diagnostic.details.units.empty()) attributes["units"] = diagnostic.details.units;
+    if (!diagnostic.details.description.empty()) {
+      attributes["long_name"] = diagnostic.details.description;
+    }
+    const Keys& keys = graph_[translation.node].keys;
+    std::vector<std::string> dimensions;
+    binned_ = 0;
+    for (const NodeId key : keys) dimensions.push_back(dimension(key));
+    array(name, dimensions, translation.recorded == Recorded::integer,
+          own_entries(graph_, keys, keys.size()), attributes);
+    if (translation.histogram_keys > 0) {
+      const int leading = keys.size() - translation.histogram_keys;
+      const bool counts =
+          graph_.reduction(graph_[translation.beside].index).kind == Accumulator::Count;
+      dimensions.resize(leading);
+      dimensions.emplace_back("outside");
+      array(name + "_outside", dimensions, counts,
+            own_entries(graph_, keys, leading) * outside_entries, common);
+      shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
+    }
+    if (translation.recorded == Recorded::extreme) {
+      shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
+      column({name + "_index", "axis", true, 3, common});
+      column({name + "_position", "axis", false, 3, common});
+      if (graph_.mesh().refined()) column({name + "_level", "", true, 1, common});
+    }
+  }
+
+  Layout finish() { return std::move(layout_); }
+
+ private:
+  /// Adds a key's scales, and returns the name of the one that labels it.
+  std::string dimension(NodeId key) {
+    if (graph_.axis_of(key) != no_axis) return coordinate(graph_.axis_of(key));
+    const std::string& name = current_->name;
+    std::vector<double> labels(graph_.entries(key).count);
+    if (graph_[key].form == Form::slot) {
+      for (std::size_t n = 0; n < labels.size(); ++n)
+        labels[n] = static_cast<double>(n) * graph_[key].value;
+      scale({name + "_k", "", false, labels, {}});
+      return name + "_k";
+    }
+    const std::string number = ++binned_ == 1 ? "" : std::to_string(binned_);
+    const std::vector<double>& edges = graph_.bins(graph_[key].index).edges;
+    for (std::size_t i = 0; i < labels.size(); ++i) labels[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
+    Attributes attributes;
+    if (const auto text = graph_.labels.find(key);
+        text != graph_.labels.end() && !text->second.empty())
+      attributes["long_name"] = text->second;
+    scale({name + "_bin" + number, "", false, labels, attributes});
+    scale({name + "_edge" + number, "", false, edges, {}});
+    scale({name + "_edges" + number, name + "_edge" + number, false, edges, {}});
+    return name + "_bin" + number;
+  }
+
+  void array(const std::string& name, const std::vector<std::string>& dimensions, bool integer,
+             std::size_t width, const Attributes& attributes) {
+    if (dimensions.empty()) return column({name, "", integer, width, attributes});
+    column({name,
+            dimensions[0],
+            integer,
+            width,
+            attributes,
+            {dimensions.begin() + 1, dimensions.end()}});
+  }
+
+  std::string coordinate(int axis) {
+    Scale scale;
+    scale.name = {"xyz"[axis]};
+    if (owners_.contains(scale.name)) return scale.name;  // No definition can have that name.
+    for (std::int64_t i = 0; i < graph_.grid().cells[axis]; ++i) {
+      scale.values.push_back(graph_.mesh().centre(axis, i));
+    }
+    shared(scale);
+    return scale.name;
+  }
+
+  void column(Column column) {
+    take(column.name, current_);
+    layout_.columns.push_back(std::move(column));
+  }
+
+  void scale(Scale scale) {
+    take(scale.name, current_);
+    layout_.scales.push_back(std::move(scale));
+  }
+
+  void shared(const Scale& scale) {
+    if (const auto found = owners_.find(scale.name);
+        found != owners_.end() && found->second == nullptr) {
+      return;
+    }
+    take(scale.name, nullptr);
+    layout_.scales.push_back(scale);
+  }
+
+  void take(const std::string& dataset, const Definition* owner) {
+    const auto [entry, added] = owners_.try_emplace(dataset, owner);
+    if (added) return;
+    throw InputError(fmt::format(
+        "{}it needs the dataset /{}, which {} already has; rename it", current_->label(), dataset,
+        entry->second == nullptr ? "an axis of the file" : quote(entry->second->name)));
+  }
+
+  const Graph& graph_;
+  const Definition* current_ = nullptr;
+  int binned_ = 0;  ///< How many binned keys it has had.
+  Layout layout_;
+  std::map<std::string, const Definition*> owners_{{"time", nullptr}, {"step", nullptr}};
+};
+
+}  // namespace
+
+Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnostics) {
+  LayoutBuilder builder(graph);
+  for (const Diagnostic* diagnostic : diagnostics) builder.add(*diagnostic);
+  return builder.finish();
+}
+
+std::size_t width_of(const Graph& graph, const Translation& translation) {
+  if (translation.recorded == Recorded::extreme)
+    return extreme_width + (graph.mesh().refined() ? 1 : 0);
+  const Keys& keys = graph[translation.node].keys;
+  const int own = translation.histogram_keys;
+  return own_entries(graph, keys, keys.size()) +
+         (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries);
+}
+
+void fill(const Graph& graph, const Translation& translation, const Values& values,
+          std::span<double> out) {
+  const Keys& keys = graph[translation.node].keys;
+  const std::span<const double> all = values[translation.node];
+  double* next = out.data();
+  if (keys == no_keys) {
+    *next = all[0];
+  } else {
+    const int last = keys.size() - 1;
+    const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
+    const Entries row = graph.entries(keys[last]);
+    for (int i = 0; i < rows.size(); ++i)
+      next = std::copy_n(&all[rows.at(i) + row.first], row.count, next);
+  }
+  if (translation.histogram_keys > 0)
+    fill_outside(graph, translation, values[translation.beside], next);
+  if (translation.recorded == Recorded::extreme)
+    fill_extreme(graph.mesh(), translation, values, out);
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,282 @@
+#include "diagnostics/service/fields.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "onepass/collective.hpp"
+#include "onepass/error.hpp"
+
+namespace onepass::detail {
+
+void Fields::add(const std::string& name, const Location& location) {
+  fields_.push_back({name, location});
+}
+
+void Fields::set(int field, std::span<const View> views) {
+  fields_[field].views.assign(views.begin(), views.end());
+  if (!views.empty() && agreed_version_ == 0) fields_[field].type = views[0].type;
+  ++blocks_.view_version;
+}
+
+void Fields::set_boxes(std::span<const Box> boxes, std::span<const int> levels) {
+  host_boxes_.assign(boxes.begin(), boxes.end());
+  levels_.assign(levels.begin(), levels.end());
+  boxes_given_ = true;
+  ++blocks_.layout_version;
+  ++blocks_.view_version;
+}
+
+std::vector<Box> Fields::find_boxes() const {
+  if (boxes_given_) return host_boxes_;
+  const Grid& grid = mesh_->grid;
+  if (fields_.empty()) return std::vector(comm_.rank() == 0 ? 1 : 0, Box{grid.origin, grid.cells});
+  std::vector<Box> boxes(fields_[0].views.size());
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto centred = std::ranges::find(
+        fields_, Place::centre, [&](const StoredField& field) { return field.location[axis]; });
+    const std::vector<View>& views = (centred == fields_.end() ? fields_[0] : *centred).views;
+    for (std::size_t block = 0; block < std::min(boxes.size(), views.size()); ++block) {
+      boxes[block].first[axis] = views[block].box.first[axis];
+      boxes[block].cells[axis] = views[block].box.cells[axis];
+    }
+  }
+  return boxes;
+}
+
+std::map<int, Extent> Fields::readable(bool everywhere) const {
+  if (mesh_->geometry.make_ghosts) return {};
+  const std::vector<Box> boxes = find_boxes();
+  // How far down, then how far up.
+  std::vector<std::int64_t> reaches(6 * fields_.size(), INT_MAX);
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    for (std::size_t block = 0; block < std::min(boxes.size(), fields_[i].views.size()); ++block) {
+      const Extent extent = fields_[i].readable(block, boxes[block]);
+      for (int axis = 0; axis < 3 && boxes[block].size() > 0; ++axis) {
+        reaches[6 * i + axis] = std::min(reaches[6 * i + axis], -extent.low[axis]);
+        reaches[6 * i + 3 + axis] = std::min(reaches[6 * i + 3 + axis], extent.high[axis]);
+      }
+    }
+  }
+  if (everywhere) {
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, reaches.data(), static_cast<int>(reaches.size()),
+                            MPI_INT64_T, MPI_MIN, comm_.get()));
+  }
+  std::map<int, Extent> extents;
+  for (int i = 0; i < std::ssize(fields_); ++i) {
+    const std::int64_t* own = &reaches[6 * i];
+    extents[i] = {{-own[0], -own[1], -own[2]}, {own[3], own[4], own[5]}};
+  }
+  return extents;
+}
+
+void Fields::require_spectra(const PassPlan& plan) {
+  for (const Pass& pass : plan.passes) {
+    if (pass.transformed != 0 && transforms_.insert(pass.transformed).second)
+      ++blocks_.layout_version;
+  }
+}
+
+void Fields::require(const PassPlan& plan) {
+  require_spectra(plan);
+  for (const auto& [index, extent] : plan.extents) {
+    StoredField& field = fields_[index];
+    const Extent before = field.required;
+    field.required.include(extent);
+    field.required.include(field.own_faces());
+    if (field.required != before) ++blocks_.layout_version;
+  }
+  for (const Pass& pass : plan.passes) {
+    for (const Group& group : pass.groups) {
+      numbers_cells_ |= group.count[Accumulator::LeastCell] > 0 && group.region == Region{};
+    }
+  }
+}
+
+bool Fields::agree(Backend wanted) {
+  const auto settled = [&] {
+    std::vector<std::tuple<Type, bool, bool>> states;
+    states.reserve(fields_.size());
+    for (const StoredField& field : fields_)
+      states.emplace_back(field.type, field.copied, field.lacks_faces && field.copied);
+    return std::pair(states, backend_);
+  };
+  const auto before = settled();
+  ghosts_.reset();
+  spectra_.reset();
+  arrange_blocks();
+  agree_on_fields(wanted);
+  checked_version_ = 0;
+  together(comm_.get(), [&] {
+    check();
+    if (!transforms_.empty()) {
+      spectra_ = std::make_unique<Spectra>(comm_, *mesh_, hierarchy_.all, blocks_, transforms_,
+                                           static_cast<int>(fields_.size()) + 1, backend_);
+    }
+    std::vector<Ghosts::Field> copied;
+    for (int i = 0; i < std::ssize(fields_); ++i) {
+      const StoredField& field = fields_[i];
+      if (!field.copied) continue;
+      copied.push_back({i, field.type, field.location, field.required, given_faces_[i].all,
+                        given_faces_[i].at_ends});
+    }
+    if (copied.empty()) return;
+    ghosts_.emplace(comm_, *mesh_, hierarchy_.all, blocks_, copied, backend_);
+    copies_ = blocks_;
+    ghosts_->point_to_copies(copies_);
+  });
+  agreed_version_ = blocks_.layout_version;
+  return before != settled();
+}
+
+void Fields::arrange_blocks() {
+  std::vector<OwnedBlock> own;
+  together(comm_.get(), [&] {
+    for (int axis = 0; axis < 3 && !boxes_given_ && !fields_.empty(); ++axis) {
+      const auto is_centred = [&](const StoredField& field) {
+        return field.location[axis] == Place::centre;
+      };
+      if (std::ranges::any_of(fields_, is_centred)) continue;
+      throw InputError(fmt::format(
+          "every field lies on {} faces, so set_blocks() must give the cells", "xyz"[axis]));
+    }
+    host_boxes_ = find_boxes();
+    if (levels_.empty()) levels_.resize(host_boxes_.size());
+    if (levels_.size() != host_boxes_.size()) {
+      throw InputError(fmt::format("set_blocks() has {} levels for {} blocks", levels_.size(),
+                                   host_boxes_.size()));
+    }
+    for (std::size_t block = 0; block < host_boxes_.size(); ++block) {
+      Box& box = own.emplace_back(OwnedBlock{host_boxes_[block], levels_[block], comm_.rank()}).box;
+      for (int axis = 0; axis < 3; ++axis) box.first[axis] -= mesh_->grid.origin[axis];
+    }
+  });
+  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_, !transforms_.empty());
+  blocks_.boxes = hierarchy_.pieces;
+  std::vector<int> levels;
+  levels.reserve(hierarchy_.parents.size());
+  for (const std::size_t parent : hierarchy_.parents) levels.push_back(levels_[parent]);
+  together(comm_.get(), [&] { mesh_->tabulate(blocks_, levels); });
+  ++blocks_.view_version;
+}
+
+/// A rank without cells learns from the others.
+void Fields::agree_on_fields(Backend wanted) {
+  // For each field: its type, the axes along which some block lacks a face, and those along which
+  // that is the grid's outermost. Last comes where the memory is.
+  constexpr std::size_t each = 7;
+  std::vector<int> seen(each * fields_.size() + 1, -1);
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    int* own = &seen[each * i];
+    for (std::size_t block = 0; block < std::min(host_boxes_.size(), fields_[i].views.size());
+         ++block) {
+      const Box& box = host_boxes_[block];
+      if (box.size() == 0) continue;
+      own[0] = static_cast<int>(fields_[i].views[block].type);
+      seen.back() = std::max(seen.back(), static_cast<int>(fields_[i].views[block].memory));
+      const Extent has = fields_[i].readable(block, box);
+      for (int axis = 0; axis < 3; ++axis) {
+        const std::int64_t first = box.first[axis] - mesh_->grid.origin[axis];
+        const bool lacks_lower = has.low[axis] > 0;
+        const bool lacks_upper = has.high[axis] < fields_[i].own_faces().high[axis];
+        if (lacks_lower || lacks_upper) own[1 + axis] = 1;
+        if ((lacks_lower && first == 0) ||
+            (lacks_upper && first + box.cells[axis] == mesh_->grid.cells[axis])) {
+          own[4 + axis] = 1;
+        }
+      }
+    }
+  }
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, seen.data(), static_cast<int>(seen.size()), MPI_INT,
+                          MPI_MAX, comm_.get()));
+  given_faces_.resize(fields_.size());
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    StoredField& field = fields_[i];
+    const int* own = &seen[each * i];
+    if (own[0] >= 0) field.type = static_cast<Type>(own[0]);
+    for (int axis = 0; axis < 3; ++axis) {
+      given_faces_[i].all[axis] = own[1 + axis] < 0;
+      given_faces_[i].at_ends[axis] = own[4 + axis] < 0;
+    }
+    field.lacks_faces = std::ranges::count(given_faces_[i].all, false) > 0;
+    field.copied = mesh_->geometry.make_ghosts && field.required != Extent{} &&
+                   (field.lacks_faces || field.ghosts_in(field.required) != Index3{});
+  }
+  if (wanted != Backend::automatic) {
+    backend_ = wanted;
+  } else if (seen.back() >= 0 || backend_ == Backend::automatic) {
+    backend_ = seen.back() == static_cast<int>(Memory::device) ? Backend::cuda : Backend::cpu;
+  }
+}
+
+void Fields::check_views(const StoredField& field, const Extent& read) const {
+  if (field.views.size() != host_boxes_.size()) {
+    throw InputError(fmt::format("field '{}' has {} views for this rank's {} blocks", field.name,
+                                 field.views.size(), host_boxes_.size()));
+  }
+  for (std::size_t block = 0; block < host_boxes_.size(); ++block) {
+    field.check(block, host_boxes_[block], read, *mesh_,
+                backend_ == Backend::cuda ? Memory::device : Memory::host);
+  }
+}
+
+void Fields::check() {
+  if (checked_version_ == blocks_.view_version) return;
+  blocks_.fields.resize(fields_.size());
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    check_views(fields_[i], fields_[i].required);
+    blocks_.fields[i].resize(blocks_.boxes.size());
+    for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
+      blocks_.fields[i][piece] =
+          fields_[i].view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin);
+    }
+  }
+  if (ghosts_) {
+    copies_.fields = blocks_.fields;
+    copies_.view_version = blocks_.view_version;
+    ghosts_->point_to_copies(copies_);
+  }
+  checked_version_ = blocks_.view_version;
+}
+
+void Fields::check(const PassPlan& plan) {
+  check();
+  for (const auto& [index, extent] : plan.extents) check_views(fields_[index], extent);
+}
+
+bool Fields::reads_copies(const PassPlan& plan) const {
+  return ghosts_ && std::ranges::any_of(plan.extents, [&](const auto& entry) {
+           const StoredField& field = fields_[entry.first];
+           return field.copied && (field.lacks_faces || field.ghosts_in(entry.second) != Index3{});
+         });
+}
+
+std::vector<Type> Fields::types_for(const PassPlan& plan) const {
+  const bool copies = reads_copies(plan);
+  std::vector<Type> types;
+  types.reserve(fields_.size() + 1);
+  for (const StoredField& field : fields_)
+    types.push_back(copies && field.copied ? Type::float64 : field.type);
+  return types;
+}
+
+void Fields::fill_copies(Pipeline& pipeline, void* stream) {
+  try {
+    ghosts_->fill(blocks_, stream, !pipeline.has_failed());
+  } catch (...) {
+    pipeline.fail(std::current_exception());
+  }
+}
+
+std::vector<View> Fields::in_pieces(std::span<const View> views) const {
+  const StoredField whole{.views = {views.begin(), views.end()}};
+  std::vector<View> pieces;
+  pieces.reserve(blocks_.boxes.size());
+  for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
+    pieces.push_back(
+        whole.view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin));
+  }
+  return pieces;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,390 @@
+#include "diagnostics/service/sampler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "diagnostics/language/clock_comparison.hpp"
+#include "diagnostics/language/suggestion.hpp"
+#include "diagnostics/schedule/resumption.hpp"
+#include "onepass/collective.hpp"
+#include "onepass/error.hpp"
+#include "reductions/base/notice.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// What a rank may come to the all-reduce for, beside a sample, which goes by a hash of its
+/// outputs.
+enum Meeting : Bits { first_sample, new_blocks, compiling, settling };
+
+Bits hash_of_outputs(const std::vector<bool>& outputs) {
+  return std::hash<std::vector<bool>>{}(outputs) | Bits{1} << 8U;
+}
+
+}  // namespace
+
+Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agenda agenda,
+                 Fields& fields, const Options& options, const Progress& restored)
+    : comm_(comm),
+      definitions_(definitions),
+      agenda_(std::move(agenda)),
+      fields_(fields),
+      options_(options),
+      working_(agenda_.outputs.size(), false),
+      due_(2 * agenda_.outputs.size(), true),
+      sampled_(agenda_.diagnostics.size(), false),
+      watched_(agenda_.watches.size()),
+      pipeline_(comm, std::min<Word>(agenda_.whole.passes[0].words, tuning::padded_record_words),
+                [this](int slot) { deliver(slots_[slot]); }) {
+  std::size_t all_values = 0;
+  for (const Diagnostic& diagnostic : agenda_.diagnostics) {
+    all_values +=
+        latest_.emplace_back(width_of(definitions.graph(), diagnostic.translation)).size();
+  }
+  row_.reserve(all_values);
+  for (Slot& slot : slots_) {
+    slot.due.resize(agenda_.outputs.size());
+    slot.keep.resize(agenda_.outputs.size());
+    slot.inputs.reserve(round_off_slot + 1 + definitions.all().size());
+  }
+  progress_ = resume(comm_.get(), definitions_, agenda_, restored);
+  for (const Agenda::Output& output : agenda_.outputs) {
+    cadences_.push_back(&progress_.outputs.at(name_of(output)));
+    unwritten_.push_back(&progress_.unwritten.at(name_of(output)));
+  }
+  fields_.require(agenda_.whole);
+  fields_.agree(options_.backend);
+  compile(due_);
+
+  together(comm_.get(), [&] {
+    if (comm_.rank() != 0) return;
+    for (Agenda::Output& output : agenda_.outputs) {
+      output.layout.backend = fields_.backend() == Backend::cuda ? "cuda" : "cpu";
+      output.layout.ranks = comm_.size();
+      if (output.sink != nullptr) output.sink->claim(output.layout);
+    }
+    for (std::size_t o = 0; o < working_.size(); ++o) {
+      working_[o] = agenda_.outputs[o].sink != nullptr;
+      if (working_[o]) agenda_.outputs[o].sink->open(agenda_.outputs[o].layout);
+    }
+  });
+  note_identities(comm_.get(), agenda_, progress_);
+  if (comm_.rank() == 0 && !agenda_.unrecorded.empty()) {
+    notice("no output lists " + quote_some(agenda_.unrecorded) + ", which will not be recorded");
+  }
+  if (comm_.rank() == 0 && !agenda_.oversampled.empty()) {
+    notice("only rate, time_mean and time_integral see samples between rows, and none is in " +
+           quote_some(agenda_.oversampled));
+  }
+}
+
+Stamp Sampler::stamp(Bits job) const {
+  const Clock clock = last_clock_.value_or(Clock{});
+  return {clock.step, clock.time, job};
+}
+
+void Sampler::agree_on_blocks() {
+  if (!fields_.agreed()) {
+    pipeline_.meet(stamp(new_blocks));
+    if (fields_.agree(options_.backend)) jobs_.clear();
+  }
+  if (jobs_.empty()) compile(std::vector(due_.size(), true));
+}
+
+Job& Sampler::compile(const std::vector<bool>& outputs) {
+  std::unique_ptr<Job> job;
+  together(comm_.get(), [&] {
+    const Graph& graph = definitions_.graph();
+    const Work work{.results = agenda_.roots(outputs), .sums = options_.sums};
+    PassPlan plan =
+        (fields_.backend() == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work);
+    const Target target{fields_.types_for(plan), comm_.size() == 1};
+    job = std::make_unique<Job>(graph, std::move(plan), fields_.backend(), target);
+    pipeline_.admit(*job);
+  });
+  job->share_kernels(comm_);
+  return *jobs_.emplace_back(Compiled{outputs, std::move(job)}).job;
+}
+
+/// Unrelated schedules fall due in countless combinations. Past a few, the nearest job stands in.
+Job& Sampler::job_for_due_outputs() {
+  const auto exact = std::ranges::find(jobs_, due_, &Compiled::outputs);
+  if (exact != jobs_.end()) return *exact->job;
+  if (jobs_.size() < tuning::kept_jobs) {
+    pipeline_.meet(stamp(hash_of(compiling, hash_of_outputs(due_))));
+    return compile(due_);
+  }
+  const auto size_if_it_serves = [&](const Compiled& compiled) {
+    const bool serves = std::ranges::equal(compiled.outputs, due_, std::greater_equal{});
+    return serves ? std::ranges::count(compiled.outputs, true) : PTRDIFF_MAX;
+  };
+  return *std::ranges::min_element(jobs_, {}, size_if_it_serves)->job;
+}
+
+bool Sampler::due(const Instant& now) const {
+  for (std::size_t o = 0; o < cadences_.size(); ++o) {
+    if (cadences_[o]->due(agenda_.outputs[o].schedule, now) != Due::no) return true;
+    if (cadences_[o]->samples(agenda_.outputs[o].samples, now)) return true;
+  }
+  return !agenda_.watches.empty();
+}
+
+template <class Use>
+void Sampler::each_sink(const Use& use) {
+  for (std::size_t o = 0; o < working_.size(); ++o) {
+    try {
+      if (working_[o]) use(o, *agenda_.outputs[o].sink);
+    } catch (...) {
+      working_[o] = false;
+      pipeline_.report(std::current_exception());
+    }
+  }
+}
+
+std::string Sampler::fault_in(const Instant& now) const {
+  if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
+  if (!progress_.clock) return {};
+  const auto backwards_from = [&](const Clock& last, const char* remark) {
+    return fmt::format("time runs backwards, from {} at step {} to {} at step {}{}", last.time,
+                       last.step, now.time, now.step, remark);
+  };
+  const Instant& furthest = *progress_.clock;
+  if (now.replayed) {
+    if (now.time >= furthest.time || agenda_.histories.empty()) return {};
+    return backwards_from(furthest, ", and time functions need their samples in order");
+  }
+  if (const std::optional<Clock>& last = last_clock_) {
+    if (now.step < last->step) {
+      return fmt::format("step {} is sampled after step {}", now.step, last->step);
+    }
+    if (now.step == last->step && std::abs(now.time - last->time) > now.tolerance()) {
+      return fmt::format(
+          "step {} is sampled at time {} and again at {}; each time needs a new step", now.step,
+          last->time, now.time);
+    }
+    if (now.step > last->step && now.time < last->time) return backwards_from(*last, "");
+  }
+  // A host may repeat the steps that a restored state has seen, but not renumber or retime them.
+  if (now.step > furthest.step && now.time < furthest.time) {
+    return backwards_from(furthest, ", after the state was restored");
+  }
+  if (now.step >= furthest.step || furthest.reached(now.time)) return {};
+  return fmt::format(
+      "step {} is at time {}, but the restored state had reached step {} at time {}; go on "
+      "counting from that step",
+      now.step, now.time, furthest.step, furthest.time);
+}
+
+void Sampler::sample(const Instant& now, std::span<const double> inputs, void* stream) {
+  pipeline_.count_step();
+  if (const std::string fault = fault_in(now); !fault.empty()) {
+    pipeline_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
+    return;
+  }
+  if (!progress_.clock || now.step > progress_.clock->step || now.replayed) progress_.clock = now;
+  // Ranks that start on different clocks would not even agree on when to communicate.
+  if (!std::exchange(last_clock_, now) && comm_.size() > 1) pipeline_.meet(stamp(first_sample));
+  if (due(now)) submit(now, inputs, stream);
+  const auto has_row = [&](const Cadence* cadence) { return cadence->last_row == now.step; };
+  if (agenda_.stop && std::ranges::any_of(cadences_, has_row)) {
+    pipeline_.drain();
+    if (stopped() && !std::ranges::all_of(cadences_, has_row)) {
+      submit({{now.step, now.time, now.dt, true}, now.precision}, inputs, stream);
+    }
+  }
+  // Only now that the sample is queued, so that the other outputs lose no row.
+  pipeline_.throw_news();
+  pipeline_.poll();
+  each_sink([](std::size_t, Sink& sink) { sink.poll(); });
+}
+
+void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
+  agree_on_blocks();
+  pipeline_.attempt([&] { fields_.check(); });
+  const auto reason = [&](std::size_t o) {
+    return cadences_[o]->due(agenda_.outputs[o].schedule, now);
+  };
+  const auto samples = [&](std::size_t o) {
+    return cadences_[o]->samples(agenda_.outputs[o].samples, now);
+  };
+  const std::size_t outputs = cadences_.size();
+  for (std::size_t o = 0; o < outputs; ++o) {
+    due_[o] = reason(o) != Due::no;
+    due_[outputs + o] = due_[o] || samples(o);
+  }
+  Job& job = job_for_due_outputs();
+  Slot& slot = slots_[pipeline_.next_slot()];
+  slot.job = &job;
+  slot.clock = now;
+  slot.inputs.assign(inputs.begin(), inputs.end());
+  bool waits = false;
+  for (std::size_t o = 0; o < outputs; ++o) {
+    slot.due[o] = reason(o);
+    slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
+                   : samples(o)                  ? Keep::sample
+                                                 : Keep::nothing;
+    cadences_[o]->record(slot.due[o], now);
+    if (slot.keep[o] == Keep::sample) cadences_[o]->last_sample = now;
+    waits |= agenda_.stop && due_[o];
+  }
+  fields_.with_ghosts(job.plan, pipeline_, stream, [&] {
+    pipeline_.submit(job, {fields_.blocks_for(job.plan), inputs, stream,
+                           stamp(hash_of_outputs(due_)), waits, fields_.spectra()});
+  });
+}
+
+void Sampler::advance_histories(const Slot& slot) {
+  const Graph& graph = definitions_.graph();
+  const Keep of_any = std::ranges::max(slot.keep);
+  const auto advance = [&](NodeId id, std::span<const double> operand,
+                           std::span<const double> condition, std::span<double> result) {
+    const Node& node = graph[id];
+    if (kind_of(node) == OverRows::has_value) {
+      std::ranges::copy(history_of(node.operands[0]).result_has_value, result.begin());
+      return;
+    }
+    const std::optional<std::size_t> output = agenda_.histories.at(id);
+    history_of(id).advance(node, slot.clock, operand, condition, result,
+                           output ? slot.keep[*output] : of_any);
+  };
+  slot.job->executor->values.finish(slot.inputs, std::ref(advance));
+}
+
+void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
+  const Agenda::Output& own = agenda_.outputs[output];
+  UnwrittenRow& row = *unwritten_[output];
+  if (slot.keep[output] == Keep::row) row.clock.reset();
+  const auto has_started = [&](NodeId id) { return history_of(id).started; };
+  if (slot.keep[output] != Keep::sample || std::ranges::none_of(own.averages, has_started)) return;
+  row.clock = slot.clock;
+  for (const std::size_t i : own.closing) {
+    std::vector<double>& values = row.values.at(key_of(agenda_.diagnostics[i]));
+    values.resize(latest_[i].size());
+    fill(definitions_.graph(), agenda_.diagnostics[i].translation, slot.job->executor->values,
+         values);
+  }
+}
+
+void Sampler::deliver(const Slot& slot) {
+  const Graph& graph = definitions_.graph();
+  const Values& values = slot.job->executor->values;
+  const Keep of_any = std::ranges::max(slot.keep);
+  advance_histories(slot);
+  for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[agenda_.watches[i]][0];
+  if (agenda_.stop && of_any == Keep::row && holds(values[agenda_.stop->node][0])) {
+    progress_.stopped_by = agenda_.stop->signature;
+  }
+  for (std::size_t o = 0; o < slot.due.size(); ++o) {
+    keep_unwritten(o, slot);
+    if (slot.due[o] == Due::no) continue;
+    for (const std::size_t i : agenda_.outputs[o].diagnostics) {
+      fill(graph, agenda_.diagnostics[i].translation, values, latest_[i]);
+      sampled_[i] = true;
+    }
+  }
+  each_sink([&](std::size_t o, Sink& sink) {
+    if (slot.due[o] == Due::no) return;
+    row_.clear();
+    for (const std::size_t i : agenda_.outputs[o].diagnostics) {
+      row_.insert(row_.end(), latest_[i].begin(), latest_[i].end());
+    }
+    sink.append({slot.clock.step, slot.clock.time, row_});
+  });
+}
+
+std::size_t Sampler::position_of(std::string_view name) const {
+  const auto found = agenda_.by_name.find(name);
+  if (found == agenda_.by_name.end()) {
+    std::vector<std::string> names;
+    for (const auto& entry : agenda_.by_name) names.push_back(entry.first);
+    throw InputError("there is no enabled diagnostic " + quote(name) + suggestion(name, names));
+  }
+  return found->second;
+}
+
+std::span<const double> Sampler::latest(std::string_view name) {
+  pipeline_.drain();
+  pipeline_.throw_news();
+  const std::size_t position = position_of(name);
+  if (!sampled_[position]) {
+    throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
+  }
+  return latest_[position];
+}
+
+Layout Sampler::layout_of(std::string_view name) const {
+  return lay_out(definitions_.graph(), {&agenda_.diagnostics[position_of(name)]});
+}
+
+double Sampler::latest_watch(std::size_t watch) {
+  pipeline_.drain();
+  pipeline_.throw_news();
+  if (watch >= watched_.size() || !last_clock_) throw InputError("that watch has no value yet");
+  return watched_[watch];
+}
+
+void Sampler::flush(bool durable) {
+  pipeline_.drain();
+  each_sink([&](std::size_t, Sink& sink) { sink.flush(durable); });
+  pipeline_.meet(stamp(settling));
+  pipeline_.throw_news();
+}
+
+void Sampler::close_sinks() {
+  const auto lacks_row = [&](std::size_t o) {
+    return unwritten_[o]->clock && unwritten_[o]->clock->step > cadences_[o]->last_row;
+  };
+  const auto unwritten_values = [&](std::size_t o, std::size_t i) {
+    const auto& all = unwritten_[o]->values;
+    const auto found = all.find(key_of(agenda_.diagnostics[i]));
+    return found == all.end() ? std::span<const double>{} : std::span(found->second);
+  };
+  for (std::size_t o = 0; o < unwritten_.size(); ++o) {
+    if (!lacks_row(o)) continue;
+    for (const std::size_t i : agenda_.outputs[o].closing) {
+      std::ranges::copy(unwritten_values(o, i), latest_[i].begin());
+      sampled_[i] = sampled_[i] || !unwritten_values(o, i).empty();
+    }
+  }
+  each_sink([&](std::size_t o, Sink& sink) {
+    if (lacks_row(o)) {
+      row_.clear();
+      for (const Column& column : agenda_.outputs[o].layout.columns) {
+        row_.insert(row_.end(), column.width, column.missing_value());
+      }
+      double* next = row_.data();
+      for (const std::size_t i : agenda_.outputs[o].diagnostics) {
+        std::ranges::copy(unwritten_values(o, i), next);
+        next += latest_[i].size();
+      }
+      sink.append({unwritten_[o]->clock->step, unwritten_[o]->clock->time, row_});
+    }
+    sink.close();
+  });
+  working_.assign(working_.size(), false);
+}
+
+void Sampler::close() {
+  const bool reported = pipeline_.broken();
+  try {
+    if (!reported) pipeline_.drain();
+  } catch (const Error&) {
+    close_sinks();
+    throw;
+  }
+  close_sinks();
+  if (reported) return;
+  pipeline_.meet(stamp(settling));
+  pipeline_.throw_news();
+}
+
+void Sampler::abandon() {
+  if (mpi_is_live()) pipeline_.linger();
+  close_sinks();
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,96 @@
+#pragma once
+// A started service: decides what is due, submits it, and turns results into rows.
+
+#include <memory>
+#include <vector>
+
+#include "diagnostics/schedule/progress.hpp"
+#include "diagnostics/service/agenda.hpp"
+#include "diagnostics/service/fields.hpp"
+#include "reductions/runtime/pipeline.hpp"
+
+namespace onepass::detail {
+
+/// The collective methods are those of Service.
+class Sampler {
+ public:
+  /// Collective. `restored` is what an earlier run saved, or empty.
+  Sampler(const Communicator& comm, const Definitions& definitions, Agenda agenda, Fields& fields,
+          const Options& options, const Progress& restored);
+
+  /// The host's clock, read in the light of its previous sample.
+  [[nodiscard]] Instant instant(const Clock& now) const {
+    return Instant::after(progress_.clock, now);
+  }
+  [[nodiscard]] bool due(const Instant& now) const;
+  /// `inputs` has the clock's slots, then the parameters.
+  void sample(const Instant& now, std::span<const double> inputs, void* stream);
+  [[nodiscard]] bool stopped() const { return progress_.stopped_by.has_value(); }
+  std::span<const double> latest(std::string_view name);
+  [[nodiscard]] Layout layout_of(std::string_view name) const;
+  double latest_watch(std::size_t watch);
+  /// Collective. Checks the blocks of all ranks, if they were replaced.
+  void agree_on_blocks();
+  /// Collective. Throws an earlier error, such as a sink's, if every rank knows of it by now.
+  void throw_news() { pipeline_.throw_news(); }
+  void flush(bool durable);
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  void close();
+  /// Saves what rows it can without a call that other ranks must join.
+  void abandon();
+  [[nodiscard]] bool idle() const { return pipeline_.idle(); }
+
+ private:
+  /// A sample in flight.
+  struct Slot {
+    Job* job = nullptr;
+    Instant clock;
+    std::vector<double> inputs;
+    std::vector<Due> due;
+    std::vector<Keep> keep;
+  };
+
+  /// A job for a set of outputs, which also serves any part of that set.
+  struct Compiled {
+    std::vector<bool> outputs;
+    std::unique_ptr<Job> job;
+  };
+
+  [[nodiscard]] std::size_t position_of(std::string_view name) const;
+  [[nodiscard]] Stamp stamp(Bits job) const;
+  [[nodiscard]] std::string fault_in(const Instant& now) const;
+  Job& compile(const std::vector<bool>& outputs);
+  Job& job_for_due_outputs();
+  void submit(const Instant& now, std::span<const double> inputs, void* stream);
+  void deliver(const Slot& slot);
+  History& history_of(NodeId id) { return progress_.histories.at(definitions_.history_key(id)); }
+  void advance_histories(const Slot& slot);
+  /// Keeps what a sample between an output's rows has computed, in case no row follows.
+  void keep_unwritten(std::size_t output, const Slot& slot);
+  /// Hands over the rows that only the end of the run calls for, and closes the sinks.
+  void close_sinks();
+  /// Calls `use` on each output with a working sink, and notes what it throws.
+  template <class Use>
+  void each_sink(const Use& use);
+
+  const Communicator& comm_;
+  const Definitions& definitions_;
+  Agenda agenda_;
+  Fields& fields_;
+  Options options_;
+  Progress progress_;
+  std::vector<Cadence*> cadences_;
+  std::vector<UnwrittenRow*> unwritten_;
+  std::vector<bool> working_;
+  std::vector<bool> due_;       ///< As Agenda::roots() takes it, with both kinds of flag.
+  std::vector<Compiled> jobs_;  ///< The first is for all outputs.
+  std::array<Slot, tuning::queue_depth> slots_;
+  std::vector<std::vector<double>> latest_;
+  std::vector<bool> sampled_;
+  std::vector<double> watched_;
+  std::vector<double> row_;
+  std::optional<Clock> last_clock_;  ///< Of the last sample that this service itself has taken.
+  Pipeline pipeline_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,475 @@
+#include "onepass/service.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "diagnostics/language/clock_comparison.hpp"
+#include "diagnostics/language/suggestion.hpp"
+#include "diagnostics/schedule/resumption.hpp"
+#include "diagnostics/service/footprint.hpp"
+#include "diagnostics/service/sampler.hpp"
+#include "diagnostics/service/stores.hpp"
+#include "onepass/collective.hpp"
+#include "reductions/backends/cpu/executor.hpp"
+#include "reductions/base/capture.hpp"
+#include "reductions/base/float_mode.hpp"
+#include "reductions/base/notice.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass {
+namespace {
+
+using detail::Role;
+
+/// Collective. Throws InputError, naming the first line that differs from rank 0's.
+void check_same(const detail::Communicator& comm, const std::string& mine) {
+  std::string first = mine;
+  broadcast(comm.get(), first);
+  together(comm.get(), [&] {
+    if (first == mine) return;
+    const auto at = std::ranges::mismatch(first, mine).in1 - first.begin();
+    const auto line = [&](std::string_view text) {
+      const std::size_t start = text.substr(0, at).rfind('\n') + 1;
+      return detail::quote(text.substr(start, text.find('\n', start) - start));
+    };
+    throw InputError(
+        fmt::format("the ranks were set up differently: rank 0 has {} where rank {} has {}",
+                    line(first), comm.rank(), line(mine)));
+  });
+}
+
+/// The way into a service's state, for the length of a call.
+template <class State>
+class Entered {
+ public:
+  explicit Entered(const std::unique_ptr<State>& state) : state_(state.get()) {
+    if (state_ == nullptr) throw Error("this service was moved from");
+  }
+  State* operator->() const { return state_; }
+
+ private:
+  State* state_;
+  detail::DefaultFloatMode mode_;
+};
+
+}  // namespace
+
+struct Service::State {
+  State(MPI_Comm host, const Grid& of, const Options& with)
+      : comm(host),
+        given_grid(of),
+        mesh(std::make_shared<detail::Mesh>(of)),
+        options(with),
+        definitions(of),
+        fields(comm, mesh) {}
+
+  void expect_unstarted() const {
+    if (sampler) throw InputError("definitions must come before start() and the first sample()");
+  }
+
+  void define(detail::Definition definition) {
+    expect_unstarted();
+    definitions.define(std::move(definition));
+  }
+
+  [[nodiscard]] int index_of(std::string_view name, Role role) const {
+    const detail::Definition* found = definitions.find(name);
+    if (found != nullptr && found->role == role) return found->index;
+    throw InputError(fmt::format("there is no {} {}",
+                                 role == Role::field ? "stored field" : "parameter",
+                                 detail::quote(name)));
+  }
+
+  detail::Sampler& started() const {
+    if (!sampler) throw InputError("nothing has been sampled yet");
+    return *sampler;
+  }
+
+  std::span<const double> inputs_at(const Clock& now, double round_off) {
+    inputs[detail::time_slot] = now.time;
+    inputs[detail::step_slot] = static_cast<double>(now.step);
+    inputs[detail::dt_slot] = now.dt;
+    inputs[detail::round_off_slot] = round_off;
+    return inputs;
+  }
+
+  std::span<const double> inputs_at(const Clock& now) {
+    return inputs_at(now, instant(now).round_off());
+  }
+
+  [[nodiscard]] detail::Instant instant(const Clock& now) const {
+    return sampler ? sampler->instant(now) : detail::Instant::after(restored.clock, now);
+  }
+
+  /// Comes before any other call to CUDA, since most would break the capture. A host that uses only
+  /// the CPU makes no such call.
+  void refuse_capture(const char* call, void* stream, std::span<const View> written = {}) const {
+    const auto on_gpu = [](std::span<const View> views) {
+      return std::ranges::count(views, Memory::device, &View::memory) > 0;
+    };
+    const auto field_on_gpu = [&](const detail::StoredField& field) { return on_gpu(field.views); };
+    const bool uses_gpu =
+        options.backend == Backend::cuda || fields.backend() == Backend::cuda || on_gpu(written) ||
+        (!(sampler && fields.agreed()) && std::ranges::any_of(fields.all(), field_on_gpu));
+    if (!uses_gpu || !detail::is_being_captured(stream)) return;
+    throw InputError(fmt::format(
+        "{0} cannot be called while its stream is being captured into a CUDA graph, because a "
+        "replay would not repeat its work on the host; end the capture first, and call {0} between "
+        "launches of the graph",
+        call));
+  }
+
+  void start() {
+    if (closed) throw InputError("the service is closed");
+    if (sampler) return;
+    // What follows would not match if the ranks had different numbers of fields.
+    check_same(comm, fmt::format("{} stored fields\nmake_ghosts {}\n", fields.all().size(),
+                                 mesh->geometry.make_ghosts));
+    definitions.set_readable(fields.readable(true));
+    std::optional<detail::Agenda> agenda;
+    std::string manifest;
+    together(comm.get(), [&] {
+      manifest = agenda.emplace(definitions, requests, options.sums).manifest(definitions);
+    });
+    check_same(comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
+                                 static_cast<int>(options.backend), static_cast<int>(options.sums),
+                                 detail::hash_of(detail::serialise(restored))));
+    detail::Progress from = restored;
+    together(comm.get(), [&] {
+      from.grid = detail::record_grid(definitions);
+      detail::check_same_grid(restored.grid, from.grid);
+    });
+    sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(agenda.value()),
+                                                fields, options, from);
+  }
+
+  /// Closes where no error can be thrown. Returns false if MPI may still write to this object,
+  /// which must then outlive the service.
+  bool finish() noexcept {
+    const detail::DefaultFloatMode mode;
+    if (std::exchange(closed, true) || !sampler) return true;
+    try {
+      if (std::uncaught_exceptions() > exceptions_at_birth || !detail::mpi_is_live()) {
+        sampler->abandon();
+      } else {
+        sampler->close();
+      }
+    } catch (const std::exception& error) {
+      unreported = std::current_exception();
+      if (comm.rank() == 0) detail::notice(error.what());
+    }
+    return sampler->idle();
+  }
+
+  detail::Communicator comm;
+  Grid given_grid;
+  std::shared_ptr<const detail::Mesh> mesh;
+  Options options;
+  detail::Definitions definitions;
+  detail::Requests requests;
+  detail::Fields fields;
+  detail::Progress restored;
+  std::vector<double> inputs = std::vector<double>(detail::round_off_slot + 1);
+  std::unique_ptr<detail::Sampler> sampler;
+  std::unique_ptr<detail::Stores> stores;
+  bool closed = false;
+  std::exception_ptr unreported;
+  int exceptions_at_birth = std::uncaught_exceptions();
+  detail::BeforeFinalize closer{[this] { finish(); }};
+};
+
+Service::Service(MPI_Comm comm, const Grid& grid, const Options& options)
+    : state_(std::make_unique<State>(comm, grid, options)) {
+  const Entered state(state_);
+  together(state->comm.get(), [&] { detail::validate_any_coordinates(grid); });
+}
+
+Service::Service(Service&&) noexcept = default;
+
+Service& Service::operator=(Service&& other) noexcept {
+  Service moved(std::move(other));
+  std::swap(state_, moved.state_);
+  return *this;
+}
+
+Service::~Service() {
+  if (state_ && !state_->finish()) static_cast<void>(state_.release());  // NOLINT: see finish().
+}
+
+void Service::set_geometry(const Geometry& geometry) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->mesh = std::make_shared<detail::Mesh>(state->given_grid, geometry);
+  state->definitions.set_mesh(state->mesh);
+}
+
+void Service::add_field(const std::string& name, std::span<const View> views,
+                        const Location& location) {
+  const Entered state(state_);
+  const auto index = static_cast<int>(state->fields.all().size());
+  state->define({name, Role::field, {}, {}, index, location});
+  state->fields.add(name, location);
+  state->fields.set(index, views);
+}
+
+void Service::add_field(const std::string& name, std::span<const View> views) {
+  add_field(name, views, {});
+}
+
+void Service::add_field(const std::string& name, const View& view) { add_field(name, view, {}); }
+
+void Service::add_field(const std::string& name, const View& view, const Location& location) {
+  add_field(name, std::span(&view, 1), location);
+}
+
+void Service::set_fill_value(std::string_view field, double value) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->definitions.set_fill_value(state->index_of(field, Role::field), value);
+}
+
+void Service::add_constant(const std::string& name, const Expression& value) {
+  Entered(state_)->define({name, Role::constant, value});
+}
+
+void Service::add_parameter(const std::string& name, double value) {
+  const Entered state(state_);
+  state->define({name, Role::parameter, {}, {}, static_cast<int>(state->inputs.size())});
+  state->inputs.push_back(value);
+}
+
+void Service::add_derived_field(const std::string& name, const Expression& value) {
+  Entered(state_)->define({name, Role::derived, value});
+}
+
+void Service::add_diagnostic(const std::string& name, const Expression& value,
+                             const Details& details) {
+  const Entered state(state_);
+  state->define({name, Role::diagnostic, value, details});
+  state->requests.diagnostics.emplace_back(name, details);
+}
+
+void Service::add_builtin(const std::string& name, const Expression& value,
+                          const Details& details) {
+  Entered(state_)->define({name, Role::builtin, value, details});
+}
+
+void Service::enable_builtin(const std::string& name, const Details& details) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  const detail::Definition* found = state->definitions.find(name);
+  if (found != nullptr && found->role != Role::builtin) {
+    throw InputError(
+        fmt::format("{} is not a built-in diagnostic here: another definition has that name",
+                    detail::quote(name)));
+  }
+  if (found == nullptr) {
+    std::vector<std::string> names;
+    for (const detail::Definition& definition : state->definitions.all()) {
+      if (definition.role == Role::builtin) names.push_back(definition.name);
+    }
+    throw InputError("there is no built-in diagnostic " + detail::quote(name) +
+                     detail::suggestion(name, names));
+  }
+  state->requests.diagnostics.emplace_back(name, details);
+}
+
+void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
+                         const std::vector<Expression>& diagnostics) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  if (!sink) throw InputError("an output needs a sink");
+  if (schedule == rows()) {
+    throw InputError(
+        "rows() says which samples an output takes; its rows need every() or interval()");
+  }
+  for (const detail::Requests::Output& other : state->requests.outputs) {
+    if (other.sink->name() == sink->name()) {
+      throw InputError("two outputs are named " + detail::quote(sink->name()));
+    }
+  }
+  state->requests.outputs.push_back({std::move(sink), schedule, diagnostics});
+}
+
+void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
+                         const std::vector<Expression>& diagnostics, const Schedule& samples) {
+  add_output(std::move(sink), schedule, diagnostics);
+  state_->requests.outputs.back().samples = samples;
+}
+
+void Service::set_stop(const Expression& condition) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->requests.stop = condition;
+}
+
+Watch Service::watch(const Expression& value) {
+  const Entered state(state_);
+  state->expect_unstarted();
+  state->requests.watches.push_back(value);
+  return static_cast<Watch>(state->requests.watches.size() - 1);
+}
+
+void Service::restore_state(std::string_view state) {
+  const Entered entered(state_);
+  entered->expect_unstarted();
+  entered->restored = detail::deserialise(state);
+}
+
+PlanSummary Service::plan() {
+  const Entered state(state_);
+  detail::Definitions definitions = state->definitions;
+  if (!state->sampler) definitions.set_readable(state->fields.readable(false));
+  const detail::Agenda agenda(definitions, state->requests, state->options.sums);
+  PlanSummary summary;
+  for (const detail::Diagnostic& diagnostic : agenda.diagnostics) {
+    summary.diagnostics.push_back(diagnostic.definition->name);
+  }
+  for (const auto& output : state->requests.outputs) {
+    summary.outputs.push_back(output.sink->name());
+  }
+  summary.unrecorded = agenda.unrecorded;
+  summary.passes = static_cast<int>(agenda.whole.passes.size());
+  for (const auto& [index, extent] : agenda.whole.extents) {
+    const detail::StoredField& field = state->fields.all()[index];
+    summary.fields.push_back(field.name);
+    for (int axis = 0; axis < 3; ++axis)
+      summary.ghosts[axis] = std::max(summary.ghosts[axis], field.ghosts_in(extent)[axis]);
+  }
+  double bytes = 0;
+  for (const detail::Pass& pass : agenda.whole.passes) {
+    summary.record_bytes += (detail::AllReduce::envelope_words() + pass.words) *
+                            static_cast<std::int64_t>(sizeof(detail::Word));
+    for (const detail::Group& group : pass.groups) {
+      const std::int64_t cells = group.region.part_of({{}, grid().cells}).size();
+      for (const int field : group.fields) {
+        if (field >= std::ssize(state->fields.all())) continue;
+        bytes += static_cast<double>(cells) * detail::size_of(state->fields.all()[field].type);
+      }
+    }
+  }
+  const detail::Footprint memory = footprint(definitions.graph(), agenda.whole, state->fields);
+  summary.memory_per_rank = memory.per_rank;
+  summary.memory_over_ranks = memory.over_ranks;
+  summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+  return summary;
+}
+
+void Service::tabulate(const Expression& value, const Box& box, std::span<double> out,
+                       const Clock& now) {
+  const Entered state(state_);
+  if (std::ssize(out) != box.size()) throw InputError("tabulate() needs one value for each cell");
+  const detail::NodeId id = state->definitions.translate(value, "").node;
+  detail::Graph& graph = state->definitions.graph();
+  if (graph[id].reads_fields || graph[id].passes > 0 || graph[id].stateful) {
+    throw InputError(detail::prefix(value.origin) + detail::quote(value.text) +
+                     " cannot use stored fields, reductions or earlier rows here");
+  }
+  Box from_zero = box;
+  for (int axis = 0; axis < 3; ++axis) from_zero.first[axis] -= grid().origin[axis];
+  const detail::PassPlan plan = plan_passes(graph, {.stores = {{0, graph.in_cells(id)}}});
+  detail::Blocks blocks{{from_zero}, {{dense_view(Memory::host, out.data(), from_zero)}}};
+  state->mesh->tabulate(blocks, {0});
+  make_cpu_executor(graph, plan)->launch(0, blocks, state->inputs_at(now));
+}
+
+const Grid& Service::grid() const { return Entered(state_)->mesh->grid; }
+
+const Geometry& Service::geometry() const { return Entered(state_)->mesh->geometry; }
+
+MPI_Comm Service::communicator() const { return Entered(state_)->comm.get(); }
+
+void Service::set_field(std::string_view name, std::span<const View> views) {
+  const Entered state(state_);
+  state->fields.set(state->index_of(name, Role::field), views);
+}
+
+void Service::set_field(std::string_view name, const View& view) { set_field(name, {&view, 1}); }
+
+void Service::set_blocks(std::span<const Box> boxes) { set_blocks(boxes, {}); }
+
+void Service::set_blocks(std::span<const Box> boxes, std::span<const int> levels) {
+  Entered(state_)->fields.set_boxes(boxes, levels);
+}
+
+void Service::set_parameter(std::string_view name, double value) {
+  const Entered state(state_);
+  state->inputs[state->index_of(name, Role::parameter)] = value;
+}
+
+void Service::start() { Entered(state_)->start(); }
+
+bool Service::due(const Clock& now) const {
+  const Entered state(state_);
+  return !state->sampler || state->sampler->due(state->instant(now));
+}
+
+void Service::sample(const Clock& now, void* stream) {
+  const Entered state(state_);
+  state->refuse_capture("sample", stream);
+  state->start();
+  const detail::Instant instant = state->instant(now);
+  state->sampler->sample(instant, state->inputs_at(now, instant.round_off()), stream);
+}
+
+void Service::store(const Expression& value, std::span<const View> views, const Clock& now,
+                    void* stream) {
+  const Entered state(state_);
+  state->refuse_capture("store", stream, views);
+  state->start();
+  if (!state->stores) {
+    state->stores = std::make_unique<detail::Stores>(
+        state->comm.get(), state->definitions, state->fields, state->options.sums,
+        [sampler = state->sampler.get()] { sampler->agree_on_blocks(); });
+  }
+  state->stores->store(value, views, now, state->inputs_at(now), stream);
+  state->sampler->throw_news();
+}
+
+void Service::store(const Expression& value, const View& view, const Clock& now, void* stream) {
+  store(value, {&view, 1}, now, stream);
+}
+
+bool Service::should_stop() const {
+  const Entered state(state_);
+  if (state->sampler) return state->sampler->stopped();
+  return state->requests.stop &&
+         state->restored.stopped_by ==
+             state->definitions.translate(*state->requests.stop, "stop").signature;
+}
+
+double Service::latest(std::string_view name) { return latest_values(name)[0]; }
+
+double Service::latest(Watch watch) {
+  return Entered(state_)->started().latest_watch(static_cast<std::size_t>(watch));
+}
+
+std::span<const double> Service::latest_values(std::string_view name) {
+  return Entered(state_)->started().latest(name);
+}
+
+Layout Service::layout_of(std::string_view name) const {
+  return Entered(state_)->started().layout_of(name);
+}
+
+void Service::flush() {
+  const Entered state(state_);
+  if (state->sampler) state->sampler->flush(false);
+}
+
+std::string Service::save_state() {
+  const Entered state(state_);
+  if (!state->sampler) return detail::serialise(state->restored);
+  state->sampler->flush(true);
+  return detail::serialise(state->sampler->progress());
+}
+
+void Service::close() {
+  const Entered state(state_);
+  if (state->unreported) std::rethrow_exception(std::exchange(state->unreported, {}));
+  if (!std::exchange(state->closed, true) && state->sampler) state->sampler->close();
+}
+
+}  // namespace onepass

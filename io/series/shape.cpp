@@ -1,0 +1,48 @@
+// The dimensions of a series' columns.
+
+#include <fmt/format.h>
+
+#include "io/series/file.hpp"
+#include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+
+std::vector<std::string> dimensions_of(const Column& column) {
+  std::vector<std::string> names = column.inner_dimensions;
+  if (!column.dimension.empty()) names.insert(names.begin(), column.dimension);
+  return names;
+}
+
+std::vector<hdf5::Shape> row_shapes(const Layout& layout) {
+  std::map<std::string_view, std::size_t> lengths;
+  for (const Scale& scale : layout.scales) lengths[scale.name] = scale.values.size();
+  std::vector<hdf5::Shape> shapes;
+  for (const Column& column : layout.columns) {
+    hdf5::Shape& shape = shapes.emplace_back();
+    if (column.inner_dimensions.empty()) {
+      if (!column.dimension.empty()) shape.push_back(column.width);
+      continue;
+    }
+    std::size_t entries = 1;
+    for (const std::string& name : dimensions_of(column)) {
+      entries *= shape.emplace_back(lengths[name]);
+    }
+    if (entries != column.width) {
+      throw Error(fmt::format("{} has {} values, but its scales have {}", quote(column.name),
+                              column.width, fmt::join(shape, " x ")));
+    }
+  }
+  return shapes;
+}
+
+hdf5::Shape shape_for(hdf5::Shape row, hsize_t rows) {
+  row.insert(row.begin(), rows);
+  return row;
+}
+
+hdf5::Shape corner_for(const hdf5::Shape& row, hsize_t first) {
+  return shape_for(hdf5::Shape(row.size()), first);
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,204 @@
+#include "onepass/input.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "io/yaml/entry.hpp"
+#include "io/yaml/input_state.hpp"
+#include "io/yaml/input_text.hpp"
+#include "onepass/collective.hpp"
+#include "onepass/series.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::quote;
+
+constexpr std::size_t max_outputs = 64;
+
+bool is_root(MPI_Comm comm) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  return rank == 0;
+}
+
+void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes) {
+  together(state.comm, [&] {
+    if (!is_root(state.comm)) return;
+    if (path.empty() || detail::printable(path) != path)
+      entry.fail(quote(path) + " is not a file name");
+    std::error_code error;
+    const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
+    if (error) entry.fail(quote(path) + ": " + error.message());
+    if (writes && !fs::is_directory(real.parent_path(), error)) {
+      entry.fail("the folder of " + quote(path) + " does not exist");
+    }
+    if (fs::is_directory(real, error)) entry.fail(quote(path) + " is a folder");
+    const auto [use, added] = state.files.try_emplace(
+        real, detail::InputState::FileUse{
+                  writes ? "another output or the checkpoint" : "a file to read", writes});
+    if (!added && (writes || use->second.writes)) {
+      entry.fail(fmt::format("{} is used twice: it is also {}", quote(path), use->second.by));
+    }
+  });
+}
+
+/// Gives the entry's place to an error that has none.
+template <class Work>
+void at(const Entry& entry, const Work& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    entry.fail(error.what());
+  }
+}
+
+void add_diagnostic(Service& service, const Entry& entry) {
+  Details details;
+  Entry value = entry;
+  if (entry.is_mapping()) {
+    entry.allow_only({"value", "units", "description", "enabled"});
+    value = entry["value"];
+    if (const Entry units = entry["units"]) details.units = units.text();
+    if (const Entry description = entry["description"]) details.description = description.text();
+    if (const Entry enabled = entry["enabled"]) details.enabled = enabled.flag();
+  }
+  const std::optional<bool> on =
+      entry.is_mapping() && !value ? true : detail::as_flag(value.text());
+  if (!on) {
+    service.add_diagnostic(entry.key(), value.expression(), details);
+    return;
+  }
+  details.enabled &= *on;
+  at(entry, [&] { service.enable_builtin(entry.key(), details); });
+}
+
+Schedule schedule_of(const Entry& output) {
+  const Entry steps = output["every"];
+  const Entry time = output["interval"];
+  if (steps && time) time.fail("give either every or interval, not both");
+  if (!time) return every(steps ? steps.integer(1) : 1);
+  if (time.number() <= 0) time.fail("it must be above 0");
+  return interval(time.number());
+}
+
+Schedule samples_of(const Entry& sample) {
+  if (sample.is_mapping()) sample.allow_only({"every", "interval"});
+  if (!sample.is_mapping() && !sample.is_list() && sample.text() == "rows") return rows();
+  if (!sample.is_mapping() || !(sample["every"] || sample["interval"])) {
+    sample.fail("expected rows, {every: STEPS} or {interval: TIME}");
+  }
+  return schedule_of(sample);
+}
+
+}  // namespace
+
+Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::string>& settings)
+    : state_(std::make_unique<detail::InputState>()) {
+  detail::InputState& state = *state_;
+  state.comm = comm;
+  state.path = path;
+  together(comm, [&] {
+    if (!is_root(comm)) return;
+    state.text = detail::with_plain_lines(detail::read_input_file(path), path);
+    std::error_code ignored;
+    state.files[fs::weakly_canonical(fs::absolute(path), ignored)] = {"the input itself", false};
+  });
+  broadcast(comm, state.text);
+  state.root = detail::parse_yaml(state.text, path);
+  for (const std::string& setting : settings) detail::apply_setting(state.root, setting);
+  if (!root().is_mapping())
+    root().fail(root() ? "expected lines of the form 'key: value'" : "it is empty");
+  // Series keep this text in an attribute, which must be UTF-8.
+  if (!settings.empty() || !detail::is_utf8(state.text)) state.text = detail::to_yaml(state.root);
+}
+
+Input::Input(Input&&) noexcept = default;
+Input& Input::operator=(Input&&) noexcept = default;
+Input::~Input() = default;
+
+Entry Input::root() const { return {state_.get(), &state_->root, state_->path, "", ""}; }
+
+Options Input::options() const {
+  Options options;
+  if (const Entry backend = root()["backend"]) {
+    options.backend = static_cast<Backend>(backend.choice({"auto", "cpu", "cuda"}));
+  }
+  if (const Entry sums = root()["sums"]) {
+    options.sums = static_cast<Sums>(sums.choice({"reproducible", "fast"}));
+  }
+  return options;
+}
+
+void Input::use_grid(const Grid& grid) { use_grid(grid, {}); }
+
+void Input::use_grid(const Grid& grid, const Geometry& geometry) {
+  state_->grid = grid;
+  state_->geometry = geometry;
+  state_->constants.reset();
+}
+
+std::string Input::file_to_read(const Entry& entry) {
+  use_file(*state_, entry, entry.text(), false);
+  return entry.text();
+}
+
+std::string Input::file_to_write(const Entry& entry) {
+  use_file(*state_, entry, entry.text(), true);
+  return entry.text();
+}
+
+void Input::omit_field(const std::string& name) {
+  if (root()["fields"][name]) detail::apply_setting(state_->root, "fields." + name + "=null");
+}
+
+void Input::define(Service& service) const {
+  for (const Entry& entry : root()["constants"].members()) {
+    service.add_constant(entry.key(), entry.expression());
+  }
+  for (const Entry& entry : root()["fields"].members()) {
+    service.add_derived_field(entry.key(), entry.expression());
+  }
+}
+
+void Input::configure(Service& service) {
+  use_grid(service.grid(), service.geometry());
+  define(service);
+  for (const Entry& entry : root()["diagnostics"].members()) add_diagnostic(service, entry);
+  const std::vector<Entry> outputs = root()["output"].items();
+  if (outputs.size() > max_outputs) {
+    root()["output"].fail(fmt::format("there are more than {} outputs", max_outputs));
+  }
+  for (const Entry& output : outputs) {
+    output.allow_only({"file", "every", "interval", "sample", "diagnostics"});
+    const Entry file = output["file"];
+    const std::string path = file ? file.text() : fs::path(state_->path).stem().string() + ".h5";
+    use_file(*state_, file, path, true);
+    std::vector<Expression> names;
+    if (const Entry list = output["diagnostics"]) {
+      for (const Entry& name : list.items()) names.push_back(name.expression());
+      if (names.empty())
+        list.fail("the list is empty; leave it out to take all that no other output lists");
+    }
+    if (const Entry sample = output["sample"]) {
+      service.add_output(hdf5_series(path, state_->text), schedule_of(output), names,
+                         samples_of(sample));
+    } else {
+      service.add_output(hdf5_series(path, state_->text), schedule_of(output), names);
+    }
+  }
+  if (const Entry stop = root()["stop"]) service.set_stop(stop.expression());
+}
+
+void load(Service& service, const std::string& path, const std::vector<std::string>& host_keys) {
+  Input input(service.communicator(), path);
+  std::vector<std::string> keys{"constants", "fields", "diagnostics", "output", "stop"};
+  keys.insert(keys.end(), host_keys.begin(), host_keys.end());
+  input.root().allow_only(keys);
+  input.configure(service);
+}
+
+}  // namespace onepass

@@ -1,0 +1,145 @@
+// Transforms on the CPU, by FFTW. Every plane and every column goes through one plan of its own
+// size, so neither threads nor ranks change a bit.
+
+#include "onepass/error.hpp"
+#include "reductions/backends/cpu/executor.hpp"
+
+#ifdef ONEPASS_HAS_FFTW
+
+#include <fftw3.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "reductions/base/float_mode.hpp"
+#include "reductions/base/shared_library.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// A copy of FFTW that the host cannot reach. FFTW has one planner for each copy of the library,
+/// which holds the wisdom and the number of threads, is not thread-safe, and is freed by
+/// fftw_cleanup(). If the host shared it, the host would change our plans and so our bits, and we
+/// would change the host's.
+struct Fftw {
+  SharedLibrary library{"libfftw3.so.3", "a spectrum on the CPU needs FFTW", true};
+  decltype(&fftw_plan_guru64_dft_r2c) plan_real = ONEPASS_FIND(library, fftw_plan_guru64_dft_r2c);
+  decltype(&fftw_plan_guru64_dft) plan_complex = ONEPASS_FIND(library, fftw_plan_guru64_dft);
+  decltype(&fftw_execute_dft_r2c) run_real = ONEPASS_FIND(library, fftw_execute_dft_r2c);
+  decltype(&fftw_execute_dft) run_complex = ONEPASS_FIND(library, fftw_execute_dft);
+  decltype(&fftw_destroy_plan) destroy = ONEPASS_FIND(library, fftw_destroy_plan);
+  std::mutex planner;  ///< Only running a plan is safe in several threads.
+};
+
+Fftw& fftw() {
+  static auto* const loaded = new Fftw;  // It outlives a service that is itself static.
+  return *loaded;
+}
+
+struct DestroyFftwPlan {
+  void operator()(fftw_plan plan) const {
+    const std::lock_guard lock(fftw().planner);
+    fftw().destroy(plan);
+  }
+};
+
+fftw_complex* as_complex(double* values) { return reinterpret_cast<fftw_complex*>(values); }
+
+double squared_magnitude(const double* mode) { return mode[0] * mode[0] + mode[1] * mode[1]; }
+
+class CpuFourier final : public Fourier {
+ public:
+  explicit CpuFourier(const Planes& shape)
+      : shape_(shape),
+        lines_(omp_get_max_threads(),
+               std::vector<double>(2 * together * (shape.transforms_columns ? shape.planes : 1))) {
+    // Timing would choose differently on each rank, and vector code on each kind of processor.
+    constexpr unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
+    const std::array<fftw_iodim64, 2> plane{
+        {{shape.rows, 2 * shape.row_modes(), shape.row_modes()}, {shape.length, 1, 1}}};
+    const fftw_iodim64 column{shape.transforms_columns ? shape.planes : 1, 1, 1};
+    const int apart = shape.transforms_across ? 0 : 1;
+    double* unread = lines_[0].data();
+    const std::lock_guard lock(fftw().planner);
+    plane_.reset(fftw().plan_real(2 - apart, &plane[apart], apart, plane.data(), unread,
+                                  as_complex(unread), flags));
+    column_.reset(fftw().plan_complex(1, &column, 0, nullptr, as_complex(unread),
+                                      as_complex(unread), FFTW_FORWARD, flags));
+    if (!plane_ || !column_) throw Error("FFTW has no plan for this grid");
+  }
+
+  void transform_planes(double* values, std::int64_t planes, void* /*stream*/) override {
+    in_threads(planes, shape_.columns(), [&](std::int64_t i) {
+      double* plane = values + 2 * i * shape_.columns();
+      fftw().run_real(plane_.get(), plane, as_complex(plane));
+    });
+  }
+
+  void add_power(const double* modes, std::int64_t planes, std::int64_t columns, double* power,
+                 bool first, void* /*stream*/) override {
+    const auto add = [&](std::int64_t at, const double* mode) {
+      power[at] = (first ? 0 : power[at]) + squared_magnitude(mode);
+    };
+    if (!shape_.transforms_columns) {
+      in_threads(planes, columns, [&](std::int64_t plane) {
+        for (std::int64_t i = plane * columns; i < (plane + 1) * columns; ++i)
+          add(i, modes + 2 * i);
+      });
+      return;
+    }
+    in_threads((columns + together - 1) / together, together * planes, [&](std::int64_t batch) {
+      double* lines = lines_[omp_get_thread_num()].data();
+      const std::int64_t count = std::min(together, columns - batch * together);
+      const auto each = [&](const auto& visit) {
+        for (std::int64_t plane = 0; plane < planes; ++plane) {
+          for (std::int64_t i = 0; i < count; ++i) {
+            visit(plane * columns + batch * together + i, lines + 2 * (i * planes + plane));
+          }
+        }
+      };
+      each([&](std::int64_t at, double* mode) { std::copy_n(modes + 2 * at, 2, mode); });
+      for (fftw_complex* line = as_complex(lines); line < as_complex(lines) + count * planes;
+           line += planes) {
+        fftw().run_complex(column_.get(), line, line);
+      }
+      each(add);
+    });
+  }
+
+ private:
+  static constexpr std::int64_t together = tuning::gathered_columns;
+
+  void in_threads(std::int64_t count, std::int64_t cells_each, const auto& work) const {
+    const int threads =
+        count * cells_each < tuning::cells_worth_threads ? 1 : static_cast<int>(lines_.size());
+#pragma omp parallel num_threads(threads)
+    {
+      const DefaultFloatMode mode;
+#pragma omp for schedule(static)
+      for (std::int64_t i = 0; i < count; ++i) work(i);
+    }
+  }
+
+  Planes shape_;
+  std::vector<std::vector<double>> lines_;  ///< For each thread.
+  std::unique_ptr<fftw_plan_s, DestroyFftwPlan> plane_;
+  std::unique_ptr<fftw_plan_s, DestroyFftwPlan> column_;
+};
+
+}  // namespace
+
+std::unique_ptr<Fourier> make_cpu_fourier(const Planes& shape) {
+  return std::make_unique<CpuFourier>(shape);
+}
+
+}  // namespace onepass::detail
+
+#else
+
+std::unique_ptr<onepass::detail::Fourier> onepass::detail::make_cpu_fourier(
+    const Planes& /*shape*/) {
+  throw Error("a spectrum on the CPU needs FFTW, and this build of onepass was made without it");
+}
+
+#endif

@@ -1,0 +1,201 @@
+#include "reductions/backends/cpu/loops.hpp"
+
+#include <algorithm>
+
+#include "reductions/base/limits.hpp"
+#include "reductions/base/simd.hpp"
+
+namespace onepass::detail::loops {
+namespace {
+
+ONEPASS_INLINE void move(const auto& element, double& value) { value = element; }
+ONEPASS_INLINE void move(auto& element, const double& value) { put(element, value); }
+
+/// Towards whichever side is not const.
+template <class Element, class Value>
+ONEPASS_INLINE void move_rows(Spaced row, Spaced rows, Element* data, Value* __restrict values) {
+  for (int j = 0; j < rows.count; ++j, values += row.count, data += rows.stride) {
+    if (row.stride == 1) {
+      for (int i = 0; i < row.count; ++i) move(data[i], values[i]);
+    } else {
+      for (int i = 0; i < row.count; ++i) move(data[i * row.stride], values[i]);
+    }
+  }
+}
+
+/// Doubts are few, so vectors look for them first. A doubtful cell's mark is negative.
+ONEPASS_INLINE void settle_doubts(int n, auto mark, auto settle) {
+  constexpr int group = 32;
+  for (int start = 0; start < n; start += group) {
+    decltype(mark(0)) marks = start + group > n ? -1 : 0;
+    if (marks == 0) {
+#pragma GCC unroll 1
+      for (int i = 0; i < group; ++i) marks |= mark(start + i);
+    }
+    for (int i = start; marks < 0 && i < std::min(start + group, n); ++i) {
+      if (mark(i) < 0) settle(i);
+    }
+  }
+}
+
+/// Entries have so many bits of `Fraction`. Neighbours often share an entry and would wait for each
+/// other, so the increments take turns among distant parts of the run.
+template <unsigned Fraction>
+ONEPASS_INLINE void increment(Word* counts, const unsigned* entries, const Cells& cells) {
+  constexpr int parts = 8;
+  const int n = cells.count;
+  if (n <= 0) return;
+  Word held = n;
+  for (int i = 0; cells.values != nullptr && i < n; ++i) held -= holds(cells.values[i]) ? 0 : 1;
+  unsigned differences = entries[0] ^ entries[n - 1];
+  if (differences >> Fraction == 0) {
+    for (int i = 0; i < n; ++i) differences |= entries[i] ^ entries[0];
+  }
+  if (differences >> Fraction == 0) {
+    counts[entries[0] >> Fraction] += held;
+    return;
+  }
+  const int each = held == n ? n / parts : 0;
+  for (int i = 0; i < each; ++i) {
+    __builtin_prefetch(cells.prefetch.start + Word{i} * parts * cells.prefetch.bytes, 0, 2);
+#pragma GCC unroll 8
+    for (int part = 0; part < parts; ++part) ++counts[entries[part * each + i] >> Fraction];
+  }
+  for (int i = parts * each; i < n; ++i)
+    counts[entries[i] >> Fraction] += held == n || holds(cells.values[i]) ? 1 : 0;
+}
+
+ONEPASS_INLINE void count_each(Word* counts, const Cells& cells) {
+  unsigned entries[tuning::run_length];
+  for (int i = 0; i < cells.count; ++i) entries[i] = static_cast<int>(cells.second[i]);
+  increment<0>(counts, entries, cells);
+}
+
+/// Among linear bins, a value's place is its estimate in fixed point, which takes fewer operations
+/// than Binning::guess(). Raised by two ticks, it is in doubt in the first four of a bin; elsewhere
+/// the estimate is at least a tick and a half from a whole number.
+constexpr unsigned place_fraction = 15;
+constexpr double tick = 1.0 / (1U << place_fraction);
+static_assert((max_bins + outside_entries) / tick < 0x1p32);
+
+ONEPASS_INLINE int mark_of(unsigned place) {
+  return static_cast<int>(place % (1U << place_fraction)) - 4;
+}
+
+/// NaN and what lies outside go to the first or last edge, and so are in doubt.
+ONEPASS_INLINE unsigned place_of(const Binning& binning, double value) {
+  constexpr double zero = shifter * tick;
+  const double end = zero + binning.bins;
+  const double raised = ::fma(value - binning.start, binning.scale, zero + 2 * tick);
+  const double floored = raised > zero ? raised : zero;
+  return static_cast<unsigned>(bits_of(floored < end ? floored : end));
+}
+
+}  // namespace
+
+ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b, const double* c,
+                                 double* __restrict out) {
+  switch (op) {
+#define ONEPASS_CASE(name, operands, value)                                                  \
+  case Op::name:                                                                             \
+    _Pragma("GCC unroll 4") for (int i = 0; i < n; ++i) {                                    \
+      out[i] = operations::name(a[i], (operands) > 1 ? b[i] : 0, (operands) > 2 ? c[i] : 0); \
+    }                                                                                        \
+    break;
+    ONEPASS_OPERATIONS(ONEPASS_CASE)
+#undef ONEPASS_CASE
+  }
+}
+
+ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values,
+                                   double* __restrict out) {
+  const Binning binning = bins.binning;
+  if (binning.logarithmic) {
+    for (int i = 0; i < n; ++i) out[i] = binning.bin_of(values[i], bins.edges.data());
+    return;
+  }
+  Bits doubts = 0;
+#pragma GCC unroll 2
+  for (int i = 0; i < n; ++i) {
+    double biased_bin = 0;
+    const bool sure = binning.guess(values[i], biased_bin);
+    out[i] = (sure & binning.inside(values[i])) ? biased_bin - shifter : -1;
+    doubts |= bits_of(out[i]);
+  }
+  if ((doubts & sign_bit) == 0) return;
+  settle_doubts(
+      n, [=](int i) { return static_cast<Word>(bits_of(out[i])); },
+      [&](int i) { out[i] = binning.bin_of(values[i], bins.edges.data()); });
+}
+
+ONEPASS_SIMD_CLONES void find_entries(const Entries& entries, bool wraps, int n, const double* keys,
+                                      const double* earlier, double* __restrict out) {
+  for (int i = 0; wraps && i < n; ++i) {
+    out[i] =
+        static_cast<double>(entry_of(static_cast<Word>(keys[i]), entries.count, entries.first));
+  }
+  for (int i = 0; !wraps && i < n; ++i) out[i] = keys[i];
+  const auto all = static_cast<double>(entries.all);
+  for (int i = 0; earlier != nullptr && i < n; ++i) out[i] += earlier[i] * all;
+}
+
+ONEPASS_SIMD_CLONES void load(Spaced row, Spaced rows, const void* data, Type type, double* out) {
+  if (type == Type::float64) move_rows(row, rows, static_cast<const double*>(data), out);
+  if (type == Type::float32) move_rows(row, rows, static_cast<const float*>(data), out);
+  if (type == Type::int32) move_rows(row, rows, static_cast<const int*>(data), out);
+}
+
+ONEPASS_SIMD_CLONES void store(Spaced row, Spaced rows, void* data, Type type,
+                               const double* values) {
+  if (type == Type::float64) move_rows(row, rows, static_cast<double*>(data), values);
+  if (type == Type::float32) move_rows(row, rows, static_cast<float*>(data), values);
+  if (type == Type::int32) move_rows(row, rows, static_cast<int*>(data), values);
+}
+
+// A lambda would not be built for each processor, so these do without with_kind().
+
+ONEPASS_SIMD_CLONES void add(Accumulator kind, Word* item, const Cells& cells) {
+#define ONEPASS_CASE(Kind) \
+  if (kind == Accumulator::Kind) accumulators::Kind::add(item, cells);
+  ONEPASS_ACCUMULATORS(ONEPASS_CASE)
+#undef ONEPASS_CASE
+}
+
+ONEPASS_SIMD_CLONES void scatter(Accumulator kind, Word* items, const Cells& cells) {
+  if (kind == Accumulator::Count) return count_each(items, cells);
+  const int n = cells.count;
+  const double* entries = cells.second;
+#define ONEPASS_CASE(Kind)                                                                     \
+  for (int i = 0; kind == Accumulator::Kind && i < n; ++i) {                                   \
+    accumulators::Kind::add(items + static_cast<Word>(entries[i]) * accumulators::Kind::words, \
+                            {.count = 1, .values = cells.values + i, .length = 1});            \
+  }
+  ONEPASS_ACCUMULATORS(ONEPASS_CASE)
+#undef ONEPASS_CASE
+}
+
+bool can_count_in(const Binning& binning) {
+  return !binning.logarithmic && binning.trusted > 0.5 - tick;
+}
+
+ONEPASS_SIMD_CLONES void count_in(const Bins& bins, Word* counts, const Cells& cells) {
+  const Binning binning = bins.binning;
+  const double* keys = cells.second;
+  unsigned places[tuning::run_length];
+  int marks = 0;
+  for (int i = 0; i < cells.count; ++i) {
+    places[i] = place_of(binning, keys[i]);
+    marks |= mark_of(places[i]);
+  }
+  if (marks < 0) {
+    settle_doubts(
+        cells.count, [&](int i) { return mark_of(places[i]); },
+        [&](int i) {
+          places[i] = static_cast<unsigned>(binning.bin_of(keys[i], bins.edges.data()))
+                      << place_fraction;
+        });
+  }
+  increment<place_fraction>(counts, places, cells);
+}
+
+}  // namespace onepass::detail::loops

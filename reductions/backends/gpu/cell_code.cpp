@@ -1,0 +1,197 @@
+#include "reductions/backends/gpu/cell_code.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace onepass::detail {
+namespace {
+
+bool is_quick(const Instruction& instruction) {
+  return instruction.kind == Instruction::Kind::arithmetic &&
+         (instruction.op == Op::divide || instruction.op == Op::sqrt);
+}
+
+bool is_load(const Instruction& instruction) { return instruction.kind == Instruction::Kind::load; }
+
+const char* type_of(const Instruction& instruction) {
+  if (instruction.kind == Instruction::Kind::cell_index) return "Word";
+  const bool whole =
+      instruction.kind == Instruction::Kind::bin || instruction.kind == Instruction::Kind::entry;
+  return whole ? "int" : "double";
+}
+
+}  // namespace
+
+const char* c_type(Type type) {
+  return type == Type::float64 ? "double" : type == Type::float32 ? "float" : "int";
+}
+
+std::string for_cell(std::string text, int cell) {
+  std::ranges::replace(text, '@', static_cast<char>('a' + cell));
+  return text;
+}
+
+void CellCode::say(const std::string& statement) {
+  for (int cell = 0; cell < cells_; ++cell) text += for_cell(statement, cell);
+}
+
+/// All of a few loads, or else those in the cell itself.
+std::vector<bool> CellCode::find_loads_ahead(const Program& program) {
+  const bool few = std::ranges::count_if(program.code, is_load) <= tuning::most_prefetched;
+  std::vector<bool> ahead;
+  for (const Instruction& load : program.code) {
+    ahead.push_back(is_load(load) &&
+                    (few || (load.offset == Offset{} && load.source < tuning::most_prefetched)));
+  }
+  return ahead;
+}
+
+int CellCode::loaded_ahead(const Program& program) {
+  return static_cast<int>(std::ranges::count(find_loads_ahead(program), true));
+}
+
+std::string CellCode::load(const Instruction& instruction) const {
+  const int field = program_.fields[instruction.source];
+  return fmt::format("cell@.template load<{}>({}, {})", c_type(context_.target.types[field]),
+                     std::ranges::find(bindings_.integers, field) - bindings_.integers.begin(),
+                     fmt::join(instruction.offset, ", "));
+}
+
+std::string CellCode::loader(const char* type, const char* name) const {
+  std::string members;
+  std::vector<std::string> loads;
+  for (std::size_t i = 0; i < ahead_.size(); ++i) {
+    if (!ahead_[i]) continue;
+    const Instruction& instruction = program_.code[i];
+    members += fmt::format(" {} f{};",
+                           c_type(context_.target.types[program_.fields[instruction.source]]), i);
+    loads.push_back(for_cell(load(instruction), 0));
+  }
+  return fmt::format(
+      "  struct {0} {{{1} }};\n"
+      "  template <class Cell> ONEPASS_INLINE static {0} {2}(Cell&& cella) {{\n"
+      "    return {{{3}}};\n  }}\n",
+      type, members, name, fmt::join(loads, ", "));
+}
+
+std::string CellCode::constant(double value) {
+  bindings_.constants.push_back(value);
+  return fmt::format("k{}", bindings_.constants.size() - 1);
+}
+
+std::string CellCode::bind(int value, const char* type, const char* fetch) {
+  const std::size_t i = bindings_.integers.size();
+  bindings_.integers.push_back(value);
+  bindings_.members += fmt::format("  {} b{} = {}({});\n", type, i, fetch, i);
+  return fmt::format("b{}", i);
+}
+
+std::string CellCode::lookup(const Instruction& instruction) {
+  const int start = context_.table.starts.at(instruction.source);
+  if (instruction.operands[0] < 0) return bind(start, "const double", "*context.entries");
+  return fmt::format("__ldg({} + v{}@)", bind(start, "const double*", "context.entries"),
+                     instruction.operands[0]);
+}
+
+std::string CellCode::entry(const Instruction& instruction) const {
+  const auto [first, count, all] = context_.graph.entries(instruction.source);
+  const auto [key, earlier, none] = instruction.operands;
+  const std::string own = context_.graph.axis_of(instruction.source) == no_axis
+                              ? fmt::format("int(v{}@)", key)
+                              : fmt::format("int(entry_of(v{}@, {}, {}))", key, count, first);
+  return earlier < 0 ? own : fmt::format("v{}@ * {} + {}", earlier, all, own);
+}
+
+std::string CellCode::bin(const Instruction& instruction) {
+  const auto& [binning, edges] = context_.graph.bins(instruction.source);
+  const auto [first, added] =
+      context_.first_edges.try_emplace(instruction.source, static_cast<int>(context_.edges.size()));
+  if (added) context_.edges.insert(context_.edges.end(), edges.begin(), edges.end());
+  std::vector<std::string> numbers;
+  for (const double number :
+       {binning.lowest, binning.highest, binning.start, binning.scale, binning.trusted}) {
+    numbers.push_back(constant(number));
+  }
+  return fmt::format("Binning{{{}, {}, {}}}.bin_of(v{}@, {})", binning.bins, binning.logarithmic,
+                     fmt::join(numbers, ", "), instruction.operands[0],
+                     bind(first->second, "const double*", "context.edges"));
+}
+
+std::string CellCode::expression(const Instruction& instruction) {
+  using Kind = Instruction::Kind;
+  const int source = instruction.source;
+  const std::ptrdiff_t number = &instruction - program_.code.data();
+  switch (instruction.kind) {
+    case Kind::constant:
+      return constant(instruction.value);
+    case Kind::cell_index:
+      return fmt::format("cell@.index({}) + {}", source, instruction.offset[source]);
+    case Kind::metric:
+      return fmt::format("context.metric({}, cell@.row({}) + {})",
+                         static_cast<int>(instruction.value), source, instruction.offset[source]);
+    case Kind::load:
+      return ahead_[number] ? fmt::format("loaded@.f{}", number) : load(instruction);
+    case Kind::staged:
+      return fmt::format("cell@.staged({}, {})", source, fmt::join(instruction.offset, ", "));
+    case Kind::lookup:
+      return lookup(instruction);
+    case Kind::entry:
+      return entry(instruction);
+    case Kind::bin:
+      return bin(instruction);
+    case Kind::arithmetic:
+      break;
+  }
+  const int* operands = instruction.operands.data();
+  return fmt::format("{}{}(v{}@)",
+                     is_quick(instruction) ? "math." : "operations::", name_of(instruction.op),
+                     fmt::join(operands, operands + operand_count(instruction.op), "@, v"));
+}
+
+/// Writes the next few divisions and square roots, and all that they wait for, as one stretch.
+void CellCode::write_quick_math() {
+  const std::vector<Instruction>& code = program_.code;
+  std::set<int> members;
+  for (int i = next_;
+       i < std::ssize(code) && std::ssize(members) * cells_ < tuning::most_quick_operations; ++i) {
+    if (is_quick(code[i])) members.insert(i);
+  }
+  for (auto member = members.end(); member != members.begin();) {
+    for (const int operand : code[*--member].operands) {
+      if (operand >= 0 && !written_[operand]) members.insert(operand);
+    }
+  }
+  for (const int i : members) say(fmt::format("    {} v{}@;\n", type_of(code[i]), i));
+  text += "    with_math([&](auto& math) {\n";
+  for (const int i : members) {
+    say(fmt::format("      v{}@ = {};\n", i, expression(code[i])));
+    written_[i] = true;
+  }
+  text += "    });\n";
+}
+
+void CellCode::write(int i) {
+  const Instruction& instruction = program_.code[i];
+  if (written_[i]) return;
+  say(fmt::format("    const {} v{}@ = {};\n", type_of(instruction), i, expression(instruction)));
+  written_[i] = true;
+}
+
+void CellCode::write_through(int last) {
+  // Metrics are fetched first, so that arithmetic hides the wait.
+  for (int i = 0, fetched = 0;
+       next_ == 0 && i < std::ssize(written_) && fetched < tuning::most_early_metrics; ++i) {
+    if (program_.code[i].kind != Instruction::Kind::metric) continue;
+    write(i);
+    ++fetched;
+  }
+  for (; next_ <= last; ++next_) {
+    const Instruction& instruction = program_.code[next_];
+    if (!written_[next_] && is_quick(instruction) && !given_math_) write_quick_math();
+    write(next_);
+  }
+}
+
+}  // namespace onepass::detail

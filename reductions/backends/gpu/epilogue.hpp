@@ -1,0 +1,39 @@
+#pragma once
+// The launches that follow a bulky pass. One packs its record, and on one rank others evaluate the
+// formulas that then have their inputs.
+
+#include "reductions/backends/gpu/executor.hpp"
+#include "reductions/backends/gpu/kernel/tables.hpp"
+#include "reductions/backends/gpu/module.hpp"
+
+namespace onepass::detail {
+
+constexpr const char* epilogue_source =
+    "#include \"reductions/backends/gpu/kernel/epilogue.cuh\"\n";
+
+class Epilogue {
+ public:
+  Epilogue(const PassPlan& plan, std::size_t pass, bool evaluates);
+
+  void launch(const Arguments& of_pass, cudaStream_t stream) const;
+
+  double* host_table = nullptr;
+
+ private:
+  /// Formulas from `first` to `end`, among this pass's.
+  struct Evaluation {
+    int first;
+    int end;
+    unsigned thread_blocks;
+  };
+
+  std::shared_ptr<const Module> module_ = load_module(epilogue_source, gpu_architecture());
+  bool starts_early_ = gpu_architecture() >= 90;
+  unsigned closing_count_ = 0;
+  Allocation closings_;
+  Allocation formulas_;
+  Allocation reshapes_;
+  std::vector<Evaluation> evaluations_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,216 @@
+// The CUDA back end: keeps a plan's kernels and tables on the device, and launches its passes.
+
+#include "reductions/backends/gpu/executor.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "reductions/backends/gpu/launcher.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// Marks a word of the record that the kernel has yet to write. A result that happens to equal it
+/// is only noticed later, by the event.
+constexpr Word pending = 0x7ff4'0e9a'55c3'a1b7;
+
+class CudaExecutor final : public Executor {
+ public:
+  CudaExecutor(const Graph& graph, const PassPlan& plan, Target target)
+      : Executor(graph, plan), graph_(graph), plan_(plan), target_(std::move(target)) {
+    const Table& table = plan.table;
+    has_inputs_ = std::any_of(table.formulas.data(), table.formulas.data() + table.before[1],
+                              [](const Formula& formula) { return formula.form == Form::input; });
+    const std::size_t last = plan.passes.size() - 1;
+    table_.device =
+        buffer(table.known_before(evaluates() ? last + 1 : last) * sizeof(double), Memory::device);
+    reserve_staging(table_, table.known_before(feeds() ? 0 : last) * sizeof(double));
+    const Word kept = evaluates() ? plan.record_words : feeds() ? plan.passes[last].first_word : 0;
+    records_ = buffer(kept * sizeof(Word), Memory::device);
+    slot_words_ = !evaluates() ? plan.record_words : plan.has_results ? table.size : 0;
+    for_host_ = buffer(slot_words_ * sizeof(Word) * tuning::queue_depth, Memory::host);
+  }
+
+  CudaExecutor(const CudaExecutor&) = delete;
+  CudaExecutor& operator=(const CudaExecutor&) = delete;
+  ~CudaExecutor() override {
+    if (last_event_ != nullptr) cudaEventSynchronize(last_event_);
+  }
+
+  [[nodiscard]] int architecture() const override { return gpu_architecture(); }
+  std::string compile(std::size_t pass) override { return ready(pass, {}).binary(); }
+  void load(std::size_t pass, const std::string& binary) override { ready(pass, binary); }
+  [[nodiscard]] bool feeds() const override { return target_.alone; }
+  [[nodiscard]] bool evaluates() const override { return feeds() && plan_.table.bulky; }
+
+  void begin(int slot, void* stream) override {
+    if (current_gpu() != gpu_) throw InputError("the current GPU must stay that of the first run");
+    // Launches share their working memory, so they must not overlap.
+    if (last_event_ != nullptr && (stream != stream_ || target_.flat)) {
+      check_cuda(cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), last_event_));
+    }
+    slot_ = slot;
+    stream_ = static_cast<cudaStream_t>(stream);
+  }
+
+  void end() override {
+    if (!events_[slot_]) events_[slot_] = make_event();
+    last_event_ = events_[slot_].get();
+    check_cuda(cudaEventRecord(last_event_, stream_));
+    busy_[slot_] = true;
+  }
+
+  void launch(std::size_t number, const Blocks& blocks, std::span<const double> inputs) override {
+    const Pass& pass = plan_.passes[number];
+    if (pass.groups.empty()) return;
+    Launcher& launcher = ready(number, {});
+    Views& views = views_[pass.transformed == 0 ? 0 : 1 + number];
+    if (views.version != blocks.view_version) send_views(blocks, views);
+    if (number == 0 ? has_inputs_ || last_event_ == nullptr : !feeds()) send_table(number, inputs);
+    Arguments& arguments = launcher.arguments;
+    arguments.views = reinterpret_cast<const FieldView*>(views.memory.device.get());
+    arguments.table = reinterpret_cast<double*>(table_.device.get());
+    auto* kept = reinterpret_cast<Word*>(records_.get());
+    if (launcher.epilogue) {
+      arguments.records = evaluates() ? kept : for_host<Word>(slot_);
+      launcher.epilogue->host_table = for_host<double>(slot_);
+    } else {
+      Word* on_host = plan_.has_results || !launcher.feeds() ? for_host<Word>(slot_) : nullptr;
+      if (on_host != nullptr) std::fill_n(on_host + pass.first_word, pass.words, pending);
+      arguments.host_records = on_host;
+      arguments.records = launcher.feeds() ? kept : on_host;
+    }
+    launcher.launch(blocks, host_views_, stream_);
+  }
+
+  bool collect(std::size_t pass, int slot, bool wait, std::span<Word> into) override {
+    if (evaluates() ? pass + 1 < plan_.passes.size() : into.empty()) return true;
+    Word* record = for_host<Word>(slot) + (evaluates() ? 0 : plan_.passes[pass].first_word);
+    const auto is_pending = [](Word& word) {
+      return std::atomic_ref(word).load(std::memory_order_acquire) == pending;
+    };
+    // A short record is complete some microseconds before the event says so.
+    const bool bulky = plan_.table.bulky;
+    for (unsigned look = 1; bulky || std::any_of(record, record + into.size(), is_pending);
+         ++look) {
+      if (wait && !bulky && look % tuning::looks_between_queries != 0) continue;
+      const cudaError_t status = cudaEventQuery(events_[slot].get());
+      if (status == cudaErrorNotReady && wait) continue;
+      if (status == cudaErrorNotReady) return false;
+      check_cuda(status);
+      break;
+    }
+    if (evaluates()) values.adopt(for_host<double>(slot));
+    std::copy_n(record, into.size(), into.begin());
+    busy_[slot] = false;
+    return true;
+  }
+
+ private:
+  /// Device memory that may change with any sample. Each slot sends it from pinned memory of its
+  /// own, so the host never waits for an earlier transfer.
+  struct Changing {
+    Allocation device;
+    Allocation staging;
+    std::size_t slot_bytes = 0;
+  };
+
+  struct Views {
+    Changing memory;
+    std::uint64_t version = 0;
+  };
+
+  [[nodiscard]] Allocation buffer(std::size_t bytes, Memory memory) const {
+    return bytes == 0 ? nullptr : gpu_allocation(bytes, memory, target_.flat);
+  }
+
+  /// A slot's records or, if this evaluates them, its table.
+  template <class T>
+  T* for_host(int slot) {
+    return reinterpret_cast<T*>(for_host_.get()) + slot * slot_words_;
+  }
+
+  void reserve_staging(Changing& changing, std::size_t bytes) const {
+    changing.slot_bytes = bytes;
+    if (!target_.flat) changing.staging = buffer(bytes * tuning::queue_depth, Memory::host);
+  }
+
+  void send(const Changing& to, std::size_t offset, const void* from, std::size_t bytes) {
+    if (bytes == 0) return;
+    if (to.staging) {
+      if (std::exchange(busy_[slot_], false))
+        check_cuda(cudaEventSynchronize(events_[slot_].get()));
+      from = std::memcpy(to.staging.get() + slot_ * to.slot_bytes + offset, from, bytes);
+    }
+    check_cuda(
+        cudaMemcpyAsync(to.device.get() + offset, from, bytes, cudaMemcpyHostToDevice, stream_));
+  }
+
+  Launcher& ready(std::size_t pass, const std::string& binary) {
+    if (!launchers_[pass]) launchers_[pass].emplace(graph_, plan_, pass, target_, binary);
+    return *launchers_[pass];
+  }
+
+  void send_views(const Blocks& blocks, Views& views) {
+    host_views_.clear();
+    for (std::size_t block = 0; block < blocks.boxes.size(); ++block) {
+      for (const std::vector<View>& field : blocks.fields) {
+        const View& view = field[block];
+        const Word size = size_of(view.type);
+        host_views_.push_back(
+            {static_cast<const char*>(view.data),
+             {view.strides[0] * size, view.strides[1] * size, view.strides[2] * size}});
+      }
+    }
+    const std::size_t bytes = target_.flat ? 0 : std::span(host_views_).size_bytes();
+    if (bytes > views.memory.slot_bytes) {
+      views.memory.device = buffer(bytes, Memory::device);
+      reserve_staging(views.memory, bytes);
+    }
+    send(views.memory, 0, host_views_.data(), bytes);
+    views.version = blocks.view_version;
+  }
+
+  void send_table(std::size_t pass, std::span<const double> inputs) {
+    values.prepare(pass, inputs);
+    const int first = pass == 0 ? 0 : plan_.table.known_before(pass - 1);
+    send(table_, first * sizeof(double), values.table() + first,
+         (plan_.table.known_before(pass) - first) * sizeof(double));
+  }
+
+  const Graph& graph_;
+  const PassPlan& plan_;
+  Target target_;
+  int gpu_ = current_gpu();
+  bool has_inputs_ = false;
+  std::vector<std::optional<Launcher>> launchers_{plan_.passes.size()};
+
+  std::vector<FieldView> host_views_;
+  /// Those of the cells, and then for each pass those that it has if it serves a spectrum.
+  std::vector<Views> views_{1 + plan_.passes.size()};
+  Changing table_;
+  Allocation records_;
+  Allocation for_host_;
+  Word slot_words_ = 0;
+
+  int slot_ = 0;
+  cudaStream_t stream_ = nullptr;
+  std::array<Event, tuning::queue_depth> events_;
+  /// Whether a slot's staging memory may still be read.
+  std::array<bool, tuning::queue_depth> busy_{};
+  cudaEvent_t last_event_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_cuda_executor(const Graph& graph, const PassPlan& plan,
+                                             Target target) {
+  require_gpu("the cuda back end");
+  target.alone &= !plan.table.needs_host;
+  return std::make_unique<CudaExecutor>(graph, plan, std::move(target));
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,276 @@
+// Transforms on the GPU, by cuFFT. It chooses its algorithm by batch and stride, so it is always
+// given one run, in one layout. A run also stays in the L2 cache from step to step. Runs take turns
+// on two streams, so that one's kernel fills the card while the other's starts or ends.
+
+#include "reductions/backends/interface/fourier.hpp"
+#include "reductions/base/cuda.hpp"
+
+#if __has_include(<cufft.h>)
+
+#include <cufft.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "reductions/base/tuning.hpp"
+
+namespace onepass::detail {
+namespace {
+
+struct Cufft {
+  SharedLibrary library =
+      toolkit_library(CUFFT_VER_MAJOR, "cufft", "a spectrum on the GPU needs cuFFT");
+  decltype(&cufftCreate) create = ONEPASS_FIND(library, cufftCreate);
+  decltype(&cufftMakePlanMany64) plan = ONEPASS_FIND(library, cufftMakePlanMany64);
+  decltype(&cufftSetStream) set_stream = ONEPASS_FIND(library, cufftSetStream);
+  decltype(&cufftExecD2Z) run_real = ONEPASS_FIND(library, cufftExecD2Z);
+  decltype(&cufftExecZ2Z) run_complex = ONEPASS_FIND(library, cufftExecZ2Z);
+  decltype(&cufftDestroy) destroy = ONEPASS_FIND(library, cufftDestroy);
+};
+
+const Cufft& cufft() {
+  static const Cufft loaded;
+  return loaded;
+}
+
+void check_cufft(cufftResult result) {
+  if (result == CUFFT_ALLOC_FAILED) throw Error("out of device memory");
+  if (result != CUFFT_SUCCESS) throw Error("cuFFT failed with status " + std::to_string(result));
+}
+
+class CufftPlan {
+ public:
+  CufftPlan() { check_cufft(cufft().create(&handle_)); }
+  CufftPlan(const CufftPlan&) = delete;
+  CufftPlan& operator=(const CufftPlan&) = delete;
+  ~CufftPlan() { cufft().destroy(handle_); }
+
+  [[nodiscard]] cufftHandle get() const { return handle_; }
+  [[nodiscard]] cufftHandle on(void* stream) const {
+    check_cufft(cufft().set_stream(handle_, static_cast<cudaStream_t>(stream)));
+    return handle_;
+  }
+
+ private:
+  cufftHandle handle_ = 0;
+};
+
+/// So many planes, or so many columns of every plane.
+struct Run {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+constexpr int modes_a_thread = 4;
+
+/// Adds the power of the run that is `done`, and puts the `next` in its place. Both lie `pitch`
+/// apart in the run's buffer, so each thread overwrites only what it has read.
+__global__ void turn_over(double2* run, std::int64_t pitch, Run done, Run next,
+                          const double2* modes, double* power, std::int64_t columns,
+                          std::int64_t planes, bool first) {
+  const std::int64_t pieces = (pitch - 1) / tuning::block_threads + 1;
+  const std::int64_t column = blockIdx.x % pieces * tuning::block_threads + threadIdx.x;
+  const std::int64_t start = blockIdx.x / pieces * modes_a_thread;
+  double2 old[modes_a_thread] = {};
+  double2 fresh[modes_a_thread] = {};
+  double earlier[modes_a_thread] = {};
+#pragma unroll
+  for (int i = 0; i < modes_a_thread; ++i) {
+    const std::int64_t plane = start + i;
+    if (plane >= planes) continue;
+    if (column < next.count) fresh[i] = __ldcs(modes + plane * columns + next.first + column);
+    if (column >= done.count) continue;
+    old[i] = run[plane * pitch + column];
+    if (!first) earlier[i] = __ldcs(power + plane * columns + done.first + column);
+  }
+#pragma unroll
+  for (int i = 0; i < modes_a_thread; ++i) {
+    const std::int64_t plane = start + i;
+    if (plane >= planes) continue;
+    if (column < next.count) run[plane * pitch + column] = fresh[i];
+    if (column >= done.count) continue;
+    __stcs(power + plane * columns + done.first + column,
+           earlier[i] + (old[i].x * old[i].x + old[i].y * old[i].y));
+  }
+}
+
+__global__ void fill_with_noise(double2* modes, std::int64_t count) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * tuning::block_threads + threadIdx.x;
+  if (i < count) modes[i] = {sin(1.0 * i), cos(0.7 * i)};
+}
+
+__global__ void compare(const double* a, const double* b, std::int64_t count, bool* differ) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * tuning::block_threads + threadIdx.x;
+  if (i < count && a[i] != b[i]) *differ = true;
+}
+
+unsigned blocks_for(std::int64_t threads) {
+  return static_cast<unsigned>((threads - 1) / tuning::block_threads + 1);
+}
+
+/// What one stream works with. Plans go by the length of their run.
+struct Lane {
+  Stream stream = make_stream();
+  Event done = make_event();
+  std::map<std::int64_t, CufftPlan> of_planes;
+  std::map<std::int64_t, CufftPlan> of_columns;
+  std::map<std::int64_t, CufftPlan> of_ungathered_columns;
+  DeviceArray<double2> run;
+};
+
+class CudaFourier final : public Fourier {
+ public:
+  explicit CudaFourier(const Planes& shape)
+      : shape_(shape), lanes_(shape.plane_run < shape.planes ? 2 : 1) {
+    for (Lane& lane : lanes_) {
+      plan_planes(lane);
+      if (!shape.transforms_columns) continue;
+      plan_columns(lane.of_columns, pitch());
+      if (shape.alone) plan_columns(lane.of_ungathered_columns, shape.columns());
+      lane.run = device_array<double2>(pitch() * shape.planes);
+    }
+    gathers_ = !shape.alone || !shape.transforms_columns || !same_without_gathering();
+  }
+
+  CudaFourier(const CudaFourier&) = delete;
+  CudaFourier& operator=(const CudaFourier&) = delete;
+  ~CudaFourier() override { cudaEventSynchronize(marked_.get()); }
+
+  void transform_planes(double* values, std::int64_t planes, void* stream) override {
+    share_runs(planes, shape_.plane_run, stream, [&](Lane& lane, cudaStream_t on, Run next) {
+      double* run = values + 2 * next.first * shape_.columns();
+      check_cufft(cufft().run_real(lane.of_planes.at(next.count).on(on), run,
+                                   reinterpret_cast<double2*>(run)));
+    });
+  }
+
+  void add_power(const double* values, std::int64_t planes, std::int64_t columns, double* power,
+                 bool first, void* stream) override {
+    if (planes * columns == 0) return;
+    auto* modes = reinterpret_cast<double2*>(const_cast<double*>(values));
+    const auto turn = [&](cudaStream_t on, double2* run, std::int64_t width, Run done, Run next) {
+      turn_over<<<blocks_for(width) * ((planes - 1) / modes_a_thread + 1), tuning::block_threads, 0,
+                  on>>>(run, width, done, next, modes, power, columns, planes, first);
+      check_cuda(cudaGetLastError());
+    };
+    if (!shape_.transforms_columns)
+      return turn(static_cast<cudaStream_t>(stream), modes, columns, {0, columns}, {});
+    share_runs(columns, shape_.column_run, stream, [&](Lane& lane, cudaStream_t on, Run next) {
+      double2* run = lane.run.get();
+      if (gathers_) turn(on, run, pitch(), {}, next);
+      const auto& plans = gathers_ ? lane.of_columns : lane.of_ungathered_columns;
+      check_cufft(cufft().run_complex(plans.at(next.count).on(on),
+                                      gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
+      turn(on, run, pitch(), next, {});
+    });
+  }
+
+  void mark(void* stream) override {
+    check_cuda(cudaEventRecord(marked_.get(), marked_on_ = static_cast<cudaStream_t>(stream)));
+  }
+  void follow(void* stream) override {
+    if (stream != marked_on_)
+      check_cuda(cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), marked_.get()));
+  }
+
+ private:
+  /// The lengths that occur: a whole run, and any shorter last one.
+  static std::vector<std::int64_t> runs_in(std::int64_t all, std::int64_t run) {
+    if (all <= run || all % run == 0) return {std::min(all, run)};
+    return {run, all % run};
+  }
+
+  void plan_planes(Lane& lane) const {
+    std::size_t work_bytes = 0;
+    for (const std::int64_t planes : runs_in(shape_.planes, shape_.plane_run)) {
+      long long sizes[] = {shape_.rows, shape_.length};
+      long long reals[] = {shape_.rows, 2 * shape_.row_modes()};
+      long long modes[] = {shape_.rows, shape_.row_modes()};
+      const int apart = shape_.transforms_across ? 0 : 1;
+      const long long each = shape_.transforms_across ? shape_.columns() : shape_.row_modes();
+      check_cufft(cufft().plan(lane.of_planes[planes].get(), 2 - apart, sizes + apart,
+                               reals + apart, 1, 2 * each, modes + apart, 1, each, CUFFT_D2Z,
+                               planes * shape_.columns() / each, &work_bytes));
+    }
+  }
+
+  void plan_columns(std::map<std::int64_t, CufftPlan>& plans, std::int64_t input_pitch) const {
+    std::size_t work_bytes = 0;
+    for (const std::int64_t columns : runs_in(shape_.columns(), shape_.column_run)) {
+      long long size = shape_.planes;
+      check_cufft(cufft().plan(plans[columns].get(), 1, &size, &size, input_pitch, 1, &size,
+                               pitch(), 1, CUFFT_Z2Z, columns, &work_bytes));
+    }
+  }
+
+  /// A lone rank can let cuFFT read its columns where they lie, if that changes no bit. cuFFT does
+  /// not promise so, and it is tried.
+  bool same_without_gathering() {
+    const std::int64_t count = shape_.planes * shape_.columns();
+    const auto modes = device_array<double2>(count);
+    const auto powers = device_array<double>(2 * count);
+    const auto differ = pinned_array<bool>(1);
+    *differ = false;
+    cudaStream_t stream = lanes_[0].stream.get();
+    fill_with_noise<<<blocks_for(count), tuning::block_threads, 0, stream>>>(modes.get(), count);
+    for (const bool gathers : {true, false}) {
+      gathers_ = gathers;
+      add_power(&modes->x, shape_.planes, shape_.columns(), powers.get() + gathers * count, true,
+                stream);
+    }
+    compare<<<blocks_for(count), tuning::block_threads, 0, stream>>>(
+        powers.get(), powers.get() + count, count, differ.get());
+    check_cuda(cudaStreamSynchronize(stream));
+    return !*differ;
+  }
+
+  /// To later work on `stream`, it is as if all had been queued there.
+  template <class Work>
+  void share_runs(std::int64_t all, std::int64_t run, void* stream, const Work& work) {
+    const auto own = static_cast<cudaStream_t>(stream);
+    const auto others = std::span(lanes_).subspan(1);
+    if (!others.empty()) check_cuda(cudaEventRecord(lanes_[0].done.get(), own));
+    for (Lane& lane : others)
+      check_cuda(cudaStreamWaitEvent(lane.stream.get(), lanes_[0].done.get()));
+    for (std::int64_t first = 0; first < all; first += run) {
+      const std::size_t turn = first / run % lanes_.size();
+      work(lanes_[turn], turn == 0 ? own : lanes_[turn].stream.get(),
+           {first, std::min(run, all - first)});
+    }
+    for (Lane& lane : others) {
+      check_cuda(cudaEventRecord(lane.done.get(), lane.stream.get()));
+      check_cuda(cudaStreamWaitEvent(own, lane.done.get()));
+    }
+  }
+
+  /// Each plane of a run starts on a cache line.
+  [[nodiscard]] std::int64_t pitch() const { return (shape_.column_run + 7) / 8 * 8; }
+
+  Planes shape_;
+  std::vector<Lane> lanes_;
+  bool gathers_ = true;
+  Event marked_ = make_event();
+  cudaStream_t marked_on_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Fourier> make_cuda_fourier(const Planes& shape) {
+  return std::make_unique<CudaFourier>(shape);
+}
+
+}  // namespace onepass::detail
+
+#else
+
+namespace onepass::detail {
+
+std::unique_ptr<Fourier> make_cuda_fourier(const Planes& /*shape*/) {
+  throw Error("a spectrum on the GPU needs cuFFT, and this build of onepass was made without it");
+}
+
+}  // namespace onepass::detail
+
+#endif

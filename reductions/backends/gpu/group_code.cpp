@@ -1,0 +1,258 @@
+#include "reductions/backends/gpu/group_code.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "reductions/backends/gpu/kernel/tables.hpp"
+
+namespace onepass::detail {
+namespace {
+
+class GroupWriter {
+ public:
+  GroupWriter(KernelContext& context, const Group& group)
+      : context_(context), graph_(context.graph), group_(group) {
+    for (const Fold& fold : group.folds) {
+      if (fold.reduction.entry == no_node) {
+        ++banks_[fold.reduction.kind];
+        ++in_registers_;
+      } else {
+        tallies_.emplace_back(&fold, TallySize(graph_, fold.reduction));
+      }
+    }
+    while (copies_ < tuning::most_tally_copies && tally_bytes(2 * copies_) <= tuning::tally_bytes)
+      copies_ *= 2;
+  }
+
+  GroupCode write(int shared_limit) {
+    Program program = lower(graph_, group_.roots());
+    const Offset reach = program.reach;
+    std::vector<int>& fields = code_.bindings.integers = program.fields;
+    const int reads = static_cast<int>(fields.size());
+    for (const Store& store : group_.stores) {
+      if (std::ranges::find(fields, store.field) == fields.end()) fields.push_back(store.field);
+    }
+    fields_ = static_cast<int>(fields.size());
+    // Two cells at once hide each other's waits, and spare sums the moves between registers.
+    const bool may_pair = !context_.target.flat && group_.stores.empty() && tallies_.empty();
+    std::string functions;
+    // A light group leaves room for a second thread block instead.
+    if (group_.may_tile && may_pair && group_.registers > tuning::light_registers)
+      functions = tile_if_it_fits(program, 2, shared_limit);
+    if (group_.may_tile && functions.empty()) functions = tile_if_it_fits(program, 1, shared_limit);
+
+    const std::size_t work =
+        program.code.size() + tuning::instructions_per_fold * group_.folds.size();
+    const int loads = group_.stores.empty() && !context_.target.flat ? tuning::loads_in_flight
+                                                                     : tuning::loads_between_stores;
+    code_.batch =
+        std::max(1, std::min(loads / std::max({reads, CellCode::loaded_ahead(program), 1}),
+                             tuning::unrolled_instructions / static_cast<int>(work)));
+    if (may_pair && staged_ == 0 && code_.batch == 1) pair_if_it_pays(program, shared_limit);
+    functions += fold_function(program);
+    code_.cost =
+        std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read) *
+        (staged_ > 0 ? cells_ : 1);
+    code_.shared_bytes = shared_bytes(ring_, copy_slots(cells_, ahead_));
+    const Index3 keys = group_.key_strides(graph_);
+    const bool pauses =
+        std::ranges::any_of(tallies_, [](auto& tally) { return tally.second.tagged; });
+    code_.body = fmt::format(
+        "  static constexpr int fields = {}, reads = {}, batch = {}, cells = {}, ahead = {};\n"
+        "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
+        "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
+        "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
+        "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
+        "{}{}{}{}",
+        fields_, reads, code_.batch, cells_, ahead_, !group_.folds.empty(), graph_.mesh().refined(),
+        pauses, staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
+        group_.first_entry(graph_), in_registers_, tally_bytes(copies_), ring_,
+        copy_slots(cells_, ahead_), code_.bindings.members, banks(), tallies(), functions);
+    return std::move(code_);
+  }
+
+ private:
+  /// A pair's loads wait in registers where there are enough, which is less work for shared memory.
+  [[nodiscard]] int copy_slots(int cells, int ahead) const {
+    return cells == 2 && group_.registers + 2 * ahead <= tuning::registers_with_inbox ? 0 : ahead;
+  }
+
+  [[nodiscard]] int shared_bytes(int ring, int slots) const {
+    return shared_layout(fields_, in_registers_, tally_bytes(copies_), ring, slots).end;
+  }
+
+  /// The hardware merges a warp's increments of one count by itself.
+  static int copies_for(const Fold& fold, int copies) {
+    return fold.reduction.kind == Accumulator::Sum ? copies : 1;
+  }
+
+  [[nodiscard]] int tally_bytes(int copies) const {
+    int bytes = 0;
+    for (const auto& [fold, size] : tallies_) bytes += size.bytes(copies_for(*fold, copies));
+    return bytes;
+  }
+
+  void pair_if_it_pays(const Program& program, int shared_limit) {
+    const auto sums = std::ranges::count(group_.folds, Accumulator::Sum,
+                                         [](const Fold& fold) { return fold.reduction.kind; });
+    const auto loads =
+        std::ranges::count(program.code, Instruction::Kind::load, &Instruction::kind);
+    const int slots = 2 * CellCode::loaded_ahead(program);
+    if (sums < tuning::sums_worth_pairs || slots < 2 * loads ||
+        shared_bytes(0, copy_slots(2, slots)) > shared_limit) {
+      return;
+    }
+    cells_ = 2;
+    ahead_ = slots;
+  }
+
+  /// If it does, `program` comes to read the tile, and the functions that fill it are returned.
+  std::string tile_if_it_fits(Program& program, int cells, int shared_limit) {
+    const Offset& reach = program.reach;
+    const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
+    const int area = (tile_width + 2 * reach[0]) * (cells * tile_height + 2 * reach[1]);
+    const int turns = (area - 1) / block_threads + 1;
+    if (turns > tuning::most_tile_turns || staged.size() > tuning::most_staged) {
+      return "";
+    }
+    const Program staging = lower(graph_, staged);
+    Program folding = lower(graph_, group_.roots(), staged);
+    const int ring = static_cast<int>(staged.size()) * area * (2 * reach[2] + 2);
+    const int slots =
+        turns * CellCode::loaded_ahead(staging) + cells * CellCode::loaded_ahead(folding);
+    if (shared_bytes(ring, copy_slots(cells, slots)) > shared_limit) return "";
+    code_.tile_rows = cells * tile_height;
+    cells_ = cells;
+    staged_ = staged.size();
+    ring_ = ring;
+    ahead_ = slots;
+    program = std::move(folding);
+
+    CellCode cell(context_, code_.bindings, staging, 1, true);
+    for (std::size_t i = 0; i < staging.roots.size(); ++i) {
+      cell.write_through(staging.roots[i]);
+      cell.say(fmt::format("    out[{}] = v{}@;\n", i, staging.roots[i]));
+    }
+    return cell.loader("StagedLoaded", "load_staged") +
+           "  template <class Cell> ONEPASS_INLINE\n"
+           "  void stage(const Cell& cella, const StagedLoaded& loadeda, auto& math, double* out) "
+           "{\n" +
+           cell.text + "  }\n";
+  }
+
+  [[nodiscard]] std::string banks() const {
+    std::string members;
+    std::string visits;
+    int before = 0;
+    for (const auto& [kind, size] : banks_) {
+      members += fmt::format("  Bank<{0}, {1}, {2}, {3}> {0}s;\n", type_name(kind), size,
+                             graph_.width(group_.keys), before);
+      visits += fmt::format(" visit({}s);", type_name(kind));
+      before += size;
+    }
+    return members + "  ONEPASS_INLINE void each_bank(auto visit) {" + visits + " }\n";
+  }
+
+  [[nodiscard]] std::string tallies() const {
+    std::string members;
+    std::string visits;
+    int offset = 0;
+    for (const auto& [fold, size] : tallies_) {
+      const int copies = copies_for(*fold, copies_);
+      const std::ptrdiff_t number = fold - group_.folds.data();
+      members +=
+          fmt::format("  Tally<{}, {}, {}, {}, {}, layout.tallies + {}> tally{};\n",
+                      type_name(fold->reduction.kind), fold->item,
+                      graph_.width(fold->reduction.keys), size.slots, copies, offset, number);
+      visits += fmt::format(" visit(tally{});", number);
+      offset += size.bytes(copies);
+    }
+    return members + "  bool missed;\n  ONEPASS_INLINE void each_tally(auto visit) {" + visits +
+           " }\n";
+  }
+
+  std::string fold_function(const Program& program) {
+    CellCode cell(context_, code_.bindings, program, cells_, false);
+    std::map<Accumulator, std::vector<int>> waiting;
+    std::map<Accumulator, int> seen;
+    const auto add = [&](Accumulator kind, int mask) {
+      const std::vector<int> values = std::exchange(waiting[kind], {});
+      const std::string own = fmt::format("{{double(v{}@)}}, [&] {{ return cell@.number(); }}",
+                                          fmt::join(values, "@), double(v"));
+      const std::string call =
+          fmt::format("{}s.add<{}>", type_name(kind), seen[kind] - std::ssize(values));
+      const std::string other = cells_ == 2 ? ", " + for_cell(own, 1) + ", both" : "";
+      if (mask < 0) {
+        cell.text += fmt::format("    {}({}{});\n", call, for_cell(own, 0), other);
+        return;
+      }
+      const std::string masked = fmt::format("holds(v{}@)) {}({});\n", mask, call, own);
+      cell.text += "    if (" + for_cell(masked, 0);
+      if (cells_ == 2) cell.text += "    if (both && " + for_cell(masked, 1);
+    };
+    const int* root = program.roots.data();
+    for (const Fold& fold : group_.folds) {
+      const int value = *root++;
+      const int second = *root++;
+      const Accumulator kind = fold.reduction.kind;
+      cell.write_through(std::max(value, second));
+      if (fold.reduction.entry != no_node) {
+        cell.say(fmt::format("    missed |= !tally{}.add(context, v{}@, v{}@);\n",
+                             &fold - group_.folds.data(), second, value));
+        continue;
+      }
+      std::vector<int>& values = waiting[kind];
+      values.push_back(value);
+      const int together = with_kind(kind, [](auto of) { return of.together; });
+      ++seen[kind];
+      if (std::ssize(values) == together) add(kind, second);
+    }
+    for (const auto& [kind, values] : waiting) {
+      if (!values.empty()) add(kind, -1);
+    }
+    // Every load comes before the first store.
+    cell.write_through(static_cast<int>(program.code.size()) - 1);
+    const std::vector<int>& fields = code_.bindings.integers;
+    for (const Store& store : group_.stores) {
+      cell.say(fmt::format("    store<{}>(cell@, {}, v{}@);\n",
+                           c_type(context_.target.types[store.field]),
+                           std::ranges::find(fields, store.field) - fields.begin(), *root));
+      root += 2;
+    }
+    return cell.loader("Loaded", "load") +
+           "  template <class Cell> ONEPASS_INLINE\n"
+           "  void fold(const Cell& cella, const Loaded& loadeda" +
+           (cells_ == 2 ? ", const Cell& cellb, const Loaded& loadedb, bool both" : "") + ") {\n" +
+           cell.text + "  }\n";
+  }
+
+  KernelContext& context_;
+  const Graph& graph_;
+  const Group& group_;
+  GroupCode code_;
+  std::map<Accumulator, int> banks_;
+  int in_registers_ = 0;
+  std::vector<std::pair<const Fold*, TallySize>> tallies_;
+  int copies_ = 1;
+  int cells_ = 1;  ///< That the code takes at once.
+  int fields_ = 0;
+  std::size_t staged_ = 0;
+  int ring_ = 0;
+  int ahead_ = 0;  ///< Loads that wait in a thread's inbox.
+};
+
+}  // namespace
+
+const char* type_name(Accumulator kind) {
+#define ONEPASS_NAME(Kind) #Kind,
+  return std::array{ONEPASS_ACCUMULATORS(ONEPASS_NAME)}[static_cast<std::size_t>(kind)];
+#undef ONEPASS_NAME
+}
+
+GroupCode write_group(KernelContext& context, const Group& group, int shared_limit) {
+  return GroupWriter(context, group).write(shared_limit);
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "reductions/backends/gpu/cell_code.hpp"
+
+namespace onepass::detail {
+
+/// The inside of the struct that kernel/run.cuh runs for one group.
+struct GroupCode {
+  std::string body;
+  Bindings bindings;
+  int shared_bytes = 0;
+  int tile_rows = 0;  ///< Or 0, if it has no tile.
+  int batch = 1;      ///< How many cells a thread takes at once.
+  double cost = 1;    ///< Of a unit of work, relative to other groups.
+};
+
+const char* type_name(Accumulator kind);
+
+/// Neighbours are read from a tile where that fits in `shared_limit` bytes.
+GroupCode write_group(KernelContext& context, const Group& group, int shared_limit);
+
+}  // namespace onepass::detail

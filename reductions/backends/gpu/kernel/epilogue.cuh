@@ -1,0 +1,124 @@
+#pragma once
+// What follows a bulky pass, in launches of its own: closing its items, and evaluating formulas.
+
+#include "reductions/backends/gpu/kernel/tables.hpp"
+
+namespace onepass::detail {
+
+/// From sm_90 on, these launches start before the one ahead has ended. The pass has pushed their
+/// tables out of the cache, so they fetch those meanwhile.
+ONEPASS_INLINE void wait_for_earlier_launch(const EpilogueArguments& arguments) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  const auto fetch = [](const void* entry) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(entry));
+  };
+  if (const Formula* own = arguments.first + threadIdx.x; own < arguments.end) {
+    fetch(own);
+    if (own->reshapes()) fetch(arguments.reshapes + own->word);
+  }
+  if (arguments.closings != nullptr) fetch(arguments.groups + arguments.closings[blockIdx.x].group);
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+ONEPASS_INLINE void close_items(const EpilogueArguments& arguments) {
+  const Closing closing = arguments.closings[blockIdx.x];
+  const GroupTable& group = arguments.groups[closing.group];
+  const Accumulator kind = closing.kind;
+  const OpenItems open{arguments.open + group.first_open[kind],
+                       group.items[kind],
+                       0,
+                       group.tasks,
+                       closing.first,
+                       closing.end};
+  with_kind(kind,
+            [&](auto of) { of.close(open, arguments.records + group.first_word[kind], true); });
+}
+
+/// These three take a whole warp, and give every lane the result.
+template <class Kind>
+ONEPASS_INLINE typename Kind::Total collapsed(const Lattice& inner, const double* values) {
+  constexpr Word most = Word{anchored_capacity} * warp_threads;
+  typename Kind::Total total = typename Kind::Thread().total();
+  for (Word first = 0; first < inner.size(); first += most) {
+    const int end = min(Word{inner.size()}, first + most);
+    typename Kind::Thread own;
+#pragma unroll 4
+    for (int j = first + threadIdx.x % warp_threads; j < end; j += warp_threads) {
+      Kind::add(&own, {values[inner.at(j)]}, [] { return Word{0}; });
+    }
+    total.merge(own.total());
+  }
+  total.merge_over_warp();
+  return total;
+}
+
+ONEPASS_INLINE double searched(int slots, const double* counts, double rank, bool wants_rest) {
+  const int lane = threadIdx.x % warp_threads;
+  const int each = (slots - 1) / warp_threads + 1;
+  const int end = min((lane + 1) * each, slots);
+  double own = 0;
+#pragma unroll 16
+  for (int slot = lane * each; slot < end; ++slot) own += counts[slot];
+  double below = own;
+  for (int step = 1; step < warp_threads; step *= 2) {
+    const double more = __shfl_up_sync(~0U, below, step);
+    if (lane >= step) below += more;
+  }
+  below -= own;
+  int passed = 0;
+  double skipped = 0;
+#pragma unroll 16
+  for (int slot = lane * each; slot < end; ++slot) {
+    below += counts[slot];
+    if (below <= rank) ++passed, skipped = below;
+  }
+  return wants_rest ? rank - warp_all_reduce(skipped, ops::Max{}, tuning::warp_threads)
+                    : warp_all_reduce(passed, ops::Sum{}, tuning::warp_threads);
+}
+
+ONEPASS_INLINE double folded(const Formula& formula, const Reshape& reshape, int i,
+                             const double* table) {
+  using namespace accumulators;
+  const double* values = table + formula.operands[0] + reshape.outer.at(i);
+  const double second = formula.operand(1, i, table);
+  if (formula.form == Form::search) {
+    return searched(reshape.inner.size(), values, second, holds(formula.operand(2, i, table)));
+  }
+  return canonical(formula.kind == Accumulator::Sum
+                       ? Sum::value(item_of(collapsed<Sum>(reshape.inner, values)).words, second)
+                       : Least::value_of(collapsed<Least>(reshape.inner, values).rank));
+}
+
+/// With several thread blocks, there is one wave.
+ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
+  double* table = arguments.table;
+  for (const Formula* wave = arguments.first; wave < arguments.end; wave += wave->wave) {
+    const int team = wave->folds() ? warp_threads : 1;
+    const int width = wave->width;
+    const Word thread = Word{blockIdx.x} * block_threads + threadIdx.x;
+    for (Word i = thread / team; i < wave->wave * width;
+         i += Word{gridDim.x} * block_threads / team) {
+      const Formula formula = wave[static_cast<int>(i) / width];
+      const int entry = static_cast<int>(i) % width;
+      const Reshape* reshape = arguments.reshapes + formula.word;
+      const double value = formula.folds() ? folded(formula, *reshape, entry, table)
+                           : formula.reshapes()
+                               ? table[formula.operands[0] + reshape->outer.at(entry)]
+                               : formula.entry(entry, table, arguments.records);
+      if (threadIdx.x % team != 0) continue;
+      table[formula.start + entry] = value;
+      if (formula.wanted) arguments.host_table[formula.start + entry] = value;
+    }
+    __syncthreads();
+  }
+}
+
+}  // namespace onepass::detail
+
+extern "C" __global__ void __launch_bounds__(onepass::detail::block_threads)
+    onepass_sample(const __grid_constant__ onepass::detail::EpilogueArguments arguments) {
+  wait_for_earlier_launch(arguments);
+  arguments.closings != nullptr ? close_items(arguments) : evaluate_formulas(arguments);
+}

@@ -1,0 +1,106 @@
+#pragma once
+// Loads that are made long before their use. A heavy group leaves few warps to hide a load's
+// latency, and no registers to hold it; asynchronous copies into shared memory need neither.
+
+#include "reductions/backends/gpu/kernel/context.cuh"
+
+namespace onepass::detail {
+
+/// One thread's slots, which no other thread touches. They are in shared memory if the body's
+/// layout has room there, and else in registers.
+template <class Body>
+class Inbox {
+ public:
+  static constexpr int slots = Body::ahead > 0 ? Body::ahead : 1;
+  static constexpr bool copies = Body::layout.end > Body::layout.copies;
+
+  /// What is to be loaded. Addresses are listed first and sent together: a copy into shared memory
+  /// holds up every later read of it, and the views are there.
+  struct Order {
+    const char* addresses[slots];
+    int sizes[slots];
+    int count = 0;
+
+    /// Given to a load function in place of `cell`, the result lists that function's loads.
+    template <class Cell>
+    ONEPASS_INLINE auto of(const Cell& cell) {
+      return Recorder<Cell>{cell, *this};
+    }
+  };
+
+  /// Given to the same functions in the same order, it hands back what they would have loaded.
+  struct Reader {
+    const Inbox& inbox;
+    int next = 0;
+
+    template <class T>
+    ONEPASS_INLINE T load(int /*field*/, int /*x*/, int /*y*/, int /*z*/) {
+      if (copies) return *static_cast<const T*>(__cvta_shared_to_generic(inbox.slot(next++)));
+      T value;
+      memcpy(&value, &inbox.held_[next++], sizeof(T));
+      return value;
+    }
+  };
+
+  /// The shuffle hides the address from the compiler, which would else keep one for each slot.
+  ONEPASS_INLINE Inbox() {
+    if (!copies) return;
+    const unsigned own =
+        __cvta_generic_to_shared(shared_memory + Body::layout.copies + 8 * threadIdx.x);
+    first_ = __shfl_sync(__activemask(), own, threadIdx.x);
+  }
+
+  ONEPASS_INLINE void send(const Order& order, bool wanted = true) {
+#pragma unroll
+    for (int i = 0; i < Body::ahead; ++i) {
+      order.sizes[i] == 8 ? fetch<Word>(i, order.addresses[i], wanted)
+                          : fetch<int>(i, order.addresses[i], wanted);
+    }
+  }
+
+  ONEPASS_INLINE Reader wait() const {
+#if __CUDA_ARCH__ >= 800
+    if (copies) asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    return {*this};
+  }
+
+ private:
+  template <class Cell>
+  struct Recorder {
+    Cell cell;
+    Order& order;
+
+    template <class T>
+    ONEPASS_INLINE T load(int field, int x, int y, int z) const {
+      order.addresses[order.count] = cell.address(field, x, y, z);
+      order.sizes[order.count++] = sizeof(T);
+      return T{};
+    }
+  };
+
+  ONEPASS_INLINE unsigned slot(int i) const { return first_ + i * copy_slot_bytes; }
+
+  template <class T>
+  ONEPASS_INLINE void fetch(int i, const char* from, bool wanted) {
+    if (!copies) {
+      if (wanted) held_[i] = __ldg(reinterpret_cast<const T*>(from));
+      return;
+    }
+#if __CUDA_ARCH__ >= 800
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.ca.shared.global [%0], [%1], %2; }" ::
+            "r"(slot(i)),
+        "l"(from), "n"(sizeof(T)), "r"(int{wanted})
+        : "memory");
+#else
+    if (wanted)
+      *static_cast<T*>(__cvta_shared_to_generic(slot(i))) = __ldg(reinterpret_cast<const T*>(from));
+#endif
+  }
+
+  unsigned first_ = 0;
+  Word held_[slots];
+};
+
+}  // namespace onepass::detail

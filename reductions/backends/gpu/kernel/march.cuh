@@ -1,0 +1,182 @@
+#pragma once
+// The plain traversal: each thread marches along one axis, loading ahead of its arithmetic.
+
+#include "reductions/backends/gpu/kernel/inbox.cuh"
+
+namespace onepass::detail {
+
+/// Consecutive units of a walk along its marching axis, as one thread sees them.
+struct Stretch {
+  Word start[3];  ///< This thread's first cell, counted from the visited part.
+  int steps;      ///< The same in every thread.
+  int inside;     ///< How many of this thread's steps are in the block.
+};
+
+ONEPASS_INLINE Stretch locate(const Walk& walk, unsigned unit, unsigned units_left) {
+  Stretch stretch{};
+  bool outside = false;
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis) {
+    const unsigned position = unit / walk.divisor[axis] % walk.positions[axis];
+    const int brick = walk.brick[axis];
+    stretch.start[axis] =
+        static_cast<Word>(position) * brick + ((threadIdx.x >> walk.shift[axis]) & (brick - 1));
+    const Word room = walk.cells[axis] - stretch.start[axis];
+    outside |= room <= 0;
+    if (axis == walk.march) {
+      stretch.steps = min(units_left, walk.positions[axis] - position);
+      stretch.inside = stretch.steps - (static_cast<Word>(stretch.steps - 1) * brick >= room);
+    }
+  }
+  if (outside) stretch.inside = 0;
+  return stretch;
+}
+
+template <int Fields>
+struct Path {
+  const char* start[Fields > 0 ? Fields : 1];
+  Word advance[Fields > 0 ? Fields : 1];
+  Word first[3];
+  unsigned row[3];
+  int stride[3];
+  Word number;
+  Word number_stride;
+
+  ONEPASS_INLINE Path(const Walk& walk, const Stretch& stretch)
+      : number(walk.first_number),
+        number_stride(walk.number_strides[walk.march] * walk.brick[walk.march]) {
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+      first[axis] = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
+      row[axis] = walk.row_of_zero[axis] + first[axis];
+      number += first[axis] * walk.number_strides[axis];
+      stride[axis] = axis == walk.march ? walk.brick[axis] : 0;
+    }
+#pragma unroll
+    for (int field = 0; field < Fields; ++field) {
+      const FieldView& view = views()[field];
+      start[field] = view.data;
+#pragma unroll
+      for (int axis = 0; axis < 3; ++axis) {
+        start[field] += (walk.skip[axis] + stretch.start[axis]) * view.strides[axis];
+      }
+    }
+    aim();
+  }
+
+  /// A loop that does this at each step need not keep the advances in registers.
+  ONEPASS_INLINE void aim() {
+#pragma unroll
+    for (int field = 0; field < Fields; ++field) advance[field] = advances<Fields>()[field];
+  }
+
+  ONEPASS_INLINE void move(int steps) {
+    number += steps * number_stride;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+      first[axis] += steps * stride[axis];
+      row[axis] += steps * stride[axis];
+    }
+#pragma unroll
+    for (int field = 0; field < Fields; ++field) start[field] += steps * advance[field];
+  }
+};
+
+template <int Fields>
+struct PathCell {
+  const Path<Fields>& path;
+  int step;  ///< From where the path stands.
+
+  ONEPASS_INLINE Word index(int axis) const { return path.first[axis] + step * path.stride[axis]; }
+
+  ONEPASS_INLINE unsigned row(int axis) const { return path.row[axis] + step * path.stride[axis]; }
+  ONEPASS_INLINE Word number() const { return path.number + step * path.number_stride; }
+
+  ONEPASS_INLINE const char* address(int field, int x = 0, int y = 0, int z = 0) const {
+    const Word* strides = views()[field].strides;
+    return path.start[field] + step * path.advance[field] + x * strides[0] + y * strides[1] +
+           z * strides[2];
+  }
+
+  template <class T>
+  ONEPASS_INLINE const T* element(int field) const {
+    return reinterpret_cast<const T*>(address(field));
+  }
+
+  template <class T>
+  ONEPASS_INLINE T load(int field, int x, int y, int z) const {
+    return __ldg(reinterpret_cast<const T*>(address(field, x, y, z)));
+  }
+};
+
+template <class Body>
+ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body::fields>& cell) {
+#pragma unroll
+  for (int field = 0; field < Body::reads; ++field)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(cell.address(field)));
+}
+
+/// Short arithmetic is unrolled, with a batch's loads ahead of it. Long arithmetic takes one cell
+/// at a time, while the next is on its way to registers and a later one to the cache.
+template <class Body>
+ONEPASS_INLINE void march(Body& body, const Walk& walk, const Stretch& stretch) {
+  using Cell = PathCell<Body::fields>;
+  constexpr int batch = Body::batch;
+  using tuning::cache_lead;
+  Path<Body::fields> path(walk, stretch);
+  int left = stretch.inside;
+  if constexpr (batch > 1) {
+#pragma unroll 1
+    for (; left >= batch; left -= batch, path.move(batch)) {
+      typename Body::Loaded loaded[batch];
+#pragma unroll
+      for (int i = 0; i < batch; ++i) loaded[i] = Body::load(Cell{path, i});
+#pragma unroll
+      for (int i = 0; i < batch; ++i) body.fold(Cell{path, i}, loaded[i]);
+    }
+  }
+  if (left == 0) return;
+  typename Body::Loaded next = Body::load(Cell{path, 0});
+#pragma unroll 1
+  for (; left > 0; --left, path.move(1)) {
+    const typename Body::Loaded current = next;
+    if (left > 1) next = Body::load(Cell{path, 1});
+    if (left > cache_lead) prefetch_to_l2<Body>(Cell{path, cache_lead});
+    body.fold(Cell{path, 0}, current);
+  }
+}
+
+/// Takes two cells at a time, while the next two are on their way. An odd cell comes first.
+template <class Body>
+ONEPASS_INLINE void march_in_pairs(Body& body, const Walk& walk, const Stretch& stretch) {
+  using Cell = PathCell<Body::fields>;
+  if (stretch.inside == 0) return;
+  Path<Body::fields> path(walk, stretch);
+  Inbox<Body> inbox;
+  const auto request = [&](int first, int second, bool wanted) {
+    typename Inbox<Body>::Order order;
+    Body::load(order.of(Cell{path, first}));
+    Body::load(order.of(Cell{path, second}));
+    inbox.send(order, wanted);
+  };
+  int back = stretch.inside % 2 - 1;
+  path.move(-back);
+  request(0, back, true);
+#pragma unroll 1
+  for (int left = (stretch.inside + 1) / 2; left > 0; --left, back = -1) {
+    auto arrived = inbox.wait();
+    const typename Body::Loaded first = Body::load(arrived), second = Body::load(arrived);
+    path.aim();
+    path.move(1);
+    request(1, 0, left > 1);
+    // With registers to spare, a pair's arithmetic is too short to hide the wait for memory.
+    if (!inbox.copies && left > 3) {
+      prefetch_to_l2<Body>(Cell{path, 4});
+      prefetch_to_l2<Body>(Cell{path, 5});
+    }
+    path.move(1);
+    body.fold(Cell{path, -2}, first, Cell{path, back - 2}, second, back != 0);
+  }
+}
+
+}  // namespace onepass::detail

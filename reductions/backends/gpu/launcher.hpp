@@ -1,0 +1,43 @@
+#pragma once
+// One pass on the GPU: its kernel, and the tables that share out its work.
+
+#include <optional>
+
+#include "reductions/backends/gpu/epilogue.hpp"
+#include "reductions/backends/gpu/executor.hpp"
+#include "reductions/backends/gpu/module.hpp"
+#include "reductions/backends/gpu/schedule.hpp"
+
+namespace onepass::detail {
+
+class Launcher {
+ public:
+  /// It compiles the kernel, unless the process has it or `binary` is not empty.
+  Launcher(const Graph& graph, const PassPlan& plan, std::size_t pass, const Target& target,
+           const std::string& binary);
+
+  [[nodiscard]] const std::string& binary() const { return module_->binary; }
+  [[nodiscard]] bool feeds() const { return source_.feeds; }
+  void launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
+
+  /// The caller sets those that belong to the whole plan: views, table and records.
+  ArgumentsWithTables arguments{};
+  /// Of a bulky plan. The caller sets its host_table.
+  std::optional<Epilogue> epilogue;
+
+ private:
+  void lay_out(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
+
+  const Graph& graph_;
+  const Pass& pass_;
+  bool flat_;
+  KernelSource source_;
+  std::shared_ptr<const Module> module_;
+  int resident_ = 1;
+  std::uint64_t version_ = 0;
+  Allocation tables_;
+  Allocation open_;
+  dim3 thread_blocks_;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,155 @@
+// The graph's keys, and the nodes that turn a result with some keys into one with others.
+
+#include <fmt/core.h>
+
+#include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
+#include "reductions/graph/graph.hpp"
+
+namespace onepass::detail {
+
+NodeId Graph::plane(int axis, int margin) {
+  if (margin > max_reach)
+    throw InputError(fmt::format("nested derivatives reach past {} cells", max_reach));
+  const NodeId index = mesh_->refined(axis) ? metric(axis, Metric::plane) : cell_index(axis);
+  return insert({.form = Form::plane,
+                 .operands = {index, no_node, no_node},
+                 .index = axis,
+                 .value = static_cast<double>(margin),
+                 .key_axes = 1U << axis});
+}
+
+NodeId Graph::bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic) {
+  const std::tuple identity{bins, bits_of(lowest), bits_of(highest), logarithmic};
+  if (!bins_ids_.contains(identity)) {
+    if (edges_ + bins + 1 > max_edges) {
+      throw InputError(fmt::format("the histograms have more than {} edges in all", max_edges));
+    }
+    edges_ += std::ssize(bins_.emplace_back(make_bins(bins, lowest, highest, logarithmic)).edges);
+    bins_ids_[identity] = static_cast<int>(bins_.size()) - 1;
+  }
+  return insert({.form = Form::bin,
+                 .operands = {in_cells(operand), no_node, no_node},
+                 .index = bins_ids_.at(identity),
+                 .per_cell = true});
+}
+
+NodeId Graph::slot(NodeId operand, int slots, double wavenumber) {
+  return insert({.form = Form::slot,
+                 .operands = {in_cells(operand), no_node, no_node},
+                 .index = slots,
+                 .value = wavenumber,
+                 .per_cell = true});
+}
+
+NodeId Graph::entry(const Keys& keys) {
+  NodeId made = no_node;
+  for (const NodeId key : keys) {
+    made = made == no_node && nodes_[key].form == Form::bin
+               ? key
+               : insert({.form = Form::entry, .operands = {key, made, no_node}});
+  }
+  return made;
+}
+
+NodeId Graph::keyed(const Node& node, const Keys& keys) {
+  const NodeId id = insert(node);
+  Node& made = nodes_[id];
+  made.keys = keys;
+  made.axes = made.key_axes = 0;
+  for (const NodeId key : keys) {
+    made.axes |= nodes_[key].axes;
+    made.key_axes |= nodes_[key].key_axes;
+  }
+  return id;
+}
+
+NodeId Graph::bin_widths(NodeId key) { return keyed({.form = Form::widths, .index = key}, {key}); }
+
+NodeId Graph::spread(NodeId operand, NodeId like) {
+  if (operand == no_node) return operand;
+  const Keys keys = nodes_[like].keys;
+  if (nodes_[operand].keys == no_keys || nodes_[operand].keys == keys) return operand;
+  return keyed({.form = Form::spread, .operands = {operand, like, no_node}}, keys);
+}
+
+NodeId Graph::collapse(Accumulator kind, NodeId operand, unsigned which, NodeId argument) {
+  Keys rest;
+  for (int i = 0; i < max_keys; ++i) {
+    if ((which >> i & 1U) == 0) rest.add(nodes_[operand].keys[i]);
+  }
+  return keyed({.form = Form::collapse,
+                .operands = {operand, argument, no_node},
+                .index = static_cast<int>(which),
+                .value = static_cast<double>(kind)},
+               rest);
+}
+
+NodeId Graph::search(NodeId counts, NodeId rank, bool wants_rest) {
+  const int last = nodes_[counts].keys.size() - 1;
+  Keys rest;
+  for (int i = 0; i < last; ++i) rest.add(nodes_[counts].keys[i]);
+  return keyed({.form = Form::search,
+                .operands = {counts, rank, constant(wants_rest ? 1 : 0)},
+                .index = 1 << last},
+               rest);
+}
+
+Entries Graph::entries(NodeId key) const {
+  const Node& node = nodes_[key];
+  if (node.form == Form::slot) return {0, node.index, node.index + 1};
+  if (node.form == Form::bin) {
+    const int bins = bins_[node.index].binning.bins;
+    return {0, bins, bins + outside_entries};
+  }
+  const auto margin = static_cast<std::int64_t>(node.value);
+  return {margin, grid().cells[node.index], grid().cells[node.index] + 2 * margin};
+}
+
+std::int64_t Graph::width(const Keys& keys) const {
+  constexpr std::int64_t past_every_limit = std::int64_t{1} << 32;
+  std::int64_t product = 1;
+  for (const NodeId key : keys) product = std::min(product * entries(key).all, past_every_limit);
+  return product;
+}
+
+Lattice Graph::lattice(const Keys& keys, unsigned which, bool own) const {
+  Lattice made;
+  int stride = 1;
+  for (int i = keys.size() - 1; i >= 0; --i) {
+    const Entries of = entries(keys[i]);
+    if ((which >> i & 1U) != 0) {
+      made.extents[i] = static_cast<int>(own ? of.count : of.all);
+      made.strides[i] = stride;
+      made.first += own ? static_cast<int>(of.first) * stride : 0;
+    }
+    stride *= static_cast<int>(of.all);
+  }
+  return made;
+}
+
+Keys Graph::planes(const Keys& keys) const {
+  Keys found;
+  for (const NodeId key : keys) {
+    if (axis_of(key) != no_axis) found.add(key);
+  }
+  return found;
+}
+
+Index3 Graph::margins(const Keys& keys) const {
+  Index3 ghosts{};
+  for (const NodeId key : planes(keys)) ghosts[axis_of(key)] = entries(key).first;
+  return ghosts;
+}
+
+int Graph::axis_of(NodeId key) const {
+  return key != no_node && nodes_[key].form == Form::plane ? nodes_[key].index : no_axis;
+}
+
+bool Graph::has_shells(const Keys& keys) const {
+  return std::any_of(keys.begin(), keys.end(), [&](NodeId key) {
+    return nodes_[key].form == Form::slot && nodes_[key].value != 0;
+  });
+}
+
+}  // namespace onepass::detail

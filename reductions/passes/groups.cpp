@@ -1,0 +1,208 @@
+#include "reductions/passes/groups.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "reductions/base/boxes.hpp"
+
+namespace onepass::detail {
+
+struct Grouping::Member {
+  FieldList fields;
+  const Fold* fold = nullptr;
+  const Store* store = nullptr;
+};
+
+Grouping::FieldList Grouping::joined(const FieldList& a, const FieldList& b) {
+  if (a == b || std::ranges::includes(*a, *b)) return a;
+  if (std::ranges::includes(*b, *a)) return b;
+  const auto both = std::make_shared<std::vector<int>>();
+  std::ranges::set_union(*a, *b, std::back_inserter(*both));
+  return both;
+}
+
+Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& nodes)
+    : graph_(graph),
+      registers_(work.registers),
+      tally_bytes_(work.tally_bytes),
+      fields_(graph.size()) {
+  // A list is dropped after its last use, or a long sum of fields would keep one for each term.
+  std::vector<int> uses(graph.size());
+  const auto use = [&](NodeId id) { return id == no_node ? 0 : ++uses[id]; };
+  for (const Store& store : work.stores) use(store.value);
+  for (const NodeId id : nodes) {
+    const Node& node = graph[id];
+    std::ranges::for_each(node.operands, use);
+    if (node.form != Form::result) continue;
+    use(graph.reduction(node.index).value);
+    use(graph.reduction(node.index).second());
+  }
+  for (const NodeId id : nodes) {
+    const Node& node = graph[id];
+    if (!node.reads_fields) continue;
+    if (node.form == Form::power) {
+      fields_[id] = std::make_shared<std::vector<int>>(1, graph.scratch_field);
+      continue;
+    }
+    fields_[id] =
+        node.form == Form::field ? std::make_shared<std::vector<int>>(1, node.index) : none_;
+    for (const NodeId operand : node.operands) {
+      fields_[id] = joined(fields_[id], fields_of(operand));
+      if (operand != no_node && --uses[operand] == 0) fields_[operand] = nullptr;
+    }
+  }
+}
+
+Grouping::FieldList Grouping::fields_of(NodeId id) const {
+  return id == no_node || !fields_[id] ? none_ : fields_[id];
+}
+
+/// Members are linked by the fields that they touch. Those that touch none cost another group
+/// nothing, so they join the first that does.
+std::vector<std::vector<Grouping::Member>> Grouping::linked_sets(
+    const std::vector<Member>& members) {
+  std::vector<std::size_t> parent(members.size());
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root = [&](std::size_t i) {
+    while (parent[i] != i) i = parent[i] = parent[parent[i]];
+    return i;
+  };
+  std::map<int, std::size_t> first_user;
+  const auto reader = std::ranges::find_if(members, [](auto& m) { return !m.fields->empty(); });
+  const int any_field = reader == members.end() ? -1 : reader->fields->front();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const auto link = [&](int field) {
+      const std::size_t other = root(first_user.try_emplace(field, i).first->second);
+      parent[root(i)] = other;
+    };
+    std::ranges::for_each(*members[i].fields, link);
+    if (members[i].fields->empty()) link(any_field);
+    if (members[i].store != nullptr) link(members[i].store->field);
+  }
+  std::map<std::size_t, std::vector<Member>> sets;
+  for (std::size_t i = 0; i < members.size(); ++i) sets[root(i)].push_back(members[i]);
+  std::vector<std::vector<Member>> result;
+  result.reserve(sets.size());
+  for (auto& set : sets) result.push_back(std::move(set.second));
+  return result;
+}
+
+/// Keeps members that read the same fields together. Stores are all in the last group.
+std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members) const {
+  std::ranges::stable_sort(members, [](const Member& a, const Member& b) {
+    // What reads nothing comes late, since it costs least in a group of its own.
+    return std::forward_as_tuple(a.fold == nullptr, a.fields->empty(), *a.fields) <
+           std::forward_as_tuple(b.fold == nullptr, b.fields->empty(), *b.fields);
+  });
+  std::vector<Group> groups = fill(empty, members, registers_);
+  // All run with the registers of the largest, where a small one would only wait for memory.
+  for (int low = 0, high = registers_; groups.size() > 1 && high - low > 1;) {
+    const int middle = std::midpoint(low, high);
+    std::vector<Group> tried = fill(empty, members, middle);
+    const bool enough = tried.size() <= groups.size();
+    (enough ? high : low) = middle;
+    if (enough) groups = std::move(tried);
+  }
+  return groups;
+}
+
+std::vector<Group> Grouping::fill(const Group& empty, const std::vector<Member>& members,
+                                  int registers) const {
+  std::vector<Group> groups{empty};
+  FieldList fields = none_;
+  int tallies = 0;
+  for (const Member& member : members) {
+    int own = 0;
+    int tally = 0;
+    if (member.fold != nullptr) {
+      const Reduction& reduction = member.fold->reduction;
+      const bool scattered = reduction.entry != no_node;
+      own = scattered ? tuning::registers_per_binning
+                      : with_kind(reduction.kind, [](auto of) { return of.registers; });
+      if (scattered) tally = TallySize(graph_, reduction).bytes();
+    }
+    const auto more = [&] {
+      const std::size_t unread = joined(fields, member.fields)->size() - fields->size();
+      return own + tuning::registers_per_field * static_cast<int>(unread);
+    };
+    if (member.fold != nullptr && !groups.back().folds.empty() &&
+        (more() > registers - groups.back().registers || tallies + tally > tally_bytes_)) {
+      groups.back().fields = *std::exchange(fields, none_);
+      groups.push_back(empty);
+      tallies = 0;
+    }
+    groups.back().registers += more();
+    tallies += tally;
+    fields = joined(fields, member.fields);
+    if (member.fold != nullptr) groups.back().folds.push_back(*member.fold);
+    if (member.store != nullptr) groups.back().stores.push_back(*member.store);
+  }
+  groups.back().fields = *fields;
+  return groups;
+}
+
+void Grouping::divide(const Group& empty, std::vector<Fold> folds, const std::vector<Store>& stores,
+                      std::vector<Group>& now, std::vector<Group>& later) const {
+  // Counts are cheap, and fill the room that sums leave in a group only if they come first.
+  std::stable_partition(folds.begin(), folds.end(),
+                        [](const Fold& fold) { return fold.reduction.kind == Accumulator::Count; });
+  std::vector<Member> members;
+  members.reserve(folds.size() + stores.size());
+  for (const Fold& fold : folds) {
+    members.push_back(
+        {joined(fields_of(fold.reduction.value), fields_of(fold.reduction.second())), &fold});
+  }
+  for (const Store& store : stores) members.push_back({fields_of(store.value), nullptr, &store});
+  for (std::vector<Member>& set : linked_sets(members)) {
+    std::vector<Group> groups = cut(empty, std::move(set));
+    const auto is_read_before = [&](const Store& store) {
+      return std::any_of(groups.begin(), groups.end() - 1, [&](const Group& group) {
+        return std::ranges::binary_search(group.fields, store.field);
+      });
+    };
+    const bool waits = std::ranges::any_of(groups.back().stores, is_read_before);
+    for (Group& group : groups) {
+      // In the order of their values, folds that share intermediates are neighbours.
+      std::ranges::stable_sort(group.folds, {}, [](const Fold& fold) {
+        return std::pair(fold.reduction.entry, fold.reduction.value);
+      });
+      (waits && &group == &groups.back() ? later : now).push_back(std::move(group));
+    }
+  }
+}
+
+std::vector<Group> split_at_walls(const Graph& graph, Group group) {
+  std::array<int, 3> depth{};
+  for (const NodeId root : group.roots()) {
+    for (int axis = 0; axis < 3 && root != no_node; ++axis)
+      depth[axis] = std::max(depth[axis], graph[root].wall_depth[axis]);
+  }
+  const Box all = group.region.part_of({{}, graph.grid().cells});
+  Region inside;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (depth[axis] == 0) continue;
+    inside.first[axis] = depth[axis];
+    inside.end[axis] = graph.grid().cells[axis] - depth[axis];
+  }
+  std::vector<Group> parts;
+  parts.push_back(std::move(group));
+  if (inside == Region{} || inside.part_of(all).size() == 0) return parts;
+
+  for (const Box& slab : without(all, inside.part_of(all))) {
+    Group& part = parts.emplace_back(Group(parts[0]));
+    part.region = Region(slab);
+    part.count = {};
+    part.continues = true;
+  }
+  Group& interior = parts[0];
+  interior.region = Region(inside.part_of(all));
+  for (Fold& fold : interior.folds) {
+    for (NodeId* id : {&fold.reduction.value, &fold.reduction.mask, &fold.reduction.entry})
+      *id = graph.interior(*id);
+  }
+  for (Store& store : interior.stores) store.value = graph.interior(store.value);
+  return parts;
+}
+
+}  // namespace onepass::detail

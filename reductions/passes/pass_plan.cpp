@@ -1,0 +1,279 @@
+#include "reductions/passes/pass_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
+#include "reductions/passes/groups.hpp"
+#include "reductions/passes/table.hpp"
+
+namespace onepass::detail {
+namespace {
+
+class Planner {
+ public:
+  Planner(const Graph& graph, const Work& work) : graph_(graph), work_(work) {
+    std::vector<NodeId> roots = work.results;
+    for (const Store& store : work.stores) roots.push_back(store.value);
+    nodes_ = graph.closure(roots, true);
+  }
+
+  PassPlan make() {
+    place_reductions();
+    place_stores();
+    form_passes();
+    for (Pass& pass : plan_.passes) {
+      for (Group& group : std::exchange(pass.groups, {})) {
+        number_items(pass, group);
+        const bool whole = group.region == Region{};
+        for (Group& part : split_at_walls(graph_, std::move(group))) {
+          if (pass.transformed == 0 || pass.argument >= 0)
+            measure_reach(part, whole && !part.continues);
+          pass.groups.push_back(std::move(part));
+        }
+      }
+      pass.first_word = plan_.record_words;
+      pass.words = record_words(pass.items);
+      plan_.record_words += pass.words;
+    }
+    plan_.table = lay_out_table(graph_, plan_.passes, work_.results);
+    plan_.has_results = !work_.results.empty();
+    return std::move(plan_);
+  }
+
+ private:
+  /// Work of one level, region and keys, which could be one group if registers were no limit.
+  using Kin = std::tuple<int, Region, Keys>;
+  struct Family {
+    std::vector<Fold> folds;
+    std::vector<Store> stores;
+  };
+
+  using FoldsByKeys = std::map<Keys, std::vector<Fold>>;
+
+  void place_reductions() {
+    std::set<int> placed;
+    for (const NodeId id : nodes_) {
+      const Node& node = graph_[id];
+      if (node.form == Form::field) read_.insert(node.index);
+      if (node.form != Form::result || !placed.insert(node.index).second) continue;
+      Reduction reduction = graph_.reduction(node.index);
+      if (reduction.kind == Accumulator::Sum && work_.sums == Sums::fast &&
+          reduction.entry == no_node) {
+        reduction.kind = Accumulator::FastSum;
+      }
+      const NodeId second = reduction.second();
+      const int level =
+          std::max(graph_[reduction.value].passes, second == no_node ? 0 : graph_[second].passes);
+      if (level >= work_.most_levels) {
+        throw InputError(fmt::format("reductions nest more than {} deep", work_.most_levels));
+      }
+      const Keys keys = graph_.planes(reduction.keys);
+      (reduction.power == no_node ? families_[{level, reduction.region, keys}].folds
+                                  : spectra_[level][reduction.power][keys])
+          .push_back({node.index, reduction});
+    }
+  }
+
+  /// The latest go first, so that earlier ones can join their passes. A store to a field that is
+  /// read waits for everything else in its region.
+  void place_stores() {
+    std::vector<Store> stores = work_.stores;
+    std::map<Region, int> last;
+    for (const auto& [kin, family] : families_) last[std::get<Region>(kin)] = std::get<int>(kin);
+    for (Store& store : stores) {
+      store.earliest = std::max(store.earliest, graph_[store.value].passes);
+      last[store.region] = std::max(last[store.region], store.earliest);
+    }
+    for (Store& store : stores) {
+      if (!store.pinned && read_.contains(store.field)) store.earliest = last.at(store.region);
+    }
+    std::ranges::stable_sort(stores, std::greater{}, [](const Store& store) {
+      return store.pinned ? INT_MAX : store.earliest;
+    });
+    for (const Store& store : stores) {
+      const auto existing = std::ranges::find_if(families_, [&](const auto& entry) {
+        const auto& [level, region, keys] = entry.first;
+        return level >= store.earliest && region == store.region && keys == no_keys;
+      });
+      const bool joins = !store.pinned && existing != families_.end();
+      (joins ? existing->second : families_[{store.earliest, store.region, no_keys}])
+          .stores.push_back(store);
+    }
+  }
+
+  void form_passes() {
+    const Grouping grouping(graph_, work_, nodes_);
+    std::map<int, std::array<std::vector<Group>, 2>> levels;
+    for (auto& [kin, family] : families_) {
+      const auto& [level, region, keys] = kin;
+      auto& [now, later] = levels[level];
+      grouping.divide({region, keys}, std::move(family.folds), family.stores, now, later);
+    }
+    for (const auto& spectra : spectra_) levels[spectra.first];
+    for (auto& [level, parts] : levels) {
+      for (const auto& [power, folds] : spectra_[level])
+        add_spectrum(grouping, level, power, folds);
+      for (std::vector<Group>& groups : parts) {
+        if (!groups.empty()) plan_.passes.push_back({level, std::move(groups)});
+      }
+    }
+    // Even a plan that reads nothing makes one all-reduce, which carries news of failures.
+    if (plan_.passes.empty()) plan_.passes.emplace_back();
+  }
+
+  /// A pass for each argument, and one over the modes.
+  void add_spectrum(const Grouping& grouping, int level, NodeId power, const FoldsByKeys& folds) {
+    std::vector<NodeId> arguments;
+    for (NodeId id = power; id != no_node; id = graph_[id].operands[1]) {
+      arguments.insert(arguments.begin(), graph_[id].operands[0]);
+    }
+    const auto axes = static_cast<unsigned>(graph_[power].index);
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      Pass& pass =
+          plan_.passes.emplace_back(Pass{.level = level, .transformed = axes, .argument = i});
+      grouping.divide({}, {}, {{graph_.scratch_field, arguments[i]}}, pass.groups, pass.groups);
+    }
+    Pass& pass = plan_.passes.emplace_back(Pass{.level = level, .transformed = axes});
+    for (const auto& [keys, some] : folds)
+      grouping.divide({{}, keys}, some, {}, pass.groups, pass.groups);
+  }
+
+  void number_items(Pass& pass, Group& group) const {
+    group.first = pass.items;
+    for (Fold& fold : group.folds) {
+      const Word width = graph_.width(fold.reduction.keys);
+      fold.item = group.count[fold.reduction.kind];
+      group.count[fold.reduction.kind] += width;
+      pass.items[fold.reduction.kind] += width;
+      if (record_words(pass.items) > max_record_words) {
+        throw InputError(
+            fmt::format("the profiles, maps and histograms of one pass take more than {} MiB",
+                        max_record_words * sizeof(Word) >> 20U));
+      }
+    }
+  }
+
+  /// Lowering also checks the limits, but takes long for many groups that share long expressions.
+  /// Without shifts a program has no reach, and is no longer than the graph.
+  void measure_reach(Group& group, bool fills_the_grid) {
+    const Index3 margins = graph_.margins(group.keys);
+    const auto note = [&](int field, const Offset& low, const Offset& high) {
+      Extent extent;
+      for (int axis = 0; axis < 3; ++axis) {
+        extent.low[axis] = low[axis] - margins[axis];
+        extent.high[axis] = high[axis] + margins[axis];
+      }
+      plan_.extents[field].include(extent);
+    };
+    for (const int field : group.fields) note(field, {}, {});
+    const std::vector<NodeId> roots = group.roots();
+    const auto shifts = [&](NodeId id) { return id != no_node && graph_[id].shifts; };
+    if (std::ssize(nodes_) <= max_instructions && std::ranges::none_of(roots, shifts)) return;
+    const Program program = lower(graph_, roots);
+    for (const Instruction& load : program.code) {
+      if (load.kind == Instruction::Kind::load)
+        note(program.fields[load.source], load.offset, load.offset);
+    }
+    const Offset& reach = program.reach;
+    group.may_tile = work_.tiles && reach != Offset{} && !program.shifts_faces &&
+                     group.keys == no_keys && fills_the_grid;
+    if (!group.may_tile) return;
+    for (const int field : lower(graph_, worth_staging(graph_, roots)).fields) {
+      note(field, {-reach[0], -reach[1], -reach[2]}, reach);
+    }
+  }
+
+  const Graph& graph_;
+  const Work& work_;
+  std::vector<NodeId> nodes_;
+  std::set<int> read_;
+  std::map<Kin, Family> families_;
+  std::map<int, std::map<NodeId, FoldsByKeys>> spectra_;  ///< By level, then power.
+  PassPlan plan_;
+};
+
+}  // namespace
+
+TallySize::TallySize(const Graph& graph, const Reduction& reduction)
+    : slot_bytes(with_kind(reduction.kind, [](auto of) { return of.slot_bytes; })),
+      tagged(with_kind(reduction.kind, [](auto of) { return of.graded; })) {
+  const std::int64_t entries = graph.width(reduction.keys);
+  slots = static_cast<int>(std::min<std::int64_t>(entries, tuning::tally_bytes));
+  if (bytes() <= tuning::tally_bytes) return;
+  // A thread block is in one plane at a time or, where its warps lie across them, in several.
+  double at_once = 1;
+  for (const NodeId key : reduction.keys) {
+    const int axis = graph.axis_of(key);
+    at_once *= static_cast<double>(axis == no_axis ? graph.entries(key).all
+                                   : axis == 0     ? tuning::block_threads
+                                                   : 1);
+  }
+  tagged = true;
+  const int most = tuning::tally_bytes / (slot_bytes + tag_bytes);
+  slots = static_cast<int>(std::min<double>(at_once + tuning::warp_threads, most));
+  // Then a plane's entries fall in different slots, whatever their stride.
+  while (std::gcd(slots, entries) != 1) --slots;
+}
+
+int TallySize::bytes(int copies) const {
+  return (slots * (slot_bytes * copies + (tagged ? tag_bytes : 0)) + 7) / 8 * 8;
+}
+
+std::vector<NodeId> Group::roots() const {
+  std::vector<NodeId> ids;
+  for (const Fold& fold : folds) {
+    ids.insert(ids.end(), {fold.reduction.value, fold.reduction.second()});
+  }
+  for (const Store& store : stores) ids.insert(ids.end(), {store.value, no_node});
+  return ids;
+}
+
+Box Group::visited(const Graph& graph, const Blocks& blocks, std::size_t block) const {
+  const Index3 ratio = blocks.level(block).ratio;
+  Box box = region.part_of(blocks.boxes[block], ratio);
+  if (keys == no_keys || box.size() == 0) return box;
+  const Index3 margins = graph.margins(keys);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (box.first[axis] + box.cells[axis] == graph.grid().cells[axis] * ratio[axis])
+      box.cells[axis] += margins[axis];
+    if (box.first[axis] != 0) continue;
+    box.first[axis] -= margins[axis];
+    box.cells[axis] += margins[axis];
+  }
+  return box;
+}
+
+Word Group::first_entry(const Graph& graph) const {
+  const Index3 margins = graph.margins(keys);
+  const Index3 strides = key_strides(graph);
+  return margins[0] * strides[0] + margins[1] * strides[1] + margins[2] * strides[2];
+}
+
+Index3 Group::key_strides(const Graph& graph) const {
+  Index3 strides{};
+  if (keys[0] != no_node) strides[graph.axis_of(keys[0])] = graph.width(Keys{keys[1]});
+  if (keys[1] != no_node) strides[graph.axis_of(keys[1])] = 1;
+  return strides;
+}
+
+PassPlan plan_passes(const Graph& graph, const Work& work) { return Planner(graph, work).make(); }
+
+PassPlan plan_cpu_passes(const Graph& graph, const Work& work) {
+  Work wide = work;
+  wide.registers = tuning::cpu_group_budget;
+  wide.tiles = false;
+  wide.tally_bytes = tuning::cpu_table_bytes;
+  try {
+    return plan_passes(graph, wide);
+  } catch (const InputError&) {
+    return plan_passes(graph, work);  // The limit on instructions is for each group.
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,171 @@
+#include "reductions/passes/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
+
+namespace onepass::detail {
+namespace {
+
+class TableLayout {
+ public:
+  TableLayout(const Graph& graph, const std::vector<Pass>& passes)
+      : graph_(graph), passes_(passes.size()), moments_(graph.size()) {
+    for (std::size_t p = 0; p < passes.size(); ++p) {
+      for (const Group& group : passes[p].groups) note(passes[p], p, group);
+    }
+    looked_up_ = graph.closure(looked_up_, false);
+    std::erase_if(looked_up_, [&](NodeId id) { return graph[id].form != Form::lookup; });
+    for (NodeId& id : looked_up_) id = graph[id].operands[0];
+    looked_up_ = graph.closure(looked_up_, false);
+    for (const NodeId id : looked_up_) {
+      table_.bulky |= Formula{graph[id].form}.reshapes();
+      table_.needs_host |= is_the_hosts(graph[id]);
+    }
+  }
+
+  Table make(const std::vector<NodeId>& results) {
+    std::vector<NodeId>& nodes = table_.nodes = looked_up_;
+    nodes.insert(nodes.end(), results.begin(), results.end());
+    nodes = graph_.closure(nodes, false);
+    for (const NodeId id : nodes) find_moment(id);
+    const auto moment_of = [&](NodeId id) { return moments_[id]; };
+    std::ranges::stable_sort(nodes, {}, moment_of);
+
+    std::vector<bool> wanted(graph_.size());
+    for (const NodeId id : results) wanted[id] = true;
+    for (const NodeId id : nodes) {
+      for (const NodeId operand : graph_[id].operands) {
+        if (operand != no_node && moments_[id].pass > passes_) wanted[operand] = true;
+      }
+    }
+    table_.starts.assign(graph_.size(), -1);
+    for (auto id = nodes.begin(); id != nodes.end(); ++id) {
+      Formula& formula = add_formula(*id);
+      formula.wave =
+          static_cast<int>(std::ranges::upper_bound(nodes, moments_[*id], {}, moment_of) - id);
+      formula.wanted = wanted[*id];
+    }
+    for (std::size_t p = 0; p <= passes_ + 1; ++p) {
+      table_.before.push_back(std::ranges::lower_bound(nodes, Moment{p}, {}, moment_of) -
+                              nodes.begin());
+    }
+    return std::move(table_);
+  }
+
+ private:
+  struct Place {
+    std::size_t pass;
+    Word word;
+    Accumulator kind;
+  };
+
+  /// When a node is evaluated: before which pass, and after how long a chain of others there.
+  struct Moment {
+    std::size_t pass = 0;
+    int depth = 0;
+    std::int64_t width = 0;
+    bool folds = false;
+
+    auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
+
+  static bool is_the_hosts(const Node& node) {
+    return node.stateful ||
+           (node.form == Form::arithmetic && !is_basic(node.op) && node.passes > 0);
+  }
+
+  void note(const Pass& pass, std::size_t number, const Group& group) {
+    std::ranges::copy(group.roots(), std::back_inserter(looked_up_));
+    table_.bulky |= record_words(group.count) > tuning::bulky_words;
+    for (const auto& [id, reduction, item] : group.folds) {
+      const Word word = word_of(pass.items, reduction.kind, group.first[reduction.kind] + item);
+      places_[id] = {number, pass.first_word + word, reduction.kind};
+    }
+  }
+
+  void find_moment(NodeId id) {
+    const Node& node = graph_[id];
+    Moment& moment = moments_[id];
+    if (node.form == Form::result) moment.pass = places_.at(node.index).pass + 1;
+    if (!std::ranges::binary_search(looked_up_, id)) {
+      moment.pass = !table_.bulky || is_the_hosts(node) ? passes_ + 1
+                    : node.passes > 0                   ? passes_
+                                                        : 0;
+    }
+    for (const NodeId operand : node.operands) {
+      if (operand == no_node) continue;
+      moment = std::max(moment, {moments_[operand].pass, moments_[operand].depth + 1});
+    }
+    moment.width = graph_.width(id);
+    moment.folds = Formula{node.form}.folds();
+  }
+
+  Formula& add_formula(NodeId id) {
+    const Node& node = graph_[id];
+    if (moments_[id].width > max_values - table_.size) {
+      throw InputError(fmt::format(
+          "the results, and what is computed from them, have more than {} values", max_values));
+    }
+    Formula formula{.form = node.form, .op = node.op, .start = table_.size};
+    formula.width = static_cast<int>(moments_[id].width);
+    for (int i = 0; i < 3 && node.operands[i] != no_node; ++i) {
+      formula.operands[i] = table_.starts.at(node.operands[i]);
+      formula.keyed[i] = graph_[node.operands[i]].keys != no_keys;
+    }
+    if (node.form == Form::result) {
+      formula.kind = places_.at(node.index).kind;
+      formula.word = places_.at(node.index).word;
+    } else if (formula.reshapes()) {
+      formula.kind = static_cast<Accumulator>(node.value);
+      formula.word = std::ssize(table_.reshapes);
+      table_.reshapes.push_back(reshape_of(node));
+    }
+    table_.starts[id] = table_.size;
+    table_.size += formula.width;
+    return table_.formulas.emplace_back(formula);
+  }
+
+  [[nodiscard]] Reshape reshape_of(const Node& node) const {
+    const Keys& from = graph_[node.operands[0]].keys;
+    const auto which = static_cast<unsigned>(node.index);
+    if (node.form != Form::spread) {
+      return {graph_.lattice(from, ~which, false), graph_.lattice(from, which, true)};
+    }
+    const Lattice source = graph_.lattice(from, ~0U, false);
+    Lattice outer = graph_.lattice(node.keys, ~0U, false);
+    std::ranges::fill(outer.strides, 0);
+    for (int i = 0; i < from.size(); ++i) {
+      // A key may stand twice. If it has no free place, it shares one.
+      int place = -1;
+      for (int j = node.keys.size() - 1; j >= 0; --j) {
+        if (node.keys[j] == from[i] && (place < 0 || outer.strides[j] == 0)) place = j;
+      }
+      outer.strides[place] += source.strides[i];
+    }
+    return {outer, {}};
+  }
+
+  const Graph& graph_;
+  std::size_t passes_;
+  std::map<int, Place> places_;
+  std::vector<NodeId> looked_up_;
+  std::vector<Moment> moments_;
+  Table table_;
+};
+
+}  // namespace
+
+Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes,
+                    const std::vector<NodeId>& results) {
+  return TableLayout(graph, passes).make(results);
+}
+
+int Table::known_before(std::size_t pass) const {
+  return before[pass + 1] < formulas.size() ? formulas[before[pass + 1]].start : size;
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "reductions/passes/pass_plan.hpp"
+
+namespace onepass::detail {
+
+/// A plan's table and records on the host. It allocates only when made.
+class Values {
+ public:
+  /// Fills `result` for a stateful node, from the values of its operand and of its condition, which
+  /// are empty if it has none.
+  using Stateful = std::function<void(NodeId node, std::span<const double> operand,
+                                      std::span<const double> condition, std::span<double> result)>;
+
+  Values(const Graph& graph, const PassPlan& plan);
+  Values(const Values&) = delete;
+  Values& operator=(const Values&) = delete;
+  ~Values() = default;
+
+  /// Where the record of a pass belongs, once it is merged over the ranks.
+  std::span<Word> record(std::size_t pass);
+  /// Evaluates what a pass needs. Earlier passes must have their records.
+  void prepare(std::size_t pass, std::span<const double> inputs);
+  /// In place of all records: a table in which a GPU has put what is wanted of its formulas.
+  void adopt(double* table) { results_ = table; }
+  /// Evaluates everything, from the records of all passes.
+  void finish(std::span<const double> inputs, const Stateful& stateful = {});
+
+  [[nodiscard]] const double* table() const { return table_.data(); }
+  std::span<const double> operator[](NodeId id) const;
+
+ private:
+  void evaluate(std::size_t first, std::size_t end, double* table, std::span<const double> inputs,
+                const Stateful& stateful) const;
+
+  const Graph& graph_;
+  const PassPlan& plan_;
+  std::vector<Word> records_;
+  std::vector<double> table_;
+  double* results_ = table_.data();
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,121 @@
+// A spectrum as a keyed sum over modes. There, a transformed axis's index counts wavenumbers as a
+// transform orders them, and the first such axis has only those from 0 to n/2.
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <numbers>
+#include <utility>
+
+#include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
+#include "reductions/statistics/geometry.hpp"
+#include "reductions/statistics/statistics.hpp"
+
+namespace onepass::detail::statistics {
+namespace {
+
+bool has_axis(unsigned axes, int axis) { return (axes >> axis & 1U) != 0; }
+
+double length_of(const Grid& grid, int axis) { return grid.upper[axis] - grid.lower[axis]; }
+
+/// Those of the axes that have more than one cell.
+unsigned axes_to_transform(const Mesh& mesh, unsigned axes) {
+  const Geometry& geometry = mesh.geometry;
+  if (geometry.coordinates != Coordinates::cartesian) throw InputError("it needs a Cartesian grid");
+  if (mesh.refined()) throw InputError("it needs a grid without refinement");
+  if (!geometry.volume.empty()) throw InputError("it needs a grid without a volume of its own");
+  if (mesh.grid.partial) throw InputError("it needs the whole grid, and this one is partial");
+  for (int axis = 0; axis < 3; ++axis) {
+    if (mesh.grid.cells[axis] == 1) axes &= ~(1U << axis);
+    if (!has_axis(axes, axis) || (mesh.periodic(axis) && mesh.uniform(axis))) continue;
+    throw InputError(
+        fmt::format("{} is {}; name the periodic, uniform axes with along=", "xyz"[axis],
+                    mesh.periodic(axis) ? "stretched" : "walled, not periodic"));
+  }
+  if (axes == 0) throw InputError("it has no axis with more than one cell to transform");
+  return axes;
+}
+
+/// Values whose powers add up to the argument's mean square. Interpolation would damp short waves,
+/// so faces are transformed as they are, and along any other axis both faces count by their share.
+std::vector<NodeId> parts_of(Graph& graph, const Sited& argument, unsigned axes) {
+  std::vector<NodeId> parts{argument.node};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (argument.sites[axis] != Site::face || has_axis(axes, axis)) continue;
+    const NodeId upper =
+        graph.mesh().midway(axis) ? graph.constant(0.5) : graph.metric(axis, Metric::upper_share);
+    const NodeId lower = graph.operate(Op::subtract, graph.constant(1), upper);
+    for (const NodeId part : std::exchange(parts, {})) {
+      parts.push_back(graph.operate(Op::multiply, part, graph.operate(Op::sqrt, lower)));
+      parts.push_back(
+          graph.operate(Op::multiply, graph.shift(part, axis, 1), graph.operate(Op::sqrt, upper)));
+    }
+  }
+  return parts;
+}
+
+/// The shell of a mode, from the magnitudes of its wavenumbers in units of each axis's own first.
+NodeId shell_of(Graph& graph, const std::array<NodeId, 3>& numbers, double shortest) {
+  NodeId squares = no_node;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (numbers[axis] == no_node) continue;
+    // A mode on a shell's edge goes up. No other comes this close, below 30,000 shells.
+    const double unit = shortest / length_of(graph.grid(), axis) * (1 + 1e-10);
+    const NodeId k = graph.operate(Op::multiply, numbers[axis], graph.constant(unit));
+    const NodeId square = graph.operate(Op::multiply, k, k);
+    squares = squares == no_node ? square : graph.operate(Op::add, squares, square);
+  }
+  return graph.operate(
+      Op::floor, graph.operate(Op::add, graph.operate(Op::sqrt, squares), graph.constant(0.5)));
+}
+
+}  // namespace
+
+NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, Keys keys) {
+  const Grid& grid = graph.grid();
+  unsigned kept = 0;
+  for (const NodeId key : keys) kept |= 1U << graph.axis_of(key);
+  if ((axes & kept) != 0) throw InputError("an axis cannot be in both along= and by=");
+  axes = axes_to_transform(graph.mesh(), axes);
+  NodeId power = no_node;
+  for (const Sited& argument : arguments) {
+    for (const NodeId part : parts_of(graph, argument, axes))
+      power = graph.power(part, axes, power);
+  }
+
+  std::array<NodeId, 3> numbers{no_node, no_node, no_node};
+  std::array<NodeId, 3> highest = numbers;
+  double shortest = infinity();
+  double divisor = 1;
+  NodeId value = power;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto n = static_cast<double>(grid.cells[axis]);
+    if (has_axis(axes, axis)) {
+      const NodeId index = graph.cell_index(axis);
+      const NodeId mirror = graph.operate(Op::subtract, graph.constant(n), index);
+      numbers[axis] = graph.operate(Op::minimum, index, mirror);
+      highest[axis] = graph.constant(std::floor(n / 2));
+      shortest = std::min(shortest, length_of(grid, axis));
+      divisor *= n * n;
+      if (axis != std::countr_zero(axes)) continue;
+      // Most modes stand for their conjugates too.
+      const NodeId paired = graph.operate(Op::both, index, graph.operate(Op::less, index, mirror));
+      value = graph.operate(Op::multiply, value, graph.operate(Op::add, paired, graph.constant(1)));
+    } else if (!has_axis(kept, axis)) {
+      const NodeId width = geometry::width(graph, axis);
+      if (graph[width].per_cell) value = graph.operate(Op::multiply, value, width);
+      divisor *= graph[width].per_cell ? length_of(grid, axis) : n;
+    }
+  }
+  const double shells = graph[shell_of(graph, highest, shortest)].value + 1;
+  if (shells > max_shells)
+    throw InputError(fmt::format("it would have more than {} shells", max_shells));
+  keys.add(graph.slot(shell_of(graph, numbers, shortest), static_cast<int>(shells),
+                      2 * std::numbers::pi / shortest));
+  const NodeId sums =
+      graph.result({.value = value, .keys = keys, .power = power}, graph.constant(1));
+  return graph.operate(Op::divide, sums, graph.constant(divisor));
+}
+
+}  // namespace onepass::detail::statistics

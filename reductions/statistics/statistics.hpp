@@ -1,0 +1,79 @@
+#pragma once
+// The reductions that users ask for, built from the accumulators that back ends have.
+
+#include <optional>
+#include <span>
+
+#include "reductions/statistics/staggering.hpp"
+
+namespace onepass::detail {
+
+/// What a reduction runs over.
+struct Over {
+  NodeId value = no_node;  ///< At the centres.
+  NodeId where = no_node;
+  NodeId weight = no_node;
+  Keys keys = no_keys;
+  Region region = {};
+  /// The value where it lies, if that is on faces. Powers and extremes are taken there.
+  Sited on_faces = {};
+};
+
+namespace statistics {
+
+/// The same, without the cells for which it would read a missing value.
+Over without_missing(Graph& graph, Over over);
+
+NodeId sum(Graph& graph, const Over& over);
+NodeId integral(Graph& graph, const Over& over);
+NodeId mean(Graph& graph, const Over& over);
+NodeId rms(Graph& graph, const Over& over);
+NodeId min(Graph& graph, const Over& over);
+NodeId max(Graph& graph, const Over& over);
+NodeId count(Graph& graph, const Over& over);
+NodeId any(Graph& graph, const Over& over);
+NodeId all(Graph& graph, const Over& over);
+NodeId variance(Graph& graph, const Over& over);
+NodeId stddev(Graph& graph, const Over& over);
+NodeId skewness(Graph& graph, const Over& over);
+NodeId kurtosis(Graph& graph, const Over& over);
+
+struct Extreme {
+  NodeId value;
+  NodeId cell;  ///< ix + nx (iy + ny iz), or -1.
+  /// On faces: a bit for each axis along which it lies on that cell's upper face.
+  NodeId upper_faces = no_node;
+};
+Extreme argmin(Graph& graph, const Over& over);
+Extreme argmax(Graph& graph, const Over& over);
+
+/// Throws InputError for a point outside the domain.
+NodeId probe(Graph& graph, Over over, const Point3& point);
+/// The same. Its keys are the axes that have no coordinate, in z, y, x order.
+NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
+
+/// A cell's volume times any weight=, or no_node if all cells that share an entry weigh the same.
+NodeId weight_of_cell(Graph& graph, const Over& over);
+/// An exact sum of whole numbers that are not negative, and add up to at most 2^53.
+NodeId whole_sum(Graph& graph, const Over& over);
+/// How many cells a reduction takes.
+NodeId selected_cells(Graph& graph, const Over& over);
+
+/// The mean of a result's entries along those of its keys that have a bit in `which`. Planes weigh
+/// by their volume.
+NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which);
+
+/// A histogram over its total and over its bins' widths. Those are its last `binned` keys.
+NodeId density(Graph& graph, NodeId histogram, int binned);
+/// The same result, but NaN outside its bins.
+NodeId within_bins(Graph& graph, NodeId result);
+/// For a fraction from 0 to 1. It follows NumPy's default rule where all cells weigh the same, and
+/// otherwise its inverted_cdf. A negative weight gives NaN.
+NodeId quantile(Graph& graph, const Over& over, double fraction);
+
+/// The arguments' power in shells over the axes that have a bit, averaged over all others but the
+/// planes of `keys`. Throws InputError if the grid cannot be transformed along them.
+NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, Keys keys);
+
+}  // namespace statistics
+}  // namespace onepass::detail
