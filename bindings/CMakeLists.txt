@@ -1,5 +1,6 @@
 # Shared and whole, so that any language can load it and a Makefile needs only -lonepass_c.
-add_library(onepass_c SHARED arguments.cpp c_geometry.cpp c_input.cpp c_interface.cpp c_sink.cpp)
+add_library(onepass_c SHARED
+  c/arguments.cpp c/c_geometry.cpp c/c_input.cpp c/c_interface.cpp c/c_sink.cpp)
 onepass_configure(onepass_c)
 onepass_layer(onepass_c SEES base diagnostics)
 onepass_publish(c)
@@ -10,8 +11,9 @@ target_link_options(onepass_c PRIVATE LINKER:-z,nodelete)  # HDF5 calls its file
 
 if(ONEPASS_HAS_FORTRAN)
   set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
-  add_library(onepass_fortran STATIC onepass.f90 onepass_arrays.f90 onepass_c.f90
-              onepass_grids.f90 onepass_inputs.f90 onepass_layouts.f90 onepass_sinks.f90)
+  add_library(onepass_fortran STATIC
+    fortran/onepass.f90 fortran/onepass_arrays.f90 fortran/onepass_c.f90 fortran/onepass_grids.f90
+    fortran/onepass_inputs.f90 fortran/onepass_layouts.f90 fortran/onepass_sinks.f90)
   onepass_configure(onepass_fortran)
   onepass_publish(fortran)
   set_target_properties(onepass_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules})

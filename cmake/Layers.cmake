@@ -22,7 +22,8 @@ endfunction()
 
 # onepass_layer(TARGET [SEES layer...] [SHARES header...])
 #
-# A layer is named after its folder, and sees only layers that were declared before it.
+# A layer is named after its folder, and sees only layers that were declared before it. Inside
+# reductions/, the shared headers include one another, so a layer also sees whatever those see.
 function(onepass_layer target)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SEES;SHARES")
   set(links ${onepass_BINARY_DIR}/layers)
@@ -32,6 +33,15 @@ function(onepass_layer target)
 
   get_property(declared GLOBAL PROPERTY onepass_layers)
   foreach(lower IN LISTS layer_SEES)
+    get_property(below GLOBAL PROPERTY onepass_below_${lower})
+    list(APPEND layer_SEES ${below})
+  endforeach()
+  list(REMOVE_DUPLICATES layer_SEES)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  if(target MATCHES "^onepass_part_")
+    set_property(GLOBAL PROPERTY onepass_below_${name} ${layer_SEES})
+  endif()
+  foreach(lower IN LISTS layer_SEES)
     if(NOT lower IN_LIST declared)
       message(FATAL_ERROR "${target} cannot see ${lower}, which is not a layer below it")
     endif()
@@ -40,7 +50,6 @@ function(onepass_layer target)
 
   if(layer_SHARES)
     onepass_share(${layer_SHARES})
-    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
     target_include_directories(${target} PRIVATE ${links}/${name})
   endif()
 endfunction()

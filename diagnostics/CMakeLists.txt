@@ -1,9 +1,10 @@
 onepass_library(diagnostics
-  agenda.cpp cadence.cpp call.cpp clock_comparison.cpp columns.cpp constants.cpp definitions.cpp
-  fields.cpp footprint.cpp functions.cpp keyed.cpp stored_field.cpp stores.cpp suggestion.cpp
-  syntax.cpp
-
-  history.cpp instant.cpp progress.cpp resumption.cpp sampler.cpp service.cpp)
-onepass_layer(onepass_diagnostics SEES base accumulators compiler cpu cuda runtime
-  SHARES constants.hpp suggestion.hpp)
+  language/call.cpp language/clock_comparison.cpp language/constants.cpp language/definitions.cpp
+  language/functions.cpp language/keyed.cpp language/suggestion.cpp language/syntax.cpp
+  schedule/cadence.cpp schedule/history.cpp schedule/instant.cpp schedule/progress.cpp
+  schedule/resumption.cpp
+  service/agenda.cpp service/columns.cpp service/fields.cpp service/sampler.cpp service/service.cpp
+  service/stored_field.cpp service/stores.cpp service/summary.cpp)
+onepass_layer(onepass_diagnostics SEES statistics runtime
+  SHARES language/constants.hpp language/suggestion.hpp)
 target_link_libraries(onepass_diagnostics PUBLIC onepass::reductions PRIVATE fmt::fmt)

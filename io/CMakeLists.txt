@@ -1,8 +1,10 @@
 onepass_library(io
-  entry.cpp files.cpp hdf5.cpp hdf5_driver.cpp input.cpp input_text.cpp series_create.cpp
-  series_origin.cpp series_reader.cpp series_shape.cpp series_sink.cpp series_writer.cpp
-  storage.cpp yaml.cpp yaml_tree.cpp)
-onepass_layer(onepass_io SEES base diagnostics SHARES files.hpp hdf5.hpp storage.hpp)
+  yaml/entry.cpp yaml/input.cpp yaml/input_text.cpp yaml/yaml.cpp yaml/yaml_tree.cpp
+  hdf5/driver.cpp hdf5/files.cpp hdf5/hdf5.cpp hdf5/storage.cpp
+  series/create.cpp series/origin.cpp series/reader.cpp series/shape.cpp series/sink.cpp
+  series/writer.cpp)
+onepass_layer(onepass_io SEES base diagnostics
+  SHARES hdf5/files.hpp hdf5/hdf5.hpp hdf5/storage.hpp)
 target_link_libraries(onepass_io
   PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)
 

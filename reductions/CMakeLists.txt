@@ -1,8 +1,9 @@
 # The layers, from the bottom. Each says what it sees, and what it shares with those above.
 
 set(public ${CMAKE_CURRENT_SOURCE_DIR}/include/onepass)
-set(without_mpi base primitives compiler cpu cuda chains)
-foreach(layer IN ITEMS base primitives accumulators compiler cpu cuda runtime chains)
+set(without_mpi base primitives mesh graph statistics passes interface cpu gpu plan chains)
+foreach(layer IN ITEMS base primitives mesh accumulators graph statistics passes
+                       backends/interface backends/cpu backends/gpu plan runtime chains)
   add_subdirectory(${layer})
 endforeach()
 

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/runtime/ghosts.hpp"
 
 namespace onepass::detail {
 
@@ -16,15 +18,15 @@ void Fields::add(const std::string& name, const Location& location) {
 void Fields::set(int field, std::span<const View> views) {
   fields_[field].views.assign(views.begin(), views.end());
   if (!views.empty() && agreed_version_ == 0) fields_[field].type = views[0].type;
-  ++blocks_.view_version;
+  blocks_.view_version = new_version();
 }
 
 void Fields::set_boxes(std::span<const Box> boxes, std::span<const int> levels) {
   host_boxes_.assign(boxes.begin(), boxes.end());
   levels_.assign(levels.begin(), levels.end());
   boxes_given_ = true;
-  ++blocks_.layout_version;
-  ++blocks_.view_version;
+  blocks_.layout_version = new_version();
+  blocks_.view_version = new_version();
 }
 
 std::vector<Box> Fields::find_boxes() const {
@@ -70,23 +72,15 @@ std::map<int, Extent> Fields::readable(bool everywhere) const {
   return extents;
 }
 
-void Fields::require_spectra(const PassPlan& plan) {
-  for (const Pass& pass : plan.passes) {
-    if (pass.transformed != 0 && transforms_.insert(pass.transformed).second)
-      ++blocks_.layout_version;
-  }
+void Fields::require_spectra(const PassPlan& passes) {
+  if (std::ranges::any_of(passes.passes, &Pass::transformed) && !std::exchange(has_spectra_, true))
+    blocks_.layout_version = new_version();
 }
 
-void Fields::require(const PassPlan& plan) {
-  require_spectra(plan);
-  for (const auto& [index, extent] : plan.extents) {
-    StoredField& field = fields_[index];
-    const Extent before = field.required;
-    field.required.include(extent);
-    field.required.include(field.own_faces());
-    if (field.required != before) ++blocks_.layout_version;
-  }
-  for (const Pass& pass : plan.passes) {
+void Fields::require(const PassPlan& passes) {
+  require_spectra(passes);
+  for (const auto& [index, extent] : passes.extents) fields_[index].required.include(extent);
+  for (const Pass& pass : passes.passes) {
     for (const Group& group : pass.groups) {
       numbers_cells_ |= group.count[Accumulator::LeastCell] > 0 && group.region == Region{};
     }
@@ -94,39 +88,13 @@ void Fields::require(const PassPlan& plan) {
 }
 
 bool Fields::agree(Backend wanted) {
-  const auto settled = [&] {
-    std::vector<std::tuple<Type, bool, bool>> states;
-    states.reserve(fields_.size());
-    for (const StoredField& field : fields_)
-      states.emplace_back(field.type, field.copied, field.lacks_faces && field.copied);
-    return std::pair(states, backend_);
-  };
-  const auto before = settled();
-  ghosts_.reset();
-  spectra_.reset();
+  const std::pair before(types(), backend_);
   arrange_blocks();
   agree_on_fields(wanted);
   checked_version_ = 0;
-  together(comm_.get(), [&] {
-    check();
-    if (!transforms_.empty()) {
-      spectra_ = std::make_unique<Spectra>(comm_, *mesh_, hierarchy_.all, blocks_, transforms_,
-                                           static_cast<int>(fields_.size()) + 1, backend_);
-    }
-    std::vector<Ghosts::Field> copied;
-    for (int i = 0; i < std::ssize(fields_); ++i) {
-      const StoredField& field = fields_[i];
-      if (!field.copied) continue;
-      copied.push_back({i, field.type, field.location, field.required, given_faces_[i].all,
-                        given_faces_[i].at_ends});
-    }
-    if (copied.empty()) return;
-    ghosts_.emplace(comm_, *mesh_, hierarchy_.all, blocks_, copied, backend_);
-    copies_ = blocks_;
-    ghosts_->point_to_copies(copies_);
-  });
+  together(comm_.get(), [&] { check(); });
   agreed_version_ = blocks_.layout_version;
-  return before != settled();
+  return before != std::pair(types(), backend_);
 }
 
 void Fields::arrange_blocks() {
@@ -151,13 +119,13 @@ void Fields::arrange_blocks() {
       for (int axis = 0; axis < 3; ++axis) box.first[axis] -= mesh_->grid.origin[axis];
     }
   });
-  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_, !transforms_.empty());
+  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_, has_spectra_);
   blocks_.boxes = hierarchy_.pieces;
   std::vector<int> levels;
   levels.reserve(hierarchy_.parents.size());
   for (const std::size_t parent : hierarchy_.parents) levels.push_back(levels_[parent]);
   together(comm_.get(), [&] { mesh_->tabulate(blocks_, levels); });
-  ++blocks_.view_version;
+  blocks_.view_version = new_version();
 }
 
 /// A rank without cells learns from the others.
@@ -189,18 +157,14 @@ void Fields::agree_on_fields(Backend wanted) {
   }
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, seen.data(), static_cast<int>(seen.size()), MPI_INT,
                           MPI_MAX, comm_.get()));
-  given_faces_.resize(fields_.size());
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     StoredField& field = fields_[i];
     const int* own = &seen[each * i];
     if (own[0] >= 0) field.type = static_cast<Type>(own[0]);
     for (int axis = 0; axis < 3; ++axis) {
-      given_faces_[i].all[axis] = own[1 + axis] < 0;
-      given_faces_[i].at_ends[axis] = own[4 + axis] < 0;
+      field.has_all_faces[axis] = own[1 + axis] < 0;
+      field.has_end_faces[axis] = own[4 + axis] < 0;
     }
-    field.lacks_faces = std::ranges::count(given_faces_[i].all, false) > 0;
-    field.copied = mesh_->geometry.make_ghosts && field.required != Extent{} &&
-                   (field.lacks_faces || field.ghosts_in(field.required) != Index3{});
   }
   if (wanted != Backend::automatic) {
     backend_ = wanted;
@@ -231,41 +195,46 @@ void Fields::check() {
           fields_[i].view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin);
     }
   }
-  if (ghosts_) {
-    copies_.fields = blocks_.fields;
-    copies_.view_version = blocks_.view_version;
-    ghosts_->point_to_copies(copies_);
-  }
   checked_version_ = blocks_.view_version;
 }
 
-void Fields::check(const PassPlan& plan) {
+void Fields::check(const PassPlan& passes) {
   check();
-  for (const auto& [index, extent] : plan.extents) check_views(fields_[index], extent);
+  for (const auto& [index, extent] : passes.extents) check_views(fields_[index], extent);
 }
 
-bool Fields::reads_copies(const PassPlan& plan) const {
-  return ghosts_ && std::ranges::any_of(plan.extents, [&](const auto& entry) {
-           const StoredField& field = fields_[entry.first];
-           return field.copied && (field.lacks_faces || field.ghosts_in(entry.second) != Index3{});
-         });
+Setting Fields::setting() {
+  return {comm_.get(), comm_.rank(),   comm_.size(), *mesh_,
+          backend_,    hierarchy_.all, blocks_,      transforms_};
 }
 
-std::vector<Type> Fields::types_for(const PassPlan& plan) const {
-  const bool copies = reads_copies(plan);
-  std::vector<Type> types;
-  types.reserve(fields_.size() + 1);
-  for (const StoredField& field : fields_)
-    types.push_back(copies && field.copied ? Type::float64 : field.type);
-  return types;
+bool Fields::is_copied(int field, const Extent& read) const {
+  const StoredField& stored = fields_[field];
+  return mesh_->geometry.make_ghosts && (stored.ghosts_in(read) != Index3{} ||
+                                         std::ranges::count(stored.has_all_faces, false) > 0);
 }
 
-void Fields::fill_copies(Pipeline& pipeline, void* stream) {
-  try {
-    ghosts_->fill(blocks_, stream, !pipeline.has_failed());
-  } catch (...) {
-    pipeline.fail(std::current_exception());
+Domain& Fields::add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const {
+  std::vector<const Buffer*> buffers;
+  for (std::size_t i = 0; i <= fields_.size(); ++i)
+    buffers.push_back(
+        &plan.add({i < fields_.size() ? fields_[i].name : "the destination", Lifetime::borrowed}));
+  std::vector<GhostField> copied;
+  for (auto [index, extent] : passes.extents) {
+    const StoredField& field = fields_[index];
+    if (!is_copied(index, extent)) continue;
+    extent.include(field.own_faces());
+    copied.push_back(
+        {index, field.type, extent, field.location, field.has_all_faces, field.has_end_faces});
   }
+  return add_ghost_cells(plan, setting, plan.add(Domain("the cells", &setting.blocks, buffers)),
+                         copied);
+}
+
+std::vector<Type> Fields::types() const {
+  std::vector<Type> types(fields_.size());
+  std::ranges::transform(fields_, types.begin(), &StoredField::type);
+  return types;
 }
 
 std::vector<View> Fields::in_pieces(std::span<const View> views) const {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "diagnostics/service/stored_field.hpp"
-#include "reductions/runtime/ghosts.hpp"
-#include "reductions/runtime/pipeline.hpp"
+#include "reductions/plan/workspace.hpp"
+#include "reductions/runtime/setting.hpp"
 
 namespace onepass::detail {
 
@@ -23,32 +22,26 @@ class Fields {
 
   /// How far each field can be read in all views: this rank's or, collectively, every rank's.
   [[nodiscard]] std::map<int, Extent> readable(bool everywhere) const;
-  /// Notes what a plan needs of every view from now on. All ranks must do so alike.
-  void require(const PassPlan& plan);
-  /// The same for its spectra alone.
-  void require_spectra(const PassPlan& plan);
+  /// Notes what some passes need of the blocks and of every view from now on. All ranks must do so
+  /// alike.
+  void require(const PassPlan& passes);
+  /// The same for their spectra alone, for which every rank must know every block.
+  void require_spectra(const PassPlan& passes);
   /// Collective. Checks the blocks of all ranks, and settles the back end and the fields' types.
-  /// Returns whether those changed.
+  /// Returns whether those changed, so that kernels must be compiled again.
   bool agree(Backend wanted);
   /// Checks this rank's views, if they changed. Throws InputError.
   void check();
-  /// The same, and also for a plan that is not required.
-  void check(const PassPlan& plan);
+  /// The same, and also for passes that were not required.
+  void check(const PassPlan& passes);
 
-  /// What a plan reads: the host's memory, or copies with ghost cells.
-  [[nodiscard]] const Blocks& blocks_for(const PassPlan& plan) const {
-    return reads_copies(plan) ? copies_ : blocks_;
-  }
-  [[nodiscard]] std::vector<Type> types_for(const PassPlan& plan) const;
-  /// Collective. Brings any such copies up to date, and calls `use`.
-  void with_ghosts(const PassPlan& plan, Pipeline& pipeline, void* stream, const auto& use) {
-    const bool copies = reads_copies(plan);
-    if (copies) fill_copies(pipeline, stream);
-    use();
-    if (copies) pipeline.attempt([&] { ghosts_->release(); });
-  }
-  /// Null if none is required.
-  Spectra* spectra() { return spectra_.get(); }
+  /// What plans are built for, until the blocks change.
+  Setting setting();
+  /// Adds the cells of a setting to a plan, with a step that makes any ghost cells that the passes
+  /// need. The setting's blocks may have one field more, which is a store's destination.
+  Domain& add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const;
+  /// Whether reading a field so far means reading a copy of it that has ghost cells.
+  [[nodiscard]] bool is_copied(int field, const Extent& read) const;
   /// Views of the host's blocks, cut to the pieces that count.
   [[nodiscard]] std::vector<View> in_pieces(std::span<const View> views) const;
 
@@ -57,41 +50,33 @@ class Fields {
   /// In the host's indices.
   [[nodiscard]] const std::vector<Box>& host_boxes() const { return host_boxes_; }
   [[nodiscard]] const std::vector<StoredField>& all() const { return fields_; }
+  [[nodiscard]] std::vector<Type> types() const;
   [[nodiscard]] Backend backend() const { return backend_; }
+  /// The temporary memory of all plans over these fields.
+  Workspace& workspace() { return workspace_; }
 
  private:
-  /// Along each axis, whether a field's views reach both faces: of all cells, or at the grid's
-  /// ends.
-  struct GivenFaces {
-    std::array<bool, 3> all;
-    std::array<bool, 3> at_ends;
-  };
-
   /// Those given, or else those that the views imply.
   [[nodiscard]] std::vector<Box> find_boxes() const;
   void arrange_blocks();
   void agree_on_fields(Backend wanted);
   void check_views(const StoredField& field, const Extent& read) const;
-  [[nodiscard]] bool reads_copies(const PassPlan& plan) const;
-  void fill_copies(Pipeline& pipeline, void* stream);
 
   const Communicator& comm_;
   const std::shared_ptr<const Mesh>& mesh_;
   std::vector<StoredField> fields_;
-  std::vector<GivenFaces> given_faces_;
   std::vector<Box> host_boxes_;
   std::vector<int> levels_;
   bool boxes_given_ = false;
   bool numbers_cells_ = false;
+  bool has_spectra_ = false;
   Hierarchy hierarchy_;
   Blocks blocks_;
-  Blocks copies_;
-  std::optional<Ghosts> ghosts_;
-  std::set<unsigned> transforms_;
-  std::unique_ptr<Spectra> spectra_;
   Backend backend_ = Backend::automatic;
   std::uint64_t agreed_version_ = 0;
   std::uint64_t checked_version_ = 0;
+  Setting::Transforms transforms_;
+  Workspace workspace_;  ///< Last, so that it has waited for the GPU before the rest is let go.
 };
 
 }  // namespace onepass::detail

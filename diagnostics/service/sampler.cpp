@@ -13,6 +13,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/runtime/grid_plan.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -38,8 +39,9 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
       due_(2 * agenda_.outputs.size(), true),
       sampled_(agenda_.diagnostics.size(), false),
       watched_(agenda_.watches.size()),
-      pipeline_(comm, std::min<Word>(agenda_.whole.passes[0].words, tuning::padded_record_words),
-                [this](int slot) { deliver(slots_[slot]); }) {
+      runner_(comm, fields.workspace(),
+              std::min<Word>(agenda_.whole.passes[0].words, tuning::padded_record_words),
+              [this](int slot) { deliver(slots_[slot]); }) {
   std::size_t all_values = 0;
   for (const Diagnostic& diagnostic : agenda_.diagnostics) {
     all_values +=
@@ -82,47 +84,65 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agend
   }
 }
 
-Stamp Sampler::stamp(Bits job) const {
+Stamp Sampler::stamp(Bits request) const {
   const Clock clock = last_clock_.value_or(Clock{});
-  return {clock.step, clock.time, job};
+  return {clock.step, clock.time, request};
 }
 
 void Sampler::agree_on_blocks() {
   if (!fields_.agreed()) {
-    pipeline_.meet(stamp(new_blocks));
+    runner_.meet(stamp(new_blocks));
     if (fields_.agree(options_.backend)) jobs_.clear();
+    try {
+      together(comm_.get(), [&] {
+        for (Job& job : jobs_) make_plan(job);
+      });
+    } catch (const Error&) {
+      jobs_.clear();
+      throw;
+    }
   }
   if (jobs_.empty()) compile(std::vector(due_.size(), true));
 }
 
-Job& Sampler::compile(const std::vector<bool>& outputs) {
-  std::unique_ptr<Job> job;
+void Sampler::make_plan(Job& job) {
+  const Setting setting = fields_.setting();
+  job.plan = {};
+  Domain& cells = fields_.add_cells(job.plan, setting, job.compiled.passes);
+  add_grid_passes(job.plan, job.compiled, setting, cells, runner_);
+  // Even a sample that computes nothing makes one all-reduce, which carries news of failures.
+  if (!job.compiled.passes.has_results) job.plan.add(runner_.all_reduce());
+  fields_.workspace().admit(job.plan);
+}
+
+Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
+  std::list<Job> made;
   together(comm_.get(), [&] {
     const Graph& graph = definitions_.graph();
+    const Backend backend = fields_.backend();
     const Work work{.results = agenda_.roots(outputs), .sums = options_.sums};
-    PassPlan plan =
-        (fields_.backend() == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work);
-    const Target target{fields_.types_for(plan), comm_.size() == 1};
-    job = std::make_unique<Job>(graph, std::move(plan), fields_.backend(), target);
-    pipeline_.admit(*job);
+    make_plan(made.emplace_back(
+        outputs, graph, (backend == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work),
+        backend, Target{fields_.types(), comm_.size() == 1}));
   });
-  job->share_kernels(comm_);
-  return *jobs_.emplace_back(Compiled{outputs, std::move(job)}).job;
+  share_kernels(made.back().compiled, comm_);
+  jobs_.splice(jobs_.end(), made);
+  return jobs_.back();
 }
 
 /// Unrelated schedules fall due in countless combinations. Past a few, the nearest job stands in.
-Job& Sampler::job_for_due_outputs() {
-  const auto exact = std::ranges::find(jobs_, due_, &Compiled::outputs);
-  if (exact != jobs_.end()) return *exact->job;
+Sampler::Job& Sampler::job_for_due_outputs() {
+  const auto exact = std::ranges::find(jobs_, due_, &Job::outputs);
+  if (exact != jobs_.end()) return *exact;
   if (jobs_.size() < tuning::kept_jobs) {
-    pipeline_.meet(stamp(hash_of(compiling, hash_of_outputs(due_))));
+    runner_.meet(stamp(hash_of(compiling, hash_of_outputs(due_))));
     return compile(due_);
   }
-  const auto size_if_it_serves = [&](const Compiled& compiled) {
-    const bool serves = std::ranges::equal(compiled.outputs, due_, std::greater_equal{});
-    return serves ? std::ranges::count(compiled.outputs, true) : PTRDIFF_MAX;
+  const auto size_if_it_serves = [&](const Job& job) {
+    const bool serves = std::ranges::equal(job.outputs, due_, std::greater_equal{});
+    return serves ? std::ranges::count(job.outputs, true) : PTRDIFF_MAX;
   };
-  return *std::ranges::min_element(jobs_, {}, size_if_it_serves)->job;
+  return *std::ranges::min_element(jobs_, {}, size_if_it_serves);
 }
 
 bool Sampler::due(const Instant& now) const {
@@ -140,7 +160,7 @@ void Sampler::each_sink(const Use& use) {
       if (working_[o]) use(o, *agenda_.outputs[o].sink);
     } catch (...) {
       working_[o] = false;
-      pipeline_.report(std::current_exception());
+      runner_.report(std::current_exception());
     }
   }
 }
@@ -180,31 +200,31 @@ std::string Sampler::fault_in(const Instant& now) const {
 }
 
 void Sampler::sample(const Instant& now, std::span<const double> inputs, void* stream) {
-  pipeline_.count_step();
+  runner_.count_step();
   if (const std::string fault = fault_in(now); !fault.empty()) {
-    pipeline_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
+    runner_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
     return;
   }
   if (!progress_.clock || now.step > progress_.clock->step || now.replayed) progress_.clock = now;
   // Ranks that start on different clocks would not even agree on when to communicate.
-  if (!std::exchange(last_clock_, now) && comm_.size() > 1) pipeline_.meet(stamp(first_sample));
+  if (!std::exchange(last_clock_, now) && comm_.size() > 1) runner_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);
   const auto has_row = [&](const Cadence* cadence) { return cadence->last_row == now.step; };
   if (agenda_.stop && std::ranges::any_of(cadences_, has_row)) {
-    pipeline_.drain();
+    runner_.drain();
     if (stopped() && !std::ranges::all_of(cadences_, has_row)) {
       submit({{now.step, now.time, now.dt, true}, now.precision}, inputs, stream);
     }
   }
   // Only now that the sample is queued, so that the other outputs lose no row.
-  pipeline_.throw_news();
-  pipeline_.poll();
+  runner_.throw_news();
+  runner_.poll();
   each_sink([](std::size_t, Sink& sink) { sink.poll(); });
 }
 
 void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
   agree_on_blocks();
-  pipeline_.attempt([&] { fields_.check(); });
+  runner_.attempt([&] { fields_.check(); });
   const auto reason = [&](std::size_t o) {
     return cadences_[o]->due(agenda_.outputs[o].schedule, now);
   };
@@ -217,8 +237,8 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     due_[outputs + o] = due_[o] || samples(o);
   }
   Job& job = job_for_due_outputs();
-  Slot& slot = slots_[pipeline_.next_slot()];
-  slot.job = &job;
+  Slot& slot = slots_[runner_.next_slot()];
+  slot.values = &job.compiled.executor().values;
   slot.clock = now;
   slot.inputs.assign(inputs.begin(), inputs.end());
   bool waits = false;
@@ -231,10 +251,9 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     if (slot.keep[o] == Keep::sample) cadences_[o]->last_sample = now;
     waits |= agenda_.stop && due_[o];
   }
-  fields_.with_ghosts(job.plan, pipeline_, stream, [&] {
-    pipeline_.submit(job, {fields_.blocks_for(job.plan), inputs, stream,
-                           stamp(hash_of_outputs(due_)), waits, fields_.spectra()});
-  });
+  Run run{inputs, stream, stamp(hash_of_outputs(due_)), waits, true};
+  run.stamp.inputs = job.compiled.hash_of_inputs(inputs);
+  runner_.submit(job.plan, run);
 }
 
 void Sampler::advance_histories(const Slot& slot) {
@@ -251,7 +270,7 @@ void Sampler::advance_histories(const Slot& slot) {
     history_of(id).advance(node, slot.clock, operand, condition, result,
                            output ? slot.keep[*output] : of_any);
   };
-  slot.job->executor->values.finish(slot.inputs, std::ref(advance));
+  slot.values->finish(slot.inputs, std::ref(advance));
 }
 
 void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
@@ -264,14 +283,13 @@ void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
   for (const std::size_t i : own.closing) {
     std::vector<double>& values = row.values.at(key_of(agenda_.diagnostics[i]));
     values.resize(latest_[i].size());
-    fill(definitions_.graph(), agenda_.diagnostics[i].translation, slot.job->executor->values,
-         values);
+    fill(definitions_.graph(), agenda_.diagnostics[i].translation, *slot.values, values);
   }
 }
 
 void Sampler::deliver(const Slot& slot) {
   const Graph& graph = definitions_.graph();
-  const Values& values = slot.job->executor->values;
+  const Values& values = *slot.values;
   const Keep of_any = std::ranges::max(slot.keep);
   advance_histories(slot);
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[agenda_.watches[i]][0];
@@ -307,8 +325,8 @@ std::size_t Sampler::position_of(std::string_view name) const {
 }
 
 std::span<const double> Sampler::latest(std::string_view name) {
-  pipeline_.drain();
-  pipeline_.throw_news();
+  runner_.drain();
+  runner_.throw_news();
   const std::size_t position = position_of(name);
   if (!sampled_[position]) {
     throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
@@ -321,17 +339,17 @@ Layout Sampler::layout_of(std::string_view name) const {
 }
 
 double Sampler::latest_watch(std::size_t watch) {
-  pipeline_.drain();
-  pipeline_.throw_news();
+  runner_.drain();
+  runner_.throw_news();
   if (watch >= watched_.size() || !last_clock_) throw InputError("that watch has no value yet");
   return watched_[watch];
 }
 
 void Sampler::flush(bool durable) {
-  pipeline_.drain();
+  runner_.drain();
   each_sink([&](std::size_t, Sink& sink) { sink.flush(durable); });
-  pipeline_.meet(stamp(settling));
-  pipeline_.throw_news();
+  runner_.meet(stamp(settling));
+  runner_.throw_news();
 }
 
 void Sampler::close_sinks() {
@@ -369,21 +387,21 @@ void Sampler::close_sinks() {
 }
 
 void Sampler::close() {
-  const bool reported = pipeline_.broken();
+  const bool reported = runner_.broken();
   try {
-    if (!reported) pipeline_.drain();
+    if (!reported) runner_.drain();
   } catch (const Error&) {
     close_sinks();
     throw;
   }
   close_sinks();
   if (reported) return;
-  pipeline_.meet(stamp(settling));
-  pipeline_.throw_news();
+  runner_.meet(stamp(settling));
+  runner_.throw_news();
 }
 
 void Sampler::abandon() {
-  if (mpi_is_live()) pipeline_.linger();
+  if (mpi_is_live()) runner_.linger();
   close_sinks();
 }
 

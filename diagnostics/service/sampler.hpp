@@ -1,13 +1,13 @@
 #pragma once
 // A started service: decides what is due, submits it, and turns results into rows.
 
-#include <memory>
+#include <list>
 #include <vector>
 
 #include "diagnostics/schedule/progress.hpp"
 #include "diagnostics/service/agenda.hpp"
 #include "diagnostics/service/fields.hpp"
-#include "reductions/runtime/pipeline.hpp"
+#include "reductions/runtime/collective_runner.hpp"
 
 namespace onepass::detail {
 
@@ -32,34 +32,39 @@ class Sampler {
   /// Collective. Checks the blocks of all ranks, if they were replaced.
   void agree_on_blocks();
   /// Collective. Throws an earlier error, such as a sink's, if every rank knows of it by now.
-  void throw_news() { pipeline_.throw_news(); }
+  void throw_news() { runner_.throw_news(); }
   void flush(bool durable);
   [[nodiscard]] const Progress& progress() const { return progress_; }
   void close();
   /// Saves what rows it can without a call that other ranks must join.
   void abandon();
-  [[nodiscard]] bool idle() const { return pipeline_.idle(); }
+  [[nodiscard]] bool idle() const { return runner_.idle(); }
 
  private:
   /// A sample in flight.
   struct Slot {
-    Job* job = nullptr;
+    Values* values = nullptr;
     Instant clock;
     std::vector<double> inputs;
     std::vector<Due> due;
     std::vector<Keep> keep;
   };
 
-  /// A job for a set of outputs, which also serves any part of that set.
-  struct Compiled {
+  /// What computes a set of outputs. It also serves any part of that set.
+  struct Job {
+    Job(std::vector<bool> due, const Graph& graph, PassPlan passes, Backend backend, Target target)
+        : outputs(std::move(due)), compiled(graph, std::move(passes), backend, std::move(target)) {}
+
     std::vector<bool> outputs;
-    std::unique_ptr<Job> job;
+    CompiledPasses compiled;
+    Plan plan;  ///< For the current blocks.
   };
 
   [[nodiscard]] std::size_t position_of(std::string_view name) const;
-  [[nodiscard]] Stamp stamp(Bits job) const;
+  [[nodiscard]] Stamp stamp(Bits request) const;
   [[nodiscard]] std::string fault_in(const Instant& now) const;
   Job& compile(const std::vector<bool>& outputs);
+  void make_plan(Job& job);
   Job& job_for_due_outputs();
   void submit(const Instant& now, std::span<const double> inputs, void* stream);
   void deliver(const Slot& slot);
@@ -82,15 +87,15 @@ class Sampler {
   std::vector<Cadence*> cadences_;
   std::vector<UnwrittenRow*> unwritten_;
   std::vector<bool> working_;
-  std::vector<bool> due_;       ///< As Agenda::roots() takes it, with both kinds of flag.
-  std::vector<Compiled> jobs_;  ///< The first is for all outputs.
+  std::vector<bool> due_;  ///< As Agenda::roots() takes it, with both kinds of flag.
+  std::list<Job> jobs_;    ///< The first is for all outputs.
   std::array<Slot, tuning::queue_depth> slots_;
   std::vector<std::vector<double>> latest_;
   std::vector<bool> sampled_;
   std::vector<double> watched_;
   std::vector<double> row_;
   std::optional<Clock> last_clock_;  ///< Of the last sample that this service itself has taken.
-  Pipeline pipeline_;
+  CollectiveRunner runner_;
 };
 
 }  // namespace onepass::detail

@@ -8,11 +8,10 @@
 #include "diagnostics/language/clock_comparison.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
-#include "diagnostics/service/footprint.hpp"
 #include "diagnostics/service/sampler.hpp"
 #include "diagnostics/service/stores.hpp"
+#include "diagnostics/service/summary.hpp"
 #include "onepass/collective.hpp"
-#include "reductions/backends/cpu/executor.hpp"
 #include "reductions/base/capture.hpp"
 #include "reductions/base/float_mode.hpp"
 #include "reductions/base/notice.hpp"
@@ -323,38 +322,7 @@ PlanSummary Service::plan() {
   detail::Definitions definitions = state->definitions;
   if (!state->sampler) definitions.set_readable(state->fields.readable(false));
   const detail::Agenda agenda(definitions, state->requests, state->options.sums);
-  PlanSummary summary;
-  for (const detail::Diagnostic& diagnostic : agenda.diagnostics) {
-    summary.diagnostics.push_back(diagnostic.definition->name);
-  }
-  for (const auto& output : state->requests.outputs) {
-    summary.outputs.push_back(output.sink->name());
-  }
-  summary.unrecorded = agenda.unrecorded;
-  summary.passes = static_cast<int>(agenda.whole.passes.size());
-  for (const auto& [index, extent] : agenda.whole.extents) {
-    const detail::StoredField& field = state->fields.all()[index];
-    summary.fields.push_back(field.name);
-    for (int axis = 0; axis < 3; ++axis)
-      summary.ghosts[axis] = std::max(summary.ghosts[axis], field.ghosts_in(extent)[axis]);
-  }
-  double bytes = 0;
-  for (const detail::Pass& pass : agenda.whole.passes) {
-    summary.record_bytes += (detail::AllReduce::envelope_words() + pass.words) *
-                            static_cast<std::int64_t>(sizeof(detail::Word));
-    for (const detail::Group& group : pass.groups) {
-      const std::int64_t cells = group.region.part_of({{}, grid().cells}).size();
-      for (const int field : group.fields) {
-        if (field >= std::ssize(state->fields.all())) continue;
-        bytes += static_cast<double>(cells) * detail::size_of(state->fields.all()[field].type);
-      }
-    }
-  }
-  const detail::Footprint memory = footprint(definitions.graph(), agenda.whole, state->fields);
-  summary.memory_per_rank = memory.per_rank;
-  summary.memory_over_ranks = memory.over_ranks;
-  summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
-  return summary;
+  return summarise(state->comm, definitions.graph(), agenda, state->fields, state->options.backend);
 }
 
 void Service::tabulate(const Expression& value, const Box& box, std::span<double> out,
@@ -369,10 +337,15 @@ void Service::tabulate(const Expression& value, const Box& box, std::span<double
   }
   Box from_zero = box;
   for (int axis = 0; axis < 3; ++axis) from_zero.first[axis] -= grid().origin[axis];
-  const detail::PassPlan plan = plan_passes(graph, {.stores = {{0, graph.in_cells(id)}}});
   detail::Blocks blocks{{from_zero}, {{dense_view(Memory::host, out.data(), from_zero)}}};
   state->mesh->tabulate(blocks, {0});
-  make_cpu_executor(graph, plan)->launch(0, blocks, state->inputs_at(now));
+  detail::CompiledPasses store(graph, plan_passes(graph, {.stores = {{0, graph.in_cells(id)}}}),
+                               Backend::cpu, {});
+  detail::Plan plan;
+  detail::Domain& cells = plan.add(
+      detail::Domain("the box", &blocks, {&plan.add({"out", detail::Lifetime::borrowed})}));
+  store.add_to(plan, [&](std::size_t) -> detail::Domain& { return cells; });
+  detail::Runner(state->fields.workspace()).run_now(plan, {state->inputs_at(now)});
 }
 
 const Grid& Service::grid() const { return Entered(state_)->mesh->grid; }

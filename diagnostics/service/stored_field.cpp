@@ -92,7 +92,7 @@ void StoredField::check(std::size_t block, const Box& box, const Extent& read, c
                                     : "it is in device memory, but the back end is cpu");
   }
   const Extent has = readable(block, box);
-  const bool made = copied || (mesh.geometry.make_ghosts && lacks_faces);
+  const bool made = mesh.geometry.make_ghosts;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t first = box.first[axis] - mesh.grid.origin[axis];
     const bool misses_lower = has.low[axis] > 0;

@@ -14,8 +14,10 @@ struct StoredField {
   std::vector<View> views = {};
   Type type = Type::float64;
   Extent required = {};
-  bool lacks_faces = false;  ///< In some view on some rank.
-  bool copied = false;       ///< The service makes its ghost cells.
+  /// Along each axis, whether the views of all ranks reach both faces of every cell, and whether
+  /// those at the ends of the grid reach the outermost faces.
+  std::array<bool, 3> has_all_faces{true, true, true};
+  std::array<bool, 3> has_end_faces{true, true, true};
 
   /// Offsets here count from a cell's lower face. This much is the cells' own.
   [[nodiscard]] Extent own_faces() const;

@@ -9,6 +9,8 @@
 #include "reductions/base/notation.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/graph/missing.hpp"
+#include "reductions/runtime/exchange.hpp"
+#include "reductions/runtime/grid_plan.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -30,17 +32,19 @@ AddressRange addresses_of(const View& view, const Extent& extent) {
 
 bool has_cells(const View& view) { return view.box.size() > 0; }
 
-Backend backend_for(Memory memory) {
-  return memory == Memory::device ? Backend::cuda : Backend::cpu;
-}
+/// Makes the host wait for the GPU's work so far.
+class WaitStep final : public Step {
+ public:
+  void start(const Run& run) override { gpu_device().wait(run.stream); }
+};
 
 }  // namespace
 
-Stores::Writer::Writer(Planned planned, Backend on, Target of)
-    : graph(std::move(planned.graph)),
-      backend(on),
-      target(std::move(of)),
-      job(graph, std::move(planned.plan), backend, target) {}
+Stores::Job::Job(std::string of, Translated translated, Backend backend, const Target& target)
+    : text(std::move(of)),
+      types(target.types),
+      graph(std::move(translated.graph)),
+      compiled(graph, std::move(translated.passes), backend, target) {}
 
 Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums,
                std::function<void()> agree_on_blocks)
@@ -49,51 +53,37 @@ Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Su
       fields_(fields),
       sums_(sums),
       agree_on_blocks_(std::move(agree_on_blocks)),
-      pipeline_(comm_, 0, [](int) {}) {}
+      runner_(comm_, fields.workspace(), 0) {}
 
 void Stores::store(const Expression& value, std::span<const View> views, const Clock& now,
                    std::span<const double> inputs, void* stream) {
-  pipeline_.recover();
+  runner_.recover();
   Stamp stamp{now.step, now.time, hash_of(value.text)};
   require(value, stamp);
   agree_on_blocks_();
-  Writer* writer = nullptr;
-  bool diverted = false;
-  try {
+  Plan* plan = nullptr;
+  runner_.attempt([&] {
     check(views);
     const std::vector<View> pieces = fields_.in_pieces(views);
     const auto like = std::ranges::find_if(pieces, has_cells);
-    writer = &writer_for(value, like == pieces.end() ? Type::float64 : like->type);
-    fields_.check(writer->job.plan);
-    diverted = like != pieces.end() && (backend_for(like->memory) != writer->backend ||
-                                        overlaps_fields(writer->job.plan, pieces));
-    if (diverted) writer = &writer_for(value, Type::float64);
-    diverted ? divert(*writer, pieces, *like)
-             : point(*writer, fields_.blocks_for(writer->job.plan), pieces);
-    stamp.inputs = writer->job.hash_of_inputs(inputs);
-  } catch (...) {
-    pipeline_.fail(std::current_exception());
-  }
-  pipeline_.meet(stamp);
-
-  Executor* copy = diverted ? copier_->job.executor.get() : nullptr;
-  const bool crosses = diverted && copier_->backend != writer->backend;
-  // Before the scratch is written again, this puts the stream behind its last copy.
-  if (diverted) pipeline_.attempt([&] { copy->begin(copier_->job.next_slot(), stream); });
-  fields_.with_ghosts(writer->job.plan, pipeline_, stream, [&] {
-    pipeline_.run(writer->job, {writer->blocks, inputs, stream, stamp, false, fields_.spectra()});
+    Job* job = &job_for(value, like == pieces.end() ? Type::float64 : like->type);
+    fields_.check(job->compiled.passes);
+    point_at(pieces);
+    Detour detour;
+    if (like != pieces.end() && (backend_for(like->memory) != fields_.backend() ||
+                                 overlaps_fields(job->compiled.passes, pieces))) {
+      detour = like->memory;
+      job = &job_for(value, Type::float64);
+    }
+    plan = &plan_for(*job, detour);
+    stamp.inputs = job->compiled.hash_of_inputs(inputs);
   });
-  pipeline_.attempt([&] {
-    if (!diverted) return;
-    if (crosses) wait_for_stream(stream);
-    copy->launch(0, copier_->blocks, {});
-    copy->end();
-    if (crosses) wait_for_stream(stream);
-  });
-  pipeline_.meet(stamp);
+  runner_.meet(stamp);
+  runner_.submit(*plan, {inputs, stream, stamp});  // NOLINT: meet() has thrown if there is no plan.
+  runner_.meet(stamp);
 }
 
-Stores::Planned Stores::plan_for(const Expression& value) const {
+Stores::Translated Stores::translate(const Expression& value) const {
   // A graph of its own has the same numbers on every rank, whatever each has translated before.
   Definitions definitions = definitions_;
   definitions.restart();
@@ -110,39 +100,76 @@ Stores::Planned Stores::plan_for(const Expression& value) const {
   return {std::move(graph), std::move(plan)};
 }
 
-/// Spectra, and ghost cells that the service makes, must be known to all ranks before they agree on
-/// their blocks.
+/// All ranks must know of a spectrum before they agree on their blocks.
 void Stores::require(const Expression& value, const Stamp& stamp) {
-  if (required_.contains(stamp.job)) return;
-  PassPlan plan;
-  pipeline_.attempt([&] { plan = plan_for(value).plan; });
-  pipeline_.meet(stamp);
-  fields_.mesh().geometry.make_ghosts ? fields_.require(plan) : fields_.require_spectra(plan);
-  required_.insert(stamp.job);
+  if (required_.contains(stamp.request)) return;
+  PassPlan passes;
+  runner_.attempt([&] { passes = translate(value).passes; });
+  runner_.meet(stamp);
+  fields_.require_spectra(passes);
+  required_.insert(stamp.request);
 }
 
-Stores::Writer& Stores::writer_for(const Expression& value, Type type) {
-  const auto target_for = [&](const PassPlan& plan) {
-    Target target{fields_.types_for(plan), comm_.size() == 1};
-    target.types.push_back(type);
-    return target;
-  };
-  const auto known = std::ranges::find_if(writers_, [&](const auto& entry) {
-    const auto& [text, writer] = entry;
-    return text == value.text && writer.backend == fields_.backend() &&
-           writer.target.types == target_for(writer.job.plan).types;
+Stores::Job& Stores::job_for(const Expression& value, Type type) {
+  Target target{fields_.types(), comm_.size() == 1};
+  target.types.push_back(type);
+  const auto known = std::ranges::find_if(jobs_, [&](const Job& job) {
+    return job.text == value.text && job.compiled.backend() == fields_.backend() &&
+           job.types == target.types;
   });
-  if (known != writers_.end()) {
-    writers_.splice(writers_.begin(), writers_, known);
-    return writers_.front().second;
+  if (known != jobs_.end()) {
+    jobs_.splice(jobs_.begin(), jobs_, known);
+  } else {
+    jobs_.emplace_front(value.text, translate(value), fields_.backend(), target);
+    if (jobs_.size() > tuning::kept_jobs) jobs_.pop_back();
   }
-  Planned planned = plan_for(value);
-  const Target target = target_for(planned.plan);
-  if (writers_.size() == tuning::kept_jobs) writers_.pop_back();
-  writers_.emplace_front(std::piecewise_construct, std::tuple(value.text),
-                         std::forward_as_tuple(std::move(planned), fields_.backend(), target));
-  pipeline_.admit(writers_.front().second.job);
-  return writers_.front().second;
+  return jobs_.front();
+}
+
+Plan& Stores::plan_for(Job& job, const Detour& detour) {
+  if (const auto known = job.plans.find(detour); known != job.plans.end()) return known->second;
+  const Setting of_fields = fields_.setting();
+  const Setting setting{comm_.get(),       comm_.rank(),  comm_.size(), of_fields.mesh,
+                        of_fields.backend, of_fields.all, blocks_,      of_fields.transforms};
+  const auto field = static_cast<int>(fields_.all().size());
+  Plan plan;
+  Domain& cells = fields_.add_cells(plan, setting, job.compiled.passes);
+  Domain& written = detour ? plan.add(cells) : cells;
+  const bool crosses = detour && backend_for(*detour) != setting.backend;
+  std::vector<Transfer> transfers;
+  if (detour) {
+    Buffer& values =
+        plan.add({"the values", Lifetime::temporary, crosses ? Backend::cuda : setting.backend,
+                  crosses ? Memory::host : *detour});
+    std::vector<Placement> placements;
+    for (std::size_t block = 0; block < blocks_.boxes.size(); ++block) {
+      const Box& box = blocks_.boxes[block];
+      placements.push_back(append_box(values, box, Type::float64, {0, 1, 2}));
+      const Transfer::End end{comm_.rank(), field, block, box.first};
+      if (box.size() > 0) transfers.push_back({end, end, box.cells});
+    }
+    written.place(field, values, std::move(placements));
+  }
+  add_grid_passes(plan, job.compiled, setting, written, runner_);
+  if (crosses && *detour == Memory::host) plan.add<WaitStep>();
+  if (detour) {
+    plan.add(make_exchange(plan, "the values", comm_.get(), backend_for(*detour), written, cells,
+                           std::move(transfers), {{field, field}}));
+  }
+  if (crosses && *detour == Memory::device) plan.add<WaitStep>();
+  fields_.workspace().admit(plan);
+  return job.plans[detour] = std::move(plan);
+}
+
+void Stores::point_at(const std::vector<View>& destination) {
+  const Blocks& of_fields = fields_.setting().blocks;
+  if (blocks_.layout_version != of_fields.layout_version) {
+    blocks_ = of_fields;
+    for (Job& job : jobs_) job.plans.clear();
+  }
+  blocks_.fields.resize(of_fields.fields.size() + 1);
+  *std::ranges::copy(of_fields.fields, blocks_.fields.begin()).out = destination;
+  blocks_.view_version = new_version();
 }
 
 void Stores::check(std::span<const View> views) const {
@@ -170,11 +197,11 @@ void Stores::check(std::span<const View> views) const {
     }
   }
   if (like != views.end() && like->memory == Memory::device) {
-    check_reachable(like->data, "the store's destination", "a store to device memory");
+    gpu_device("a store to device memory").check_reachable(like->data, "the store's destination");
   }
 }
 
-bool Stores::overlaps_fields(const PassPlan& plan, std::span<const View> views) const {
+bool Stores::overlaps_fields(const PassPlan& passes, std::span<const View> views) const {
   std::vector<AddressRange> written;
   for (const View& view : views) {
     if (has_cells(view)) written.push_back(addresses_of(view, {}));
@@ -183,57 +210,16 @@ bool Stores::overlaps_fields(const PassPlan& plan, std::span<const View> views) 
   for (std::size_t i = 1; i < written.size(); ++i) {
     written[i].second = std::max(written[i].second, written[i - 1].second);
   }
-  for (const int field : plan.passes.back().groups[0].fields) {
-    for (const View& view : fields_.blocks_for(plan).fields[field]) {
-      const auto [start, end] = addresses_of(view, plan.extents.at(field));
+  for (const int field : passes.passes.back().groups[0].fields) {
+    const Extent& read = passes.extents.at(field);
+    if (fields_.is_copied(field, read)) continue;
+    for (const View& view : blocks_.fields[field]) {
+      const auto [start, end] = addresses_of(view, read);
       const auto later = std::ranges::lower_bound(written, AddressRange{end, 0});
       if (has_cells(view) && later != written.begin() && (later - 1)->second > start) return true;
     }
   }
   return false;
-}
-
-void Stores::divert(Writer& writer, std::span<const View> views, const View& like) {
-  const Backend backend = backend_for(like.memory);
-  std::size_t bytes = 0;
-  for (const View& view : views) bytes += view.box.size() * sizeof(double);
-  const Backend shared = backend == writer.backend ? backend : Backend::automatic;
-  if (bytes > scratch_bytes_ || shared != scratch_backend_) {
-    copier_.reset();
-    scratch_bytes_ = 0;
-    scratch_ = shared == Backend::cpu
-                   ? Allocation(new char[bytes], std::default_delete<char[]>())
-                   : gpu_allocation(bytes, shared == Backend::cuda ? Memory::device : Memory::host);
-    scratch_bytes_ = bytes;
-    scratch_backend_ = shared;
-  }
-  if (!copier_ || copier_->backend != backend || copier_->target.types[1] != like.type) {
-    Graph graph(Grid{});
-    PassPlan plan = plan_passes(graph, {.stores = {{1, graph.field(0)}}});
-    copier_ = std::make_unique<Writer>(Planned{std::move(graph), std::move(plan)}, backend,
-                                       Target{{Type::float64, like.type}, true});
-  }
-  std::vector<View> dense;
-  dense.reserve(views.size());
-  const auto* next = reinterpret_cast<const double*>(scratch_.get());
-  for (const View& view : views) {
-    dense.push_back(dense_view(like.memory, std::exchange(next, next + view.box.size()), view.box));
-  }
-  point(writer, fields_.blocks_for(writer.job.plan), dense);
-  point(*copier_,
-        {.boxes = writer.blocks.boxes,
-         .fields = {dense},
-         .layout_version = writer.blocks.layout_version},
-        views);
-}
-
-void Stores::point(Writer& writer, const Blocks& blocks, std::span<const View> destination) {
-  Blocks& own = writer.blocks;
-  const std::uint64_t view_version = own.view_version + 1;
-  if (own.layout_version != blocks.layout_version || own.fields.empty()) own = blocks;
-  own.fields = blocks.fields;
-  own.fields.emplace_back(destination.begin(), destination.end());
-  own.view_version = view_version;
 }
 
 }  // namespace onepass::detail

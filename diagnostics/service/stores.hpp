@@ -2,14 +2,13 @@
 // Service::store(): an expression of the fields, written to the host's own views.
 
 #include <list>
-#include <memory>
+#include <optional>
 #include <set>
 
 #include "diagnostics/language/definitions.hpp"
 #include "diagnostics/service/fields.hpp"
 #include "onepass/schedule.hpp"
-#include "reductions/backends/gpu/executor.hpp"
-#include "reductions/runtime/pipeline.hpp"
+#include "reductions/runtime/collective_runner.hpp"
 
 namespace onepass::detail {
 
@@ -24,31 +23,34 @@ class Stores {
              std::span<const double> inputs, void* stream);
 
  private:
-  struct Planned {
+  struct Translated {
     Graph graph;
-    PassPlan plan;
+    PassPlan passes;
   };
 
-  /// A job whose last field is its destination.
-  struct Writer {
-    Writer(Planned planned, Backend on, Target of);
+  /// A pass writes straight to the destination if it can. If that is on the other processor, or is
+  /// memory that the pass reads, the pass writes doubles to a temporary buffer, which is then
+  /// copied to this kind of memory.
+  using Detour = std::optional<Memory>;
 
+  /// What computes one expression, for one type of destination.
+  struct Job {
+    Job(std::string of, Translated translated, Backend backend, const Target& target);
+
+    std::string text;
+    std::vector<Type> types;  ///< Of the fields, and last of the destination.
     Graph graph;
-    Backend backend;
-    Target target;
-    Job job;
-    Blocks blocks;
+    CompiledPasses compiled;
+    std::map<Detour, Plan> plans = {};  ///< For the current blocks.
   };
 
-  [[nodiscard]] Planned plan_for(const Expression& value) const;
+  [[nodiscard]] Translated translate(const Expression& value) const;
   void require(const Expression& value, const Stamp& stamp);
-  Writer& writer_for(const Expression& value, Type type);
+  Job& job_for(const Expression& value, Type type);
+  Plan& plan_for(Job& job, const Detour& detour);
   void check(std::span<const View> views) const;
-  [[nodiscard]] bool overlaps_fields(const PassPlan& plan, std::span<const View> views) const;
-  /// Gives the writer a dense array to fill, and readies its copy to `views`.
-  void divert(Writer& writer, std::span<const View> views, const View& like);
-  /// Gives the writer these blocks, and its destination as one more field.
-  static void point(Writer& writer, const Blocks& blocks, std::span<const View> destination);
+  [[nodiscard]] bool overlaps_fields(const PassPlan& passes, std::span<const View> views) const;
+  void point_at(const std::vector<View>& destination);
 
   Communicator comm_;
   const Definitions& definitions_;
@@ -56,13 +58,9 @@ class Stores {
   Sums sums_;
   std::function<void()> agree_on_blocks_;
   std::set<Bits> required_;
-  Pipeline pipeline_;
-  Allocation scratch_;
-  std::size_t scratch_bytes_ = 0;
-  Backend scratch_backend_ = Backend::automatic;
-  /// These wait for their work when they go, so they come after the memory that it uses.
-  std::unique_ptr<Writer> copier_;
-  std::list<std::pair<std::string, Writer>> writers_;  ///< The last used first.
+  Blocks blocks_;  ///< Those of the fields, with the destination as one more field.
+  CollectiveRunner runner_;
+  std::list<Job> jobs_;  ///< The last used first.
 };
 
 }  // namespace onepass::detail

@@ -1,6 +1,7 @@
 #include "reductions/base/blocks.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 
 namespace onepass::detail {
@@ -14,6 +15,25 @@ void Extent::include(const Extent& other) {
     low[axis] = std::min(low[axis], other.low[axis]);
     high[axis] = std::max(high[axis], other.high[axis]);
   }
+}
+
+Box Extent::around(Box box) const {
+  for (int axis = 0; axis < 3; ++axis) {
+    box.first[axis] += low[axis];
+    box.cells[axis] += high[axis] - low[axis];
+  }
+  return box;
+}
+
+std::uint64_t new_version() {
+  static std::atomic<std::uint64_t> last{0};
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+View part_of(const View& view, const Box& box) {
+  Index3 offset{};
+  for (int axis = 0; axis < 3; ++axis) offset[axis] = box.first[axis] - view.box.first[axis];
+  return moved(view, offset, box);
 }
 
 View moved(View view, const Index3& offset, const Box& box) {
@@ -35,15 +55,20 @@ Box Region::part_of(Box box, const Index3& ratio) const {
   return box;
 }
 
-std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field) {
+std::array<int, 3> axes_by_stride(const View& view) {
   std::array<int, 3> axes{0, 1, 2};
   std::ranges::sort(axes, {}, [&](int axis) {
-    std::int64_t stride = field < 0 ? 0 : blocks.fields[field][block].strides[axis];
-    if (blocks.boxes[block].cells[axis] == 1 || (stride == 0 && field >= 0))
-      stride = std::numeric_limits<std::int64_t>::max();
-    return std::pair(std::abs(stride), axis);
+    const bool moves = view.box.cells[axis] != 1 && view.strides[axis] != 0;
+    return std::pair(
+        moves ? std::abs(view.strides[axis]) : std::numeric_limits<std::int64_t>::max(), axis);
   });
   return axes;
+}
+
+std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field) {
+  return axes_by_stride(
+      {.box = blocks.boxes[block],
+       .strides = field < 0 ? Index3{1, 1, 1} : blocks.fields[field][block].strides});
 }
 
 }  // namespace onepass::detail

@@ -25,8 +25,13 @@ struct Extent {
   Index3 high{};
 
   void include(const Extent& other);
+  /// All that is read for the cells of a box.
+  [[nodiscard]] Box around(Box box) const;
   bool operator==(const Extent&) const = default;
 };
+
+/// A number that no earlier call has returned, and that is not 0.
+std::uint64_t new_version();
 
 /// The cells of one rank, and where each field keeps them.
 struct Blocks {
@@ -35,9 +40,9 @@ struct Blocks {
   std::vector<Level> levels = {};  ///< For each box; none if its cells are numbered along x alone.
   std::vector<double> metrics = {};  ///< All rows of each in turn.
   std::int64_t metric_rows = 0;
-  /// These count changes, so that a back end redoes only what they outdate.
-  std::uint64_t layout_version = 1;  ///< Of boxes. None changes under a queued sample.
-  std::uint64_t view_version = 1;    ///< Of anything.
+  /// A change takes a new_version(), so that a back end redoes only what the change outdates.
+  std::uint64_t layout_version = new_version();  ///< Of the boxes, which no queued run sees change.
+  std::uint64_t view_version = new_version();    ///< Of anything.
 
   [[nodiscard]] Level level(std::size_t block) const {
     return levels.empty() ? Level{.number_strides = {1, 0, 0}} : levels[block];
@@ -61,10 +66,13 @@ struct Region {
 /// The axes of a block, from the shortest stride of a field to the longest; for field -1, in order.
 /// Axes of one cell, or of one value, come last.
 std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field);
+std::array<int, 3> axes_by_stride(const View& view);
 
 inline int size_of(Type type) { return type == Type::float64 ? 8 : 4; }
 
 /// The same memory as a view of another box, which starts `offset` cells from the first's start.
 View moved(View view, const Index3& offset, const Box& box);
+/// The view of a box within a view's own, or within its ghost cells.
+View part_of(const View& view, const Box& box);
 
 }  // namespace onepass::detail

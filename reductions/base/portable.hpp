@@ -50,4 +50,7 @@ ONEPASS_INLINE double lesser(double a, double b) {
   return from_bits(bits_of(b < a || is_nan(b) ? b : a) | (bits_of(b) & sign_bit));
 }
 
+/// Rounds down, also for a negative dividend. The divisor must be positive.
+ONEPASS_INLINE Word floor_divide(Word a, Word b) { return a / b - (a % b < 0 ? 1 : 0); }
+
 }  // namespace onepass::detail

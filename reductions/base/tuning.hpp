@@ -77,6 +77,8 @@ constexpr int most_tally_copies = 8;
 /// steps, and each later one after four times as many, up to the second number.
 constexpr unsigned first_tally_pause = 2;
 constexpr unsigned longest_tally_pause = 32;
+/// Values that each thread of a box copy loads before it stores the first.
+constexpr int copies_in_flight = 4;
 /// A heavy kernel with more bodies than this has them compiled side by side, and linked.
 constexpr int bodies_compiled_together = 4;
 
@@ -127,6 +129,8 @@ constexpr int cells_worth_threads = 16384;
 /// A thread's share of a block is cut into pieces of at least this many cells, which others can
 /// take.
 constexpr int cells_in_piece = 32768;
+/// A thread copies so many cells of a box at a time.
+constexpr int cells_in_a_cpu_copy = 8192;
 /// Columns that are gathered for a transform together, so that cache lines are read whole.
 constexpr int gathered_columns = 8;
 

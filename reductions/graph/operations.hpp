@@ -143,9 +143,6 @@ ONEPASS_INLINE double apply(Op op, double a, double b, double c) {
   return not_a_number();
 }
 
-/// For a positive divisor.
-ONEPASS_INLINE Word floor_divide(Word a, Word b) { return a / b - (a % b < 0 ? 1 : 0); }
-
 /// The entry of a key among so many, which have `margin` more at each end. Past those it wraps.
 ONEPASS_INLINE Word entry_of(Word key, Word keys, Word margin) {
   return margin +

@@ -9,7 +9,7 @@
 
 #include "onepass/error.hpp"
 #include "reductions/base/limits.hpp"
-#include "reductions/graph/operations.hpp"
+#include "reductions/base/portable.hpp"
 
 namespace onepass::detail {
 namespace {

@@ -11,8 +11,8 @@
 #include <unordered_map>
 
 #include "onepass/error.hpp"
+#include "reductions/base/portable.hpp"
 #include "reductions/base/text.hpp"
-#include "reductions/graph/operations.hpp"
 #include "reductions/mesh/mesh.hpp"
 
 namespace onepass::detail {

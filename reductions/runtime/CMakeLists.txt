@@ -1,6 +1,6 @@
-onepass_part(runtime all_reduce.cpp communicator.cpp ghosts.cpp hierarchy.cpp job.cpp pipeline.cpp
-  spectra.cpp transposition.cpp)
-onepass_layer(onepass_part_runtime SEES base accumulators compiler cpu cuda
-  SHARES all_reduce.hpp communicator.hpp ghosts.hpp hierarchy.hpp job.hpp pipeline.hpp spectra.hpp
-         ${public}/collective.hpp)
+onepass_part(runtime all_reduce.cpp collective_runner.cpp communicator.cpp exchange.cpp ghosts.cpp
+  grid_plan.cpp hierarchy.cpp spectra.cpp)
+onepass_layer(onepass_part_runtime SEES plan
+  SHARES all_reduce.hpp collective_runner.hpp communicator.hpp exchange.hpp ghosts.hpp grid_plan.hpp
+         hierarchy.hpp setting.hpp ${public}/collective.hpp)
 target_link_libraries(onepass_part_runtime PRIVATE MPI::MPI_CXX)

@@ -82,7 +82,7 @@ std::span<Word> AllReduce::record(Word words) {
 
 void AllReduce::start(const PerKind& items, bool padded, const Stamp& stamp, Flags flags) {
   const auto words = std::bit_cast<StampWords>(
-      Stamp{stamp.step, canonical(stamp.time + 0.0), stamp.job, stamp.inputs});
+      Stamp{stamp.step, canonical(stamp.time + 0.0), stamp.request, stamp.inputs});
   const Envelope envelope{items, flags, words, words};
   std::memcpy(message_.data(), &envelope, sizeof(Envelope));
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, message_.data(), 1,
@@ -111,10 +111,11 @@ std::string AllReduce::disagreement() const {
     return fmt::format("the ranks gave different times at step {}: {} and {}", a.step, a.time,
                        b.time);
   }
-  return fmt::format(a.job != b.job ? fmt::runtime("the ranks made different calls, or found "
-                                                   "different outputs due, at step {}")
-                                    : fmt::runtime("the ranks gave different parameters or dt at "
-                                                   "step {}"),
+  return fmt::format(a.request != b.request
+                         ? fmt::runtime("the ranks made different calls, or found "
+                                        "different outputs due, at step {}")
+                         : fmt::runtime("the ranks gave different parameters or dt at "
+                                        "step {}"),
                      a.step);
 }
 

@@ -7,17 +7,10 @@
 #include <vector>
 
 #include "reductions/accumulators/kinds.hpp"
+#include "reductions/plan/step.hpp"
 #include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail {
-
-/// What must be the same on every rank.
-struct Stamp {
-  Word step = 0;
-  double time = 0;
-  Bits job = 0;     ///< Tells apart all that a rank may ask for, and so the layouts of records.
-  Bits inputs = 0;  ///< A hash.
-};
 
 /// Each is set after the all-reduce if any rank set it.
 struct Flags {

@@ -1,17 +1,40 @@
 #include "reductions/runtime/spectra.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
-#include "reductions/backends/cpu/executor.hpp"
 #include "reductions/base/trace.hpp"
-#include "reductions/runtime/transposition.hpp"
+#include "reductions/runtime/exchange.hpp"
 
 namespace onepass::detail {
 namespace {
 
-double* doubles_in(const Allocation& buffer) { return reinterpret_cast<double*>(buffer.get()); }
+/// One call of the Fourier library, on this rank's share.
+class TransformStep final : public Step {
+ public:
+  using Call = std::function<void(Fourier&, void* stream)>;
+
+  TransformStep(std::unique_ptr<Fourier>& fourier, Backend backend, const Planes& shape,
+                Activity activity, Call call)
+      : fourier_(fourier), backend_(backend), shape_(shape), call_(std::move(call)) {
+    activities = {std::move(activity)};
+  }
+
+  void prepare() override {
+    if (!fourier_) fourier_ = device_for(backend_).make_fourier(shape_);
+  }
+
+  void start(const Run& run) override {
+    const Trace trace("onepass: transform");
+    call_(*fourier_, run.stream);
+  }
+
+ private:
+  std::unique_ptr<Fourier>& fourier_;
+  Backend backend_;
+  Planes shape_;
+  Call call_;
+};
 
 /// The grid's axes along a row, from row to row, and from plane to plane. Transformed ones come
 /// first, and there are several planes if there can be.
@@ -24,14 +47,13 @@ std::array<int, 3> axes_for(const Grid& grid, unsigned transformed) {
   return axes;
 }
 
-/// A box for each rank: whole runs of `whole` along an axis.
-std::vector<Share> share_out(const Box& whole, int axis, std::int64_t run, int ranks,
-                             std::int64_t row_room = 0) {
+/// A box for each rank, made of whole runs of so many cells along an axis.
+std::vector<OwnedBlock> share_out(const Box& whole, int axis, std::int64_t run, int ranks) {
   const std::int64_t runs = (whole.cells[axis] - 1) / run + 1;
   const auto start = [&](int rank) {
     return std::min(runs * rank / ranks * run, whole.cells[axis]);
   };
-  std::vector<Share> shares(ranks, {whole, 0, row_room});
+  std::vector<OwnedBlock> shares(ranks, {whole});
   for (int rank = 0; rank < ranks; ++rank) {
     shares[rank].rank = rank;
     shares[rank].box.first[axis] = start(rank);
@@ -40,159 +62,119 @@ std::vector<Share> share_out(const Box& whole, int axis, std::int64_t run, int r
   return shares;
 }
 
+/// Complex modes as pairs of doubles along a row.
+std::vector<OwnedBlock> as_doubles(std::vector<OwnedBlock> shares, int row_axis) {
+  for (OwnedBlock& share : shares) {
+    share.box.first[row_axis] *= 2;
+    share.box.cells[row_axis] *= 2;
+  }
+  return shares;
+}
+
+double* doubles_in(const Buffer& buffer) { return reinterpret_cast<double*>(buffer.data); }
+
 }  // namespace
 
-/// Its boxes have their axes in the order of `axes`.
-struct Spectra::Layout {
-  Layout(const Communicator& comm, const Grid& grid, const std::vector<OwnedBlock>& all,
-         unsigned transformed, bool on_gpu)
-      : axes(axes_for(grid, transformed)) {
-    const Box cells = turned({{}, grid.cells});
-    const auto transforms = [&](int i) { return (transformed >> axes[i] & 1U) != 0; };
-    Planes shape{cells.cells[0], cells.cells[1], cells.cells[2], transforms(1), transforms(2)};
-    const Box all_modes{{}, {shape.row_modes(), shape.rows, shape.planes}};
-    const std::int64_t runs =
-        (all_modes.size() * 2 * std::int64_t{sizeof(double)} - 1) / tuning::transformed_bytes + 1;
-    const auto run_along = [&](int i) { return on_gpu ? (all_modes.cells[i] - 1) / runs + 1 : 1; };
-    const int cut = shape.rows > 1 ? 1 : 0;
-    shape.plane_run = run_along(2);
-    shape.column_run = run_along(cut) * (cut == 1 ? shape.row_modes() : 1);
-    shape.alone = comm.size() == 1;
-    fourier = on_gpu ? make_cuda_fourier(shape) : make_cpu_fourier(shape);
-
-    const auto real =
-        share_out(cells, 2, shape.plane_run, comm.size(), 2 * shape.row_modes() - shape.length);
-    const auto of_planes = share_out(all_modes, 2, shape.plane_run, comm.size());
-    const auto of_columns = share_out(all_modes, cut, run_along(cut), comm.size());
-    planes = real[comm.rank()];
-    modes = (shape.transforms_columns ? of_columns : of_planes)[comm.rank()];
-    if (comm.size() == 1) return;
-    std::vector<Share> blocks;
-    blocks.reserve(all.size());
-    for (const OwnedBlock& block : all)
-      blocks.push_back({turned(block.box), static_cast<int>(block.rank)});
-    to_planes.emplace(comm, blocks, real, 1);
-    if (shape.transforms_columns) to_columns.emplace(comm, of_planes, of_columns, 2);
-  }
-
-  [[nodiscard]] Box turned(const Box& box) const {
-    return {{box.first[axes[0]], box.first[axes[1]], box.first[axes[2]]},
-            {box.cells[axes[0]], box.cells[axes[1]], box.cells[axes[2]]}};
-  }
-
-  /// In the grid's own axes.
-  [[nodiscard]] View view_of(const Share& share, const double* data) const {
-    View view{.data = data};
-    std::int64_t stride = 1;
-    for (int i = 0; i < 3; ++i) {
-      view.box.first[axes[i]] = share.box.first[i];
-      view.box.cells[axes[i]] = share.box.cells[i];
-      view.strides[axes[i]] =
-          std::exchange(stride, stride * (share.box.cells[i] + (i == 0 ? share.row_room : 0)));
-    }
-    return view;
-  }
-
-  std::array<int, 3> axes;
-  std::unique_ptr<Fourier> fourier;
-  Share planes;  ///< This rank's.
-  Share modes;
-  std::optional<Transposition> to_planes;
-  std::optional<Transposition> to_columns;
-  std::vector<View> destinations;  ///< Of an argument, for each block.
-  Blocks power;
-};
-
-Spectra::Spectra(const Communicator& comm, const Mesh& mesh, const std::vector<OwnedBlock>& all,
-                 const Blocks& blocks, const std::set<unsigned>& transforms, int scratch_field,
-                 Backend backend)
-    : comm_(comm), on_gpu_(backend == Backend::cuda), scratch_field_(scratch_field) {
-  std::int64_t in_planes = 0;
-  std::int64_t modes = 0;
-  std::int64_t cells = 0;
-  for (const unsigned transformed : transforms) {
-    const auto& layout = layouts_[transformed] =
-        std::make_unique<Layout>(comm, mesh.grid, all, transformed, on_gpu_);
-    in_planes = std::max(in_planes, layout->planes.size());
-    modes = std::max(modes, layout->modes.size());
-  }
-  for (const Box& box : blocks.boxes) cells += box.size();
-  const auto allocate = [&](std::int64_t values, Memory memory) {
-    const std::size_t bytes = std::max<std::int64_t>(values, 1) * sizeof(double);
-    return on_gpu_ ? gpu_allocation(bytes, memory)
-                   : Allocation(new char[bytes], std::default_delete<char[]>());
+SpectrumSteps::SpectrumSteps(Plan& plan, const Setting& setting, const Domain& cells,
+                             int scratch_field, unsigned transformed)
+    : plan_(plan), argument_(&plan.add(cells)) {
+  const Grid& grid = setting.mesh.grid;
+  const std::array<int, 3> axes = axes_for(grid, transformed);
+  const int row = axes[0];
+  const int across = axes[1];
+  const int plane = axes[2];
+  Planes shape{grid.cells[row], grid.cells[across], grid.cells[plane],
+               (transformed >> across & 1U) != 0, (transformed >> plane & 1U) != 0};
+  Box all_modes{{}, grid.cells};
+  all_modes.cells[row] = shape.row_modes();
+  // A GPU transforms runs of planes or columns that stay in its cache.
+  const std::int64_t runs = (all_modes.size() * 16 - 1) / tuning::transformed_bytes + 1;
+  const auto run_along = [&](int axis) {
+    return setting.backend == Backend::cuda ? (all_modes.cells[axis] - 1) / runs + 1 : 1;
   };
-  planes_ = allocate(in_planes, Memory::device);
-  power_ = allocate(modes, Memory::device);
-  if (comm.size() > 1) {
-    in_transit_ = allocate(std::max(cells, 2 * modes), Memory::host);
-    host_planes_ = on_gpu_ ? allocate(in_planes, Memory::host) : planes_;
-  }
+  const int cut = shape.rows > 1 ? across : row;
+  shape.plane_run = run_along(plane);
+  shape.column_run = run_along(cut) * (cut == across ? shape.row_modes() : 1);
+  shape.alone = setting.ranks == 1;
+  const auto real_planes = share_out({{}, grid.cells}, plane, shape.plane_run, setting.ranks);
+  const auto mode_planes = share_out(all_modes, plane, shape.plane_run, setting.ranks);
+  const auto mode_columns = share_out(all_modes, cut, run_along(cut), setting.ranks);
 
-  for (const auto& [transformed, layout] : layouts_) {
-    const double* next = doubles_in(in_transit_);
-    for (const Box& box : blocks.boxes) {
-      layout->destinations.push_back(
-          comm.size() == 1
-              ? moved(layout->view_of(layout->planes, doubles_in(planes_)), box.first, box)
-              : layout->view_of({layout->turned(box)}, std::exchange(next, next + box.size())));
-    }
-    const View power = layout->view_of(layout->modes, doubles_in(power_));
-    const std::size_t count = power.box.size() > 0 ? 1 : 0;
-    layout->power = {.boxes = std::vector(count, power.box),
-                     .fields = std::vector(scratch_field + 1, std::vector(count, power)),
-                     .layout_version = blocks.layout_version,
-                     .view_version = blocks.view_version};
-    mesh.tabulate(layout->power, std::vector(count, 0));
-  }
-}
-
-Spectra::~Spectra() = default;
-
-const Blocks& Spectra::enter(const Pass& pass, const Blocks& cells, void* stream) {
-  const Layout& layout = *layouts_.at(pass.transformed);
-  if (pass.argument < 0) return layout.power;
-  for (const auto& other : layouts_) other.second->fourier->follow(stream);
-  if (storing_.fields.empty()) storing_ = cells;
-  storing_.fields.resize(scratch_field_ + 1);
-  for (std::size_t i = 0; i < storing_.fields.size(); ++i) {
-    storing_.fields[i] = i < cells.fields.size() ? cells.fields[i] : layout.destinations;
-  }
-  storing_.view_version = cells.view_version;
-  return storing_;
-}
-
-void Spectra::leave(const Pass& pass, void* stream) {
-  if (pass.argument < 0) layouts_.at(pass.transformed)->fourier->mark(stream);
-}
-
-void Spectra::transform(const Pass& pass, void* stream) {
-  const Trace trace("onepass: transform");
-  Layout& layout = *layouts_.at(pass.transformed);
-  const std::size_t bytes = layout.planes.size() * sizeof(double);
-  const bool staged = on_gpu_ && comm_.size() > 1;
-  std::exception_ptr failure;
-  const auto attempt = [&](const auto& work) {
-    try {
-      if (!failure) work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
+  const auto new_buffer = [&](const char* name) -> Buffer& {
+    return plan.add({name, Lifetime::temporary, setting.backend, memory_of(setting.backend)});
   };
-  if (staged) attempt([&] { wait_for_stream(stream); });
-  if (layout.to_planes) layout.to_planes->run(doubles_in(in_transit_), doubles_in(host_planes_));
-  attempt([&] {
-    if (staged) queue_copy(planes_.get(), host_planes_.get(), bytes, stream);
-    layout.fourier->transform_planes(doubles_in(planes_), layout.planes.box.cells[2], stream);
-    if (!staged || !layout.to_columns) return;
-    queue_copy(host_planes_.get(), planes_.get(), bytes, stream);
-    wait_for_stream(stream);
-  });
-  if (layout.to_columns) layout.to_columns->run(doubles_in(host_planes_), doubles_in(in_transit_));
-  if (failure) std::rethrow_exception(failure);
-  const Index3& modes = layout.modes.box.cells;
-  layout.fourier->add_power(doubles_in(layout.to_columns ? in_transit_ : planes_), modes[2],
-                            modes[0] * modes[1], doubles_in(power_), pass.argument == 0, stream);
+  const auto domain_of = [&](const Buffer& buffer, const Placement& share) -> Domain& {
+    Domain& made = plan.add(Domain(buffer.name, Blocks{.boxes = {share.view.box}}));
+    made.place(0, buffer, {share});
+    return made;
+  };
+  const auto transform = [&](Activity activity, TransformStep::Call call) {
+    return std::make_shared<TransformStep>(setting.transforms[{setting.backend, transformed}],
+                                           setting.backend, shape, std::move(activity),
+                                           std::move(call));
+  };
+
+  // Each row has room at its end for its modes, which take its place.
+  Buffer& planes = new_buffer("planes");
+  Extent row_end;
+  row_end.high[row] = 2 * shape.row_modes() - shape.length;
+  const Placement own_planes =
+      append_box(planes, real_planes[setting.rank].box, Type::float64, axes, row_end);
+  // A lone rank stores its argument straight into the planes.
+  Buffer& stored = shape.alone ? planes : new_buffer("argument");
+  std::vector<Placement> placements;
+  for (const Box& box : setting.blocks.boxes)
+    placements.push_back(shape.alone ? own_planes.part(box)
+                                     : append_box(stored, box, Type::float64, axes));
+  argument_->place(scratch_field, stored, placements);
+  if (!shape.alone) {
+    steps_.push_back(
+        make_exchange(plan, "whole planes", setting.comm, setting.backend, *argument_,
+                      domain_of(planes, own_planes),
+                      transfers_between(setting.all, scratch_field, real_planes, 0, setting.rank),
+                      {{scratch_field, 0}}));
+  }
+  steps_.push_back(transform(
+      {"transform", "of planes", {&planes}, {&planes}},
+      [&planes, count = own_planes.view.box.cells[plane]](Fourier& fourier, void* stream) {
+        fourier.transform_planes(doubles_in(planes), count, stream);
+      }));
+
+  const bool transposes = shape.transforms_columns && !shape.alone;
+  Buffer& columns = transposes ? new_buffer("columns") : planes;
+  if (transposes) {
+    const std::vector<OwnedBlock> from = as_doubles(mode_planes, row);
+    const std::vector<OwnedBlock> to = as_doubles(mode_columns, row);
+    const Placement own_columns = append_box(columns, to[setting.rank].box, Type::float64, axes);
+    steps_.push_back(make_exchange(plan, "whole columns", setting.comm, setting.backend,
+                                   domain_of(planes, own_planes), domain_of(columns, own_columns),
+                                   transfers_between(from, 0, to, 0, setting.rank), {{0, 0}}));
+  }
+
+  const Box own_modes = (shape.transforms_columns ? mode_columns : mode_planes)[setting.rank].box;
+  Buffer& power = new_buffer("power");
+  const std::size_t count = own_modes.size() > 0 ? 1 : 0;
+  Blocks mode_blocks{.boxes = std::vector(count, own_modes)};
+  setting.mesh.tabulate(mode_blocks, std::vector(count, 0));
+  modes_ = &plan.add(Domain("the modes", mode_blocks));
+  modes_->place(scratch_field, power,
+                std::vector(count, append_box(power, own_modes, Type::float64, axes)));
+  for (const bool first : {true, false}) {
+    (first ? set_power_ : add_power_) = transform(
+        {"transform",
+         shape.transforms_columns ? "of columns, to power" : "of modes to power",
+         {&columns},
+         {&power}},
+        [&columns, &power, first, own = own_modes.cells, axes](Fourier& fourier, void* stream) {
+          fourier.add_power(doubles_in(columns), own[axes[2]], own[axes[0]] * own[axes[1]],
+                            doubles_in(power), first, stream);
+        });
+  }
+}
+
+void SpectrumSteps::add_transform(bool first_argument) {
+  for (const std::shared_ptr<Step>& step : steps_) plan_.add(step);
+  plan_.add(first_argument ? set_power_ : add_power_);
 }
 
 }  // namespace onepass::detail

@@ -1,51 +1,35 @@
 #pragma once
-// What lies between a spectrum's passes. One stores an argument; its values then go to the ranks
-// that own whole planes, and if need be on to those that own whole columns, to be transformed
-// there. The last pass runs over the power that all arguments have left.
+// The steps of a spectrum. A pass stores each argument. Its values then go to the ranks that own
+// whole planes and, if need be, on to those that own whole columns, and are transformed there. A
+// last pass sums the power of all the arguments, over the modes.
 
-#include <map>
-#include <memory>
-#include <set>
-
-#include "reductions/backends/gpu/executor.hpp"
-#include "reductions/runtime/hierarchy.hpp"
+#include "reductions/plan/plan.hpp"
+#include "reductions/runtime/setting.hpp"
 
 namespace onepass::detail {
 
-class Spectra {
+class SpectrumSteps {
  public:
-  /// Not collective. `all` has every rank's blocks, and `blocks` this rank's, in the same order.
-  /// Each of `transforms` is a Pass::transformed. They all share their memory.
-  Spectra(const Communicator& comm, const Mesh& mesh, const std::vector<OwnedBlock>& all,
-          const Blocks& blocks, const std::set<unsigned>& transforms, int scratch_field,
-          Backend backend);
-  Spectra(const Spectra&) = delete;
-  Spectra& operator=(const Spectra&) = delete;
-  ~Spectra();
+  /// `transformed` has a bit for each axis. The passes write each argument, and read the power, as
+  /// the field `scratch_field`.
+  SpectrumSteps(Plan& plan, const Setting& setting, const Domain& cells, int scratch_field,
+                unsigned transformed);
 
-  /// A pass that serves a spectrum is launched between these, on what the first returns. `cells`
-  /// are the blocks of the job's other passes.
-  const Blocks& enter(const Pass& pass, const Blocks& cells, void* stream);
-  void leave(const Pass& pass, void* stream);
-  /// Collective, after a pass that stored an argument. On a GPU it waits for the stream only if
-  /// there are other ranks. Even if it throws, it takes part in the exchanges.
-  void transform(const Pass& pass, void* stream);
+  /// The domain of a pass that stores an argument.
+  [[nodiscard]] Domain& argument() const { return *argument_; }
+  /// Adds the steps that follow such a pass.
+  void add_transform(bool first_argument);
+  /// The domain of the last pass.
+  [[nodiscard]] Domain& modes() const { return *modes_; }
 
  private:
-  struct Layout;
-
-  const Communicator& comm_;
-  bool on_gpu_;
-  int scratch_field_;
-  Allocation planes_;
-  Allocation power_;
-  /// With several ranks, host memory: for the argument and later for the columns, and for the
-  /// planes.
-  Allocation in_transit_;
-  Allocation host_planes_;
-  Blocks storing_;
-  /// These wait for their work when they go, so they come after the memory that it uses.
-  std::map<unsigned, std::unique_ptr<Layout>> layouts_;
+  Plan& plan_;
+  Domain* argument_ = nullptr;
+  Domain* modes_ = nullptr;
+  /// What every argument goes through, up to the step that adds its power.
+  std::vector<std::shared_ptr<Step>> steps_;
+  std::shared_ptr<Step> set_power_;
+  std::shared_ptr<Step> add_power_;
 };
 
 }  // namespace onepass::detail

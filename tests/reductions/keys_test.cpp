@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reductions/runtime/pipeline.hpp"
+#include "reductions/runtime/grid_plan.hpp"
 #include "reductions/statistics/statistics.hpp"
 #include "tests/support/scene.hpp"
 
@@ -37,13 +37,20 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
                          statistics::count(graph, {.value = below, .keys = over.keys})});
   }
   const Communicator comm(MPI_COMM_WORLD);
-  Pipeline pipeline(comm, 0, [](int) {});
-  Job job(graph, plan_passes(graph, work), GetParam(), {{Type::float64}, comm.size() == 1});
-  job.share_kernels(comm);
-  pipeline.admit(job);
-  for (int twice = 0; twice < 2; ++twice) pipeline.submit(job, {blocks, {}, nullptr, {}});
-  pipeline.drain();
-  job.executor->values.finish({});
+  CompiledPasses compiled(graph, plan_passes(graph, work), GetParam(),
+                          {{Type::float64}, comm.size() == 1});
+  share_kernels(compiled, comm);
+  Workspace workspace;
+  CollectiveRunner runner(comm, workspace, 0);
+  Plan plan;
+  Domain& cells = plan.add(Domain("the cells", &blocks, {&plan.add({"a", Lifetime::borrowed})}));
+  compiled.add_to(
+      plan, [&](std::size_t) -> Domain& { return cells; },
+      [&](std::size_t pass) { return runner.all_reduce(&compiled, pass); });
+  workspace.admit(plan);
+  for (int twice = 0; twice < 2; ++twice) runner.submit(plan, {});
+  runner.drain();
+  compiled.executor().values.finish({});
 
   const NodeId* result = work.results.data();
   for (const auto& mix : mixes) {
@@ -63,7 +70,7 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
       expected[2].push_back(std::ranges::count_if(values, [&](double v) { return v < most; }));
     }
     for (const test::Values& values : expected) {
-      const auto found = job.executor->values[*result++];
+      const auto found = compiled.executor().values[*result++];
       EXPECT_THAT(test::Values(found.begin(), found.end()),
                   testing::Pointwise(testing::NanSensitiveDoubleEq(), values))
           << mix.first << ", " << mix.second;

@@ -29,10 +29,20 @@ struct PlanSummary {
   std::int64_t bytes_read = 0;               ///< Over the whole grid.
   std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
   std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
-  /// The memory for records and results, which each rank holds whole.
-  std::int64_t memory_per_rank = 0;
-  /// The memory for copies with ghost cells and for spectra, which the ranks share out.
-  std::int64_t memory_over_ranks = 0;
+
+  /// Memory that the service itself takes on one rank.
+  struct Buffer {
+    std::string name;
+    std::int64_t bytes = 0;
+    bool temporary = false;  ///< It shares its memory with those that other steps use.
+  };
+
+  // The rest takes the ranks to have equal blocks.
+  std::vector<std::string> steps =
+      {};  ///< Such as "pass 1 over the cells: reads u; gathers 2 sums".
+  std::vector<Buffer> buffers = {};
+  std::int64_t memory_per_rank = 0;    ///< Of records and results, which each rank holds whole.
+  std::int64_t memory_over_ranks = 0;  ///< Of the temporary buffers, on all ranks together.
 };
 
 /// Names a value made by Service::watch().

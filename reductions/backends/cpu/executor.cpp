@@ -2,8 +2,6 @@
 
 #include "reductions/backends/cpu/executor.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -116,8 +114,6 @@ class CpuExecutor final : public Executor {
 };
 
 }  // namespace
-
-int cpu_threads() { return omp_get_max_threads(); }
 
 std::unique_ptr<Executor> make_cpu_executor(const Graph& graph, const PassPlan& plan) {
   return std::make_unique<CpuExecutor>(graph, plan);

@@ -1,14 +1,16 @@
 if(ONEPASS_HAS_CUDA)
-  onepass_part(cuda
-    cell_code.cpp compile.cpp epilogue.cpp executor.cpp fourier.cu group_code.cpp kernel_cache.cpp
-    launcher.cpp link.cpp memory.cpp module.cpp schedule.cpp source.cpp)
-  target_link_libraries(onepass_part_cuda PRIVATE OpenMP::OpenMP_CXX)
+  onepass_part(gpu
+    box_copier.cu cell_code.cpp compile.cpp device.cpp epilogue.cpp executor.cpp fourier.cu
+    group_code.cpp kernel_cache.cpp launcher.cpp link.cpp module.cpp schedule.cpp source.cpp)
+  target_link_libraries(onepass_part_gpu PRIVATE OpenMP::OpenMP_CXX)
+  # The headers that kernels include at run time.
+  set(engine ../..)
   file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-       kernel/* ../accumulators/*.hpp ../include/*.cuh)
-  onepass_embed(onepass_part_cuda embedded_headers ${kernel_headers} ../base/portable.hpp
-                ../base/tuning.hpp ../compiler/binning.hpp ../compiler/formula.hpp
-                ../compiler/operations.hpp)
+       kernel/* ${engine}/accumulators/*.hpp ${engine}/include/*.cuh)
+  onepass_embed(onepass_part_gpu embedded_headers ${kernel_headers} ${engine}/base/portable.hpp
+                ${engine}/base/tuning.hpp ${engine}/graph/binning.hpp ${engine}/graph/formula.hpp
+                ${engine}/graph/operations.hpp)
 else()
-  onepass_part(cuda absent.cpp)
+  onepass_part(gpu absent.cpp)
 endif()
-onepass_layer(onepass_part_cuda SEES base accumulators compiler SHARES executor.hpp)
+onepass_layer(onepass_part_gpu SEES interface)

@@ -43,7 +43,6 @@ class CudaExecutor final : public Executor {
   [[nodiscard]] int architecture() const override { return gpu_architecture(); }
   std::string compile(std::size_t pass) override { return ready(pass, {}).binary(); }
   void load(std::size_t pass, const std::string& binary) override { ready(pass, binary); }
-  [[nodiscard]] bool feeds() const override { return target_.alone; }
   [[nodiscard]] bool evaluates() const override { return feeds() && plan_.table.bulky; }
 
   void begin(int slot, void* stream) override {
@@ -67,11 +66,12 @@ class CudaExecutor final : public Executor {
     const Pass& pass = plan_.passes[number];
     if (pass.groups.empty()) return;
     Launcher& launcher = ready(number, {});
-    Views& views = views_[pass.transformed == 0 ? 0 : 1 + number];
-    if (views.version != blocks.view_version) send_views(blocks, views);
+    // Passes over the same views share one copy of them.
+    auto views = std::ranges::find(views_, blocks.view_version, &Views::version);
+    if (views == views_.end()) send_views(blocks, *(views = views_.begin() + number));
     if (number == 0 ? has_inputs_ || last_event_ == nullptr : !feeds()) send_table(number, inputs);
     Arguments& arguments = launcher.arguments;
-    arguments.views = reinterpret_cast<const FieldView*>(views.memory.device.get());
+    arguments.views = reinterpret_cast<const FieldView*>(views->memory.device.get());
     arguments.table = reinterpret_cast<double*>(table_.device.get());
     auto* kept = reinterpret_cast<Word*>(records_.get());
     if (launcher.epilogue) {
@@ -110,6 +110,9 @@ class CudaExecutor final : public Executor {
   }
 
  private:
+  /// Whether a pass hands its results to the next without the host.
+  [[nodiscard]] bool feeds() const { return target_.alone; }
+
   /// Device memory that may change with any sample. Each slot sends it from pinned memory of its
   /// own, so the host never waits for an earlier transfer.
   struct Changing {
@@ -189,8 +192,7 @@ class CudaExecutor final : public Executor {
   std::vector<std::optional<Launcher>> launchers_{plan_.passes.size()};
 
   std::vector<FieldView> host_views_;
-  /// Those of the cells, and then for each pass those that it has if it serves a spectrum.
-  std::vector<Views> views_{1 + plan_.passes.size()};
+  std::vector<Views> views_{plan_.passes.size()};
   Changing table_;
   Allocation records_;
   Allocation for_host_;
@@ -208,8 +210,6 @@ class CudaExecutor final : public Executor {
 
 std::unique_ptr<Executor> make_cuda_executor(const Graph& graph, const PassPlan& plan,
                                              Target target) {
-  require_gpu("the cuda back end");
-  target.alone &= !plan.table.needs_host;
   return std::make_unique<CudaExecutor>(graph, plan, std::move(target));
 }
 

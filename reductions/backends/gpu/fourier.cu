@@ -134,10 +134,6 @@ class CudaFourier final : public Fourier {
     gathers_ = !shape.alone || !shape.transforms_columns || !same_without_gathering();
   }
 
-  CudaFourier(const CudaFourier&) = delete;
-  CudaFourier& operator=(const CudaFourier&) = delete;
-  ~CudaFourier() override { cudaEventSynchronize(marked_.get()); }
-
   void transform_planes(double* values, std::int64_t planes, void* stream) override {
     share_runs(planes, shape_.plane_run, stream, [&](Lane& lane, cudaStream_t on, Run next) {
       double* run = values + 2 * next.first * shape_.columns();
@@ -165,14 +161,6 @@ class CudaFourier final : public Fourier {
                                       gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
       turn(on, run, pitch(), next, {});
     });
-  }
-
-  void mark(void* stream) override {
-    check_cuda(cudaEventRecord(marked_.get(), marked_on_ = static_cast<cudaStream_t>(stream)));
-  }
-  void follow(void* stream) override {
-    if (stream != marked_on_)
-      check_cuda(cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), marked_.get()));
   }
 
  private:
@@ -251,8 +239,6 @@ class CudaFourier final : public Fourier {
   Planes shape_;
   std::vector<Lane> lanes_;
   bool gathers_ = true;
-  Event marked_ = make_event();
-  cudaStream_t marked_on_ = nullptr;
 };
 
 }  // namespace

@@ -33,10 +33,6 @@ class Executor {
   virtual std::string compile(std::size_t /*pass*/) { return {}; }
   virtual void load(std::size_t /*pass*/, const std::string& /*binary*/) {}
 
-  /// Whether passes hand their results on by themselves. If not, each pass's record must be in
-  /// `values` before the next is launched.
-  [[nodiscard]] virtual bool feeds() const { return false; }
-
   /// Whether it evaluates the last pass's results too. It then hands over no record: to collect the
   /// last pass gives `values` a table.
   [[nodiscard]] virtual bool evaluates() const { return false; }

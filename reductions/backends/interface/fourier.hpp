@@ -36,10 +36,6 @@ class Fourier {
   /// transformed before, if they are to be, and then start at a run.
   virtual void add_power(const double* modes, std::int64_t planes, std::int64_t columns,
                          double* power, bool first, void* stream) = 0;
-
-  /// What is queued after follow() waits for what came before the last mark(), on any stream.
-  virtual void mark(void* /*stream*/) {}
-  virtual void follow(void* /*stream*/) {}
 };
 
 }  // namespace onepass::detail

@@ -1,0 +1,106 @@
+#include "diagnostics/service/summary.hpp"
+
+#include <algorithm>
+
+#include "reductions/runtime/grid_plan.hpp"
+
+namespace onepass::detail {
+namespace {
+
+/// A block for each rank, as near to a cube as the ranks allow. Rank 0 has the largest.
+std::vector<OwnedBlock> equal_blocks(const Grid& grid, int ranks) {
+  std::array<int, 3> axes{2, 1, 0};
+  std::ranges::stable_sort(axes, std::greater{}, [&](int axis) { return grid.cells[axis]; });
+  std::array<int, 3> cuts{0, grid.cells[axes[1]] > 1 ? 0 : 1, grid.cells[axes[2]] > 1 ? 0 : 1};
+  check_mpi(MPI_Dims_create(ranks, 3, cuts.data()));
+  std::vector<OwnedBlock> blocks(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    blocks[rank].rank = rank;
+    for (int i = 0, rest = rank; i < 3; rest /= cuts[i++]) {
+      const std::int64_t cells = grid.cells[axes[i]];
+      const std::int64_t place = rest % cuts[i];
+      blocks[rank].box.first[axes[i]] =
+          place * (cells / cuts[i]) + std::min(place, cells % cuts[i]);
+      blocks[rank].box.cells[axes[i]] = cells / cuts[i] + (place < cells % cuts[i] ? 1 : 0);
+    }
+  }
+  return blocks;
+}
+
+Backend likely_backend(const Fields& fields, Backend wanted) {
+  if (wanted != Backend::automatic) return wanted;
+  for (const StoredField& field : fields.all()) {
+    if (!field.views.empty()) return backend_for(field.views[0].memory);
+  }
+  return Backend::cpu;
+}
+
+/// A row is kept as the latest, as the one being written, and as a last one that close() may need.
+/// A time function has eight numbers for each entry.
+std::int64_t bytes_of_rows(const Graph& graph, const Agenda& agenda) {
+  std::int64_t values = 0;
+  for (const Diagnostic& diagnostic : agenda.diagnostics)
+    values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
+  for (const auto& history : agenda.histories) values += 8 * graph.width(history.first);
+  return values * std::int64_t{sizeof(double)};
+}
+
+void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph& graph,
+                    const Agenda& agenda, const Fields& fields, Backend backend) {
+  const std::vector<OwnedBlock> all = equal_blocks(graph.grid(), comm.size());
+  const Blocks own{{all[0].box}, std::vector(fields.all().size(), std::vector<View>(1))};
+  Setting::Transforms transforms;
+  const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, all, own, transforms};
+  Workspace unused;
+  CollectiveRunner runner(comm, unused, 0);
+  CompiledPasses compiled(graph, agenda.whole, backend, {fields.types(), comm.size() == 1});
+  Plan plan;
+  add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, agenda.whole), runner);
+  plan.add({"rows and time functions", Lifetime::persistent, Backend::cpu, Memory::host,
+            static_cast<std::size_t>(bytes_of_rows(graph, agenda))});
+
+  summary.steps = plan.describe();
+  double shared = 0;
+  for (const auto& pool : lay_out_temporaries(plan)) shared += static_cast<double>(pool.second);
+  summary.memory_over_ranks = static_cast<std::int64_t>(std::min(shared * comm.size(), 0x1p62));
+  for (const Buffer& buffer : plan.buffers) {
+    const auto bytes = static_cast<std::int64_t>(buffer.bytes);
+    if (buffer.lifetime == Lifetime::persistent) summary.memory_per_rank += bytes;
+    if (bytes > 0)
+      summary.buffers.push_back({buffer.name, bytes, buffer.lifetime == Lifetime::temporary});
+  }
+}
+
+}  // namespace
+
+PlanSummary summarise(const Communicator& comm, const Graph& graph, const Agenda& agenda,
+                      const Fields& fields, Backend wanted) {
+  PlanSummary summary{.passes = static_cast<int>(agenda.whole.passes.size()),
+                      .unrecorded = agenda.unrecorded};
+  for (const Diagnostic& diagnostic : agenda.diagnostics)
+    summary.diagnostics.push_back(diagnostic.definition->name);
+  for (const Agenda::Output& output : agenda.outputs) {
+    if (output.sink != nullptr) summary.outputs.push_back(output.sink->name());
+  }
+  for (const auto& [index, extent] : agenda.whole.extents) {
+    const StoredField& field = fields.all()[index];
+    summary.fields.push_back(field.name);
+    for (int axis = 0; axis < 3; ++axis)
+      summary.ghosts[axis] = std::max(summary.ghosts[axis], field.ghosts_in(extent)[axis]);
+  }
+  double bytes = 0;
+  for (const Pass& pass : agenda.whole.passes) {
+    summary.record_bytes += (AllReduce::envelope_words() + pass.words) * std::int64_t{sizeof(Word)};
+    for (const Group& group : pass.groups) {
+      const auto cells = static_cast<double>(group.region.part_of({{}, graph.grid().cells}).size());
+      for (const int field : group.fields) {
+        if (field < std::ssize(fields.all())) bytes += cells * size_of(fields.all()[field].type);
+      }
+    }
+  }
+  summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+  describe_steps(summary, comm, graph, agenda, fields, likely_backend(fields, wanted));
+  return summary;
+}
+
+}  // namespace onepass::detail

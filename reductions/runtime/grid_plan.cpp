@@ -1,0 +1,43 @@
+#include "reductions/runtime/grid_plan.hpp"
+
+#include <optional>
+
+#include "onepass/collective.hpp"
+#include "reductions/base/trace.hpp"
+#include "reductions/runtime/spectra.hpp"
+
+namespace onepass::detail {
+
+void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& setting, Domain& cells,
+                     CollectiveRunner& runner) {
+  const std::vector<Pass>& passes = compiled.passes.passes;
+  std::optional<SpectrumSteps> spectrum;
+  const auto lead_up_to = [&](std::size_t number) -> Domain& {
+    if (spectrum && passes[number - 1].argument >= 0)
+      spectrum->add_transform(passes[number - 1].argument == 0);
+    if (number == passes.size() || passes[number].transformed == 0) return cells;
+    const Pass& pass = passes[number];
+    if (pass.argument == 0)
+      spectrum.emplace(plan, setting, cells, compiled.graph.scratch_field, pass.transformed);
+    return pass.argument >= 0 ? spectrum.value().argument() : spectrum.value().modes();
+  };
+  compiled.add_to(plan, lead_up_to,
+                  [&](std::size_t pass) { return runner.all_reduce(&compiled, pass); });
+}
+
+void share_kernels(CompiledPasses& compiled, const Communicator& comm) {
+  if (compiled.backend() != Backend::cuda) return;
+  const Trace trace("onepass: compile");
+  Executor& executor = compiled.executor();
+  const Communicator alike(comm.get(), executor.architecture());
+  for (std::size_t pass = 0; pass < compiled.passes.passes.size(); ++pass) {
+    std::string binary;
+    together(comm.get(), [&] {
+      if (alike.rank() == 0) binary = executor.compile(pass);
+    });
+    broadcast(alike.get(), binary);
+    together(comm.get(), [&] { executor.load(pass, binary); });
+  }
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "reductions/backends/interface/device.hpp"
+#include "reductions/runtime/hierarchy.hpp"
+
+namespace onepass::detail {
+
+/// What the steps of a plan over a grid are built for. A regrid needs a new plan.
+struct Setting {
+  using Transforms = std::map<std::pair<Backend, unsigned>, std::unique_ptr<Fourier>>;
+
+  MPI_Comm comm;
+  int rank;
+  int ranks;
+  const Mesh& mesh;
+  Backend backend;
+  /// The blocks of all ranks, in order of rank, if there are ghost cells to make or spectra.
+  const std::vector<OwnedBlock>& all;
+  /// This rank's, in the same order, with the host's views.
+  const Blocks& blocks;
+  /// The transforms that earlier plans have made, by their axes. They depend on the grid alone.
+  Transforms& transforms;
+};
+
+}  // namespace onepass::detail
