@@ -7,7 +7,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "solver/machine.hpp"
+#include "solver/numerics/machine.hpp"
 
 namespace onepass::bench {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "benchmarks/harness.hpp"
 #include "benchmarks/mixes.hpp"
-#include "solver/evaluator.hpp"
-#include "solver/run.hpp"
+#include "solver/numerics/evaluator.hpp"
+#include "solver/run/run.hpp"
 
 namespace onepass::bench {
 namespace {

@@ -3,8 +3,9 @@ onepass_library(io
   hdf5/driver.cpp hdf5/files.cpp hdf5/hdf5.cpp hdf5/storage.cpp
   series/create.cpp series/origin.cpp series/reader.cpp series/shape.cpp series/sink.cpp
   series/writer.cpp)
-onepass_layer(onepass_io SEES base diagnostics
-  SHARES hdf5/files.hpp hdf5/hdf5.hpp hdf5/storage.hpp)
+add_subdirectory(fields)
+onepass_layer(onepass_io SEES runtime diagnostics
+  SHARES fields hdf5/files.hpp hdf5/hdf5.hpp hdf5/storage.hpp)
 target_link_libraries(onepass_io
   PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)
 
@@ -12,7 +13,7 @@ add_executable(onepass_tool
   tool/diff.cpp tool/main.cpp tool/plot.cpp tool/repair.cpp tool/rows.cpp tool/selection.cpp
   tool/show.cpp tool/trends.cpp)
 onepass_configure(onepass_tool)
-onepass_layer(onepass_tool SEES base diagnostics)
+onepass_layer(onepass_tool SEES runtime diagnostics)
 onepass_embed(onepass_tool plot_script tool/plot_reading.py tool/plot_drawing.py tool/plot.py)
 set_target_properties(onepass_tool PROPERTIES OUTPUT_NAME onepass EXPORT_NAME tool)
 target_link_libraries(onepass_tool PRIVATE onepass::io CLI11::CLI11 fmt::fmt hdf5::hdf5)

@@ -1,21 +1,15 @@
 set(models advection_diffusion navier_stokes)
 
 add_library(onepass_solver_parts STATIC
-  block.cpp cell_value.cpp cgroup.cpp changes.cpp checkpoint.cpp cpu_machine.cpp decomposition.cpp
-  evaluator.cpp field_file.cpp field_writer.cpp halo.cpp identity.cpp initial.cpp machine.cpp
-  memory.cpp mesh.cpp mesh_input.cpp model.cpp node.cpp problem.cpp report.cpp run.cpp
-  saved_fields.cpp settings.cpp setup.cpp solution.cpp source_check.cpp stencil.cpp
-  step_control.cpp timeline.cpp walls.cpp
-  models/kinetic_energy_loss.cpp
-  snapshots/settings.cpp snapshots/shelf.cpp snapshots/writer.cpp snapshots/xdmf.cpp)
-add_subdirectory(analysis)
-add_subdirectory(datasets)
+  field_file.cpp field_writer.cpp saved_fields.cpp models/kinetic_energy_loss.cpp models/model.cpp)
+foreach(folder IN ITEMS input numerics run analysis datasets snapshots)
+  add_subdirectory(${folder})
+endforeach()
 onepass_configure(onepass_solver_parts)
-onepass_layer(onepass_solver_parts SEES base io)
+onepass_layer(onepass_solver_parts SEES runtime diagnostics io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)
 target_link_libraries(onepass_solver_parts PRIVATE hdf5::hdf5_hl)
 if(ONEPASS_HAS_CUDA)
-  target_sources(onepass_solver_parts PRIVATE cuda_machine.cpp transfer_kernel.cu)
   target_compile_options(onepass_solver_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
   target_link_libraries(onepass_solver_parts PUBLIC CUDA::cudart_static)
 endif()
@@ -31,7 +25,7 @@ endforeach()
 
 add_executable(onepass_solver main.cpp)
 onepass_configure(onepass_solver)
-onepass_layer(onepass_solver SEES base io)
+onepass_layer(onepass_solver SEES runtime diagnostics io)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise.
 set_target_properties(onepass_solver PROPERTIES OUTPUT_NAME solver EXPORT_NAME solver)
 target_link_libraries(onepass_solver PRIVATE onepass_solver_parts CLI11::CLI11)

@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "io/hdf5/hdf5.hpp"
-#include "solver/decomposition.hpp"
-#include "solver/mesh.hpp"
+#include "solver/numerics/decomposition.hpp"
+#include "solver/numerics/mesh.hpp"
 
 namespace onepass::solver {
 

@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "onepass/version.hpp"
-#include "solver/run.hpp"
+#include "solver/run/run.hpp"
 
 namespace {
 

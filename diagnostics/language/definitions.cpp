@@ -37,14 +37,6 @@ const char* describe(Role role) {
                   fault.position - start + 1));
 }
 
-Syntax parse_or_report(const std::string& label, const Expression& expression) {
-  try {
-    return parse(expression.text);
-  } catch (const ExpressionFault& fault) {
-    report(label, expression, fault);
-  }
-}
-
 std::uint64_t signature_of(const SyntaxNode& term, const std::vector<Translation>& translations) {
   std::vector<Argument> arguments = term.arguments;
   std::ranges::stable_sort(arguments, {}, &Argument::keyword);
@@ -71,6 +63,18 @@ bool scales_a_histogram(const Graph& graph, const SyntaxNode& term,
 }
 
 }  // namespace
+
+Syntax parse_or_report(const std::string& label, const Expression& expression) {
+  try {
+    return parse(expression.text);
+  } catch (const ExpressionFault& fault) {
+    report(label, expression, fault);
+  }
+}
+
+bool is_predefined(std::string_view name) {
+  return name == "dV" || name == "level" || std::ranges::find(reserved, name) != reserved.end();
+}
 
 std::string Definition::label() const {
   return fmt::format("{}{} {}: ", prefix(expression.origin), describe(role), quote(name));

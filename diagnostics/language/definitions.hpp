@@ -20,6 +20,11 @@ constexpr std::size_t max_definitions = 30000;
 constexpr std::size_t max_name_length = 200;
 constexpr int max_nodes = 1000000;
 
+/// Parses an expression. A fault is thrown as an InputError that starts with `label`.
+Syntax parse_or_report(const std::string& label, const Expression& expression);
+/// Whether a name has a meaning without any definition, as `x` and `dV` have.
+bool is_predefined(std::string_view name);
+
 struct Definition {
   std::string name;
   Role role = Role::constant;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "diagnostics/language/clock_comparison.hpp"
+#include "diagnostics/language/dependencies.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
 #include "diagnostics/service/sampler.hpp"
@@ -323,6 +324,25 @@ PlanSummary Service::plan() {
   if (!state->sampler) definitions.set_readable(state->fields.readable(false));
   const detail::Agenda agenda(definitions, state->requests, state->options.sums);
   return summarise(state->comm, definitions.graph(), agenda, state->fields, state->options.backend);
+}
+
+Dependencies Service::dependencies(const Expression& value) const {
+  const Entered state(state_);
+  return detail::find_dependencies(value, [&](const std::string& name) -> const Expression* {
+    const detail::Definition* found = state->definitions.find(name);
+    return found == nullptr ? nullptr : &found->expression;
+  });
+}
+
+ValueKind Service::kind_of(const Expression& value) {
+  const Entered state(state_);
+  const detail::NodeId root = state->definitions.translate(value, "").value().node;
+  const detail::Graph& graph = state->definitions.graph();
+  const auto is_field = [&](detail::NodeId id) { return graph[id].form == detail::Form::field; };
+  return {.per_cell = graph[root].per_cell,
+          .keyed = graph[root].keys != detail::no_keys,
+          .has_cells = !graph[root].stateful && !graph.has_shells(graph[root].keys),
+          .reads_fields = std::ranges::any_of(graph.closure({root}, true), is_field)};
 }
 
 void Service::tabulate(const Expression& value, const Box& box, std::span<double> out,

@@ -76,7 +76,8 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
 PlanSummary summarise(const Communicator& comm, const Graph& graph, const Agenda& agenda,
                       const Fields& fields, Backend wanted) {
   PlanSummary summary{.passes = static_cast<int>(agenda.whole.passes.size()),
-                      .unrecorded = agenda.unrecorded};
+                      .unrecorded = agenda.unrecorded,
+                      .has_time_functions = !agenda.histories.empty()};
   for (const Diagnostic& diagnostic : agenda.diagnostics)
     summary.diagnostics.push_back(diagnostic.definition->name);
   for (const Agenda::Output& output : agenda.outputs) {

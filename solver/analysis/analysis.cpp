@@ -10,7 +10,7 @@
 #include "reductions/base/notice.hpp"
 #include "solver/analysis/archive.hpp"
 #include "solver/analysis/file_list.hpp"
-#include "solver/report.hpp"
+#include "solver/run/report.hpp"
 
 namespace onepass::solver {
 namespace {

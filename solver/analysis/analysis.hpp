@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/run.hpp"
+#include "solver/run/run.hpp"
 
 namespace onepass::solver {
 

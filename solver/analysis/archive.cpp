@@ -11,8 +11,8 @@
 #include "solver/datasets/mesh_record.hpp"
 #include "solver/datasets/openpmd.hpp"
 #include "solver/datasets/storage.hpp"
-#include "solver/mesh_input.hpp"
-#include "solver/setup.hpp"
+#include "solver/input/mesh_input.hpp"
+#include "solver/input/setup.hpp"
 
 namespace onepass::solver {
 namespace {

@@ -10,7 +10,7 @@
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
-#include "solver/setup.hpp"
+#include "solver/input/setup.hpp"
 
 namespace onepass::solver {
 namespace {

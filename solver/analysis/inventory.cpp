@@ -6,8 +6,8 @@
 
 #include "onepass/collective.hpp"
 #include "reductions/base/words.hpp"
+#include "solver/input/setup.hpp"
 #include "solver/saved_fields.hpp"
-#include "solver/setup.hpp"
 
 namespace onepass::solver {
 namespace {

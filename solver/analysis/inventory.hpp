@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "solver/model.hpp"
+#include "solver/models/model.hpp"
 
 namespace onepass::solver {
 

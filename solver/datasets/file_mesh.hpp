@@ -3,7 +3,7 @@
 // throws Error with the cause of a disagreement; callers add the names.
 
 #include "solver/datasets/file_grid.hpp"
-#include "solver/mesh.hpp"
+#include "solver/numerics/mesh.hpp"
 
 namespace onepass::solver {
 

@@ -5,7 +5,7 @@
 
 #include "io/hdf5/hdf5.hpp"
 #include "solver/datasets/file_grid.hpp"
-#include "solver/mesh.hpp"
+#include "solver/numerics/mesh.hpp"
 
 namespace onepass::solver {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "solver/differences.hpp"
-#include "solver/runge_kutta.hpp"
-#include "solver/walls.hpp"
+#include "solver/numerics/differences.hpp"
+#include "solver/numerics/runge_kutta.hpp"
+#include "solver/numerics/walls.hpp"
 
 namespace onepass::solver {
 

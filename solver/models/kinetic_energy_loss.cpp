@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "solver/stencil.hpp"
+#include "solver/numerics/stencil.hpp"
 
 namespace onepass::solver {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "solver/walls.hpp"
+#include "solver/numerics/walls.hpp"
 
 namespace onepass::solver {
 

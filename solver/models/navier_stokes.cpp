@@ -2,7 +2,7 @@
 
 #include "solver/models/kinetic_energy_loss.hpp"
 #include "solver/models/navier_stokes_walls.hpp"
-#include "solver/walls.hpp"
+#include "solver/numerics/walls.hpp"
 
 namespace onepass::solver {
 

@@ -11,8 +11,8 @@
 // The Laplacians are direct second differences, which damp the shortest waves; two first
 // differences in a row would not see them.
 
-#include "solver/differences.hpp"
-#include "solver/runge_kutta.hpp"
+#include "solver/numerics/differences.hpp"
+#include "solver/numerics/runge_kutta.hpp"
 
 namespace onepass::solver::navier_stokes {
 namespace {  // One copy for each back end.

@@ -8,7 +8,7 @@
 #include "io/hdf5/files.hpp"
 #include "onepass/collective.hpp"
 #include "reductions/base/text.hpp"
-#include "solver/problem.hpp"
+#include "solver/input/problem.hpp"
 
 namespace onepass::solver {
 namespace {

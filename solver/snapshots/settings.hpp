@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "solver/cell_value.hpp"
+#include "solver/input/cell_value.hpp"
 
 namespace onepass::solver {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "solver/evaluator.hpp"
+#include "solver/numerics/evaluator.hpp"
 #include "solver/snapshots/shelf.hpp"
 
 namespace onepass::solver {

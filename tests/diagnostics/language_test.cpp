@@ -129,5 +129,26 @@ TEST(Language, NestedDerivativesHaveALimit) {
               fails_with("diagnostic 'd': nested derivatives reach past"));
 }
 
+TEST(Language, TheServiceSaysWhatAnExpressionUses) {
+  Service service(MPI_COMM_SELF, {.cells = {4, 1, 1}});
+  service.add_field("u");
+  service.add_derived_field("rate", "u*sin(t)");
+  service.add_diagnostic("drift", "time_mean(mean(rate + later, by=x))");
+  const Dependencies of_field = service.dependencies("2*rate + 1e5");
+  EXPECT_THAT(of_field.names, testing::ElementsAre("rate", "t", "u"));
+  EXPECT_TRUE(of_field.uses_clock && !of_field.uses_time_functions && of_field.undefined.empty());
+  const Dependencies of_result = service.dependencies("max(drift, over=k)");
+  EXPECT_THAT(of_result.undefined, testing::ElementsAre("later"));
+  EXPECT_TRUE(of_result.uses_time_functions);
+  EXPECT_THAT(dependencies("a", {{"a", "b + a"}, {"unused", "("}}).undefined,
+              testing::ElementsAre("b"));
+
+  EXPECT_TRUE(service.kind_of("rate").per_cell);
+  const ValueKind profile = service.kind_of("mean(u, by=x)");
+  EXPECT_TRUE(profile.keyed && profile.has_cells && profile.reads_fields && !profile.per_cell);
+  EXPECT_FALSE(service.kind_of("spectrum(x)").has_cells);
+  EXPECT_FALSE(service.kind_of("mean(x)").reads_fields);
+}
+
 }  // namespace
 }  // namespace onepass::test

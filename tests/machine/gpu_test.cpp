@@ -2,7 +2,7 @@
 
 #include "reductions/backends/gpu/compile.hpp"
 #include "reductions/base/cuda.hpp"
-#include "solver/machine.hpp"
+#include "solver/numerics/machine.hpp"
 #include "tests/support/scene.hpp"
 
 namespace {

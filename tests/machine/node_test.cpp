@@ -1,6 +1,6 @@
 // Limits on memory and cores, in made-up /proc and /sys folders. These tests run on two ranks.
 
-#include "solver/node.hpp"
+#include "solver/run/node.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "onepass/collective.hpp"
-#include "solver/cgroup.hpp"
+#include "solver/run/cgroup.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {

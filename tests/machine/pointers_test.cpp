@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "solver/machine.hpp"
+#include "solver/numerics/machine.hpp"
 #include "tests/support/scene.hpp"
 
 namespace {

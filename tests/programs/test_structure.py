@@ -108,11 +108,11 @@ def preprocess_as(target, header, status):
         ("onepass_part_chains", "reductions/plan/runner.hpp", "reductions/runtime/exchange.hpp"),
         ("onepass_part_chains", "reductions/plan/plan.hpp", "reductions/backends/gpu/source.hpp"),
         ("onepass_diagnostics", "reductions/plan/plan.hpp", "reductions/backends/cpu/loops.hpp"),
-        ("onepass_io", "reductions/base/text.hpp", "solver/run.hpp"),
+        ("onepass_io", "reductions/base/text.hpp", "solver/run/run.hpp"),
         ("onepass_io", "onepass/service.hpp", "diagnostics/language/syntax.hpp"),
         ("onepass_c", "onepass/input.hpp", "io/hdf5/files.hpp"),
         ("onepass_solver_parts", "io/hdf5/hdf5.hpp", "diagnostics/language/syntax.hpp"),
-        ("onepass_solver_parts", "solver/run.hpp", "io/series/file.hpp"),
+        ("onepass_solver_parts", "solver/run/run.hpp", "io/series/file.hpp"),
     ],
 )
 def test_a_layer_sees_only_what_is_shared_with_it(target, shared, hidden):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -22,6 +23,22 @@ struct Expression {
 /// Geometry::face_at or centre_at. Throws InputError if it uses anything else, or does not use `s`.
 Stretching stretching(const Expression& of_s,
                       const std::map<std::string, Expression>& constants = {});
+
+/// What an expression uses, either itself or through the definitions of the names in it.
+struct Dependencies {
+  /// Every name that stands for a value, the reserved ones such as `x` and `t` included.
+  std::set<std::string> names;
+  std::set<std::string> undefined;  ///< Those of them that mean nothing so far.
+  std::set<std::string> functions;
+  bool uses_clock = false;           ///< It uses `t`, `step` or `dt`.
+  bool uses_time_functions = false;  ///< It uses `rate`, `time_mean` or `time_integral`.
+};
+
+/// The same as Service::dependencies(), for a host that has no service yet. Only the definitions
+/// that the expression leads to are read. Throws InputError if one of those is not a valid
+/// expression.
+Dependencies dependencies(const Expression& value,
+                          const std::map<std::string, Expression>& definitions = {});
 
 struct Details {
   std::string units = {};

@@ -29,6 +29,7 @@ struct PlanSummary {
   std::int64_t bytes_read = 0;               ///< Over the whole grid.
   std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
   std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
+  bool has_time_functions = false;           ///< In a diagnostic, or in the stop condition.
 
   /// Memory that the service itself takes on one rank.
   struct Buffer {
@@ -43,6 +44,14 @@ struct PlanSummary {
   std::vector<Buffer> buffers = {};
   std::int64_t memory_per_rank = 0;    ///< Of records and results, which each rank holds whole.
   std::int64_t memory_over_ranks = 0;  ///< Of the temporary buffers, on all ranks together.
+};
+
+/// The kind of value that an expression has.
+struct ValueKind {
+  bool per_cell = false;      ///< It varies from cell to cell, as a field does.
+  bool keyed = false;         ///< It is a result with several entries, as a profile is.
+  bool has_cells = true;      ///< Each cell can be given a value of it, as store() needs.
+  bool reads_fields = false;  ///< In its own cell, in a neighbour or through a reduction.
 };
 
 /// Names a value made by Service::watch().
@@ -120,6 +129,10 @@ class Service {
 
   /// Checks every definition, and throws InputError for the first fault. It needs no views yet.
   [[nodiscard]] PlanSummary plan();
+  /// What an expression uses. It need not be complete: names that are not defined yet are listed.
+  [[nodiscard]] Dependencies dependencies(const Expression& value) const;
+  /// What kind of value an expression has. Throws InputError for a fault in it.
+  [[nodiscard]] ValueKind kind_of(const Expression& value);
   /// Evaluates an expression of position, constants and the clock on the CPU. `out` is dense, with
   /// x fastest.
   void tabulate(const Expression& value, const Box& box, std::span<double> out,

@@ -1,0 +1,88 @@
+#include "solver/input/changes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "reductions/base/notice.hpp"
+#include "reductions/base/words.hpp"
+
+namespace onepass::solver {
+
+using detail::words_in;
+
+namespace {
+
+/// Of a section, with what it uses of the constants, the fields and `unused`.
+std::uint64_t section_hash(const Input& input, const char* key,
+                           std::map<std::string, Entry> unused) {
+  for (const char* section : {"constants", "fields"}) {
+    for (const Entry& entry : input.root()[section].members()) unused.emplace(entry.key(), entry);
+  }
+  std::uint64_t sum = 0;  // A sum, since the order of keys means nothing.
+  std::vector<std::pair<std::string, Entry>> open{{"", input.root()[key]}};
+  while (!open.empty()) {
+    const auto [path, entry] = open.back();
+    open.pop_back();
+    if (entry.is_mapping()) {
+      for (const Entry& part : entry.members()) open.emplace_back(path + "." + part.key(), part);
+    } else if (entry.is_list()) {
+      int number = 0;
+      for (const Entry& item : entry.items()) {
+        open.emplace_back(fmt::format("{}.{}", path, number++), item);
+      }
+    } else if (entry) {
+      std::string text = entry.text();
+      for (const std::string& word : words_in(text)) {
+        if (const auto used = unused.extract(word)) open.emplace_back(word, used.mapped());
+      }
+      std::erase(text, ' ');
+      sum += detail::hash_of(text, detail::hash_of(path));
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::int64_t initial_hash(const Input& input) {
+  return static_cast<std::int64_t>(section_hash(input, "initial", {}));
+}
+
+std::string sources_hash(const Input& input) {
+  if (input.root()["sources"].members().empty()) return "";
+  std::map<std::string, Entry> diagnostics;
+  for (const Entry& entry : input.root()["diagnostics"].members()) {
+    if (own_expression(entry))
+      diagnostics.emplace(entry.key(), entry.is_mapping() ? entry["value"] : entry);
+  }
+  return fmt::format("{:016x}", section_hash(input, "sources", std::move(diagnostics)));
+}
+
+std::string diagnostic_names(const Problem& problem) {
+  return fmt::format("{}", fmt::join(problem.plan.diagnostics, " "));
+}
+
+std::vector<std::string> idle_changes(const CheckpointHeader& saved, const Problem& problem,
+                                      bool over) {
+  std::vector<std::string> lines;
+  if (saved.initial != initial_hash(problem.input)) {
+    lines.push_back(fmt::format("'initial' {}is not used: the fields come from the checkpoint",
+                                saved.initial ? "has changed, but " : ""));
+  }
+  if (!over) return lines;
+  const std::set<std::string> known = words_in(saved.diagnostics.value_or(""));
+  std::vector<std::string> added;
+  std::ranges::copy_if(problem.plan.diagnostics, std::back_inserter(added),
+                       [&](const std::string& name) { return !known.contains(name); });
+  if (!added.empty()) {
+    lines.push_back(
+        fmt::format("No row is added for {} unless the run is given more steps to take",
+                    saved.diagnostics ? detail::quote_some(added) : "a new diagnostic"));
+  }
+  return lines;
+}
+
+}  // namespace onepass::solver

@@ -1,0 +1,205 @@
+#include "solver/input/initial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "onepass/collective.hpp"
+#include "reductions/base/words.hpp"
+#include "solver/field_file.hpp"
+#include "solver/input/setup.hpp"
+#include "solver/saved_fields.hpp"
+
+namespace onepass::solver {
+namespace {
+
+bool names_a_file(const Entry& initial) {
+  return initial && !initial.is_mapping() && !initial.is_list();
+}
+
+/// Gives the entry's place to an error that has none.
+template <class Work>
+void blaming(const Entry& entry, const Work& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    entry.fail(error.what());
+  }
+}
+
+/// Opens a dataset that has one value for the centre of each cell. Its coordinates say which way
+/// it runs, but the run may lie in another box.
+SavedField open_initial(const std::string& file, const std::string& dataset, const Index3& cells) {
+  const GridHints hints{cells, {true, true, true}};
+  SavedField field(file, dataset, hints);
+  const FileGrid grid = saved_grid(file, {dataset}, hints);
+  field.guard([&] {
+    if (const std::int64_t times = field.dataset().along(time_axis).size; times != 1)
+      throw Error(fmt::format("it has {} times; save a single time", times));
+    field.dataset().check_sizes(cells);
+    if (place_on(grid, field.dataset()).location != Location{}) {
+      throw Error(
+          "it lies on the faces of the file's cells, and the solver keeps its fields at the "
+          "centres; interpolate it to those");
+    }
+  });
+  return field;
+}
+
+}  // namespace
+
+Names initial_names(MPI_Comm comm, const Entry& initial, const std::string& checkpoint) {
+  Names names;
+  if (!names_a_file(initial)) {
+    for (const Entry& entry : initial.members()) names.push_back(entry.key());
+    return names;
+  }
+  std::string joined;
+  together(comm, [&] {
+    if (rank_in(comm) != 0) return;
+    std::error_code ignored;
+    const bool resumes = std::filesystem::exists(checkpoint, ignored);
+    // Then it is more likely a mapping that lacks a space, and this says so.
+    if (initial.text().find(':') != std::string::npos && !resumes &&
+        !std::filesystem::exists(initial.text(), ignored)) {
+      static_cast<void>(initial.members());
+    }
+    std::set<std::string> saved;
+    if (resumes) saved = saved_names(checkpoint);
+    if (!resumes) blaming(initial, [&] { saved = saved_names(initial.text()); });
+    for (const std::string axis : axis_names) saved.erase(axis + "_faces");
+    if (saved.empty()) initial.fail("the file holds no fields");
+    joined = fmt::format("{}", fmt::join(saved, " "));
+  });
+  broadcast(comm, joined);
+  const std::set<std::string> saved = detail::words_in(joined);
+  return {saved.begin(), saved.end()};
+}
+
+InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model)
+    : comm_(comm),
+      model_(model),
+      section_(input.root()["initial"]),
+      formulas_(MPI_COMM_SELF, mesh.grid) {
+  if (names_a_file(section_)) {
+    file_ = input.file_to_read(section_);
+    return;
+  }
+  formulas_.set_geometry(mesh.geometry);
+  std::vector<std::string> keys;
+  for (const auto& key : model.traits().initial) keys.push_back(key.first);
+  section_.allow_only(keys);
+  input.define(formulas_);
+  for (const auto& [key, otherwise] : model.traits().initial) {
+    Source source{section_[key], otherwise, "", ""};
+    if (source.entry.is_mapping()) {
+      source.entry.allow_only({"file", "dataset"});
+      source.file = input.file_to_read(source.entry["file"]);
+      source.dataset = source.entry["dataset"] ? source.entry["dataset"].text() : key;
+      formulas_.add_field(key);
+    } else {
+      if (source.entry || otherwise.empty()) source.expression = source.entry.expression();
+      formulas_.add_derived_field(key, source.expression);
+      source.expression.text = key;
+    }
+    sources_.push_back(std::move(source));
+  }
+  if (!mesh.geometry.volume.empty()) {  // It may use any field of the model.
+    std::vector<std::string> names = model.traits().fields;
+    for (const Formula& field : model.traits().derived) names.push_back(field.name);
+    for (const std::string& name : names) {
+      if (std::ranges::find(keys, name) == keys.end()) formulas_.add_field(name);
+    }
+  }
+  for (const Source& source : sources_) {
+    if (source.file.empty()) values(source, {});
+  }
+}
+
+std::vector<double> InitialState::values(const Source& source, const Box& box) {
+  if (source.file.empty()) {
+    std::vector<double> values(box.size());
+    formulas_.tabulate(source.expression, box, values);
+    return values;
+  }
+  std::vector<double> values;
+  blaming(source.entry, [&] {
+    values = open_initial(source.file, source.dataset, formulas_.grid().cells).read(box);
+  });
+  return values;
+}
+
+Names InitialState::files() const {
+  Names files;
+  if (!file_.empty()) files.push_back(file_);
+  for (const Source& source : sources_) {
+    if (!source.file.empty()) files.push_back(source.file);
+  }
+  return files;
+}
+
+void InitialState::check_files() {
+  together(comm_, [&] {
+    for (const std::string& field : model_.traits().fields) {
+      if (!file_.empty())
+        blaming(section_, [&] { open_initial(file_, field, formulas_.grid().cells); });
+    }
+    for (const Source& source : sources_) {
+      if (!source.file.empty()) values(source, {});
+    }
+  });
+}
+
+void InitialState::fill_from_file(Solution& solution) const {
+  const Names& fields = model_.traits().fields;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    std::vector<double> values;
+    blaming(section_, [&] {
+      std::optional<SavedField> saved;
+      together(comm_, [&] {
+        saved = open_initial(file_, fields[i], formulas_.grid().cells);
+        values = saved->read(solution.box());
+      });
+      saved->verify(comm_, formulas_.grid(), solution.box(), values);
+    });
+    if (const auto cell = first_not_finite(comm_, formulas_.grid(), solution.box(), values))
+      section_.fail(fmt::format("field '{}' is not finite in cell {}", fields[i], *cell));
+    together(comm_, [&] { solution.set(i, values); });
+  }
+}
+
+void InitialState::fill(Solution& solution) {
+  if (!file_.empty()) {
+    check_files();
+    fill_from_file(solution);
+    return;
+  }
+  const std::size_t components = model_.traits().components;
+  std::vector<std::vector<double>> system(components);
+  const auto check_finite = [&](std::size_t first) {
+    for (std::size_t i = 0; i < components; ++i) {
+      if (const auto cell = first_not_finite(comm_, formulas_.grid(), solution.box(), system[i])) {
+        sources_[first + i].entry.fail("it is not finite in cell " + *cell);
+      }
+    }
+  };
+  for (std::size_t first = 0; first < sources_.size(); first += components) {
+    together(comm_, [&] {
+      for (std::size_t i = 0; i < components; ++i)
+        system[i] = values(sources_[first + i], solution.box());
+    });
+    check_finite(first);
+    together(comm_, [&] {
+      try {
+        model_.to_stored(system);
+      } catch (const InputError& error) {
+        section_.fail(error.what());
+      }
+      for (std::size_t i = 0; i < components; ++i) solution.set(first + i, system[i]);
+    });
+    check_finite(first);
+  }
+}
+
+}  // namespace onepass::solver

@@ -1,0 +1,131 @@
+#include "solver/input/problem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reductions/base/notice.hpp"
+#include "solver/run/memory.hpp"
+
+namespace onepass::solver {
+namespace {
+
+/// The checkpoint that a run would go on from, or nothing.
+std::string resumed_file(const Settings& settings, const Command& command) {
+  return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
+}
+
+std::string table(const std::vector<Formula>& formulas) {
+  std::string text = formulas.empty() ? "  none\n" : "";
+  for (const Formula& formula : formulas) {
+    text += fmt::format("  {:<16} {}: {}\n", formula.name, formula.description, formula.expression);
+  }
+  return text;
+}
+
+}  // namespace
+
+Problem::Problem(MPI_Comm comm, const Command& command)
+    : input(comm, command.input, command.settings),
+      settings(read_settings(input, rank_count(comm, command))),
+      options(settle(comm, input.options(), command)),
+      model(
+          make_model(input.root(), settings.mesh,
+                     initial_names(comm, input.root()["initial"], resumed_file(settings, command)),
+                     options.backend)),
+      service(comm, settings.mesh.grid, options),
+      decomposition(settings.mesh.grid.cells, settings.ranks) {
+  const Entry root = input.root();
+  model_name = root["model"]["name"].text();
+  service.set_geometry(settings.mesh.geometry);
+  const Traits& traits = model->traits();
+  for (const std::string& field : traits.fields) {
+    try {
+      service.add_field(field);
+    } catch (const InputError& error) {
+      root["initial"][field].fail(error.what());
+    }
+  }
+  add_formulas(service, traits, model_name);
+  if (command.list) return;
+  if (const auto* expression = std::get_if<std::string>(&traits.rate);
+      expression != nullptr && !settings.time.dt) {
+    rate = service.watch("max(" + *expression + ")");
+  }
+  input.configure(service);
+  check_volume(service, root);
+  initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
+  plan = service.plan();
+  if (command.resume && !settings.checkpoint)
+    root["checkpoint"].fail("--resume needs one in the input");
+  for (const Entry& entry : root["sources"].members()) {
+    const auto field = std::ranges::find(traits.fields, entry.key());
+    if (field == traits.fields.end())
+      entry.fail(fmt::format("a source needs a stored field, and those are {}",
+                             detail::quote_some(traits.fields)));
+    forced.push_back(field - traits.fields.begin());
+    sources.push_back(read_cell_value(*this, entry.key(), entry));
+  }
+  Names files = initial->files();
+  files.insert(files.end(), plan.outputs.begin(), plan.outputs.end());
+  files.push_back(command.input);
+  if (settings.checkpoint) files.push_back(settings.checkpoint->file);
+  snapshots = read_snapshots(comm, *this, std::move(files));
+}
+
+bool Problem::reads_halos(const Index3& ghosts) const {
+  return ghosts != Index3{} && !settings.mesh.geometry.make_ghosts;
+}
+
+View Problem::sampled(View field) const {
+  // Beyond a wall, a halo holds the cells at the opposite one.
+  if (settings.mesh.geometry.make_ghosts) field.ghosts = {};
+  return field;
+}
+
+Block Problem::block(int rank) const {
+  const std::int64_t reach = model->traits().reach;
+  Index3 halo{reach, reach, reach};
+  const auto widen = [&](const Index3& ghosts) {
+    for (int axis = 0; axis < 3 && reads_halos(ghosts); ++axis)
+      halo[axis] = std::max(halo[axis], ghosts[axis]);
+  };
+  widen(plan.ghosts);
+  for (const CellValue& source : sources) widen(source.ghosts);
+  for (const SnapshotSettings& set : snapshots) {
+    for (const CellValue& field : set.fields) widen(field.ghosts);
+  }
+  return {settings.mesh.grid, decomposition.box(rank), halo};
+}
+
+std::string Problem::describe_grid() const {
+  return fmt::format("{} on {} cells, order {}, ranks {}", model_name,
+                     fmt::join(settings.mesh.grid.cells, " x "), settings.mesh.grid.order,
+                     fmt::join(settings.ranks, " x "));
+}
+
+std::string Problem::describe_plan() const {
+  const double memory = memory_need(*this, 0).total();
+  std::string text = fmt::format("The input is valid: {}\n{}{}", describe_grid(),
+                                 settings.mesh.describe(), describe_work(plan, memory));
+  const auto names = [](const std::vector<CellValue>& values) {
+    std::string list;
+    for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
+    return list;
+  };
+  if (!sources.empty()) text += "  sources         for " + names(sources) + "\n";
+  for (const SnapshotSettings& set : snapshots)
+    text +=
+        fmt::format("  snapshots       {} of {}\n", set.names.list().string(), names(set.fields));
+  return text;
+}
+
+std::string Problem::describe_model() const {
+  const Traits& traits = model->traits();
+  return fmt::format(
+      "Stored fields of {}:\n  {}\nDerived fields:\n{}Built-in diagnostics (switch one on with "
+      "'NAME: true'):\n{}",
+      model_name, fmt::join(traits.fields, ", "), table(traits.derived), table(traits.builtins));
+}
+
+}  // namespace onepass::solver

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "onepass/input.hpp"
+#include "solver/numerics/mesh.hpp"
+#include "solver/run/timeline.hpp"
+
+namespace onepass::solver {
+
+struct FileGrid;
+
+struct CheckpointSettings {
+  std::string file;
+  std::optional<std::int64_t> every;
+};
+
+/// What an input says of the grid, the time and the checkpoint.
+struct Settings {
+  Mesh mesh;
+  Index3 ranks{};
+  TimeSettings time;
+  std::optional<CheckpointSettings> checkpoint;
+};
+
+/// Collective. Throws InputError. If `ranks` is not given, any `grid.ranks` is accepted.
+Settings read_settings(Input& input, std::optional<int> ranks);
+/// The same without the time and the checkpoint, for what steps nothing. An analysis gives what its
+/// files say of the grid.
+Settings read_grid_settings(Input& input, std::optional<int> ranks,
+                            const FileGrid* saved = nullptr);
+
+}  // namespace onepass::solver

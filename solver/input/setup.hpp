@@ -1,0 +1,41 @@
+#pragma once
+// What a run and an analysis of saved files both do with their input.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "solver/models/model.hpp"
+
+namespace onepass::solver {
+
+struct Command {
+  std::string input;
+  std::vector<std::string> settings = {};
+  bool resume = false;
+  bool check = false;
+  bool list = false;
+  bool quiet = false;
+  std::vector<std::string> analyze = {};
+};
+
+int rank_in(MPI_Comm comm);
+/// None for a lone process that only looks, since it may check an input meant for any rank count.
+std::optional<int> rank_count(MPI_Comm comm, const Command& command);
+/// Collective. Chooses the back end, unless the input is only being looked at.
+Options settle(MPI_Comm comm, Options options, const Command& command);
+
+/// Gives a service the model's derived fields, but for those `stored`, and its built-ins.
+void add_formulas(Service& service, const Traits& traits, const std::string& model,
+                  const Names& stored = {});
+/// The expression of an entry of `diagnostics`. None if it only switches a built-in.
+std::optional<Expression> own_expression(const Entry& diagnostic);
+/// Throws InputError, with its place, for a fault in `grid.volume`.
+void check_volume(Service& service, const Entry& root);
+
+/// Lines for --check. `memory` is a rank's, in bytes.
+std::string describe_work(const PlanSummary& plan, double memory);
+std::string describe_backend(const Options& options, const Machine& machine,
+                             const PlanSummary& plan);
+
+}  // namespace onepass::solver

@@ -1,0 +1,70 @@
+#include "solver/numerics/decomposition.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace onepass::solver {
+
+Index3 Decomposition::choose_ranks(const Index3& cells, int count) {
+  // A face cell costs several interior ones, and most where it is least contiguous.
+  constexpr Point3 face_cost{8, 4.1, 4};
+  Index3 best{};
+  double least = std::numeric_limits<double>::infinity();
+  for (int x = 1; x <= count; ++x) {
+    for (int y = 1; count % x == 0 && y <= count / x; ++y) {
+      if (count / x % y != 0) continue;
+      const Index3 ranks{x, y, count / x / y};
+      const Box largest = Decomposition(cells, ranks).box(0);
+      double factor = 1;
+      for (int axis = 0; axis < 3; ++axis) {
+        if (std::min(ranks[axis], cells[axis]) == 1) continue;
+        factor += face_cost[axis] / static_cast<double>(largest.cells[axis]);
+      }
+      // Idle ranks are a last resort.
+      for (int axis = 0; axis < 3; ++axis) factor *= ranks[axis] > cells[axis] ? 1e3 : 1;
+      const double cost = static_cast<double>(largest.size()) * factor;
+      if (cost < least) {
+        least = cost;
+        best = ranks;
+      }
+    }
+  }
+  return best;
+}
+
+std::int64_t Decomposition::start(int axis, std::int64_t place) const {
+  return place * (cells_[axis] / ranks_[axis]) + std::min(place, cells_[axis] % ranks_[axis]);
+}
+
+Box Decomposition::box(int rank) const {
+  Box box;
+  std::int64_t rest = rank;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t place = rest % ranks_[axis];
+    rest /= ranks_[axis];
+    box.first[axis] = start(axis, place);
+    box.cells[axis] = start(axis, place + 1) - box.first[axis];
+  }
+  return box;
+}
+
+int Decomposition::rank_at(const Index3& place) const {
+  return static_cast<int>(place[0] + ranks_[0] * (place[1] + ranks_[1] * place[2]));
+}
+
+std::vector<Decomposition::Span> Decomposition::spans(int axis, std::int64_t first,
+                                                      std::int64_t count) const {
+  std::vector<Span> found;
+  while (count > 0) {
+    const std::int64_t cell = (first % cells_[axis] + cells_[axis]) % cells_[axis];
+    std::int64_t owner = 0;
+    while (start(axis, owner + 1) <= cell) ++owner;
+    const std::int64_t length = std::min(count, start(axis, owner + 1) - cell);
+    found.push_back({owner, cell - start(axis, owner), first, length});
+    first += length;
+    count -= length;
+  }
+  return found;
+}
+
+}  // namespace onepass::solver

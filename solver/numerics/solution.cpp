@@ -1,0 +1,169 @@
+#include "solver/numerics/solution.hpp"
+
+#include <algorithm>
+
+#include "reductions/base/trace.hpp"
+#include "solver/numerics/stencil.hpp"
+
+namespace onepass::solver {
+namespace {
+
+std::size_t group_for(const Traits& traits, std::size_t sources) {
+  return sources == 0 ? traits.components : traits.fields.size();
+}
+
+}  // namespace
+
+std::int64_t Solution::arrays_for(const Traits& traits, std::size_t sources) {
+  return static_cast<std::int64_t>(traits.fields.size() + 2 * group_for(traits, sources) +
+                                   sources) +
+         traits.scratch_arrays;
+}
+
+Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
+                   const Decomposition& decomposition, const Block& block,
+                   const std::vector<std::size_t>& forced, const std::vector<std::size_t>& kept)
+    : machine_(machine),
+      model_(model),
+      block_(block),
+      group_(group_for(model.traits(), forced.size())),
+      storage_(
+          machine.allocate(arrays_for(model.traits(), forced.size() + kept.size()) * block.size)),
+      halo_(comm, machine, decomposition, block, model.traits().components),
+      interior_{{}, block.box.cells} {
+  std::size_t last = arrays_for(model.traits(), forced.size() + kept.size());
+  auto& [at_start, at_end, in_middle] = sources_;
+  at_start.resize(model.traits().fields.size());
+  for (const std::size_t field : forced) at_start[field] = array(--last);
+  at_end = in_middle = at_start;
+  for (const std::size_t field : kept) {
+    at_end[field] = array(--last);
+    in_middle[field] = array(spare() + field);  // The last stage does not read the first's result.
+  }
+  if (const std::vector<double> tables = nearest_tables(model.mesh(), block); !tables.empty()) {
+    tables_ = machine.allocate(std::ssize(tables));
+    machine.copy(tables.data(), tables_.get(), std::ssize(tables));
+    machine.wait();
+  }
+  const std::int64_t reach = model.traits().reach;
+  for (int axis = 2; axis >= 0; --axis) {
+    if (decomposition.ranks()[axis] == 1 || block.strides[axis] == 0) continue;
+    // The rim repeats some work, which a thin block cannot hide.
+    if (interior_.cells[axis] < 8 * reach) {
+      rim_ = {{{}, block.box.cells}};
+      interior_ = {};
+      break;
+    }
+    Box slab = interior_;
+    slab.cells[axis] = reach;
+    rim_.push_back(slab);
+    slab.first[axis] = interior_.cells[axis] - reach;
+    rim_.push_back(slab);
+    interior_.first[axis] = reach;
+    interior_.cells[axis] -= 2 * reach;
+  }
+}
+
+void Solution::run_stage(const Stage& stage, double* needs_halo) {
+  if (needs_halo == nullptr) {
+    model_.advance(machine_, block_, {{}, block_.box.cells}, stage);
+    return;
+  }
+  halo_.begin(needs_halo);
+  model_.advance(machine_, block_, interior_, stage);
+  halo_.finish(needs_halo);
+  for (const Box& slab : rim_) model_.advance(machine_, block_, slab, stage);
+}
+
+bool Solution::step(double dt, const Force& force) {
+  const detail::Trace trace("solver: step");
+  struct Leg {
+    std::size_t from, to;
+    double weight;
+    StageTime when;
+  };
+  const std::size_t fields = model_.traits().fields.size();
+  const std::size_t components = model_.traits().components;
+  const std::size_t first = fields;
+  const std::size_t second = fields + group_;
+  double* scratch = array(fields + 2 * group_);
+  const bool began_filled = halos_filled_;
+  bool completed = true;
+  for (std::size_t base = 0; base < fields; base += group_) {
+    for (const Leg& leg :
+         {Leg{base, first, 1, StageTime::start}, Leg{first, second, 1.0 / 4, StageTime::end},
+          Leg{second, base, 2.0 / 3, StageTime::middle}}) {
+      current_ = leg.from;
+      halos_filled_ = began_filled && leg.from == base;
+      // With sources, all fields are one group, so none has been changed before the last stage.
+      completed = !force || force(leg.when);
+      if (!completed) break;
+      for (std::size_t i = 0; i < group_ && block_.size > 0; i += components) {
+        const std::span sources(&sources_[static_cast<std::size_t>(leg.when)][base + i],
+                                components);
+        const bool forced = std::ranges::count(sources, nullptr) < std::ssize(sources);
+        run_stage({array(base + i), array(leg.from + i), array(leg.to + i), scratch, leg.weight, dt,
+                   base + i, tables_.get(), forced ? sources.data() : nullptr},
+                  halos_filled_ ? nullptr : array(leg.from + i));
+      }
+    }
+  }
+  current_ = 0;
+  halos_filled_ = false;
+  return completed;
+}
+
+void Solution::fill_halos() {
+  if (halos_filled_ || block_.size == 0) return;
+  const Traits& traits = model_.traits();
+  for (std::size_t field = 0; field < traits.fields.size(); field += traits.components) {
+    halo_.begin(array(current_ + field));
+    halo_.finish(array(current_ + field));
+  }
+  halos_filled_ = true;
+}
+
+View Solution::view_of(const double* array) const {
+  return {array + block_.start, Type::float64,  machine_.memory(),
+          block_.box,           block_.strides, block_.ghosts};
+}
+
+template <class Use>
+void Solution::each_row(const Box& part, const Use& use) const {
+  const Index3& cells = part.cells;
+  for (std::int64_t row = 0; block_.size > 0 && row < cells[1] * cells[2]; ++row) {
+    use(block_.element({0, row % cells[1], row / cells[1]}) - block_.start, row * cells[0]);
+  }
+}
+
+void Solution::set(std::size_t field, std::span<const double> values) {
+  std::vector<double> padded(block_.size);
+  each_row(box(), [&](std::int64_t element, std::int64_t dense) {
+    std::copy_n(&values[dense], block_.box.cells[0], &padded[block_.start + element]);
+  });
+  machine_.copy(padded.data(), array(field), block_.size);
+  machine_.wait();
+  halos_filled_ = false;
+}
+
+std::vector<double> Solution::get(std::size_t field) const { return get(field, box()); }
+
+std::vector<double> Solution::get(std::size_t field, const Box& part) const {
+  if (part.size() == 0) return {};
+  Index3 first{};
+  Index3 last{};
+  for (int axis = 0; axis < 3; ++axis) {
+    first[axis] = part.first[axis] - box().first[axis];
+    last[axis] = first[axis] + part.cells[axis] - 1;
+  }
+  std::vector<double> values(block_.element(last) + 1 - block_.element(first));
+  machine_.copy(array(field) + block_.element(first), values.data(), std::ssize(values));
+  machine_.wait();
+  each_row(part, [&](std::int64_t element, std::int64_t dense) {
+    if (dense != element) std::copy_n(&values[element], part.cells[0], &values[dense]);
+  });
+  values.resize(part.size());
+  return values;
+}
+
+}  // namespace onepass::solver

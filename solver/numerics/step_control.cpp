@@ -1,0 +1,169 @@
+#include "solver/numerics/step_control.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "reductions/base/words.hpp"
+
+namespace onepass::solver {
+namespace {
+
+constexpr double no_limit = std::numeric_limits<double>::infinity();
+/// The steps of a run in which the model sets no pace.
+constexpr double steps_without_a_pace = 1000;
+/// A short `interval` gives a run no more steps than these.
+constexpr double most_steps_for_rows = 10000;
+/// A step is at most this many times as long as the one before, if the sources are checked.
+constexpr double step_growth = 1.2;
+/// A check of all cells costs up to half a step. It is made once in so many steps, and between
+/// those in one cell out of so many.
+constexpr std::int64_t thinning = 64;
+/// A source that jumps needs some hundreds of tiny steps, and one that is too stiff never ends
+/// them.
+constexpr int most_tiny_steps = 10000;
+
+bool uses_time_functions(const Entry& root) {
+  std::string text = root["stop"] ? root["stop"].text() : "";
+  for (const Entry& entry : root["fields"].members()) text += " " + entry.text();
+  for (const Entry& entry : root["diagnostics"].members()) {
+    if (const auto value = own_expression(entry)) text += " " + value->text;
+  }
+  return std::ranges::any_of(detail::words_in(text),
+                             [](const std::string& word) { return word.starts_with("time_"); });
+}
+
+double shortest_interval(const Entry& root) {
+  double shortest = no_limit;
+  const auto note = [&](const Entry& schedule) {
+    if (schedule.is_mapping() && schedule["interval"])
+      shortest = std::min(shortest, schedule["interval"].number());
+  };
+  for (const char* section : {"output", "snapshots"}) {
+    if (!root[section]) continue;
+    for (const Entry& item : root[section].items()) {
+      note(item);
+      if (item.is_mapping()) note(item["sample"]);
+    }
+  }
+  return shortest;
+}
+
+/// It keeps eight cells along an axis. It thins x last, since whole rows are the quickest to read.
+Index3 lattice_spacing(const Index3& cells) {
+  Index3 spacing{1, 1, 1};
+  std::int64_t left = thinning;
+  for (const int axis : {2, 1, 2, 1, 0}) {
+    const std::int64_t most = std::min<std::int64_t>(axis == 0 ? left : 8, left);
+    const std::int64_t factor = std::clamp<std::int64_t>(cells[axis] / spacing[axis] / 8, 1, most);
+    spacing[axis] *= factor;
+    left /= factor;
+  }
+  return spacing;
+}
+
+}  // namespace
+
+std::vector<std::size_t> fields_with_checked_source(const Problem& problem) {
+  std::vector<std::size_t> fields;
+  for (std::size_t i = 0; i < problem.sources.size() && !problem.settings.time.dt; ++i) {
+    if (!problem.sources[i].steady) fields.push_back(problem.forced[i]);
+  }
+  return fields;
+}
+
+StepControl::StepControl(MPI_Comm comm, const Problem& problem, Machine& machine,
+                         Solution& solution, Evaluator* evaluator)
+    : problem_(problem),
+      settings_(problem.settings.time),
+      machine_(machine),
+      solution_(solution),
+      evaluator_(evaluator),
+      sources_change_(!fields_with_checked_source(problem).empty()),
+      has_time_functions_(uses_time_functions(problem.input.root())),
+      shortest_interval_(shortest_interval(problem.input.root())) {
+  const bool sources_move_rate = problem.rate && !problem.sources.empty();
+  if (!sources_change_ && !sources_move_rate) return;
+  constexpr Index3 every_cell{1, 1, 1};
+  all_cells_.emplace(comm, problem, machine, solution, every_cell);
+  if (const Index3 spacing = lattice_spacing(problem.settings.mesh.grid.cells);
+      spacing != every_cell) {
+    lattice_.emplace(comm, problem, machine, solution, spacing);
+  }
+}
+
+double StepControl::longest(double rate) const {
+  if (settings_.dt) return *settings_.dt;
+  const double stable = rate > 0 ? settings_.cfl / rate : no_limit;
+  double cap = no_limit;
+  if (stable == no_limit) {  // Nothing moves, so any step will do.
+    const Mesh& mesh = problem_.settings.mesh;
+    cap = std::max(
+        settings_.cfl * std::min({mesh.least_width(0), mesh.least_width(1), mesh.least_width(2)}),
+        settings_.end.value_or(0) / steps_without_a_pace);
+  }
+  if (settings_.end) {
+    const double end = *settings_.end;
+    cap = std::min(cap, std::max(shortest_interval_, end / most_steps_for_rows));
+    const bool sets_pace = problem_.rate || stable * (problem_.sources.empty() ? 1 : 10) < end;
+    if (!sets_pace && (sources_change_ || has_time_functions_))
+      cap = std::min(cap, end / steps_without_a_pace);
+  }
+  if (cap >= stable) return stable;
+  // A round number may be a multiple of a source's period, and every stage would see one phase.
+  return sources_change_ ? cap / std::numbers::phi : cap;
+}
+
+void StepControl::step(Timeline& timeline, double longest) {
+  if (all_cells_) return step_with_checks(timeline, longest);
+  const Moment start = timeline.moment();
+  const double dt = timeline.advance(longest);
+  if (problem_.sources.empty()) {
+    solution_.step(dt);
+  } else {
+    evaluator_->step({start.step, start.time, dt});
+  }
+}
+
+void StepControl::step_with_checks(Timeline& timeline, double longest) {
+  const Moment start = timeline.moment();
+  // Some steps fail at any length, such as the first of a field that grows from 0 as t^3. So the
+  // shortest is taken unchecked. The stages' times still differ in it.
+  const double shortest = std::min(
+      longest,
+      std::max(1e-10 * std::min(longest, settings_.end.value_or(no_limit)), 1e-14 * start.time));
+  double dt = start.step == 0 ? longest : std::clamp(step_growth * start.dt, shortest, longest);
+  while (true) {
+    Timeline next = timeline;
+    const double taken = next.advance(dt);
+    double too_long_by = 0;
+    const auto short_enough = [&] {
+      if (dt > shortest) too_long_by = overshoot(taken, dt < longest || start.step % thinning == 0);
+      return too_long_by <= 1;
+    };
+    if (evaluator_->step({start.step, start.time, taken}, short_enough)) {
+      timeline = next;
+      break;
+    }
+    shortened_ = true;
+    dt = std::max(taken * std::max(0.7 / too_long_by, 0.1), shortest);
+    // The abandoned stages may have overflowed.
+    machine_.wait();
+    *machine_.alarm() = 0;
+  }
+  const bool tiny = dt < 1e-3 * longest && dt < 1e-6 * settings_.end.value_or(0);
+  tiny_steps_ = tiny ? tiny_steps_ + 1 : 0;
+}
+
+double StepControl::overshoot(double dt, bool in_all_cells) {
+  if (lattice_ && !in_all_cells) {
+    const SourceCheck::Verdict verdict = lattice_->judge(dt);
+    if (verdict.overshoot <= 1 && !verdict.saw_nothing) return verdict.overshoot;
+  }
+  return all_cells_->judge(dt).overshoot;
+}
+
+bool StepControl::stalled() const { return tiny_steps_ >= most_tiny_steps; }
+
+}  // namespace onepass::solver

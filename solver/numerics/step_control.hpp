@@ -1,0 +1,71 @@
+#pragma once
+// Chooses the length of each time step. `time.dt` fixes it. With `time.cfl` it is the shortest of
+// these:
+//
+// 1. That share of the longest step at which the model's own terms are stable.
+// 2. The shortest `interval` of the outputs, their samples and the snapshots, so that each multiple
+//    gets its row. This needs `time.end`, and never takes the step below a 10,000th of it.
+// 3. A thousandth of `time.end`, where the model itself sets no pace, and the input has a time
+//    function or a source that can change. Scalars set no pace if one stable step would span the
+//    whole run or, with sources, if ten would. A flow always has the pace of its sound.
+// 4. What the sources allow: see SourceCheck. A step that is too long for them is abandoned before
+//    its last stage and tried again shorter, and later steps grow back by a fifth at a time. This
+//    gives about four digits for sources such as cos(t) or -30*T. In a flow, it also keeps a force
+//    from changing the speed by more than about a tenth of the signal speed in one step.
+//
+// The sources are seen only at the start, middle and end of a step, so a pulse that is shorter than
+// half a step can pass unseen. While they do not limit the step, they are checked at every step on
+// a lattice of up to one cell in 64, and in all cells at every 64th step, or whenever the lattice
+// finds the step too long or finds nothing. If they need a million steps or more, and keep the step
+// a thousand times shorter than the rest would, the run stops and asks for `time.dt`.
+//
+// A step depends only on the input, the fields and the Moment, so it is the same on any
+// decomposition and after a resume.
+
+#include <optional>
+
+#include "solver/numerics/evaluator.hpp"
+#include "solver/numerics/source_check.hpp"
+
+namespace onepass::solver {
+
+/// The fields whose source must be kept for each stage, so that the stages can be compared.
+std::vector<std::size_t> fields_with_checked_source(const Problem& problem);
+
+/// Every method is collective, and gives the same answer on all ranks.
+class StepControl {
+ public:
+  /// `evaluator` may be null if there are no sources.
+  StepControl(MPI_Comm comm, const Problem& problem, Machine& machine, Solution& solution,
+              Evaluator* evaluator);
+
+  /// The step that holds unless the sources need a shorter one. `rate` is the greatest value of the
+  /// model's Traits::rate, and is not used with `time.dt`.
+  [[nodiscard]] double longest(double rate) const;
+  /// Advances the solution and the timeline by one step of at most `longest`.
+  void step(Timeline& timeline, double longest);
+
+  /// Whether the sources have shortened a step since this object was made.
+  [[nodiscard]] bool shortened() const { return shortened_; }
+  /// Whether they have long kept the step too short for the run to get anywhere.
+  [[nodiscard]] bool stalled() const;
+
+ private:
+  void step_with_checks(Timeline& timeline, double longest);
+  [[nodiscard]] double overshoot(double dt, bool in_all_cells);
+
+  const Problem& problem_;
+  const TimeSettings& settings_;
+  Machine& machine_;
+  Solution& solution_;
+  Evaluator* evaluator_;
+  bool sources_change_;
+  bool has_time_functions_;
+  double shortest_interval_;
+  std::optional<SourceCheck> all_cells_;  ///< If the sources can limit the step.
+  std::optional<SourceCheck> lattice_;    ///< If the grid is also large enough to have one.
+  bool shortened_ = false;
+  int tiny_steps_ = 0;  ///< In a row.
+};
+
+}  // namespace onepass::solver

@@ -1,0 +1,55 @@
+#pragma once
+// What the solver prints while it runs.
+
+#include <array>
+#include <chrono>
+#include <string>
+
+#include "solver/run/timeline.hpp"
+
+namespace onepass::solver {
+
+enum class Phase { setup, stepping, reading, diagnostics, snapshots, checkpoints };
+
+class Report {
+ public:
+  /// A report that does not speak still keeps time.
+  explicit Report(bool speaks);
+  Report(const Report&) = delete;
+  Report& operator=(const Report&) = delete;
+  ~Report();
+
+  void say(const std::string& line);
+  /// One line that rewrites itself on a terminal, and a plain line now and then in a log.
+  void progress(double fraction, const std::string& place);
+  void progress(const Timeline& timeline);
+  /// Charges the time from now on to a phase.
+  void enter(Phase phase);
+  /// `updates` are those of all cells and stages, if steps were taken.
+  void summary(const std::string& outcome, double updates = 0);
+  void summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells);
+
+  /// Seconds since the start.
+  [[nodiscard]] double elapsed() const;
+
+ private:
+  using Steady = std::chrono::steady_clock;
+
+  [[nodiscard]] bool progress_due(double fraction);
+
+  bool speaks_;
+  bool terminal_;
+  bool line_open_ = false;
+  Steady::time_point start_ = Steady::now();
+  Phase phase_ = Phase::setup;
+  double phase_start_ = 0;
+  std::array<double, 6> spent_{};
+  double next_progress_ = 0;
+  struct Mark {
+    double elapsed, fraction;
+  };
+  std::optional<Mark> first_;
+  std::optional<std::int64_t> first_step_;
+};
+
+}  // namespace onepass::solver

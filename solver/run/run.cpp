@@ -1,0 +1,309 @@
+#include "solver/run/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <csignal>
+
+#include "onepass/collective.hpp"
+#include "onepass/version.hpp"
+#include "solver/analysis/analysis.hpp"
+#include "solver/field_file.hpp"
+#include "solver/input/changes.hpp"
+#include "solver/numerics/step_control.hpp"
+#include "solver/run/checkpoint.hpp"
+#include "solver/run/memory.hpp"
+#include "solver/run/report.hpp"
+#include "solver/snapshots/writer.hpp"
+
+namespace onepass::solver {
+namespace {
+
+std::atomic<bool> signalled = false;
+
+/// Rows reach readers at least this often, however long a step takes.
+constexpr double flush_seconds = 1;
+/// After a quicker step the service writes them in time by itself, without waiting for the disk.
+constexpr double slow_step_seconds = 0.1;
+
+/// What any rank has noticed during a step.
+enum News : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8, stalled = 16 };
+
+class Run {
+ public:
+  Run(MPI_Comm comm, Problem& problem, Report& report)
+      : comm_(comm),
+        problem_(problem),
+        service_(problem.service),
+        settings_(problem.settings),
+        report_(report),
+        timeline_(settings_.time, {}) {}
+
+  /// Returns false if there is nothing left to do.
+  bool prepare(bool resume) {
+    machine_ = make_machine(comm_, problem_.options.backend);
+    report_.say(fmt::format("onepass {}: {}", version, problem_.describe_grid()));
+    report_.say(describe_backend(problem_.options, *machine_, problem_.plan));
+    std::optional<CheckpointHeader> header;
+    if (settings_.checkpoint) {
+      const Traits& traits = problem_.model->traits();
+      checkpoint_ = std::make_unique<Checkpoint>(
+          comm_, settings_.checkpoint->file, settings_.mesh, problem_.decomposition, traits.fields,
+          Identity(settings_.mesh, problem_.model_name, traits, sources_hash(problem_.input)));
+      if (resume) header = checkpoint_->read_header();
+    }
+    initial_ = header ? header->initial : initial_hash(problem_.input);
+    if (header) {
+      timeline_ = Timeline(settings_.time, header->moment);
+      service_.restore_state(header->service);
+      const bool over = header->finished && (timeline_.finished() || service_.should_stop());
+      for (const std::string& line : idle_changes(*header, problem_, over)) report_.say(line);
+      if (over) {
+        report_.say(fmt::format("The run already finished at step {}; nothing was changed",
+                                header->moment.step));
+        return false;
+      }
+      report_.say(fmt::format("Resuming from step {}, t = {:.6g}", header->moment.step,
+                              header->moment.time));
+    } else if (resume) {
+      report_.say("There is no checkpoint yet; starting from the beginning");
+    }
+    allocate();
+    if (header) {
+      checkpoint_->read_fields(*solution_);
+    } else {
+      problem_.initial->fill(*solution_);
+    }
+    if (!problem_.sources.empty() || !problem_.snapshots.empty())
+      evaluator_ = std::make_unique<Evaluator>(comm_, problem_, *machine_, *solution_);
+    control_ =
+        std::make_unique<StepControl>(comm_, problem_, *machine_, *solution_, evaluator_.get());
+    for (const SnapshotSettings& set : problem_.snapshots)
+      snapshots_.emplace_back(comm_, problem_, set);
+    service_.start();
+    if (checkpoint_ && !header) checkpoint_->set_aside();
+    start_snapshots(header ? header->snapshot_id : "");
+    return true;
+  }
+
+  ExitStatus march() {
+    const std::int64_t first_step = timeline_.moment().step;
+    int news = 0;
+    while (true) {
+      report_.enter(Phase::diagnostics);
+      Clock now = timeline_.clock();
+      now.last |= (news & (signal | wall_limit | stalled)) != 0;
+      // A longer run would have had the true time in this row, so on resuming it is made again.
+      std::string state;
+      if (checkpoint_ && now.time != timeline_.moment().time) state = service_.save_state();
+      sample(now);
+      // Even the last state must allow a step, or a negative pressure would pass for a result.
+      const double dt = now.last && now.step == first_step ? 0 : longest_step();
+      if (now.last || service_.should_stop()) return finish(news, std::move(state));
+      if ((news & flush_due) != 0) {
+        service_.flush();
+        last_flush_ = report_.elapsed();
+      }
+      write_snapshots(false);
+      const auto every = settings_.checkpoint ? settings_.checkpoint->every : std::nullopt;
+      if (every && now.step % *every == 0 && now.step != first_step)
+        save(service_.save_state(), false);
+      report_.progress(timeline_);
+      report_.enter(Phase::stepping);
+      step(dt);
+      news = exchange_news();
+      if ((news & alarm) != 0) blow_up(find_not_finite());
+    }
+  }
+
+ private:
+  void allocate() {
+    const Block block = problem_.block(rank_in(comm_));
+    const Traits& traits = problem_.model->traits();
+    check_memory(comm_, problem_, *machine_);
+    together(comm_, [&] {
+      solution_ =
+          std::make_unique<Solution>(comm_, *machine_, *problem_.model, problem_.decomposition,
+                                     block, problem_.forced, fields_with_checked_source(problem_));
+    });
+    service_.set_blocks({&block.box, 1});
+    for (std::size_t i = 0; i < traits.fields.size(); ++i)
+      service_.set_field(traits.fields[i], problem_.sampled(solution_->view(i)));
+  }
+
+  void sample(const Clock& now) {
+    if (problem_.samples_halos() && service_.due(now)) solution_->fill_halos();
+    service_.sample(now, machine_->stream());
+  }
+
+  void step(double longest) {
+    const bool announced = control_->shortened();
+    control_->step(timeline_, longest);
+    if (announced || !control_->shortened()) return;
+    report_.say(
+        fmt::format("The sources shorten step {} from {:.3g} to {:.3g}, and later ones as needed",
+                    timeline_.moment().step, longest, timeline_.moment().dt));
+  }
+
+  void start_snapshots(const std::string& saved_id) {
+    snapshot_id_ = saved_id.empty() && !snapshots_.empty() ? new_snapshot_id(comm_) : saved_id;
+    int removed = 0;
+    for (SnapshotWriter& writer : snapshots_)
+      removed += writer.start(snapshot_id_, timeline_.clock(), !saved_id.empty());
+    if (removed == 0) return;
+    report_.say(fmt::format(
+        "Removed {} snapshot{} from the list that came after the checkpoint or only closed the "
+        "run; the files are kept under other names",
+        removed, removed == 1 ? "" : "s"));
+  }
+
+  /// Those on schedule come before any checkpoint of their step, since a resumed run skips them.
+  void write_snapshots(bool last) {
+    if (snapshots_.empty()) return;
+    report_.enter(Phase::snapshots);
+    Clock now = timeline_.clock();
+    now.last = last;
+    for (SnapshotWriter& writer : snapshots_) {
+      writer.write_if_due(now, *evaluator_, *solution_);
+      if (last) writer.close();
+    }
+    report_.enter(Phase::diagnostics);
+  }
+
+  double longest_step() {
+    const auto* constant = std::get_if<double>(&problem_.model->traits().rate);
+    if (!problem_.rate) return control_->longest(constant != nullptr ? *constant : 0);
+    const double rate = service_.latest(*problem_.rate);
+    if (!std::isfinite(rate)) blow_up(find_no_step());
+    return control_->longest(rate);
+  }
+
+  int exchange_news() {
+    machine_->wait();
+    const double elapsed = report_.elapsed();
+    const bool slow = elapsed - std::exchange(last_step_, elapsed) >= slow_step_seconds;
+    int news = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
+               (control_->stalled() ? stalled : 0) |
+               (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
+               (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
+    MPI_Allreduce(MPI_IN_PLACE, &news, 1, MPI_INT, MPI_BOR, comm_);
+    return news;
+  }
+
+  std::string find_not_finite() {
+    const std::vector<std::string>& fields = problem_.model->traits().fields;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (const auto cell =
+              first_not_finite(comm_, settings_.mesh.grid, solution_->box(), solution_->get(i))) {
+        return fmt::format("field '{}' is no longer finite in cell {}", fields[i], *cell);
+      }
+    }
+    return "a field is no longer finite";
+  }
+
+  /// A state may be finite and yet allow no step, as one with a negative pressure does.
+  std::string find_no_step() {
+    const Traits& traits = problem_.model->traits();
+    Service search(comm_, settings_.mesh.grid, problem_.options);
+    search.set_geometry(settings_.mesh.geometry);
+    for (std::size_t i = 0; i < traits.fields.size(); ++i)
+      search.add_field(traits.fields[i], solution_->view(i));
+    for (const Formula& field : traits.derived)
+      search.add_derived_field(field.name, field.expression);
+    search.add_diagnostic("worst", "argmax(" + std::get<std::string>(traits.rate) + ")");
+    search.sample({}, machine_->stream());
+    const std::span<const double> worst = search.latest_values("worst");
+    return fmt::format("the signal speed is no longer finite ({}) in cell ({}, {}, {})",
+                       traits.rate_hint, worst[1], worst[2], worst[3]);
+  }
+
+  [[noreturn]] void blow_up(const std::string& what) {
+    service_.close();
+    for (SnapshotWriter& writer : snapshots_) writer.close();
+    throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl{}", what,
+                             timeline_.moment().step, timeline_.moment().time,
+                             problem_.sources.empty() ? "" : ", or check the sources"));
+  }
+
+  void save(std::string state, bool finished) {
+    report_.enter(Phase::checkpoints);
+    checkpoint_->write(*solution_,
+                       {timeline_.moment(), timeline_.clock().time, finished, std::move(state),
+                        initial_, diagnostic_names(problem_), snapshot_id_});
+  }
+
+  /// The series closes first, since a launcher may kill its ranks a second after a signal.
+  ExitStatus finish(int news, std::string state) {
+    const bool finished = timeline_.finished() || service_.should_stop();
+    if (checkpoint_ && state.empty()) state = service_.save_state();
+    service_.close();
+    write_snapshots(finished);
+    if (checkpoint_) save(std::move(state), finished);
+    write_snapshots(true);
+    if (!finished && (news & stalled) != 0) {
+      const Moment& now = timeline_.moment();
+      throw Error(fmt::format(
+          "the sources have kept the time step near {:.3g} up to step {}, t = {:.6g}, which is too "
+          "short to reach time.end; they are stiff or keep jumping, so choose a step with time.dt",
+          now.dt, now.step, now.time));
+    }
+    report_.summary(service_.should_stop() ? "Stopped by the stop condition"
+                    : finished             ? "Finished"
+                    : (news & signal) != 0 ? "Interrupted by a signal"
+                                           : "Interrupted by time.wall_limit",
+                    timeline_, Box{{}, settings_.mesh.grid.cells}.size());
+    if (finished) return success;
+    report_.say(checkpoint_ ? "Continue with --resume"
+                            : "The input has no checkpoint, so this run cannot be resumed");
+    return interrupted;
+  }
+
+  MPI_Comm comm_;
+  Problem& problem_;
+  Service& service_;
+  const Settings& settings_;
+  Report& report_;
+  Timeline timeline_;
+  std::unique_ptr<Machine> machine_;
+  std::unique_ptr<Solution> solution_;
+  std::unique_ptr<Evaluator> evaluator_;  ///< If there are sources or snapshots.
+  std::unique_ptr<StepControl> control_;
+  std::unique_ptr<Checkpoint> checkpoint_;
+  std::vector<SnapshotWriter> snapshots_;
+  std::string snapshot_id_;
+  std::optional<std::int64_t> initial_;  ///< The hash of what the run started from.
+  double last_flush_ = 0;
+  double last_step_ = 0;
+};
+
+}  // namespace
+
+void catch_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { signalled = true; };
+  action.sa_flags = SA_RESTART;
+  for (const int number : {SIGTERM, SIGINT, SIGUSR1}) sigaction(number, &action, nullptr);
+  // These then come back as errors from the write that caused them.
+  action.sa_handler = SIG_IGN;
+  for (const int number : {SIGPIPE, SIGXFSZ}) sigaction(number, &action, nullptr);
+}
+
+bool was_signalled() { return signalled; }
+
+ExitStatus run(MPI_Comm comm, const Command& command) {
+  if (!command.analyze.empty()) return analyze(comm, command);
+  const bool speaks = rank_in(comm) == 0;
+  Report report(speaks && !command.quiet);
+  Problem problem(comm, command);
+  if (command.check && !command.list) problem.initial->check_files();
+  if (command.check || command.list) {
+    if (speaks) fmt::print("{}", command.list ? problem.describe_model() : problem.describe_plan());
+    return success;
+  }
+  Run run(comm, problem, report);
+  return run.prepare(command.resume) ? run.march() : success;
+}
+
+}  // namespace onepass::solver
