@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "reductions/base/notice.hpp"
-#include "solver/run/memory.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -13,14 +12,6 @@ namespace {
 /// The checkpoint that a run would go on from, or nothing.
 std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
-}
-
-std::string table(const std::vector<Formula>& formulas) {
-  std::string text = formulas.empty() ? "  none\n" : "";
-  for (const Formula& formula : formulas) {
-    text += fmt::format("  {:<16} {}: {}\n", formula.name, formula.description, formula.expression);
-  }
-  return text;
 }
 
 }  // namespace
@@ -96,36 +87,6 @@ Block Problem::block(int rank) const {
     for (const CellValue& field : set.fields) widen(field.ghosts);
   }
   return {settings.mesh.grid, decomposition.box(rank), halo};
-}
-
-std::string Problem::describe_grid() const {
-  return fmt::format("{} on {} cells, order {}, ranks {}", model_name,
-                     fmt::join(settings.mesh.grid.cells, " x "), settings.mesh.grid.order,
-                     fmt::join(settings.ranks, " x "));
-}
-
-std::string Problem::describe_plan() const {
-  const double memory = memory_need(*this, 0).total();
-  std::string text = fmt::format("The input is valid: {}\n{}{}", describe_grid(),
-                                 settings.mesh.describe(), describe_work(plan, memory));
-  const auto names = [](const std::vector<CellValue>& values) {
-    std::string list;
-    for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
-    return list;
-  };
-  if (!sources.empty()) text += "  sources         for " + names(sources) + "\n";
-  for (const SnapshotSettings& set : snapshots)
-    text +=
-        fmt::format("  snapshots       {} of {}\n", set.names.list().string(), names(set.fields));
-  return text;
-}
-
-std::string Problem::describe_model() const {
-  const Traits& traits = model->traits();
-  return fmt::format(
-      "Stored fields of {}:\n  {}\nDerived fields:\n{}Built-in diagnostics (switch one on with "
-      "'NAME: true'):\n{}",
-      model_name, fmt::join(traits.fields, ", "), table(traits.derived), table(traits.builtins));
 }
 
 }  // namespace onepass::solver

@@ -25,10 +25,6 @@ struct Problem {
   [[nodiscard]] View sampled(View field) const;
   /// How a rank stores its share.
   [[nodiscard]] Block block(int rank) const;
-  /// The answers to --check and --list.
-  [[nodiscard]] std::string describe_plan() const;
-  [[nodiscard]] std::string describe_model() const;
-  [[nodiscard]] std::string describe_grid() const;
 
   Input input;
   Settings settings;

@@ -11,12 +11,6 @@ namespace {
 
 bool only_looks(const Command& command) { return command.check || command.list; }
 
-std::string bytes(double count) {
-  if (count < 0x1p20) return fmt::format("{} bytes", count);
-  return count < 0x1p30 ? fmt::format("{:.1f} MiB", count / 0x1p20)
-                        : fmt::format("{:.2f} GiB", count / 0x1p30);
-}
-
 }  // namespace
 
 int rank_in(MPI_Comm comm) {
@@ -69,31 +63,6 @@ void check_volume(Service& service, const Entry& root) {
     if (!cause.starts_with(label)) throw;
     entry.fail(cause.substr(label.size()));
   }
-}
-
-std::string describe_work(const PlanSummary& plan, double memory) {
-  std::string series;
-  for (const std::string& output : plan.outputs) series += "  series          " + output + "\n";
-  if (!plan.unrecorded.empty())
-    series += "  in no output    " + detail::quote_some(plan.unrecorded) + "\n";
-  return fmt::format(
-      "  diagnostics     {}\n"
-      "  passes          {} (each one kernel and one all-reduce)\n"
-      "  fields read     {}\n"
-      "  ghost cells     {}\n"
-      "  bytes a sample  {} ({}) read, {} all-reduced\n"
-      "  memory a rank   {}\n{}",
-      plan.diagnostics.size(), plan.passes,
-      plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
-      fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
-      plan.record_bytes, bytes(memory), series);
-}
-
-std::string describe_backend(const Options& options, const Machine& machine,
-                             const PlanSummary& plan) {
-  return fmt::format("back end {} ({}); {} diagnostics in {} pass{}",
-                     options.backend == Backend::cuda ? "cuda" : "cpu", machine.name(),
-                     plan.diagnostics.size(), plan.passes, plan.passes == 1 ? "" : "es");
 }
 
 }  // namespace onepass::solver

@@ -33,9 +33,4 @@ std::optional<Expression> own_expression(const Entry& diagnostic);
 /// Throws InputError, with its place, for a fault in `grid.volume`.
 void check_volume(Service& service, const Entry& root);
 
-/// Lines for --check. `memory` is a rank's, in bytes.
-std::string describe_work(const PlanSummary& plan, double memory);
-std::string describe_backend(const Options& options, const Machine& machine,
-                             const PlanSummary& plan);
-
 }  // namespace onepass::solver

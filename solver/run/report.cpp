@@ -1,6 +1,6 @@
 #include "solver/run/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +8,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+
+#include "reductions/base/notice.hpp"
+#include "solver/run/memory.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -39,7 +42,78 @@ void put(const std::string& text) {
 
 constexpr const char* erase_line = "\r\033[K";
 
+std::string bytes(double count) {
+  if (count < 0x1p20) return fmt::format("{} bytes", count);
+  return count < 0x1p30 ? fmt::format("{:.1f} MiB", count / 0x1p20)
+                        : fmt::format("{:.2f} GiB", count / 0x1p30);
+}
+
+std::string table(const std::vector<Formula>& formulas) {
+  std::string text = formulas.empty() ? "  none\n" : "";
+  for (const Formula& formula : formulas) {
+    text += fmt::format("  {:<16} {}: {}\n", formula.name, formula.description, formula.expression);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string describe_work(const PlanSummary& plan, double memory) {
+  std::string series;
+  for (const std::string& output : plan.outputs) series += "  series          " + output + "\n";
+  if (!plan.unrecorded.empty())
+    series += "  in no output    " + detail::quote_some(plan.unrecorded) + "\n";
+  return fmt::format(
+      "  diagnostics     {}\n"
+      "  passes          {} (each one kernel and one all-reduce)\n"
+      "  fields read     {}\n"
+      "  ghost cells     {}\n"
+      "  bytes a sample  {} ({}) read, {} all-reduced\n"
+      "  memory a rank   {}\n{}",
+      plan.diagnostics.size(), plan.passes,
+      plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
+      fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
+      plan.record_bytes, bytes(memory), series);
+}
+
+std::string describe_backend(const Options& options, const Machine& machine,
+                             const PlanSummary& plan) {
+  return fmt::format("back end {} ({}); {} diagnostics in {} pass{}",
+                     options.backend == Backend::cuda ? "cuda" : "cpu", machine.name(),
+                     plan.diagnostics.size(), plan.passes, plan.passes == 1 ? "" : "es");
+}
+
+std::string describe_grid(const Problem& problem) {
+  return fmt::format("{} on {} cells, order {}, ranks {}", problem.model_name,
+                     fmt::join(problem.settings.mesh.grid.cells, " x "),
+                     problem.settings.mesh.grid.order, fmt::join(problem.settings.ranks, " x "));
+}
+
+std::string describe_plan(const Problem& problem) {
+  const double memory = memory_need(problem, 0).total();
+  std::string text =
+      fmt::format("The input is valid: {}\n{}{}", describe_grid(problem),
+                  problem.settings.mesh.describe(), describe_work(problem.plan, memory));
+  const auto names = [](const std::vector<CellValue>& values) {
+    std::string list;
+    for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
+    return list;
+  };
+  if (!problem.sources.empty()) text += "  sources         for " + names(problem.sources) + "\n";
+  for (const SnapshotSettings& set : problem.snapshots)
+    text +=
+        fmt::format("  snapshots       {} of {}\n", set.names.list().string(), names(set.fields));
+  return text;
+}
+
+std::string describe_model(const Problem& problem) {
+  const Traits& traits = problem.model->traits();
+  return fmt::format(
+      "Stored fields of {}:\n  {}\nDerived fields:\n{}Built-in diagnostics (switch one on with "
+      "'NAME: true'):\n{}",
+      problem.model_name, fmt::join(traits.fields, ", "), table(traits.derived),
+      table(traits.builtins));
+}
 
 Report::Report(bool speaks) : speaks_(speaks), terminal_(speaks && writes_to_terminal()) {}
 

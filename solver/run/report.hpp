@@ -5,9 +5,21 @@
 #include <chrono>
 #include <string>
 
+#include "solver/input/problem.hpp"
 #include "solver/run/timeline.hpp"
 
 namespace onepass::solver {
+
+/// Lines for --check. `memory` is a rank's, in bytes.
+std::string describe_work(const PlanSummary& plan, double memory);
+std::string describe_backend(const Options& options, const Machine& machine,
+                             const PlanSummary& plan);
+
+std::string describe_grid(const Problem& problem);
+/// The output of --check.
+std::string describe_plan(const Problem& problem);
+/// The output of --list.
+std::string describe_model(const Problem& problem);
 
 enum class Phase { setup, stepping, reading, diagnostics, snapshots, checkpoints };
 

@@ -44,7 +44,7 @@ class Run {
   /// Returns false if there is nothing left to do.
   bool prepare(bool resume) {
     machine_ = make_machine(comm_, problem_.options.backend);
-    report_.say(fmt::format("onepass {}: {}", version, problem_.describe_grid()));
+    report_.say(fmt::format("onepass {}: {}", version, describe_grid(problem_)));
     report_.say(describe_backend(problem_.options, *machine_, problem_.plan));
     std::optional<CheckpointHeader> header;
     if (settings_.checkpoint) {
@@ -299,7 +299,7 @@ ExitStatus run(MPI_Comm comm, const Command& command) {
   Problem problem(comm, command);
   if (command.check && !command.list) problem.initial->check_files();
   if (command.check || command.list) {
-    if (speaks) fmt::print("{}", command.list ? problem.describe_model() : problem.describe_plan());
+    if (speaks) fmt::print("{}", command.list ? describe_model(problem) : describe_plan(problem));
     return success;
   }
   Run run(comm, problem, report);

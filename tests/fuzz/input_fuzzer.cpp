@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "solver/input/problem.hpp"
+#include "solver/run/report.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   onepass::test::refuses_cleanly([&] {
     const onepass::solver::Problem problem(
         MPI_COMM_SELF, {.input = "/proc/self/fd/" + std::to_string(file), .check = true});
-    static_cast<void>(problem.describe_plan());
+    static_cast<void>(describe_plan(problem));
   });
   return 0;
 }
