@@ -14,9 +14,25 @@ add_executable(onepass_tool
   tool/show.cpp tool/trends.cpp)
 onepass_configure(onepass_tool)
 onepass_layer(onepass_tool SEES runtime diagnostics)
-onepass_embed(onepass_tool plot_script tool/plot_reading.py tool/plot_drawing.py tool/plot.py)
 set_target_properties(onepass_tool PROPERTIES OUTPUT_NAME onepass EXPORT_NAME tool)
 target_link_libraries(onepass_tool PRIVATE onepass::io CLI11::CLI11 fmt::fmt hdf5::hdf5)
 if(ONEPASS_HAS_CUDA)
   target_link_libraries(onepass_tool PRIVATE CUDA::cudart_static)
 endif()
+
+# `onepass plot` runs these Python files from ../share/onepass/python, relative to the program.
+set(modules _arguments.py _errors.py _plot.py _plot_data.py _plot_drawing.py _series.py)
+list(TRANSFORM modules PREPEND ${PROJECT_SOURCE_DIR}/python/onepass/)
+set(scripts $<TARGET_FILE_DIR:onepass_tool>/../share/onepass/python)
+add_custom_command(TARGET onepass_tool POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${scripts}/onepass
+  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tool/plot.py ${scripts}
+  COMMAND ${CMAKE_COMMAND} -E copy ${modules} ${scripts}/onepass)
+set_property(TARGET onepass_tool PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tool/plot.py ${modules})
+cmake_path(SET scripts NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share/onepass/python)
+if(SKBUILD)
+  set(scripts ${SKBUILD_DATA_DIR}/share/onepass/python)
+  set(component COMPONENT wheel)
+endif()
+install(FILES tool/plot.py DESTINATION ${scripts} ${component})
+install(FILES ${modules} DESTINATION ${scripts}/onepass ${component})

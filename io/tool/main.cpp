@@ -78,9 +78,9 @@ int run(int argc, char** argv) {
   plot->add_flag("--linear", linear, "Use linear ones, even for spectra")->excludes(log);
   plot->callback([&] {
     tool::Names options{"--output=" + other};
-    for (const double time : times) options.push_back(fmt::format("--time={}", time));
+    for (const double time : times) options.push_back(fmt::format("--times={}", time));
     for (const std::string& place : places) options.push_back("--at=" + place);
-    if (logarithmic || linear) options.emplace_back(linear ? "--linear" : "--log");
+    if (logarithmic || linear) options.emplace_back(linear ? "--no-log" : "--log");
     if (over_time) options.emplace_back("--over-time");
     status = tool::plot(names, options);
   });

@@ -1,24 +1,18 @@
-// Hands the drawing to plot.py and its modules, which the build copies into this program.
+// The plot command, which runs plot.py in a Python that has matplotlib and h5py.
 
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
-#include "diagnostics/language/suggestion.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
-#include "reductions/base/embedded.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::detail {
-
-const std::vector<EmbeddedFile>& plot_script();
-
-namespace tool {
+namespace onepass::detail::tool {
 namespace {
 
 /// The exit status, or -1 if the program could not be run.
@@ -39,48 +33,35 @@ int run(Names words, bool silent) {
              : -1;
 }
 
-/// Runs each pair of a name and a text, up to "--", as a module. With -c, Python would import from
-/// the working directory before its own library.
-constexpr const char* loader = R"(import sys
-sys.path = [p for p in sys.path if p]
-while (name := sys.argv.pop(1)) != "--":
-    sys.modules[name] = type(sys)(name)
-    exec(compile(sys.argv.pop(1), name + ".py", "exec"), vars(sys.modules[name]))
-)";
+/// The first statement keeps Python from importing modules from the working directory.
+constexpr const char* import_check =
+    "import sys; sys.path = [p for p in sys.path if p]; import h5py, matplotlib";
+
+/// A build tree, an install tree and a wheel all have the script here; see io/CMakeLists.txt.
+std::string plot_script() {
+  const std::filesystem::path script =
+      std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() /
+      "share/onepass/python/plot.py";
+  if (std::filesystem::exists(script)) return script;
+  throw Error("plot needs " + quote(script.string()) +
+              "; if you move the program, move the folder share/onepass with it");
+}
 
 }  // namespace
 
 int plot(const Names& words, Names options) {
-  Names wanted;
-  Names known;
   for (const std::string& word : words) {
     const bool is_file = &word == words.data() || std::filesystem::is_regular_file(word) ||
                          word.find_first_of("./") != std::string::npos;
-    if (is_file) {
-      const SeriesReader series = open_series(word);
-      for (const Column& column : series.layout().columns) known.push_back(column.name);
-    } else {
-      wanted.push_back(word);
-    }
-    options.push_back((is_file ? "--file=" : "--name=") + word);
-  }
-  for (const std::string& name : wanted) {
-    if (std::ranges::find(known, name) != known.end()) continue;
-    throw InputError("no file has a diagnostic " + quote(name) + suggestion(name, known));
+    if (is_file) open_series(word);  // So that a bad file gets the same error as in other commands.
+    options.push_back((is_file ? "--files=" : "--names=") + word);
   }
   const char* chosen = std::getenv("ONEPASS_PYTHON");
   for (const std::string& python :
        chosen != nullptr ? Names{chosen} : Names{"python3", "/usr/bin/python3"}) {
-    if (run({python, "-c", loader, "check", "import h5py, matplotlib", "--"}, true) != 0) continue;
-    Names arguments{python, "-c", loader};
-    for (const EmbeddedFile& file : plot_script()) {
-      arguments.insert(arguments.end(),
-                       {std::filesystem::path(file.name).stem().string(), file.text});
-    }
-    arguments.insert(arguments.end(),
-                     {"run", "import plot, sys; sys.exit(plot.main(sys.argv[2:]))", "--"});
-    arguments.insert(arguments.end(), options.begin(), options.end());
-    const int status = run(arguments, false);
+    if (run({python, "-c", import_check}, true) != 0) continue;
+    options.insert(options.begin(), {python, "-B", plot_script()});
+    const int status = run(options, false);
     return status < 0 ? 1 : status;
   }
   throw Error(
@@ -89,5 +70,4 @@ int plot(const Names& words, Names options) {
       "or set ONEPASS_PYTHON to an interpreter that has them.");
 }
 
-}  // namespace tool
-}  // namespace onepass::detail
+}  // namespace onepass::detail::tool

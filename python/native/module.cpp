@@ -50,20 +50,17 @@ auto method(Result (*function)(Service&, Arguments...)) {
   };
 }
 
-void add_errors(py::module_& module) {
-  static PyObject* const failure = PyErr_NewExceptionWithDoc(
-      "onepass.Error", "A fault in running what was asked for.", PyExc_RuntimeError, nullptr);
-  static PyObject* const bad_input =
-      PyErr_NewExceptionWithDoc("onepass.InputError", "A fault in what was asked for.",
-                                PyTuple_Pack(2, failure, PyExc_ValueError), nullptr);
-  module.attr("Error") = py::handle(failure);
-  module.attr("InputError") = py::handle(bad_input);
+void translate_errors() {
+  const py::module_ errors = py::module_::import("onepass._errors");
+  static const py::handle failure = py::object(errors.attr("Error")).release();
+  static const py::handle bad_input = py::object(errors.attr("InputError")).release();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(std::move(thrown));
     } catch (const Error& error) {
       const py::object text = py::bytes(error.what()).attr("decode")("utf-8", "replace");
-      PyErr_SetObject(dynamic_cast<const InputError*>(&error) ? bad_input : failure, text.ptr());
+      const py::handle type = dynamic_cast<const InputError*>(&error) ? bad_input : failure;
+      PyErr_SetObject(type.ptr(), text.ptr());
     }
   });
 }
@@ -241,7 +238,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("is_being_captured", &stream_is_captured);
   prepare_for_forks();
   guard_mpi_from_forks();
-  add_errors(module);
+  translate_errors();
   add_values(module);
   py::class_<Host> host(module, "Host");
   add_grid(module, host);

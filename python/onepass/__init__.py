@@ -1,8 +1,9 @@
 """Fused, reproducible diagnostics of NumPy, CuPy, PyTorch and JAX arrays."""
 
+from ._errors import Error, InputError
 from ._fields import Block
-from ._native import Error, InputError
 from ._native import version as __version__
+from ._plot import plot
 from ._reduce import reduce
 from ._series import open
 from ._service import Plan, Service, Watch
@@ -16,5 +17,6 @@ __all__ = [
     "Watch",
     "__version__",
     "open",
+    "plot",
     "reduce",
 ]

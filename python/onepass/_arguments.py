@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._native import InputError
+from ._errors import InputError
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -51,10 +51,14 @@ def text(key: str, value: Any) -> str:
     return value
 
 
-def texts(key: str, values: Any) -> list[str]:
-    """One text counts as a list of itself."""
+def as_list(values: Any) -> list[Any]:
+    """A single value or a string becomes a list of one."""
     several = isinstance(values, Iterable) and not isinstance(values, str)
-    return [text(key, value) for value in (values if several else [values])]
+    return list(values) if several else [values]
+
+
+def texts(key: str, values: Any) -> list[str]:
+    return [text(key, value) for value in as_list(values)]
 
 
 def expression(key: str, value: Any) -> str:

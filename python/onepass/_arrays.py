@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ._arguments import whole
-from ._native import Array, InputError, is_being_captured, wait_for_stream
+from ._errors import InputError
+from ._native import Array, is_being_captured, wait_for_stream
 
 ON_HOST = -1
 # DLPack's numbers for devices, and for streams that are not pointers.

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._dimensions import Dimension, round_off, tolerance_for
+from ._errors import InputError
 from ._fields import LOWER_FACE, UPPER_FACE
 from ._grid import Points
-from ._native import InputError
 
 
 class Staggering(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import InputError
+from ._errors import InputError
 
 TIME = "t"
 # What may follow an axis's name in that of a dimension, as in xc, xu, xp1 and x_face.

@@ -20,7 +20,8 @@ from ._arrays import (
     label_of,
     place_of,
 )
-from ._native import Array, Host, InputError, Placement
+from ._errors import InputError
+from ._native import Array, Host, Placement
 from ._ranks import Ranks
 
 CENTRE, LOWER_FACE, UPPER_FACE = range(3)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _arguments as read
-from ._native import ExpressionOfS, Host, InputError, constant_value
+from ._errors import InputError
+from ._native import ExpressionOfS, Host, constant_value
 from ._ranks import Ranks
 
 # The axes that are angles, for each kind of coordinates in the library's order.

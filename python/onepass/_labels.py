@@ -20,9 +20,9 @@ from ._dimensions import (
     read_dimension,
     tolerance_for,
 )
+from ._errors import InputError
 from ._fields import LOWER_FACE, UPPER_FACE, axes_of, count
 from ._grid import angles_of, bounds, points
-from ._native import InputError
 
 FACE_KEYWORDS = {LOWER_FACE: "lower_faces", UPPER_FACE: "upper_faces"}
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ._arguments import refuse
-from ._native import InputError, mpi_library
+from ._errors import InputError
+from ._native import mpi_library
 
 T = TypeVar("T")
 

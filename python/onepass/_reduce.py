@@ -14,9 +14,9 @@ import numpy as np
 from . import _arguments as read
 from ._arguments import Expression
 from ._arrays import choose_stream, refuse_capture
+from ._errors import InputError
 from ._fields import Block, arrays_in, blocks_of, borrow_all
 from ._labels import Labels, has_labels
-from ._native import InputError
 from ._ranks import Ranks
 from ._service import Service
 

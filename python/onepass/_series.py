@@ -1,105 +1,124 @@
-"""Reads a series as xarray would, while it is still being written too."""
+"""Reads series files, whether their runs are finished, running or killed."""
 
 import difflib
+import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _arguments as read
-from ._native import InputError
+from ._errors import InputError
 
 if TYPE_CHECKING:
     import xarray
 
 FORMAT_VERSION = 1
-HDF5_OWN = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_LABELS")
-COMPANION = r"(_outside|_index|_position|_level|_edges\d?)"
+HDF5_ATTRIBUTES = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_LABELS")
+# The suffixes of the extra datasets that a diagnostic may have.
+EXTRAS = r"(_outside|_index|_position|_level|_edges\d?)"
+
+
+class Series:
+    """An open series file. Only the rows that were complete when it was opened count."""
+
+    def __init__(self, path: read.Path) -> None:
+        import h5py
+
+        self.path = os.fsdecode(read.path("path", path))
+        try:
+            try:
+                self.file = h5py.File(self.path, "r", swmr=True)
+            except OSError:  # HDF5 refuses SWMR if this process already has the file open without.
+                self.file = h5py.File(self.path, "r")
+        except OSError as error:
+            if error.errno is not None:
+                raise
+            raise InputError(f"{self.path} cannot be read as HDF5: {error}") from None
+        version = self.file.attrs.get("format_version") if "time" in self.file else None
+        if version is None or version > FORMAT_VERSION:
+            self.file.close()
+            if version is None:
+                raise InputError(f"{self.path} is not a series of onepass")
+            raise InputError(f"{self.path} is of a later format than this version reads")
+        # A writer extends /time last, so datasets that are opened after it have all its rows.
+        self.time = self.file["time"][:]
+
+    def __enter__(self) -> "Series":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    @functools.cached_property
+    def datasets(self) -> dict[str, Any]:
+        """Leaves out groups, empty datasets and dangling links."""
+        return {
+            n: item for n, item in self.file.items() if getattr(item, "shape", None) is not None
+        }
+
+    def dimensions(self, name: str) -> list[str]:
+        """The name of each dimension's scale, or "" for a dimension without one."""
+        dataset = self.datasets[name]
+        if dataset.ndim == 1 and dataset.attrs.get("CLASS") == b"DIMENSION_SCALE":
+            return [name]
+        return [dimension.keys()[0] if len(dimension) else "" for dimension in dataset.dims]
+
+    def attributes(self, name: str = "/") -> dict[str, Any]:
+        stored = self.file[name].attrs
+        own = ((key, stored[key]) for key in stored if key not in HDF5_ATTRIBUTES)
+        return {key: v.decode(errors="replace") if isinstance(v, bytes) else v for key, v in own}
+
+    def is_diagnostic(self, name: str) -> bool:
+        """Whether a dataset has a row for each time, and a scale for each dimension."""
+        if name not in self.datasets or name in ("time", "step"):
+            return False
+        dimensions = self.dimensions(name)
+        has_scales = dimensions[:1] == ["time"] and all(d in self.datasets for d in dimensions)
+        return has_scales and len(self.datasets[name]) >= len(self.time)
+
+    def variable(self, name: str) -> tuple[list[str], Any, dict[str, Any]]:
+        """A dataset as xarray takes it. One that a user has added may lack dimension scales."""
+        scales, dataset = self.dimensions(name), self.datasets[name]
+        values = dataset[: len(self.time)] if scales[:1] == ["time"] else dataset[()]
+        dimensions = []
+        for i, (scale, size) in enumerate(zip(scales, np.shape(values), strict=True)):
+            points = self.time if scale == "time" else self.datasets.get(scale)
+            fits = points is not None and points.shape == (size,)
+            dimensions.append(scale if fits else f"{name}_dim_{i}")
+        return dimensions, values, self.attributes(name)
+
+    def needed_for(self, names: list[str]) -> list[str]:
+        """The named diagnostics, with their extra datasets and their coordinates."""
+        wanted = ["step"]
+        for name in names:
+            if name not in self.datasets:
+                hint = suggestion(name, self.datasets)
+                raise InputError(f"{self.path} has no diagnostic {name!r}{hint}")
+            definition = self.datasets[name].attrs.get("definition")
+            wanted += [name] + [
+                other
+                for other, dataset in self.datasets.items()
+                if re.fullmatch(re.escape(name) + EXTRAS, other)
+                and dataset.attrs.get("definition", definition) == definition
+            ]
+        return wanted + [d for name in wanted for d in self.dimensions(name) if d in self.datasets]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    return "".join(f"; did you mean {n!r}?" for n in difflib.get_close_matches(name, known, 1))
 
 
 def open(path: read.Path, names: Sequence[str] | str | None = None) -> "xarray.Dataset":
-    """The whole rows of a finished, running or killed run, read into memory.
+    """Reads the complete rows of a finished, running or killed run into memory.
 
     `names` takes only those diagnostics, with the coordinates that they need.
     """
-    import h5py
     import xarray
 
-    place = os.fsdecode(read.path("path", path))
-    try:
-        try:
-            file = h5py.File(place, "r", swmr=True)
-        except OSError:  # If this process has it open in the plain way, HDF5 allows no other.
-            file = h5py.File(place, "r")
-    except OSError as error:
-        if error.errno is not None:
-            raise
-        raise InputError(f"{place} cannot be read as HDF5: {error}") from None
-    with file:
-        if "format_version" not in file.attrs or "time" not in file:
-            raise InputError(f"{place} is not a series of onepass")
-        if file.attrs["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{place} is of a later format than this version reads")
-        rows = len(file["time"])  # First: the others are at least as long from then on.
-        datasets = datasets_in(file)
-        lengths = {name: len(data) for name, data in datasets.items() if is_scale(data)}
-        lengths["time"] = rows
-        variables = {}
-        for name in chosen(datasets, names, place):
-            dataset = datasets[name]
-            scales = scales_of(dataset)
-            values = dataset[:rows] if scales[:1] == ["time"] else dataset[()]
-            # A dataset that a user has added may have any dimensions, or none.
-            dimensions = [
-                scale if lengths.get(scale) == size else f"{name}_dim_{i}"
-                for i, (scale, size) in enumerate(zip(scales, np.shape(values), strict=True))
-            ]
-            variables[name] = dimensions, values, attributes_of(dataset)
-        return xarray.Dataset(variables, attrs=attributes_of(file))
-
-
-def datasets_in(file: Any) -> dict[str, Any]:
-    """Without groups, datasets that hold nothing, and links that lead nowhere."""
-    items = {name: file.get(name) for name in file}
-    return {name: item for name, item in items.items() if getattr(item, "shape", None) is not None}
-
-
-def is_scale(dataset: Any) -> bool:
-    return bool(dataset.ndim == 1 and dataset.attrs.get("CLASS") == b"DIMENSION_SCALE")
-
-
-def scales_of(dataset: Any) -> list[str]:
-    """The name of each dimension's scale, which is empty if it has none."""
-    if is_scale(dataset):
-        return [dataset.name[1:]]
-    return [dimension.keys()[0] if len(dimension) else "" for dimension in dataset.dims]
-
-
-def attributes_of(item: Any) -> dict[str, Any]:
-    own = ((name, item.attrs[name]) for name in item.attrs if name not in HDF5_OWN)
-    return {n: v.decode(errors="replace") if isinstance(v, bytes) else v for n, v in own}
-
-
-def chosen(datasets: dict[str, Any], names: Any, place: str) -> list[str]:
-    known = list(datasets)
-    if names is None:
-        return known
-    wanted = ["step"]
-    for name in read.texts("names", names):
-        if name not in known:
-            hint = "".join(
-                f"; did you mean {n!r}?" for n in difflib.get_close_matches(name, known, 1)
-            )
-            raise InputError(f"{place} has no diagnostic {name!r}{hint}")
-        meaning = datasets[name].attrs.get("definition")
-        wanted.append(name)
-        wanted += [
-            other
-            for other in known
-            if re.fullmatch(re.escape(name) + COMPANION, other)
-            and datasets[other].attrs.get("definition", meaning) == meaning
-        ]
-    scales = [scale for name in wanted for scale in scales_of(datasets[name]) if scale in datasets]
-    return list(dict.fromkeys(wanted + scales))
+    with Series(path) as series:
+        wanted = series.datasets if names is None else series.needed_for(read.texts("names", names))
+        variables = {name: series.variable(name) for name in dict.fromkeys(wanted)}
+        return xarray.Dataset(variables, attrs=series.attributes())

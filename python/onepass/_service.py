@@ -14,10 +14,10 @@ from . import _arguments as read
 from . import _lifetime
 from ._arguments import Expression, Path
 from ._arrays import ON_HOST
+from ._errors import InputError
 from ._fields import LOWER_FACE, UPPER_FACE, Block, Fields, Placed, blocks_of
 from ._grid import Options, Shape, make_host
 from ._labels import Labels, has_labels
-from ._native import InputError
 from ._ranks import Ranks
 from ._results import Results, Sink, callbacks_for
 

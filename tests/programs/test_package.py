@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, call
+from harness import BUILD, ROOT, call
 
 CACHE = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
 SAME_MPI = [
@@ -55,6 +55,13 @@ def test_only_public_headers_and_what_they_include_are_installed(prefix):
     for name in needed:
         needed += set(re.findall(r'#include "(.*)"', texts[name])) - set(needed)
     assert sorted(needed) == sorted(texts)
+
+
+def test_the_installed_program_plots_with_its_own_python_files(prefix):
+    Path("argparse.py").write_text("raise SystemExit('the working directory was imported')")
+    series = ROOT / "tests/fixtures/format_1/run.h5"
+    call(prefix / "bin/onepass", "plot", series, "--times", "0", "-o", "run.svg")
+    assert Path("run.svg").exists()
 
 
 ANOTHER_MPI = "#define OPEN_MPI 1\n#undef OMPI_MAJOR_VERSION\n#define OMPI_MAJOR_VERSION 99"

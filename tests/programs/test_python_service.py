@@ -1,6 +1,7 @@
 """onepass.Service and onepass.open, within this process."""
 
 import gc
+import os
 import sys
 import threading
 import weakref
@@ -12,7 +13,19 @@ import numpy as np
 import onepass
 import pytest
 import xarray
-from harness import HEAT, ROOT, assert_same_bits, command, kill, read, rows_in, running, wait_until
+from harness import (
+    HEAT,
+    ROOT,
+    assert_same_bits,
+    call,
+    command,
+    kill,
+    read,
+    rows_in,
+    running,
+    tool,
+    wait_until,
+)
 
 VALUES = np.random.default_rng(2).normal(size=(4, 6, 8))
 INPUT = """\
@@ -89,6 +102,24 @@ def test_open_reads_a_series_to_which_a_user_has_added():
     }
     xarray.testing.assert_identical(after.drop_vars(added), before)
     assert onepass.open("run.h5", "gain")["gain"] == 2.5
+
+
+def test_plot_returns_the_figure_that_the_command_saves():
+    run(range(5))
+    figure = onepass.plot(Path("run.h5"), ["total", "rows"], times=1, output="function.png")
+    tool("plot", "run.h5", "total", "rows", "--times", "1", "-o", "command.png")
+    assert Path("function.png").read_bytes() == Path("command.png").read_bytes()
+    (total,), (rows,) = (axes.lines for axes in figure.axes)
+    np.testing.assert_array_equal(total.get_ydata(), read()["total"])
+    np.testing.assert_array_equal(rows.get_ydata(), read()["rows"][-1])
+    with pytest.raises(onepass.InputError, match="did you mean 'total'"):
+        onepass.plot("run.h5", "totl")
+
+
+def test_plot_needs_neither_mpi_nor_xarray():
+    run(range(5))
+    script = "import sys; sys.modules['xarray'] = None; import onepass; onepass.plot('run.h5')"
+    call(sys.executable, "-c", script, env=os.environ | {"OMPI_MCA_pml": "absent"})
 
 
 @pytest.mark.parametrize(("sample", "mean"), [(None, 3), ("rows", 0), ({"every": 2}, 2)])

@@ -1,4 +1,4 @@
-"""Reads what `onepass plot` draws from a series, thinned to what a panel can show."""
+"""Takes from a series the values that a plot draws, thinned to what a panel can show."""
 
 import enum
 import itertools
@@ -6,24 +6,22 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
+
+from ._series import Series
 
 Array = NDArray[np.float64]
 
 PANEL_DOTS = 420
-# Fewer than the dots that a panel's labels leave, so that each is drawn.
+# A heat map has fewer patches than its panel has dots, so that every patch is visible.
 MAP_PATCHES = (240, 200)
 IMAGE_PATCHES = (400, 400)
 BATCH_VALUES = 1 << 20
 DEFAULT_TIMES = 5
-# These hold an extreme's place and a histogram's leftovers, and are drawn only when named.
+# The dimensions of an argmax's position and of a histogram's out-of-range counts. Datasets that
+# have them are drawn only when they are named.
 SECONDARY = ("axis", "outside")
-
-
-class PlotError(Exception):
-    """A fault in what was asked for."""
 
 
 class Kind(enum.Enum):
@@ -33,12 +31,14 @@ class Kind(enum.Enum):
     IMAGE = enum.auto()  # One row, over two dimensions.
 
 
+LINES = (Kind.HISTORY, Kind.CURVE)
+
+
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     """Which parts of arrays to draw."""
 
-    times: list[float]
-    last_time: float | None  # That all runs reach, if there are several.
+    times: list[float]  # If empty, each kind of panel has its own default.
     places: dict[str, float]
     over_time: bool
     linear: bool
@@ -46,7 +46,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Axis:
-    name: str  # Without the diagnostic's own: x, k, bin, bin2 and so on.
+    name: str  # Without the diagnostic's name as a prefix: x, k, bin, bin2 and so on.
     label: str
     centres: Array
     edges: Array
@@ -68,15 +68,6 @@ class Quantity:
     spans_decades: bool  # As a spectrum or a joint histogram does.
 
 
-def attribute(dataset: h5py.Dataset, name: str) -> str:
-    value = dataset.attrs.get(name, "")
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
-def dimensions_of(dataset: h5py.Dataset) -> list[str]:
-    return [str(dataset.dims[i].keys()[0]) for i in range(1, dataset.ndim)]
-
-
 def axis_of_points(name: str, centres: Array) -> Axis:
     """Points have no edges of their own, so each reaches half way to its neighbours."""
     if len(centres) < 2:
@@ -86,13 +77,11 @@ def axis_of_points(name: str, centres: Array) -> Axis:
     return Axis(name, name, centres, np.array([first, *inner, last]))
 
 
-def read_axes(file: h5py.File, name: str) -> list[Axis]:
-    axes = []
-    dimensions = dimensions_of(file[name])
-    bins = [scale for scale in dimensions if re.fullmatch(rf"{re.escape(name)}_bin\d?", scale)]
-    for scale in dimensions:
+def read_axes(series: Series, name: str) -> list[Axis]:
+    axes, file = [], series.datasets
+    for scale in series.dimensions(name)[1:]:
         short, centres = scale.removeprefix(f"{name}_"), np.asarray(file[scale][:], np.float64)
-        if scale not in bins:
+        if not re.fullmatch(rf"{re.escape(name)}_bin\d?", scale):
             axes.append(axis_of_points(short, centres))
             continue
         edges = file[f"{name}_{short.replace('bin', 'edges')}"][:]
@@ -100,13 +89,13 @@ def read_axes(file: h5py.File, name: str) -> list[Axis]:
         logarithmic = bool(edges[0] > 0 and widths[-1] > 1.01 * widths[0])
         if logarithmic:
             centres = np.sqrt(edges[:-1]) * np.sqrt(edges[1:])
-        label = attribute(file[scale], "long_name") or scale
+        label = str(series.attributes(scale).get("long_name") or scale)
         axes.append(Axis(short, label, centres, edges, logarithmic))
     return axes
 
 
 def thin_lines(values: Array, time: Array) -> NDArray[np.intp]:
-    """The rows with the ends, the extremes and a gap of each dot, so no peak is lost."""
+    """For each dot, keeps its first and last rows, its extremes and a NaN, so no peak is lost."""
     if len(time) <= 4 * PANEL_DOTS:
         return np.arange(len(time))
     kept: list[int] = []
@@ -122,7 +111,7 @@ def thin_lines(values: Array, time: Array) -> NDArray[np.intp]:
 
 
 def thin_axis(axis: Axis, most: int) -> tuple[Axis, list[int]]:
-    """Joins its entries into nearly equal stretches, and gives the bounds of those."""
+    """Merges the entries into at most `most` nearly equal groups, and gives their index bounds."""
     length = len(axis.centres)
     count = min(length, most)
     bounds = [i * length // count for i in range(count + 1)]
@@ -133,7 +122,7 @@ def thin_axis(axis: Axis, most: int) -> tuple[Axis, list[int]]:
 def thin_patches(
     read: Callable[[slice], Array], axes: list[Axis], most: tuple[int, int]
 ) -> tuple[tuple[Axis, ...], Array]:
-    """Gives each patch the mean of its finite values, reading a batch of the first axis at once."""
+    """Gives each patch the mean of its finite values, reading the first axis in batches."""
     (outer, rows), (inner, columns) = thin_axis(axes[0], most[0]), thin_axis(axes[1], most[1])
     batch = max(1, BATCH_VALUES // columns[-1])
     sums, counts = np.zeros((2, len(rows) - 1, len(columns) - 1))
@@ -150,21 +139,16 @@ def nearest(points: Array, target: float) -> int:
     return int(np.abs(points - np.clip(target, points.min(), points.max())).argmin())
 
 
-def rows_to_draw(time: Array, choice: Choice, count: int) -> list[int]:
-    """Runs are compared at one time, and one run shows up to `count`, evenly spaced."""
-    if choice.times:
-        targets = choice.times
-    elif choice.last_time is not None:
-        targets = [choice.last_time]
-    elif count == 1:
+def rows_to_draw(time: Array, targets: list[float], count: int) -> list[int]:
+    """The rows nearest the target times. Without targets, up to `count` evenly spaced rows."""
+    if not targets and count == 1:
         return [len(time) - 1]
-    else:
-        targets = list(np.linspace(time[0], time[-1], count))
+    targets = targets or list(np.linspace(time[0], time[-1], count))
     return list(dict.fromkeys(nearest(time, target) for target in targets))
 
 
 def fixed_entries(axes: list[Axis], places: dict[str, float]) -> dict[int, int]:
-    """Leaves two dimensions at most. Unless it is given a place, one is cut at its middle."""
+    """The index at which to cut each dimension so that two at most remain; by default midway."""
     fixed = {
         i: nearest(axis.centres, places.get(axis.name, 0))
         for i, axis in enumerate(axes)
@@ -179,18 +163,21 @@ def fixed_entries(axes: list[Axis], places: dict[str, float]) -> dict[int, int]:
 class Diagnostic:
     """One dataset of an open series, cut down to two dimensions or fewer beside time."""
 
-    def __init__(self, run: str, file: h5py.File, name: str, choice: Choice) -> None:
-        self.run, self.name, self.choice, self.dataset = run, name, choice, file[name]
-        self.all_axes = read_axes(file, name)
-        self.fixed = fixed_entries(self.all_axes, choice.places)
+    def __init__(self, series: Series, name: str, selection: Selection) -> None:
+        self.series, self.name, self.selection = series, name, selection
+        self.dataset = series.datasets[name]
+        self.all_axes = read_axes(series, name)
+        self.fixed = fixed_entries(self.all_axes, selection.places)
         self.axes = [axis for i, axis in enumerate(self.all_axes) if i not in self.fixed]
-        self.skips_zero = bool(self.axes) and self.axes[-1].name == "k" and not choice.linear
-        if self.skips_zero:  # A logarithmic axis has no room for it.
+        self.skips_zero = bool(self.axes) and self.axes[-1].name == "k" and not selection.linear
+        if self.skips_zero:  # A logarithmic axis cannot show k = 0.
             k = self.axes.pop()
             self.axes.append(Axis(k.name, k.label, k.centres[1:], k.edges[1:], logarithmic=True))
-        self.is_histogram = f"{name}_outside" in file or "outside" in dimensions_of(self.dataset)
-        units = attribute(self.dataset, "units")
-        self.label = attribute(self.dataset, "long_name") + (f" [{units}]" if units else "")
+        has_outside = "outside" in series.dimensions(name)
+        self.is_histogram = has_outside or f"{name}_outside" in series.datasets
+        attributes = series.attributes(name)
+        units = attributes.get("units")
+        self.label = str(attributes.get("long_name", "")) + (f" [{units}]" if units else "")
         if self.is_histogram and self.dataset.dtype.kind == "i":
             self.label = self.label or "cells"
 
@@ -213,13 +200,13 @@ class Diagnostic:
             for i, entry in self.fixed.items()
         )
         names = [axis.name for axis in axes]
-        # A time mean of a histogram, say, is not known to be one, so its values must show it.
+        # The file does not mark a histogram's time mean as a histogram, so go by the values' range.
         is_wide = np.any((values > 0) & (values < np.fmax.reduce(values, None, initial=0) / 1000))
         binned = sum(name.startswith("bin") for name in names)
         joint = binned == 2 and bool(self.is_histogram or is_wide)
-        label = self.label.strip()
+        run, label = self.series.path, self.label.strip()
         return Quantity(
-            kind, self.run, self.name, label, place, axes, values, time, joint or "k" in names
+            kind, run, self.name, label, place, axes, values, time, joint or "k" in names
         )
 
     def image(self, row: int, time: float) -> Quantity:
@@ -229,7 +216,8 @@ class Diagnostic:
             axes, values = axes[::-1], values.T
         return self.part(Kind.IMAGE, axes, values, time)
 
-    def quantities(self, time: Array) -> Iterator[Quantity]:
+    def quantities(self) -> Iterator[Quantity]:
+        time, targets = self.series.time, self.selection.times
         if len(time) == 0:
             yield self.part(Kind.HISTORY, (axis_of_points("time", time),), time)
         elif not self.axes or self.axes[-1].name in SECONDARY:
@@ -238,25 +226,10 @@ class Diagnostic:
             axes = (axis_of_points("time", time[rows]), *self.axes)
             yield self.part(Kind.HISTORY, axes, values[rows])
         elif len(self.axes) == 2:
-            yield from (self.image(row, time[row]) for row in rows_to_draw(time, self.choice, 1))
-        elif self.choice.over_time:
+            yield from (self.image(row, time[row]) for row in rows_to_draw(time, targets, 1))
+        elif self.selection.over_time:
             both = [axis_of_points("time", time), *self.axes]
             yield self.part(Kind.HEAT_MAP, *thin_patches(self.read, both, MAP_PATCHES))
         else:
-            for row in rows_to_draw(time, self.choice, DEFAULT_TIMES):
+            for row in rows_to_draw(time, targets, DEFAULT_TIMES):
                 yield self.part(Kind.CURVE, tuple(self.axes), self.read(row), time[row])
-
-
-def open_series(path: str) -> h5py.File:
-    """Finished, running or killed."""
-    return h5py.File(path, "r", swmr=True)
-
-
-def wanted_in(file: h5py.File, names: list[str]) -> list[str]:
-    return [
-        name
-        for name, item in file.items()
-        if isinstance(item, h5py.Dataset)
-        and (name in names if names else "expression" in item.attrs)
-        and (names or not set(dimensions_of(item)) & set(SECONDARY))
-    ]

@@ -1,15 +1,22 @@
-"""Draws one panel for `onepass plot`."""
+"""Draws a plot's panels with matplotlib."""
 
+import math
 import re
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from plot_reading import Array, Axis, Kind, Quantity
+from matplotlib.figure import Figure
 
+from ._plot_data import LINES, Array, Axis, Kind, Quantity
+
+PANEL_INCHES = (4.2, 3.0)
+DPI = 100
+# A figure that has an image, and no more panels than this, is saved at twice the DPI.
+MOST_FINE_PANELS = 30
 LONGEST_LABEL = 200
-# What a terminal would obey, and what XML cannot hold.
+# Control characters, which a terminal would obey, and characters that XML cannot hold.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 STYLES = ("-", "--", "-.", ":")
 # A spectrum's empty shells hold round-off, some 32 decades under its peak.
@@ -32,7 +39,7 @@ def joined(*parts: str) -> str:
     return literal(", ".join(part for part in parts if part))
 
 
-def moment(part: Quantity) -> str:
+def time_label(part: Quantity) -> str:
     return "" if part.time is None else f"t = {part.time:.4g}"
 
 
@@ -41,7 +48,7 @@ def finite_values(parts: list[Quantity]) -> Array:
 
 
 def log_range(parts: list[Quantity], log: bool | None) -> tuple[float, float] | None:
-    """What a logarithmic scale would span, if one is called for and would hide no sign."""
+    """The range of a logarithmic scale, or None if none is wanted or some value is negative."""
     values = finite_values(parts)
     if not (parts[0].spans_decades if log is None else log):
         return None
@@ -75,7 +82,7 @@ def draw_histories(axes: Axes, parts: list[Quantity], files: list[str]) -> None:
 
 
 def draw_curves(axes: Axes, parts: list[Quantity], files: list[str], log: bool | None) -> None:
-    """A run has its own dashes. Colours tell times apart or, if there is but one, runs."""
+    """Each run has its own line style. Colours show the time or, with one time only, the run."""
     # A time mean has no values before its from=.
     parts = [part for part in parts if np.isfinite(part.values).any()] or parts
     for number, run in enumerate(files):
@@ -91,7 +98,7 @@ def draw_curves(axes: Axes, parts: list[Quantity], files: list[str], log: bool |
                 marker="." if alone.any() else "",
                 markevery=list(alone),
                 color=shade if len(own) > 1 else f"C{number % 10}",
-                label=joined(run if len(files) > 1 else "", moment(part)),
+                label=joined(run if len(files) > 1 else "", time_label(part)),
             )
     if is_logarithmic(parts[0].axes[0], log):
         axes.set_xscale("log")
@@ -115,7 +122,7 @@ def draw_lines(axes: Axes, parts: list[Quantity], files: list[str], log: bool | 
 
 
 def colours(alike: list[Quantity], log: bool | None) -> tuple[Normalize, str]:
-    """Values that are well spread on both sides of 0 get white there."""
+    """Values that are well spread on both sides of 0 get a diverging palette, white at 0."""
     if span := log_range(alike, log):
         return LogNorm(*span), "viridis"
     values = finite_values(alike)
@@ -147,6 +154,28 @@ def draw_patches(
         thickness *= max(1.0, height / width)
     # An inset bar is as tall as its image, even where that keeps its proportions.
     bar = axes.inset_axes((1 + thickness, 0, thickness, 1)) if part.kind is Kind.IMAGE else None
-    title = joined(part.name + (f" ({part.run})" if named else ""), part.place, moment(part))
+    title = joined(part.name + (f" ({part.run})" if named else ""), part.place, time_label(part))
     axes.set_title(title, fontsize="large" if len(title) < 32 else "small")
     axes.figure.colorbar(mesh, ax=axes, cax=bar, label=literal(part.label))
+
+
+def draw(
+    panels: list[list[Quantity]], files: list[str], log: bool | None, output: str | None
+) -> Figure:
+    columns = min(len(panels), max(3, math.ceil(math.sqrt(len(panels)))))
+    rows = math.ceil(len(panels) / columns)
+    width, height = PANEL_INCHES
+    firsts = [parts[0] for parts in panels]
+    with matplotlib.rc_context({"text.usetex": False}):  # A file's labels must not reach LaTeX.
+        figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+        for number, (first, parts) in enumerate(zip(firsts, panels, strict=True), start=1):
+            axes = figure.add_subplot(rows, columns, number)
+            if first.kind in LINES:
+                draw_lines(axes, parts, files, log)
+            else:
+                alike = [p for p in firsts if (p.name, p.kind) == (first.name, first.kind)]
+                draw_patches(axes, first, alike, log, named=len(files) > 1)
+        if output is not None:
+            fine = len(panels) <= MOST_FINE_PANELS and any(p.kind is Kind.IMAGE for p in firsts)
+            figure.savefig(output, dpi=DPI * (2 if fine else 1))
+    return figure
