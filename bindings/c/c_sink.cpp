@@ -14,8 +14,7 @@ class Description {
   explicit Description(Layout layout) : layout_(std::move(layout)) {
     for (const Column& column : layout_.columns) {
       onepass_column& entry = columns_.emplace_back(describe(column, column.width));
-      if (!column.dimension.empty()) add_dimension(entry, column.dimension);
-      for (const std::string& inner : column.inner_dimensions) add_dimension(entry, inner);
+      for (const std::string& name : column.dimensions) add_dimension(entry, name);
     }
     for (const Scale& scale : layout_.scales) {
       onepass_column& entry = scales_.emplace_back(describe(scale, scale.values.size()));

@@ -90,23 +90,23 @@ class LayoutBuilder {
     std::vector<std::string> dimensions;
     binned_ = 0;
     for (const NodeId key : keys) dimensions.push_back(dimension(key));
-    array(name, dimensions, translation.recorded == Recorded::integer,
-          own_entries(graph_, keys, keys.size()), attributes);
+    column({name, dimensions, translation.recorded == Recorded::integer,
+            own_entries(graph_, keys, keys.size()), attributes});
     if (translation.histogram_keys > 0) {
       const int leading = keys.size() - translation.histogram_keys;
       const bool counts =
           graph_.reduction(graph_[translation.beside].index).kind == Accumulator::Count;
       dimensions.resize(leading);
       dimensions.emplace_back("outside");
-      array(name + "_outside", dimensions, counts,
-            own_entries(graph_, keys, leading) * outside_entries, common);
+      column({name + "_outside", dimensions, counts,
+              own_entries(graph_, keys, leading) * outside_entries, common});
       shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
     }
     if (translation.recorded == Recorded::extreme) {
       shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
-      column({name + "_index", "axis", true, 3, common});
-      column({name + "_position", "axis", false, 3, common});
-      if (graph_.mesh().refined()) column({name + "_level", "", true, 1, common});
+      column({name + "_index", {"axis"}, true, 3, common});
+      column({name + "_position", {"axis"}, false, 3, common});
+      if (graph_.mesh().refined()) column({name + "_level", {}, true, 1, common});
     }
   }
 
@@ -135,17 +135,6 @@ class LayoutBuilder {
     scale({name + "_edge" + number, "", false, edges, {}});
     scale({name + "_edges" + number, name + "_edge" + number, false, edges, {}});
     return name + "_bin" + number;
-  }
-
-  void array(const std::string& name, const std::vector<std::string>& dimensions, bool integer,
-             std::size_t width, const Attributes& attributes) {
-    if (dimensions.empty()) return column({name, "", integer, width, attributes});
-    column({name,
-            dimensions[0],
-            integer,
-            width,
-            attributes,
-            {dimensions.begin() + 1, dimensions.end()}});
   }
 
   std::string coordinate(int axis) {

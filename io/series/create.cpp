@@ -118,7 +118,7 @@ void create_series(Storage& storage, const Layout& layout, const hdf5::Propertie
   }
   const std::vector<hdf5::Shape> shapes = row_shapes(layout);
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    std::vector<std::string> scales = dimensions_of(layout.columns[i]);
+    std::vector<std::string> scales = layout.columns[i].dimensions;
     scales.insert(scales.begin(), "time");
     dimensions.attach(create_column(file, layout.columns[i], shapes[i]), scales);
     storage.check();

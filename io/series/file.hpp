@@ -27,13 +27,11 @@ struct Rows {
 /// How many rows to hold in memory at once: about 2 MiB, or one row.
 std::size_t rows_in_a_batch(const std::vector<Column>& columns);
 
-inline Column time_column() { return {"time", "", false, 1, {}}; }
-inline Column step_column() { return {"step", "", true, 1, {}}; }
+inline Column time_column() { return {"time", {}, false, 1, {}}; }
+inline Column step_column() { return {"step", {}, true, 1, {}}; }
 /// A chunk has whole rows, so writing one never touches a large row that is already on disk.
 std::size_t chunk_rows(const Column& column);
 
-/// The scales of a column's dimensions after time, the slowest first.
-std::vector<std::string> dimensions_of(const Column& column);
 /// The shape of one row of each column. Throws Error if an array's scales do not make its width.
 std::vector<hdf5::Shape> row_shapes(const Layout& layout);
 /// The shape of so many rows.

@@ -153,11 +153,10 @@ void SeriesReader::add_dataset(const std::string& name) {
   attributes.erase("NAME");
   const bool integer = H5Tget_class(Handle(H5Dget_type(dataset))) == H5T_INTEGER;
   const std::string along = scale_name(dataset, 0);
-  Column column{name, "", integer, 1, attributes};
+  Column column{name, {}, integer, 1, attributes};
   bool labelled = true;
   for (unsigned i = 1; i < shape.size(); ++i) {
-    std::string& scale = i == 1 ? column.dimension : column.inner_dimensions.emplace_back();
-    scale = scale_name(dataset, i);
+    const std::string& scale = column.dimensions.emplace_back(scale_name(dataset, i));
     labelled &= !scale.empty() && shape[i] > 0;
     column.width *= shape[i];
   }

@@ -8,24 +8,18 @@
 
 namespace onepass::detail {
 
-std::vector<std::string> dimensions_of(const Column& column) {
-  std::vector<std::string> names = column.inner_dimensions;
-  if (!column.dimension.empty()) names.insert(names.begin(), column.dimension);
-  return names;
-}
-
 std::vector<hdf5::Shape> row_shapes(const Layout& layout) {
   std::map<std::string_view, std::size_t> lengths;
   for (const Scale& scale : layout.scales) lengths[scale.name] = scale.values.size();
   std::vector<hdf5::Shape> shapes;
   for (const Column& column : layout.columns) {
     hdf5::Shape& shape = shapes.emplace_back();
-    if (column.inner_dimensions.empty()) {
-      if (!column.dimension.empty()) shape.push_back(column.width);
+    if (column.dimensions.size() <= 1) {
+      shape.assign(column.dimensions.size(), column.width);
       continue;
     }
     std::size_t entries = 1;
-    for (const std::string& name : dimensions_of(column)) {
+    for (const std::string& name : column.dimensions) {
       entries *= shape.emplace_back(lengths[name]);
     }
     if (entries != column.width) {

@@ -66,16 +66,14 @@ void merge(Layout& layout, const Layout& existing) {
   }
   for (const Column& old : existing.columns) {
     if (scales.contains(old.name)) throw redefined(old.name);
-    const std::vector<std::string> dimensions = detail::dimensions_of(old);
     const auto same = columns.find(old.name);
     if (same == columns.end()) {
       layout.columns.push_back(old);
     } else if (definition_of(same->second) != definition_of(old) ||
-               same->second.width != old.width ||
-               detail::dimensions_of(same->second) != dimensions) {
+               same->second.width != old.width || same->second.dimensions != old.dimensions) {
       throw redefined(old.name);
     }
-    for (const std::string& name : dimensions) {
+    for (const std::string& name : old.dimensions) {
       if (!other_lengths.contains(name)) continue;
       throw InputError(
           fmt::format("the rows of {} already there have another length along {}; "

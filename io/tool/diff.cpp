@@ -33,10 +33,10 @@ class Comparison {
       const Column& twin = b_.layout().columns[other];
       if (b_.shape(other) != a_.shape(a_.find(column.name)) || twin.integer != column.integer) {
         report(column.name, "the shapes or types differ");
-      } else if (dimensions_of(twin) != dimensions_of(column)) {
+      } else if (twin.dimensions != column.dimensions) {
         report(column.name, printable(fmt::format("its dimensions are ({}) against ({})",
-                                                  fmt::join(dimensions_of(column), ", "),
-                                                  fmt::join(dimensions_of(twin), ", "))));
+                                                  fmt::join(column.dimensions, ", "),
+                                                  fmt::join(twin.dimensions, ", "))));
       } else {
         compare(column.name, a_.find(column.name), other,
                 [](const Rows& rows) { return rows.columns[0]; });

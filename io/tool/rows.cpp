@@ -55,7 +55,7 @@ Names coordinate_cells(const SeriesReader& series, const std::string& name, std:
 }
 
 /// No terminal is wide enough for a map, so its extremes stand for it.
-bool is_abridged(const Column& column) { return !column.inner_dimensions.empty(); }
+bool is_abridged(const Column& column) { return column.dimensions.size() > 1; }
 
 std::string terminal_cells(const Column& column, Entries values) {
   std::string text;
@@ -113,7 +113,7 @@ int long_csv(const std::string& file, const Names& names) {
   for (const std::string& name : names) columns.push_back(choose(series, {name}).front());
   const auto coordinates_of = [&](int column) {
     std::vector<Names> cells;
-    for (const std::string& name : dimensions_of(all[column])) {
+    for (const std::string& name : all[column].dimensions) {
       cells.push_back(coordinate_cells(series, name, series.shape(column)[cells.size()]));
     }
     return cells;
@@ -121,14 +121,14 @@ int long_csv(const std::string& file, const Names& names) {
   const Column& first = all[columns[0]];
   const std::vector<Names> coordinates = coordinates_of(columns[0]);
   const auto axes_of = [](const Column& column) {  // Bins and wavenumbers bear its own name.
-    Names dimensions = dimensions_of(column);
+    Names dimensions = column.dimensions;
     for (std::string& name : dimensions) {
       if (name.starts_with(column.name + "_")) name.erase(0, column.name.size());
     }
     return dimensions;
   };
   std::string header = "step,time";
-  for (const std::string& name : dimensions_of(first)) header += "," + heading(name);
+  for (const std::string& name : first.dimensions) header += "," + heading(name);
   for (const int i : columns) {
     if (axes_of(all[i]) != axes_of(first) || coordinates_of(i) != coordinates) {
       throw InputError(fmt::format("{} and {} have different coordinates, so --long takes only one",
@@ -165,7 +165,7 @@ int follow(const std::string& file, const Names& names) {
       std::vector<int> columns = choose(series, names);
       if (names.empty()) {
         std::erase_if(columns,
-                      [&](int i) { return !series.layout().columns[i].dimension.empty(); });
+                      [&](int i) { return !series.layout().columns[i].dimensions.empty(); });
       }
       const Names header = terminal_headings(series, columns);
       if (header != shown) fmt::print("{:>10} {:>{}}\n", "step", fmt::join(header, " "), width);

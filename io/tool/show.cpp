@@ -62,7 +62,7 @@ class Summary {
 };
 
 bool is_secondary(const Column& column) {
-  const Names dimensions = dimensions_of(column);
+  const Names& dimensions = column.dimensions;
   return !dimensions.empty() && (dimensions.back() == "axis" || dimensions.back() == "outside");
 }
 
@@ -73,7 +73,7 @@ std::size_t spark_dimension(const hdf5::Shape& shape) {
 }
 
 std::string about_last_row(const Column& column, const hdf5::Shape& shape) {
-  const Names dimensions = dimensions_of(column);
+  const Names& dimensions = column.dimensions;
   if (shape.size() == 1) return fmt::format("(last row, along {})", dimensions[0]);
   return fmt::format("(last row, {} over {}; means along {})", fmt::join(shape, " x "),
                      fmt::join(dimensions, ", "), dimensions[spark_dimension(shape)]);
@@ -104,7 +104,7 @@ int show(const std::string& file, const Names& names) {
              "greatest");
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const Column& column = all[columns[at]];
-    const bool list = !column.dimension.empty();
+    const bool list = !column.dimensions.empty();
     const hdf5::Shape& shape = series.shape(columns[at]);
     const std::size_t length = list ? shape[spark_dimension(shape)] : series.rows();
     Summary summary(length, list ? column.width / length : 1);

@@ -19,7 +19,7 @@ namespace {
 int single_column(const SeriesReader& series, const std::string& name) {
   const int index = choose(series, {name}).front();
   const Column& column = series.layout().columns[index];
-  if (!column.dimension.empty()) {
+  if (!column.dimensions.empty()) {
     throw InputError(fmt::format("{} has {} values in each row, and trends need one", quote(name),
                                  fmt::join(series.shape(index), " x ")));
   }

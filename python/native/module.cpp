@@ -76,11 +76,8 @@ void add_values(py::module_& module) {
       .def("columns",
            [](const Layout& layout) {
              py::list columns;
-             for (const Column& column : layout.columns) {
-               py::list scales = py::cast(column.inner_dimensions);
-               if (!column.dimension.empty()) scales.insert(0, column.dimension);
-               columns.append(py::make_tuple(column.name, column.integer, scales));
-             }
+             for (const Column& column : layout.columns)
+               columns.append(py::make_tuple(column.name, column.integer, column.dimensions));
              return columns;
            })
       .def("scales", [](const Layout& layout) {

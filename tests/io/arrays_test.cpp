@@ -18,7 +18,7 @@ class SeriesOfArrays : public testing::Test {
   void TearDown() override { std::filesystem::remove(path); }
 
   static Layout with_map(std::size_t ny, std::size_t nx) {
-    return {.columns = {{"map", "y", true, ny * nx, {}, {"x"}}},
+    return {.columns = {{"map", {"y", "x"}, true, ny * nx, {}}},
             .scales = {{"y", "", false, Values(ny), {}}, {"x", "", false, Values(nx), {}}}};
   }
 
@@ -39,7 +39,7 @@ class SeriesOfArrays : public testing::Test {
 TEST_F(SeriesOfArrays, AResumeKeepsTheirRowsAndRefusesAnotherShape) {
   write(with_map(2, 3), 0);
   Layout turned = with_map(2, 3);
-  std::swap(turned.columns[0].dimension, turned.columns[0].inner_dimensions[0]);
+  turned.columns[0].dimensions = {"x", "y"};
   EXPECT_THAT([&] { write(turned, 1); }, fails_with("'map' is not defined as it was"));
   EXPECT_THAT([&] { write(with_map(2, 4), 1); }, fails_with("'map' is not defined as it was"));
   EXPECT_THAT([&] { write(with_map(3, 2), 1); }, fails_with("another length along 'y'"));

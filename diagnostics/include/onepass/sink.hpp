@@ -18,28 +18,29 @@ using Attributes = std::map<std::string, std::string>;
 /// Values that do not change from row to row, such as a profile's coordinates.
 struct Scale {
   std::string name;
-  std::string dimension;  ///< The scale that labels it, or empty if it labels itself.
+  std::string dimension;  ///< The Scale that it runs along, or empty if it is a dimension itself.
   bool integer = false;
   std::vector<double> values;
   Attributes attributes;
 };
 
-/// A quantity with a value, a list of values, or an array of them in each row.
+/// A quantity that has a value, or an array of values, in each row.
 struct Column {
   std::string name;
-  std::string dimension;  ///< The scale that labels the list, or empty for a single value.
+  /// The name of the Scale of each of up to four dimensions. The last varies fastest. A single
+  /// value has none.
+  std::vector<std::string> dimensions;
   bool integer = false;
-  std::size_t width = 1;  ///< Of all its dimensions together.
+  std::size_t width = 1;  ///< The number of values in a row.
   Attributes attributes;
-  /// Of an array: the scales of up to three more dimensions. The last varies fastest.
-  std::vector<std::string> inner_dimensions = {};
 
-  /// What it holds in a row for which it was not computed.
+  /// The value in a row for which the column was not computed.
   [[nodiscard]] double missing_value() const {
     return integer ? -1 : std::numeric_limits<double>::quiet_NaN();
   }
 };
 
+/// Describes an output's rows. A sink gets it before the first row.
 struct Layout {
   std::vector<Column> columns;
   std::vector<Scale> scales;
@@ -58,8 +59,8 @@ struct Row {
 
 /// An output's last scheduled row when a state was saved.
 struct Bookmark {
-  std::string name;  ///< These two are what its sink gave then.
-  std::string identity;
+  std::string name;      ///< Sink::name() at that time.
+  std::string identity;  ///< Sink::identity() at that time.
   std::int64_t step = 0;
   double time = 0;
 };
@@ -86,10 +87,12 @@ class Sink {
   virtual void flush(bool /*durable*/) {}
   virtual void close() {}
 
-  /// Called before claim(), with what a restored state holds, or with nothing. A sink that can tell
-  /// its own bookmark, whatever the name on it, returns that. Otherwise its name decides.
+  /// Called before claim() with the bookmarks of a restored state, or with none. A sink that
+  /// recognises its own bookmark, perhaps under an old name, returns it. Otherwise names are
+  /// matched.
   virtual const Bookmark* find_bookmark(std::span<const Bookmark> /*saved*/) { return nullptr; }
-  /// Called after open(). Tells this run's rows from another's; the saved state keeps it.
+  /// Called after open(). An id that tells this run's rows from another run's. A saved state keeps
+  /// it.
   [[nodiscard]] virtual std::string identity() const { return {}; }
 };
 
