@@ -40,7 +40,7 @@ add_library(onepass::onepass ALIAS onepass_all)
 set_target_properties(onepass_all PROPERTIES EXPORT_NAME onepass)
 target_link_libraries(onepass_all INTERFACE onepass::io)
 target_include_directories(onepass_all INTERFACE  # For onepass/amrex.hpp.
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/include>)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/amrex/include>)
 include(cmake/Install.cmake)
 
 if(ONEPASS_TESTS)

@@ -1,4 +1,4 @@
-# Shared and whole, so that any language can load it and a Makefile needs only -lonepass_c.
+# One self-contained shared library, so that any language can load it, and -lonepass_c is enough.
 add_library(onepass_c SHARED
   c/arguments.cpp c/c_geometry.cpp c/c_input.cpp c/c_interface.cpp c/c_sink.cpp)
 onepass_configure(onepass_c)
@@ -8,6 +8,9 @@ set_target_properties(onepass_c PROPERTIES SOVERSION 2)
 target_link_libraries(onepass_c PUBLIC MPI::MPI_C PRIVATE onepass::io)
 target_link_options(onepass_c PRIVATE LINKER:--exclude-libs,ALL)
 target_link_options(onepass_c PRIVATE LINKER:-z,nodelete)  # HDF5 calls its file driver at exit.
+
+# The AMReX adapter is only headers, which onepass::onepass offers.
+install(DIRECTORY amrex/include/ TYPE INCLUDE)
 
 if(ONEPASS_HAS_FORTRAN)
   set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
