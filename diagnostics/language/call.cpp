@@ -64,10 +64,10 @@ double Call::constant(const std::string& keyword, std::optional<double> otherwis
                               of == 1 ? "" : " or one for each argument", terms.size()));
   }
   const Node& value = graph_[operand(syntax_, translations_, terms[which % terms.size()]).node];
-  if (value.form != Form::constant || is_nan(value.value)) {
+  if (value.form != Form::constant || is_nan(value.constant)) {
     throw ExpressionFault(position, keyword + "= must be a constant number");
   }
-  return value.value;
+  return value.constant;
 }
 
 std::vector<const SyntaxNode*> Call::labels(const std::string& keyword) const {
@@ -83,7 +83,7 @@ std::vector<const SyntaxNode*> Call::labels(const std::string& keyword) const {
 }
 
 NodeId Call::in_reduction(NodeId id) const {
-  if (id != no_node && graph_[id].stateful) {
+  if (id != no_node && graph_[id].over_time) {
     fail("rate, time_mean and time_integral cannot stand inside a reduction");
   }
   return id;

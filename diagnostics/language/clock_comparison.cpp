@@ -7,7 +7,7 @@ NodeId allow_for_round_off(Graph& graph, NodeId id) {
   const bool holds_if_equal = node.op == Op::less_equal || node.op == Op::equal;
   const bool compares = holds_if_equal || node.op == Op::less || node.op == Op::not_equal;
   if (node.form != Form::arithmetic || !compares || node.per_cell || node.passes > 0 ||
-      node.stateful) {
+      node.over_time) {
     return id;
   }
   // In t - 0.9 >= 0, it is the terms that have the size.
@@ -16,7 +16,7 @@ NodeId allow_for_round_off(Graph& graph, NodeId id) {
     const Node& side = graph[node.operands[zero]];
     const Node& other = graph[node.operands[1 - zero]];
     const bool differs = other.form == Form::arithmetic && other.op == Op::subtract;
-    if (side.form == Form::constant && side.value == 0 && differs) sides = other.operands;
+    if (side.form == Form::constant && side.constant == 0 && differs) sides = other.operands;
   }
   const NodeId gap = graph.operate(Op::abs, graph.operate(Op::subtract, sides[0], sides[1]));
   const NodeId first = graph.operate(Op::abs, sides[0]);

@@ -35,7 +35,7 @@ std::optional<double> Constants::evaluate(const Expression& expression, const st
   const DefaultFloatMode mode;
   const NodeId id = definitions_->translate(expression, label).node;
   const Node& node = definitions_->graph()[id];
-  return node.form == Form::constant ? std::optional(node.value) : std::nullopt;
+  return node.form == Form::constant ? std::optional(node.constant) : std::nullopt;
 }
 
 }  // namespace onepass::detail
@@ -71,7 +71,7 @@ onepass::Stretching onepass::stretching(const Expression& of_s,
         return node.operands[i] == no_node ? 0 : values[node.operands[i]];
       };
       values[id] = node.form == Form::input      ? s
-                   : node.form == Form::constant ? node.value
+                   : node.form == Form::constant ? node.constant
                                                  : apply(node.op, at(0), at(1), at(2));
     }
     return values.back();

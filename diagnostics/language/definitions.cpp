@@ -157,7 +157,7 @@ void Definitions::translate_volume() {
   translate_names(syntax);
   const Translation volume =
       translate_terms({expression, syntax, "volume: ", "", static_cast<int>(max_definitions)});
-  if (graph_[volume.node].passes > 0 || graph_[volume.node].stateful) {
+  if (graph_[volume.node].passes > 0 || graph_[volume.node].over_time) {
     throw InputError("volume: it cannot use reductions or earlier rows");
   }
   graph_.own_volume = staggering::centre(graph_, {volume.node, volume.sites}).node;
@@ -272,13 +272,14 @@ Translation Definitions::translate_terms(const Subject& subject) {
         if (timed) translation.node = allow_for_round_off(graph_, translation.node);
       }
       translation.timed |= timed;
-      const Node node = translation.node == no_node ? Node{Form::input} : graph_[translation.node];
+      const Node node =
+          translation.node == no_node ? Node{{Form::input}} : graph_[translation.node];
       if (node.form == Form::constant && translation.recorded == Recorded::real) {
-        translation.signature = hash_of(bits_of(node.value), hash_of("number"));
+        translation.signature = hash_of(bits_of(node.constant), hash_of("number"));
       } else if (term.kind != SyntaxNode::Kind::name) {
         translation.signature = signature_of(term, translations);
       }
-      if (node.form == Form::stateful) {
+      if (node.form == Form::time_function) {
         history_keys_.try_emplace(translation.node,
                                   hash_of(translation.signature, hash_of(subject.name)));
       }

@@ -64,7 +64,7 @@ class Definitions {
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   Graph& graph() { return graph_; }
-  /// What a stateful node's history is saved under.
+  /// What a time function's history is saved under.
   [[nodiscard]] std::uint64_t history_key(NodeId node) const { return history_keys_.at(node); }
 
  private:

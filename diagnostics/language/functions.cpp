@@ -121,7 +121,7 @@ Translation probe(Call& call) {
   return {statistics::probe(call.graph(), over, point)};
 }
 
-Function over_rows(OverRows kind) {
+Function over_rows(TimeFunction::Kind kind) {
   return [kind](Call& call) { return time_function(call, kind); };
 }
 
@@ -192,9 +192,9 @@ const std::map<std::string, Function>& functions() {
       {"slice", keyed::slice},
       {"spectrum", keyed::spectrum},
       {"probe", probe},
-      {"rate", over_rows(OverRows::rate)},
-      {"time_mean", over_rows(OverRows::mean)},
-      {"time_integral", over_rows(OverRows::integral)},
+      {"rate", over_rows(TimeFunction::Kind::rate)},
+      {"time_mean", over_rows(TimeFunction::Kind::mean)},
+      {"time_integral", over_rows(TimeFunction::Kind::integral)},
   };
   return table;
 }

@@ -74,10 +74,10 @@ Translation histogram(Call& call) {
 Translation quantile(Call& call) {
   call.expect(2, {"by", "weight", "where"});
   const Node& fraction = call.graph()[call.at(1)];
-  if (fraction.form != Form::constant || !(fraction.value >= 0 && fraction.value <= 1)) {
+  if (fraction.form != Form::constant || !(fraction.constant >= 0 && fraction.constant <= 1)) {
     call.fail("its second argument must be a constant from 0 to 1");
   }
-  return quantile_at(call, fraction.value);
+  return quantile_at(call, fraction.constant);
 }
 
 Translation median(Call& call) {

@@ -9,16 +9,6 @@
 namespace onepass::detail {
 namespace {
 
-// A stateful node's index holds its owner, its kind and two flags.
-constexpr int resets_flag = 1;
-constexpr int windows_flag = 2;
-constexpr int kind_unit = 4;
-constexpr int owner_unit = 16;
-
-int stateful_index(int owner, OverRows kind) {
-  return owner * owner_unit + static_cast<int>(kind) * kind_unit;
-}
-
 using Entry = History::Entry;
 
 /// The backward difference from the last sample that had a value.
@@ -44,18 +34,19 @@ void integrate(Entry& entry, const Entry& sample, double elapsed, bool is_window
 }
 
 /// `first` is the sample at which a mean starts, or null at later ones.
-std::optional<double> value_of(OverRows kind, const Entry& entry, const Entry* first) {
-  if (kind == OverRows::integral) return entry.total.rounded;
-  if (kind == OverRows::mean && first != nullptr && first->has_value) return first->value;
+std::optional<double> value_of(TimeFunction::Kind kind, const Entry& entry, const Entry* first) {
+  if (kind == TimeFunction::Kind::integral) return entry.total.rounded;
+  if (kind == TimeFunction::Kind::mean && first != nullptr && first->has_value) return first->value;
   if (entry.duration.rounded == 0) return std::nullopt;
-  return kind == OverRows::rate ? entry.total.rounded : entry.total.divided_by(entry.duration);
+  return kind == TimeFunction::Kind::rate ? entry.total.rounded
+                                          : entry.total.divided_by(entry.duration);
 }
 
 }  // namespace
 
-Translation time_function(Call& call, OverRows kind) {
-  call.expect(1, kind == OverRows::rate ? std::vector<std::string>{}
-                                        : std::vector<std::string>{"from", "reset"});
+Translation time_function(Call& call, TimeFunction::Kind kind) {
+  call.expect(1, kind == TimeFunction::Kind::rate ? std::vector<std::string>{}
+                                                  : std::vector<std::string>{"from", "reset"});
   Graph& graph = call.graph();
   const NodeId operand = call.at(0);
   if (graph[operand].per_cell) {
@@ -65,33 +56,24 @@ Translation time_function(Call& call, OverRows kind) {
   }
   const double reset = call.constant("reset", 0);
   if (reset != 0 && reset != 1) call.fail("reset= must be true or false");
-  const bool windows = std::ranges::any_of(time_functions_in(graph, {operand}),
-                                           [&](NodeId id) { return resets(graph[id]); });
-  const int index = stateful_index(call.owner(), kind) + (reset == 1 ? resets_flag : 0) +
-                    (windows ? windows_flag : 0);
-  const NodeId result =
-      graph.stateful(operand, index, call.constant("from", -infinity()), has_value(graph, operand));
+  const bool windows = std::ranges::any_of(time_functions_in(graph, {operand}), [&](NodeId id) {
+    return graph[id].time_function.resets;
+  });
+  const TimeFunction function{kind, reset == 1, windows, call.owner(),
+                              call.constant("from", -infinity())};
+  const NodeId result = graph.time_function(operand, function, has_value(graph, operand));
   const NodeId condition =
-      graph.stateful(result, stateful_index(call.owner(), OverRows::has_value), 0);
+      graph.time_function(result, {.kind = TimeFunction::Kind::has_value, .owner = call.owner()});
   graph.value_conditions[result] = condition;
   return {result};
 }
 
-OverRows kind_of(const Node& node) {
-  return static_cast<OverRows>(node.index % owner_unit / kind_unit);
-}
-
-int owner_of(const Node& node) { return node.index / owner_unit; }
-
-bool resets(const Node& node) { return (node.index & resets_flag) != 0; }
-
-bool runs_over_windows(const Node& node) { return (node.index & windows_flag) != 0; }
-
 std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> roots) {
   std::vector<NodeId> found =
-      graph.closure(std::move(roots), false, [&](NodeId id) { return graph[id].stateful; });
+      graph.closure(std::move(roots), false, [&](NodeId id) { return graph[id].over_time; });
   std::erase_if(found, [&](NodeId id) {
-    return graph[id].form != Form::stateful || kind_of(graph[id]) == OverRows::has_value;
+    return graph[id].form != Form::time_function ||
+           graph[id].time_function.kind == TimeFunction::Kind::has_value;
   });
   return found;
 }
@@ -121,18 +103,18 @@ double RunningSum::divided_by(const RunningSum& divisor) const {
 
 void History::advance(const Node& node, const Instant& now, std::span<const double> operand,
                       std::span<const double> condition, std::span<double> result, Keep keep) {
-  if (!started && !now.reached(node.value)) {
+  if (!started && !now.reached(node.time_function.from)) {
     std::ranges::fill(result, not_a_number());
     std::ranges::fill(result_has_value, 0);
     return;
   }
-  const OverRows kind = kind_of(node);
-  const bool windows = runs_over_windows(node);
+  const TimeFunction::Kind kind = node.time_function.kind;
+  const bool windows = node.time_function.over_windows;
   if (windows && keep == Keep::sample) keep = Keep::nothing;
   // A sample's step comes again if the run then turns out to end there.
   const bool again = started && step == now.step && (time == now.time || !now.replayed);
   const bool first = !started || (again && time == first_time);
-  const bool restart = keep == Keep::row && resets(node);
+  const bool restart = keep == Keep::row && node.time_function.resets;
   for (std::size_t i = 0; i < result.size(); ++i) {
     // Only a NaN is left out, since an expression may have replaced a missing value.
     const bool counts =
@@ -140,8 +122,8 @@ void History::advance(const Node& node, const Instant& now, std::span<const doub
     const Entry sample{counts, operand[i], now.time};
     Entry entry = started ? entries[i] : sample;
     if (started && !again) {
-      kind == OverRows::rate ? take_difference(entry, sample)
-                             : integrate(entry, sample, now.time - time, windows);
+      kind == TimeFunction::Kind::rate ? take_difference(entry, sample)
+                                       : integrate(entry, sample, now.time - time, windows);
     }
     const std::optional<double> value = value_of(kind, entry, first ? &sample : nullptr);
     result[i] = value.value_or(not_a_number());

@@ -11,19 +11,8 @@
 
 namespace onepass::detail {
 
-/// The kinds of stateful node. `has_value` is no function of the language and has no history: it
-/// is the condition that the time function in its operand has a value.
-enum class OverRows : std::uint8_t { rate, mean, integral, has_value };
-
-/// A stateful node. Nodes of different owners are never merged, so each may have its own output.
-Translation time_function(Call& call, OverRows kind);
-OverRows kind_of(const Node& node);
-int owner_of(const Node& node);
-/// Whether it starts anew after each row.
-bool resets(const Node& node);
-/// Whether it is computed from a function that resets. Such an operand is finished only in a row,
-/// and stands for the whole time since the row before, so this node runs over the rows alone.
-bool runs_over_windows(const Node& node);
+/// Translates a call of one of them.
+Translation time_function(Call& call, TimeFunction::Kind kind);
 
 /// The time functions that these nodes are computed from, in rising order.
 std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> roots);

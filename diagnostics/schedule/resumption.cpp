@@ -44,7 +44,7 @@ UnwrittenRow resume_unwritten(const Graph& graph, const Agenda& agenda,
     const auto found = saved.values.find(key_of(diagnostic));
     if (found == saved.values.end() || found->second.size() != width) continue;
     values = found->second;
-    if (graph[diagnostic.translation.node].stateful) row.clock = saved.clock;
+    if (graph[diagnostic.translation.node].over_time) row.clock = saved.clock;
   }
   return row;
 }
@@ -183,17 +183,17 @@ Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
     const std::optional<Instant> own = last_missed(agenda, progress, output);
     if (found != saved.histories.end() && found->second.entries.size() == width) {
       history = found->second;
-    } else if (resets(node)) {
+    } else if (node.time_function.resets) {
       // Only the next row has missed samples, and it is NaN.
-      if (own && own->reached(node.value)) {
+      if (own && own->reached(node.time_function.from)) {
         history = {true, own->time, own->time};
         history.entries.assign(width, {.total = {not_a_number()}});
       }
-    } else if (saved.clock && kind_of(node) != OverRows::rate) {
-      const auto owner = static_cast<std::size_t>(owner_of(node));
+    } else if (saved.clock && node.time_function.kind != TimeFunction::Kind::rate) {
+      const auto owner = static_cast<std::size_t>(node.time_function.owner);
       check_late_start(
           owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
-          node.value, saved.lapsed.contains(key), own, *saved.clock, speaks_for(comm));
+          node.time_function.from, saved.lapsed.contains(key), own, *saved.clock, speaks_for(comm));
     }
     progress.lapsed.erase(key);
     history.entries.resize(width);

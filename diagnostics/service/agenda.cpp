@@ -65,7 +65,7 @@ void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) 
 std::set<int> reductions_in(const Graph& graph, std::vector<NodeId> roots) {
   std::set<int> found;
   for (const NodeId id : graph.closure(std::move(roots), true)) {
-    if (graph[id].form == Form::result) found.insert(graph[id].index);
+    if (graph[id].form == Form::result) found.insert(graph[id].reduction);
   }
   return found;
 }
@@ -90,7 +90,7 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   const Graph& graph = definitions.graph();
   for (const Expression& watch : requests.watches) {
     watches.push_back(single_number(definitions, watch, "watch").node);
-    if (graph[watches.back()].stateful) {
+    if (graph[watches.back()].over_time) {
       throw InputError("a watch has no rows, so it cannot use rate, time_mean or time_integral");
     }
   }
@@ -198,7 +198,7 @@ void Agenda::assign_histories(const Graph& graph) {
     // A function of windows runs over the rows that end those windows.
     std::set<std::optional<std::size_t>> ends;
     for (const NodeId inner : time_functions_in(graph, {graph[id].operands[0]})) {
-      if (resets(graph[inner])) ends.insert(histories.at(inner));
+      if (graph[inner].time_function.resets) ends.insert(histories.at(inner));
     }
     if (ends.size() > 1) {
       throw InputError(
@@ -235,7 +235,9 @@ void Agenda::choose_closing_row(const Graph& graph, Output& output) const {
     results.insert(results.end(), own.begin(), own.end());
   }
   output.averages = time_functions_in(graph, results);
-  std::erase_if(output.averages, [&](NodeId id) { return kind_of(graph[id]) == OverRows::rate; });
+  std::erase_if(output.averages, [&](NodeId id) {
+    return graph[id].time_function.kind == TimeFunction::Kind::rate;
+  });
   if (output.averages.empty()) {
     output.closing.clear();
   } else {

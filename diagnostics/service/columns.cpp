@@ -95,7 +95,7 @@ class LayoutBuilder {
     if (translation.histogram_keys > 0) {
       const int leading = keys.size() - translation.histogram_keys;
       const bool counts =
-          graph_.reduction(graph_[translation.beside].index).kind == Accumulator::Count;
+          graph_.reduction(graph_[translation.beside].reduction).kind == Accumulator::Count;
       dimensions.resize(leading);
       dimensions.emplace_back("outside");
       column({name + "_outside", dimensions, counts,
@@ -120,12 +120,12 @@ class LayoutBuilder {
     std::vector<double> labels(graph_.entries(key).count);
     if (graph_[key].form == Form::slot) {
       for (std::size_t n = 0; n < labels.size(); ++n)
-        labels[n] = static_cast<double>(n) * graph_[key].value;
+        labels[n] = static_cast<double>(n) * graph_[key].wavenumber;
       scale({name + "_k", "", false, labels, {}});
       return name + "_k";
     }
     const std::string number = ++binned_ == 1 ? "" : std::to_string(binned_);
-    const std::vector<double>& edges = graph_.bins(graph_[key].index).edges;
+    const std::vector<double>& edges = graph_.bins(graph_[key].bins).edges;
     for (std::size_t i = 0; i < labels.size(); ++i) labels[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
     Attributes attributes;
     if (const auto text = graph_.labels.find(key);

@@ -262,7 +262,7 @@ void Sampler::advance_histories(const Slot& slot) {
   const auto advance = [&](NodeId id, std::span<const double> operand,
                            std::span<const double> condition, std::span<double> result) {
     const Node& node = graph[id];
-    if (kind_of(node) == OverRows::has_value) {
+    if (node.time_function.kind == TimeFunction::Kind::has_value) {
       std::ranges::copy(history_of(node.operands[0]).result_has_value, result.begin());
       return;
     }

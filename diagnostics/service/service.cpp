@@ -341,7 +341,7 @@ ValueKind Service::kind_of(const Expression& value) {
   const auto is_field = [&](detail::NodeId id) { return graph[id].form == detail::Form::field; };
   return {.per_cell = graph[root].per_cell,
           .keyed = graph[root].keys != detail::no_keys,
-          .has_cells = !graph[root].stateful && !graph.has_shells(graph[root].keys),
+          .has_cells = !graph[root].over_time && !graph.has_shells(graph[root].keys),
           .reads_fields = std::ranges::any_of(graph.closure({root}, true), is_field)};
 }
 
@@ -351,7 +351,7 @@ void Service::tabulate(const Expression& value, const Box& box, std::span<double
   if (std::ssize(out) != box.size()) throw InputError("tabulate() needs one value for each cell");
   const detail::NodeId id = state->definitions.translate(value, "").node;
   detail::Graph& graph = state->definitions.graph();
-  if (graph[id].reads_fields || graph[id].passes > 0 || graph[id].stateful) {
+  if (graph[id].reads_fields || graph[id].passes > 0 || graph[id].over_time) {
     throw InputError(detail::prefix(value.origin) + detail::quote(value.text) +
                      " cannot use stored fields, reductions or earlier rows here");
   }

@@ -1,12 +1,17 @@
 #pragma once
-// What lets one header compile under the host compiler and NVRTC, which has no standard library.
+// What lets one header compile under the host compiler, nvcc and NVRTC, which has no standard
+// library.
 
 #ifdef __CUDACC_RTC__
 #define ONEPASS_INLINE __device__ __forceinline__
 #else
 #include <bit>
 #include <cmath>
+#ifdef __CUDACC__
+#define ONEPASS_INLINE __host__ __device__ __forceinline__
+#else
 #define ONEPASS_INLINE [[gnu::always_inline]] inline
+#endif
 #endif
 
 namespace onepass::detail {

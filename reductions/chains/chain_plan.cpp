@@ -51,8 +51,8 @@ class SortPlanner {
   void drop_unused_sorts() {
     const auto need = [&](const std::vector<NodeId>& roots) {
       for (const NodeId id : graph_.closure(roots, true)) {
-        if (graph_[id].form == Form::field) read_.insert(graph_[id].index);
-        if (graph_[id].form == Form::result) reductions_.insert(graph_[id].index);
+        if (graph_[id].form == Form::field) read_.insert(graph_[id].field);
+        if (graph_[id].form == Form::result) reductions_.insert(graph_[id].reduction);
       }
     };
     std::vector<NodeId> roots = work_.results;
@@ -87,7 +87,7 @@ class SortPlanner {
   auto plain_store(int output) {
     return std::ranges::find_if(chain_.stores, [&](const Store& store) {
       const Node& value = graph_[store.value];
-      return value.form == Form::field && value.index == output && !read_.contains(store.field) &&
+      return value.form == Form::field && value.field == output && !read_.contains(store.field) &&
              chain_.arrays[store.field].type == chain_.arrays[output].type;
     });
   }
@@ -104,7 +104,7 @@ class SortPlanner {
     std::vector<Store> inputs;
     for (const int side : {0, 1}) {
       const ChainArray out = chain_.arrays[sort.out[side]];
-      sort.in[side] = graph_[sort.nodes[side]].index;
+      sort.in[side] = graph_[sort.nodes[side]].field;
       if (sort.owns_all || !is_array(side)) {
         sort.in[side] = static_cast<int>(chain_.arrays.size());
         chain_.arrays.push_back({nullptr, out.type, out.length});
@@ -144,7 +144,7 @@ class SortPlanner {
   [[nodiscard]] std::size_t bytes_read(NodeId root) const {
     std::size_t bytes = 0;
     for (const NodeId id : graph_.closure({root}, false)) {
-      if (graph_[id].form == Form::field) bytes += chain_.arrays[graph_[id].index].bytes();
+      if (graph_[id].form == Form::field) bytes += chain_.arrays[graph_[id].field].bytes();
     }
     return bytes;
   }

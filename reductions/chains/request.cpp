@@ -96,7 +96,7 @@ class Translator {
     const auto [entry, added] = sorts_.try_emplace({keys, carried, sort.length}, number);
     const auto is_array = [&](NodeId id) { return graph_[id].form == Form::field; };
     const auto output = [&](NodeId id) {
-      const Type type = is_array(id) ? request_.arrays[graph_[id].index].type : Type::float64;
+      const Type type = is_array(id) ? request_.arrays[graph_[id].field].type : Type::float64;
       return add({nullptr, type, sort.length, number});
     };
     // A pass must write whatever is not an array yet.

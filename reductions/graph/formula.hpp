@@ -1,42 +1,42 @@
 #pragma once
-// How a number that is not per-cell follows from others and from records. The host and the GPU both
-// evaluate these, to the same bits.
+// Formulas compute everything that is not per-cell: results from their records, and arithmetic on
+// those results. The host and the GPU both evaluate them, to the same bits.
 
 #include "reductions/accumulators/kinds.hpp"
 #include "reductions/graph/operations.hpp"
 
 namespace onepass::detail {
 
-/// What a node of the graph is, and what its `index` means.
+/// The kinds of node in the graph. NodeSpec has the members that go with each.
 enum class Form : unsigned char {
   constant,
-  input,       ///< A number given with each sample; index is its slot.
-  field,       ///< index is the stored field.
-  cell_index,  ///< index is the axis.
-  metric,      ///< The Metric `value` of axis `index`.
+  input,       ///< A number that is given with each sample, such as the time.
+  field,       ///< The value of a stored field in the cell.
+  cell_index,  ///< The cell's index along an axis.
+  metric,      ///< The cell's entry in a table of the mesh, such as its width.
   arithmetic,
-  shift,  ///< Operand 0, `value` cells further along axis `index`.
-  /// In each mode: the power of operand 0, transformed along the axes whose bits are in `index`,
-  /// added to any earlier power in operand 1.
+  shift,  ///< Operand 0, in the cell at an offset along an axis.
+  /// In each Fourier mode, the power of operand 0, added to any earlier power in operand 1.
   power,
 
-  plane,   ///< A key: the level-0 index in operand 0, along axis `index`, with `value` ghost planes
-           ///< a side.
-  bin,     ///< A key: which of the bins `index` operand 0 is in.
-  slot,    ///< A key: operand 0, a whole number up to `index`, which means outside. `value` is any
-           ///< dk.
-  entry,   ///< Where the key in operand 0 leads, within the entry of the earlier keys in operand 1.
-  lookup,  ///< Gives each cell the entry of operand 0 that operand 1 selects.
+  // Keys divide the cells among the entries of a result.
+  plane,  ///< A key: the level-0 index along an axis, which is operand 0.
+  bin,    ///< A key: the bin that operand 0 falls in.
+  slot,   ///< A key: operand 0 itself, which is a whole number.
+  /// The entry that a cell belongs to. Operand 0 is its last key, and operand 1 is its entry under
+  /// the keys before that.
+  entry,
+  lookup,  ///< Gives each cell the entry of the result in operand 0 that operand 1 selects.
 
-  result,    ///< Of reduction `index`. Operand 0 is the argument of its accumulator's value().
-  stateful,  ///< Depends on earlier samples; index and value are the caller's to interpret.
-  widths,    ///< Of the bins of the key `index`, and NaN outside them.
-  spread,    ///< Operand 0, repeated along the keys that only operand 1 has.
-  /// Accumulator `value` over operand 0's keys whose bits are in `index`, with operand 1 as its
-  /// argument.
+  result,         ///< Of a reduction. Operand 0 is the argument of its accumulator's value().
+  time_function,  ///< Of operand 0. Operand 1, if any, says where that has a value.
+  widths,         ///< Of a key's bins, with NaN for the entries outside them.
+  spread,         ///< Operand 0, repeated along the keys that only operand 1 has.
+  /// A sum or a least value over some keys of operand 0, with operand 1 as the argument of its
+  /// accumulator's value().
   collapse,
-  /// Along the last key of the counts in operand 0: the slot of the cell whose rank is operand 1
-  /// or, if operand 2 holds, its rank within that slot.
+  /// Looks along the last key of the counts in operand 0 for the cell whose rank is operand 1. It
+  /// gives that cell's slot or, if operand 2 holds, the cell's rank within the slot.
   search,
 };
 

@@ -28,16 +28,31 @@ const char* name_of(Op op) {
   return names[static_cast<std::size_t>(op)];
 }
 
-NodeId Graph::insert(Node node) {
-  const auto [entry, added] = node_ids_.try_emplace(
-      {node.form, node.op, node.operands, node.index, bits_of(node.value)}, size());
+NodeId Graph::insert(const NodeSpec& spec) {
+  const auto [entry, added] = node_ids_.try_emplace(spec.identity(), size());
   if (!added) return entry->second;
+  const auto is = [&](auto... forms) { return ((spec.form == forms) || ...); };
+  const bool along_axis = is(Form::cell_index, Form::metric);
+  Node node{spec};
+  node.reads_fields = is(Form::field, Form::power);
+  node.per_cell = node.reads_fields || along_axis || is(Form::bin, Form::slot, Form::lookup);
+  node.over_time = is(Form::time_function);
+  node.shifts = is(Form::shift);
+  node.axes = node.reads_fields ? 7 : along_axis ? 1U << spec.axis : 0;
+  node.key_axes = is(Form::plane) ? 1U << spec.axis : 0;
+  node.passes = spec.filled_after;
+  if (is(Form::result)) {
+    const Reduction& reduction = reductions_[spec.reduction];
+    for (const NodeId id : {reduction.value, reduction.second()}) {
+      if (id != no_node) node.passes = std::max(node.passes, nodes_[id].passes + 1);
+    }
+  }
   for (const NodeId id : node.operands) {
     if (id == no_node) continue;
     const Node& operand = nodes_[id];
     node.per_cell |= operand.per_cell;
     node.reads_fields |= operand.reads_fields;
-    node.stateful |= operand.stateful;
+    node.over_time |= operand.over_time;
     node.shifts |= operand.shifts;
     node.axes |= operand.axes;
     node.key_axes |= operand.key_axes;
@@ -66,11 +81,11 @@ void Graph::find_interior(NodeId id) {
     depth = wall_conditions_.at(a);
     simpler = inside(c);
   } else if (const Operands within{inside(a), inside(b), inside(c)}; within != node.operands) {
-    simpler = insert({node.form, node.op, within, node.index, node.value, true, false, false,
-                      node.form == Form::shift});
+    NodeSpec spec = node;
+    spec.operands = within;
+    simpler = insert(spec);
   }
-  if (node.form == Form::shift && depth[node.index] > 0)
-    depth[node.index] += std::abs(static_cast<int>(node.value));
+  if (node.form == Form::shift && depth[node.axis] > 0) depth[node.axis] += std::abs(node.offset);
   nodes_[id].interior = simpler;
   nodes_[id].wall_depth = depth;
 }
@@ -85,39 +100,26 @@ NodeId Graph::near_wall(int axis, std::int64_t first, std::int64_t end) {
   return near;
 }
 
-NodeId Graph::constant(double value) { return insert({.value = canonical(value)}); }
+NodeId Graph::constant(double value) { return insert({.constant = canonical(value)}); }
 
-NodeId Graph::input(int slot) { return insert({.form = Form::input, .index = slot}); }
+NodeId Graph::input(int position) { return insert({.form = Form::input, .input = position}); }
 
-NodeId Graph::field(int field, int passes, bool on_faces) {
-  return insert({.form = Form::field,
-                 .index = field,
-                 .per_cell = true,
-                 .reads_fields = true,
-                 .on_faces = on_faces,
-                 .axes = 7,
-                 .passes = passes});
+NodeId Graph::field(int field, int filled_after, bool on_faces) {
+  return insert(
+      {.form = Form::field, .field = field, .on_faces = on_faces, .filled_after = filled_after});
 }
 
 NodeId Graph::cell_index(int axis, bool periodic) {
-  return insert({.form = Form::cell_index,
-                 .index = axis,
-                 .value = periodic ? 1.0 : 0.0,
-                 .per_cell = true,
-                 .axes = 1U << axis});
+  return insert({.form = Form::cell_index, .axis = axis, .periodic = periodic});
 }
 
 NodeId Graph::metric(int axis, Metric which) {
-  return insert({.form = Form::metric,
-                 .index = axis,
-                 .value = static_cast<double>(which),
-                 .per_cell = true,
-                 .axes = 1U << axis});
+  return insert({.form = Form::metric, .axis = axis, .metric = which});
 }
 
 NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
   const auto known = [&](NodeId id) { return id == no_node || nodes_[id].form == Form::constant; };
-  const auto value = [&](NodeId id) { return id == no_node ? 0.0 : nodes_[id].value; };
+  const auto value = [&](NodeId id) { return id == no_node ? 0.0 : nodes_[id].constant; };
   if (op == Op::power && known(b) && std::abs(value(b)) < 0x1p31 &&
       value(b) == std::floor(value(b))) {
     return whole_power(a, static_cast<std::int64_t>(value(b)));
@@ -126,16 +128,17 @@ NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
   if ((op == Op::add || op == Op::multiply) && b < a) std::swap(a, b);
 
   bool per_cell = false;
-  bool has_twin = false;
+  bool cells_compute_it = false;
   NodeId widest = a;
   for (const NodeId id : {a, b, c}) {
     if (id == no_node) continue;
     const Node& operand = nodes_[id];
     per_cell |= operand.per_cell;
-    has_twin |= operand.twin != no_node || (operand.passes > 0 && !is_basic(op));
+    cells_compute_it |= operand.per_cell_form != no_node || (operand.passes > 0 && !is_basic(op));
     if (operand.keys.size() > nodes_[widest].keys.size()) widest = id;
   }
-  // A result is repeated along keys that it lacks. Those with different keys meet only in a cell.
+  // A result is repeated along the keys that it lacks. Results that each have a key which the other
+  // lacks can be combined only cell by cell.
   const Keys keys = nodes_[widest].keys;
   for (const NodeId id : {a, b, c}) {
     if (id == no_node || nodes_[id].keys == keys) continue;
@@ -147,13 +150,14 @@ NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
         {.form = Form::arithmetic, .op = op, .operands = {in_cells(a), in_cells(b), in_cells(c)}});
   };
   if (per_cell) return in_each_cell();
-  Node node{.form = Form::arithmetic,
-            .op = op,
-            .operands = {spread(a, widest), spread(b, widest), spread(c, widest)}};
-  // Results reach a later pass through the host or through the GPU, by the number of ranks. So that
-  // the bits are the same, a library's function of them is left to the cells.
-  if (has_twin && !has_shells(keys)) node.twin = in_each_cell();
-  return insert(node);
+  const Operands operands{spread(a, widest), spread(b, widest), spread(c, widest)};
+  // A result reaches a later pass through the host or, on one rank, through the GPU. A maths
+  // library's function of it would round differently on those two ways. So where cells use such a
+  // function, they compute it themselves, and the bits do not depend on the number of ranks.
+  const NodeId per_cell_form = cells_compute_it && !has_shells(keys) ? in_each_cell() : no_node;
+  const NodeId id = insert({.form = Form::arithmetic, .op = op, .operands = operands});
+  nodes_[id].per_cell_form = per_cell_form;
+  return id;
 }
 
 NodeId Graph::whole_power(NodeId base, std::int64_t exponent) {
@@ -168,14 +172,14 @@ NodeId Graph::whole_power(NodeId base, std::int64_t exponent) {
 
 NodeId Graph::in_cells(NodeId id) {
   if (id == no_node || nodes_[id].per_cell || nodes_[id].form == Form::constant) return id;
-  if (nodes_[id].twin != no_node) return nodes_[id].twin;
+  if (nodes_[id].per_cell_form != no_node) return nodes_[id].per_cell_form;
   const Keys keys = nodes_[id].keys;
   if (has_shells(keys)) {
     throw InputError(
         "a spectrum has no value in a cell; it combines only with numbers, and with results whose "
         "keys it has");
   }
-  return insert({.form = Form::lookup, .operands = {id, entry(keys), no_node}, .per_cell = true});
+  return insert({.form = Form::lookup, .operands = {id, entry(keys), no_node}});
 }
 
 NodeId Graph::shift(NodeId operand, int axis, int cells) {
@@ -183,18 +187,14 @@ NodeId Graph::shift(NodeId operand, int axis, int cells) {
   if (cells == 0 || (nodes_[operand].axes >> axis & 1U) == 0) return operand;
   return insert({.form = Form::shift,
                  .operands = {operand, no_node, no_node},
-                 .index = axis,
-                 .value = static_cast<double>(cells),
-                 .shifts = true});
+                 .axis = axis,
+                 .offset = cells});
 }
 
 NodeId Graph::power(NodeId operand, unsigned axes, NodeId earlier) {
   return insert({.form = Form::power,
                  .operands = {in_cells(operand), earlier, no_node},
-                 .index = static_cast<int>(axes),
-                 .per_cell = true,
-                 .reads_fields = true,
-                 .axes = 7});
+                 .transformed_axes = axes});
 }
 
 NodeId Graph::result(Reduction reduction, NodeId argument) {
@@ -207,52 +207,46 @@ NodeId Graph::result(Reduction reduction, NodeId argument) {
   const auto [known, added] =
       reduction_ids_.try_emplace(reduction, static_cast<int>(reductions_.size()));
   if (added) reductions_.push_back(reduction);
-  Node node{.form = Form::result, .operands = {argument, no_node, no_node}, .index = known->second};
-  for (const NodeId id : {reduction.value, reduction.second()}) {
-    if (id != no_node) node.passes = std::max(node.passes, nodes_[id].passes + 1);
-  }
-  return keyed(node, reduction.keys);
+  return keyed(
+      {.form = Form::result, .operands = {argument, no_node, no_node}, .reduction = known->second},
+      reduction.keys);
 }
 
-NodeId Graph::stateful(NodeId operand, int index, double value, NodeId condition) {
-  return insert({.form = Form::stateful,
-                 .operands = {operand, spread(condition, operand), no_node},
-                 .index = index,
-                 .value = value,
-                 .stateful = true});
+NodeId Graph::time_function(NodeId operand, const TimeFunction& function, NodeId has_value) {
+  return insert({.form = Form::time_function,
+                 .operands = {operand, spread(has_value, operand), no_node},
+                 .time_function = function});
 }
 
 NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
   const auto copy = [&](NodeId part) { return replaced.contains(part) ? replaced.at(part) : part; };
-  const Node node = nodes_[id];
-  const Operands operands{copy(node.operands[0]), copy(node.operands[1]), copy(node.operands[2])};
-  const auto [a, b, c] = operands;
-  const auto bits = static_cast<unsigned>(node.index);
-  switch (node.form) {
+  NodeSpec spec = nodes_[id];
+  std::ranges::transform(spec.operands, spec.operands.begin(), copy);
+  const auto [a, b, c] = spec.operands;
+  switch (spec.form) {
     case Form::arithmetic:
-      return operate(node.op, a, b, c);
+      return operate(spec.op, a, b, c);
     case Form::power:
-      return power(a, bits, b);
+      return power(a, spec.transformed_axes, b);
     case Form::lookup:
       return in_cells(a);
     case Form::widths:
-      return bin_widths(copy(node.index));
+      return bin_widths(copy(spec.binned_key));
     case Form::spread:
       return spread(a, b);
     case Form::collapse:
-      return collapse(static_cast<Accumulator>(node.value), a, bits, b);
+      return collapse(spec.accumulator, a, spec.reduced_keys, b);
     case Form::search:
-      return search(a, b, holds(nodes_[c].value));
+      return search(a, b, holds(nodes_[c].constant));
     case Form::result: {
-      const Reduction old = reductions_[node.index];
+      const Reduction old = reductions_[spec.reduction];
       Keys keys;
       for (const NodeId key : old.keys) keys.add(copy(key));
       return result({old.kind, copy(old.value), copy(old.mask), keys, old.region, copy(old.power)},
                     a);
     }
     default:
-      return insert({node.form, node.op, operands, node.index, node.value, node.per_cell, false,
-                     node.stateful, node.form == Form::shift});
+      return insert(spec);
   }
 }
 
@@ -282,7 +276,8 @@ std::vector<NodeId> Graph::closure(std::vector<NodeId> roots, bool into_reductio
     const Node& node = nodes_[id];
     roots.insert(roots.end(), node.operands.begin(), node.operands.end());
     if (into_reductions && node.form == Form::result) {
-      roots.insert(roots.end(), {reductions_[node.index].value, reductions_[node.index].second()});
+      roots.insert(roots.end(),
+                   {reductions_[node.reduction].value, reductions_[node.reduction].second()});
     }
   }
   return {found.begin(), found.end()};

@@ -12,11 +12,8 @@ NodeId Graph::plane(int axis, int margin) {
   if (margin > max_reach)
     throw InputError(fmt::format("nested derivatives reach past {} cells", max_reach));
   const NodeId index = mesh_->refined(axis) ? metric(axis, Metric::plane) : cell_index(axis);
-  return insert({.form = Form::plane,
-                 .operands = {index, no_node, no_node},
-                 .index = axis,
-                 .value = static_cast<double>(margin),
-                 .key_axes = 1U << axis});
+  return insert(
+      {.form = Form::plane, .operands = {index, no_node, no_node}, .axis = axis, .margin = margin});
 }
 
 NodeId Graph::bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic) {
@@ -30,16 +27,14 @@ NodeId Graph::bin(NodeId operand, int bins, double lowest, double highest, bool 
   }
   return insert({.form = Form::bin,
                  .operands = {in_cells(operand), no_node, no_node},
-                 .index = bins_ids_.at(identity),
-                 .per_cell = true});
+                 .bins = bins_ids_.at(identity)});
 }
 
 NodeId Graph::slot(NodeId operand, int slots, double wavenumber) {
   return insert({.form = Form::slot,
                  .operands = {in_cells(operand), no_node, no_node},
-                 .index = slots,
-                 .value = wavenumber,
-                 .per_cell = true});
+                 .slots = slots,
+                 .wavenumber = wavenumber});
 }
 
 NodeId Graph::entry(const Keys& keys) {
@@ -52,8 +47,8 @@ NodeId Graph::entry(const Keys& keys) {
   return made;
 }
 
-NodeId Graph::keyed(const Node& node, const Keys& keys) {
-  const NodeId id = insert(node);
+NodeId Graph::keyed(const NodeSpec& spec, const Keys& keys) {
+  const NodeId id = insert(spec);
   Node& made = nodes_[id];
   made.keys = keys;
   made.axes = made.key_axes = 0;
@@ -64,7 +59,9 @@ NodeId Graph::keyed(const Node& node, const Keys& keys) {
   return id;
 }
 
-NodeId Graph::bin_widths(NodeId key) { return keyed({.form = Form::widths, .index = key}, {key}); }
+NodeId Graph::bin_widths(NodeId key) {
+  return keyed({.form = Form::widths, .binned_key = key}, {key});
+}
 
 NodeId Graph::spread(NodeId operand, NodeId like) {
   if (operand == no_node) return operand;
@@ -80,8 +77,8 @@ NodeId Graph::collapse(Accumulator kind, NodeId operand, unsigned which, NodeId 
   }
   return keyed({.form = Form::collapse,
                 .operands = {operand, argument, no_node},
-                .index = static_cast<int>(which),
-                .value = static_cast<double>(kind)},
+                .reduced_keys = which,
+                .accumulator = kind},
                rest);
 }
 
@@ -91,19 +88,19 @@ NodeId Graph::search(NodeId counts, NodeId rank, bool wants_rest) {
   for (int i = 0; i < last; ++i) rest.add(nodes_[counts].keys[i]);
   return keyed({.form = Form::search,
                 .operands = {counts, rank, constant(wants_rest ? 1 : 0)},
-                .index = 1 << last},
+                .reduced_keys = 1U << last},
                rest);
 }
 
 Entries Graph::entries(NodeId key) const {
   const Node& node = nodes_[key];
-  if (node.form == Form::slot) return {0, node.index, node.index + 1};
+  if (node.form == Form::slot) return {0, node.slots, node.slots + 1};
   if (node.form == Form::bin) {
-    const int bins = bins_[node.index].binning.bins;
+    const int bins = bins_[node.bins].binning.bins;
     return {0, bins, bins + outside_entries};
   }
-  const auto margin = static_cast<std::int64_t>(node.value);
-  return {margin, grid().cells[node.index], grid().cells[node.index] + 2 * margin};
+  const auto margin = static_cast<std::int64_t>(node.margin);
+  return {margin, grid().cells[node.axis], grid().cells[node.axis] + 2 * margin};
 }
 
 std::int64_t Graph::width(const Keys& keys) const {
@@ -143,12 +140,12 @@ Index3 Graph::margins(const Keys& keys) const {
 }
 
 int Graph::axis_of(NodeId key) const {
-  return key != no_node && nodes_[key].form == Form::plane ? nodes_[key].index : no_axis;
+  return key != no_node && nodes_[key].form == Form::plane ? nodes_[key].axis : no_axis;
 }
 
 bool Graph::has_shells(const Keys& keys) const {
   return std::any_of(keys.begin(), keys.end(), [&](NodeId key) {
-    return nodes_[key].form == Form::slot && nodes_[key].value != 0;
+    return nodes_[key].form == Form::slot && nodes_[key].wavenumber != 0;
   });
 }
 

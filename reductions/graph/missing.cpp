@@ -21,7 +21,7 @@ NodeId of_operands(Graph& graph, const Node& node, const Conditions& known) {
   const NodeId always = graph.constant(1);
   switch (node.form) {
     case Form::shift:
-      return graph.shift(a, node.index, static_cast<int>(node.value));
+      return graph.shift(a, node.axis, node.offset);
     case Form::spread:
       return a;
     case Form::collapse: {
@@ -30,7 +30,7 @@ NodeId of_operands(Graph& graph, const Node& node, const Conditions& known) {
       const NodeId zeros =
           graph.operate(Op::multiply, graph.operate(Op::nan, node.operands[0]), graph.constant(0));
       const NodeId each = graph.operate(Op::add, graph.operate(Op::both, a, always), zeros);
-      return graph.collapse(Accumulator::Least, each, node.index, always);
+      return graph.collapse(Accumulator::Least, each, node.reduced_keys, always);
     }
     case Form::arithmetic:
       if (node.op != Op::select || b == c) return both(graph, a, both(graph, b, c));
@@ -86,7 +86,7 @@ void mark_missing(Graph& graph, NodeId field, double fill_value) {
 }
 
 NodeId unless_empty(Graph& graph, NodeId result, NodeId total) {
-  if (graph[total].form != Form::constant || graph[total].value == 0) {
+  if (graph[total].form != Form::constant || graph[total].constant == 0) {
     const NodeId some = graph.operate(Op::not_equal, total, graph.constant(0));
     graph.value_conditions[result] = some;
   }
@@ -108,7 +108,7 @@ NodeId has_value(Graph& graph, NodeId id) {
     const Node node = graph[part];
     if (node.per_cell != per_cell) continue;
     const NodeId inherited = node.form == Form::result
-                                 ? of_results_in(graph, graph.reduction(node.index), known)
+                                 ? of_results_in(graph, graph.reduction(node.reduction), known)
                                  : of_operands(graph, node, known);
     known[part] = both(graph, inherited, condition_in(graph.value_conditions, part));
   }

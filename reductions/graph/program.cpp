@@ -49,8 +49,7 @@ class Lowering {
     for (; graph_[id].form == Form::shift || graph_[id].form == Form::plane ||
            graph_[id].form == Form::slot;
          id = graph_[id].operands[0]) {
-      if (graph_[id].form == Form::shift)
-        offset[graph_[id].index] += static_cast<int>(graph_[id].value);
+      if (graph_[id].form == Form::shift) offset[graph_[id].axis] += graph_[id].offset;
     }
     for (int axis = 0; axis < 3; ++axis) {
       if ((graph_[id].axes >> axis & 1U) == 0) offset[axis] = 0;
@@ -73,7 +72,13 @@ class Lowering {
           fmt::format("an expression needs more than {} operations a cell", max_instructions));
     }
     const Node& node = graph_[id];
-    Instruction made{Kind::constant, node.op, operands, node.index, offset, node.value, node.axes};
+    Instruction made{.op = node.op,
+                     .operands = operands,
+                     .source = node.form == Form::bin ? node.bins : node.axis,
+                     .offset = offset,
+                     .constant = node.constant,
+                     .metric = node.metric,
+                     .axes = node.axes};
     const auto read = [&](Kind kind, std::ptrdiff_t source) {
       made.kind = kind;
       made.source = static_cast<int>(source);
@@ -84,7 +89,7 @@ class Lowering {
     if (const auto at = std::ranges::lower_bound(staged_, id); at != staged_.end() && *at == id) {
       read(Kind::staged, at - staged_.begin());
     } else if (node.form == Form::field || node.form == Form::power) {
-      const int field = node.form == Form::field ? node.index : graph_.scratch_field;
+      const int field = node.form == Form::field ? node.field : graph_.scratch_field;
       const auto [entry, added] = fields_.try_emplace(field, std::ssize(program_.fields));
       if (added) program_.fields.push_back(field);
       read(Kind::load, entry->second);

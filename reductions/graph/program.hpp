@@ -15,7 +15,7 @@ struct Instruction {
   enum class Kind : std::uint8_t {
     constant,
     cell_index,  ///< The axis.
-    metric,      ///< The axis; `value` is the Metric.
+    metric,      ///< The axis.
     load,        ///< A position in Program::fields.
     staged,      ///< A position in the list of staged nodes.
     lookup,      ///< The node. Any operand is the entry.
@@ -29,7 +29,8 @@ struct Instruction {
   std::array<int, 3> operands{-1, -1, -1};  ///< Earlier instructions.
   int source = 0;
   Offset offset{};  ///< From the current cell.
-  double value = 0;
+  double constant = 0;
+  Metric metric = {};
   unsigned axes = 0;  ///< A bit for each axis along which it varies.
 };
 

@@ -35,8 +35,8 @@ Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeI
     const Node& node = graph[id];
     std::ranges::for_each(node.operands, use);
     if (node.form != Form::result) continue;
-    use(graph.reduction(node.index).value);
-    use(graph.reduction(node.index).second());
+    use(graph.reduction(node.reduction).value);
+    use(graph.reduction(node.reduction).second());
   }
   for (const NodeId id : nodes) {
     const Node& node = graph[id];
@@ -46,7 +46,7 @@ Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeI
       continue;
     }
     fields_[id] =
-        node.form == Form::field ? std::make_shared<std::vector<int>>(1, node.index) : none_;
+        node.form == Form::field ? std::make_shared<std::vector<int>>(1, node.field) : none_;
     for (const NodeId operand : node.operands) {
       fields_[id] = joined(fields_[id], fields_of(operand));
       if (operand != no_node && --uses[operand] == 0) fields_[operand] = nullptr;

@@ -60,9 +60,9 @@ class Planner {
     std::set<int> placed;
     for (const NodeId id : nodes_) {
       const Node& node = graph_[id];
-      if (node.form == Form::field) read_.insert(node.index);
-      if (node.form != Form::result || !placed.insert(node.index).second) continue;
-      Reduction reduction = graph_.reduction(node.index);
+      if (node.form == Form::field) read_.insert(node.field);
+      if (node.form != Form::result || !placed.insert(node.reduction).second) continue;
+      Reduction reduction = graph_.reduction(node.reduction);
       if (reduction.kind == Accumulator::Sum && work_.sums == Sums::fast &&
           reduction.entry == no_node) {
         reduction.kind = Accumulator::FastSum;
@@ -76,7 +76,7 @@ class Planner {
       const Keys keys = graph_.planes(reduction.keys);
       (reduction.power == no_node ? families_[{level, reduction.region, keys}].folds
                                   : spectra_[level][reduction.power][keys])
-          .push_back({node.index, reduction});
+          .push_back({node.reduction, reduction});
     }
   }
 
@@ -133,7 +133,7 @@ class Planner {
     for (NodeId id = power; id != no_node; id = graph_[id].operands[1]) {
       arguments.insert(arguments.begin(), graph_[id].operands[0]);
     }
-    const auto axes = static_cast<unsigned>(graph_[power].index);
+    const auto axes = graph_[power].transformed_axes;
     for (int i = 0; i < std::ssize(arguments); ++i) {
       Pass& pass =
           plan_.passes.emplace_back(Pass{.level = level, .transformed = axes, .argument = i});

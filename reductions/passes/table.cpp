@@ -74,7 +74,7 @@ class TableLayout {
   };
 
   static bool is_the_hosts(const Node& node) {
-    return node.stateful ||
+    return node.over_time ||
            (node.form == Form::arithmetic && !is_basic(node.op) && node.passes > 0);
   }
 
@@ -90,7 +90,7 @@ class TableLayout {
   void find_moment(NodeId id) {
     const Node& node = graph_[id];
     Moment& moment = moments_[id];
-    if (node.form == Form::result) moment.pass = places_.at(node.index).pass + 1;
+    if (node.form == Form::result) moment.pass = places_.at(node.reduction).pass + 1;
     if (!std::ranges::binary_search(looked_up_, id)) {
       moment.pass = !table_.bulky || is_the_hosts(node) ? passes_ + 1
                     : node.passes > 0                   ? passes_
@@ -117,10 +117,10 @@ class TableLayout {
       formula.keyed[i] = graph_[node.operands[i]].keys != no_keys;
     }
     if (node.form == Form::result) {
-      formula.kind = places_.at(node.index).kind;
-      formula.word = places_.at(node.index).word;
+      formula.kind = places_.at(node.reduction).kind;
+      formula.word = places_.at(node.reduction).word;
     } else if (formula.reshapes()) {
-      formula.kind = static_cast<Accumulator>(node.value);
+      formula.kind = node.accumulator;
       formula.word = std::ssize(table_.reshapes);
       table_.reshapes.push_back(reshape_of(node));
     }
@@ -131,7 +131,7 @@ class TableLayout {
 
   [[nodiscard]] Reshape reshape_of(const Node& node) const {
     const Keys& from = graph_[node.operands[0]].keys;
-    const auto which = static_cast<unsigned>(node.index);
+    const unsigned which = node.reduced_keys;
     if (node.form != Form::spread) {
       return {graph_.lattice(from, ~which, false), graph_.lattice(from, which, true)};
     }

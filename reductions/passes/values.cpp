@@ -46,15 +46,15 @@ void Values::prepare(std::size_t pass, std::span<const double> inputs) {
   evaluate(0, before[pass + 1], table_.data(), inputs, {});
 }
 
-void Values::finish(std::span<const double> inputs, const Stateful& stateful) {
+void Values::finish(std::span<const double> inputs, const AdvanceTime& advance_time) {
   const Table& table = plan_.table;
   const bool adopted = results_ != table_.data();
-  if (adopted) evaluate(0, table.before[1], results_, inputs, stateful);
-  evaluate(adopted ? table.before.back() : 0, table.nodes.size(), results_, inputs, stateful);
+  if (adopted) evaluate(0, table.before[1], results_, inputs, advance_time);
+  evaluate(adopted ? table.before.back() : 0, table.nodes.size(), results_, inputs, advance_time);
 }
 
 void Values::evaluate(std::size_t first, std::size_t end, double* table,
-                      std::span<const double> inputs, const Stateful& stateful) const {
+                      std::span<const double> inputs, const AdvanceTime& advance_time) const {
   for (std::size_t f = first; f < end; ++f) {
     const Formula& formula = plan_.table.formulas[f];
     const NodeId id = plan_.table.nodes[f];
@@ -62,17 +62,17 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
     if (formula.form == Form::arithmetic || formula.form == Form::result) {
       for (int i = 0; i < formula.width; ++i) out[i] = formula.entry(i, table, records_.data());
     } else if (formula.form == Form::constant) {
-      *out = graph_[id].value;
+      *out = graph_[id].constant;
     } else if (formula.form == Form::input) {
-      *out = canonical(inputs[graph_[id].index]);
-    } else if (formula.form == Form::stateful) {
+      *out = canonical(inputs[graph_[id].input]);
+    } else if (formula.form == Form::time_function) {
       const NodeId condition = graph_[id].operands[1];
-      stateful(id, (*this)[graph_[id].operands[0]],
-               condition == no_node ? std::span<const double>{} : (*this)[condition],
-               {out, out + formula.width});
+      advance_time(id, (*this)[graph_[id].operands[0]],
+                   condition == no_node ? std::span<const double>{} : (*this)[condition],
+                   {out, out + formula.width});
       for (int i = 0; i < formula.width; ++i) out[i] = canonical(out[i]);
     } else if (formula.form == Form::widths) {
-      const std::vector<double>& edges = graph_.bins(graph_[graph_[id].index].index).edges;
+      const std::vector<double>& edges = graph_.bins(graph_[graph_[id].binned_key].bins).edges;
       for (int i = 0; i < formula.width; ++i) {
         out[i] = i + 1 < std::ssize(edges) ? edges[i + 1] - edges[i] : not_a_number();
       }

@@ -11,10 +11,11 @@ namespace onepass::detail {
 /// A plan's table and records on the host. It allocates only when made.
 class Values {
  public:
-  /// Fills `result` for a stateful node, from the values of its operand and of its condition, which
+  /// Fills `result` for a time function, from the values of its operand and of its condition, which
   /// are empty if it has none.
-  using Stateful = std::function<void(NodeId node, std::span<const double> operand,
-                                      std::span<const double> condition, std::span<double> result)>;
+  using AdvanceTime =
+      std::function<void(NodeId node, std::span<const double> operand,
+                         std::span<const double> condition, std::span<double> result)>;
 
   Values(const Graph& graph, const PassPlan& plan);
   Values(const Values&) = delete;
@@ -28,14 +29,14 @@ class Values {
   /// In place of all records: a table in which a GPU has put what is wanted of its formulas.
   void adopt(double* table) { results_ = table; }
   /// Evaluates everything, from the records of all passes.
-  void finish(std::span<const double> inputs, const Stateful& stateful = {});
+  void finish(std::span<const double> inputs, const AdvanceTime& advance_time = {});
 
   [[nodiscard]] const double* table() const { return table_.data(); }
   std::span<const double> operator[](NodeId id) const;
 
  private:
   void evaluate(std::size_t first, std::size_t end, double* table, std::span<const double> inputs,
-                const Stateful& stateful) const;
+                const AdvanceTime& advance_time) const;
 
   const Graph& graph_;
   const PassPlan& plan_;

@@ -89,7 +89,7 @@ CompiledPasses::CompiledPasses(const Graph& of, PassPlan planned, Backend backen
   target_.types.resize(std::max<std::size_t>(target_.types.size(), graph.scratch_field + 1),
                        Type::float64);
   for (const NodeId id : passes.table.nodes) {
-    if (graph[id].form == Form::input) inputs_read_.push_back(graph[id].index);
+    if (graph[id].form == Form::input) inputs_read_.push_back(graph[id].input);
   }
 }
 

@@ -2,6 +2,7 @@
 // Passes as the steps of a plan.
 
 #include "reductions/backends/interface/device.hpp"
+#include "reductions/backends/interface/executor.hpp"
 #include "reductions/plan/plan.hpp"
 
 namespace onepass::detail {

@@ -31,7 +31,7 @@ void expect_periodicity(const Mesh& mesh, int axis) {
 bool can_read(const Graph& graph, NodeId root, int axis) {
   for (const NodeId id : graph.closure({root}, true)) {
     if (graph[id].form != Form::result) continue;
-    const Reduction& reduction = graph.reduction(graph[id].index);
+    const Reduction& reduction = graph.reduction(graph[id].reduction);
     const std::int64_t margin = graph.margins(reduction.keys)[axis];
     if (margin == 0) continue;
     const Program program = lower(graph, {reduction.value, reduction.second()});
@@ -58,8 +58,7 @@ NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
     if (graph[lookup].form != Form::lookup || !is_keyed(lookup)) continue;
     std::map<NodeId, NodeId> keys;
     for (const NodeId id : graph.closure({lookup}, true)) {
-      if (graph.axis_of(id) == axis)
-        keys[id] = graph.plane(axis, static_cast<int>(graph[id].value) + planes);
+      if (graph.axis_of(id) == axis) keys[id] = graph.plane(axis, graph[id].margin + planes);
     }
     const NodeId wider = graph.rewrite(lookup, keys, is_keyed);
     const bool wraps = graph.mesh().periodic(axis) && !can_read(graph, wider, axis);
@@ -89,7 +88,7 @@ NodeId with_wrapped_index(Graph& graph, NodeId root, int axis) {
     const auto is_affected = [&](NodeId part) { return affected.contains(part); };
     bool uses = std::ranges::any_of(graph[id].operands, is_affected);
     if (graph[id].form == Form::result) {
-      const Reduction& reduction = graph.reduction(graph[id].index);
+      const Reduction& reduction = graph.reduction(graph[id].reduction);
       uses = graph.margins(reduction.keys)[axis] > 0 &&
              (uses || is_affected(reduction.value) || is_affected(reduction.second()));
     }
@@ -202,7 +201,7 @@ NodeId shift(Graph& graph, NodeId operand, int axis, int cells, bool on_faces) {
 NodeId derivative(Graph& graph, NodeId operand, int axis, bool second) {
   const Node& node = graph[operand];
   const Mesh& mesh = graph.mesh();
-  const bool varies = node.per_cell || node.stateful || (node.axes >> axis & 1U) != 0;
+  const bool varies = node.per_cell || node.over_time || (node.axes >> axis & 1U) != 0;
   if ((mesh.grid.cells[axis] == 1 && !mesh.refined(axis)) || !varies) return graph.constant(0);
   operand = for_neighbours(graph, operand, axis, mesh.grid.order / 2);
   const NodeId central = central_difference(graph, operand, axis, second);

@@ -108,7 +108,7 @@ NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, K
       divisor *= graph[width].per_cell ? length_of(grid, axis) : n;
     }
   }
-  const double shells = graph[shell_of(graph, highest, shortest)].value + 1;
+  const double shells = graph[shell_of(graph, highest, shortest)].constant + 1;
   if (shells > max_shells)
     throw InputError(fmt::format("it would have more than {} shells", max_shells));
   keys.add(graph.slot(shell_of(graph, numbers, shortest), static_cast<int>(shells),

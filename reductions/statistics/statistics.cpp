@@ -184,7 +184,7 @@ NodeId min(Graph& graph, const Over& over) {
   const NodeId value = selected(graph, with(over, in_cell), infinity());
   const NodeId least = reduce(graph, Accumulator::Least, value, over, graph.constant(1));
   const NodeId cells = selected_cells(graph, over);
-  if (graph[cells].form == Form::constant && graph[cells].value > 0) return least;
+  if (graph[cells].form == Form::constant && graph[cells].constant > 0) return least;
   return unless_empty(
       graph, graph.operate(Op::select, cells, least, graph.constant(not_a_number())), cells);
 }

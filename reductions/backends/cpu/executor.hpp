@@ -3,6 +3,7 @@
 // The parts that the CPU's Device is made of.
 
 #include "reductions/backends/interface/device.hpp"
+#include "reductions/backends/interface/executor.hpp"
 
 namespace onepass::detail {
 

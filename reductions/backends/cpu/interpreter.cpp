@@ -124,7 +124,7 @@ void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) c
       return;
     case Instruction::Kind::metric: {
       const double* column =
-          blocks_->metrics.data() + static_cast<int>(step.value) * blocks_->metric_rows;
+          blocks_->metrics.data() + static_cast<int>(step.metric) * blocks_->metric_rows;
       std::copy_n(column + (blocks_->levels[run_.block].row_of_zero[step.source] + index()), n,
                   out);
       return;
@@ -139,7 +139,7 @@ void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) c
       return;
     }
     default:
-      *out = step.value;
+      *out = step.constant;
   }
 }
 

@@ -107,7 +107,7 @@ Recipe::Recipe(const Graph& graph, const Group& group) : own_bins(group.folds.si
     if (overlaps && reduction.keys == no_keys) overlapping.push_back(fold);
     if (reduction.kind == Accumulator::Count && reduction.entry != no_node) {
       counting.push_back(fold);
-      if (node.form == Form::constant && holds(node.value)) roots[2 * fold] = no_node;
+      if (node.form == Form::constant && holds(node.constant)) roots[2 * fold] = no_node;
     }
     negated.push_back(absorbed(Absorbs::negation, Op::negate));
     if (negated.back() || absorbed(Absorbs::product, Op::multiply)) {

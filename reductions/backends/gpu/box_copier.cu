@@ -1,8 +1,9 @@
 // Copies boxes on the GPU: one launch, with a thread block for each chunk of cells.
 
-#include "reductions/backends/gpu/executor.hpp"
+#include "reductions/backends/gpu/box_copier.hpp"
 #include "reductions/backends/interface/copied_types.hpp"
 #include "reductions/base/cuda.hpp"
+#include "reductions/base/tuning.hpp"
 
 namespace onepass::detail {
 namespace {

@@ -125,12 +125,12 @@ std::string CellCode::expression(const Instruction& instruction) {
   const std::ptrdiff_t number = &instruction - program_.code.data();
   switch (instruction.kind) {
     case Kind::constant:
-      return constant(instruction.value);
+      return constant(instruction.constant);
     case Kind::cell_index:
       return fmt::format("cell@.index({}) + {}", source, instruction.offset[source]);
     case Kind::metric:
       return fmt::format("context.metric({}, cell@.row({}) + {})",
-                         static_cast<int>(instruction.value), source, instruction.offset[source]);
+                         static_cast<int>(instruction.metric), source, instruction.offset[source]);
     case Kind::load:
       return ahead_[number] ? fmt::format("loaded@.f{}", number) : load(instruction);
     case Kind::staged:

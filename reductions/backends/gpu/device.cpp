@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "reductions/backends/gpu/box_copier.hpp"
 #include "reductions/backends/gpu/executor.hpp"
 #include "reductions/base/cuda.hpp"
 

@@ -2,12 +2,12 @@
 // The parts that the GPU's Device is made of.
 
 #include "reductions/backends/interface/device.hpp"
+#include "reductions/backends/interface/executor.hpp"
 
 namespace onepass::detail {
 
 std::unique_ptr<Executor> make_cuda_executor(const Graph& graph, const PassPlan& plan,
                                              Target target);
-std::unique_ptr<BoxCopier> make_gpu_copier();
 std::unique_ptr<Fourier> make_cuda_fourier(const Planes& shape);
 
 /// As Device::allocate().

@@ -6,10 +6,14 @@
 
 #include "onepass/options.hpp"
 #include "reductions/backends/interface/box_copier.hpp"
-#include "reductions/backends/interface/executor.hpp"
 #include "reductions/backends/interface/fourier.hpp"
 
 namespace onepass::detail {
+
+class Executor;
+class Graph;
+struct PassPlan;
+struct Target;
 
 using Allocation = std::shared_ptr<char>;
 

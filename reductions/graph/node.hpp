@@ -1,0 +1,87 @@
+#pragma once
+// A node of the graph: one operation, with what follows from its operands.
+
+#include <array>
+#include <tuple>
+
+#include "reductions/graph/keys.hpp"
+#include "reductions/mesh/mesh.hpp"
+
+namespace onepass::detail {
+
+using Operands = std::array<NodeId, 3>;
+
+/// rate, time_mean or time_integral. The graph only carries this; the service evaluates it.
+struct TimeFunction {
+  /// `has_value` is no function of the language. It is the condition that the time function in its
+  /// operand has a value.
+  enum class Kind : std::uint8_t { rate, mean, integral, has_value };
+
+  Kind kind = Kind::rate;
+  bool resets = false;  ///< It starts anew after each row.
+  /// Its operand is computed from a function that resets, and so is finished only in a row.
+  bool over_windows = false;
+  /// The definition that it stands in. Those of different definitions are never merged, so each may
+  /// belong to another output.
+  int owner = 0;
+  double from = 0;  ///< The time at which it starts.
+};
+
+/// What a node computes. Each form uses the members whose comments name it, and leaves the others.
+struct NodeSpec {
+  Form form = Form::constant;
+  Op op = Op::negate;  ///< arithmetic
+  Operands operands{no_node, no_node, no_node};
+
+  double constant = 0;    ///< constant
+  int input = 0;          ///< input: its position among a sample's numbers.
+  int field = 0;          ///< field: its position among the stored fields.
+  bool on_faces = false;  ///< field
+  int filled_after = 0;  ///< field: how many passes must run before it has values, as after a sort.
+  int axis = 0;          ///< cell_index, metric, shift and plane
+  bool periodic = false;            ///< cell_index: see Graph::cell_index().
+  Metric metric = {};               ///< metric
+  int offset = 0;                   ///< shift: in cells.
+  unsigned transformed_axes = 0;    ///< power: a bit for each.
+  int margin = 0;                   ///< plane: the ghost planes at each end.
+  int bins = 0;                     ///< bin: its argument for Graph::bins().
+  int slots = 0;                    ///< slot: how many. That number itself stands for "outside".
+  double wavenumber = 0;            ///< slot: the distance between shells, or 0 if they are none.
+  int reduction = 0;                ///< result: its argument for Graph::reduction().
+  NodeId binned_key = no_node;      ///< widths
+  unsigned reduced_keys = 0;        ///< collapse and search: a bit for each of the operand's keys.
+  Accumulator accumulator = {};     ///< collapse
+  TimeFunction time_function = {};  ///< time_function
+
+  /// Nodes are merged if these are equal.
+  [[nodiscard]] auto identity() const {
+    const TimeFunction& time = time_function;
+    return std::tuple(operands[0], operands[1], operands[2], form, op, bits_of(constant), input,
+                      field, axis, periodic, metric, offset, transformed_axes, margin, bins, slots,
+                      bits_of(wavenumber), reduction, binned_key, reduced_keys, accumulator,
+                      time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from));
+  }
+};
+
+struct Node : NodeSpec {
+  /// It varies from cell to cell. Its operands are then per-cell or constant, unless it is a
+  /// lookup.
+  bool per_cell = false;
+  bool reads_fields = false;  ///< In its own cell or a neighbour, and not through a reduction.
+  bool over_time = false;     ///< It is computed from a time function.
+  bool shifts = false;        ///< It is computed from a shift.
+  unsigned axes = 0;          ///< A bit for each axis along which it varies.
+  unsigned key_axes = 0;      ///< A bit for each axis along which it is a profile, or looks one up.
+  Keys keys = no_keys;        ///< The dimensions of a result. A per-cell node has none.
+  int passes = 0;             ///< How many must finish before it can be evaluated.
+
+  /// A cell normally looks a result up. This is set where the cell must instead compute it from the
+  /// results that it is made of; Graph::operate() says why.
+  NodeId per_cell_form = no_node;
+  /// A per-cell node may take another form near walls, as a derivative does. Then `interior` is the
+  /// simpler node that equals it in all cells at least `wall_depth` cells from every wall.
+  NodeId interior = no_node;
+  std::array<int, 3> wall_depth{};
+};
+
+}  // namespace onepass::detail
