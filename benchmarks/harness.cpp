@@ -127,6 +127,10 @@ Contender service_contender(const Grid& grid, Sums sums,
           {{"s_start", start_up}, {"B_record", static_cast<double>(service->plan().record_bytes)}}};
 }
 
+bool has_gpu() {
+  return solver::choose_backend(MPI_COMM_WORLD, Backend::automatic) == Backend::cuda;
+}
+
 }  // namespace onepass::bench
 
 int main(int argc, char** argv) {
@@ -140,7 +144,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (ranks == 1) {
 #ifdef ONEPASS_HAS_CUDA
-    if (onepass::solver::usable_gpus() > 0) {
+    if (bench::has_gpu()) {
       bench::enter_array_contests();
       bench::enter_flow_contests();
       bench::enter_field_contests();

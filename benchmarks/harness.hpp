@@ -48,6 +48,9 @@ Contender service_contender(const Grid& grid, Sums sums,
                             const std::function<void(const std::vector<double>&)>& check,
                             double bytes, MPI_Comm comm = MPI_COMM_SELF);
 
+/// Collective. Whether every rank has a GPU that works.
+bool has_gpu();
+
 void enter_array_contests();
 void enter_flow_contests();
 void enter_field_contests();

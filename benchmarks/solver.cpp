@@ -172,7 +172,7 @@ void enter_recording(const char* name, const std::string& diagnostics, int n, in
 }  // namespace
 
 void enter_solver_contests() {
-  if (solver::usable_gpus() > 0) {
+  if (has_gpu()) {
     enter("step/heat", "copy", 51, [] { return copy(Backend::cuda); });
     for (const int order : {2, 4, 8}) {
       enter("step/heat", fmt::format("order_{}", order), 51,

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "onepass/version.hpp"
+#include "reductions/runtime/communicator.hpp"
 #include "solver/run/run.hpp"
 
 namespace {
@@ -60,15 +61,16 @@ bool all_failed(MPI_Comm comm) {
   return complete != 0;
 }
 
-int run(int argc, char** argv, MPI_Comm failures) {
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+int run(int argc, char** argv) {
+  // A rank that fails alone must not disturb the collective call that the others are in.
+  const onepass::detail::Communicator failures(MPI_COMM_WORLD);
+  const int rank = failures.rank();
   try {
     solver::Command command;
     if (const auto status = read_command(argc, argv, rank == 0, command)) return *status;
     return solver::run(MPI_COMM_WORLD, command);
   } catch (const std::exception& error) {
-    const bool shared = all_failed(failures);
+    const bool shared = all_failed(failures.get());
     if (!shared || rank == 0) std::cerr << std::string("solver: ") + error.what() + "\n";
     if (!shared) MPI_Abort(MPI_COMM_WORLD, solver::failure);
     if (dynamic_cast<const onepass::InputError*>(&error) != nullptr) return solver::bad_input;
@@ -86,11 +88,8 @@ int main(int argc, char** argv) {
   // Open MPI would copy the arguments to the environment, where a long list of files does not fit.
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   solver::catch_signals();  // Some MPI libraries install handlers of their own.
-  MPI_Comm failures = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &failures);
-  const int status = run(argc, argv, failures);
+  const int status = run(argc, argv);
   static_cast<void>(std::fflush(stdout));
-  MPI_Comm_free(&failures);
   MPI_Finalize();
   return status;
 }

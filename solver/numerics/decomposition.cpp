@@ -48,23 +48,10 @@ Box Decomposition::box(int rank) const {
   return box;
 }
 
-int Decomposition::rank_at(const Index3& place) const {
-  return static_cast<int>(place[0] + ranks_[0] * (place[1] + ranks_[1] * place[2]));
-}
-
-std::vector<Decomposition::Span> Decomposition::spans(int axis, std::int64_t first,
-                                                      std::int64_t count) const {
-  std::vector<Span> found;
-  while (count > 0) {
-    const std::int64_t cell = (first % cells_[axis] + cells_[axis]) % cells_[axis];
-    std::int64_t owner = 0;
-    while (start(axis, owner + 1) <= cell) ++owner;
-    const std::int64_t length = std::min(count, start(axis, owner + 1) - cell);
-    found.push_back({owner, cell - start(axis, owner), first, length});
-    first += length;
-    count -= length;
-  }
-  return found;
+std::vector<detail::OwnedBlock> Decomposition::blocks() const {
+  std::vector<detail::OwnedBlock> all(Box{{}, ranks_}.size());
+  for (int rank = 0; rank < std::ssize(all); ++rank) all[rank] = {.box = box(rank), .rank = rank};
+  return all;
 }
 
 }  // namespace onepass::solver

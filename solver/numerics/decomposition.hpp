@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "onepass/grid.hpp"
+#include "reductions/runtime/hierarchy.hpp"
 
 namespace onepass::solver {
 
@@ -15,18 +16,9 @@ class Decomposition {
   /// The lattice for a rank count with the least work and halo on its busiest rank.
   static Index3 choose_ranks(const Index3& cells, int count);
 
-  /// Consecutive cells along an axis that one rank holds.
-  struct Span {
-    std::int64_t owner;   ///< Its place in the lattice along that axis.
-    std::int64_t source;  ///< Counted from the owner's first cell.
-    std::int64_t target;  ///< The global index that was asked for.
-    std::int64_t cells;
-  };
-
-  /// Who holds the cells from `first` on, which may lie beyond the periodic boundary.
-  [[nodiscard]] std::vector<Span> spans(int axis, std::int64_t first, std::int64_t count) const;
   [[nodiscard]] Box box(int rank) const;
-  [[nodiscard]] int rank_at(const Index3& place) const;
+  /// The blocks of all ranks, in order of rank.
+  [[nodiscard]] std::vector<detail::OwnedBlock> blocks() const;
   [[nodiscard]] const Index3& ranks() const { return ranks_; }
 
  private:

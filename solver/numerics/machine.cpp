@@ -1,43 +1,108 @@
-// Choosing the processor that each rank runs on.
-
 #include "solver/numerics/machine.hpp"
 
 #include <fmt/core.h>
 #include <omp.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <iostream>
-#include <string_view>
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/runtime/exchange.hpp"
 #include "solver/run/node.hpp"
 
-#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
-#include <mpi-ext.h>
+#ifdef ONEPASS_HAS_CUDA
+#include "reductions/base/cuda.hpp"
 #endif
 
 namespace onepass::solver {
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+#ifdef ONEPASS_HAS_CUDA
+
+constexpr const char* no_gpu = "no GPU was found";
+
+/// Kernels that are compiled ahead of time, as the solver's are, may have been built only for other
+/// GPUs. The library's box copy is such a kernel too, so it serves as the test.
+void check_prebuilt_kernels_run() {
+  Machine machine(Backend::cuda);
+  const Machine::Array cells = machine.allocate(2);
+  const auto cell = [&](int i) {
+    return dense_view(Memory::device, cells.get() + i, Box{{}, {1, 1, 1}});
+  };
+  const std::unique_ptr<detail::BoxCopier> copier = machine.device().make_copier();
+  const detail::BoxCopy copy{cell(0), cell(1)};
+  copier->assign({&copy, 1}, machine.stream());
+  try {
+    copier->run({}, machine.stream());
+    machine.wait();
+  } catch (const Error& error) {
+    throw Error(fmt::format(
+        "the GPU cannot run this build, whose CMAKE_CUDA_ARCHITECTURES may lack {} ({})",
+        detail::gpu_architecture(), error.what()));
+  }
 }
 
-int gpu_of(const Node& node) { return node.rank() % std::max(usable_gpus(), 1); }
+/// Makes this rank's GPU the current one. Returns false if the node has no GPU, and throws Error,
+/// with the cause, if it has one that cannot be used.
+bool select_gpu(const Node& node) {
+  if (const std::string fault = detail::driver_fault(); !fault.empty()) throw Error(fault);
+  if (detail::gpu_count() == 0) return false;
+  detail::check_cuda(cudaSetDevice(node.rank() % detail::gpu_count()));
+  detail::compile_target(detail::gpu_architecture());
+  check_prebuilt_kernels_run();
+  return true;
+}
+
+std::string gpu_name() {
+  cudaDeviceProp properties{};
+  detail::check_cuda(cudaGetDeviceProperties(&properties, detail::current_gpu()));
+  return properties.name;
+}
+
+std::size_t free_gpu_memory() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  detail::check_cuda(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+#else
+
+constexpr const char* no_gpu = "this build has no CUDA support";
+bool select_gpu(const Node& /*node*/) { return false; }
+std::string gpu_name() { return {}; }
+std::size_t free_gpu_memory() { return 0; }
+
+#endif
 
 }  // namespace
 
-#ifndef ONEPASS_HAS_CUDA
-int usable_gpus() { return 0; }
-bool try_gpu(int /*gpu*/) { return false; }
-std::unique_ptr<Machine> make_cuda_machine(int /*gpu*/) { return nullptr; }
-constexpr const char* no_gpu = "this build has no CUDA support";
-#else
-constexpr const char* no_gpu = "no GPU was found";
-#endif
+Machine::Machine(Backend backend)
+    : device_(detail::device_for(backend)),
+      stream_(device_.make_stream()),
+      alarm_(device_.allocate(sizeof(int), Memory::host, false)) {
+  *alarm() = 0;
+}
+
+std::string Machine::name() const {
+  if (memory() == Memory::device)
+    return gpu_name() + (detail::mpi_takes_device_pointers() ? ", CUDA-aware MPI" : "");
+  const int threads = detail::cpu_threads();
+  return fmt::format("{} thread{} a rank", threads, threads == 1 ? "" : "s");
+}
+
+Machine::Array Machine::allocate(std::int64_t size) {
+  const std::size_t bytes = size * sizeof(double);
+  if (memory() == Memory::device && bytes > free_gpu_memory()) {
+    throw Error(fmt::format(
+        "out of device memory: a rank needs {:.4g} GiB, and its GPU has {:.4g} GiB free",
+        static_cast<double>(bytes) / 0x1p30, static_cast<double>(free_gpu_memory()) / 0x1p30));
+  }
+  const detail::Allocation array = device_.allocate(bytes, memory(), false);
+  device_.fill_with_zeros(array.get(), bytes, stream());
+  return std::reinterpret_pointer_cast<double>(array);
+}
 
 Backend choose_backend(MPI_Comm comm, Backend wanted) {
   if (wanted == Backend::cpu) return wanted;
@@ -45,7 +110,7 @@ Backend choose_backend(MPI_Comm comm, Backend wanted) {
   std::string fault;
   int with_gpu = 0;
   try {
-    together(comm, [&] { with_gpu = try_gpu(gpu_of(node)) ? 1 : 0; });
+    together(comm, [&] { with_gpu = select_gpu(node) ? 1 : 0; });
   } catch (const Error& error) {
     fault = error.what();
   }
@@ -65,26 +130,15 @@ Backend choose_backend(MPI_Comm comm, Backend wanted) {
   return Backend::cpu;
 }
 
-bool mpi_takes_device_pointers() {
-  const std::string_view asked = variable("ONEPASS_CUDA_AWARE_MPI");
-  if (asked.empty() || asked == "0") return false;
-  if (asked != "1")
-    throw InputError(fmt::format("ONEPASS_CUDA_AWARE_MPI must be 0 or 1, not '{}'", asked));
-#ifdef MPIX_CUDA_AWARE_SUPPORT
-  // Only a no can be believed: the query says yes even while the support is switched off.
-  if (MPIX_Query_cuda_support() == 0)
-    throw InputError("ONEPASS_CUDA_AWARE_MPI is 1, but this Open MPI is not CUDA-aware");
-#endif
-  return true;
-}
-
 std::unique_ptr<Machine> make_machine(MPI_Comm comm, Backend backend) {
-  const Node node(comm);
-  const int threads = node.threads();
-  if (variable("OMP_NUM_THREADS").empty()) omp_set_num_threads(threads);
+  const int threads = Node(comm).threads();
+  const char* asked = std::getenv("OMP_NUM_THREADS");
+  if (asked == nullptr || *asked == '\0') omp_set_num_threads(threads);
   std::unique_ptr<Machine> machine;
   together(comm, [&] {
-    machine = backend == Backend::cuda ? make_cuda_machine(gpu_of(node)) : make_cpu_machine();
+    // A bad ONEPASS_CUDA_AWARE_MPI on any rank is refused here, on all of them.
+    if (backend == Backend::cuda) detail::mpi_takes_device_pointers();
+    machine = std::make_unique<Machine>(backend);
   });
   return machine;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reductions/base/trace.hpp"
+#include "reductions/runtime/ghosts.hpp"
 #include "solver/numerics/stencil.hpp"
 
 namespace onepass::solver {
@@ -10,6 +11,20 @@ namespace {
 
 std::size_t group_for(const Traits& traits, std::size_t sources) {
   return sources == 0 ? traits.components : traits.fields.size();
+}
+
+/// Halos wrap around every axis, even one with walls. The cells beyond a wall have weight 0, but
+/// must hold a valid state, since a density of 0 there would give NaN.
+std::vector<detail::Transfer> halo_transfers(MPI_Comm comm, const Model& model,
+                                             const Decomposition& decomposition,
+                                             const Index3& ghosts) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  const detail::Extent extent{{-ghosts[0], -ghosts[1], -ghosts[2]}, ghosts};
+  std::vector<detail::GhostField> fields(model.traits().components, {.extent = extent});
+  for (int i = 0; i < std::ssize(fields); ++i) fields[i].index = i;
+  const detail::Mesh periodic(Grid{.cells = model.mesh().grid.cells});
+  return detail::ghost_transfers(periodic, decomposition.blocks(), rank, fields, false);
 }
 
 }  // namespace
@@ -29,8 +44,15 @@ Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
       group_(group_for(model.traits(), forced.size())),
       storage_(
           machine.allocate(arrays_for(model.traits(), forced.size() + kept.size()) * block.size)),
-      halo_(comm, machine, decomposition, block, model.traits().components),
+      halo_(comm, detail::backend_for(machine.memory()),
+            halo_transfers(comm, model, decomposition, block.ghosts)),
+      messages_(machine.device().allocate(halo_.message_bytes(), halo_.message_memory(), false)),
       interior_{{}, block.box.cells} {
+  detail::Blocks system{.boxes = {block.box}};
+  for (int i = 0; i < model.traits().components; ++i) system.fields.push_back({view(i)});
+  halo_.set_messages(messages_.get());
+  halo_.point(system, system, machine.stream());
+
   std::size_t last = arrays_for(model.traits(), forced.size() + kept.size());
   auto& [at_start, at_end, in_middle] = sources_;
   at_start.resize(model.traits().fields.size());
@@ -64,15 +86,23 @@ Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
   }
 }
 
-void Solution::run_stage(const Stage& stage, double* needs_halo) {
-  if (needs_halo == nullptr) {
-    model_.advance(machine_, block_, {{}, block_.box.cells}, stage);
-    return;
+template <class Work>
+void Solution::exchange_halos(std::size_t first, const Work& overlapped) {
+  const auto bytes = static_cast<std::ptrdiff_t>(first * block_.size * sizeof(double));
+  {
+    const detail::Trace trace("solver: begin halo");
+    halo_.begin(machine_.stream(), {bytes, bytes});
   }
-  halo_.begin(needs_halo);
-  model_.advance(machine_, block_, interior_, stage);
-  halo_.finish(needs_halo);
-  for (const Box& slab : rim_) model_.advance(machine_, block_, slab, stage);
+  overlapped();
+  const detail::Trace trace("solver: finish halo");
+  halo_.finish(machine_.stream(), {bytes, bytes});
+}
+
+void Solution::run_stage(const Stage& stage, std::size_t current) {
+  const auto advance = [&](const Box& region) { model_.advance(machine_, block_, region, stage); };
+  if (halos_filled_) return advance({{}, block_.box.cells});
+  exchange_halos(current, [&] { advance(interior_); });
+  for (const Box& slab : rim_) advance(slab);
 }
 
 bool Solution::step(double dt, const Force& force) {
@@ -104,7 +134,7 @@ bool Solution::step(double dt, const Force& force) {
         const bool forced = std::ranges::count(sources, nullptr) < std::ssize(sources);
         run_stage({array(base + i), array(leg.from + i), array(leg.to + i), scratch, leg.weight, dt,
                    base + i, tables_.get(), forced ? sources.data() : nullptr},
-                  halos_filled_ ? nullptr : array(leg.from + i));
+                  leg.from + i);
       }
     }
   }
@@ -116,10 +146,8 @@ bool Solution::step(double dt, const Force& force) {
 void Solution::fill_halos() {
   if (halos_filled_ || block_.size == 0) return;
   const Traits& traits = model_.traits();
-  for (std::size_t field = 0; field < traits.fields.size(); field += traits.components) {
-    halo_.begin(array(current_ + field));
-    halo_.finish(array(current_ + field));
-  }
+  for (std::size_t field = 0; field < traits.fields.size(); field += traits.components)
+    exchange_halos(current_ + field, [] {});
   halos_filled_ = true;
 }
 

@@ -5,8 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "reductions/runtime/exchange.hpp"
 #include "solver/models/model.hpp"
-#include "solver/numerics/halo.hpp"
+#include "solver/numerics/decomposition.hpp"
 
 namespace onepass::solver {
 
@@ -56,7 +57,11 @@ class Solution {
     return storage_.get() + number * block_.size;
   }
   [[nodiscard]] View view_of(const double* array) const;
-  void run_stage(const Stage& stage, double* needs_halo);
+  /// Fills the halos of the system that starts at array `first`. It calls `overlapped` once the
+  /// cells that need no message are in place, while the messages travel.
+  template <class Work>
+  void exchange_halos(std::size_t first, const Work& overlapped);
+  void run_stage(const Stage& stage, std::size_t current);
   /// Calls `use` with the start of each of a part's rows, from its first cell and in a dense copy.
   template <class Use>
   void each_row(const Box& part, const Use& use) const;
@@ -72,7 +77,9 @@ class Solution {
   std::array<std::vector<const double*>, 3> sources_;
   std::size_t current_ = 0;  ///< The first array of the state that a stage reads.
   Machine::Array tables_;    ///< None if every axis is even.
-  Halo halo_;
+  /// Fills the halos of one system. It points at the first arrays, and is displaced to the others.
+  detail::BoxExchange halo_;
+  detail::Allocation messages_;
   /// The cells that need nothing from other ranks, and the slabs around them.
   Box interior_;
   std::vector<Box> rim_;

@@ -5,8 +5,6 @@
 #include <limits>
 #include <numbers>
 
-#include "reductions/base/words.hpp"
-
 namespace onepass::solver {
 namespace {
 
@@ -23,16 +21,6 @@ constexpr std::int64_t thinning = 64;
 /// A source that jumps needs some hundreds of tiny steps, and one that is too stiff never ends
 /// them.
 constexpr int most_tiny_steps = 10000;
-
-bool uses_time_functions(const Entry& root) {
-  std::string text = root["stop"] ? root["stop"].text() : "";
-  for (const Entry& entry : root["fields"].members()) text += " " + entry.text();
-  for (const Entry& entry : root["diagnostics"].members()) {
-    if (const auto value = own_expression(entry)) text += " " + value->text;
-  }
-  return std::ranges::any_of(detail::words_in(text),
-                             [](const std::string& word) { return word.starts_with("time_"); });
-}
 
 double shortest_interval(const Entry& root) {
   double shortest = no_limit;
@@ -81,7 +69,6 @@ StepControl::StepControl(MPI_Comm comm, const Problem& problem, Machine& machine
       solution_(solution),
       evaluator_(evaluator),
       sources_change_(!fields_with_checked_source(problem).empty()),
-      has_time_functions_(uses_time_functions(problem.input.root())),
       shortest_interval_(shortest_interval(problem.input.root())) {
   const bool sources_move_rate = problem.rate && !problem.sources.empty();
   if (!sources_change_ && !sources_move_rate) return;
@@ -107,7 +94,7 @@ double StepControl::longest(double rate) const {
     const double end = *settings_.end;
     cap = std::min(cap, std::max(shortest_interval_, end / most_steps_for_rows));
     const bool sets_pace = problem_.rate || stable * (problem_.sources.empty() ? 1 : 10) < end;
-    if (!sets_pace && (sources_change_ || has_time_functions_))
+    if (!sets_pace && (sources_change_ || problem_.plan.has_time_functions))
       cap = std::min(cap, end / steps_without_a_pace);
   }
   if (cap >= stable) return stable;

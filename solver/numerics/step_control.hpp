@@ -60,7 +60,6 @@ class StepControl {
   Solution& solution_;
   Evaluator* evaluator_;
   bool sources_change_;
-  bool has_time_functions_;
   double shortest_interval_;
   std::optional<SourceCheck> all_cells_;  ///< If the sources can limit the step.
   std::optional<SourceCheck> lattice_;    ///< If the grid is also large enough to have one.

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "solver/numerics/machine.hpp"
+#include "reductions/runtime/exchange.hpp"
 #include "tests/support/scene.hpp"
 
 namespace {
@@ -24,12 +24,12 @@ class DevicePointers : public testing::Test {
   }
   static bool when_asked(const char* value) {
     setenv("ONEPASS_CUDA_AWARE_MPI", value, 1);
-    return solver::mpi_takes_device_pointers();
+    return detail::mpi_takes_device_pointers();
   }
 };
 
 TEST_F(DevicePointers, NeedTheUsersWordWhateverMpiClaims) {
-  EXPECT_FALSE(solver::mpi_takes_device_pointers());
+  EXPECT_FALSE(detail::mpi_takes_device_pointers());
   EXPECT_FALSE(when_asked(""));
   EXPECT_FALSE(when_asked("0"));
   EXPECT_TRUE(when_asked("1"));
