@@ -65,7 +65,7 @@ class Analysis {
   [[nodiscard]] std::string describe_plan() const {
     return fmt::format("The input is valid: {}\n{}  times           {}\n{}", describe(),
                        settings_.mesh.describe(), describe_times(),
-                       describe_work(plan_, memory_need(true)));
+                       describe_work(service_, options_, plan_, memory_need(true)));
   }
 
   [[nodiscard]] std::string describe_times() const {

@@ -26,7 +26,9 @@ std::optional<int> rank_count(MPI_Comm comm, const Command& command) {
 }
 
 Options settle(MPI_Comm comm, Options options, const Command& command) {
-  if (!only_looks(command)) options.backend = choose_backend(comm, options.backend);
+  // An input that asks for a GPU can be checked on a node without one.
+  if (!only_looks(command) || (command.check && options.backend == Backend::automatic))
+    options.backend = choose_backend(comm, options.backend);
   return options;
 }
 

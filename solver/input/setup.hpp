@@ -22,7 +22,7 @@ struct Command {
 int rank_in(MPI_Comm comm);
 /// None for a lone process that only looks, since it may check an input meant for any rank count.
 std::optional<int> rank_count(MPI_Comm comm, const Command& command);
-/// Collective. Chooses the back end, unless the input is only being looked at.
+/// Collective. Chooses the back end that a run would use. --list needs none.
 Options settle(MPI_Comm comm, Options options, const Command& command);
 
 /// Gives a service the model's derived fields, but for those `stored`, and its built-ins.

@@ -12,7 +12,7 @@ namespace {
 /// A store cannot be planned ahead, but a maximum of the same value needs the same memory.
 PlanSummary plan_of_stores(const Problem& problem, std::span<const CellValue> values) {
   if (values.empty()) return {};
-  Service probe = service_for_stores(MPI_COMM_SELF, problem, {.backend = Backend::cpu});
+  Service probe = service_for_stores(MPI_COMM_SELF, problem, problem.options);
   for (const CellValue& value : values) probe.watch("max(" + value.expression.text + ")");
   return probe.plan();
 }

@@ -48,6 +48,20 @@ std::string bytes(double count) {
                         : fmt::format("{:.2f} GiB", count / 0x1p30);
 }
 
+const char* name_of(Backend backend) { return backend == Backend::cuda ? "cuda" : "cpu"; }
+
+/// A line of --check.
+std::string item(std::string_view label, std::string_view value) {
+  return fmt::format("  {:<15} {}\n", label, value);
+}
+
+/// The same, with each of several values on a line of its own.
+std::string list_item(std::string_view label, const Names& values) {
+  std::string text = values.empty() ? item(label, "none") : "";
+  for (const std::string& value : values) text += item(text.empty() ? label : "", value);
+  return text;
+}
+
 std::string table(const std::vector<Formula>& formulas) {
   std::string text = formulas.empty() ? "  none\n" : "";
   for (const Formula& formula : formulas) {
@@ -58,29 +72,38 @@ std::string table(const std::vector<Formula>& formulas) {
 
 }  // namespace
 
-std::string describe_work(const PlanSummary& plan, double memory) {
-  std::string series;
-  for (const std::string& output : plan.outputs) series += "  series          " + output + "\n";
-  if (!plan.unrecorded.empty())
-    series += "  in no output    " + detail::quote_some(plan.unrecorded) + "\n";
-  return fmt::format(
-      "  diagnostics     {}\n"
-      "  passes          {} (each one kernel and one all-reduce)\n"
-      "  fields read     {}\n"
-      "  ghost cells     {}\n"
-      "  bytes a sample  {} ({}) read, {} all-reduced\n"
-      "  memory a rank   {}\n{}",
-      plan.diagnostics.size(), plan.passes,
-      plan.fields.empty() ? "none" : fmt::format("{}", fmt::join(plan.fields, ", ")),
-      fmt::join(plan.ghosts, ", "), plan.bytes_read, bytes(static_cast<double>(plan.bytes_read)),
-      plan.record_bytes, bytes(memory), series);
+std::string describe_work(const Service& service, const Options& options, const PlanSummary& plan,
+                          double memory) {
+  Names buffers;
+  for (const auto& [name, size, temporary] : plan.buffers)
+    buffers.push_back(fmt::format("{}: {}{}", name, bytes(size), temporary ? ", temporary" : ""));
+  int ranks = 0;
+  MPI_Comm_size(service.communicator(), &ranks);
+  const std::int64_t shared = plan.memory_over_ranks / ranks;
+  buffers.push_back("total: " + bytes(plan.memory_per_rank + shared) +
+                    (shared > 0 ? ", of which the temporary buffers share " + bytes(shared) : ""));
+
+  std::string text =
+      item("back end", name_of(options.backend)) +
+      item("diagnostics", fmt::to_string(plan.diagnostics.size())) +
+      item("passes", fmt::format("{} (each one kernel and one all-reduce)", plan.passes)) +
+      item("fields read",
+           plan.fields.empty() ? "none" : fmt::to_string(fmt::join(plan.fields, ", "))) +
+      item("ghost cells", fmt::to_string(fmt::join(plan.ghosts, ", "))) +
+      item("bytes a sample", fmt::format("{} ({}) read, {} all-reduced", plan.bytes_read,
+                                         bytes(plan.bytes_read), plan.record_bytes)) +
+      list_item("steps", plan.steps) + list_item("their buffers", buffers) +
+      item("memory a rank", bytes(memory));
+  for (const std::string& output : plan.outputs) text += item("series", output);
+  if (!plan.unrecorded.empty()) text += item("in no output", detail::quote_some(plan.unrecorded));
+  return text;
 }
 
 std::string describe_backend(const Options& options, const Machine& machine,
                              const PlanSummary& plan) {
-  return fmt::format("back end {} ({}); {} diagnostics in {} pass{}",
-                     options.backend == Backend::cuda ? "cuda" : "cpu", machine.name(),
-                     plan.diagnostics.size(), plan.passes, plan.passes == 1 ? "" : "es");
+  return fmt::format("back end {} ({}); {} diagnostics in {} pass{}", name_of(options.backend),
+                     machine.name(), plan.diagnostics.size(), plan.passes,
+                     plan.passes == 1 ? "" : "es");
 }
 
 std::string describe_grid(const Problem& problem) {
@@ -91,18 +114,17 @@ std::string describe_grid(const Problem& problem) {
 
 std::string describe_plan(const Problem& problem) {
   const double memory = memory_need(problem, 0).total();
-  std::string text =
-      fmt::format("The input is valid: {}\n{}{}", describe_grid(problem),
-                  problem.settings.mesh.describe(), describe_work(problem.plan, memory));
+  std::string text = fmt::format(
+      "The input is valid: {}\n{}{}", describe_grid(problem), problem.settings.mesh.describe(),
+      describe_work(problem.service, problem.options, problem.plan, memory));
   const auto names = [](const std::vector<CellValue>& values) {
     std::string list;
     for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
     return list;
   };
-  if (!problem.sources.empty()) text += "  sources         for " + names(problem.sources) + "\n";
+  if (!problem.sources.empty()) text += item("sources", "for " + names(problem.sources));
   for (const SnapshotSettings& set : problem.snapshots)
-    text +=
-        fmt::format("  snapshots       {} of {}\n", set.names.list().string(), names(set.fields));
+    text += item("snapshots", set.names.list().string() + " of " + names(set.fields));
   return text;
 }
 

@@ -10,8 +10,11 @@
 
 namespace onepass::solver {
 
-/// Lines for --check. `memory` is a rank's, in bytes.
-std::string describe_work(const PlanSummary& plan, double memory);
+/// The part of --check that a run and an analysis share. `memory` is all that a rank needs, in
+/// bytes.
+std::string describe_work(const Service& service, const Options& options, const PlanSummary& plan,
+                          double memory);
+/// The two lines with which the log of a run begins.
 std::string describe_backend(const Options& options, const Machine& machine,
                              const PlanSummary& plan);
 
