@@ -85,9 +85,7 @@ struct Stepper {
         solution(MPI_COMM_WORLD, *machine, *problem.model, problem.decomposition, problem.block(0),
                  problem.forced) {
     problem.initial->fill(solution);
-    const std::vector<std::string>& fields = problem.model->traits().fields;
-    for (std::size_t i = 0; i < fields.size(); ++i)
-      problem.service.set_field(fields[i], problem.sampled(solution.view(i)));
+    set_fields(problem.service, problem, solution);
     if (!problem.sources.empty()) evaluator.emplace(MPI_COMM_WORLD, problem, *machine, solution);
   }
 

@@ -125,7 +125,7 @@ std::vector<FixedWalls> fix_walls(const Entry& input, const Mesh& mesh, double d
       fixed[field].emplace_back(wall, value);
       if (mesh.geometry.coordinates != Coordinates::cartesian) continue;
       traits.builtins.push_back({name + "_flux_" + wall.name(),
-                                 "-" + literal(diffusivity) + "*" + wall.mean_slope(name, value),
+                                 wall.mean_flux(-diffusivity, name, value),
                                  "Mean flux of " + name + " from that wall"});
     }
   }
@@ -149,7 +149,7 @@ std::unique_ptr<Model> make<AdvectionDiffusion, this_backend>(const Entry& input
   weights.diffusivity = diffusivity;
   for (int axis = 0; axis < 3; ++axis) {
     const double velocity = model["velocity"] ? per_axis(model["velocity"])[axis].number() : 0;
-    traits.parameters[std::string("velocity.") + "xyz"[axis]] = velocity;
+    traits.parameters[std::string("velocity.") + axis_names[axis]] = velocity;
     if (velocity != 0 && mesh.has_walls(axis)) {
       per_axis(model["velocity"])[axis].fail(std::string("it must be 0 along ") + axis_names[axis] +
                                              ", since nothing flows through a wall");

@@ -38,20 +38,21 @@ void add_uneven_axis(const Mesh& mesh, int axis, LossTerms& terms) {
                                   but_in(0, through_face(-1)), x);
 }
 
-void add_wall(const Wall& wall, const Point3& velocity, LossTerms& terms) {
+void add_wall(const NoSlipWall& wall, LossTerms& terms) {
   const char x = "xyz"[wall.axis];
-  const int outward = wall.upper ? 1 : -1;
   terms.friction +=
       fmt::format(" + if(i{} == {}, (u*(u - ({})) + v*(v - ({})) + w*(w - ({})))/{}, 0)", x,
-                  wall.plane, velocity[0], velocity[1], velocity[2], wall.width * wall.distance);
+                  wall.plane, wall.u[0], wall.u[1], wall.u[2], wall.width * wall.distance);
   terms.push += fmt::format(
       " {0} (if(i{1} == {2}, {3}, 0) - if(i{1} == {4}, shift({3}, {1}={5}), 0))/(2*d{1})",
-      wall.upper ? '-' : '+', x, wall.plane, "uvw"[wall.axis], wall.plane - outward, outward);
+      wall.outward > 0 ? '-' : '+', x, wall.plane, "uvw"[wall.axis], wall.plane - wall.outward,
+      wall.outward);
 }
 
 }  // namespace
 
-std::string kinetic_energy_loss(const Mesh& mesh, double viscosity, const WallVelocities& walls) {
+std::string kinetic_energy_loss(const Mesh& mesh, double viscosity,
+                                const std::vector<NoSlipWall>& walls) {
   const Stencil stencil(mesh);
   LossTerms terms;
   for (int axis = 0; axis < 3; ++axis) {
@@ -65,7 +66,7 @@ std::string kinetic_energy_loss(const Mesh& mesh, double viscosity, const WallVe
       terms.friction +=
           fmt::format(" + {}*{}", stencil.second[axis][m], squared_jump("xyz"[axis], m + 1));
   }
-  for (const auto& [wall, velocity] : walls) add_wall(wall, velocity, terms);
+  for (const NoSlipWall& wall : walls) add_wall(wall, terms);
   return fmt::format("mean({0}*({1}) - (p - {0}/3*({2}))*({2}{3}))", viscosity, terms.friction,
                      terms.dilatation, terms.push);
 }

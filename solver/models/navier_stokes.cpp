@@ -11,7 +11,7 @@ struct NavierStokes;
 namespace {
 
 using navier_stokes::Gas;
-using Walls = std::vector<std::pair<Wall, navier_stokes::NoSlip>>;
+using Walls = std::vector<NoSlipWall>;
 
 class Flow final : public Model {
  public:
@@ -48,13 +48,13 @@ class Flow final : public Model {
     with_shape(stencil_, [&](auto radius, auto even) {
       sweep(machine, block, wide, navier_stokes::Gradients<radius(), even()>{arrays});
     });
-    for (const auto& [wall, rule] : walls_)
-      sweep(machine, block, wall.cells_in(block, wide), navier_stokes::WallGradients{arrays, rule});
+    for (const NoSlipWall& wall : walls_)
+      sweep(machine, block, wall.cells_in(block, wide), navier_stokes::WallGradients{arrays, wall});
     with_shape(stencil_, [&](auto radius, auto even) {
       update(machine, block, region, navier_stokes::Update<radius(), even()>{arrays});
     });
-    for (const auto& [wall, rule] : walls_)
-      sweep(machine, block, wall.cells_in(block, region), navier_stokes::WallFluxes{arrays, rule});
+    for (const NoSlipWall& wall : walls_)
+      sweep(machine, block, wall.cells_in(block, region), navier_stokes::WallFluxes{arrays, wall});
   }
 
  private:
@@ -82,19 +82,17 @@ std::vector<Formula> builtins(const Gas& gas, const Mesh& mesh) {
   std::vector<Formula> all{
       {"mass", "integral(rho)", "Mass"},
       {"total_energy", "integral(E)", "Internal and kinetic energy"},
-      {"kinetic_energy", "mean(0.5*rho*" + speed2 + ")", "Mean kinetic energy"},
-      {"enstrophy", "mean(0.5*rho*(" + x + "^2 + " + y + "^2 + " + z + "^2))", "Mean enstrophy"},
-      {"dissipation", literal(gas.viscosity) + "*mean(" + strain + ")", "Mean viscous dissipation"},
-      {"helicity", "mean(u*" + x + " + v*" + y + " + w*" + z + ")", "Mean helicity"},
-      {"max_mach", "sqrt(max(" + speed2 + "/T)/" + literal(gas.gamma) + ")",
-       "Greatest Mach number"},
-  };
+      {"kinetic_energy", "mean(0.5*rho*" + speed2 + ")", "Mean kinetic energy"}};
   // The curl and the strain above are the Cartesian ones.
-  if (mesh.geometry.coordinates != Coordinates::cartesian) {
-    std::erase_if(all, [](const Formula& formula) {
-      return formula.expression.find("ddx") != std::string::npos;
-    });
+  if (mesh.geometry.coordinates == Coordinates::cartesian) {
+    all.push_back(
+        {"enstrophy", "mean(0.5*rho*(" + x + "^2 + " + y + "^2 + " + z + "^2))", "Mean enstrophy"});
+    all.push_back({"dissipation", literal(gas.viscosity) + "*mean(" + strain + ")",
+                   "Mean viscous dissipation"});
+    all.push_back({"helicity", "mean(u*" + x + " + v*" + y + " + w*" + z + ")", "Mean helicity"});
   }
+  all.push_back({"max_mach", "sqrt(max(" + speed2 + "/T)/" + literal(gas.gamma) + ")",
+                 "Greatest Mach number"});
   return all;
 }
 
@@ -103,34 +101,31 @@ Walls no_slip_walls(const Entry& input, const Mesh& mesh, const Gas& gas, Traits
   const std::vector<std::string> keys{"u", "v", "w", "T"};
   const double cp = gas.gamma / (gas.gamma - 1);
   Walls walls;
-  for (const Wall& wall : read_walls(input, mesh, keys)) {
-    navier_stokes::NoSlip rule{wall.axis, wall.upper ? 1 : -1, wall.width, wall.distance, {}, false,
-                               0};
+  for (const Wall& place : read_walls(input, mesh, keys)) {
+    NoSlipWall& wall = walls.emplace_back(NoSlipWall{place});
     std::vector<Formula> fluxes;
     for (int i = 0; i < 3; ++i) {
       const Entry given = wall.given(input, keys[i]);
-      rule.u[i] = given ? given.number() : 0;
-      if (rule.u[i] != 0) traits.wall_values[keys[i] + " at " + wall.name()] = rule.u[i];
-      if (i == wall.axis && rule.u[i] != 0)
+      wall.u[i] = given ? given.number() : 0;
+      if (wall.u[i] != 0) traits.wall_values[keys[i] + " at " + wall.name()] = wall.u[i];
+      if (i == wall.axis && wall.u[i] != 0)
         given.fail("it must be 0, since nothing flows through a wall");
       if (i == wall.axis) continue;
       fluxes.push_back({"wall_shear_" + keys[i] + "_" + wall.name(),
-                        literal(gas.viscosity) + "*" + wall.mean_slope(keys[i], rule.u[i]),
+                        wall.mean_flux(gas.viscosity, keys[i], wall.u[i]),
                         std::string("Mean stress on that wall along ") + axis_names[i]});
     }
     if (const Entry given = wall.given(input, "T")) {
       const double temperature = traits.wall_values["T at " + wall.name()] = given.number();
       if (temperature <= 0) given.fail("it must be above 0");
-      rule.isothermal = true;
-      rule.enthalpy = cp * temperature;
+      wall.isothermal = true;
+      wall.enthalpy = cp * temperature;
       fluxes.push_back({"wall_heat_flux_" + wall.name(),
-                        "-" + literal(gas.viscosity * cp / gas.prandtl) + "*" +
-                            wall.mean_slope("T", temperature),
+                        wall.mean_flux(-gas.viscosity * cp / gas.prandtl, "T", temperature),
                         "Mean heat flux from that wall"});
     }
     if (mesh.geometry.coordinates == Coordinates::cartesian)
       traits.builtins.insert(traits.builtins.end(), fluxes.begin(), fluxes.end());
-    walls.emplace_back(wall, rule);
   }
   return walls;
 }
@@ -190,11 +185,8 @@ std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, cons
   traits.scales = {"rho", momentum, momentum, momentum, "E"};
   Walls walls = no_slip_walls(input, mesh, gas, traits);
   if (mesh.geometry.coordinates == Coordinates::cartesian) {
-    WallVelocities moving;
-    for (const auto& [wall, rule] : walls)
-      moving.push_back({wall, {rule.u[0], rule.u[1], rule.u[2]}});
     traits.builtins.push_back({"kinetic_energy_loss",
-                               kinetic_energy_loss(mesh, gas.viscosity, moving),
+                               kinetic_energy_loss(mesh, gas.viscosity, walls),
                                "The scheme's own -d(kinetic_energy)/dt, sources aside"});
   }
   return std::make_unique<Flow>(std::move(traits), mesh, gas, std::move(walls));

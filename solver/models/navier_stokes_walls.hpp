@@ -3,25 +3,16 @@
 // These two follow them over the cells that touch it, and add the difference.
 
 #include "solver/models/navier_stokes_kernels.hpp"
+#include "solver/numerics/walls.hpp"
 
 namespace onepass::solver::navier_stokes {
 namespace {  // One copy for each back end.
-
-struct NoSlip {
-  int axis;
-  int outward;      ///< 1 at an upper wall, and -1 at a lower one.
-  double width;     ///< Of the cells that touch it.
-  double distance;  ///< From their centres.
-  double u[3];
-  bool isothermal;
-  double enthalpy;  ///< cp T.
-};
 
 /// Gives the velocity's gradient the wall's own velocity.
 struct WallGradients : Arrays {
   static constexpr bool cloned = false;
 
-  NoSlip wall;
+  NoSlipWall wall;
 
   [[nodiscard]] ONEPASS_KERNEL Vector<4> compute(std::int64_t cell,
                                                  const Position& /*position*/) const {
@@ -47,7 +38,7 @@ struct WallGradients : Arrays {
 struct WallFluxes : Arrays {
   static constexpr bool cloned = false;
 
-  NoSlip wall;
+  NoSlipWall wall;
 
   [[nodiscard]] ONEPASS_KERNEL double thrust(std::int64_t cell) const {
     return scratch(pressure, cell) - gas.viscosity * (1.0 / 3) * scratch(dilatation, cell);

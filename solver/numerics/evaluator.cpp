@@ -2,6 +2,12 @@
 
 namespace onepass::solver {
 
+void set_fields(Service& service, const Problem& problem, const Solution& solution) {
+  const Names& fields = problem.model->traits().fields;
+  for (std::size_t i = 0; i < fields.size(); ++i)
+    service.set_field(fields[i], problem.sampled(solution.view(i)));
+}
+
 Evaluator::Evaluator(MPI_Comm comm, const Problem& problem, Machine& machine, Solution& solution)
     : problem_(problem),
       machine_(machine),
@@ -18,9 +24,7 @@ Evaluator::Evaluator(MPI_Comm comm, const Problem& problem, Machine& machine, So
 
 void Evaluator::store(const CellValue& value, const View& view, const Clock& now) {
   if (problem_.reads_halos(value.ghosts)) solution_.fill_halos();
-  const Names& fields = problem_.model->traits().fields;
-  for (std::size_t i = 0; i < fields.size(); ++i)
-    service_.set_field(fields[i], problem_.sampled(solution_.view(i)));
+  set_fields(service_, problem_, solution_);
   service_.store(value.expression, view, now, machine_.stream());
 }
 

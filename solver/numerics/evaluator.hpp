@@ -6,6 +6,9 @@
 
 namespace onepass::solver {
 
+/// Points a service's stored fields at the solution's current state.
+void set_fields(Service& service, const Problem& problem, const Solution& solution);
+
 /// Writes per-cell values of a solution's state, by a service's stores. That service is its own, so
 /// that it can follow the stages, and be tried before any output is opened. All is collective.
 class Evaluator {

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "reductions/base/blocks.hpp"
+
 namespace onepass::solver {
 namespace {
 
@@ -36,20 +38,16 @@ Index3 divided_up(Index3 index, const Index3& spacing) {
 /// The cells of a view whose indices are multiples of `spacing`, as a block of a coarser grid.
 View on_lattice(View view, const Index3& spacing) {
   const Box whole = view.box;
-  if (whole.size() == 0) return {.memory = view.memory};
-  Index3 end{};
-  for (int axis = 0; axis < 3; ++axis) end[axis] = whole.first[axis] + whole.cells[axis];
-  end = divided_up(end, spacing);
-  view.box.first = divided_up(whole.first, spacing);
-  view.ghosts = {};
-  std::int64_t offset = 0;
+  Box coarse{divided_up(whole.first, spacing)};
+  Index3 offset{};
   for (int axis = 0; axis < 3; ++axis) {
-    view.box.cells[axis] = end[axis] - view.box.first[axis];
-    offset += (view.box.first[axis] * spacing[axis] - whole.first[axis]) * view.strides[axis];
-    view.strides[axis] *= spacing[axis];
+    offset[axis] = coarse.first[axis] * spacing[axis] - whole.first[axis];
+    coarse.cells[axis] = (whole.cells[axis] - offset[axis] + spacing[axis] - 1) / spacing[axis];
   }
-  if (view.box.size() == 0) return {.memory = view.memory};
-  view.data = static_cast<const double*>(view.data) + offset;
+  if (coarse.size() == 0) return {.memory = view.memory};
+  view = detail::moved(view, offset, coarse);
+  view.ghosts = {};
+  for (int axis = 0; axis < 3; ++axis) view.strides[axis] *= spacing[axis];
   return view;
 }
 

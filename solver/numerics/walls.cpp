@@ -7,7 +7,7 @@
 namespace onepass::solver {
 
 std::string Wall::name() const {
-  return std::string(axis_names[axis]) + (upper ? "_upper" : "_lower");
+  return std::string(axis_names[axis]) + (outward > 0 ? "_upper" : "_lower");
 }
 
 Entry Wall::given(const Entry& root, const std::string& key) const {
@@ -19,7 +19,7 @@ Entry Wall::given(const Entry& root, const std::string& key) const {
         fmt::format("expected one value, or a list of two for the lower and upper wall, not of {}",
                     pair.size()));
   }
-  return pair[upper ? 1 : 0];
+  return pair[outward > 0 ? 1 : 0];
 }
 
 Box Wall::cells_in(const Block& block, Box region) const {
@@ -30,9 +30,9 @@ Box Wall::cells_in(const Block& block, Box region) const {
   return region;
 }
 
-std::string Wall::mean_slope(const std::string& field, double value) const {
-  return fmt::format("mean({} {} {}, where=i{} == {})/{}", field, value < 0 ? '+' : '-',
-                     std::abs(value), axis_names[axis], plane, distance);
+std::string Wall::mean_flux(double coefficient, const std::string& field, double value) const {
+  return fmt::format("{}*mean({} {} {}, where=i{} == {})/{}", coefficient, field,
+                     value < 0 ? '+' : '-', std::abs(value), axis_names[axis], plane, distance);
 }
 
 std::vector<Wall> read_walls(const Entry& root, const Mesh& mesh,
@@ -49,7 +49,7 @@ std::vector<Wall> read_walls(const Entry& root, const Mesh& mesh,
     for (const bool upper : {false, true}) {
       const std::int64_t plane = upper ? mesh.grid.cells[axis] - 1 : 0;
       const double position = mesh.face(axis, upper ? plane + 1 : plane);
-      walls.push_back({axis, upper, plane, mesh.width(axis, plane),
+      walls.push_back({axis, upper ? 1 : -1, plane, mesh.width(axis, plane),
                        std::abs(position - mesh.centre(axis, plane))});
     }
   }

@@ -121,7 +121,6 @@ class Run {
  private:
   void allocate() {
     const Block block = problem_.block(rank_in(comm_));
-    const Traits& traits = problem_.model->traits();
     check_memory(comm_, problem_, *machine_);
     together(comm_, [&] {
       solution_ =
@@ -129,8 +128,7 @@ class Run {
                                      block, problem_.forced, fields_with_checked_source(problem_));
     });
     service_.set_blocks({&block.box, 1});
-    for (std::size_t i = 0; i < traits.fields.size(); ++i)
-      service_.set_field(traits.fields[i], problem_.sampled(solution_->view(i)));
+    set_fields(service_, problem_, *solution_);
   }
 
   void sample(const Clock& now) {
