@@ -5,7 +5,7 @@ onepass_library(io
   series/writer.cpp)
 add_subdirectory(fields)
 onepass_layer(onepass_io SEES runtime diagnostics
-  SHARES fields hdf5/files.hpp hdf5/hdf5.hpp hdf5/storage.hpp)
+  SHARES fields hdf5/files.hpp hdf5/hdf5.hpp hdf5/storage.hpp yaml/entry.hpp)
 target_link_libraries(onepass_io
   PUBLIC onepass::diagnostics PRIVATE fmt::fmt ${ONEPASS_YAML} hdf5::hdf5 hdf5::hdf5_hl)
 

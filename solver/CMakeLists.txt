@@ -1,14 +1,13 @@
 set(models advection_diffusion navier_stokes)
 
 add_library(onepass_solver_parts STATIC
-  field_file.cpp field_writer.cpp saved_fields.cpp models/kinetic_energy_loss.cpp models/model.cpp)
-foreach(folder IN ITEMS input numerics run analysis datasets snapshots)
+  models/kinetic_energy_loss.cpp models/model.cpp)
+foreach(folder IN ITEMS input numerics run analysis)
   add_subdirectory(${folder})
 endforeach()
 onepass_configure(onepass_solver_parts)
 onepass_layer(onepass_solver_parts SEES runtime diagnostics io)
 target_link_libraries(onepass_solver_parts PUBLIC onepass::io fmt::fmt hdf5::hdf5 OpenMP::OpenMP_CXX)
-target_link_libraries(onepass_solver_parts PRIVATE hdf5::hdf5_hl)
 if(ONEPASS_HAS_CUDA)
   target_compile_options(onepass_solver_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
   target_link_libraries(onepass_solver_parts PUBLIC CUDA::cudart_static)

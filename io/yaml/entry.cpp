@@ -135,4 +135,13 @@ std::size_t Entry::choice(const std::vector<std::string>& choices) const {
   return found - choices.begin();
 }
 
+Schedule detail::schedule_of(const Entry& output) {
+  const Entry steps = output["every"];
+  const Entry time = output["interval"];
+  if (steps && time) time.fail("give either every or interval, not both");
+  if (!time) return every(steps ? steps.integer(1) : 1);
+  if (time.number() <= 0) time.fail("it must be above 0");
+  return interval(time.number());
+}
+
 }  // namespace onepass

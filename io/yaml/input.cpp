@@ -76,22 +76,13 @@ void add_diagnostic(Service& service, const Entry& entry) {
   at(entry, [&] { service.enable_builtin(entry.key(), details); });
 }
 
-Schedule schedule_of(const Entry& output) {
-  const Entry steps = output["every"];
-  const Entry time = output["interval"];
-  if (steps && time) time.fail("give either every or interval, not both");
-  if (!time) return every(steps ? steps.integer(1) : 1);
-  if (time.number() <= 0) time.fail("it must be above 0");
-  return interval(time.number());
-}
-
 Schedule samples_of(const Entry& sample) {
   if (sample.is_mapping()) sample.allow_only({"every", "interval"});
   if (!sample.is_mapping() && !sample.is_list() && sample.text() == "rows") return rows();
   if (!sample.is_mapping() || !(sample["every"] || sample["interval"])) {
     sample.fail("expected rows, {every: STEPS} or {interval: TIME}");
   }
-  return schedule_of(sample);
+  return detail::schedule_of(sample);
 }
 
 }  // namespace
@@ -184,10 +175,10 @@ void Input::configure(Service& service) {
         list.fail("the list is empty; leave it out to take all that no other output lists");
     }
     if (const Entry sample = output["sample"]) {
-      service.add_output(hdf5_series(path, state_->text), schedule_of(output), names,
+      service.add_output(hdf5_series(path, state_->text), detail::schedule_of(output), names,
                          samples_of(sample));
     } else {
-      service.add_output(hdf5_series(path, state_->text), schedule_of(output), names);
+      service.add_output(hdf5_series(path, state_->text), detail::schedule_of(output), names);
     }
   }
   if (const Entry stop = root()["stop"]) service.set_stop(stop.expression());

@@ -41,12 +41,13 @@ class Analysis {
       check_volume(service_, input_.root());
       plan_ = service_.plan();
     } catch (const InputError& error) {
-      if (std::string_view(error.what()).find("unknown name") == std::string_view::npos) throw;
+      const Names undefined = undefined_names(input_.root(), service_);
+      if (undefined.empty()) throw;
       throw InputError(fmt::format(
-          "{}\nNo file has such a dataset in its root or under /fields; 'datasets' names others",
-          error.what()));
+          "{}\nNo file has a dataset {} in its root or under /fields; 'datasets' names others",
+          error.what(), detail::quote_some(undefined)));
     }
-    archive_.scan(settings_.mesh, plan_.fields, plan_.outputs);
+    archive_.scan(settings_.mesh, plan_);
     mark_missing_cells();
     if (archive_.grid().has_latitudes && settings_.mesh.geometry.volume.empty() &&
         rank_in(comm) == 0) {
@@ -139,14 +140,12 @@ class Analysis {
       traits = make_model(root, settings_.mesh, inventory_.offered(root), Backend::cpu)->traits();
     const Names stored = inventory_.stored(root, traits);
     for (const std::string& name : stored) {
-      const Placement& placement = placements_[name] = archive_.placement(name);
+      const io::Placement& placement = placements_[name] = archive_.placement(name);
       for (int axis = 0; axis < 3; ++axis)
         most_extra_[axis] |= placement.location[axis] == Place::centre ? 0 : 1;
-      try {
-        service_.add_field(name, std::span<const View>(), placement.location);
-      } catch (const InputError& error) {
-        root[root["datasets"][name] ? "datasets" : "initial"][name].fail(error.what());
-      }
+      const Entry section = root[root["datasets"][name] ? "datasets" : "initial"];
+      blaming(section.is_mapping() ? section[name] : section,
+              [&] { service_.add_field(name, std::span<const View>(), placement.location); });
       // One that repeats a name of the model stays, and is refused as in a run.
       if (std::ranges::count(traits.fields, name) +
               std::ranges::count(traits.derived, name, &Formula::name) ==
@@ -221,8 +220,8 @@ class Analysis {
   Box box_;
   std::unique_ptr<Machine> machine_;
   Machine::Array storage_;
-  Service service_;                              ///< After what its queued work uses.
-  std::map<std::string, Placement> placements_;  ///< Of all the stored fields.
+  Service service_;                                  ///< After what its queued work uses.
+  std::map<std::string, io::Placement> placements_;  ///< Of all the stored fields.
   Index3 most_extra_{};  ///< 1 along an axis on whose faces any of them lies.
   PlanSummary plan_;
   double last_flush_ = 0;

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "io/fields/datasets/file_mesh.hpp"
+#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/openpmd.hpp"
+#include "io/fields/mesh_record.hpp"
 #include "io/hdf5/files.hpp"
 #include "onepass/collective.hpp"
 #include "reductions/base/notice.hpp"
-#include "solver/datasets/file_mesh.hpp"
-#include "solver/datasets/mesh_record.hpp"
-#include "solver/datasets/openpmd.hpp"
-#include "solver/datasets/storage.hpp"
 #include "solver/input/mesh_input.hpp"
 #include "solver/input/setup.hpp"
 
@@ -18,7 +18,7 @@ namespace onepass::solver {
 namespace {
 
 /// A field with one face for each cell lacks the last, which only a periodic axis can supply.
-void check_end_faces(const Mesh& mesh, const Placement& placement) {
+void check_end_faces(const Mesh& mesh, const io::Placement& placement) {
   for (int axis = 0; axis < 3; ++axis) {
     const Place place = placement.location[axis];
     if (place == Place::centre || placement.extra[axis] == 1) continue;
@@ -33,19 +33,17 @@ void check_end_faces(const Mesh& mesh, const Placement& placement) {
 }  // namespace
 
 Archive::Archive(MPI_Comm comm, const Entry& root, const Names& files, const Inventory& inventory)
-    : comm_(comm),
-      files_(files),
-      has_time_functions_(has_time_functions(root)),
-      hints_(read_grid_hints(root)) {
+    : comm_(comm), files_(files), hints_(read_grid_hints(root)) {
   for (const Entry& entry : root["datasets"].members()) paths_[entry.key()] = entry.text();
   Names wanted;
   for (const std::string& field : inventory.mentioned(root)) wanted.push_back(dataset_of(field));
   together(comm, [&] {
-    with_saved_file(files[0], [&](hid_t opened) { first_iteration_ = first_iteration(opened); });
-    grid_ = saved_grid(files[0], wanted, hints_);
+    io::with_saved_file(files[0],
+                        [&](hid_t opened) { first_iteration_ = io::first_iteration(opened); });
+    grid_ = io::saved_grid(files[0], wanted, hints_);
     // If the grid is unknown because a field cannot be read, that is the fault to report.
     if (!grid_.cells && !hints_.cells && !wanted.empty())
-      static_cast<void>(SavedField(files[0], wanted[0], hints_, first_iteration_));
+      static_cast<void>(io::SavedField(files[0], wanted[0], hints_, first_iteration_));
   });
 }
 
@@ -54,19 +52,19 @@ std::string Archive::dataset_of(const std::string& field) const {
   return given == paths_.end() ? field : given->second;
 }
 
-Placement Archive::placement(const std::string& field) const {
+io::Placement Archive::placement(const std::string& field) const {
   try {
-    return place_on(grid_,
-                    SavedField(files_[0], dataset_of(field), hints_, first_iteration_).dataset());
+    return io::place_on(
+        grid_, io::SavedField(files_[0], dataset_of(field), hints_, first_iteration_).dataset());
   } catch (const Error&) {
     return {};  // If a diagnostic reads the field, scan() reports the fault.
   }
 }
 
-void Archive::scan(const Mesh& mesh, const Names& fields, const Names& outputs) {
-  fields_ = fields;
-  has_missing_.assign(fields.size(), 0);
-  for (const std::string& field : fields) placements_.push_back(placement(field));
+void Archive::scan(const Mesh& mesh, const PlanSummary& plan) {
+  fields_ = plan.fields;
+  has_missing_.assign(fields_.size(), 0);
+  for (const std::string& field : fields_) placements_.push_back(placement(field));
   int ranks = 0;
   MPI_Comm_size(comm_, &ranks);
   // Each rank takes a run of them, so that the first fault in the list is the one reported.
@@ -74,7 +72,7 @@ void Archive::scan(const Mesh& mesh, const Names& fields, const Names& outputs) 
   std::vector<SavedState> own;
   together(comm_, [&] {
     for (std::size_t i = start(rank_in(comm_)); i < start(rank_in(comm_) + 1); ++i) {
-      for (const std::string& output : outputs) {
+      for (const std::string& output : plan.outputs) {
         if (!detail::same_file(files_[i], output)) continue;
         throw InputError(detail::quote(files_[i]) +
                          " is used twice: it is to be analysed, and is also an output");
@@ -85,56 +83,56 @@ void Archive::scan(const Mesh& mesh, const Names& fields, const Names& outputs) 
   MPI_Allreduce(MPI_IN_PLACE, has_missing_.data(), static_cast<int>(has_missing_.size()), MPI_INT,
                 MPI_MAX, comm_);
   states_ = gather_states(comm_, own);
-  for (const std::string& notice : put_in_order(states_, files_, has_time_functions_)) {
+  for (const std::string& notice : put_in_order(states_, files_, plan.has_time_functions)) {
     if (rank_in(comm_) == 0) detail::notice(notice);
   }
 }
 
 void Archive::scan_file(const Mesh& mesh, std::size_t file, std::vector<SavedState>& states) {
-  with_saved_file(files_[file], [&](hid_t opened) {
-    std::vector<std::string> iterations = openpmd_iterations(opened);
+  io::with_saved_file(files_[file], [&](hid_t opened) {
+    std::vector<std::string> iterations = io::openpmd_iterations(opened);
     // If the input gives each field's whole path, it has chosen one iteration.
     const auto is_whole_path = [&](const std::string& field) {
-      return find_dataset(opened, dataset_of(field)).has_value();
+      return io::find_dataset(opened, dataset_of(field)).has_value();
     };
     if (iterations.empty() || (!fields_.empty() && std::ranges::all_of(fields_, is_whole_path)))
       iterations = {""};
     for (const std::string& iteration : iterations)
       add_states(file, iteration, scan_fields(mesh, files_[file], opened, iteration), states);
-    FileGrid recorded{.file = files_[file], .cells = mesh.grid.cells};
-    read_mesh_record(opened, recorded);
-    check_agreement(mesh, recorded);
+    io::FileGrid recorded{.file = files_[file], .cells = mesh.grid.cells};
+    io::read_mesh_record(opened, recorded);
+    io::check_agreement(mesh, recorded);
   });
 }
 
-Times Archive::scan_fields(const Mesh& mesh, const std::string& file, hid_t opened,
-                           const std::string& iteration) {
-  std::optional<Times> times;
+io::Times Archive::scan_fields(const Mesh& mesh, const std::string& file, hid_t opened,
+                               const std::string& iteration) {
+  std::optional<io::Times> times;
   bool has_dimension = false;
   for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const SavedField field(file, dataset_of(fields_[i]), hints_, iteration);
-    const Dataset& dataset = field.dataset();
+    const io::SavedField field(file, dataset_of(fields_[i]), hints_, iteration);
+    const io::Dataset& dataset = field.dataset();
     has_missing_[i] |= dataset.expects_missing() ? 1 : 0;
     // A field without a time dimension, such as the depth of the sea, serves all times.
-    const Times own = times_of(dataset.id(), dataset.along(time_axis), file);
+    const io::Times own = io::times_of(dataset.id(), dataset.along(io::time_axis), file);
     field.guard([&] {
-      static_cast<void>(place_on(grid_, dataset));
-      check_agreement(mesh, dataset, placements_[i]);
+      static_cast<void>(io::place_on(grid_, dataset));
+      io::check_agreement(mesh, dataset, placements_[i]);
       check_end_faces(mesh, placements_[i]);
-      if (has_dimension && dataset.has(time_axis) &&
+      if (has_dimension && dataset.has(io::time_axis) &&
           (own.count != times->count || own.values != times->values || own.units != times->units)) {
         throw Error("its times differ from those of another field; analyse the two separately");
       }
     });
-    if (!times || dataset.has(time_axis)) times = own;
-    has_dimension |= dataset.has(time_axis);
+    if (!times || dataset.has(io::time_axis)) times = own;
+    has_dimension |= dataset.has(io::time_axis);
   }
   if (times) return *times;
   // No field is read, so the one that gave the grid gives the times too.
-  if (!iteration.empty() || grid_.field.empty() || !find_dataset(opened, grid_.field))
-    return times_of(*find_group(opened, iteration.empty() ? "/" : iteration), {}, file);
-  const SavedField field(file, grid_.field, hints_);
-  return times_of(field.dataset().id(), field.dataset().along(time_axis), file);
+  if (!iteration.empty() || grid_.field.empty() || !io::find_dataset(opened, grid_.field))
+    return io::times_of(*io::find_group(opened, iteration.empty() ? "/" : iteration), {}, file);
+  const io::SavedField field(file, grid_.field, hints_);
+  return io::times_of(field.dataset().id(), field.dataset().along(io::time_axis), file);
 }
 
 std::vector<double> Archive::read(const SavedState& state, std::size_t field, const Grid& grid,
@@ -147,8 +145,8 @@ std::vector<double> Archive::read(const SavedState& state, std::size_t field, co
       for (const std::string& name : fields_)
         open_.emplace_back(files_[state.file], dataset_of(name), hints_, state.iteration);
     }
-    const SavedField& saved = open_[field];
-    values = saved.read(box, saved.dataset().has(time_axis) ? state.index : 0,
+    const io::SavedField& saved = open_[field];
+    values = saved.read(box, saved.dataset().has(io::time_axis) ? state.index : 0,
                         has_missing(field) ? std::optional(missing_cell) : std::nullopt);
   });
   open_[field].verify(comm_, grid, box, values);

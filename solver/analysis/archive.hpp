@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "io/fields/saved_fields.hpp"
 #include "solver/analysis/inventory.hpp"
 #include "solver/analysis/saved_states.hpp"
-#include "solver/saved_fields.hpp"
 
 namespace onepass::solver {
 
@@ -20,12 +20,12 @@ class Archive {
   /// Collective. Takes the grid from the first file.
   Archive(MPI_Comm comm, const Entry& root, const Names& files, const Inventory& inventory);
 
-  [[nodiscard]] const FileGrid& grid() const { return grid_; }
+  [[nodiscard]] const io::FileGrid& grid() const { return grid_; }
   /// Not collective. It is at the centres if the first file has no such field that can be read.
-  [[nodiscard]] Placement placement(const std::string& field) const;
+  [[nodiscard]] io::Placement placement(const std::string& field) const;
 
   /// Collective. Checks these fields in every file, but for their values, and lists the states.
-  void scan(const Mesh& mesh, const Names& fields, const Names& outputs);
+  void scan(const Mesh& mesh, const PlanSummary& plan);
   [[nodiscard]] const std::vector<SavedState>& states() const { return states_; }
   /// Whether any file says that this one of the scanned fields may have missing cells.
   [[nodiscard]] bool has_missing(std::size_t field) const { return has_missing_[field] != 0; }
@@ -38,23 +38,22 @@ class Archive {
   [[nodiscard]] std::string dataset_of(const std::string& field) const;
   void scan_file(const Mesh& mesh, std::size_t file, std::vector<SavedState>& states);
   /// The times that the fields have in one openPMD iteration, or in any other file.
-  Times scan_fields(const Mesh& mesh, const std::string& file, hid_t opened,
-                    const std::string& iteration);
+  io::Times scan_fields(const Mesh& mesh, const std::string& file, hid_t opened,
+                        const std::string& iteration);
 
   MPI_Comm comm_;
   const Names& files_;
-  bool has_time_functions_;
   std::map<std::string, std::string> paths_;  ///< From `datasets`.
-  GridHints hints_;
-  FileGrid grid_;
+  io::GridHints hints_;
+  io::FileGrid grid_;
   std::string first_iteration_;
   Names fields_;
-  std::vector<Placement> placements_;
+  std::vector<io::Placement> placements_;
   std::vector<int> has_missing_;
   std::vector<SavedState> states_;
   /// The fields stay open from one state of a file to the next.
   std::pair<std::size_t, std::string> open_place_;
-  std::vector<SavedField> open_;
+  std::vector<io::SavedField> open_;
 };
 
 }  // namespace onepass::solver

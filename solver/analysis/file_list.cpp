@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <sstream>
 
-#include "onepass/collective.hpp"
+#include <iterator>
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"
@@ -36,18 +35,12 @@ std::vector<std::string> files_matching(const std::string& argument) {
 
 std::vector<std::string> expand_patterns(MPI_Comm comm, const std::vector<std::string>& arguments) {
   // Only rank 0 looks, so that the ranks agree even while a run is adding files.
-  std::string joined;
-  together(comm, [&] {
-    if (rank_in(comm) != 0) return;
-    for (const std::string& argument : arguments) {
-      for (const std::string& file : files_matching(argument)) joined += file + '\0';
-    }
+  return from_rank_0(comm, [&] {
+    Names files;
+    for (const std::string& argument : arguments)
+      std::ranges::move(files_matching(argument), std::back_inserter(files));
+    return files;
   });
-  broadcast(comm, joined);
-  std::vector<std::string> files;
-  std::istringstream names(joined);
-  for (std::string file; std::getline(names, file, '\0');) files.push_back(file);
-  return files;
 }
 
 }  // namespace onepass::solver

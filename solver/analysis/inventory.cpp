@@ -4,37 +4,40 @@
 
 #include <algorithm>
 
-#include "onepass/collective.hpp"
-#include "reductions/base/words.hpp"
+#include <iterator>
+#include <map>
+#include "io/fields/saved_fields.hpp"
+#include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"
-#include "solver/saved_fields.hpp"
 
 namespace onepass::solver {
 namespace {
 
-/// Those that stand for values: no functions, keywords, labels or parts of numbers.
-std::set<std::string> operands_in(const std::string& text) {
-  const auto in_token = [](char c) { return detail::continues_name(c) || c == '.'; };
-  std::set<std::string> names;
-  std::string previous;
-  bool among_keys = false;
-  for (auto at = text.begin(); at != text.end();) {
-    const auto first = std::find_if(at, text.end(), in_token);
-    const std::string_view gap(at, first);
-    // An axis is a key in by=y and in by=(z, y), and a value in by=bin(y).
-    among_keys = previous == "by=" || previous == "along=" ||
-                 (among_keys && gap.find_first_of("()=") == std::string_view::npos);
-    at = std::find_if_not(first, text.end(), in_token);
-    const std::string word(first, at);
-    const std::string_view rest(std::find_if(at, text.end(), [](char c) { return c > ' '; }),
-                                text.end());
-    const bool keyword = rest.starts_with('=') && !rest.starts_with("==");
-    if (detail::is_name(word) && !keyword && !rest.starts_with('(') && previous != "over=" &&
-        !(among_keys && is_in_language(word)))
-      names.insert(word);
-    previous = keyword ? word + "=" : word;
+/// What an expression itself uses. One that does not parse uses nothing, and the service reports it
+/// later, with its key.
+Dependencies used_by(const std::string& text) {
+  try {
+    return dependencies(text);
+  } catch (const InputError&) {
+    return {};
   }
-  return names;
+}
+
+/// Puts 0 for the axes in by=y and by=(z, y). There they are keys and not values, but
+/// dependencies() lists both alike.
+std::string without_axis_keys(std::string text) {
+  for (std::size_t at = text.find("by"); at != std::string::npos; at = text.find("by", at + 1)) {
+    const std::size_t equals = text.find_first_not_of(' ', at + 2);
+    if (equals == std::string::npos || text[equals] != '=') continue;
+    for (at = text.find_first_not_of(" (", equals + 1);
+         at < text.size() && text[at] >= 'x' && text[at] <= 'z' &&
+         !detail::continues_name(text[at + 1]);
+         at = text.find_first_not_of(", ", at + 1)) {
+      text[at] = '0';
+    }
+    at = equals;
+  }
+  return text;
 }
 
 /// The entries that hold the input's own expressions for cells and for results.
@@ -52,7 +55,7 @@ bool input_defines(const Entry& root, const std::string& name) {
 }
 
 void refuse_hidden_names(const Entry& root, const std::string& file) {
-  std::set<std::string> hidden = hidden_names(file);
+  std::set<std::string> hidden = io::hidden_names(file);
   // An input that has given such a dataset another name knows the two apart.
   for (const Entry& entry : root["datasets"].members()) {
     const std::string path = entry.text();
@@ -60,7 +63,7 @@ void refuse_hidden_names(const Entry& root, const std::string& file) {
     hidden.erase(entry.key());
   }
   for (const Entry& entry : expression_entries(root)) {
-    for (const std::string& name : operands_in(entry.text())) {
+    for (const std::string& name : used_by(without_axis_keys(entry.text())).names) {
       if (!hidden.contains(name) || input_defines(root, name)) continue;
       entry.fail(fmt::format(
           "'{1}' has a dataset '{0}', but in an expression {0} has a meaning of its own; give the "
@@ -70,36 +73,36 @@ void refuse_hidden_names(const Entry& root, const std::string& file) {
   }
 }
 
-void share(MPI_Comm comm, std::set<std::string>& names) {
-  std::string text = fmt::format("{}", fmt::join(names, " "));
-  broadcast(comm, text);
-  names = detail::words_in(text);
-}
-
 }  // namespace
 
 Inventory::Inventory(MPI_Comm comm, const Entry& root, const Names& files) {
-  together(comm, [&] {
-    if (rank_in(comm) != 0) return;
+  std::map<std::string, std::size_t> counts;  // How many files have each name.
+  const Names some = from_rank_0(comm, [&] {
     refuse_hidden_names(root, files.front());
-    in_all = saved_names(files.front());
+    Names names;
     for (const std::string& file : files) {
-      const std::set<std::string> names = saved_names(file);
-      in_some.insert(names.begin(), names.end());
-      std::erase_if(in_all, [&](const std::string& name) { return !names.contains(name); });
+      for (const std::string& name : io::saved_names(file)) {
+        if (++counts[name] == 1) names.push_back(name);
+      }
     }
+    return names;
   });
-  for (std::set<std::string>* names : {&in_some, &in_all}) {
-    share(comm, *names);
-    for (const Entry& entry : root["datasets"].members()) names->insert(entry.key());
-  }
+  const Names all = from_rank_0(comm, [&] {
+    Names names = some;
+    std::erase_if(names, [&](const std::string& name) { return counts[name] < files.size(); });
+    return names;
+  });
+  in_some.insert(some.begin(), some.end());
+  in_all.insert(all.begin(), all.end());
+  for (const Entry& entry : root["datasets"].members())
+    in_all.insert(*in_some.insert(entry.key()).first);
 }
 
 Names Inventory::mentioned(const Entry& root) const {
   std::set<std::string> names;
   for (const Entry& entry : root["datasets"].members()) names.insert(entry.key());
   for (const Entry& entry : expression_entries(root)) {
-    for (const std::string& name : operands_in(entry.text())) {
+    for (const std::string& name : used_by(entry.text()).undefined) {
       if (in_all.contains(name) && !root["constants"][name] && !root["diagnostics"][name])
         names.insert(name);
     }
@@ -136,10 +139,11 @@ Names Inventory::stored(const Entry& root, const Traits& traits) const {
   std::multimap<std::string, std::string> users;
   std::set<std::string> absent;
   for (const auto& [name, text] : formulas) {
-    for (const std::string& operand : operands_in(read.contains(name) ? "" : text)) {
-      users.emplace(operand, name);
-      if (!formulas.contains(operand) && !in_all.contains(operand) && !is_in_language(operand))
-        absent.insert(operand);
+    if (read.contains(name) || text.empty()) continue;
+    const Dependencies used = used_by(text);
+    for (const std::string& operand : used.names) users.emplace(operand, name);
+    for (const std::string& operand : used.undefined) {
+      if (!formulas.contains(operand) && !in_all.contains(operand)) absent.insert(operand);
     }
   }
   // A lack spreads to all that use it, as far as a derived field with a dataset of its own.
@@ -162,14 +166,15 @@ Names Inventory::stored(const Entry& root, const Traits& traits) const {
   return names;
 }
 
-bool has_time_functions(const Entry& root) {
-  for (const Entry& entry : expression_entries(root)) {
-    const std::set<std::string> operands = operands_in(entry.text());
-    for (const std::string& word : detail::words_in(entry.text())) {
-      if ((word == "rate" || word.starts_with("time_")) && !operands.contains(word)) return true;
-    }
-  }
-  return false;
+Names undefined_names(const Entry& root, const Service& service) {
+  std::vector<Entry> entries = expression_entries(root);
+  if (const Entry stop = root["stop"]) entries.push_back(stop);
+  std::set<std::string> names;
+  for (const Entry& entry : entries) names.merge(used_by(entry.text()).undefined);
+  std::erase_if(names, [&](const std::string& name) {
+    return input_defines(root, name) || !service.dependencies(name).undefined.contains(name);
+  });
+  return {names.begin(), names.end()};
 }
 
 }  // namespace onepass::solver

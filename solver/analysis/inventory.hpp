@@ -1,7 +1,6 @@
 #pragma once
 // Which of an input's names an analysis reads from its files, and which it computes.
 
-#include <memory>
 #include <set>
 
 #include "solver/models/model.hpp"
@@ -26,7 +25,7 @@ struct Inventory {
   std::set<std::string> in_all;
 };
 
-/// Whether any expression of the input calls rate, time_mean or another function of time.
-bool has_time_functions(const Entry& root);
+/// The names that the input's own expressions use, and that `service` does not know.
+Names undefined_names(const Entry& root, const Service& service);
 
 }  // namespace onepass::solver

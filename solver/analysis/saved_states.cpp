@@ -45,15 +45,15 @@ void use_common_units(std::vector<SavedState>& states, const std::vector<std::st
   if (other == timed.end()) return;
 
   const auto describe = [&](const SavedState& state) {
-    const Units& units = state.units;
+    const io::Units& units = state.units;
     return fmt::format(
         "'{}' has times {}{}", detail::printable(files[state.file]),
         units.text.empty() ? "without units" : "in " + detail::quote(units.text),
         units.calendar.empty() ? "" : " of the calendar " + detail::quote(units.calendar));
   };
-  std::vector<TimeScale> scales;
+  std::vector<io::TimeScale> scales;
   for (const SavedState* state : timed) {
-    const std::optional<TimeScale> scale = time_scale(state->units);
+    const std::optional<io::TimeScale> scale = io::time_scale(state->units);
     if (!scale || (!scales.empty() && scale->calendar != scales[0].calendar)) {
       throw InputError(fmt::format(
           "{}, and {}, which cannot be compared; save the files with the same units of time",
@@ -61,10 +61,10 @@ void use_common_units(std::vector<SavedState>& states, const std::vector<std::st
     }
     scales.push_back(*scale);
   }
-  const auto earliest = std::ranges::min_element(scales, {}, [](const TimeScale& scale) {
+  const auto earliest = std::ranges::min_element(scales, {}, [](const io::TimeScale& scale) {
     return std::tuple(scale.day, scale.second, scale.seconds);
   });
-  const Units common = timed[earliest - scales.begin()]->units;
+  const io::Units common = timed[earliest - scales.begin()]->units;
   for (std::size_t i = 0; i < timed.size(); ++i) {
     if (timed[i]->units != common) timed[i]->time = earliest->from(scales[i], *timed[i]->time);
     timed[i]->units = common;
@@ -105,7 +105,7 @@ std::vector<std::string> explain_positions(const std::vector<SavedState>& states
 
 }  // namespace
 
-void add_states(std::size_t file, const std::string& iteration, const Times& times,
+void add_states(std::size_t file, const std::string& iteration, const io::Times& times,
                 std::vector<SavedState>& states) {
   for (std::int64_t i = 0; i < times.count; ++i) {
     states.push_back({file, iteration, i, times.step, {}, times.units, times.unreadable});

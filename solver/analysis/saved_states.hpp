@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "io/fields/datasets/times.hpp"
 #include "onepass/schedule.hpp"
-#include "solver/datasets/times.hpp"
 
 namespace onepass::solver {
 
@@ -17,15 +17,15 @@ struct SavedState {
   std::int64_t index = 0;      ///< Along the fields' time dimension.
   std::optional<std::int64_t> step = {};
   std::optional<double> time = {};
-  Units units = {};
-  std::string unreadable = {};  ///< As in Times.
+  io::Units units = {};
+  std::string unreadable = {};  ///< As in io::Times.
 
   /// Once put_in_order() has given it a step and a time.
   [[nodiscard]] Clock clock() const { return {.step = *step, .time = *time, .replayed = true}; }
 };
 
 /// Adds one state for each of the times.
-void add_states(std::size_t file, const std::string& iteration, const Times& times,
+void add_states(std::size_t file, const std::string& iteration, const io::Times& times,
                 std::vector<SavedState>& states);
 
 /// Collective. The states of all ranks, in the order of the ranks.

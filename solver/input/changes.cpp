@@ -4,18 +4,19 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 
+#include <functional>
+#include <set>
+#include "io/fields/datasets/attributes.hpp"
 #include "reductions/base/notice.hpp"
-#include "reductions/base/words.hpp"
 
 namespace onepass::solver {
 
-using detail::words_in;
-
 namespace {
 
-/// Of a section, with what it uses of the constants, the fields and `unused`.
+/// Hashes a section, with the constants, fields and `unused` entries that it mentions. Checkpoints
+/// store this hash, so its rule is part of their format: any word of a value counts as a mention,
+/// even a keyword or a part of a file name, which an expression does not depend on.
 std::uint64_t section_hash(const Input& input, const char* key,
                            std::map<std::string, Entry> unused) {
   for (const char* section : {"constants", "fields"}) {
@@ -35,7 +36,9 @@ std::uint64_t section_hash(const Input& input, const char* key,
       }
     } else if (entry) {
       std::string text = entry.text();
-      for (const std::string& word : words_in(text)) {
+      std::string words = text;
+      std::ranges::replace_if(words, std::not_fn(detail::continues_name), ' ');
+      for (const std::string& word : io::split_at_spaces(words)) {
         if (const auto used = unused.extract(word)) open.emplace_back(word, used.mapped());
       }
       std::erase(text, ' ');
@@ -73,7 +76,8 @@ std::vector<std::string> idle_changes(const CheckpointHeader& saved, const Probl
                                 saved.initial ? "has changed, but " : ""));
   }
   if (!over) return lines;
-  const std::set<std::string> known = words_in(saved.diagnostics.value_or(""));
+  const Names names = io::split_at_spaces(saved.diagnostics.value_or(""));
+  const std::set<std::string> known(names.begin(), names.end());
   std::vector<std::string> added;
   std::ranges::copy_if(problem.plan.diagnostics, std::back_inserter(added),
                        [&](const std::string& name) { return !known.contains(name); });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/fields/mesh_record.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::solver {
@@ -26,7 +27,9 @@ std::string abridged(const std::string& text) {
 
 Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& traits,
                    std::string sources)
-    : plain_(mesh.plain()), geometry_(mesh.identity()), sources_(std::move(sources)) {
+    : plain_(io::is_plain(mesh)),
+      geometry_(io::geometry_record(mesh.geometry)),
+      sources_(std::move(sources)) {
   std::vector<std::string> sorted = traits.fields;
   std::ranges::sort(sorted);
   const auto list = [](const auto& values) { return fmt::format("[{}]", fmt::join(values, ", ")); };
@@ -39,8 +42,6 @@ Identity::Identity(const Mesh& mesh, const std::string& model, const Traits& tra
   for (const auto& [name, value] : traits.parameters)
     always_["model." + name] = literal(value + 0.0);
   if (plain_) return;
-  // A solver that knows of no geometry compares this text, and so refuses the file.
-  always_["grid.cells"] += " with a geometry";
   std::vector<std::string> values;
   values.reserve(traits.wall_values.size());
   for (const auto& [name, value] : traits.wall_values)
@@ -59,12 +60,9 @@ std::map<std::string, std::string> Identity::attributes() const {
 
 void Identity::check(const detail::hdf5::Properties& root) const {
   const auto saved = [&](const std::string& name) {
-    const auto found = root.find(name);
-    if (found == root.end() || !std::holds_alternative<std::string>(found->second)) {
-      throw Error(
-          fmt::format("it is not a checkpoint, or is damaged: it has no attribute '{}'", name));
-    }
-    return std::get<std::string>(found->second);
+    const auto text = checkpoint_attribute<std::string>(root, name);
+    // Release 0.2 wrote " with a geometry" after the cells of a grid that is not plain.
+    return name == "grid.cells" ? text.substr(0, text.find(" with")) : text;
   };
   const auto compare = [](const std::string& name, const std::string& then,
                           const std::string& now) {
@@ -75,7 +73,7 @@ void Identity::check(const detail::hdf5::Properties& root) const {
                             now,
                             is_bound ? "; to resume, give the checkpoint's three values" : ""));
   };
-  const std::map<std::string, std::string> defaults = Mesh{}.identity();
+  const std::map<std::string, std::string> defaults = io::geometry_record({});
   for (const auto& [name, value] : geometry_)
     compare(name, root.contains("grid.periodic") ? saved(name) : defaults.at(name), value);
   for (const auto& [name, value] : always_) compare(name, saved(name), value);

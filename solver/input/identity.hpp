@@ -4,10 +4,20 @@
 #include <string>
 
 #include "io/hdf5/hdf5.hpp"
+#include "onepass/error.hpp"
 #include "solver/models/model.hpp"
 #include "solver/numerics/mesh.hpp"
 
 namespace onepass::solver {
+
+/// Reads an attribute that every checkpoint has. Throws Error if it is missing or of another type.
+template <class T>
+T checkpoint_attribute(const detail::hdf5::Properties& attributes, const std::string& name) {
+  const auto found = attributes.find(name);
+  if (found == attributes.end() || !std::holds_alternative<T>(found->second))
+    throw Error("it is not a checkpoint, or is damaged: it has no attribute '" + name + "'");
+  return std::get<T>(found->second);
+}
 
 /// What a resumed run must share with its checkpoint: the grid, the model, its walls and the
 /// sources, as texts by key.

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/fields/field_file.hpp"
+#include "io/fields/saved_fields.hpp"
 #include "onepass/collective.hpp"
-#include "reductions/base/words.hpp"
-#include "solver/field_file.hpp"
 #include "solver/input/setup.hpp"
-#include "solver/saved_fields.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -18,27 +17,18 @@ bool names_a_file(const Entry& initial) {
   return initial && !initial.is_mapping() && !initial.is_list();
 }
 
-/// Gives the entry's place to an error that has none.
-template <class Work>
-void blaming(const Entry& entry, const Work& work) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    entry.fail(error.what());
-  }
-}
-
 /// Opens a dataset that has one value for the centre of each cell. Its coordinates say which way
 /// it runs, but the run may lie in another box.
-SavedField open_initial(const std::string& file, const std::string& dataset, const Index3& cells) {
-  const GridHints hints{cells, {true, true, true}};
-  SavedField field(file, dataset, hints);
-  const FileGrid grid = saved_grid(file, {dataset}, hints);
+io::SavedField open_initial(const std::string& file, const std::string& dataset,
+                            const Index3& cells) {
+  const io::GridHints hints{cells, {true, true, true}};
+  io::SavedField field(file, dataset, hints);
+  const io::FileGrid grid = io::saved_grid(file, {dataset}, hints);
   field.guard([&] {
-    if (const std::int64_t times = field.dataset().along(time_axis).size; times != 1)
+    if (const std::int64_t times = field.dataset().along(io::time_axis).size; times != 1)
       throw Error(fmt::format("it has {} times; save a single time", times));
     field.dataset().check_sizes(cells);
-    if (place_on(grid, field.dataset()).location != Location{}) {
+    if (io::place_on(grid, field.dataset()).location != Location{}) {
       throw Error(
           "it lies on the faces of the file's cells, and the solver keeps its fields at the "
           "centres; interpolate it to those");
@@ -55,9 +45,7 @@ Names initial_names(MPI_Comm comm, const Entry& initial, const std::string& chec
     for (const Entry& entry : initial.members()) names.push_back(entry.key());
     return names;
   }
-  std::string joined;
-  together(comm, [&] {
-    if (rank_in(comm) != 0) return;
+  return from_rank_0(comm, [&] {
     std::error_code ignored;
     const bool resumes = std::filesystem::exists(checkpoint, ignored);
     // Then it is more likely a mapping that lacks a space, and this says so.
@@ -65,16 +53,13 @@ Names initial_names(MPI_Comm comm, const Entry& initial, const std::string& chec
         !std::filesystem::exists(initial.text(), ignored)) {
       static_cast<void>(initial.members());
     }
-    std::set<std::string> saved;
-    if (resumes) saved = saved_names(checkpoint);
-    if (!resumes) blaming(initial, [&] { saved = saved_names(initial.text()); });
+    std::set<std::string> saved =
+        resumes ? io::saved_names(checkpoint)
+                : blaming(initial, [&] { return io::saved_names(initial.text()); });
     for (const std::string axis : axis_names) saved.erase(axis + "_faces");
     if (saved.empty()) initial.fail("the file holds no fields");
-    joined = fmt::format("{}", fmt::join(saved, " "));
+    return Names(saved.begin(), saved.end());
   });
-  broadcast(comm, joined);
-  const std::set<std::string> saved = detail::words_in(joined);
-  return {saved.begin(), saved.end()};
 }
 
 InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model)
@@ -123,11 +108,9 @@ std::vector<double> InitialState::values(const Source& source, const Box& box) {
     formulas_.tabulate(source.expression, box, values);
     return values;
   }
-  std::vector<double> values;
-  blaming(source.entry, [&] {
-    values = open_initial(source.file, source.dataset, formulas_.grid().cells).read(box);
+  return blaming(source.entry, [&] {
+    return open_initial(source.file, source.dataset, formulas_.grid().cells).read(box);
   });
-  return values;
 }
 
 Names InitialState::files() const {
@@ -156,14 +139,14 @@ void InitialState::fill_from_file(Solution& solution) const {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     std::vector<double> values;
     blaming(section_, [&] {
-      std::optional<SavedField> saved;
+      std::optional<io::SavedField> saved;
       together(comm_, [&] {
         saved = open_initial(file_, fields[i], formulas_.grid().cells);
         values = saved->read(solution.box());
       });
       saved->verify(comm_, formulas_.grid(), solution.box(), values);
     });
-    if (const auto cell = first_not_finite(comm_, formulas_.grid(), solution.box(), values))
+    if (const auto cell = io::first_not_finite(comm_, formulas_.grid(), solution.box(), values))
       section_.fail(fmt::format("field '{}' is not finite in cell {}", fields[i], *cell));
     together(comm_, [&] { solution.set(i, values); });
   }
@@ -179,7 +162,8 @@ void InitialState::fill(Solution& solution) {
   std::vector<std::vector<double>> system(components);
   const auto check_finite = [&](std::size_t first) {
     for (std::size_t i = 0; i < components; ++i) {
-      if (const auto cell = first_not_finite(comm_, formulas_.grid(), solution.box(), system[i])) {
+      if (const auto cell =
+              io::first_not_finite(comm_, formulas_.grid(), solution.box(), system[i])) {
         sources_[first + i].entry.fail("it is not finite in cell " + *cell);
       }
     }
@@ -191,11 +175,7 @@ void InitialState::fill(Solution& solution) {
     });
     check_finite(first);
     together(comm_, [&] {
-      try {
-        model_.to_stored(system);
-      } catch (const InputError& error) {
-        section_.fail(error.what());
-      }
+      blaming(section_, [&] { model_.to_stored(system); });
       for (std::size_t i = 0; i < components; ++i) solution.set(first + i, system[i]);
     });
     check_finite(first);

@@ -30,13 +30,9 @@ Problem::Problem(MPI_Comm comm, const Command& command)
   model_name = root["model"]["name"].text();
   service.set_geometry(settings.mesh.geometry);
   const Traits& traits = model->traits();
-  for (const std::string& field : traits.fields) {
-    try {
-      service.add_field(field);
-    } catch (const InputError& error) {
-      root["initial"][field].fail(error.what());
-    }
-  }
+  for (const std::string& field : traits.fields)
+    blaming(root["initial"].is_mapping() ? root["initial"][field] : root["initial"],
+            [&] { service.add_field(field); });
   add_formulas(service, traits, model_name);
   if (command.list) return;
   if (const auto* expression = std::get_if<std::string>(&traits.rate);

@@ -8,8 +8,8 @@
 #include "solver/input/initial.hpp"
 #include "solver/input/settings.hpp"
 #include "solver/input/setup.hpp"
+#include "solver/input/snapshots.hpp"
 #include "solver/numerics/decomposition.hpp"
-#include "solver/snapshots/settings.hpp"
 
 namespace onepass::solver {
 

@@ -51,7 +51,7 @@ void check_steppable(const Entry& entry, const Mesh& mesh) {
 
 }  // namespace
 
-Settings read_grid_settings(Input& input, std::optional<int> ranks, const FileGrid* saved) {
+Settings read_grid_settings(Input& input, std::optional<int> ranks, const io::FileGrid* saved) {
   const Entry root = input.root();
   root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
                    "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",

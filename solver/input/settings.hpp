@@ -7,9 +7,11 @@
 #include "solver/numerics/mesh.hpp"
 #include "solver/run/timeline.hpp"
 
-namespace onepass::solver {
-
+namespace onepass::io {
 struct FileGrid;
+}  // namespace onepass::io
+
+namespace onepass::solver {
 
 struct CheckpointSettings {
   std::string file;
@@ -29,6 +31,6 @@ Settings read_settings(Input& input, std::optional<int> ranks);
 /// The same without the time and the checkpoint, for what steps nothing. An analysis gives what its
 /// files say of the grid.
 Settings read_grid_settings(Input& input, std::optional<int> ranks,
-                            const FileGrid* saved = nullptr);
+                            const io::FileGrid* saved = nullptr);
 
 }  // namespace onepass::solver

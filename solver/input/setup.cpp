@@ -1,10 +1,10 @@
 #include "solver/input/setup.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "reductions/base/notice.hpp"
+#include <sstream>
+#include "io/yaml/entry.hpp"
+#include "onepass/collective.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -32,6 +32,19 @@ Options settle(MPI_Comm comm, Options options, const Command& command) {
   return options;
 }
 
+Names from_rank_0(MPI_Comm comm, const std::function<Names()>& list) {
+  std::string joined;
+  together(comm, [&] {
+    if (rank_in(comm) != 0) return;
+    for (const std::string& name : list()) joined += name + '\0';
+  });
+  broadcast(comm, joined);
+  Names names;
+  std::istringstream text(joined);
+  for (std::string name; std::getline(text, name, '\0');) names.push_back(name);
+  return names;
+}
+
 void add_formulas(Service& service, const Traits& traits, const std::string& model,
                   const Names& stored) {
   for (const Formula& field : traits.derived) {
@@ -45,13 +58,8 @@ void add_formulas(Service& service, const Traits& traits, const std::string& mod
 
 std::optional<Expression> own_expression(const Entry& diagnostic) {
   const Entry value = diagnostic.is_mapping() ? diagnostic["value"] : diagnostic;
-  if (!value) return std::nullopt;
-  try {
-    static_cast<void>(value.flag());
-    return std::nullopt;
-  } catch (const InputError&) {
-    return value.expression();
-  }
+  if (!value || detail::as_flag(value.text())) return std::nullopt;
+  return value.expression();
 }
 
 /// The service has only its text, and so cannot say where a fault lies.

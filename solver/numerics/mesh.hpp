@@ -1,45 +1,39 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
+#include <utility>
 
-#include "onepass/geometry.hpp"
+#include "io/fields/mesh_axes.hpp"
 
 namespace onepass::solver {
 
-/// The grid with its geometry. On a stretched axis, `lower` and `upper` are the outer faces.
-struct Mesh {
-  Grid grid;
-  Geometry geometry;
+using io::axis_names;
 
-  [[nodiscard]] bool periodic(int axis) const;
-  [[nodiscard]] bool stretched(int axis) const;
-  [[nodiscard]] bool is_angle(int axis) const;
-  /// Nothing varies along an axis of one cell, so it has none.
-  [[nodiscard]] bool has_walls(int axis) const;
-  /// Whether every cell has the same stencil along it.
-  [[nodiscard]] bool even(int axis) const;
-  /// Whether the grid alone says it all: uniform, periodic and Cartesian.
-  [[nodiscard]] bool plain() const;
+/// The library's mesh, with what the time stepper asks of it.
+struct Mesh : detail::Mesh {
+  explicit Mesh(const Grid& of = {}, Geometry with = {}) : detail::Mesh(of, std::move(with)) {}
 
-  /// Face i is the lower one of cell i.
-  [[nodiscard]] double face(int axis, std::int64_t index) const;
-  [[nodiscard]] double centre(int axis, std::int64_t index) const;
-  [[nodiscard]] double width(int axis, std::int64_t index) const;
+  /// An axis of one cell has no walls, because nothing varies along it.
+  [[nodiscard]] bool has_walls(int axis) const { return !periodic(axis) && grid.cells[axis] > 1; }
+  /// Whether all cells along an axis share one central stencil. If not, the stepper uses its flux
+  /// form. It does so wherever the input gives `faces` or `centres`, even equally spaced ones, so
+  /// that round-off in those never chooses the scheme.
+  [[nodiscard]] bool even(int axis) const {
+    return grid.cells[axis] == 1 || (periodic(axis) && !io::lists_points(geometry, axis));
+  }
+
+  /// The lower face of a cell. The last face is exactly the grid's `upper`.
+  [[nodiscard]] double face(int axis, std::int64_t index) const {
+    return io::face_position(*this, axis, index);
+  }
+  [[nodiscard]] double width(int axis, std::int64_t index) const {
+    return io::cell_width(*this, axis, index);
+  }
   [[nodiscard]] double least_width(int axis) const;
 
-  /// Lines for --check.
+  /// The lines that --check prints.
   [[nodiscard]] std::string describe() const;
-  /// A short text for each key of the geometry, which differs if the geometry does.
-  [[nodiscard]] std::map<std::string, std::string> identity() const;
 };
-
-/// What Mesh::identity() has for a key that the input does not give.
-inline constexpr const char* left_out = "left out";
-/// In the order of Coordinates.
-inline constexpr std::array<const char*, 3> coordinate_names{"cartesian", "cylindrical",
-                                                             "spherical"};
-inline constexpr std::array<const char*, 3> axis_names{"x", "y", "z"};
 
 }  // namespace onepass::solver

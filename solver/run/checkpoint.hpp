@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <functional>
 #include "io/hdf5/files.hpp"
 #include "solver/input/identity.hpp"
 #include "solver/numerics/mesh.hpp"
@@ -28,8 +29,7 @@ struct CheckpointHeader {
 class Checkpoint {
  public:
   /// Claims the file, so that no other run can write it.
-  Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, const Decomposition& decomposition,
-             Names fields, Identity identity);
+  Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, Names fields, Identity identity);
 
   /// Nothing if there is no file. Throws InputError if it is damaged or of another grid or model.
   [[nodiscard]] std::optional<CheckpointHeader> read_header() const;
@@ -38,23 +38,21 @@ class Checkpoint {
   /// Renames a file that is in the way.
   void set_aside() const;
   /// Replaces the file in one step, once the new one is whole and on disk.
-  void write(const Solution& solution, const CheckpointHeader& header) const;
+  void write(const Solution& solution, const CheckpointHeader& header, void* stream) const;
 
  private:
   /// The path that the input gives. The file records it, which tells a copy from the original.
   [[nodiscard]] std::string name() const;
   /// Runs on every rank, and names the file in any error.
-  template <class Failure, class Work>
-  void guard(const char* verb, const Work& work) const;
+  template <class Failure>
+  void guard(const char* verb, const std::function<void()>& work) const;
 
   MPI_Comm comm_;
-  int rank_ = 0;
   std::string file_;
   const Mesh& mesh_;
-  Decomposition decomposition_;
   std::vector<std::string> fields_;
   Identity identity_;
-  std::unique_ptr<detail::Claim> claim_;
+  std::unique_ptr<detail::Claim> claim_;  ///< Only rank 0 has one.
 };
 
 }  // namespace onepass::solver

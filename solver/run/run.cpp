@@ -7,16 +7,16 @@
 #include <cmath>
 #include <csignal>
 
+#include "io/fields/field_file.hpp"
+#include "io/fields/snapshots/writer.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "solver/analysis/analysis.hpp"
-#include "solver/field_file.hpp"
 #include "solver/input/changes.hpp"
 #include "solver/numerics/step_control.hpp"
 #include "solver/run/checkpoint.hpp"
 #include "solver/run/memory.hpp"
 #include "solver/run/report.hpp"
-#include "solver/snapshots/writer.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -50,7 +50,7 @@ class Run {
     if (settings_.checkpoint) {
       const Traits& traits = problem_.model->traits();
       checkpoint_ = std::make_unique<Checkpoint>(
-          comm_, settings_.checkpoint->file, settings_.mesh, problem_.decomposition, traits.fields,
+          comm_, settings_.checkpoint->file, settings_.mesh, traits.fields,
           Identity(settings_.mesh, problem_.model_name, traits, sources_hash(problem_.input)));
       if (resume) header = checkpoint_->read_header();
     }
@@ -80,8 +80,7 @@ class Run {
       evaluator_ = std::make_unique<Evaluator>(comm_, problem_, *machine_, *solution_);
     control_ =
         std::make_unique<StepControl>(comm_, problem_, *machine_, *solution_, evaluator_.get());
-    for (const SnapshotSettings& set : problem_.snapshots)
-      snapshots_.emplace_back(comm_, problem_, set);
+    for (const SnapshotSettings& set : problem_.snapshots) add_snapshots(set);
     service_.start();
     if (checkpoint_ && !header) checkpoint_->set_aside();
     start_snapshots(header ? header->snapshot_id : "");
@@ -145,10 +144,23 @@ class Run {
                     timeline_.moment().step, longest, timeline_.moment().dt));
   }
 
+  void add_snapshots(const SnapshotSettings& set) {
+    std::vector<io::SnapshotField> fields;
+    for (const CellValue& field : set.fields) {
+      const auto evaluate = [this, &field](const Clock& now) {
+        const View spare = solution_->view(solution_->spare());
+        evaluator_->store(field, spare, now);
+        return spare;
+      };
+      fields.push_back({field.name, field.expression.text, evaluate});
+    }
+    snapshots_.emplace_back(comm_, settings_.mesh, solution_->box(), set, std::move(fields));
+  }
+
   void start_snapshots(const std::string& saved_id) {
-    snapshot_id_ = saved_id.empty() && !snapshots_.empty() ? new_snapshot_id(comm_) : saved_id;
+    snapshot_id_ = saved_id.empty() && !snapshots_.empty() ? io::new_snapshot_id(comm_) : saved_id;
     int removed = 0;
-    for (SnapshotWriter& writer : snapshots_)
+    for (io::SnapshotWriter& writer : snapshots_)
       removed += writer.start(snapshot_id_, timeline_.clock(), !saved_id.empty());
     if (removed == 0) return;
     report_.say(fmt::format(
@@ -163,8 +175,8 @@ class Run {
     report_.enter(Phase::snapshots);
     Clock now = timeline_.clock();
     now.last = last;
-    for (SnapshotWriter& writer : snapshots_) {
-      writer.write_if_due(now, *evaluator_, *solution_);
+    for (io::SnapshotWriter& writer : snapshots_) {
+      writer.write_if_due(now, machine_->stream());
       if (last) writer.close();
     }
     report_.enter(Phase::diagnostics);
@@ -193,8 +205,8 @@ class Run {
   std::string find_not_finite() {
     const std::vector<std::string>& fields = problem_.model->traits().fields;
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (const auto cell =
-              first_not_finite(comm_, settings_.mesh.grid, solution_->box(), solution_->get(i))) {
+      if (const auto cell = io::first_not_finite(comm_, settings_.mesh.grid, solution_->box(),
+                                                 solution_->get(i))) {
         return fmt::format("field '{}' is no longer finite in cell {}", fields[i], *cell);
       }
     }
@@ -219,7 +231,7 @@ class Run {
 
   [[noreturn]] void blow_up(const std::string& what) {
     service_.close();
-    for (SnapshotWriter& writer : snapshots_) writer.close();
+    for (io::SnapshotWriter& writer : snapshots_) writer.close();
     throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl{}", what,
                              timeline_.moment().step, timeline_.moment().time,
                              problem_.sources.empty() ? "" : ", or check the sources"));
@@ -229,7 +241,8 @@ class Run {
     report_.enter(Phase::checkpoints);
     checkpoint_->write(*solution_,
                        {timeline_.moment(), timeline_.clock().time, finished, std::move(state),
-                        initial_, diagnostic_names(problem_), snapshot_id_});
+                        initial_, diagnostic_names(problem_), snapshot_id_},
+                       machine_->stream());
   }
 
   /// The series closes first, since a launcher may kill its ranks a second after a signal.
@@ -269,7 +282,7 @@ class Run {
   std::unique_ptr<Evaluator> evaluator_;  ///< If there are sources or snapshots.
   std::unique_ptr<StepControl> control_;
   std::unique_ptr<Checkpoint> checkpoint_;
-  std::vector<SnapshotWriter> snapshots_;
+  std::vector<io::SnapshotWriter> snapshots_;
   std::string snapshot_id_;
   std::optional<std::int64_t> initial_;  ///< The hash of what the run started from.
   double last_flush_ = 0;

@@ -103,10 +103,22 @@ def test_check_describes_the_grid():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("inner*4^s", "[1, 2, 3]", ":6: grid.faces.x: 6 cells need 7 faces, and the list has 3"),
-        ("inner*4^s", "[1, 2, 3, 3, 4, 5, 6]", ":6: grid.faces.x.3: the faces must rise"),
-        ("inner*4^s", "2 - s", ":6: grid.faces.x: the faces must rise, but face 0 is 2 and"),
-        ("inner*4^s", "log(s)", ":6: grid.faces.x: face 0 is not finite"),
+        ("inner*4^s", "[1, 2, 3]", ":6: grid.faces.x: along x, 6 cells need 7 faces, not 3"),
+        (
+            "inner*4^s",
+            "[1, 2, 3, 3, 4, 5, 6]",
+            ":6: grid.faces.x.3: along x, the faces must be finite and rise",
+        ),
+        (
+            "inner*4^s",
+            "2 - s",
+            ":6: grid.faces.x: along x, the faces must be finite and rise, but face 0 is 2 and",
+        ),
+        (
+            "inner*4^s",
+            "log(s)",
+            ":6: grid.faces.x: along x, the faces must be finite and rise, but face 0 is -inf",
+        ),
         ("inner*4^s", "s + x", ":6: grid.faces.x: it may use constants and s"),
         ("inner*4^s", "7", ":6: grid.faces.x: expected a list of 7 numbers, or an expression"),
         ("inner*4^s", "iner*4^s", "did you mean 'inner'"),
@@ -115,7 +127,11 @@ def test_check_describes_the_grid():
         ("{inner: 0.5}", "{inner: 0.5, s: 1}", ":6: grid.faces.x: the constant 's' hides"),
         ("{x: inner*4^s}", "s", ":6: grid.faces: name the axis"),
         ("{x: inner*4^s}", "{r: s}", ":6: grid.faces.r: unknown key"),
-        ("coordinates: spherical", "centres: {x: s}", ":7: grid.centres.x: centre 0 is 0.083"),
+        (
+            "coordinates: spherical",
+            "centres: {x: s}",
+            ":7: grid.centres.x: along x, centre 0 is 0.083",
+        ),
         ("coordinates: spherical", "coordinates: polar", ":7: grid.coordinates: 'polar' is not"),
         ("coordinates: spherical", "volume: dV*jacobian", ":7: grid.volume: "),
         ("periodic: [false, false, true]", "order: 2", "grid.periodic: a grid that is stretched"),
@@ -156,8 +172,10 @@ def test_plain_checkpoints_and_others_are_not_taken_for_each_other():
     plain = {"model__velocity": 0, "time__steps": 2}
     walled = plain | {"grid__periodic": False}
     solve(RESUMABLE, **walled)
-    with h5py.File("state.h5") as file:  # A solver that knows no geometry compares this.
-        assert file.attrs["grid.cells"] != b"[12, 10, 9]"
+    with h5py.File("state.h5", "r+") as file:
+        assert file.attrs["grid.cells"] == b"[12, 10, 9]"
+        file.attrs["grid.cells"] = np.bytes_("[12, 10, 9] with a geometry")  # As 0.2 wrote it.
+    assert "Resuming" in solve(RESUMABLE, "--resume", **walled | {"time__steps": 3}).stdout
     assert "it has grid.periodic" in message(solve(RESUMABLE, "--resume", **plain, status=2))
     solve(RESUMABLE, **plain)
     expected = read() | read_state()

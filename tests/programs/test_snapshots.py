@@ -2,6 +2,7 @@
 
 import random
 import resource
+import re
 import shutil
 import time
 from pathlib import Path
@@ -139,7 +140,8 @@ def test_a_resumed_run_leaves_the_snapshots_of_an_unbroken_one(first_end, later)
     solve(SNAPPED, "--resume", time__steps=30)
     Path("state.h5").write_bytes(early)
     done = solve(SNAPPED, "--resume", ranks=2)
-    assert "in the way" not in done.stderr
+    # The series went on past the older checkpoint, so it is kept. No snapshot counts as foreign.
+    assert re.findall(r"'(.*)', which was in the way", done.stderr) == ["run.h5"]
     assert f"Removed {later} snapshots" in done.stdout
     assert_same_bits(whole_set(), whole_set("whole"))
 

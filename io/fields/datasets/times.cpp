@@ -1,0 +1,117 @@
+#include "io/fields/datasets/times.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "io/fields/datasets/attributes.hpp"
+#include "io/fields/datasets/opening.hpp"
+#include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::io {
+
+namespace hdf5 = detail::hdf5;
+
+namespace {
+
+/// The groups that hold an object, from the nearest to the root.
+std::vector<std::string> groups_around(hid_t object) {
+  std::vector<std::string> groups{group_of(path_of(object))};
+  while (groups.back() != "/") groups.push_back(group_of(groups.back()));
+  return groups;
+}
+
+/// The nearest dataset that has one of these names and so many numbers.
+std::optional<hdf5::Handle> find_list(hid_t object, const std::vector<std::string>& names,
+                                      std::int64_t count) {
+  for (const std::string& group : groups_around(object)) {
+    for (const std::string& name : names) {
+      auto list = find_dataset(object, group + name);
+      if (!list) continue;
+      const hdf5::Shape shape = hdf5::shape_of(*list);
+      if (shape != hdf5::Shape(1, count) && !(shape.empty() && count == 1)) continue;
+      // As a field, t is often the temperature.
+      if ((name != "t" || is_coordinate(*list)) && !read_coordinate(*list).empty()) return list;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Throws InputError unless the numbers are one number of the right kind.
+double clock_value(const std::vector<double>& numbers, const std::string& name,
+                   const std::string& file) {
+  const bool whole = name == "step";
+  if (numbers.size() == 1 && std::isfinite(numbers[0]) &&
+      (!whole || (numbers[0] == std::floor(numbers[0]) && std::abs(numbers[0]) <= 0x1p53))) {
+    return numbers[0];
+  }
+  throw InputError(fmt::format("the '{}' of '{}' is not one {} number", name,
+                               detail::printable(file), whole ? "whole" : "finite"));
+}
+
+/// Fills in what `times` still lacks from the attributes of a dataset or a group.
+void read_clock_attributes(hid_t object, const std::string& file, Times& times) {
+  const auto number = [&](const char* name) -> std::optional<double> {
+    const std::vector<double> found = attribute_numbers(object, name);
+    if (!found.empty()) return clock_value(found, name, file);
+    if (has_attribute(object, name)) times.unreadable = name;
+    return std::nullopt;
+  };
+  if (const auto step = times.step ? std::nullopt : number("step"))
+    times.step = static_cast<std::int64_t>(*step);
+  for (const char* name : {"time", "Time"}) {
+    if (const auto time = times.values.empty() ? number(name) : std::nullopt)
+      times.values = {*time * number("timeUnitSI").value_or(1)};
+  }
+}
+
+/// openPMD keeps step 100 in the group /data/100.
+std::optional<std::int64_t> openpmd_step(hid_t object) {
+  const std::string path = path_of(object);
+  const std::string_view base = "/data/";
+  std::int64_t step = 0;
+  const bool found =
+      path.starts_with(base) && H5Aexists_by_name(object, "/", "openPMD", H5P_DEFAULT) > 0 &&
+      std::from_chars(path.data() + base.size(), path.data() + path.size(), step).ec == std::errc();
+  return found ? std::optional(step) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<hdf5::Handle> find_time_variable(hid_t object, std::int64_t count) {
+  std::vector<std::string> names{"time", "Time", "times", "t"};
+  // CF lists here the coordinates that are no dimension, such as the one time of a field.
+  for (const std::string& name : split_at_spaces(attribute_text(object, "coordinates"))) {
+    const auto listed = find_dataset(object, group_of(path_of(object)) + name);
+    if (listed && units_of(*listed).text.find(" since ") != std::string::npos)
+      names.push_back(name);
+  }
+  return find_list(object, names, count);
+}
+
+Times times_of(hid_t object, const Dimension& time, const std::string& file) {
+  const hdf5::Quiet quiet;
+  Times times{time.size, time.points, time.units};
+  if (const auto list =
+          times.values.empty() ? find_time_variable(object, time.size) : std::nullopt) {
+    times.values = read_coordinate(*list);
+    times.units = units_of(*list);
+  }
+  if (!std::ranges::all_of(times.values, [](double value) { return std::isfinite(value); })) {
+    throw InputError(
+        fmt::format("'{}' has a time that is missing or not finite; save it without that one",
+                    detail::printable(file)));
+  }
+  if (times.count > 1) return times;
+  times.step = openpmd_step(object);
+  read_clock_attributes(object, file, times);
+  for (const std::string& path : groups_around(object)) {
+    if (const auto group = find_group(object, path)) read_clock_attributes(*group, file, times);
+  }
+  return times;
+}
+
+}  // namespace onepass::io

@@ -1,0 +1,39 @@
+#pragma once
+// Fields as onepass stores them: HDF5 datasets of shape [nz, ny, nx], with a checksum. Values in
+// memory are dense, with x fastest. Errors give only the cause, and callers add the file's name.
+
+#include <mpi.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/hdf5/hdf5.hpp"
+#include "onepass/grid.hpp"
+
+namespace onepass::io {
+
+/// Reorders x, y, z to HDF5's z, y, x.
+inline detail::hdf5::Shape in_file_order(const Index3& index) {
+  return {index.rbegin(), index.rend()};
+}
+
+/// Reads a box of a field exactly as it is stored. To read another program's field, use a Dataset.
+std::vector<double> read_field(hid_t file, const std::string& dataset, const Index3& cells,
+                               const Box& box);
+
+/// Scrambles the bits of a word, as the finaliser of SplitMix64 does.
+std::uint64_t mix(std::uint64_t x);
+/// One box's share of a field's checksum. The checksum is a sum over cells, modulo 2^64, so it does
+/// not depend on how the grid is divided.
+std::uint64_t checksum_of(const Index3& cells, const Box& box, std::span<const double> values);
+/// Collective. The checksum of a field of which each rank has one box.
+std::int64_t field_checksum(MPI_Comm comm, const Index3& cells, const Box& box,
+                            std::span<const double> values);
+
+/// Collective. The first cell of the whole grid whose value is not finite, as "(ix, iy, iz)".
+std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,
+                                            std::span<const double> values);
+
+}  // namespace onepass::io

@@ -1,0 +1,166 @@
+#include "io/fields/snapshots/collection.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "io/fields/datasets/attributes.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "reductions/base/notice.hpp"
+
+namespace onepass::io {
+namespace {
+
+namespace fs = std::filesystem;
+namespace hdf5 = detail::hdf5;
+
+std::string text_in(const fs::path& file) {
+  std::ostringstream text;
+  text << std::ifstream(file, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+void publish_text(detail::Claim& claim, const std::string& text) {
+  detail::Storage storage(claim.start_draft(text.size()), O_RDWR);
+  storage.write(0, text, false);
+  storage.check();
+  storage.finish();
+  claim.publish_draft();
+}
+
+void announce_renaming(const fs::path& from, const char* reason, const fs::path& to,
+                       std::size_t more) {
+  detail::notice(
+      fmt::format("renamed '{}', which {}, to '{}'{}", from.string(), reason, to.string(),
+                  more == 0 ? "" : fmt::format(", and {} more of its set likewise", more)));
+}
+
+/// The steps, in order, of the files that have these names followed by `suffix`.
+std::vector<std::int64_t> steps_on_disk(const SnapshotNames& names, const char* suffix = "") {
+  SnapshotNames longer = names;
+  longer.extension += suffix;
+  std::vector<std::int64_t> steps;
+  for (const fs::directory_entry& entry : fs::directory_iterator(names.folder / ".")) {
+    if (const auto step = longer.step_of(entry.path().filename())) steps.push_back(*step);
+  }
+  std::ranges::sort(steps);
+  return steps;
+}
+
+}  // namespace
+
+SnapshotCollection::SnapshotCollection(SnapshotNames names, const Index3& cells)
+    : names_(std::move(names)), cells_(cells), claim_(names_.list()) {}
+
+std::optional<SnapshotContents> SnapshotCollection::read_own(std::int64_t step) const {
+  const hdf5::Quiet quiet;
+  try {
+    const hdf5::Handle file = hdf5::open_file(names_.of_step(step), H5F_ACC_RDONLY);
+    const hdf5::Properties root = hdf5::read_attributes(file);
+    if (std::get<std::string>(root.at("run_id")) != run_id_ ||
+        std::get<std::int64_t>(root.at("step")) != step) {
+      return std::nullopt;
+    }
+    return SnapshotContents{step, std::get<double>(root.at("time")),
+                            std::get<std::int64_t>(root.at("closing")) != 0,
+                            std::get<std::string>(root.at("type")) == "float32",
+                            split_at_spaces(std::get<std::string>(root.at("fields")))};
+  } catch (const std::exception&) {
+    return std::nullopt;  // Whatever it is, it is not ours to replace.
+  }
+}
+
+SnapshotNames SnapshotCollection::free_names() const {
+  SnapshotNames free = names_;
+  for (int number = 1;; ++number) {
+    free.stem = fmt::format("{}.{}", names_.stem, number);
+    if (!fs::exists(fs::symlink_status(free.list())) && !detail::Claim::is_taken(free.list()) &&
+        steps_on_disk(free).empty()) {
+      return free;
+    }
+  }
+}
+
+/// They move as a set, so that flow_*.h5 never mixes two runs and the old list still works.
+void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& steps,
+                                           bool with_list) const {
+  const SnapshotNames free = free_names();
+  if (with_list) {
+    detail::Claim claim(free.list());
+    publish_text(claim, xdmf_renamed(text_in(claim_.path()), names_, free));
+    fs::remove(claim_.path());
+  }
+  for (const std::int64_t step : steps) fs::rename(names_.of_step(step), free.of_step(step));
+  const auto first = [&](const SnapshotNames& names) {
+    return steps.empty() ? names.list() : names.of_step(steps[0]);
+  };
+  announce_renaming(first(names_), "was in the way", first(free),
+                    steps.size() + (with_list ? 1 : 0) - 1);
+}
+
+/// The resumed run may never make them again: it may end sooner, or take other steps or fields.
+void SnapshotCollection::set_aside_own(const std::vector<SnapshotContents>& snapshots) const {
+  const SnapshotNames free = free_names();
+  detail::Claim claim(free.list());
+  for (const SnapshotContents& snapshot : snapshots)
+    fs::rename(names_.of_step(snapshot.step), free.of_step(snapshot.step));
+  const std::int64_t first = snapshots[0].step;
+  announce_renaming(
+      names_.of_step(first),
+      snapshots[0].closing ? "closed an earlier part of the run" : "came after the checkpoint",
+      free.of_step(first), snapshots.size() - 1);
+  publish_text(claim, xdmf_list(free, cells_, run_id_, snapshots));
+}
+
+SnapshotCollection::Found SnapshotCollection::take_over(const std::string& run_id,
+                                                        const Clock& now) {
+  run_id_ = run_id;
+  std::vector<std::int64_t> foreign;
+  std::vector<SnapshotContents> later;
+  Found found;
+  for (const std::int64_t step : steps_on_disk(names_)) {
+    std::optional<SnapshotContents> own = read_own(step);
+    if (!own) {
+      foreign.push_back(step);
+    } else if (step < now.step || (step == now.step && !own->closing && own->time == now.time)) {
+      found.has_current = step == now.step;
+      kept_.push_back(std::move(*own));
+    } else {
+      found.must_rewrite |= step == now.step && !own->closing;
+      later.push_back(std::move(*own));
+    }
+  }
+  const bool foreign_list =
+      fs::exists(claim_.path()) && text_in(claim_.path()).find(run_id) == std::string::npos;
+  if (foreign_list || !foreign.empty()) set_aside_foreign(foreign, foreign_list);
+  if (fs::exists(claim_.path()) || !kept_.empty()) {
+    claim_.adopt();
+    write_list();
+  }
+  if (!later.empty()) set_aside_own(later);
+  // A claim clears what a killed run left of its own.
+  for (const std::int64_t step : steps_on_disk(names_, ".lock"))
+    const detail::Claim left(names_.of_step(step));
+  found.removed = static_cast<int>(later.size());
+  return found;
+}
+
+void SnapshotCollection::add(SnapshotContents snapshot) {
+  kept_.push_back(std::move(snapshot));
+  // Writing it anew each time would take a time that grows as the square of its length.
+  if (kept_.size() > listed_ + listed_ / 256) write_list();
+}
+
+void SnapshotCollection::flush() {
+  if (listed_ != kept_.size()) write_list();
+}
+
+void SnapshotCollection::write_list() {
+  publish_text(claim_, xdmf_list(names_, cells_, run_id_, kept_));
+  listed_ = kept_.size();
+}
+
+}  // namespace onepass::io

@@ -1,0 +1,110 @@
+#include "io/fields/snapshots/writer.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <utility>
+
+#include "io/fields/field_writer.hpp"
+#include "io/fields/mesh_record.hpp"
+#include "onepass/collective.hpp"
+#include "onepass/error.hpp"
+#include "onepass/version.hpp"
+#include "reductions/base/trace.hpp"
+
+namespace onepass::io {
+
+namespace hdf5 = detail::hdf5;
+
+std::string new_snapshot_id(MPI_Comm comm) {
+  std::random_device random;
+  std::string id = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  broadcast(comm, id);
+  return id;
+}
+
+SnapshotWriter::SnapshotWriter(MPI_Comm comm, const detail::Mesh& mesh, const Box& box,
+                               SnapshotOutput output, std::vector<SnapshotField> fields)
+    : comm_(comm), mesh_(mesh), box_(box), output_(std::move(output)), fields_(std::move(fields)) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  together(comm, [&] {
+    if (rank == 0)
+      collection_ = std::make_unique<SnapshotCollection>(output_.names, mesh.grid.cells);
+  });
+}
+
+void SnapshotWriter::on_root(const std::filesystem::path& file,
+                             const std::function<void()>& work) const {
+  together(comm_, [&] {
+    try {
+      if (collection_) work();
+    } catch (const std::exception& error) {
+      throw Error(fmt::format("cannot write '{}': {}", file.string(), error.what()));
+    }
+  });
+}
+
+int SnapshotWriter::start(const std::string& run_id, const Clock& now, bool resumed) {
+  run_id_ = run_id;
+  SnapshotCollection::Found found;
+  on_root(output_.names.list(), [&] { found = collection_->take_over(run_id, now); });
+  MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, comm_);
+  if (found.has_current || (resumed && !found.must_rewrite)) {
+    cadence_.record(detail::Due::scheduled, {now});
+    if (!found.has_current) cadence_.last_row.reset();  // It may still need a closing snapshot.
+    served_step_ = now.step;
+  }
+  return found.removed;
+}
+
+void SnapshotWriter::write_if_due(const Clock& now, void* stream) {
+  detail::Due due = cadence_.due(output_.schedule, {now});
+  if (due == detail::Due::scheduled && now.step == served_step_)
+    due = now.last ? detail::Due::closing : detail::Due::no;
+  if (due != detail::Due::no) write(now, due == detail::Due::closing, stream);
+  cadence_.record(due, {now});
+}
+
+void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
+  const detail::Trace trace("solver: snapshot");
+  const bool single = output_.single_precision;
+  const std::filesystem::path path = output_.names.of_step(now.step);
+  SnapshotContents contents{now.step, now.time, closing, single, {}};
+  for (const SnapshotField& field : fields_) contents.fields.push_back(field.name);
+  std::unique_ptr<detail::Claim> claim;
+  on_root(path, [&] { claim = std::make_unique<detail::Claim>(path); });
+
+  FieldWriter writer(comm_, mesh_.grid.cells, box_, "'" + path.string() + "'");
+  const std::uint64_t bytes = fields_.size() * writer.field_bytes(single) +
+                              axes_bytes(mesh_.grid.cells) + 2 * mesh_.geometry.volume.size() +
+                              24576;
+  writer.create(claim.get(), bytes, [&](hid_t file) {
+    hdf5::Properties root{{"step", now.step},
+                          {"time", now.time},
+                          {"version", std::string(version)},
+                          {"run_id", run_id_},
+                          {"closing", std::int64_t{closing ? 1 : 0}},
+                          {"type", single ? "float32" : "float64"},
+                          {"fields", fmt::format("{}", fmt::join(contents.fields, " "))}};
+    root.merge(mesh_record(mesh_));
+    for (const auto& [name, value] : root) hdf5::write_attribute(file, name, value);
+    write_axes(file, mesh_);
+  });
+  for (const SnapshotField& field : fields_) {
+    const auto describe = [&](hid_t file, hid_t dataset) {
+      hdf5::write_attribute(dataset, "expression", field.expression);
+      label_dimensions(file, dataset);
+    };
+    writer.write({.path = field.name, .single_precision = single, .describe = describe},
+                 field.evaluate(now), stream);
+  }
+  writer.publish();
+  on_root(output_.names.list(), [&] { collection_->add(std::move(contents)); });
+}
+
+void SnapshotWriter::close() {
+  on_root(output_.names.list(), [&] { collection_->flush(); });
+}
+
+}  // namespace onepass::io

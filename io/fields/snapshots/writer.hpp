@@ -1,0 +1,68 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "diagnostics/schedule/cadence.hpp"
+#include "io/fields/snapshots/collection.hpp"
+#include "reductions/mesh/mesh.hpp"
+
+namespace onepass::io {
+
+/// Collective. Makes the random id that tells one run's snapshots from another's. A run that can be
+/// resumed must save it.
+std::string new_snapshot_id(MPI_Comm comm);
+
+/// Where, when and in what precision snapshots are written.
+struct SnapshotOutput {
+  SnapshotNames names;
+  Schedule schedule;
+  bool single_precision = false;
+};
+
+struct SnapshotField {
+  std::string name;
+  std::string expression;  ///< Saved as an attribute, to say what the values are.
+  /// Collective. Gives this rank's values, as doubles. They need last only until the next field is
+  /// evaluated, so all fields may share one array.
+  std::function<View(const Clock&)> evaluate;
+};
+
+/// Writes a run's fields on a schedule, one HDF5 file for each step, and keeps their XDMF list.
+/// Every method is collective.
+class SnapshotWriter {
+ public:
+  /// Claims the files, but changes none. Throws InputError if another run has claimed them. `box`
+  /// is this rank's share of the mesh, which must outlive the writer.
+  SnapshotWriter(MPI_Comm comm, const detail::Mesh& mesh, const Box& box, SnapshotOutput output,
+                 std::vector<SnapshotField> fields);
+
+  /// Sets aside the files that an unbroken run would not have at `now`, and returns how many of
+  /// them were this run's. `resumed` says that snapshots up to `now` were written with this id.
+  int start(const std::string& run_id, const Clock& now, bool resumed);
+  /// Call this at every step, and again with `now.last` if that step turns out to be the last.
+  void write_if_due(const Clock& now, void* stream);
+  void close();
+
+ private:
+  void write(const Clock& now, bool closing, void* stream);
+  /// Runs `work` on rank 0. An error is thrown on all ranks, with the name of the file.
+  void on_root(const std::filesystem::path& file, const std::function<void()>& work) const;
+
+  MPI_Comm comm_;
+  const detail::Mesh& mesh_;
+  Box box_;
+  SnapshotOutput output_;
+  std::vector<SnapshotField> fields_;
+  std::unique_ptr<SnapshotCollection> collection_;  ///< Only rank 0 has one.
+  std::string run_id_;
+  detail::Cadence cadence_;
+  /// The step from which the run resumed, if the earlier run has already served its schedule there.
+  std::optional<std::int64_t> served_step_;
+};
+
+}  // namespace onepass::io
