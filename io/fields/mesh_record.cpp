@@ -27,7 +27,7 @@ std::string summary_of(const std::vector<double>& points) {
                      hash);
 }
 
-/// Of a text such as "[1, 2.5, 3]".
+/// Reads an attribute whose text is a list of three, such as "[1, 2.5, 3]".
 template <class T>
 std::optional<std::array<T, 3>> recorded_triple(hid_t file, const char* name) {
   std::string text = attribute_text(file, name);

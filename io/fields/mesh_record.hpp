@@ -11,19 +11,19 @@
 
 namespace onepass::io {
 
-/// Holds `grid.volume` as it was typed. The attribute of that name has its spaces taken out.
+/// This attribute holds the volume as it was typed. The attribute `grid.volume` has no spaces.
 inline constexpr const char* volume_attribute = "grid.volume_expression";
 
 /// A short text for each key of a geometry, such as "grid.faces.x". Different geometries have
 /// different texts.
 std::map<std::string, std::string> geometry_record(const Geometry& geometry);
 
-/// For the root of a snapshot: what its coordinates do not tell. A checkpoint has these attributes
-/// from its Identity.
+/// The root attributes of a snapshot, which say what its coordinates cannot. A checkpoint has the
+/// same ones, and more.
 detail::hdf5::Properties mesh_record(const detail::Mesh& mesh);
 
-/// Adds what the root of one of our own files records. A snapshot that another program has cropped
-/// keeps its attributes, so periodicity is taken only if `grid.cells` are still the recorded ones.
+/// Adds to `grid` what the root attributes of one of our own files record. A snapshot that another
+/// program has cropped keeps its attributes, so periodicity counts only if the cells still match.
 void read_mesh_record(hid_t file, FileGrid& grid);
 
 }  // namespace onepass::io

@@ -20,7 +20,7 @@ bool has_dataset(hid_t parent, const std::string& name) {
   return H5Lexists(parent, name.c_str(), H5P_DEFAULT) > 0 && !find_group(parent, name);
 }
 
-/// Of the datasets in all the places where a name is looked for.
+/// The names of the datasets in all the groups that find_saved() searches.
 std::set<std::string> dataset_names(hid_t file) {
   std::set<std::string> names;
   for (const std::string& place :
@@ -34,7 +34,7 @@ std::set<std::string> dataset_names(hid_t file) {
   return names;
 }
 
-/// That of a checkpoint's field. Other programs may mean something else by one.
+/// The checksum of a checkpoint's field. In other files, that attribute may mean something else.
 std::optional<std::int64_t> recorded_checksum(hid_t file, hid_t dataset) {
   if (!has_attribute(file, "clock.carry") || !has_attribute(dataset, "checksum")) return {};
   const hdf5::Value sum = hdf5::read_attributes(dataset)["checksum"];

@@ -1,6 +1,7 @@
 #pragma once
-// Fields by name in a checkpoint, a snapshot or another program's file: in its root, under /fields,
-// or among the meshes of an openPMD iteration. Every error is an InputError that names the file.
+// Finds and reads fields by name in a checkpoint, a snapshot or another program's file. A field may
+// be in the root group, under /fields, or among the meshes of an openPMD iteration. Every error is
+// an InputError that names the file.
 
 #include <mpi.h>
 
@@ -14,24 +15,25 @@
 
 namespace onepass::io {
 
-/// Opens a file for `work`, and adds its name to any Error.
+/// Opens a file, passes it to `work`, and adds the file's name to any Error.
 void with_saved_file(const std::string& file, const std::function<void(hid_t)>& work);
 
-/// The names of the file's datasets, as far as a field could have them.
+/// The names of the file's datasets that an expression could use as fields.
 std::set<std::string> saved_names(const std::string& file);
-/// The names of those that an expression cannot reach, since it means something else by them: a
-/// field called z, say, but not the coordinate z.
+/// The datasets whose names already mean something else in an expression, such as a field called z.
+/// A dataset that really is the coordinate z is left out.
 std::set<std::string> hidden_names(const std::string& file);
 
 /// The path of a dataset that is given by its name or its path. `iteration` is one of the file's
 /// openpmd_iterations(), or empty.
 std::string find_saved(hid_t file, const std::string& dataset, const std::string& iteration);
 
-/// As describe_grid(), for the datasets of these names or paths among all that the file has.
+/// Calls describe_grid() for the `wanted` names or paths, with all of the file's datasets as
+/// context.
 FileGrid saved_grid(const std::string& file, const std::vector<std::string>& wanted,
                     const GridHints& hints);
 
-/// An open dataset. Making one is not collective.
+/// An open Dataset that names itself and its file in errors. Only verify() is collective.
 class SavedField {
  public:
   /// The dataset is found as by find_saved().
@@ -46,7 +48,8 @@ class SavedField {
   /// As Dataset::read().
   [[nodiscard]] std::vector<double> read(const Box& box, std::int64_t time = 0,
                                          std::optional<double> fill = {}) const;
-  /// Collective. Holds the ranks' values of a checkpoint's field to its checksum.
+  /// Collective. If the field is a checkpoint's, checks the values of all ranks against its
+  /// checksum.
   void verify(MPI_Comm comm, const Grid& grid, const Box& box,
               const std::vector<double>& values) const;
 

@@ -15,7 +15,7 @@
 namespace onepass::solver {
 namespace {
 
-/// A block's entries of a field that has `extra` faces beyond one for each cell.
+/// Lengthens a block to hold the last face along the axes on which `extra` is 1.
 Box with_end_faces(Box box, const Index3& extra) {
   if (box.size() == 0) return box;
   for (int axis = 0; axis < 3; ++axis) box.cells[axis] += extra[axis];
@@ -119,9 +119,10 @@ class Analysis {
   [[nodiscard]] std::int64_t arrays() const {
     return std::max<std::int64_t>(std::ssize(plan_.fields), 1);
   }
-  /// Of an array, which has room for a field on the nodes.
+  /// The elements in each field's array, which has room for the faces of any stored field.
   [[nodiscard]] std::int64_t array_size() const { return with_end_faces(box_, most_extra_).size(); }
-  /// This rank's bytes. The fields and the service's copies of them may be on a GPU, and left out.
+  /// The bytes that this rank needs. Without `with_fields`, that leaves out what would be on a GPU:
+  /// the fields, and the service's copies of them.
   [[nodiscard]] double memory_need(bool with_fields) const {
     const double array_bytes = static_cast<double>(array_size()) * sizeof(double);
     const double share =
@@ -146,7 +147,8 @@ class Analysis {
       const Entry section = root[root["datasets"][name] ? "datasets" : "initial"];
       blaming(section.is_mapping() ? section[name] : section,
               [&] { service_.add_field(name, std::span<const View>(), placement.location); });
-      // One that repeats a name of the model stays, and is refused as in a run.
+      // A dataset replaces the input's derived field of that name. But if the model has the name
+      // too, the definition stays, so that it is refused as in a run.
       if (std::ranges::count(traits.fields, name) +
               std::ranges::count(traits.derived, name, &Formula::name) ==
           0)
@@ -173,7 +175,8 @@ class Analysis {
     }
     together(comm_, [&] { storage_ = machine_->allocate(arrays() * array_size()); });
     service_.set_blocks({&box_, 1});
-    // Those that nothing reads need a view too, with all its faces, and any array serves.
+    // The service also wants a view, with all its faces, of each field that no diagnostic reads.
+    // Any array will do for those.
     for (const auto& [name, placement] : placements_) {
       Box box = box_;
       for (int axis = 0; axis < 3 && box_.size() > 0; ++axis) {
@@ -186,7 +189,7 @@ class Analysis {
       service_.set_field(plan_.fields[i], dense_view(machine_->memory(), array(i), box_of(i)));
   }
 
-  /// These two take a position among the fields that are read.
+  /// In these two, `field` is an index into plan_.fields.
   [[nodiscard]] double* array(std::size_t field) const {
     return storage_.get() + field * array_size();
   }
@@ -220,9 +223,9 @@ class Analysis {
   Box box_;
   std::unique_ptr<Machine> machine_;
   Machine::Array storage_;
-  Service service_;                                  ///< After what its queued work uses.
-  std::map<std::string, io::Placement> placements_;  ///< Of all the stored fields.
-  Index3 most_extra_{};  ///< 1 along an axis on whose faces any of them lies.
+  Service service_;                                  ///< Destroyed before the arrays that it reads.
+  std::map<std::string, io::Placement> placements_;  ///< For every stored field.
+  Index3 most_extra_{};  ///< 1 along each axis on whose faces any stored field lies.
   PlanSummary plan_;
   double last_flush_ = 0;
 };

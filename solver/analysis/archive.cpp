@@ -67,7 +67,7 @@ void Archive::scan(const Mesh& mesh, const PlanSummary& plan) {
   for (const std::string& field : fields_) placements_.push_back(placement(field));
   int ranks = 0;
   MPI_Comm_size(comm_, &ranks);
-  // Each rank takes a run of them, so that the first fault in the list is the one reported.
+  // Each rank takes consecutive files, so that the first fault in the list is the one reported.
   const auto start = [&](int rank) { return files_.size() * rank / ranks; };
   std::vector<SavedState> own;
   together(comm_, [&] {

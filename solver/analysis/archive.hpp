@@ -9,8 +9,8 @@
 
 namespace onepass::solver {
 
-/// Stands in memory for a cell that a file marks as missing. It is not NaN, since a NaN in the data
-/// must still give NaN, and no measurement comes near it.
+/// The value given to a cell that a file marks as missing. No measurement comes near it. It is not
+/// NaN, because a NaN in the data must still give NaN.
 inline constexpr double missing_cell = -0x1.5555555555555p1020;
 
 /// The files of an analysis: their grid, their states in order of time, and their fields' values.
@@ -21,23 +21,25 @@ class Archive {
   Archive(MPI_Comm comm, const Entry& root, const Names& files, const Inventory& inventory);
 
   [[nodiscard]] const io::FileGrid& grid() const { return grid_; }
-  /// Not collective. It is at the centres if the first file has no such field that can be read.
+  /// Not collective. Where a field lies in the first file, or the centres if it cannot be read.
   [[nodiscard]] io::Placement placement(const std::string& field) const;
 
-  /// Collective. Checks these fields in every file, but for their values, and lists the states.
+  /// Collective. Checks that every file has the fields that the plan reads, and lists the states.
+  /// No values are read yet.
   void scan(const Mesh& mesh, const PlanSummary& plan);
   [[nodiscard]] const std::vector<SavedState>& states() const { return states_; }
-  /// Whether any file says that this one of the scanned fields may have missing cells.
+  /// Whether any file says that a field may have missing cells. Here and in read(), `field` is an
+  /// index into the plan's fields.
   [[nodiscard]] bool has_missing(std::size_t field) const { return has_missing_[field] != 0; }
 
-  /// Collective. The values of one of the scanned fields in a box of its entries, x fastest.
+  /// Collective. Reads a box of a field, with x fastest.
   [[nodiscard]] std::vector<double> read(const SavedState& state, std::size_t field,
                                          const Grid& grid, const Box& box);
 
  private:
   [[nodiscard]] std::string dataset_of(const std::string& field) const;
   void scan_file(const Mesh& mesh, std::size_t file, std::vector<SavedState>& states);
-  /// The times that the fields have in one openPMD iteration, or in any other file.
+  /// Checks the fields of a file, or of one openPMD iteration in it, and returns their times.
   io::Times scan_fields(const Mesh& mesh, const std::string& file, hid_t opened,
                         const std::string& iteration);
 

@@ -40,7 +40,7 @@ std::string without_axis_keys(std::string text) {
   return text;
 }
 
-/// The entries that hold the input's own expressions for cells and for results.
+/// The entries that hold expressions: derived fields, diagnostics and the volume.
 std::vector<Entry> expression_entries(const Entry& root) {
   std::vector<Entry> entries = root["fields"].members();
   for (const Entry& entry : root["diagnostics"].members()) {
@@ -56,7 +56,7 @@ bool input_defines(const Entry& root, const std::string& name) {
 
 void refuse_hidden_names(const Entry& root, const std::string& file) {
   std::set<std::string> hidden = io::hidden_names(file);
-  // An input that has given such a dataset another name knows the two apart.
+  // If the input has given such a dataset another name, its author knows the two apart.
   for (const Entry& entry : root["datasets"].members()) {
     const std::string path = entry.text();
     hidden.erase(path.substr(path.rfind('/') + 1));
@@ -146,7 +146,8 @@ Names Inventory::stored(const Entry& root, const Traits& traits) const {
       if (!formulas.contains(operand) && !in_all.contains(operand)) absent.insert(operand);
     }
   }
-  // A lack spreads to all that use it, as far as a derived field with a dataset of its own.
+  // Whatever uses an absent name cannot be computed, and so is absent too. That stops at a derived
+  // field with a dataset of its own, which is read instead.
   for (Names open(absent.begin(), absent.end()); !open.empty();) {
     const auto [first, last] = users.equal_range(open.back());
     open.pop_back();

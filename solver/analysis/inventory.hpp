@@ -7,7 +7,8 @@
 
 namespace onepass::solver {
 
-/// The names of the datasets in a list of files, with the keys of `datasets`.
+/// The names of the datasets that some, or all, of an analysis's files have. The keys of the
+/// input's `datasets` count as being in all.
 struct Inventory {
   /// Collective. Throws InputError for a file that cannot be opened, and if the input uses a name
   /// such as z, which means a coordinate, while the first file has a field of that name.
@@ -15,10 +16,12 @@ struct Inventory {
 
   /// The datasets that the input's own expressions name, with the keys of `datasets`.
   [[nodiscard]] Names mentioned(const Entry& root) const;
-  /// For a model with no fields of its own: those of `initial`, or else all that the files offer.
+  /// The names from which a model may take its fields: the keys of `initial`, or else all datasets
+  /// whose names the input does not define.
   [[nodiscard]] Names offered(const Entry& root) const;
-  /// The model's own, the datasets that nothing defines, and the derived fields that have a dataset
-  /// but lack an input. Not all of them need be in the files, unless a diagnostic reads them.
+  /// The fields to read from the files. They are the model's stored fields, the datasets that
+  /// nothing defines, and each derived field that has a dataset and cannot be computed. A field
+  /// need not be in the files unless a diagnostic reads it.
   [[nodiscard]] Names stored(const Entry& root, const Traits& traits) const;
 
   std::set<std::string> in_some;

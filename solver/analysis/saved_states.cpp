@@ -133,7 +133,7 @@ std::vector<std::string> put_in_order(std::vector<SavedState>& states,
                                       bool has_time_functions) {
   use_common_units(states, files);
   std::vector<std::string> notices = explain_positions(states, files, has_time_functions);
-  // Steps put in order the states that have no time, or the same one.
+  // Sorting by step first orders the states that have no time, or equal times.
   if (std::ranges::all_of(states, [](const SavedState& state) { return state.step.has_value(); }))
     std::ranges::stable_sort(states, {}, &SavedState::step);
   for (std::size_t i = 0; i < states.size(); ++i)

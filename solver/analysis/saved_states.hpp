@@ -1,5 +1,6 @@
 #pragma once
-// The states that the files of an analysis hold. Each becomes a row.
+// Lists and orders the states in the files of an analysis. A state is the fields at one time, and
+// becomes one row.
 
 #include <mpi.h>
 
@@ -12,15 +13,15 @@
 namespace onepass::solver {
 
 struct SavedState {
-  std::size_t file = 0;        ///< Its position in the list.
+  std::size_t file = 0;        ///< The index of its file.
   std::string iteration = {};  ///< Its group, if the file is openPMD.
-  std::int64_t index = 0;      ///< Along the fields' time dimension.
+  std::int64_t index = 0;      ///< Its index along the fields' time dimension.
   std::optional<std::int64_t> step = {};
   std::optional<double> time = {};
   io::Units units = {};
   std::string unreadable = {};  ///< As in io::Times.
 
-  /// Once put_in_order() has given it a step and a time.
+  /// Valid once put_in_order() has given the state a step and a time.
   [[nodiscard]] Clock clock() const { return {.step = *step, .time = *time, .replayed = true}; }
 };
 
@@ -31,10 +32,10 @@ void add_states(std::size_t file, const std::string& iteration, const io::Times&
 /// Collective. The states of all ranks, in the order of the ranks.
 std::vector<SavedState> gather_states(MPI_Comm comm, const std::vector<SavedState>& own);
 
-/// Brings the times to the units of the file with the earliest reference date, and sorts the states
-/// by time. A state's position stands for a time or a step that it lacks. Returns notices about
-/// that. Throws InputError if times cannot be compared, or if the input has time functions and only
-/// some of the states have times.
+/// Converts the times to the units of the file with the earliest reference date, and sorts the
+/// states by time. A state without a time or a step gets its position in the list instead, and
+/// notices about that are returned. Throws InputError if times cannot be compared, or if the input
+/// has time functions and only some of the states have times.
 std::vector<std::string> put_in_order(std::vector<SavedState>& states,
                                       const std::vector<std::string>& files,
                                       bool has_time_functions);

@@ -9,14 +9,15 @@ namespace onepass::solver {
 
 struct Problem;
 
+/// An expression that has a value in every cell.
 struct CellValue {
   std::string name;
   Expression expression;
-  Index3 ghosts{};      ///< That it reads.
+  Index3 ghosts{};      ///< How many ghost cells it reads along each axis.
   bool steady = false;  ///< It depends on neither the fields nor the clock.
 };
 
-/// Collective. A service that knows every name of the input, and records nothing.
+/// Collective. Makes a service that knows every name of the input, and has no output.
 Service service_for_stores(MPI_Comm comm, const Problem& problem, const Options& options);
 
 /// Throws InputError unless the entry is an expression with a value in each cell.

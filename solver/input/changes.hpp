@@ -1,5 +1,5 @@
 #pragma once
-// How an input has changed since a checkpoint.
+// Finds how an input has changed since a checkpoint was written.
 
 #include <cstdint>
 #include <string>
@@ -10,14 +10,14 @@
 
 namespace onepass::solver {
 
-/// Of the `initial` section, with the constants and fields that it uses.
+/// A hash of the `initial` section, with the constants and fields that it uses.
 std::int64_t initial_hash(const Input& input);
-/// The same of `sources`, as text, which is empty if there are none.
+/// The same hash of `sources`, as text. It is empty if there are no sources.
 std::string sources_hash(const Input& input);
 std::string diagnostic_names(const Problem& problem);
 
-/// A line for each change that is allowed, but does nothing. `over` is whether the run has no step
-/// left to take.
+/// Returns a line of explanation for each change that is allowed but has no effect. `over` says
+/// that the run has no step left to take.
 std::vector<std::string> idle_changes(const CheckpointHeader& saved, const Problem& problem,
                                       bool over);
 

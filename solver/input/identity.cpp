@@ -16,7 +16,7 @@ std::string printable_ascii(std::string text) {
   return text.substr(0, 200);
 }
 
-/// HDF5 keeps an attribute of over 4 KiB outside its checksums.
+/// Shortens a long text to its start and a hash. HDF5 has no checksum for an attribute over 4 KiB.
 std::string abridged(const std::string& text) {
   constexpr std::size_t longest = 1000;
   if (text.size() <= longest) return text;

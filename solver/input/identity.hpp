@@ -19,22 +19,22 @@ T checkpoint_attribute(const detail::hdf5::Properties& attributes, const std::st
   return std::get<T>(found->second);
 }
 
-/// What a resumed run must share with its checkpoint: the grid, the model, its walls and the
-/// sources, as texts by key.
+/// Everything that a resumed run must share with its checkpoint: the grid, the model, the walls and
+/// the sources. Each is held as text, under the name of its attribute.
 class Identity {
  public:
-  /// `sources` is empty if there are none.
+  /// `sources` comes from sources_hash().
   Identity(const Mesh& mesh, const std::string& model, const Traits& traits, std::string sources);
 
-  /// For the root of a checkpoint.
+  /// The attributes to write in the root of a checkpoint.
   [[nodiscard]] std::map<std::string, std::string> attributes() const;
-  /// Throws Error, with the first difference, unless a checkpoint's root has the same.
+  /// Compares with a checkpoint's root attributes. Throws Error, naming the first difference.
   void check(const detail::hdf5::Properties& root) const;
 
  private:
   bool plain_;
   std::map<std::string, std::string> always_;
-  /// These two are not written for a plain grid.
+  /// The geometry and the walls are left out for a plain grid; see io::is_plain().
   std::map<std::string, std::string> geometry_;
   std::string walls_;
   std::string sources_;

@@ -17,8 +17,8 @@ bool names_a_file(const Entry& initial) {
   return initial && !initial.is_mapping() && !initial.is_list();
 }
 
-/// Opens a dataset that has one value for the centre of each cell. Its coordinates say which way
-/// it runs, but the run may lie in another box.
+/// Opens a dataset that must have one value at the centre of each cell. Its coordinates give only
+/// its direction along each axis, so the run's domain may differ from the file's.
 io::SavedField open_initial(const std::string& file, const std::string& dataset,
                             const Index3& cells) {
   const io::GridHints hints{cells, {true, true, true}};
@@ -48,7 +48,7 @@ Names initial_names(MPI_Comm comm, const Entry& initial, const std::string& chec
   return from_rank_0(comm, [&] {
     std::error_code ignored;
     const bool resumes = std::filesystem::exists(checkpoint, ignored);
-    // Then it is more likely a mapping that lacks a space, and this says so.
+    // "u:1" is more likely a mapping that lacks a space than a file, and members() says so.
     if (initial.text().find(':') != std::string::npos && !resumes &&
         !std::filesystem::exists(initial.text(), ignored)) {
       static_cast<void>(initial.members());
@@ -90,7 +90,7 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
     }
     sources_.push_back(std::move(source));
   }
-  if (!mesh.geometry.volume.empty()) {  // It may use any field of the model.
+  if (!mesh.geometry.volume.empty()) {  // The volume may use any field of the model.
     std::vector<std::string> names = model.traits().fields;
     for (const Formula& field : model.traits().derived) names.push_back(field.name);
     for (const std::string& name : names) {

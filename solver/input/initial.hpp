@@ -8,8 +8,9 @@
 
 namespace onepass::solver {
 
-/// Collective. The names that `initial` offers a model as its fields: its keys, or those of its
-/// file. `checkpoint`, if not empty, stands in for that file once it exists. Throws InputError.
+/// Collective. The names from which a model may take its fields: the keys of `initial`, or the
+/// datasets in the file that it names. If the file `checkpoint` exists, its datasets serve in place
+/// of that file's. Throws InputError.
 Names initial_names(MPI_Comm comm, const Entry& initial, const std::string& checkpoint);
 
 /// The `initial` section. It is evaluated on the CPU, so that every back end starts from the same
@@ -20,14 +21,16 @@ class InitialState {
   /// Collective. Checks the expressions. Throws InputError.
   InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model);
 
-  /// Collective.
+  /// Collective. Checks that each file has its fields, without reading their values.
   void check_files();
+  /// Collective.
   void fill(Solution& solution);
 
-  /// Those that it reads.
+  /// The files that the section reads.
   [[nodiscard]] Names files() const;
 
  private:
+  /// Where one initial field comes from: an expression or, if `file` is not empty, a dataset.
   struct Source {
     Entry entry;
     Expression expression;
@@ -41,7 +44,7 @@ class InitialState {
   MPI_Comm comm_;
   const Model& model_;
   Entry section_;
-  std::string file_;  ///< Of the whole state, if there is one.
+  std::string file_;  ///< Empty unless one file gives the whole state.
   Service formulas_;
   std::vector<Source> sources_;
 };

@@ -14,7 +14,7 @@
 namespace onepass::solver {
 namespace {
 
-/// Every rank holds the whole of such an axis.
+/// Every rank holds tables for the whole of an axis that is stretched or has walls.
 constexpr std::int64_t most_uneven_cells = std::int64_t{1} << 24;
 
 /// Makes the library's mesh, which gives angles their default bounds and checks the geometry. Any
@@ -106,7 +106,7 @@ Index3 settle_cells(const Entry& entry, const io::FileGrid* saved) {
                          fmt::join(*saved->cells, ", "), fmt::join(cells, ", ")));
 }
 
-/// The keys that are not about one axis's cells.
+/// Reads `periodic`, `coordinates` and `order`.
 void read_whole_grid_keys(const Entry& entry, Grid& grid, Geometry& geometry) {
   if (entry["periodic"]) {
     const std::array<Entry, 3> flags = per_axis(entry["periodic"]);

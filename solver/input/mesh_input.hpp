@@ -6,11 +6,11 @@
 
 namespace onepass::solver {
 
-/// The `grid` section of an input, but for its `ranks`. In an analysis, what the section leaves out
-/// comes from `saved`, and what it gives must agree with that. Throws InputError.
+/// Reads the input's `grid` section, except for `ranks`. In an analysis, whatever the section
+/// leaves out comes from `saved`, and the rest must agree with it. Throws InputError.
 Mesh read_mesh(const Entry& root, const io::FileGrid* saved = nullptr);
 
-/// The part of that section which helps to read a file. Throws InputError.
+/// Reads just the part of `grid` that helps to interpret a file. Throws InputError.
 io::GridHints read_grid_hints(const Entry& root);
 
 }  // namespace onepass::solver

@@ -9,7 +9,7 @@
 namespace onepass::solver {
 namespace {
 
-/// The checkpoint that a run would go on from, or nothing.
+/// The checkpoint that --resume would read, or an empty name.
 std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
 }

@@ -13,22 +13,23 @@
 
 namespace onepass::solver {
 
-/// An input, read and checked. Making one allocates no field and touches no file.
+/// A run's input, read and checked. Constructing it allocates no field and writes no file.
 struct Problem {
   /// Collective. Throws InputError.
   Problem(MPI_Comm comm, const Command& command);
 
-  /// Whether these ghost cells are the halos'. With walls, a service makes its own.
+  /// Whether an expression that needs these ghost cells reads them from the solver's halos. If the
+  /// grid has walls, the service makes its own instead.
   [[nodiscard]] bool reads_halos(const Index3& ghosts) const;
   [[nodiscard]] bool samples_halos() const { return reads_halos(plan.ghosts); }
-  /// What the service may see of a field.
+  /// The view of a field to give to a service. It hides the halo if the grid has walls.
   [[nodiscard]] View sampled(View field) const;
-  /// How a rank stores its share.
+  /// The memory layout of a rank's block, with a halo wide enough for all that reads it.
   [[nodiscard]] Block block(int rank) const;
 
   Input input;
   Settings settings;
-  Options options;  ///< With the back end settled, unless the input is only being looked at.
+  Options options;  ///< The back end is chosen, except under --check and --list.
   std::string model_name;
   std::unique_ptr<Model> model;
   Service service;
@@ -37,7 +38,7 @@ struct Problem {
   std::unique_ptr<InitialState> initial;
   Decomposition decomposition;
   std::vector<CellValue> sources;
-  std::vector<std::size_t> forced;  ///< The field of each.
+  std::vector<std::size_t> forced;  ///< For each source, the index of its field.
   std::vector<SnapshotSettings> snapshots;
 };
 

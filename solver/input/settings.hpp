@@ -26,10 +26,10 @@ struct Settings {
   std::optional<CheckpointSettings> checkpoint;
 };
 
-/// Collective. Throws InputError. If `ranks` is not given, any `grid.ranks` is accepted.
+/// Collective. `ranks` is the number that `grid.ranks` must multiply to, if there is one. Throws
+/// InputError.
 Settings read_settings(Input& input, std::optional<int> ranks);
-/// The same without the time and the checkpoint, for what steps nothing. An analysis gives what its
-/// files say of the grid.
+/// The same without the time and the checkpoint. An analysis passes the grid of its files.
 Settings read_grid_settings(Input& input, std::optional<int> ranks,
                             const io::FileGrid* saved = nullptr);
 

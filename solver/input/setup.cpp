@@ -62,7 +62,7 @@ std::optional<Expression> own_expression(const Entry& diagnostic) {
   return value.expression();
 }
 
-/// The service has only its text, and so cannot say where a fault lies.
+/// Geometry::volume is text without an origin, so the service cannot name the line itself.
 void check_volume(Service& service, const Entry& root) {
   const Entry entry = root["grid"]["volume"];
   try {

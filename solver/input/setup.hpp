@@ -1,5 +1,5 @@
 #pragma once
-// What a run and an analysis of saved files both do with their input.
+// The steps in reading an input that a run and an analysis of saved files share.
 
 #include <optional>
 #include <string>
@@ -11,6 +11,7 @@
 
 namespace onepass::solver {
 
+/// The solver's command line.
 struct Command {
   std::string input;
   std::vector<std::string> settings = {};
@@ -22,7 +23,8 @@ struct Command {
 };
 
 int rank_in(MPI_Comm comm);
-/// None for a lone process that only looks, since it may check an input meant for any rank count.
+/// The number of ranks. It is empty for one process under --check or --list, which may be checking
+/// an input that is meant for many.
 std::optional<int> rank_count(MPI_Comm comm, const Command& command);
 /// Collective. Chooses the back end that a run would use. --list needs none.
 Options settle(MPI_Comm comm, Options options, const Command& command);
@@ -40,12 +42,12 @@ auto blaming(const Entry& entry, const Work& work) {
   }
 }
 
-/// Gives a service the model's derived fields, but for those `stored`, and its built-ins.
+/// Gives a service the model's built-in diagnostics, and its derived fields except those `stored`.
 void add_formulas(Service& service, const Traits& traits, const std::string& model,
                   const Names& stored = {});
-/// The expression of an entry of `diagnostics`. None if it only switches a built-in.
+/// The expression in an entry of `diagnostics`, or nothing if the entry only switches a built-in.
 std::optional<Expression> own_expression(const Entry& diagnostic);
-/// Throws InputError, with its place, for a fault in `grid.volume`.
+/// Throws InputError, with the file and line, for a fault in `grid.volume`.
 void check_volume(Service& service, const Entry& root);
 
 }  // namespace onepass::solver

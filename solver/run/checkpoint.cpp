@@ -22,7 +22,7 @@ namespace hdf5 = detail::hdf5;
 
 constexpr std::int64_t format_version = 1;
 
-/// Of the root's attributes. The service's state has a checksum of its own.
+/// The checksum of the step and times in the root. The service's state has one of its own.
 std::int64_t header_checksum(const CheckpointHeader& header) {
   std::uint64_t sum = io::mix(2 * header.moment.step + (header.finished ? 1 : 0));
   for (const double value :
@@ -32,7 +32,7 @@ std::int64_t header_checksum(const CheckpointHeader& header) {
   return static_cast<std::int64_t>(sum);
 }
 
-/// Text of any length, as a dataset of bytes with a checksum.
+/// Writes text of any length as a dataset of bytes, with a checksum.
 void write_text(hid_t file, const std::string& name, const std::string& text) {
   const hdf5::Handle dataset = hdf5::create_dataset(file, name, H5T_STD_U8LE, {text.size()});
   if (!text.empty()) hdf5::write(dataset, {0}, {text.size()}, H5T_NATIVE_UINT8, text.data());
@@ -174,7 +174,7 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header,
         hdf5::write_attribute(file, name, value);
       }
     }
-    // For other programs. A resumed run compares the root's attributes instead.
+    // The axes are for other programs. A resumed run compares the root's attributes instead.
     if (!plain) io::write_axes(file, mesh_);
     const hdf5::Handle own(H5Gcreate2(file, "solver", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     write_text(own, "service", header.service);

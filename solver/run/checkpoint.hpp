@@ -16,12 +16,12 @@ namespace onepass::solver {
 /// All that a checkpoint holds beside the fields.
 struct CheckpointHeader {
   Moment moment;
-  double shown_time = 0;  ///< That of the series' row.
+  double shown_time = 0;  ///< The time in the series' row, which may be rounded to time.end.
   bool finished = false;
-  std::string service;
-  /// These tell what has changed in the input since. The first release did not keep them.
-  std::optional<std::int64_t> initial = {};     ///< A hash of that section.
-  std::optional<std::string> diagnostics = {};  ///< Their names, with spaces between.
+  std::string service;  ///< From Service::save_state().
+  /// The next two tell what has changed in the input since. The first release lacked them.
+  std::optional<std::int64_t> initial = {};     ///< A hash of the section `initial`.
+  std::optional<std::string> diagnostics = {};  ///< Their names, separated by spaces.
   std::string snapshot_id = {};                 ///< Empty if the run has written none.
 };
 
@@ -31,19 +31,21 @@ class Checkpoint {
   /// Claims the file, so that no other run can write it.
   Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, Names fields, Identity identity);
 
-  /// Nothing if there is no file. Throws InputError if it is damaged or of another grid or model.
+  /// Returns nothing if there is no file. Throws InputError if the file is damaged, or is of
+  /// another grid or model.
   [[nodiscard]] std::optional<CheckpointHeader> read_header() const;
   void read_fields(Solution& solution) const;
 
-  /// Renames a file that is in the way.
+  /// Renames any earlier file of this name, so that a new run does not overwrite it.
   void set_aside() const;
-  /// Replaces the file in one step, once the new one is whole and on disk.
+  /// Replaces the file atomically, once the new one is complete and on disk. The fields are read
+  /// after the work that is queued on `stream`.
   void write(const Solution& solution, const CheckpointHeader& header, void* stream) const;
 
  private:
   /// The path that the input gives. The file records it, which tells a copy from the original.
   [[nodiscard]] std::string name() const;
-  /// Runs on every rank, and names the file in any error.
+  /// Runs `work` on every rank, and throws any error on all of them, with the file's name.
   template <class Failure>
   void guard(const char* verb, const std::function<void()>& work) const;
 

@@ -1,5 +1,6 @@
 #pragma once
-// Attributes as other programs write them: of any numeric or string type, and perhaps arrays.
+// Reads HDF5 attributes as other programs write them: scalars or arrays, of any numeric or string
+// type. Each function returns an empty result if the attribute is missing or holds something else.
 
 #include <hdf5.h>
 
@@ -10,14 +11,14 @@ namespace onepass::io {
 
 bool has_attribute(hid_t object, const char* name);
 
-/// Its numbers, or the one that its text spells. Empty if it is absent or holds neither.
+/// A string that spells one number counts as that number.
 std::vector<double> attribute_numbers(hid_t object, const char* name);
 
-/// Its strings, without padding. Empty if it is absent or holds none.
+/// Trailing spaces and null characters are removed.
 std::vector<std::string> attribute_texts(hid_t object, const char* name);
-/// Empty if it is absent or is not one string.
+/// For an attribute that is a single string.
 std::string attribute_text(hid_t object, const char* name);
-/// The same in lower case.
+/// attribute_text() in lower case.
 std::string attribute_word(hid_t object, const char* name);
 
 std::string lower_case(std::string text);

@@ -43,7 +43,7 @@ AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
     std::erase(free_axes, *axis);
   }
 
-  // A nameless 1 is extra only at the front: [n, n, 1] may as well be in x, y, z order.
+  // An unnamed dimension of size 1 is dropped only at the front: [n, n, 1] could be x, y, z.
   while (unplaced.size() > free_axes.size()) {
     const auto extra = std::ranges::find_if(unplaced, [&](std::size_t i) {
       return dimensions[i].size == 1 && (i == unplaced[0] || !dimensions[i].name.empty());

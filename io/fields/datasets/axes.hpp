@@ -10,12 +10,13 @@
 
 namespace onepass::io {
 
-/// For x, y, z and time, the dimension of a dataset that runs along it, if one does.
+/// For each of x, y, z and time, the index of the dataset's dimension along it, if there is one.
 using AxisDimensions = std::array<std::optional<std::size_t>, 4>;
 
-/// Dimensions go by their axes where the file tells those, and else in z, y, x order. With fewer
-/// than three, the axes left out are those on which the grid has one cell. If that is unknown, z is
-/// left out first, except in a vertical section. Throws Error if the order is in doubt.
+/// Decides which dimension runs along which axis. Dimensions that the file does not identify are
+/// taken in z, y, x order. A dataset with fewer than three lacks the axes on which the grid has one
+/// cell. If `cells` is unknown, it lacks z first, unless it is a vertical section. Throws Error if
+/// the order is ambiguous.
 AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
                           const std::optional<Index3>& cells);
 

@@ -44,7 +44,7 @@ Dataset::Dataset(const std::string& file, const std::string& path, const GridHin
   }
 }
 
-/// A file with a list of times may keep a field's values for each along its first dimension.
+/// Takes an unlabelled first dimension for time, if the file has a list of that many times.
 void Dataset::find_unlabelled_time(const GridHints& hints) {
   if (dimensions_.size() < 2 || std::ranges::count(dimensions_, time_axis, &Dimension::axis) > 0)
     return;
@@ -65,11 +65,11 @@ void Dataset::find_unattached_coordinate(int axis) {
   if (!coordinate) coordinate = find_dataset(data_, "/" + name);
   if (!coordinate || hdf5::shape_of(*coordinate).size() != 1 || !is_coordinate(*coordinate)) return;
   Dimension& dimension = dimensions_[*axes_[axis]];
-  // With a name such as xh, the dimension is another than x.
+  // A dimension named xh, say, may be staggered, and then the dataset x is not its coordinate.
   if (dimension.axis && dimension.centring != Centring::named_centres) return;
   std::vector<double> values = read_coordinate(*coordinate);
   const std::int64_t more = std::ssize(values) - dimension.size;
-  if (values.empty() || more == -1) return;  // One more entry than centres: it lies on faces.
+  if (values.empty() || more == -1) return;  // The field lies on faces, and x on centres.
   if (more != 0 && more != 1) {
     refuse_shape(dimensions_, {},
                  fmt::format(", but the file's '{}' has {} entries; label the dimensions x, y and "

@@ -11,7 +11,7 @@
 
 namespace onepass::io {
 
-/// What the input says of the grid. It settles what a file leaves open.
+/// What the host already knows of the grid. It decides what a file leaves ambiguous.
 struct GridHints {
   std::optional<Index3> cells = {};
   /// The axes whose extent the input gives. Along the others, a dataset that is merely named x, y
@@ -26,19 +26,19 @@ class Dataset {
   /// Checks all that can be known without the grid, and without reading the values.
   Dataset(const std::string& file, const std::string& path, const GridHints& hints);
 
-  /// The dimension along x, y, z or time_axis. Those of space are in rising order. If the dataset
-  /// has none, this one has one entry and says nothing else.
+  /// The dimension along x, y, z or time_axis, with spatial coordinates in rising order. For an
+  /// axis that the dataset lacks, this is an unnamed dimension of size 1.
   [[nodiscard]] const Dimension& along(int axis) const;
   [[nodiscard]] bool has(int axis) const { return axes_[axis].has_value(); }
   [[nodiscard]] Index3 sizes() const { return {along(0).size, along(1).size, along(2).size}; }
   [[nodiscard]] bool expects_missing() const { return packing_.expects_missing(); }
   [[nodiscard]] hid_t id() const { return data_; }
 
-  /// Throws Error unless it has so many entries along x, y and z.
+  /// Throws Error unless the dataset has these sizes along x, y and z.
   void check_sizes(const Index3& needed) const;
 
-  /// The values of a box at one of the dataset's times, x fastest. A cell that is marked as missing
-  /// gets `fill`, and without that it is an error.
+  /// Reads a box at one of the dataset's times, with x fastest. Cells marked as missing get `fill`.
+  /// Without a `fill`, such a cell is an error.
   [[nodiscard]] std::vector<double> read(const Box& box, std::int64_t time = 0,
                                          std::optional<double> fill = {}) const;
 

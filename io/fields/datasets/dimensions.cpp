@@ -40,7 +40,7 @@ std::optional<int> axis_called(std::string_view word) {
   return is_staggered_name(word) ? std::optional(word[0] - 'x') : std::nullopt;
 }
 
-/// By CF's rules for a coordinate variable.
+/// Identifies the axis of a coordinate variable from its attributes, by the CF conventions.
 std::optional<int> axis_by_attributes(hid_t coordinate) {
   for (const char* name : {"axis", "cartesian_axis"}) {
     if (const auto axis = axis_called(attribute_word(coordinate, name))) return axis;
@@ -65,8 +65,8 @@ std::optional<int> axis_by_attributes(hid_t coordinate) {
   return std::nullopt;
 }
 
-/// `mark` is the c of xc, or the faces of x_faces. The h of xh means centres in some programs and
-/// faces in others.
+/// Interprets the suffix of a dimension's name, such as "c" in xc or "faces" in x_faces. The "h" in
+/// xh stays unknown, because it means centres in some programs and faces in others.
 Centring centring_marked(std::string_view mark) {
   if (is_among(mark, {"c", "m", "t", "rho", "centre", "centres", "center", "centers"}))
     return Centring::named_centres;
@@ -88,8 +88,8 @@ std::optional<hdf5::Handle> coordinate_of(hid_t dataset, unsigned dimension) {
   return hdf5::Handle(scale);
 }
 
-/// From CF's `bounds`, which names a variable with the two ends of each cell. They come in the
-/// order of the points.
+/// Reads the faces from the variable that CF's attribute `bounds` names, which has the two ends of
+/// each cell. The faces come in the same order as the points.
 std::vector<double> read_bounds(hid_t coordinate, const Dimension& dimension) {
   const std::string name = attribute_text(coordinate, "bounds");
   const auto bounds = find_dataset(coordinate, group_of(path_of(coordinate)) + name);
@@ -146,7 +146,7 @@ void name_dimension(Dimension& dimension, const std::string& name) {
   const std::string first = word.substr(0, word.find('_'));
   const std::string last = word.substr(word.rfind('_') + 1);
   dimension.axis = axis_called(word);
-  // These are the likes of x_centre, xt_ocean, grid_x and ocean_time.
+  // This recognises names such as x_centre, xt_ocean, grid_x and ocean_time.
   if (!dimension.axis &&
       (is_among(first, {"x", "y", "z", "lon", "lat", "time"}) || is_staggered_name(first)))
     dimension.axis = axis_called(first);

@@ -13,17 +13,17 @@
 
 namespace onepass::io {
 
-/// Follows x, y and z, which are 0, 1 and 2.
+/// The number of the time axis. Those of x, y and z are 0, 1 and 2.
 inline constexpr int time_axis = 3;
 
-/// Whether a dimension runs over the centres of cells or over their faces, as far as it tells. Of
-/// two dimensions whose entries alternate, the one that is later in this list holds the centres.
+/// The evidence that a dimension runs over cell faces or cell centres: `stated` by an attribute, or
+/// only `named` so. Of two interleaved dimensions, the one later in this list holds the centres.
 enum class Centring { stated_faces, named_faces, unknown, named_centres, stated_centres };
 
 struct Dimension {
   std::int64_t size = 1;
   std::string name = {};
-  std::optional<int> axis = {};     ///< If its name or its attributes tell. It may be time_axis.
+  std::optional<int> axis = {};     ///< If its name or attributes say. It may be time_axis.
   std::vector<double> points = {};  ///< The coordinate of each entry. Empty if the file has none.
   std::vector<double> faces = {};   ///< The size + 1 bounds of the entries' cells, or empty.
   Centring centring = Centring::unknown;
@@ -31,8 +31,9 @@ struct Dimension {
   bool reversed = false;  ///< The file stores the entries in the opposite order to `points`.
 };
 
-/// In the order of the dataset's shape. The sources are HDF5's labels and dimension scales, which
-/// are also netCDF's dimensions, with their CF attributes; and openPMD's attributes.
+/// Describes a dataset's dimensions, in the order of its shape. It reads HDF5's labels and
+/// dimension scales (which are also netCDF's dimensions), their CF attributes, and openPMD's
+/// attributes.
 std::vector<Dimension> describe_dimensions(hid_t dataset);
 
 /// Gives a dimension its name, and with that its axis and centring if the name tells them.
@@ -41,7 +42,7 @@ void name_dimension(Dimension& dimension, const std::string& name);
 /// Whether a dataset could be a coordinate: a single number, or a list that does not itself run
 /// along another coordinate.
 bool is_coordinate(hid_t dataset);
-/// The values of a coordinate variable. Empty if it has none, as a bare netCDF dimension has not.
+/// The values of a coordinate variable. They are empty for a netCDF dimension without coordinates.
 std::vector<double> read_coordinate(hid_t coordinate);
 
 /// Reverses a dimension whose coordinate falls. Throws Error if it neither rises nor falls.

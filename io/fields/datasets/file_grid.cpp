@@ -69,7 +69,7 @@ std::vector<const Dimension*> parallel_to(const Dataset& field, int axis,
   std::vector<const Dimension*> found;
   for (const auto& [path, other] : datasets) {
     if (!other.has(axis)) continue;
-    // Where the file does not name the axes, only a field of nearly the same shape tells.
+    // Unnamed axes can be matched only between fields of nearly the same shape.
     bool alike =
         !field.along(axis).axis && !other.along(axis).axis && !describes_an_axis(path, other);
     for (int a = 0; a < 3; ++a)
@@ -80,8 +80,8 @@ std::vector<const Dimension*> parallel_to(const Dataset& field, int axis,
   return found;
 }
 
-/// Where a staggered dimension has one face for each cell, the face at the other end lies as far
-/// from the last centre.
+/// Completes a list of one face for each cell, by mirroring the outermost face in its cell's
+/// centre.
 std::vector<double> all_faces(std::vector<double> faces, const std::vector<double>& centres) {
   if (faces.size() != centres.size() || faces.empty()) return faces;
   if (faces.front() < centres.front()) {

@@ -21,10 +21,11 @@ struct FileAxis {
   std::optional<bool> had_centres = {};
 };
 
+/// The grid of a file, as far as the file describes it.
 struct FileGrid {
   std::string file;
-  std::string field = {};            ///< The path of the dataset whose grid this is.
-  std::optional<Index3> cells = {};  ///< None if no dataset could tell.
+  std::string field = {};            ///< The path of the dataset that gave the grid.
+  std::optional<Index3> cells = {};  ///< Empty if no dataset could be read.
   std::array<FileAxis, 3> axes = {};
   bool has_latitudes = false;  ///< The y axis is in degrees.
 
@@ -35,19 +36,20 @@ struct FileGrid {
   std::string volume = {};
 };
 
-/// The grid of the largest of the datasets at the paths `wanted`, or of the file's largest if none
-/// is wanted. The `others`, and the datasets beside it, tell whether it lies on centres or on
-/// faces. A dataset that cannot be read is passed over here.
+/// Finds the grid of the largest `wanted` dataset, or of the largest of the `others` if none is
+/// wanted. Comparing it with the other datasets tells whether it lies on centres or on faces.
+/// Datasets that cannot be read are skipped.
 FileGrid describe_grid(const std::string& file, const std::vector<std::string>& wanted,
                        const std::vector<std::string>& others, const GridHints& hints);
 
 /// Where a dataset's values lie in their cells.
 struct Placement {
   Location location = {};
-  Index3 extra = {};  ///< 1 along an axis on which it has the faces at both ends, and else 0.
+  Index3 extra = {};  ///< 1 along an axis where it has n + 1 faces for n cells, and otherwise 0.
 };
 
-/// Throws Error if the dataset is staggered or reversed in a way that the file does not spell out.
+/// Finds where a dataset lies on the grid. Throws Error if it is staggered or reversed in a way
+/// that the file does not spell out.
 Placement place_on(const FileGrid& grid, const Dataset& dataset);
 
 }  // namespace onepass::io

@@ -48,7 +48,7 @@ bool same_position(double a, double b, double magnitude, double width) {
   return std::abs(a - b) <= std::min(1e-5 * magnitude, 0.05 * width);
 }
 
-/// Midway between two or more centres, and as far beyond the first and the last.
+/// Puts faces midway between two or more centres, and half a spacing beyond the outermost ones.
 Points faces_around(const Points& centres, bool stretched) {
   const std::size_t n = centres.size();
   const double spacing = (centres.back() - centres.front()) / static_cast<double>(n - 1);

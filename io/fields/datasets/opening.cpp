@@ -65,7 +65,7 @@ void check_external_files(hid_t dataset, hid_t creation) {
   }
 }
 
-/// Looks where HDF5 does, in the order that H5Pset_virtual documents.
+/// Finds a virtual dataset's source file, searching in the order that H5Pset_virtual documents.
 std::string locate_source(const std::string& file, hid_t access, fs::path source) {
   if (source == ".") return file;
   std::vector<fs::path> places;
@@ -83,7 +83,8 @@ std::string locate_source(const std::string& file, hid_t access, fs::path source
   return found == places.end() ? places.front() : *found;
 }
 
-/// A source's name with "%%" as '%'. Empty for a pattern, whose files set the dataset's extent.
+/// Unescapes "%%" in a source's name. Returns an empty name for a pattern, which cannot lack a
+/// file, since the files that match set the dataset's extent.
 std::string plain_name(std::string name) {
   for (std::size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1)) {
     if (name[at + 1] != '%') return "";

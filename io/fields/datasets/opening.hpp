@@ -1,4 +1,5 @@
 #pragma once
+// Opens the files, groups and datasets that other programs have written.
 
 #include <optional>
 #include <string>
@@ -7,15 +8,15 @@
 
 namespace onepass::io {
 
-/// For reading. Throws Error with the cause and, for another format, the way out.
+/// Opens a file for reading. For netCDF-3 and HDF4 files, the Error says how to convert them.
 detail::hdf5::Handle open_any_file(const std::string& file);
 
-/// Opens a dataset once sure that its bytes can be had: HDF5 gives zeros, and no error, for a
-/// virtual dataset's lost source or a short external file. Throws Error with the cause and, for
-/// another format or a missing filter, the way out.
+/// Opens a dataset after checking that all its values can be read. HDF5 itself would silently give
+/// zeros for a virtual dataset's lost source, or for a short external file. Throws Error with the
+/// cause, and with the cure if the format or a filter is to blame.
 detail::hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name);
 
-/// Nothing if the path leads to something else, or nowhere.
+/// These return nothing if the path leads to another kind of object, or nowhere.
 std::optional<detail::hdf5::Handle> find_group(hid_t parent, const std::string& path);
 std::optional<detail::hdf5::Handle> find_dataset(hid_t parent, const std::string& path);
 

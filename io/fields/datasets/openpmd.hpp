@@ -13,7 +13,7 @@ namespace onepass::io {
 /// The group that holds each iteration's meshes, as in "/data/100/meshes/". Empty for a file that
 /// is not openPMD.
 std::vector<std::string> openpmd_iterations(hid_t file);
-/// One of those, to stand for all where only their layout matters. Empty if there is none.
+/// The first of those groups, which serves where only their layout matters. Empty if there is none.
 std::string first_iteration(hid_t file);
 
 /// Names the dimensions and gives them their points, if the dataset is an openPMD mesh or a

@@ -26,14 +26,15 @@ bool filled_by_netcdf(hid_t dataset, double fill) {
   return declared == fill || H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0;
 }
 
-/// Elsewhere an integer such as 65535 is data. netCDF has no default for bytes.
+/// netCDF's default fill value for an integer type, of which bytes have none. In a file that netCDF
+/// did not write, a value such as 65535 is ordinary data.
 std::optional<double> netcdf_integer_fill(hid_t dataset, int bits, bool is_signed) {
   if (bits == 8 || has_attribute(dataset, "_FillValue")) return std::nullopt;
   const double fill = is_signed ? 1 - std::ldexp(1, bits - 1) : std::ldexp(1, bits) - 1;
   return filled_by_netcdf(dataset, fill) ? std::optional(fill) : std::nullopt;
 }
 
-/// A number such as 1e20 is often given in double precision for data in single.
+/// Rounds an attribute to the dataset's type: a fill value of 1e20 is often a double beside floats.
 double in_precision_of(hid_t type, double value) {
   const bool single = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
   return single && std::abs(value) <= std::numeric_limits<float>::max() ? static_cast<float>(value)

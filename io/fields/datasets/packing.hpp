@@ -6,17 +6,18 @@
 
 namespace onepass::io {
 
-/// What a dataset's stored numbers stand for, by the netCDF, CF and openPMD conventions.
+/// Converts a dataset's stored numbers to the values that they stand for, and recognises missing
+/// ones, by the netCDF, CF and openPMD conventions.
 class Packing {
  public:
   Packing() = default;
   /// Throws Error if it does not hold real numbers, or its attributes make no sense.
   explicit Packing(hid_t dataset);
 
-  /// The name of the mark, if this stored number marks a cell as missing. Otherwise null.
+  /// If this stored number marks a missing cell, the name of the rule that says so. Otherwise null.
   [[nodiscard]] const char* missing_mark(double stored) const;
   [[nodiscard]] double unpack(double stored) const;
-  /// Whether the dataset says that cells may be missing, by an attribute or by being netCDF's.
+  /// Whether cells may be missing, because an attribute says so or because netCDF wrote the file.
   [[nodiscard]] bool expects_missing() const { return expects_missing_; }
 
  private:
@@ -29,7 +30,7 @@ class Packing {
   struct Limit {
     double value;
     bool upper;
-    bool unpacked;  ///< It applies to the value that is meant, not to the one that is stored.
+    bool unpacked;  ///< It applies to the unpacked value, not to the stored one.
   };
 
   void add_limits(hid_t dataset, const char* name, const std::vector<bool>& uppers);
@@ -41,7 +42,7 @@ class Packing {
   /// Added to an integer that `_Unsigned` puts out of range: 2^bits, or its negative.
   double wrap_ = 0;
   double scale_ = 1;
-  double offset_ = -0.0;  ///< Which changes no number, not even -0.
+  double offset_ = -0.0;  ///< Adding -0 changes no number, whereas adding 0 would change -0.
   double unit_ = 1;       ///< openPMD's factor to SI units.
 };
 

@@ -32,7 +32,8 @@ std::optional<double> seconds_in(std::string unit) {
   return lengths.contains(unit) ? std::optional(lengths.at(unit)) : std::nullopt;
 }
 
-/// Sets the scale's calendar, by one name for each, and its day. False for an unknown one.
+/// Sets the scale's day, and its calendar under one name for all synonyms. Returns false for an
+/// unknown calendar or an impossible date.
 bool set_date(TimeScale& scale, const std::string& calendar, int year, unsigned month,
               unsigned day) {
   const auto gregorian = [&](int in_year) {

@@ -20,12 +20,12 @@ Units units_of(hid_t coordinate);
 
 /// Units of time as numbers, so that the times of different files can be compared.
 struct TimeScale {
-  double seconds = 1;    ///< In one unit.
-  double day = 0;        ///< On which time 0 falls, counted in the calendar.
-  double second = 0;     ///< Of that day.
+  double seconds = 1;    ///< The length of one unit.
+  double day = 0;        ///< The day on which time 0 falls, counted in the calendar.
+  double second = 0;     ///< The second of that day at which it falls.
   std::string calendar;  ///< Empty if there is no date to count from.
 
-  /// A time of another scale, which must have the same calendar, on this one.
+  /// Converts a time from another scale, which must have the same calendar, to this one.
   [[nodiscard]] double from(const TimeScale& other, double time) const;
 };
 

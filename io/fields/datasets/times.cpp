@@ -24,7 +24,7 @@ std::vector<std::string> groups_around(hid_t object) {
   return groups;
 }
 
-/// The nearest dataset that has one of these names and so many numbers.
+/// Finds the nearest dataset that has one of these names and `count` numbers.
 std::optional<hdf5::Handle> find_list(hid_t object, const std::vector<std::string>& names,
                                       std::int64_t count) {
   for (const std::string& group : groups_around(object)) {

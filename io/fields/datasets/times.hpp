@@ -1,5 +1,5 @@
 #pragma once
-// When a file says that a field was saved.
+// Finds the times at which a field was saved.
 
 #include <optional>
 #include <string>
@@ -11,21 +11,21 @@
 namespace onepass::io {
 
 struct Times {
-  std::int64_t count = 1;           ///< Of the states that the field has in the file.
-  std::vector<double> values = {};  ///< One for each, or empty if the file does not say.
+  std::int64_t count = 1;           ///< How many times the file has the field for.
+  std::vector<double> values = {};  ///< The times, or empty if the file does not say.
   Units units = {};
   std::optional<std::int64_t> step = {};
   /// An attribute that should give the time or the step, but holds no number: a date, say.
   std::string unreadable = {};
 };
 
-/// A dataset with `count` times, such as /time, in a group that holds the object.
+/// Finds a dataset of `count` times, such as /time, in a group that holds the object.
 std::optional<detail::hdf5::Handle> find_time_variable(hid_t object, std::int64_t count);
 
-/// Of a dataset whose time dimension is `time`, or of a file's root. They come from the first of
-/// these that there is: the dimension's coordinate, a dataset of times, and the attribute `time` of
-/// the object or of a group that holds it. Throws InputError, naming the file, for a time or a step
-/// that makes no sense.
+/// The times of a group, or of a dataset whose time dimension is `time`. They come from the first
+/// of these that exists: the dimension's coordinate, a dataset of times, and the attribute `time`
+/// of the object or of a group that holds it. Throws InputError, naming the file, for a time or a
+/// step that makes no sense.
 Times times_of(hid_t object, const Dimension& time, const std::string& file);
 
 }  // namespace onepass::io

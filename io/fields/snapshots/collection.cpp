@@ -69,7 +69,7 @@ std::optional<SnapshotContents> SnapshotCollection::read_own(std::int64_t step) 
                             std::get<std::string>(root.at("type")) == "float32",
                             split_at_spaces(std::get<std::string>(root.at("fields")))};
   } catch (const std::exception&) {
-    return std::nullopt;  // Whatever it is, it is not ours to replace.
+    return std::nullopt;  // A file that cannot be read is not ours to replace.
   }
 }
 
@@ -84,7 +84,8 @@ SnapshotNames SnapshotCollection::free_names() const {
   }
 }
 
-/// They move as a set, so that flow_*.h5 never mixes two runs and the old list still works.
+/// Another run's files are renamed together, so that flow_*.h5 never mixes two runs and the old
+/// list still works.
 void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& steps,
                                            bool with_list) const {
   const SnapshotNames free = free_names();
@@ -101,7 +102,8 @@ void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& step
                     steps.size() + (with_list ? 1 : 0) - 1);
 }
 
-/// The resumed run may never make them again: it may end sooner, or take other steps or fields.
+/// Snapshots after the checkpoint are kept because the resumed run may never write them again: it
+/// may end sooner, or take other steps or fields.
 void SnapshotCollection::set_aside_own(const std::vector<SnapshotContents>& snapshots) const {
   const SnapshotNames free = free_names();
   detail::Claim claim(free.list());
@@ -141,7 +143,7 @@ SnapshotCollection::Found SnapshotCollection::take_over(const std::string& run_i
     write_list();
   }
   if (!later.empty()) set_aside_own(later);
-  // A claim clears what a killed run left of its own.
+  // Taking a claim and dropping it removes the lock and the draft that a killed run left.
   for (const std::int64_t step : steps_on_disk(names_, ".lock"))
     const detail::Claim left(names_.of_step(step));
   found.removed = static_cast<int>(later.size());
@@ -150,7 +152,7 @@ SnapshotCollection::Found SnapshotCollection::take_over(const std::string& run_i
 
 void SnapshotCollection::add(SnapshotContents snapshot) {
   kept_.push_back(std::move(snapshot));
-  // Writing it anew each time would take a time that grows as the square of its length.
+  // Rewriting the list for every snapshot would take quadratic time.
   if (kept_.size() > listed_ + listed_ / 256) write_list();
 }
 

@@ -67,7 +67,7 @@ void SnapshotWriter::write_if_due(const Clock& now, void* stream) {
 }
 
 void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
-  const detail::Trace trace("solver: snapshot");
+  const detail::Trace trace("onepass: snapshot");
   const bool single = output_.single_precision;
   const std::filesystem::path path = output_.names.of_step(now.step);
   SnapshotContents contents{now.step, now.time, closing, single, {}};

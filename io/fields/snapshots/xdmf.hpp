@@ -1,5 +1,5 @@
 #pragma once
-// The list by which ParaView and VisIt open a run's snapshots.
+// Writes the XDMF list through which ParaView and VisIt open a run's snapshots.
 
 #include <span>
 #include <string>
@@ -14,7 +14,7 @@ namespace onepass::io {
 struct SnapshotContents {
   std::int64_t step;
   double time;
-  bool closing;  ///< Written only because the run ended.
+  bool closing;  ///< It was not due, and was written because the run ended.
   bool single_precision;
   std::vector<std::string> fields;
 };
@@ -22,7 +22,7 @@ struct SnapshotContents {
 std::string xdmf_list(const SnapshotNames& names, const Index3& cells, const std::string& run_id,
                       std::span<const SnapshotContents> snapshots);
 
-/// The same list, for snapshots that were given other names.
+/// Changes the file names in a list's text, for snapshots that have been renamed.
 std::string xdmf_renamed(const std::string& list, const SnapshotNames& from,
                          const SnapshotNames& to);
 
