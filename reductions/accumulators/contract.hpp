@@ -34,7 +34,7 @@ enum class Absorbs : unsigned char { nothing, product, negation };
 
 /// Global memory in which the thread blocks of a group merge its items of one kind. A launch finds
 /// it zeroed, and close() leaves it so.
-struct OpenItems {
+struct Partials {
   Bits* words;
   Word items;
   int task;

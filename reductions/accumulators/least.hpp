@@ -28,7 +28,7 @@ struct Least {
   ONEPASS_INLINE static double value(const Word* item, double /*unused*/) {
     return value_of(*item);
   }
-  ONEPASS_INLINE static Word open_words(Word items, Word /*tasks*/) { return items; }
+  ONEPASS_INLINE static Word partial_words(Word items, Word /*tasks*/) { return items; }
 
 #ifndef __CUDACC_RTC__
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
@@ -115,11 +115,11 @@ struct Least {
         : "+d"(at->least)
         : "d"(first[0]), "d"(second[0]), "r"(both ? 0x80000000U : 0U));
   }
-  ONEPASS_INLINE static void commit(Total total, const OpenItems& open, Word item) {
-    atomicMax(open.words + item, total.rank);
+  ONEPASS_INLINE static void commit(Total total, const Partials& partials, Word item) {
+    atomicMax(partials.words + item, total.rank);
   }
-  ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool /*many*/) {
-    open.move_to(record);
+  ONEPASS_INLINE static void finalize(const Partials& partials, Word* record, bool /*many*/) {
+    partials.move_to(record);
   }
 
   using Part = Bits;

@@ -42,7 +42,7 @@ struct LeastCell {
     return item[0] == 0 ? -1 : static_cast<double>(item[1]);
   }
   /// No atomic is wide enough on every GPU, so each task leaves its own.
-  ONEPASS_INLINE static Word open_words(Word items, Word tasks) { return words * items * tasks; }
+  ONEPASS_INLINE static Word partial_words(Word items, Word tasks) { return words * items * tasks; }
 
 #ifndef __CUDACC_RTC__
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
@@ -77,19 +77,21 @@ struct LeastCell {
     best.merge({Least::rank_of(values[0]), number()});
     *at = {Least::value_of(best.rank), best.cell};
   }
-  ONEPASS_INLINE static void commit(Total total, const OpenItems& open, Word item) {
-    total.pack(reinterpret_cast<Word*>(open.words) + words * (item * open.tasks + open.task));
+  ONEPASS_INLINE static void commit(Total total, const Partials& partials, Word item) {
+    total.pack(reinterpret_cast<Word*>(partials.words) +
+               words * (item * partials.tasks + partials.task));
   }
-  ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool /*many*/) {
+  ONEPASS_INLINE static void finalize(const Partials& partials, Word* record, bool /*many*/) {
     using Best = Indexed<Bits, Word>;
     using Block = BlockAllReduce<tuning::block_threads, Best>;
     __shared__ Block::Scratch scratch;
     Block block(scratch);
-    for (Word item = open.first; item < open.end; ++item) {
-      const auto* totals = reinterpret_cast<const longlong2*>(open.words) + item * open.tasks;
+    for (Word item = partials.first; item < partials.end; ++item) {
+      const auto* totals =
+          reinterpret_cast<const longlong2*>(partials.words) + item * partials.tasks;
       Total least;
 #pragma unroll 4
-      for (int task = threadIdx.x; task < open.tasks; task += tuning::block_threads) {
+      for (int task = threadIdx.x; task < partials.tasks; task += tuning::block_threads) {
         const longlong2 total = __ldcg(totals + task);
         least.merge({static_cast<Bits>(total.x), total.y});
       }

@@ -22,7 +22,7 @@ struct Sum {
   /// A bit for each window seen, then both halves of every bin of the exponent grid, so that thread
   /// blocks with different windows merge by atomic addition alone. Items are interleaved, so that
   /// the atomics of neighbouring keys coalesce.
-  ONEPASS_INLINE static Word open_words(Word items, Word /*tasks*/) {
+  ONEPASS_INLINE static Word partial_words(Word items, Word /*tasks*/) {
     return items * (1 + 2 * grid_bins);
   }
 
@@ -169,21 +169,22 @@ struct Sum {
     AnchoredSum::add_each<OneKey>(at, both, first, second);
   }
 
-  ONEPASS_INLINE static void commit(const Total& sum, const OpenItems& open, Word item) {
-    add_atomically(sum, open.words + item, open.items);
+  ONEPASS_INLINE static void commit(const Total& sum, const Partials& partials, Word item) {
+    add_atomically(sum, partials.words + item, partials.items);
   }
 
   /// This code runs cold, so it is unrolled only for many items.
-  ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool many) {
-    many ? pack<words>(open, record) : pack<1>(open, record);
+  ONEPASS_INLINE static void finalize(const Partials& partials, Word* record, bool many) {
+    many ? pack<words>(partials, record) : pack<1>(partials, record);
     __syncthreads();
-    for (Word item = open.first + threadIdx.x; item < open.end; item += tuning::block_threads) {
-      Bits* sum = open.words + item;
+    for (Word item = partials.first + threadIdx.x; item < partials.end;
+         item += tuning::block_threads) {
+      Bits* sum = partials.words + item;
       Bits windows = __ldcg(sum);
       *sum = 0;
       for (; windows != 0; windows &= windows - 1) {
         for (int i = 0; i < 2 * window_bins; ++i) {
-          sum[(2 * __ffsll(windows) - 1 + i) * open.items] = 0;
+          sum[(2 * __ffsll(windows) - 1 + i) * partials.items] = 0;
         }
       }
     }
@@ -229,13 +230,13 @@ struct Sum {
   }
 
  private:
-  __device__ __noinline__ static void add_atomically(const Total sum, Bits* open, Word stride) {
+  __device__ __noinline__ static void add_atomically(const Total sum, Bits* partials, Word stride) {
     const int window = sum.window();
-    atomicOr(open, Bits{1} << window);
+    atomicOr(partials, Bits{1} << window);
 #pragma unroll
     for (int i = 0; i < window_bins; ++i) {
       if (sum.bin(i) == 0) continue;
-      Bits* halves = open + (1 + 2 * (window + 2 - i)) * stride;
+      Bits* halves = partials + (1 + 2 * (window + 2 - i)) * stride;
       atomicAdd(halves, static_cast<Bits>(sum.bin(i) & low_half));
       atomicAdd(halves + stride, static_cast<Bits>(sum.bin(i) >> 32));
     }
@@ -243,14 +244,15 @@ struct Sum {
 
   /// The host is waiting, so the loads of a batch are in flight together.
   template <int Batch>
-  ONEPASS_INLINE static void pack(const OpenItems& open, Word* record) {
+  ONEPASS_INLINE static void pack(const Partials& partials, Word* record) {
     constexpr unsigned threads = tuning::block_threads;
-    const auto all = static_cast<unsigned>(open.end * words);
-    for (unsigned start = open.first * words + threadIdx.x; start < all; start += Batch * threads) {
+    const auto all = static_cast<unsigned>(partials.end * words);
+    for (unsigned start = partials.first * words + threadIdx.x; start < all;
+         start += Batch * threads) {
       Bits values[Batch];
 #pragma unroll
       for (int i = 0; i < Batch; ++i) {
-        values[i] = __ldcg(open.words + min(start + i * threads, all - 1) / words);
+        values[i] = __ldcg(partials.words + min(start + i * threads, all - 1) / words);
       }
 #pragma unroll
       for (int i = 0; i < Batch; ++i) {
@@ -258,7 +260,7 @@ struct Sum {
         const int window = 63 - __clzll(values[i] | 1);
         const int half = max(static_cast<int>(word % words) - 1, 0);
         const Word row = 1 + 2 * (window + 2 - half / 2) + half % 2;
-        const Bits bits = __ldcg(open.words + row * open.items + word / words);
+        const Bits bits = __ldcg(partials.words + row * partials.items + word / words);
         values[i] = word % words == 0 ? window : bits;
       }
 #pragma unroll

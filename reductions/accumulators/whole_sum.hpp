@@ -23,7 +23,7 @@ struct WholeSum {
   ONEPASS_INLINE static double value(const Word* item, double /*unused*/) {
     return static_cast<double>(*item);
   }
-  ONEPASS_INLINE static Word open_words(Word items, Word /*tasks*/) { return items; }
+  ONEPASS_INLINE static Word partial_words(Word items, Word /*tasks*/) { return items; }
 
 #ifndef __CUDACC_RTC__
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
@@ -46,11 +46,11 @@ struct WholeSum {
   ONEPASS_INLINE static void add(Thread* at, const double (&values)[1], auto /*number*/) {
     at->sum += term(values[0]);
   }
-  ONEPASS_INLINE static void commit(Total total, const OpenItems& open, Word item) {
-    if (total.sum != 0) atomicAdd(open.words + item, total.sum);
+  ONEPASS_INLINE static void commit(Total total, const Partials& partials, Word item) {
+    if (total.sum != 0) atomicAdd(partials.words + item, total.sum);
   }
-  ONEPASS_INLINE static void close(const OpenItems& open, Word* record, bool /*many*/) {
-    open.move_to(record);
+  ONEPASS_INLINE static void finalize(const Partials& partials, Word* record, bool /*many*/) {
+    partials.move_to(record);
   }
 
   /// Shared memory adds 32 bits atomically in hardware, and 64 only in a loop. So a slot is two

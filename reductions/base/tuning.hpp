@@ -26,9 +26,9 @@ constexpr int registers_per_field = 6;
 /// The numbers that find a bin, for a reduction that is scattered over bins.
 constexpr int registers_per_binning = 6;
 /// What a group's scattered reductions may take of shared memory, and leave room for other blocks.
-constexpr int tally_bytes = 48 << 10;
+constexpr int scatter_bytes = 48 << 10;
 /// A group with a longer record has it packed and evaluated by the whole GPU, not one thread block.
-constexpr int bulky_words = 4096;
+constexpr int most_words_without_epilogue = 4096;
 
 // GPU kernels.
 
@@ -44,7 +44,7 @@ constexpr int loads_in_flight = 4;
 constexpr int loads_between_stores = 8;
 constexpr int unrolled_instructions = 320;
 /// What adding to an accumulator counts for there.
-constexpr int instructions_per_fold = 14;
+constexpr int instructions_per_reduction = 14;
 /// So many instructions take about as long as reading one field.
 constexpr double instructions_per_read = 50;
 /// Long arithmetic asks the L2 cache for the cell this many steps ahead.
@@ -58,12 +58,12 @@ constexpr int sums_per_check = 5;
 /// With fewer reproducible sums than this, a march takes its cells one by one.
 constexpr int sums_worth_pairs = 6;
 /// The most that accumulators, fields and early loads may take, if those are to wait in registers.
-constexpr int registers_with_inbox = 160;
+constexpr int registers_with_prefetch = 160;
 /// Divisions and square roots that share one check of their operands, for the same reasons.
 constexpr int most_quick_operations = 10;
 /// Past these, in cells for each thread and values for each cell, neighbours are read from memory
 /// and not from a tile.
-constexpr int most_tile_turns = 4;
+constexpr int most_staged_per_thread = 4;
 constexpr int most_staged = 32;
 /// Left to itself, the compiler gives a group heavier than the first too few registers. A tiled one
 /// up to the second gains more from another thread block on its multiprocessor, to work while it
@@ -72,11 +72,11 @@ constexpr int light_registers = 60;
 constexpr int middling_registers = 120;
 /// Lanes that add to one word of shared memory take turns, so a sum's tally has up to this many
 /// copies.
-constexpr int most_tally_copies = 8;
+constexpr int most_slot_copies = 8;
 /// A value that misses its tally gets a slot at the next pause. The first comes after so many
 /// steps, and each later one after four times as many, up to the second number.
-constexpr unsigned first_tally_pause = 2;
-constexpr unsigned longest_tally_pause = 32;
+constexpr unsigned first_drain_interval = 2;
+constexpr unsigned longest_drain_interval = 32;
 /// Values that each thread of a box copy loads before it stores the first.
 constexpr int copies_in_flight = 4;
 /// A heavy kernel with more bodies than this has them compiled side by side, and linked.
@@ -117,13 +117,13 @@ constexpr int transformed_bytes = 17 << 20;
 /// In place of the registers and of shared memory. A group then reads at most 250 fields, whose
 /// runs fill an L2 cache of 1 MiB, and its scattered reductions take half of that.
 constexpr int cpu_group_budget = 1500;
-constexpr int cpu_table_bytes = 512 << 10;
+constexpr int cpu_scatter_bytes = 512 << 10;
 /// Longer runs pay less for the dispatch, and keep fewer of a program's values in L1.
 constexpr int run_length = 512;
 /// Rows this long are read where they lie, one at a time, unless there are so many reductions and
 /// stores for each load. Otherwise they are copied end to end, to make a longer run.
 constexpr int row_worth_a_run = 192;
-constexpr int turns_worth_a_copy = 2;
+constexpr int consumers_worth_a_copy = 2;
 /// Below this many cells, waking the threads costs more than they save.
 constexpr int cells_worth_threads = 16384;
 /// A thread's share of a block is cut into pieces of at least this many cells, which others can

@@ -63,7 +63,7 @@ class SortStep final : public Step {
 };
 
 Target target_of(const ChainPlan& chain) {
-  Target target{.alone = true, .flat = true};
+  Target target{.device_resident = true, .flat = true};
   for (const ChainArray& array : chain.arrays) target.types.push_back(array.type);
   return target;
 }
@@ -107,7 +107,7 @@ struct AnyChain::State {
     auto sort = chain.sorts.begin();
     passes.add_to(plan, [&](std::size_t pass) -> Domain& {
       const std::vector<Pass>& all = chain.plan.passes;
-      for (; sort != chain.sorts.end() && (pass == all.size() || sort->level <= all[pass].level);
+      for (; sort != chain.sorts.end() && (pass == all.size() || sort->depth <= all[pass].depth);
            ++sort)
         plan.add<SortStep>(plan, chain, *sort, arrays);
       return arrays;

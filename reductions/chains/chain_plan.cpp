@@ -28,17 +28,17 @@ class SortPlanner {
     drop_unused_sorts();
     check_overlaps();
     for (Sort& sort : chain_.sorts) place(sort);
-    std::ranges::stable_sort(chain_.sorts, {}, &Sort::level);
+    std::ranges::stable_sort(chain_.sorts, {}, &Sort::depth);
     for (Store store : chain_.stores) {
       // A store to an array that is read waits for every sort that might read it.
       for (const Sort& sort : chain_.sorts) {
         const bool may_read = read_.contains(store.field) && region_of(sort) == store.region;
-        if (may_read) store.earliest = sort.level;
+        if (may_read) store.earliest = sort.depth;
       }
       work_.stores.push_back(store);
     }
     work_.registers = chain_.memory == Memory::device ? tuning::chain_register_budget : INT_MAX;
-    work_.most_levels = INT_MAX;
+    work_.max_depth = INT_MAX;
     return std::move(work_);
   }
 
@@ -108,7 +108,7 @@ class SortPlanner {
       if (sort.owns_all || !is_array(side)) {
         sort.in[side] = static_cast<int>(chain_.arrays.size());
         chain_.arrays.push_back({nullptr, out.type, out.length});
-        inputs.push_back({sort.in[side], sort.nodes[side], region_of(sort), sort.level - 1, true});
+        inputs.push_back({sort.in[side], sort.nodes[side], region_of(sort), sort.depth - 1, true});
       }
       const auto store = plain_store(sort.out[side]);
       if (sort.owns_all || store == chain_.stores.end()) continue;
@@ -125,18 +125,18 @@ class SortPlanner {
   /// One input is written by an earlier pass than it must be, if that computes it anyway. The other
   /// is then computed from it, if that reads no more.
   void write_early(Store& input, Store& other) {
-    const int level = graph_[input.value].passes;
+    const int depth = graph_[input.value].passes;
     const auto computes = [&](int id) {
       const Reduction& reduction = graph_.reduction(id);
-      return reduction.region == input.region && graph_[reduction.value].passes == level &&
+      return reduction.region == input.region && graph_[reduction.value].passes == depth &&
              std::ranges::binary_search(graph_.closure({reduction.value}, false), input.value);
     };
-    if (level == input.earliest || graph_[input.value].form != Form::arithmetic ||
+    if (depth == input.earliest || graph_[input.value].form != Form::arithmetic ||
         std::ranges::none_of(reductions_, computes)) {
       return;
     }
-    input.earliest = level;
-    const NodeId written = graph_.field(input.field, level + 1);
+    input.earliest = depth;
+    const NodeId written = graph_.field(input.field, depth + 1);
     const NodeId reusing = graph_.substitute(other.value, input.value, written);
     if (bytes_read(reusing) <= bytes_read(other.value)) other.value = reusing;
   }

@@ -100,11 +100,11 @@ class Translator {
       return add({nullptr, type, sort.length, number});
     };
     // A pass must write whatever is not an array yet.
-    const int level = std::max(graph_[keys].passes, graph_[carried].passes) +
+    const int depth = std::max(graph_[keys].passes, graph_[carried].passes) +
                       (is_array(keys) && is_array(carried) ? 0 : 1);
-    if (added) request_.sorts.push_back({{keys, carried}, {output(keys), output(carried)}, level});
+    if (added) request_.sorts.push_back({{keys, carried}, {output(keys), output(carried)}, depth});
     const NodeId field =
-        graph_.field(request_.sorts[entry->second].out[keys_wanted ? 0 : 1], level);
+        graph_.field(request_.sorts[entry->second].out[keys_wanted ? 0 : 1], depth);
     return keys_wanted ? field : graph_.substitute(graph_.in_cells(values), carried, field);
   }
 

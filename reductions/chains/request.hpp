@@ -21,7 +21,7 @@ struct ChainArray {
 struct Sort {
   std::array<NodeId, 2> nodes{};
   std::array<int, 2> out{};
-  int level = 0;  ///< It runs before the passes of this level.
+  int depth = 0;  ///< It runs before the passes of this level.
   std::array<int, 2> in{};
   /// All four arrays are its own, so it needs no others, and may leave its results in the inputs.
   bool owns_all = false;

@@ -81,13 +81,15 @@ struct Formula {
   int width = 1;
   /// How many formulas from this one on have its width, fold as it does, and need none of each
   /// other.
-  int wave = 1;
-  /// Of a result's first item, in the records of all passes. For one that reshapes, which Reshape.
-  Word word = 0;
+  int batch_size = 1;
+  union {
+    Word first_word = 0;  ///< For a result: where its first item is in the records of all passes.
+    Word reshape_index;   ///< If it reshapes(): a position in Table::reshapes.
+  };
 
   [[nodiscard]] ONEPASS_INLINE bool reshapes() const { return form >= Form::spread; }
   /// Whether each of its entries reads many.
-  [[nodiscard]] ONEPASS_INLINE bool folds() const { return form >= Form::collapse; }
+  [[nodiscard]] ONEPASS_INLINE bool reduces() const { return form >= Form::collapse; }
   [[nodiscard]] ONEPASS_INLINE double operand(int which, int i, const double* table) const {
     return table[operands[which] + (keyed[which] ? i : 0)];
   }
@@ -97,7 +99,7 @@ struct Formula {
     const auto at = [&](int which) { return operand(which, i, table); };
     if (form == Form::arithmetic) return canonical(apply(op, at(0), at(1), at(2)));
     return canonical(with_kind(
-        kind, [&](auto of) { return of.value(records + word + Word{i} * of.words, at(0)); }));
+        kind, [&](auto of) { return of.value(records + first_word + Word{i} * of.words, at(0)); }));
   }
 };
 

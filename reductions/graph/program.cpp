@@ -74,29 +74,31 @@ class Lowering {
     const Node& node = graph_[id];
     Instruction made{.op = node.op,
                      .operands = operands,
-                     .source = node.form == Form::bin ? node.bins : node.axis,
+                     .axis = node.axis,
+                     .bins = node.bins,
                      .offset = offset,
                      .constant = node.constant,
                      .metric = node.metric,
                      .axes = node.axes};
-    const auto read = [&](Kind kind, std::ptrdiff_t source) {
+    const auto read = [&](Kind kind) {
       made.kind = kind;
-      made.source = static_cast<int>(source);
       for (int axis = 0; axis < 3; ++axis) {
         program_.reach[axis] = std::max(program_.reach[axis], std::abs(offset[axis]));
       }
     };
     if (const auto at = std::ranges::lower_bound(staged_, id); at != staged_.end() && *at == id) {
-      read(Kind::staged, at - staged_.begin());
+      read(Kind::staged);
+      made.staged_index = static_cast<int>(at - staged_.begin());
     } else if (node.form == Form::field || node.form == Form::power) {
       const int field = node.form == Form::field ? node.field : graph_.scratch_field;
       const auto [entry, added] = fields_.try_emplace(field, std::ssize(program_.fields));
       if (added) program_.fields.push_back(field);
-      read(Kind::load, entry->second);
+      read(Kind::load);
+      made.field_index = static_cast<int>(entry->second);
       program_.shifts_faces |= node.on_faces && offset != Offset{};
     } else if (node.form == Form::lookup || node.form == Form::entry) {
       made.kind = node.form == Form::lookup ? Kind::lookup : Kind::entry;
-      made.source = node.operands[0];
+      made.node = node.operands[0];
     } else if (node.form != Form::constant) {
       made.kind = node.form == Form::cell_index ? Kind::cell_index
                   : node.form == Form::metric   ? Kind::metric

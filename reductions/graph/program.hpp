@@ -27,8 +27,12 @@ struct Instruction {
   Kind kind = Kind::constant;
   Op op = Op::negate;
   std::array<int, 3> operands{-1, -1, -1};  ///< Earlier instructions.
-  int source = 0;
-  Offset offset{};  ///< From the current cell.
+  int axis = 0;                             ///< cell_index and metric
+  int field_index = 0;                      ///< load: a position in Program::fields.
+  int staged_index = 0;                     ///< staged: a position in the list of staged nodes.
+  NodeId node = no_node;                    ///< lookup: the result that is read. entry: the key.
+  int bins = 0;                             ///< bin: its argument for Graph::bins().
+  Offset offset{};                          ///< From the current cell.
   double constant = 0;
   Metric metric = {};
   unsigned axes = 0;  ///< A bit for each axis along which it varies.

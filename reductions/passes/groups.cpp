@@ -10,7 +10,7 @@ namespace onepass::detail {
 
 struct Grouping::Member {
   FieldList fields;
-  const Fold* fold = nullptr;
+  const PlacedReduction* placed = nullptr;
   const Store* store = nullptr;
 };
 
@@ -25,7 +25,7 @@ Grouping::FieldList Grouping::joined(const FieldList& a, const FieldList& b) {
 Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& nodes)
     : graph_(graph),
       registers_(work.registers),
-      tally_bytes_(work.tally_bytes),
+      scatter_bytes_(work.scatter_bytes),
       fields_(graph.size()) {
   // A list is dropped after its last use, or a long sum of fields would keep one for each term.
   std::vector<int> uses(graph.size());
@@ -92,8 +92,8 @@ std::vector<std::vector<Grouping::Member>> Grouping::linked_sets(
 std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members) const {
   std::ranges::stable_sort(members, [](const Member& a, const Member& b) {
     // What reads nothing comes late, since it costs least in a group of its own.
-    return std::forward_as_tuple(a.fold == nullptr, a.fields->empty(), *a.fields) <
-           std::forward_as_tuple(b.fold == nullptr, b.fields->empty(), *b.fields);
+    return std::forward_as_tuple(a.placed == nullptr, a.fields->empty(), *a.fields) <
+           std::forward_as_tuple(b.placed == nullptr, b.fields->empty(), *b.fields);
   });
   std::vector<Group> groups = fill(empty, members, registers_);
   // All run with the registers of the largest, where a small one would only wait for memory.
@@ -111,47 +111,50 @@ std::vector<Group> Grouping::fill(const Group& empty, const std::vector<Member>&
                                   int registers) const {
   std::vector<Group> groups{empty};
   FieldList fields = none_;
-  int tallies = 0;
+  int group_bytes = 0;
   for (const Member& member : members) {
     int own = 0;
-    int tally = 0;
-    if (member.fold != nullptr) {
-      const Reduction& reduction = member.fold->reduction;
+    int own_bytes = 0;
+    if (member.placed != nullptr) {
+      const Reduction& reduction = member.placed->reduction;
       const bool scattered = reduction.entry != no_node;
       own = scattered ? tuning::registers_per_binning
                       : with_kind(reduction.kind, [](auto of) { return of.registers; });
-      if (scattered) tally = TallySize(graph_, reduction).bytes();
+      if (scattered) own_bytes = SharedAccumulatorSize(graph_, reduction).bytes();
     }
     const auto more = [&] {
       const std::size_t unread = joined(fields, member.fields)->size() - fields->size();
       return own + tuning::registers_per_field * static_cast<int>(unread);
     };
-    if (member.fold != nullptr && !groups.back().folds.empty() &&
-        (more() > registers - groups.back().registers || tallies + tally > tally_bytes_)) {
+    if (member.placed != nullptr && !groups.back().reductions.empty() &&
+        (more() > registers - groups.back().registers ||
+         group_bytes + own_bytes > scatter_bytes_)) {
       groups.back().fields = *std::exchange(fields, none_);
       groups.push_back(empty);
-      tallies = 0;
+      group_bytes = 0;
     }
     groups.back().registers += more();
-    tallies += tally;
+    group_bytes += own_bytes;
     fields = joined(fields, member.fields);
-    if (member.fold != nullptr) groups.back().folds.push_back(*member.fold);
+    if (member.placed != nullptr) groups.back().reductions.push_back(*member.placed);
     if (member.store != nullptr) groups.back().stores.push_back(*member.store);
   }
   groups.back().fields = *fields;
   return groups;
 }
 
-void Grouping::divide(const Group& empty, std::vector<Fold> folds, const std::vector<Store>& stores,
-                      std::vector<Group>& now, std::vector<Group>& later) const {
+void Grouping::divide(const Group& empty, std::vector<PlacedReduction> reductions,
+                      const std::vector<Store>& stores, std::vector<Group>& now,
+                      std::vector<Group>& later) const {
   // Counts are cheap, and fill the room that sums leave in a group only if they come first.
-  std::stable_partition(folds.begin(), folds.end(),
-                        [](const Fold& fold) { return fold.reduction.kind == Accumulator::Count; });
+  std::stable_partition(reductions.begin(), reductions.end(), [](const PlacedReduction& placed) {
+    return placed.reduction.kind == Accumulator::Count;
+  });
   std::vector<Member> members;
-  members.reserve(folds.size() + stores.size());
-  for (const Fold& fold : folds) {
+  members.reserve(reductions.size() + stores.size());
+  for (const PlacedReduction& placed : reductions) {
     members.push_back(
-        {joined(fields_of(fold.reduction.value), fields_of(fold.reduction.second())), &fold});
+        {joined(fields_of(placed.reduction.value), fields_of(placed.reduction.second())), &placed});
   }
   for (const Store& store : stores) members.push_back({fields_of(store.value), nullptr, &store});
   for (std::vector<Member>& set : linked_sets(members)) {
@@ -164,8 +167,8 @@ void Grouping::divide(const Group& empty, std::vector<Fold> folds, const std::ve
     const bool waits = std::ranges::any_of(groups.back().stores, is_read_before);
     for (Group& group : groups) {
       // In the order of their values, folds that share intermediates are neighbours.
-      std::ranges::stable_sort(group.folds, {}, [](const Fold& fold) {
-        return std::pair(fold.reduction.entry, fold.reduction.value);
+      std::ranges::stable_sort(group.reductions, {}, [](const PlacedReduction& placed) {
+        return std::pair(placed.reduction.entry, placed.reduction.value);
       });
       (waits && &group == &groups.back() ? later : now).push_back(std::move(group));
     }
@@ -197,8 +200,8 @@ std::vector<Group> split_at_walls(const Graph& graph, Group group) {
   }
   Group& interior = parts[0];
   interior.region = Region(inside.part_of(all));
-  for (Fold& fold : interior.folds) {
-    for (NodeId* id : {&fold.reduction.value, &fold.reduction.mask, &fold.reduction.entry})
+  for (PlacedReduction& placed : interior.reductions) {
+    for (NodeId* id : {&placed.reduction.value, &placed.reduction.mask, &placed.reduction.entry})
       *id = graph.interior(*id);
   }
   for (Store& store : interior.stores) store.value = graph.interior(store.value);

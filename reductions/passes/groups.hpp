@@ -14,8 +14,9 @@ class Grouping {
 
   /// The folds and stores have the region and keys of `empty`. Groups that must wait for all the
   /// others, because they overwrite what those read, go to `later`.
-  void divide(const Group& empty, std::vector<Fold> folds, const std::vector<Store>& stores,
-              std::vector<Group>& now, std::vector<Group>& later) const;
+  void divide(const Group& empty, std::vector<PlacedReduction> reductions,
+              const std::vector<Store>& stores, std::vector<Group>& now,
+              std::vector<Group>& later) const;
 
  private:
   using FieldList = std::shared_ptr<const std::vector<int>>;
@@ -31,7 +32,7 @@ class Grouping {
 
   const Graph& graph_;
   int registers_;
-  int tally_bytes_;
+  int scatter_bytes_;
   FieldList none_ = std::make_shared<std::vector<int>>();
   /// What each root reads.
   std::vector<FieldList> fields_;

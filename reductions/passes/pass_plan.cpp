@@ -48,13 +48,13 @@ class Planner {
 
  private:
   /// Work of one level, region and keys, which could be one group if registers were no limit.
-  using Kin = std::tuple<int, Region, Keys>;
+  using FamilyKey = std::tuple<int, Region, Keys>;
   struct Family {
-    std::vector<Fold> folds;
+    std::vector<PlacedReduction> reductions;
     std::vector<Store> stores;
   };
 
-  using FoldsByKeys = std::map<Keys, std::vector<Fold>>;
+  using ReductionsByKeys = std::map<Keys, std::vector<PlacedReduction>>;
 
   void place_reductions() {
     std::set<int> placed;
@@ -68,14 +68,14 @@ class Planner {
         reduction.kind = Accumulator::FastSum;
       }
       const NodeId second = reduction.second();
-      const int level =
+      const int depth =
           std::max(graph_[reduction.value].passes, second == no_node ? 0 : graph_[second].passes);
-      if (level >= work_.most_levels) {
-        throw InputError(fmt::format("reductions nest more than {} deep", work_.most_levels));
+      if (depth >= work_.max_depth) {
+        throw InputError(fmt::format("reductions nest more than {} deep", work_.max_depth));
       }
       const Keys keys = graph_.planes(reduction.keys);
-      (reduction.power == no_node ? families_[{level, reduction.region, keys}].folds
-                                  : spectra_[level][reduction.power][keys])
+      (reduction.power == no_node ? families_[{depth, reduction.region, keys}].reductions
+                                  : spectra_[depth][reduction.power][keys])
           .push_back({node.reduction, reduction});
     }
   }
@@ -85,7 +85,7 @@ class Planner {
   void place_stores() {
     std::vector<Store> stores = work_.stores;
     std::map<Region, int> last;
-    for (const auto& [kin, family] : families_) last[std::get<Region>(kin)] = std::get<int>(kin);
+    for (const auto& [key, family] : families_) last[std::get<Region>(key)] = std::get<int>(key);
     for (Store& store : stores) {
       store.earliest = std::max(store.earliest, graph_[store.value].passes);
       last[store.region] = std::max(last[store.region], store.earliest);
@@ -98,8 +98,8 @@ class Planner {
     });
     for (const Store& store : stores) {
       const auto existing = std::ranges::find_if(families_, [&](const auto& entry) {
-        const auto& [level, region, keys] = entry.first;
-        return level >= store.earliest && region == store.region && keys == no_keys;
+        const auto& [depth, region, keys] = entry.first;
+        return depth >= store.earliest && region == store.region && keys == no_keys;
       });
       const bool joins = !store.pinned && existing != families_.end();
       (joins ? existing->second : families_[{store.earliest, store.region, no_keys}])
@@ -109,18 +109,18 @@ class Planner {
 
   void form_passes() {
     const Grouping grouping(graph_, work_, nodes_);
-    std::map<int, std::array<std::vector<Group>, 2>> levels;
-    for (auto& [kin, family] : families_) {
-      const auto& [level, region, keys] = kin;
-      auto& [now, later] = levels[level];
-      grouping.divide({region, keys}, std::move(family.folds), family.stores, now, later);
+    std::map<int, std::array<std::vector<Group>, 2>> by_depth;
+    for (auto& [key, family] : families_) {
+      const auto& [depth, region, keys] = key;
+      auto& [now, later] = by_depth[depth];
+      grouping.divide({region, keys}, std::move(family.reductions), family.stores, now, later);
     }
-    for (const auto& spectra : spectra_) levels[spectra.first];
-    for (auto& [level, parts] : levels) {
-      for (const auto& [power, folds] : spectra_[level])
-        add_spectrum(grouping, level, power, folds);
+    for (const auto& spectra : spectra_) by_depth[spectra.first];
+    for (auto& [depth, parts] : by_depth) {
+      for (const auto& [power, reductions] : spectra_[depth])
+        add_spectrum(grouping, depth, power, reductions);
       for (std::vector<Group>& groups : parts) {
-        if (!groups.empty()) plan_.passes.push_back({level, std::move(groups)});
+        if (!groups.empty()) plan_.passes.push_back({depth, std::move(groups)});
       }
     }
     // Even a plan that reads nothing makes one all-reduce, which carries news of failures.
@@ -128,7 +128,8 @@ class Planner {
   }
 
   /// A pass for each argument, and one over the modes.
-  void add_spectrum(const Grouping& grouping, int level, NodeId power, const FoldsByKeys& folds) {
+  void add_spectrum(const Grouping& grouping, int depth, NodeId power,
+                    const ReductionsByKeys& reductions) {
     std::vector<NodeId> arguments;
     for (NodeId id = power; id != no_node; id = graph_[id].operands[1]) {
       arguments.insert(arguments.begin(), graph_[id].operands[0]);
@@ -136,21 +137,21 @@ class Planner {
     const auto axes = graph_[power].transformed_axes;
     for (int i = 0; i < std::ssize(arguments); ++i) {
       Pass& pass =
-          plan_.passes.emplace_back(Pass{.level = level, .transformed = axes, .argument = i});
+          plan_.passes.emplace_back(Pass{.depth = depth, .transformed = axes, .argument = i});
       grouping.divide({}, {}, {{graph_.scratch_field, arguments[i]}}, pass.groups, pass.groups);
     }
-    Pass& pass = plan_.passes.emplace_back(Pass{.level = level, .transformed = axes});
-    for (const auto& [keys, some] : folds)
+    Pass& pass = plan_.passes.emplace_back(Pass{.depth = depth, .transformed = axes});
+    for (const auto& [keys, some] : reductions)
       grouping.divide({{}, keys}, some, {}, pass.groups, pass.groups);
   }
 
   void number_items(Pass& pass, Group& group) const {
     group.first = pass.items;
-    for (Fold& fold : group.folds) {
-      const Word width = graph_.width(fold.reduction.keys);
-      fold.item = group.count[fold.reduction.kind];
-      group.count[fold.reduction.kind] += width;
-      pass.items[fold.reduction.kind] += width;
+    for (PlacedReduction& placed : group.reductions) {
+      const Word width = graph_.width(placed.reduction.keys);
+      placed.item = group.count[placed.reduction.kind];
+      group.count[placed.reduction.kind] += width;
+      pass.items[placed.reduction.kind] += width;
       if (record_words(pass.items) > max_record_words) {
         throw InputError(
             fmt::format("the profiles, maps and histograms of one pass take more than {} MiB",
@@ -178,7 +179,7 @@ class Planner {
     const Program program = lower(graph_, roots);
     for (const Instruction& load : program.code) {
       if (load.kind == Instruction::Kind::load)
-        note(program.fields[load.source], load.offset, load.offset);
+        note(program.fields[load.field_index], load.offset, load.offset);
     }
     const Offset& reach = program.reach;
     group.may_tile = work_.tiles && reach != Offset{} && !program.shifts_faces &&
@@ -193,19 +194,19 @@ class Planner {
   const Work& work_;
   std::vector<NodeId> nodes_;
   std::set<int> read_;
-  std::map<Kin, Family> families_;
-  std::map<int, std::map<NodeId, FoldsByKeys>> spectra_;  ///< By level, then power.
+  std::map<FamilyKey, Family> families_;
+  std::map<int, std::map<NodeId, ReductionsByKeys>> spectra_;  ///< By level, then power.
   PassPlan plan_;
 };
 
 }  // namespace
 
-TallySize::TallySize(const Graph& graph, const Reduction& reduction)
+SharedAccumulatorSize::SharedAccumulatorSize(const Graph& graph, const Reduction& reduction)
     : slot_bytes(with_kind(reduction.kind, [](auto of) { return of.slot_bytes; })),
       tagged(with_kind(reduction.kind, [](auto of) { return of.graded; })) {
   const std::int64_t entries = graph.width(reduction.keys);
-  slots = static_cast<int>(std::min<std::int64_t>(entries, tuning::tally_bytes));
-  if (bytes() <= tuning::tally_bytes) return;
+  slots = static_cast<int>(std::min<std::int64_t>(entries, tuning::scatter_bytes));
+  if (bytes() <= tuning::scatter_bytes) return;
   // A thread block is in one plane at a time or, where its warps lie across them, in several.
   double at_once = 1;
   for (const NodeId key : reduction.keys) {
@@ -215,20 +216,20 @@ TallySize::TallySize(const Graph& graph, const Reduction& reduction)
                                                    : 1);
   }
   tagged = true;
-  const int most = tuning::tally_bytes / (slot_bytes + tag_bytes);
+  const int most = tuning::scatter_bytes / (slot_bytes + tag_bytes);
   slots = static_cast<int>(std::min<double>(at_once + tuning::warp_threads, most));
   // Then a plane's entries fall in different slots, whatever their stride.
   while (std::gcd(slots, entries) != 1) --slots;
 }
 
-int TallySize::bytes(int copies) const {
+int SharedAccumulatorSize::bytes(int copies) const {
   return (slots * (slot_bytes * copies + (tagged ? tag_bytes : 0)) + 7) / 8 * 8;
 }
 
 std::vector<NodeId> Group::roots() const {
   std::vector<NodeId> ids;
-  for (const Fold& fold : folds) {
-    ids.insert(ids.end(), {fold.reduction.value, fold.reduction.second()});
+  for (const PlacedReduction& placed : reductions) {
+    ids.insert(ids.end(), {placed.reduction.value, placed.reduction.second()});
   }
   for (const Store& store : stores) ids.insert(ids.end(), {store.value, no_node});
   return ids;
@@ -268,7 +269,7 @@ PassPlan plan_cpu_passes(const Graph& graph, const Work& work) {
   Work wide = work;
   wide.registers = tuning::cpu_group_budget;
   wide.tiles = false;
-  wide.tally_bytes = tuning::cpu_table_bytes;
+  wide.scatter_bytes = tuning::cpu_scatter_bytes;
   try {
     return plan_passes(graph, wide);
   } catch (const InputError&) {

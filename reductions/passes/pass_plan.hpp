@@ -27,13 +27,13 @@ struct Work {
   std::vector<Store> stores = {};
   Sums sums = Sums::reproducible;
   int registers = tuning::register_budget;
-  int most_levels = max_passes;
-  int tally_bytes = tuning::tally_bytes;
+  int max_depth = max_passes;
+  int scatter_bytes = tuning::scatter_bytes;
   bool tiles = true;
 };
 
 /// A reduction's place in its group.
-struct Fold {
+struct PlacedReduction {
   int id = 0;
   Reduction reduction;  ///< With the kind that runs.
   Word item = 0;        ///< Its first, among the group's items of that kind.
@@ -41,8 +41,8 @@ struct Fold {
 
 /// The table in a GPU's shared memory where a scattered fold gathers. If it has fewer slots than
 /// the fold has entries, they take turns.
-struct TallySize {
-  TallySize(const Graph& graph, const Reduction& reduction);
+struct SharedAccumulatorSize {
+  SharedAccumulatorSize(const Graph& graph, const Reduction& reduction);
 
   /// With so many copies of each slot.
   [[nodiscard]] int bytes(int copies = 1) const;
@@ -62,7 +62,7 @@ struct Group {
   /// The keys that are planes, which a thread stays within. Folds that have others too are
   /// scattered cell by cell, and come last.
   Keys keys = no_keys;
-  std::vector<Fold> folds;
+  std::vector<PlacedReduction> reductions;
   std::vector<Store> stores;
   std::vector<int> fields;  ///< That it reads, in rising order.
   PerKind first;
@@ -89,7 +89,7 @@ struct Group {
 };
 
 struct Pass {
-  int level = 0;  ///< How deeply its reductions nest. Two passes may share one.
+  int depth = 0;  ///< How deeply its reductions nest. Two passes may share one.
   std::vector<Group> groups;
   PerKind items;
   Word first_word = 0;  ///< Of its record, among those of all passes.
@@ -109,7 +109,7 @@ struct Table {
   /// from the last entry on are the host's.
   std::vector<std::size_t> before;
   /// Too much for a pass's last thread block, so a GPU spreads it over launches of their own.
-  bool bulky = false;
+  bool needs_epilogue = false;
   /// A pass looks up something that only the host can evaluate.
   bool needs_host = false;
   std::vector<int> starts;  ///< By node.

@@ -22,7 +22,7 @@ class TableLayout {
     for (NodeId& id : looked_up_) id = graph[id].operands[0];
     looked_up_ = graph.closure(looked_up_, false);
     for (const NodeId id : looked_up_) {
-      table_.bulky |= Formula{graph[id].form}.reshapes();
+      table_.needs_epilogue |= Formula{graph[id].form}.reshapes();
       table_.needs_host |= is_the_hosts(graph[id]);
     }
   }
@@ -45,7 +45,7 @@ class TableLayout {
     table_.starts.assign(graph_.size(), -1);
     for (auto id = nodes.begin(); id != nodes.end(); ++id) {
       Formula& formula = add_formula(*id);
-      formula.wave =
+      formula.batch_size =
           static_cast<int>(std::ranges::upper_bound(nodes, moments_[*id], {}, moment_of) - id);
       formula.wanted = wanted[*id];
     }
@@ -68,7 +68,7 @@ class TableLayout {
     std::size_t pass = 0;
     int depth = 0;
     std::int64_t width = 0;
-    bool folds = false;
+    bool reduces = false;
 
     auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr)
   };
@@ -80,8 +80,8 @@ class TableLayout {
 
   void note(const Pass& pass, std::size_t number, const Group& group) {
     std::ranges::copy(group.roots(), std::back_inserter(looked_up_));
-    table_.bulky |= record_words(group.count) > tuning::bulky_words;
-    for (const auto& [id, reduction, item] : group.folds) {
+    table_.needs_epilogue |= record_words(group.count) > tuning::most_words_without_epilogue;
+    for (const auto& [id, reduction, item] : group.reductions) {
       const Word word = word_of(pass.items, reduction.kind, group.first[reduction.kind] + item);
       places_[id] = {number, pass.first_word + word, reduction.kind};
     }
@@ -92,16 +92,16 @@ class TableLayout {
     Moment& moment = moments_[id];
     if (node.form == Form::result) moment.pass = places_.at(node.reduction).pass + 1;
     if (!std::ranges::binary_search(looked_up_, id)) {
-      moment.pass = !table_.bulky || is_the_hosts(node) ? passes_ + 1
-                    : node.passes > 0                   ? passes_
-                                                        : 0;
+      moment.pass = !table_.needs_epilogue || is_the_hosts(node) ? passes_ + 1
+                    : node.passes > 0                            ? passes_
+                                                                 : 0;
     }
     for (const NodeId operand : node.operands) {
       if (operand == no_node) continue;
       moment = std::max(moment, {moments_[operand].pass, moments_[operand].depth + 1});
     }
     moment.width = graph_.width(id);
-    moment.folds = Formula{node.form}.folds();
+    moment.reduces = Formula{node.form}.reduces();
   }
 
   Formula& add_formula(NodeId id) {
@@ -118,10 +118,10 @@ class TableLayout {
     }
     if (node.form == Form::result) {
       formula.kind = places_.at(node.reduction).kind;
-      formula.word = places_.at(node.reduction).word;
+      formula.first_word = places_.at(node.reduction).word;
     } else if (formula.reshapes()) {
       formula.kind = node.accumulator;
-      formula.word = std::ssize(table_.reshapes);
+      formula.reshape_index = std::ssize(table_.reshapes);
       table_.reshapes.push_back(reshape_of(node));
     }
     table_.starts[id] = table_.size;

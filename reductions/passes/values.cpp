@@ -77,7 +77,7 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
         out[i] = i + 1 < std::ssize(edges) ? edges[i + 1] - edges[i] : not_a_number();
       }
     } else {
-      const Reshape& reshape = plan_.table.reshapes[formula.word];
+      const Reshape& reshape = plan_.table.reshapes[formula.reshape_index];
       for (int i = 0; i < formula.width; ++i) out[i] = reshaped(formula, reshape, i, table);
     }
   }

@@ -85,7 +85,7 @@ CompiledPasses::CompiledPasses(const Graph& of, PassPlan planned, Backend backen
       passes(std::move(planned)),
       backend_(passes.passes[0].groups.empty() ? Backend::cpu : backend),
       target_(std::move(target)) {
-  target_.alone &= !passes.table.needs_host;
+  target_.device_resident &= !passes.table.needs_host;
   target_.types.resize(std::max<std::size_t>(target_.types.size(), graph.scratch_field + 1),
                        Type::float64);
   for (const NodeId id : passes.table.nodes) {
@@ -124,19 +124,19 @@ Bits CompiledPasses::hash_of_inputs(std::span<const double> inputs) const {
 }
 
 /// The host has the records and the table of results, and an all-reduce needs two more records.
-/// On a CPU, each thread and each place in the queue has one too. A GPU has its open items, and
-/// both the records and the table for itself and for each place in the queue.
+/// On a CPU, each thread and each place in the queue has one too. A GPU has its partial results,
+/// and both the records and the table for itself and for each place in the queue.
 std::size_t CompiledPasses::persistent_bytes() const {
   Word longest = 0;
-  Word open = 0;
+  Word partials = 0;
   for (const Pass& pass : passes.passes) {
     longest = std::max(longest, pass.words);
     for (const Accumulator kind : all_accumulators)
-      open += with_kind(kind, [&](auto of) { return of.open_words(pass.items[kind], 1); });
+      partials += with_kind(kind, [&](auto of) { return of.partial_words(pass.items[kind], 1); });
   }
   const Word on_host = passes.record_words + passes.table.size;
   const Word of_executor = backend_ == Backend::cuda
-                               ? open + (1 + tuning::queue_depth) * on_host
+                               ? partials + (1 + tuning::queue_depth) * on_host
                                : (cpu_threads() + tuning::queue_depth) * longest;
   return (on_host + 2 * longest + of_executor) * sizeof(Word);
 }

@@ -31,7 +31,9 @@ class CompiledPasses {
   Executor& executor();
   [[nodiscard]] Backend backend() const { return backend_; }
   /// Whether records stay on the GPU, which hands each pass's results to the next by itself.
-  [[nodiscard]] bool stays_on_gpu() const { return backend_ == Backend::cuda && target_.alone; }
+  [[nodiscard]] bool stays_on_gpu() const {
+    return backend_ == Backend::cuda && target_.device_resident;
+  }
   /// A hash of the inputs that the passes read.
   [[nodiscard]] Bits hash_of_inputs(std::span<const double> inputs) const;
 

@@ -95,7 +95,7 @@ SpectrumSteps::SpectrumSteps(Plan& plan, const Setting& setting, const Domain& c
   const int cut = shape.rows > 1 ? across : row;
   shape.plane_run = run_along(plane);
   shape.column_run = run_along(cut) * (cut == across ? shape.row_modes() : 1);
-  shape.alone = setting.ranks == 1;
+  shape.single_rank = setting.ranks == 1;
   const auto real_planes = share_out({{}, grid.cells}, plane, shape.plane_run, setting.ranks);
   const auto mode_planes = share_out(all_modes, plane, shape.plane_run, setting.ranks);
   const auto mode_columns = share_out(all_modes, cut, run_along(cut), setting.ranks);
@@ -121,13 +121,13 @@ SpectrumSteps::SpectrumSteps(Plan& plan, const Setting& setting, const Domain& c
   const Placement own_planes =
       append_box(planes, real_planes[setting.rank].box, Type::float64, axes, row_end);
   // A lone rank stores its argument straight into the planes.
-  Buffer& stored = shape.alone ? planes : new_buffer("argument");
+  Buffer& stored = shape.single_rank ? planes : new_buffer("argument");
   std::vector<Placement> placements;
   for (const Box& box : setting.blocks.boxes)
-    placements.push_back(shape.alone ? own_planes.part(box)
-                                     : append_box(stored, box, Type::float64, axes));
+    placements.push_back(shape.single_rank ? own_planes.part(box)
+                                           : append_box(stored, box, Type::float64, axes));
   argument_->place(scratch_field, stored, placements);
-  if (!shape.alone) {
+  if (!shape.single_rank) {
     steps_.push_back(
         make_exchange(plan, "whole planes", setting.comm, setting.backend, *argument_,
                       domain_of(planes, own_planes),
@@ -140,7 +140,7 @@ SpectrumSteps::SpectrumSteps(Plan& plan, const Setting& setting, const Domain& c
         fourier.transform_planes(doubles_in(planes), count, stream);
       }));
 
-  const bool transposes = shape.transforms_columns && !shape.alone;
+  const bool transposes = shape.transforms_columns && !shape.single_rank;
   Buffer& columns = transposes ? new_buffer("columns") : planes;
   if (transposes) {
     const std::vector<OwnedBlock> from = as_doubles(mode_planes, row);

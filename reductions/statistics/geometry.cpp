@@ -37,7 +37,7 @@ bool can_read(const Graph& graph, NodeId root, int axis) {
     const Program program = lower(graph, {reduction.value, reduction.second()});
     for (const Instruction& load : program.code) {
       if (load.kind != Instruction::Kind::load) continue;
-      const auto readable = graph.readable.find(program.fields[load.source]);
+      const auto readable = graph.readable.find(program.fields[load.field_index]);
       if (readable != graph.readable.end() &&
           (load.offset[axis] - margin < readable->second.low[axis] ||
            load.offset[axis] + margin > readable->second.high[axis])) {

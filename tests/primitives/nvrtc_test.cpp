@@ -16,7 +16,7 @@ using testing::StartsWith;
 template <class... Wanted>
 std::vector<std::string> sources(const Wanted&... wanted) {
   const detail::ChainPlan chain = plan_chain(detail::translate({detail::term_of(wanted)...}));
-  detail::Target target{.alone = true, .flat = true};
+  detail::Target target{.device_resident = true, .flat = true};
   for (const detail::ChainArray& array : chain.arrays) target.types.push_back(array.type);
   std::vector<std::string> texts;
   for (std::size_t pass = 0; pass < chain.plan.passes.size(); ++pass) {

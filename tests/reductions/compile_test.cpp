@@ -70,7 +70,7 @@ TEST(Kernels, KeyedResultsAndTheirEpilogueCompile) {
   const Planned planned(
       {"mean(b, by=" + key + ")", "min(b, by=(" + key + ", y))", "sum(b, by=(z, y))",
        "histogram(ddx(a), b, bins=8, min=0, max=1, weight=m)", "median(a)", "spectrum(a, by=y)"});
-  ASSERT_TRUE(planned.plan.table.bulky);
+  ASSERT_TRUE(planned.plan.table.needs_epilogue);
   // A spectrum's two passes come first, and a quantile's last has the most in it.
   for (const std::size_t pass : {0, 1, 2, 7})
     EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
@@ -139,7 +139,7 @@ TEST(Kernels, GroupsAreEvenAndACpuHasFewer) {
   Planned planned(expressions);
   const std::vector<Group>& groups = planned.plan.passes[0].groups;
   ASSERT_EQ(groups.size(), 2);
-  EXPECT_EQ(groups[0].folds.size(), groups[1].folds.size());
+  EXPECT_EQ(groups[0].reductions.size(), groups[1].reductions.size());
   const PassPlan wide = plan_cpu_passes(planned.definitions.graph(), {.results = planned.roots});
   EXPECT_EQ(wide.passes[0].groups.size(), 1);
 }
@@ -162,14 +162,14 @@ TEST(Kernels, TasksShareOutEveryUnitOnce) {
       schedule(planned.definitions.graph(), pass, planned.source(), blocks, 40);
   std::vector<Word> cells(pass.groups.size());
   for (const Task& task : tables.tasks) {
-    const Walk* walk = &tables.walks[task.walk];
+    const BlockPartition* partition = &tables.partitions[task.partition];
     for (unsigned done = 0, unit = task.first_unit; done < task.units; ++done, ++unit) {
-      if (unit == walk->units) unit = 0, ++walk;
+      if (unit == partition->units) unit = 0, ++partition;
       Word inside = 1;
       for (int axis = 0; axis < 3; ++axis) {
-        const Word start =
-            Word{unit / walk->divisor[axis] % walk->positions[axis]} * walk->brick[axis];
-        inside *= std::min<Word>(walk->brick[axis], walk->cells[axis] - start);
+        const Word start = Word{unit / partition->divisor[axis] % partition->positions[axis]} *
+                           partition->threads[axis];
+        inside *= std::min<Word>(partition->threads[axis], partition->cells[axis] - start);
       }
       cells[task.group] += inside;
     }

@@ -1,5 +1,6 @@
 onepass_part(cpu
-  device.cpp executor.cpp fourier.cpp interpreter.cpp loops.cpp recipe.cpp tape.cpp worker.cpp)
+  bytecode.cpp device.cpp executor.cpp fourier.cpp fused_program.cpp interpreter.cpp loops.cpp
+  worker.cpp)
 onepass_layer(onepass_part_cpu SEES interface)
 target_link_libraries(onepass_part_cpu PRIVATE OpenMP::OpenMP_CXX)
 if(ONEPASS_FFTW AND ONEPASS_FFTW_HEADERS)

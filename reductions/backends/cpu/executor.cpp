@@ -17,12 +17,12 @@ class CpuExecutor final : public Executor {
   CpuExecutor(const Graph& graph, const PassPlan& plan)
       : Executor(graph, plan), plan_(plan), queues_(cpu_threads()) {
     for (const Pass& pass : plan.passes) {
-      std::vector<Tape>& tapes = tapes_.emplace_back();
-      for (const Group& group : pass.groups) tapes.emplace_back(graph, plan.table, pass, group);
+      std::vector<Bytecode>& bytecodes = bytecodes_.emplace_back();
+      for (const Group& group : pass.groups) bytecodes.emplace_back(graph, plan.table, pass, group);
     }
     for (const Pass& pass : plan.passes) cuts_.reserve(pass.groups.size());
     workers_.reserve(queues_.size());
-    while (workers_.size() < queues_.size()) workers_.emplace_back(graph, plan, tapes_);
+    while (workers_.size() < queues_.size()) workers_.emplace_back(graph, plan, bytecodes_);
     records_.resize(tuning::queue_depth * slot_words_);
   }
 
@@ -95,7 +95,7 @@ class CpuExecutor final : public Executor {
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const std::int64_t cuts = cuts_[i];
       const std::int64_t first = std::exchange(end, end + boxes * cuts);
-      if (next < end) worker.start_group(groups[i], tapes_[pass][i]);
+      if (next < end) worker.start_group(groups[i], bytecodes_[pass][i]);
       for (; next < end; next = queues_[share].taken++) {
         const std::int64_t block = (next - first) / cuts;
         worker.visit(block, (share + block) % shares * cuts + (next - first) % cuts, shares * cuts);
@@ -104,7 +104,7 @@ class CpuExecutor final : public Executor {
   }
 
   const PassPlan& plan_;
-  std::vector<std::vector<Tape>> tapes_;
+  std::vector<std::vector<Bytecode>> bytecodes_;
   std::vector<Queue> queues_;
   std::vector<std::int64_t> cuts_;
   std::vector<Worker> workers_;

@@ -7,14 +7,14 @@
 
 namespace onepass::detail {
 
-void Interpreter::reserve(const Tape& tape) {
-  buffers_.resize(std::max(buffers_.size(), tape.buffers));
-  values_.resize(std::max(values_.size(), tape.steps.size()));
-  prefetches_.reserve(sizeof(double) * tape.program.fields.size());
+void Interpreter::reserve(const Bytecode& bytecode) {
+  buffers_.resize(std::max(buffers_.size(), bytecode.buffers));
+  values_.resize(std::max(values_.size(), bytecode.steps.size()));
+  prefetches_.reserve(sizeof(double) * bytecode.program.fields.size());
 }
 
-void Interpreter::start(const Tape& tape, const Blocks& blocks, const double* table) {
-  tape_ = &tape;
+void Interpreter::start(const Bytecode& bytecode, const Blocks& blocks, const double* table) {
+  bytecode_ = &bytecode;
   blocks_ = &blocks;
   table_ = table;
   run_ = {};
@@ -34,7 +34,7 @@ void Interpreter::move_to(const Run& run) {
 
 void Interpreter::run_steps(std::size_t end) {
   for (; next_ < end; ++next_) {
-    const Tape::Step& step = tape_->steps[next_];
+    const Bytecode::Step& step = bytecode_->steps[next_];
     if (!first_run_ && (step.axes & moved_) == 0 && step.is_kept()) continue;
     double* out = buffers_[step.buffer].data();
     values_[next_] = out;
@@ -52,7 +52,7 @@ void Interpreter::run_steps(std::size_t end) {
 }
 
 void Interpreter::take_division(Division& division) {
-  const Tape::Step& step = tape_->steps[next_];
+  const Bytecode::Step& step = bytecode_->steps[next_];
   const bool roots = step.op == Op::sqrt;
   division = {.roots = roots,
               .count = Division::share(roots, run_.size()),
@@ -71,14 +71,14 @@ const char* Interpreter::address(const View& view, const Index3& cell, const Off
   return static_cast<const char*>(view.data) + element * size_of(view.type);
 }
 
-const double* Interpreter::load(const Tape::Step& step, double* out) {
-  const View& view = blocks_->fields[tape_->program.fields[step.source]][run_.block];
+const double* Interpreter::load(const Bytecode::Step& step, double* out) {
+  const View& view = blocks_->fields[bytecode_->program.fields[step.field_index]][run_.block];
   const char* data = address(view, run_.first, step.offset);
   if (lies_in_order(view, run_.axis)) {
     if (step.leads && run_.next) {
       const char* next = address(view, *run_.next, step.offset);
-      for (int end = sizeof(double); end > 0; end -= tape_->prefetch_bytes) {
-        const int start = std::max(end - tape_->prefetch_bytes, 0);
+      for (int end = sizeof(double); end > 0; end -= bytecode_->prefetch_bytes) {
+        const int start = std::max(end - bytecode_->prefetch_bytes, 0);
         prefetches_.push_back({next + std::ptrdiff_t{start} * run_.size(), end - start});
       }
     }
@@ -98,7 +98,7 @@ void Interpreter::store(int field, const double* values) const {
 }
 
 /// A value is computed once for all the cells that share it.
-void Interpreter::compute(const Tape::Step& step, double* out) {
+void Interpreter::compute(const Bytecode::Step& step, double* out) {
   const bool along = step.varies(run_.axis);
   const bool by_rows = along || step.varies(run_.across);
   const int cells = by_rows ? run_.length : run_.size();
@@ -108,25 +108,24 @@ void Interpreter::compute(const Tape::Step& step, double* out) {
   }
 }
 
-void Interpreter::execute(const Tape::Step& step, int row, int n, double* out) const {
+void Interpreter::execute(const Bytecode::Step& step, int row, int n, double* out) const {
   const auto operand = [&](int which) { return values(step.operands[which], row * run_.length); };
   const auto index = [&] {
-    const int axis = step.source;
+    const int axis = step.axis;
     return run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0);
   };
   switch (step.kind) {
     case Instruction::Kind::arithmetic:
       return loops::operate(step.op, n, operand(0), operand(1), operand(2), out);
     case Instruction::Kind::bin:
-      return loops::find_bins(graph_.bins(step.source), n, operand(0), out);
+      return loops::find_bins(graph_.bins(step.bins), n, operand(0), out);
     case Instruction::Kind::cell_index:
       for (int i = 0; i < n; ++i) out[i] = static_cast<double>(index()) + i;
       return;
     case Instruction::Kind::metric: {
       const double* column =
           blocks_->metrics.data() + static_cast<int>(step.metric) * blocks_->metric_rows;
-      std::copy_n(column + (blocks_->levels[run_.block].row_of_zero[step.source] + index()), n,
-                  out);
+      std::copy_n(column + (blocks_->levels[run_.block].row_of_zero[step.axis] + index()), n, out);
       return;
     }
     case Instruction::Kind::entry:

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "reductions/backends/cpu/bytecode.hpp"
 #include "reductions/backends/cpu/own_pages.hpp"
-#include "reductions/backends/cpu/tape.hpp"
 
 namespace onepass::detail {
 
@@ -32,8 +32,8 @@ class Interpreter {
   explicit Interpreter(const Graph& graph) : graph_(graph) {}
 
   /// Makes room for a tape. Nothing else allocates.
-  void reserve(const Tape& tape);
-  void start(const Tape& tape, const Blocks& blocks, const double* table);
+  void reserve(const Bytecode& bytecode);
+  void start(const Bytecode& bytecode, const Blocks& blocks, const double* table);
   void move_to(const Run& run);
   /// Runs the instructions up to `end`.
   void advance(std::size_t end) {
@@ -59,13 +59,13 @@ class Interpreter {
   void run_steps(std::size_t end);
   [[nodiscard]] const char* address(const View& view, const Index3& cell,
                                     const Offset& offset) const;
-  const double* load(const Tape::Step& step, double* out);
-  void compute(const Tape::Step& step, double* out);
+  const double* load(const Bytecode::Step& step, double* out);
+  void compute(const Bytecode::Step& step, double* out);
   /// Gives n cells their values, from the start of a row on.
-  void execute(const Tape::Step& step, int row, int n, double* out) const;
+  void execute(const Bytecode::Step& step, int row, int n, double* out) const;
 
   const Graph& graph_;
-  const Tape* tape_ = nullptr;
+  const Bytecode* bytecode_ = nullptr;
   const Blocks* blocks_ = nullptr;
   const double* table_ = nullptr;
   Run run_;

@@ -7,11 +7,11 @@
 namespace onepass::detail {
 
 Worker::Worker(const Graph& graph, const PassPlan& plan,
-               const std::vector<std::vector<Tape>>& tapes)
+               const std::vector<std::vector<Bytecode>>& bytecodes)
     : graph_(graph), interpreter_(graph) {
   record_.resize(std::ranges::max_element(plan.passes, {}, &Pass::words)->words);
-  for (const std::vector<Tape>& of_pass : tapes) {
-    for (const Tape& tape : of_pass) interpreter_.reserve(tape);
+  for (const std::vector<Bytecode>& of_pass : bytecodes) {
+    for (const Bytecode& bytecode : of_pass) interpreter_.reserve(bytecode);
   }
 }
 
@@ -21,15 +21,15 @@ void Worker::start_pass(const Pass& pass, const Blocks& blocks, const double* ta
   std::fill_n(record_.begin(), pass.words, 0);
 }
 
-void Worker::start_group(const Group& group, const Tape& tape) {
+void Worker::start_group(const Group& group, const Bytecode& bytecode) {
   group_ = &group;
-  tape_ = &tape;
-  interpreter_.start(tape, *blocks_, table_);
+  bytecode_ = &bytecode;
+  interpreter_.start(bytecode, *blocks_, table_);
 }
 
 std::int64_t Worker::rows_in_run(std::size_t block, int along, int across,
                                  std::int64_t length) const {
-  if (tape_->loads_much && length >= tuning::row_worth_a_run) {
+  if (bytecode_->loads_much && length >= tuning::row_worth_a_run) {
     const View& view = blocks_->fields[group_->leading_field()][block];
     if (lies_in_order(view, along) && view.strides[across] != length) return 1;
   }
@@ -43,8 +43,9 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   level_ = blocks_->level(block);
   std::array<int, 3> axes = axes_by_stride(*blocks_, block, group_->leading_field());
   // A row has one key, unless all is scattered. Strided loads cost less than a merge for each cell.
-  const auto free = std::ranges::find(axes, 0, [&](int axis) { return tape_->key_strides[axis]; });
-  if (!group_->folds.empty() && group_->folds[0].reduction.entry == no_node)
+  const auto free =
+      std::ranges::find(axes, 0, [&](int axis) { return bytecode_->key_strides[axis]; });
+  if (!group_->reductions.empty() && group_->reductions[0].reduction.entry == no_node)
     std::rotate(axes.begin(), free, free + 1);
   const auto [along, middle, outer] = axes;
   const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
@@ -75,24 +76,24 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
       }
     }
     if (i + 1 < end) run.next = next;
-    take_turns(run);
+    consume(run);
   }
 }
 
-void Worker::take_turns(const Run& run) {
+void Worker::consume(const Run& run) {
   const Index3& strides = level_.number_strides;
   const auto entry_at = [&](int row) {
     Word entry = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      if (tape_->key_strides[axis] == 0) continue;
+      if (bytecode_->key_strides[axis] == 0) continue;
       const Word index = run.first[axis] + (axis == run.across ? row : 0);
-      entry += tape_->key_strides[axis] *
+      entry += bytecode_->key_strides[axis] *
                (level_.ratio[axis] == 1 ? index : floor_divide(index, level_.ratio[axis]));
     }
     return entry;
   };
   const Word entry = entry_at(0);
-  const bool by_rows = tape_->key_strides[run.across] != 0;
+  const bool by_rows = bytecode_->key_strides[run.across] != 0;
   Cells cells{.count = by_rows ? run.length : run.size(),
               .length = run.length,
               .first = level_.first_number + run.first[0] * strides[0] + run.first[1] * strides[1] +
@@ -100,33 +101,33 @@ void Worker::take_turns(const Run& run) {
               .stride = strides[run.axis],
               .row_stride = strides[run.across]};
   interpreter_.move_to(run);
-  for (const Turn& turn : tape_->turns) {
-    interpreter_.advance(turn.ready);
-    cells.values = interpreter_.values(turn.values);
-    cells.second = interpreter_.values(turn.second);
-    if (turn.field >= 0) {
-      interpreter_.store(turn.field, cells.values);
+  for (const Consumer& consumer : bytecode_->consumers) {
+    interpreter_.advance(consumer.ready);
+    cells.values = interpreter_.values(consumer.values);
+    cells.second = interpreter_.values(consumer.second);
+    if (consumer.field >= 0) {
+      interpreter_.store(consumer.field, cells.values);
       continue;
     }
-    Word* items = &record_[turn.first_word];
-    cells.prefetch = turn.overlaps ? interpreter_.take_prefetch() : Prefetch{};
-    if (turn.scatters) {
+    Word* items = &record_[consumer.first_word];
+    cells.prefetch = consumer.overlaps ? interpreter_.take_prefetch() : Prefetch{};
+    if (consumer.scatters) {
       const Cells all{.count = run.size(),
                       .values = cells.values,
                       .second = cells.second,
                       .prefetch = cells.prefetch};
-      turn.own_bins < 0 ? loops::scatter(turn.kind, items, all)
-                        : loops::count_in(graph_.bins(turn.own_bins), items, all);
+      consumer.own_bins < 0 ? loops::scatter(consumer.kind, items, all)
+                            : loops::count_in(graph_.bins(consumer.own_bins), items, all);
       continue;
     }
-    cells.negated = turn.negated;
+    cells.negated = consumer.negated;
     cells.division.count = 0;
-    if (turn.divides) interpreter_.take_division(cells.division);
-    loops::add(turn.kind, items + entry * turn.words, cells);
+    if (consumer.divides) interpreter_.take_division(cells.division);
+    loops::add(consumer.kind, items + entry * consumer.words, cells);
     for (int row = 1; by_rows && row < run.rows; ++row) {
       cells.values += cells.count;
       if (cells.second != nullptr) cells.second += cells.count;
-      loops::add(turn.kind, items + entry_at(row) * turn.words, cells);
+      loops::add(consumer.kind, items + entry_at(row) * consumer.words, cells);
     }
   }
 }

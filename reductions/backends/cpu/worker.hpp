@@ -9,11 +9,12 @@ namespace onepass::detail {
 /// One thread's part of a pass: it visits pieces of blocks, and fills a record of its own.
 class alignas(page_bytes) Worker {
  public:
-  Worker(const Graph& graph, const PassPlan& plan, const std::vector<std::vector<Tape>>& tapes);
+  Worker(const Graph& graph, const PassPlan& plan,
+         const std::vector<std::vector<Bytecode>>& bytecodes);
 
   /// Empties the record.
   void start_pass(const Pass& pass, const Blocks& blocks, const double* table);
-  void start_group(const Group& group, const Tape& tape);
+  void start_group(const Group& group, const Bytecode& bytecode);
   /// Runs the group over one of so many equal pieces of a block.
   void visit(std::size_t block, std::int64_t piece, std::int64_t pieces);
   [[nodiscard]] const Word* record() const { return record_.data(); }
@@ -21,7 +22,7 @@ class alignas(page_bytes) Worker {
  private:
   [[nodiscard]] std::int64_t rows_in_run(std::size_t block, int along, int across,
                                          std::int64_t length) const;
-  void take_turns(const Run& run);
+  void consume(const Run& run);
 
   const Graph& graph_;
   Interpreter interpreter_;
@@ -29,7 +30,7 @@ class alignas(page_bytes) Worker {
   const Blocks* blocks_ = nullptr;
   const double* table_ = nullptr;
   const Group* group_ = nullptr;
-  const Tape* tape_ = nullptr;
+  const Bytecode* bytecode_ = nullptr;
   Level level_;
 };
 

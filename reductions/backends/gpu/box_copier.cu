@@ -18,21 +18,21 @@ __device__ void copy_chunk(const BoxCopier::Job& job, const BoxCopier::Chunk& ch
   From values[copies_in_flight];
   char* targets[copies_in_flight];
 #pragma unroll
-  for (int turn = 0; turn < copies_in_flight; ++turn) {
-    const unsigned cell = threadIdx.x + turn * block_threads;
+  for (int item = 0; item < copies_in_flight; ++item) {
+    const unsigned cell = threadIdx.x + item * block_threads;
     if (cell >= chunk.cells) break;
     const unsigned along = chunk.first[0] + cell;
     const unsigned row = chunk.first[1] + along / job.cells[0];
     const unsigned i = along % job.cells[0];
     const unsigned j = row % job.cells[1];
     const unsigned k = chunk.first[2] + row / job.cells[1];
-    values[turn] = *reinterpret_cast<const From*>(address_in(job.from, displacement.from, i, j, k));
-    targets[turn] = address_in(job.to, displacement.to, i, j, k);
+    values[item] = *reinterpret_cast<const From*>(address_in(job.from, displacement.from, i, j, k));
+    targets[item] = address_in(job.to, displacement.to, i, j, k);
   }
 #pragma unroll
-  for (int turn = 0; turn < copies_in_flight; ++turn) {
-    if (threadIdx.x + turn * block_threads < chunk.cells)
-      put_copied<From, To>(targets[turn], values[turn]);
+  for (int item = 0; item < copies_in_flight; ++item) {
+    if (threadIdx.x + item * block_threads < chunk.cells)
+      put_copied<From, To>(targets[item], values[item]);
   }
 }
 

@@ -42,8 +42,8 @@ std::vector<bool> CellCode::find_loads_ahead(const Program& program) {
   const bool few = std::ranges::count_if(program.code, is_load) <= tuning::most_prefetched;
   std::vector<bool> ahead;
   for (const Instruction& load : program.code) {
-    ahead.push_back(is_load(load) &&
-                    (few || (load.offset == Offset{} && load.source < tuning::most_prefetched)));
+    ahead.push_back(is_load(load) && (few || (load.offset == Offset{} &&
+                                              load.field_index < tuning::most_prefetched)));
   }
   return ahead;
 }
@@ -53,7 +53,7 @@ int CellCode::loaded_ahead(const Program& program) {
 }
 
 std::string CellCode::load(const Instruction& instruction) const {
-  const int field = program_.fields[instruction.source];
+  const int field = program_.fields[instruction.field_index];
   return fmt::format("cell@.template load<{}>({}, {})", c_type(context_.target.types[field]),
                      std::ranges::find(bindings_.integers, field) - bindings_.integers.begin(),
                      fmt::join(instruction.offset, ", "));
@@ -65,8 +65,8 @@ std::string CellCode::loader(const char* type, const char* name) const {
   for (std::size_t i = 0; i < ahead_.size(); ++i) {
     if (!ahead_[i]) continue;
     const Instruction& instruction = program_.code[i];
-    members += fmt::format(" {} f{};",
-                           c_type(context_.target.types[program_.fields[instruction.source]]), i);
+    members += fmt::format(
+        " {} f{};", c_type(context_.target.types[program_.fields[instruction.field_index]]), i);
     loads.push_back(for_cell(load(instruction), 0));
   }
   return fmt::format(
@@ -89,25 +89,25 @@ std::string CellCode::bind(int value, const char* type, const char* fetch) {
 }
 
 std::string CellCode::lookup(const Instruction& instruction) {
-  const int start = context_.table.starts.at(instruction.source);
+  const int start = context_.table.starts.at(instruction.node);
   if (instruction.operands[0] < 0) return bind(start, "const double", "*context.entries");
   return fmt::format("__ldg({} + v{}@)", bind(start, "const double*", "context.entries"),
                      instruction.operands[0]);
 }
 
 std::string CellCode::entry(const Instruction& instruction) const {
-  const auto [first, count, all] = context_.graph.entries(instruction.source);
+  const auto [first, count, all] = context_.graph.entries(instruction.node);
   const auto [key, earlier, none] = instruction.operands;
-  const std::string own = context_.graph.axis_of(instruction.source) == no_axis
+  const std::string own = context_.graph.axis_of(instruction.node) == no_axis
                               ? fmt::format("int(v{}@)", key)
                               : fmt::format("int(entry_of(v{}@, {}, {}))", key, count, first);
   return earlier < 0 ? own : fmt::format("v{}@ * {} + {}", earlier, all, own);
 }
 
 std::string CellCode::bin(const Instruction& instruction) {
-  const auto& [binning, edges] = context_.graph.bins(instruction.source);
+  const auto& [binning, edges] = context_.graph.bins(instruction.bins);
   const auto [first, added] =
-      context_.first_edges.try_emplace(instruction.source, static_cast<int>(context_.edges.size()));
+      context_.first_edges.try_emplace(instruction.bins, static_cast<int>(context_.edges.size()));
   if (added) context_.edges.insert(context_.edges.end(), edges.begin(), edges.end());
   std::vector<std::string> numbers;
   for (const double number :
@@ -121,20 +121,21 @@ std::string CellCode::bin(const Instruction& instruction) {
 
 std::string CellCode::expression(const Instruction& instruction) {
   using Kind = Instruction::Kind;
-  const int source = instruction.source;
+  const int axis = instruction.axis;
   const std::ptrdiff_t number = &instruction - program_.code.data();
   switch (instruction.kind) {
     case Kind::constant:
       return constant(instruction.constant);
     case Kind::cell_index:
-      return fmt::format("cell@.index({}) + {}", source, instruction.offset[source]);
+      return fmt::format("cell@.index({}) + {}", axis, instruction.offset[axis]);
     case Kind::metric:
       return fmt::format("context.metric({}, cell@.row({}) + {})",
-                         static_cast<int>(instruction.metric), source, instruction.offset[source]);
+                         static_cast<int>(instruction.metric), axis, instruction.offset[axis]);
     case Kind::load:
       return ahead_[number] ? fmt::format("loaded@.f{}", number) : load(instruction);
     case Kind::staged:
-      return fmt::format("cell@.staged({}, {})", source, fmt::join(instruction.offset, ", "));
+      return fmt::format("cell@.staged({}, {})", instruction.staged_index,
+                         fmt::join(instruction.offset, ", "));
     case Kind::lookup:
       return lookup(instruction);
     case Kind::entry:

@@ -9,25 +9,25 @@ Allocation on_gpu(const auto& list) {
   return list.empty() ? nullptr : copy_to_gpu(std::as_bytes(std::span(list)));
 }
 
-std::vector<Closing> closings_of(const Pass& pass) {
-  std::vector<Closing> closings;
+std::vector<FinalizeTask> finalize_tasks_of(const Pass& pass) {
+  std::vector<FinalizeTask> finalize_tasks;
   for (int group = 0; group < std::ssize(pass.groups); ++group) {
     for (const Accumulator kind : all_accumulators) {
       const Word items = pass.groups[group].count[kind];
       for (Word first = 0; first < items; first += block_threads) {
-        closings.push_back({kind, group, first, std::min(first + block_threads, items)});
+        finalize_tasks.push_back({kind, group, first, std::min(first + block_threads, items)});
       }
     }
   }
-  return closings;
+  return finalize_tasks;
 }
 
 }  // namespace
 
 Epilogue::Epilogue(const PassPlan& plan, std::size_t pass, bool evaluates) {
-  const std::vector<Closing> closings = closings_of(plan.passes[pass]);
-  closing_count_ = static_cast<unsigned>(closings.size());
-  closings_ = on_gpu(closings);
+  const std::vector<FinalizeTask> finalize_tasks = finalize_tasks_of(plan.passes[pass]);
+  finalize_count_ = static_cast<unsigned>(finalize_tasks.size());
+  finalize_tasks_ = on_gpu(finalize_tasks);
   if (!evaluates) return;
 
   const Table& table = plan.table;
@@ -35,23 +35,24 @@ Epilogue::Epilogue(const PassPlan& plan, std::size_t pass, bool evaluates) {
                            table.formulas.data() + table.before[pass + 2]);
   formulas_ = on_gpu(formulas);
   reshapes_ = on_gpu(table.reshapes);
-  for (int first = 0; first < std::ssize(formulas); first += formulas[first].wave) {
-    const Formula& wave = formulas[first];
-    const Word threads = Word{wave.wave} * wave.width * (wave.folds() ? warp_threads : 1);
+  for (int first = 0; first < std::ssize(formulas); first += formulas[first].batch_size) {
+    const Formula& batch = formulas[first];
+    const Word threads =
+        Word{batch.batch_size} * batch.width * (batch.reduces() ? warp_threads : 1);
     const Word blocks =
         threads > tuning::entries_for_one_block ? (threads - 1) / block_threads + 1 : 1;
     if (blocks > 1 || evaluations_.empty() || evaluations_.back().thread_blocks > 1) {
       evaluations_.push_back({first, first, static_cast<unsigned>(blocks)});
     }
-    evaluations_.back().end += wave.wave;
+    evaluations_.back().end += batch.batch_size;
   }
 }
 
 void Epilogue::launch(const Arguments& of_pass, cudaStream_t stream) const {
   EpilogueArguments arguments{
-      .closings = reinterpret_cast<const Closing*>(closings_.get()),
+      .finalize_tasks = reinterpret_cast<const FinalizeTask*>(finalize_tasks_.get()),
       .groups = reinterpret_cast<const GroupTable*>(of_pass.tables + of_pass.groups),
-      .open = of_pass.open,
+      .partials = of_pass.partials,
       .records = of_pass.records,
       .reshapes = reinterpret_cast<const Reshape*>(reshapes_.get()),
       .table = of_pass.table,
@@ -67,8 +68,8 @@ void Epilogue::launch(const Arguments& of_pass, cudaStream_t stream) const {
                                     .numAttrs = starts_early_ ? 1U : 0U};
     check_cuda(cudaLaunchKernelExC(&config, module_->kernel, &parameter));
   };
-  if (closing_count_ > 0) start(closing_count_);
-  arguments.closings = nullptr;
+  if (finalize_count_ > 0) start(finalize_count_);
+  arguments.finalize_tasks = nullptr;
   const auto* formulas = reinterpret_cast<const Formula*>(formulas_.get());
   for (const auto& [first, end, thread_blocks] : evaluations_) {
     arguments.first = formulas + first;

@@ -29,8 +29,8 @@ class Epilogue {
 
   std::shared_ptr<const Module> module_ = load_module(epilogue_source, gpu_architecture());
   bool starts_early_ = gpu_architecture() >= 90;
-  unsigned closing_count_ = 0;
-  Allocation closings_;
+  unsigned finalize_count_ = 0;
+  Allocation finalize_tasks_;
   Allocation formulas_;
   Allocation reshapes_;
   std::vector<Evaluation> evaluations_;

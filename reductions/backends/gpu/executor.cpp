@@ -27,8 +27,11 @@ class CudaExecutor final : public Executor {
     const std::size_t last = plan.passes.size() - 1;
     table_.device =
         buffer(table.known_before(evaluates() ? last + 1 : last) * sizeof(double), Memory::device);
-    reserve_staging(table_, table.known_before(feeds() ? 0 : last) * sizeof(double));
-    const Word kept = evaluates() ? plan.record_words : feeds() ? plan.passes[last].first_word : 0;
+    reserve_staging(table_,
+                    table.known_before(target_.device_resident ? 0 : last) * sizeof(double));
+    const Word kept = evaluates()               ? plan.record_words
+                      : target_.device_resident ? plan.passes[last].first_word
+                                                : 0;
     records_ = buffer(kept * sizeof(Word), Memory::device);
     slot_words_ = !evaluates() ? plan.record_words : plan.has_results ? table.size : 0;
     for_host_ = buffer(slot_words_ * sizeof(Word) * tuning::queue_depth, Memory::host);
@@ -43,7 +46,9 @@ class CudaExecutor final : public Executor {
   [[nodiscard]] int architecture() const override { return gpu_architecture(); }
   std::string compile(std::size_t pass) override { return ready(pass, {}).binary(); }
   void load(std::size_t pass, const std::string& binary) override { ready(pass, binary); }
-  [[nodiscard]] bool evaluates() const override { return feeds() && plan_.table.bulky; }
+  [[nodiscard]] bool evaluates() const override {
+    return target_.device_resident && plan_.table.needs_epilogue;
+  }
 
   void begin(int slot, void* stream) override {
     if (current_gpu() != gpu_) throw InputError("the current GPU must stay that of the first run");
@@ -69,7 +74,8 @@ class CudaExecutor final : public Executor {
     // Passes over the same views share one copy of them.
     auto views = std::ranges::find(views_, blocks.view_version, &Views::version);
     if (views == views_.end()) send_views(blocks, *(views = views_.begin() + number));
-    if (number == 0 ? has_inputs_ || last_event_ == nullptr : !feeds()) send_table(number, inputs);
+    if (number == 0 ? has_inputs_ || last_event_ == nullptr : !target_.device_resident)
+      send_table(number, inputs);
     Arguments& arguments = launcher.arguments;
     arguments.views = reinterpret_cast<const FieldView*>(views->memory.device.get());
     arguments.table = reinterpret_cast<double*>(table_.device.get());
@@ -78,10 +84,11 @@ class CudaExecutor final : public Executor {
       arguments.records = evaluates() ? kept : for_host<Word>(slot_);
       launcher.epilogue->host_table = for_host<double>(slot_);
     } else {
-      Word* on_host = plan_.has_results || !launcher.feeds() ? for_host<Word>(slot_) : nullptr;
+      Word* on_host =
+          plan_.has_results || !launcher.evaluates_formulas() ? for_host<Word>(slot_) : nullptr;
       if (on_host != nullptr) std::fill_n(on_host + pass.first_word, pass.words, pending);
       arguments.host_records = on_host;
-      arguments.records = launcher.feeds() ? kept : on_host;
+      arguments.records = launcher.evaluates_formulas() ? kept : on_host;
     }
     launcher.launch(blocks, host_views_, stream_);
   }
@@ -93,10 +100,10 @@ class CudaExecutor final : public Executor {
       return std::atomic_ref(word).load(std::memory_order_acquire) == pending;
     };
     // A short record is complete some microseconds before the event says so.
-    const bool bulky = plan_.table.bulky;
-    for (unsigned look = 1; bulky || std::any_of(record, record + into.size(), is_pending);
+    const bool needs_epilogue = plan_.table.needs_epilogue;
+    for (unsigned look = 1; needs_epilogue || std::any_of(record, record + into.size(), is_pending);
          ++look) {
-      if (wait && !bulky && look % tuning::looks_between_queries != 0) continue;
+      if (wait && !needs_epilogue && look % tuning::looks_between_queries != 0) continue;
       const cudaError_t status = cudaEventQuery(events_[slot].get());
       if (status == cudaErrorNotReady && wait) continue;
       if (status == cudaErrorNotReady) return false;
@@ -110,9 +117,6 @@ class CudaExecutor final : public Executor {
   }
 
  private:
-  /// Whether a pass hands its results to the next without the host.
-  [[nodiscard]] bool feeds() const { return target_.alone; }
-
   /// Device memory that may change with any sample. Each slot sends it from pinned memory of its
   /// own, so the host never waits for an earlier transfer.
   struct Changing {

@@ -67,9 +67,9 @@ constexpr int modes_a_thread = 4;
 
 /// Adds the power of the run that is `done`, and puts the `next` in its place. Both lie `pitch`
 /// apart in the run's buffer, so each thread overwrites only what it has read.
-__global__ void turn_over(double2* run, std::int64_t pitch, Run done, Run next,
-                          const double2* modes, double* power, std::int64_t columns,
-                          std::int64_t planes, bool first) {
+__global__ void add_power_and_gather(double2* run, std::int64_t pitch, Run done, Run next,
+                                     const double2* modes, double* power, std::int64_t columns,
+                                     std::int64_t planes, bool first) {
   const std::int64_t pieces = (pitch - 1) / tuning::block_threads + 1;
   const std::int64_t column = blockIdx.x % pieces * tuning::block_threads + threadIdx.x;
   const std::int64_t start = blockIdx.x / pieces * modes_a_thread;
@@ -111,7 +111,7 @@ unsigned blocks_for(std::int64_t threads) {
 }
 
 /// What one stream works with. Plans go by the length of their run.
-struct Lane {
+struct StreamState {
   Stream stream = make_stream();
   Event done = make_event();
   std::map<std::int64_t, CufftPlan> of_planes;
@@ -123,44 +123,47 @@ struct Lane {
 class CudaFourier final : public Fourier {
  public:
   explicit CudaFourier(const Planes& shape)
-      : shape_(shape), lanes_(shape.plane_run < shape.planes ? 2 : 1) {
-    for (Lane& lane : lanes_) {
-      plan_planes(lane);
+      : shape_(shape), streams_(shape.plane_run < shape.planes ? 2 : 1) {
+    for (StreamState& state : streams_) {
+      plan_planes(state);
       if (!shape.transforms_columns) continue;
-      plan_columns(lane.of_columns, pitch());
-      if (shape.alone) plan_columns(lane.of_ungathered_columns, shape.columns());
-      lane.run = device_array<double2>(pitch() * shape.planes);
+      plan_columns(state.of_columns, pitch());
+      if (shape.single_rank) plan_columns(state.of_ungathered_columns, shape.columns());
+      state.run = device_array<double2>(pitch() * shape.planes);
     }
-    gathers_ = !shape.alone || !shape.transforms_columns || !same_without_gathering();
+    gathers_ = !shape.single_rank || !shape.transforms_columns || !same_without_gathering();
   }
 
   void transform_planes(double* values, std::int64_t planes, void* stream) override {
-    share_runs(planes, shape_.plane_run, stream, [&](Lane& lane, cudaStream_t on, Run next) {
-      double* run = values + 2 * next.first * shape_.columns();
-      check_cufft(cufft().run_real(lane.of_planes.at(next.count).on(on), run,
-                                   reinterpret_cast<double2*>(run)));
-    });
+    share_runs(planes, shape_.plane_run, stream,
+               [&](StreamState& state, cudaStream_t on, Run next) {
+                 double* run = values + 2 * next.first * shape_.columns();
+                 check_cufft(cufft().run_real(state.of_planes.at(next.count).on(on), run,
+                                              reinterpret_cast<double2*>(run)));
+               });
   }
 
   void add_power(const double* values, std::int64_t planes, std::int64_t columns, double* power,
                  bool first, void* stream) override {
     if (planes * columns == 0) return;
     auto* modes = reinterpret_cast<double2*>(const_cast<double*>(values));
-    const auto turn = [&](cudaStream_t on, double2* run, std::int64_t width, Run done, Run next) {
-      turn_over<<<blocks_for(width) * ((planes - 1) / modes_a_thread + 1), tuning::block_threads, 0,
-                  on>>>(run, width, done, next, modes, power, columns, planes, first);
+    const auto launch = [&](cudaStream_t on, double2* run, std::int64_t width, Run done, Run next) {
+      add_power_and_gather<<<blocks_for(width) * ((planes - 1) / modes_a_thread + 1),
+                             tuning::block_threads, 0, on>>>(run, width, done, next, modes, power,
+                                                             columns, planes, first);
       check_cuda(cudaGetLastError());
     };
     if (!shape_.transforms_columns)
-      return turn(static_cast<cudaStream_t>(stream), modes, columns, {0, columns}, {});
-    share_runs(columns, shape_.column_run, stream, [&](Lane& lane, cudaStream_t on, Run next) {
-      double2* run = lane.run.get();
-      if (gathers_) turn(on, run, pitch(), {}, next);
-      const auto& plans = gathers_ ? lane.of_columns : lane.of_ungathered_columns;
-      check_cufft(cufft().run_complex(plans.at(next.count).on(on),
-                                      gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
-      turn(on, run, pitch(), next, {});
-    });
+      return launch(static_cast<cudaStream_t>(stream), modes, columns, {0, columns}, {});
+    share_runs(
+        columns, shape_.column_run, stream, [&](StreamState& state, cudaStream_t on, Run next) {
+          double2* run = state.run.get();
+          if (gathers_) launch(on, run, pitch(), {}, next);
+          const auto& plans = gathers_ ? state.of_columns : state.of_ungathered_columns;
+          check_cufft(cufft().run_complex(plans.at(next.count).on(on),
+                                          gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
+          launch(on, run, pitch(), next, {});
+        });
   }
 
  private:
@@ -170,7 +173,7 @@ class CudaFourier final : public Fourier {
     return {run, all % run};
   }
 
-  void plan_planes(Lane& lane) const {
+  void plan_planes(StreamState& state) const {
     std::size_t work_bytes = 0;
     for (const std::int64_t planes : runs_in(shape_.planes, shape_.plane_run)) {
       long long sizes[] = {shape_.rows, shape_.length};
@@ -178,7 +181,7 @@ class CudaFourier final : public Fourier {
       long long modes[] = {shape_.rows, shape_.row_modes()};
       const int apart = shape_.transforms_across ? 0 : 1;
       const long long each = shape_.transforms_across ? shape_.columns() : shape_.row_modes();
-      check_cufft(cufft().plan(lane.of_planes[planes].get(), 2 - apart, sizes + apart,
+      check_cufft(cufft().plan(state.of_planes[planes].get(), 2 - apart, sizes + apart,
                                reals + apart, 1, 2 * each, modes + apart, 1, each, CUFFT_D2Z,
                                planes * shape_.columns() / each, &work_bytes));
     }
@@ -201,7 +204,7 @@ class CudaFourier final : public Fourier {
     const auto powers = device_array<double>(2 * count);
     const auto differ = pinned_array<bool>(1);
     *differ = false;
-    cudaStream_t stream = lanes_[0].stream.get();
+    cudaStream_t stream = streams_[0].stream.get();
     fill_with_noise<<<blocks_for(count), tuning::block_threads, 0, stream>>>(modes.get(), count);
     for (const bool gathers : {true, false}) {
       gathers_ = gathers;
@@ -218,18 +221,18 @@ class CudaFourier final : public Fourier {
   template <class Work>
   void share_runs(std::int64_t all, std::int64_t run, void* stream, const Work& work) {
     const auto own = static_cast<cudaStream_t>(stream);
-    const auto others = std::span(lanes_).subspan(1);
-    if (!others.empty()) check_cuda(cudaEventRecord(lanes_[0].done.get(), own));
-    for (Lane& lane : others)
-      check_cuda(cudaStreamWaitEvent(lane.stream.get(), lanes_[0].done.get()));
+    const auto others = std::span(streams_).subspan(1);
+    if (!others.empty()) check_cuda(cudaEventRecord(streams_[0].done.get(), own));
+    for (StreamState& state : others)
+      check_cuda(cudaStreamWaitEvent(state.stream.get(), streams_[0].done.get()));
     for (std::int64_t first = 0; first < all; first += run) {
-      const std::size_t turn = first / run % lanes_.size();
-      work(lanes_[turn], turn == 0 ? own : lanes_[turn].stream.get(),
+      const std::size_t which = first / run % streams_.size();
+      work(streams_[which], which == 0 ? own : streams_[which].stream.get(),
            {first, std::min(run, all - first)});
     }
-    for (Lane& lane : others) {
-      check_cuda(cudaEventRecord(lane.done.get(), lane.stream.get()));
-      check_cuda(cudaStreamWaitEvent(own, lane.done.get()));
+    for (StreamState& state : others) {
+      check_cuda(cudaEventRecord(state.done.get(), state.stream.get()));
+      check_cuda(cudaStreamWaitEvent(own, state.done.get()));
     }
   }
 
@@ -237,7 +240,7 @@ class CudaFourier final : public Fourier {
   [[nodiscard]] std::int64_t pitch() const { return (shape_.column_run + 7) / 8 * 8; }
 
   Planes shape_;
-  std::vector<Lane> lanes_;
+  std::vector<StreamState> streams_;
   bool gathers_ = true;
 };
 

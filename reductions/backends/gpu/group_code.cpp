@@ -14,15 +14,16 @@ class GroupWriter {
  public:
   GroupWriter(KernelContext& context, const Group& group)
       : context_(context), graph_(context.graph), group_(group) {
-    for (const Fold& fold : group.folds) {
-      if (fold.reduction.entry == no_node) {
-        ++banks_[fold.reduction.kind];
+    for (const PlacedReduction& placed : group.reductions) {
+      if (placed.reduction.entry == no_node) {
+        ++register_counts_[placed.reduction.kind];
         ++in_registers_;
       } else {
-        tallies_.emplace_back(&fold, TallySize(graph_, fold.reduction));
+        scattered_.emplace_back(&placed, SharedAccumulatorSize(graph_, placed.reduction));
       }
     }
-    while (copies_ < tuning::most_tally_copies && tally_bytes(2 * copies_) <= tuning::tally_bytes)
+    while (copies_ < tuning::most_slot_copies &&
+           scatter_bytes(2 * copies_) <= tuning::scatter_bytes)
       copies_ *= 2;
   }
 
@@ -36,7 +37,7 @@ class GroupWriter {
     }
     fields_ = static_cast<int>(fields.size());
     // Two cells at once hide each other's waits, and spare sums the moves between registers.
-    const bool may_pair = !context_.target.flat && group_.stores.empty() && tallies_.empty();
+    const bool may_pair = !context_.target.flat && group_.stores.empty() && scattered_.empty();
     std::string functions;
     // A light group leaves room for a second thread block instead.
     if (group_.may_tile && may_pair && group_.registers > tuning::light_registers)
@@ -44,21 +45,21 @@ class GroupWriter {
     if (group_.may_tile && functions.empty()) functions = tile_if_it_fits(program, 1, shared_limit);
 
     const std::size_t work =
-        program.code.size() + tuning::instructions_per_fold * group_.folds.size();
+        program.code.size() + tuning::instructions_per_reduction * group_.reductions.size();
     const int loads = group_.stores.empty() && !context_.target.flat ? tuning::loads_in_flight
                                                                      : tuning::loads_between_stores;
     code_.batch =
         std::max(1, std::min(loads / std::max({reads, CellCode::loaded_ahead(program), 1}),
                              tuning::unrolled_instructions / static_cast<int>(work)));
     if (may_pair && staged_ == 0 && code_.batch == 1) pair_if_it_pays(program, shared_limit);
-    functions += fold_function(program);
+    functions += consume_function(program);
     code_.cost =
         std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read) *
         (staged_ > 0 ? cells_ : 1);
     code_.shared_bytes = shared_bytes(ring_, copy_slots(cells_, ahead_));
     const Index3 keys = group_.key_strides(graph_);
     const bool pauses =
-        std::ranges::any_of(tallies_, [](auto& tally) { return tally.second.tagged; });
+        std::ranges::any_of(scattered_, [](auto& shared) { return shared.second.tagged; });
     code_.body = fmt::format(
         "  static constexpr int fields = {}, reads = {}, batch = {}, cells = {}, ahead = {};\n"
         "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
@@ -66,37 +67,40 @@ class GroupWriter {
         "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
         "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
         "{}{}{}{}",
-        fields_, reads, code_.batch, cells_, ahead_, !group_.folds.empty(), graph_.mesh().refined(),
-        pauses, staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
-        group_.first_entry(graph_), in_registers_, tally_bytes(copies_), ring_,
-        copy_slots(cells_, ahead_), code_.bindings.members, banks(), tallies(), functions);
+        fields_, reads, code_.batch, cells_, ahead_, !group_.reductions.empty(),
+        graph_.mesh().refined(), pauses, staged_, reach[0], reach[1], reach[2], keys[0], keys[1],
+        keys[2], group_.first_entry(graph_), in_registers_, scatter_bytes(copies_), ring_,
+        copy_slots(cells_, ahead_), code_.bindings.members, declare_register_accumulators(),
+        declare_shared_accumulators(), functions);
     return std::move(code_);
   }
 
  private:
   /// A pair's loads wait in registers where there are enough, which is less work for shared memory.
   [[nodiscard]] int copy_slots(int cells, int ahead) const {
-    return cells == 2 && group_.registers + 2 * ahead <= tuning::registers_with_inbox ? 0 : ahead;
+    return cells == 2 && group_.registers + 2 * ahead <= tuning::registers_with_prefetch ? 0
+                                                                                         : ahead;
   }
 
   [[nodiscard]] int shared_bytes(int ring, int slots) const {
-    return shared_layout(fields_, in_registers_, tally_bytes(copies_), ring, slots).end;
+    return shared_layout(fields_, in_registers_, scatter_bytes(copies_), ring, slots).end;
   }
 
   /// The hardware merges a warp's increments of one count by itself.
-  static int copies_for(const Fold& fold, int copies) {
-    return fold.reduction.kind == Accumulator::Sum ? copies : 1;
+  static int copies_for(const PlacedReduction& placed, int copies) {
+    return placed.reduction.kind == Accumulator::Sum ? copies : 1;
   }
 
-  [[nodiscard]] int tally_bytes(int copies) const {
+  [[nodiscard]] int scatter_bytes(int copies) const {
     int bytes = 0;
-    for (const auto& [fold, size] : tallies_) bytes += size.bytes(copies_for(*fold, copies));
+    for (const auto& [placed, size] : scattered_) bytes += size.bytes(copies_for(*placed, copies));
     return bytes;
   }
 
   void pair_if_it_pays(const Program& program, int shared_limit) {
-    const auto sums = std::ranges::count(group_.folds, Accumulator::Sum,
-                                         [](const Fold& fold) { return fold.reduction.kind; });
+    const auto sums =
+        std::ranges::count(group_.reductions, Accumulator::Sum,
+                           [](const PlacedReduction& placed) { return placed.reduction.kind; });
     const auto loads =
         std::ranges::count(program.code, Instruction::Kind::load, &Instruction::kind);
     const int slots = 2 * CellCode::loaded_ahead(program);
@@ -113,22 +117,22 @@ class GroupWriter {
     const Offset& reach = program.reach;
     const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
     const int area = (tile_width + 2 * reach[0]) * (cells * tile_height + 2 * reach[1]);
-    const int turns = (area - 1) / block_threads + 1;
-    if (turns > tuning::most_tile_turns || staged.size() > tuning::most_staged) {
+    const int items_per_thread = (area - 1) / block_threads + 1;
+    if (items_per_thread > tuning::most_staged_per_thread || staged.size() > tuning::most_staged) {
       return "";
     }
     const Program staging = lower(graph_, staged);
-    Program folding = lower(graph_, group_.roots(), staged);
+    Program consuming = lower(graph_, group_.roots(), staged);
     const int ring = static_cast<int>(staged.size()) * area * (2 * reach[2] + 2);
-    const int slots =
-        turns * CellCode::loaded_ahead(staging) + cells * CellCode::loaded_ahead(folding);
+    const int slots = items_per_thread * CellCode::loaded_ahead(staging) +
+                      cells * CellCode::loaded_ahead(consuming);
     if (shared_bytes(ring, copy_slots(cells, slots)) > shared_limit) return "";
     code_.tile_rows = cells * tile_height;
     cells_ = cells;
     staged_ = staged.size();
     ring_ = ring;
     ahead_ = slots;
-    program = std::move(folding);
+    program = std::move(consuming);
 
     CellCode cell(context_, code_.bindings, staging, 1, true);
     for (std::size_t i = 0; i < staging.roots.size(); ++i) {
@@ -142,38 +146,38 @@ class GroupWriter {
            cell.text + "  }\n";
   }
 
-  [[nodiscard]] std::string banks() const {
+  [[nodiscard]] std::string declare_register_accumulators() const {
     std::string members;
     std::string visits;
     int before = 0;
-    for (const auto& [kind, size] : banks_) {
-      members += fmt::format("  Bank<{0}, {1}, {2}, {3}> {0}s;\n", type_name(kind), size,
-                             graph_.width(group_.keys), before);
+    for (const auto& [kind, size] : register_counts_) {
+      members += fmt::format("  RegisterAccumulators<{0}, {1}, {2}, {3}> {0}s;\n", type_name(kind),
+                             size, graph_.width(group_.keys), before);
       visits += fmt::format(" visit({}s);", type_name(kind));
       before += size;
     }
-    return members + "  ONEPASS_INLINE void each_bank(auto visit) {" + visits + " }\n";
+    return members + "  ONEPASS_INLINE void for_each_in_registers(auto visit) {" + visits + " }\n";
   }
 
-  [[nodiscard]] std::string tallies() const {
+  [[nodiscard]] std::string declare_shared_accumulators() const {
     std::string members;
     std::string visits;
     int offset = 0;
-    for (const auto& [fold, size] : tallies_) {
-      const int copies = copies_for(*fold, copies_);
-      const std::ptrdiff_t number = fold - group_.folds.data();
+    for (const auto& [placed, size] : scattered_) {
+      const int copies = copies_for(*placed, copies_);
+      const std::ptrdiff_t number = placed - group_.reductions.data();
       members +=
-          fmt::format("  Tally<{}, {}, {}, {}, {}, layout.tallies + {}> tally{};\n",
-                      type_name(fold->reduction.kind), fold->item,
-                      graph_.width(fold->reduction.keys), size.slots, copies, offset, number);
-      visits += fmt::format(" visit(tally{});", number);
+          fmt::format("  SharedAccumulator<{}, {}, {}, {}, {}, layout.scattered + {}> shared{};\n",
+                      type_name(placed->reduction.kind), placed->item,
+                      graph_.width(placed->reduction.keys), size.slots, copies, offset, number);
+      visits += fmt::format(" visit(shared{});", number);
       offset += size.bytes(copies);
     }
-    return members + "  bool missed;\n  ONEPASS_INLINE void each_tally(auto visit) {" + visits +
-           " }\n";
+    return members + "  bool missed;\n  ONEPASS_INLINE void for_each_in_shared(auto visit) {" +
+           visits + " }\n";
   }
 
-  std::string fold_function(const Program& program) {
+  std::string consume_function(const Program& program) {
     CellCode cell(context_, code_.bindings, program, cells_, false);
     std::map<Accumulator, std::vector<int>> waiting;
     std::map<Accumulator, int> seen;
@@ -193,14 +197,14 @@ class GroupWriter {
       if (cells_ == 2) cell.text += "    if (both && " + for_cell(masked, 1);
     };
     const int* root = program.roots.data();
-    for (const Fold& fold : group_.folds) {
+    for (const PlacedReduction& placed : group_.reductions) {
       const int value = *root++;
       const int second = *root++;
-      const Accumulator kind = fold.reduction.kind;
+      const Accumulator kind = placed.reduction.kind;
       cell.write_through(std::max(value, second));
-      if (fold.reduction.entry != no_node) {
-        cell.say(fmt::format("    missed |= !tally{}.add(context, v{}@, v{}@);\n",
-                             &fold - group_.folds.data(), second, value));
+      if (placed.reduction.entry != no_node) {
+        cell.say(fmt::format("    missed |= !shared{}.add(context, v{}@, v{}@);\n",
+                             &placed - group_.reductions.data(), second, value));
         continue;
       }
       std::vector<int>& values = waiting[kind];
@@ -223,7 +227,7 @@ class GroupWriter {
     }
     return cell.loader("Loaded", "load") +
            "  template <class Cell> ONEPASS_INLINE\n"
-           "  void fold(const Cell& cella, const Loaded& loadeda" +
+           "  void consume(const Cell& cella, const Loaded& loadeda" +
            (cells_ == 2 ? ", const Cell& cellb, const Loaded& loadedb, bool both" : "") + ") {\n" +
            cell.text + "  }\n";
   }
@@ -232,9 +236,9 @@ class GroupWriter {
   const Graph& graph_;
   const Group& group_;
   GroupCode code_;
-  std::map<Accumulator, int> banks_;
+  std::map<Accumulator, int> register_counts_;
   int in_registers_ = 0;
-  std::vector<std::pair<const Fold*, TallySize>> tallies_;
+  std::vector<std::pair<const PlacedReduction*, SharedAccumulatorSize>> scattered_;
   int copies_ = 1;
   int cells_ = 1;  ///< That the code takes at once.
   int fields_ = 0;

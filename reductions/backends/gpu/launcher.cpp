@@ -22,7 +22,7 @@ Launcher::Launcher(const Graph& graph, const PassPlan& plan, std::size_t pass, c
   check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident_, module_->kernel,
                                                            block_threads, bytes));
   const auto scatters = [](const Group& group) {
-    return !group.folds.empty() && group.folds.back().reduction.entry != no_node;
+    return !group.reductions.empty() && group.reductions.back().reduction.entry != no_node;
   };
   if (std::ranges::all_of(pass_.groups, scatters))
     resident_ = std::min(resident_, tuning::most_counting_blocks);
@@ -31,8 +31,8 @@ Launcher::Launcher(const Graph& graph, const PassPlan& plan, std::size_t pass, c
   arguments.words = pass_.words;
   arguments.formula_count = static_cast<int>(source_.formulas.size());
   for (const Group& group : pass_.groups)
-    arguments.reducing_groups += group.folds.empty() || group.continues ? 0 : 1;
-  if (plan.table.bulky) epilogue.emplace(plan, pass, target.alone);
+    arguments.reducing_groups += group.reductions.empty() || group.continues ? 0 : 1;
+  if (plan.table.needs_epilogue) epilogue.emplace(plan, pass, target.device_resident);
 }
 
 void Launcher::launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream) {
@@ -62,7 +62,7 @@ void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
   };
   arguments.groups = pack(tables.groups);
   arguments.tasks = pack(tables.tasks);
-  arguments.walks = pack(tables.walks);
+  arguments.partitions = pack(tables.partitions);
   arguments.bindings = pack(source_.bindings);
   arguments.constants = pack(source_.constants);
   arguments.formulas = pack(source_.formulas);
@@ -84,10 +84,10 @@ void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
 
   if (pass_.words == 0) return;
   const std::size_t bytes =
-      tables.open_words * sizeof(Bits) + (1 + pass_.groups.size()) * sizeof(unsigned);
-  arguments.open = reinterpret_cast<Bits*>(renew(open_, bytes));
-  arguments.finished = reinterpret_cast<unsigned*>(arguments.open + tables.open_words);
-  check_cuda(cudaMemsetAsync(open_.get(), 0, bytes, stream));
+      tables.partial_words * sizeof(Bits) + (1 + pass_.groups.size()) * sizeof(unsigned);
+  arguments.partials = reinterpret_cast<Bits*>(renew(partials_, bytes));
+  arguments.finished = reinterpret_cast<unsigned*>(arguments.partials + tables.partial_words);
+  check_cuda(cudaMemsetAsync(partials_.get(), 0, bytes, stream));
 }
 
 }  // namespace onepass::detail

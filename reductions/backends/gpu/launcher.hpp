@@ -17,7 +17,7 @@ class Launcher {
            const std::string& binary);
 
   [[nodiscard]] const std::string& binary() const { return module_->binary; }
-  [[nodiscard]] bool feeds() const { return source_.feeds; }
+  [[nodiscard]] bool evaluates_formulas() const { return source_.evaluates_formulas; }
   void launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
 
   /// The caller sets those that belong to the whole plan: views, table and records.
@@ -36,7 +36,7 @@ class Launcher {
   int resident_ = 1;
   std::uint64_t version_ = 0;
   Allocation tables_;
-  Allocation open_;
+  Allocation partials_;
   dim3 thread_blocks_;
 };
 

@@ -9,10 +9,10 @@
 namespace onepass::detail {
 
 struct LaunchTables {
-  std::vector<Walk> walks;
+  std::vector<BlockPartition> partitions;
   std::vector<GroupTable> groups;
   std::vector<Task> tasks;  ///< At least one for each group, which writes its part of the record.
-  Word open_words = 0;
+  Word partial_words = 0;
   std::array<unsigned, 2> thread_blocks{1, 1};
 };
 

@@ -48,7 +48,7 @@ const char* least_blocks(const Pass& pass, const KernelSource& source) {
   return tiled && heaviest->registers <= tuning::middling_registers ? ", 2" : ", 1";
 }
 
-std::string finish_call(const Pass& pass, bool feeds) {
+std::string finish_call(const Pass& pass, bool evaluates_formulas) {
   if (pass.words == 0) return "";
   std::string kinds;
   bool many = false;
@@ -58,7 +58,7 @@ std::string finish_call(const Pass& pass, bool feeds) {
               return group.count[kind] * words_of(kind) > 2 * tuning::block_threads;
             });
   }
-  return fmt::format("  finish<{}, {}{}>(context);\n", feeds, many, kinds);
+  return fmt::format("  finish<{}, {}{}>(context);\n", evaluates_formulas, many, kinds);
 }
 
 }  // namespace
@@ -72,9 +72,9 @@ KernelSource write_source(const Graph& graph, const PassPlan& plan, std::size_t 
   for (const Group& group : pass.groups) codes.push_back(write_group(context, group, shared_limit));
 
   KernelSource source{.constants = std::move(context.edges)};
-  source.feeds =
-      target.alone && !plan.table.bulky && pass.words > 0 && number + 1 < plan.passes.size();
-  if (source.feeds) {
+  source.evaluates_formulas = target.device_resident && !plan.table.needs_epilogue &&
+                              pass.words > 0 && number + 1 < plan.passes.size();
+  if (source.evaluates_formulas) {
     const Formula* all = plan.table.formulas.data();
     source.formulas = {all + plan.table.before[number + 1], all + plan.table.before[number + 2]};
   }
@@ -119,7 +119,7 @@ KernelSource write_source(const Graph& graph, const PassPlan& plan, std::size_t 
       "  switch (context.task.body) {{\n{}    default: __builtin_unreachable();\n  }}\n{}}}\n",
       blocks, kernel_name, source.tables_in_parameters ? "ArgumentsWithTables" : "Arguments",
       source.tables_in_parameters ? "bytes" : "tables", target.flat, cases,
-      plan.table.bulky ? "" : finish_call(pass, source.feeds));
+      plan.table.needs_epilogue ? "" : finish_call(pass, source.evaluates_formulas));
   source.text += apart ? as_part(users.size(), kernel) : kernel;
   return source;
 }

@@ -11,8 +11,8 @@
 namespace onepass::detail {
 
 struct Target {
-  std::vector<Type> types;  ///< Of all fields.
-  bool alone = false;       ///< No other rank's records are to be merged in.
+  std::vector<Type> types;       ///< Of all fields.
+  bool device_resident = false;  ///< No other rank's records are to be merged in.
   /// Each field is an array along x from cell 0, as a chain's are, and nothing has keys or shifts.
   /// Such a plan may run only once, so its kernels are shared with all that differ only in numbers,
   /// and its memory is recycled.

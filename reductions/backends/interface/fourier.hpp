@@ -17,7 +17,7 @@ struct Planes {
   /// library that takes a run at a time thus does the same for any number of ranks.
   std::int64_t plane_run = 1;
   std::int64_t column_run = 1;
-  bool alone = false;  ///< This rank has all of them.
+  bool single_rank = false;  ///< This rank has all of them.
 
   [[nodiscard]] std::int64_t row_modes() const { return length / 2 + 1; }
   [[nodiscard]] std::int64_t columns() const { return rows * row_modes(); }

@@ -5,7 +5,7 @@
 #include "reductions/base/cuda.hpp"
 #include "reductions/primitives/trends/device.hpp"
 #include "reductions/primitives/trends/pairs.cuh"
-#include "reductions/primitives/trends/walk.cuh"
+#include "reductions/primitives/trends/search.cuh"
 
 namespace onepass::detail {
 namespace trends {
@@ -15,7 +15,7 @@ Index ceiling(Index a, Index b) { return (a + b - 1) / b; }
 
 /// Device memory that only grows.
 template <class T>
-class Room {
+class GrowingArray {
  public:
   T* at_least(Index size) {
     if (size > size_) {
@@ -70,17 +70,17 @@ class Finder final : public DeviceTrends {
     Index count = ceiling(input_.size, Index{run} * threads);
     Outline* from = outlines_.at_least(count + ceiling(count, threads));
     Outline* to = from + count;
-    (ratio ? walk_runs<true> : walk_runs<false>)<<<count, threads, 0, stream>>>(input_, run, bits,
-                                                                                from);
+    (ratio ? search_runs<true> : search_runs<false>)<<<count, threads, 0, stream>>>(input_, run,
+                                                                                    bits, from);
     for (; count > 1; count = ceiling(count, threads), std::swap(from, to)) {
       join_outlines<<<ceiling(count, threads), threads, 0, stream>>>(input_, from, count, bits, to);
     }
-    tally_marks<<<parts(), part_threads, 0, stream>>>(marks_, tallies_.get());
+    count_marks<<<parts(), part_threads, 0, stream>>>(marks_, counts_.get());
     check_cuda(cudaGetLastError());
   }
 
   std::size_t pair(std::span<Trend> out, cudaStream_t stream) {
-    pair_marks<<<parts(), part_threads, 0, stream>>>(input_, marks_, tallies_.get(), out.data(),
+    pair_marks<<<parts(), part_threads, 0, stream>>>(input_, marks_, counts_.get(), out.data(),
                                                      std::ssize(out), total_.get());
     check_cuda(cudaGetLastError());
     check_cuda(cudaStreamSynchronize(stream));
@@ -94,9 +94,9 @@ class Finder final : public DeviceTrends {
       Index{gpu_attribute(cudaDevAttrMultiProcessorCount)} * blocks_on_a_multiprocessor * threads;
   Input input_{};
   Marks marks_{};
-  Room<unsigned> bits_;
-  Room<Outline> outlines_;
-  DeviceArray<Tally> tallies_ = device_array<Tally>(most_parts);
+  GrowingArray<unsigned> bits_;
+  GrowingArray<Outline> outlines_;
+  DeviceArray<MarkCount> counts_ = device_array<MarkCount>(most_parts);
   PinnedArray<Index> total_ = pinned_array<Index>(1);
 };
 

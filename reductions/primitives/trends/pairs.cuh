@@ -22,7 +22,7 @@ struct Marks {
   __device__ uint4 own(Index tile) const { return bits[tile * part_threads + threadIdx.x]; }
 };
 
-struct Tally {
+struct MarkCount {
   Index count = 0;
   Index last = nowhere;
 };
@@ -31,29 +31,30 @@ __device__ __forceinline__ int count_of(const uint4& words) {
   return __popc(words.x) + __popc(words.y) + __popc(words.z) + __popc(words.w);
 }
 
-__device__ __forceinline__ Tally over_block(Tally tally) {
+__device__ __forceinline__ MarkCount over_block(MarkCount counted) {
   using Reduce = BlockAllReduce<part_threads, Index, Index>;
   __shared__ Reduce::Scratch scratch;
-  Reduce(scratch).reduce_each(in_place(tally.count, ops::Sum{}), in_place(tally.last, ops::Max{}));
-  return tally;
+  Reduce(scratch).reduce_each(in_place(counted.count, ops::Sum{}),
+                              in_place(counted.last, ops::Max{}));
+  return counted;
 }
 
-__global__ void __launch_bounds__(part_threads) tally_marks(Marks marks, Tally* parts) {
-  Tally tally;
+__global__ void __launch_bounds__(part_threads) count_marks(Marks marks, MarkCount* parts) {
+  MarkCount counted;
   const Index end = marks.first_tile(blockIdx.x + 1);
 #pragma unroll 4
   for (Index tile = marks.first_tile(blockIdx.x); tile < end; ++tile) {
     const uint4 own = marks.own(tile);
     const unsigned words[] = {own.x, own.y, own.z, own.w};
     const Index start = tile * tile_marks + threadIdx.x * thread_marks;
-    tally.count += count_of(own);
+    counted.count += count_of(own);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      if (words[i] != 0) tally.last = start + 32 * i + 31 - __clz(words[i]);
+      if (words[i] != 0) counted.last = start + 32 * i + 31 - __clz(words[i]);
     }
   }
-  tally = over_block(tally);
-  if (threadIdx.x == 0) parts[blockIdx.x] = tally;
+  counted = over_block(counted);
+  if (threadIdx.x == 0) parts[blockIdx.x] = counted;
 }
 
 /// Writes out[i], from point(i - 1) to point(i), for i from `first` to below `end`. A warp writes
@@ -91,14 +92,14 @@ __device__ __forceinline__ void write_trends(const Input& input, const Point& po
 
 /// Writes the first `capacity` trends, and how many there are in all.
 __global__ void __launch_bounds__(part_threads)
-    pair_marks(Input input, Marks marks, const Tally* parts, Trend* out, Index capacity,
+    pair_marks(Input input, Marks marks, const MarkCount* parts, Trend* out, Index capacity,
                Index* total) {
   constexpr int window = 8192;
   using Scan = cub::BlockScan<int, part_threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage scan;
   __shared__ unsigned short listed[window];
 
-  Tally before;
+  MarkCount before;
   for (unsigned part = threadIdx.x; part < blockIdx.x; part += part_threads) {
     before = {before.count + parts[part].count, max(before.last, parts[part].last)};
   }

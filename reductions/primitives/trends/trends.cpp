@@ -28,7 +28,7 @@ struct Point {
 };
 
 template <class Read, class Emit>
-void walk(std::int64_t size, const Read& read, double threshold, const Emit& emit) {
+void search_sequentially(std::int64_t size, const Read& read, double threshold, const Emit& emit) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   Point low{-1, infinity};
   Point high{-1, -infinity};
@@ -66,10 +66,10 @@ void each_trend(const Sequence& series, double threshold, const Emit& emit) {
   const double* divisors = series.divisors.data();
   const std::int64_t size = std::ssize(series.values);
   if (series.divisors.empty()) {
-    walk(
+    search_sequentially(
         size, [=](std::int64_t i) { return values[i]; }, threshold, emit);
   } else {
-    walk(
+    search_sequentially(
         size, [=](std::int64_t i) { return values[i] / divisors[i]; }, threshold, emit);
   }
 }

@@ -11,15 +11,15 @@ extern __shared__ __align__(16) char shared_memory[];
 
 template <class Kind>
 constexpr Accumulator number_of{};
-#define ONEPASS_NUMBER(Kind)                                                       \
-  template <>                                                                      \
-  constexpr Accumulator number_of<Kind> = Accumulator::Kind;                       \
-  static_assert(requires(Kind::Thread thread, Kind::Total total, OpenItems open) { \
-    Kind::add(&thread, {0.0}, static_cast<Word (*)()>(nullptr));                   \
-    total.merge(thread.total());                                                   \
-    total.merge_over_warp();                                                       \
-    Kind::commit(total, open, 0);                                                  \
-    Kind::close(open, nullptr, true);                                              \
+#define ONEPASS_NUMBER(Kind)                                                          \
+  template <>                                                                         \
+  constexpr Accumulator number_of<Kind> = Accumulator::Kind;                          \
+  static_assert(requires(Kind::Thread thread, Kind::Total total, Partials partials) { \
+    Kind::add(&thread, {0.0}, static_cast<Word (*)()>(nullptr));                      \
+    total.merge(thread.total());                                                      \
+    total.merge_over_warp();                                                          \
+    Kind::commit(total, partials, 0);                                                 \
+    Kind::finalize(partials, nullptr, true);                                          \
   });
 ONEPASS_ACCUMULATORS(ONEPASS_NUMBER)
 #undef ONEPASS_NUMBER
@@ -62,9 +62,9 @@ struct Context {
   __device__ const double* entries(int i) const { return arguments.table + binding(i); }
 
   template <class Kind>
-  ONEPASS_INLINE OpenItems open(const GroupTable& of) const {
+  ONEPASS_INLINE Partials partials(const GroupTable& of) const {
     constexpr Accumulator kind = number_of<Kind>;
-    return {arguments.open + of.first_open[kind], of.items[kind],
+    return {arguments.partials + of.first_partial[kind], of.items[kind],
             flat ? static_cast<int>(blockIdx.x) : task.index, of.tasks};
   }
 };

@@ -15,25 +15,27 @@ ONEPASS_INLINE void wait_for_earlier_launch(const EpilogueArguments& arguments) 
   };
   if (const Formula* own = arguments.first + threadIdx.x; own < arguments.end) {
     fetch(own);
-    if (own->reshapes()) fetch(arguments.reshapes + own->word);
+    if (own->reshapes()) fetch(arguments.reshapes + own->reshape_index);
   }
-  if (arguments.closings != nullptr) fetch(arguments.groups + arguments.closings[blockIdx.x].group);
+  if (arguments.finalize_tasks != nullptr)
+    fetch(arguments.groups + arguments.finalize_tasks[blockIdx.x].group);
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
-ONEPASS_INLINE void close_items(const EpilogueArguments& arguments) {
-  const Closing closing = arguments.closings[blockIdx.x];
-  const GroupTable& group = arguments.groups[closing.group];
-  const Accumulator kind = closing.kind;
-  const OpenItems open{arguments.open + group.first_open[kind],
-                       group.items[kind],
-                       0,
-                       group.tasks,
-                       closing.first,
-                       closing.end};
-  with_kind(kind,
-            [&](auto of) { of.close(open, arguments.records + group.first_word[kind], true); });
+ONEPASS_INLINE void finalize_items(const EpilogueArguments& arguments) {
+  const FinalizeTask task = arguments.finalize_tasks[blockIdx.x];
+  const GroupTable& group = arguments.groups[task.group];
+  const Accumulator kind = task.kind;
+  const Partials partials{arguments.partials + group.first_partial[kind],
+                          group.items[kind],
+                          0,
+                          group.tasks,
+                          task.first,
+                          task.end};
+  with_kind(kind, [&](auto of) {
+    of.finalize(partials, arguments.records + group.first_word[kind], true);
+  });
 }
 
 /// These three take a whole warp, and give every lane the result.
@@ -78,8 +80,8 @@ ONEPASS_INLINE double searched(int slots, const double* counts, double rank, boo
                     : warp_all_reduce(passed, ops::Sum{}, tuning::warp_threads);
 }
 
-ONEPASS_INLINE double folded(const Formula& formula, const Reshape& reshape, int i,
-                             const double* table) {
+ONEPASS_INLINE double warp_reduced(const Formula& formula, const Reshape& reshape, int i,
+                                   const double* table) {
   using namespace accumulators;
   const double* values = table + formula.operands[0] + reshape.outer.at(i);
   const double second = formula.operand(1, i, table);
@@ -94,16 +96,16 @@ ONEPASS_INLINE double folded(const Formula& formula, const Reshape& reshape, int
 /// With several thread blocks, there is one wave.
 ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
   double* table = arguments.table;
-  for (const Formula* wave = arguments.first; wave < arguments.end; wave += wave->wave) {
-    const int team = wave->folds() ? warp_threads : 1;
-    const int width = wave->width;
+  for (const Formula* batch = arguments.first; batch < arguments.end; batch += batch->batch_size) {
+    const int team = batch->reduces() ? warp_threads : 1;
+    const int width = batch->width;
     const Word thread = Word{blockIdx.x} * block_threads + threadIdx.x;
-    for (Word i = thread / team; i < wave->wave * width;
+    for (Word i = thread / team; i < batch->batch_size * width;
          i += Word{gridDim.x} * block_threads / team) {
-      const Formula formula = wave[static_cast<int>(i) / width];
+      const Formula formula = batch[static_cast<int>(i) / width];
       const int entry = static_cast<int>(i) % width;
-      const Reshape* reshape = arguments.reshapes + formula.word;
-      const double value = formula.folds() ? folded(formula, *reshape, entry, table)
+      const Reshape* reshape = arguments.reshapes + formula.reshape_index;
+      const double value = formula.reduces() ? warp_reduced(formula, *reshape, entry, table)
                            : formula.reshapes()
                                ? table[formula.operands[0] + reshape->outer.at(entry)]
                                : formula.entry(entry, table, arguments.records);
@@ -120,5 +122,5 @@ ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
 extern "C" __global__ void __launch_bounds__(onepass::detail::block_threads)
     onepass_sample(const __grid_constant__ onepass::detail::EpilogueArguments arguments) {
   wait_for_earlier_launch(arguments);
-  arguments.closings != nullptr ? close_items(arguments) : evaluate_formulas(arguments);
+  arguments.finalize_tasks != nullptr ? finalize_items(arguments) : evaluate_formulas(arguments);
 }

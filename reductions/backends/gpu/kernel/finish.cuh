@@ -18,10 +18,11 @@ ONEPASS_INLINE bool is_last(unsigned* arrived, unsigned all) {
   return __syncthreads_or(last);
 }
 
-ONEPASS_INLINE void feed(const Arguments& arguments, const Formula* wave) {
-  for (const Formula* end = wave + arguments.formula_count; wave < end; wave += wave->wave) {
-    for (int i = threadIdx.x; i < wave->wave * wave->width; i += block_threads) {
-      const Formula formula = wave[i / wave->width];
+ONEPASS_INLINE void evaluate_for_later_passes(const Arguments& arguments, const Formula* batch) {
+  for (const Formula* end = batch + arguments.formula_count; batch < end;
+       batch += batch->batch_size) {
+    for (int i = threadIdx.x; i < batch->batch_size * batch->width; i += block_threads) {
+      const Formula formula = batch[i / batch->width];
       const int entry = i % formula.width;
       arguments.table[formula.start + entry] =
           formula.entry(entry, arguments.table, arguments.records);
@@ -35,19 +36,19 @@ ONEPASS_INLINE void feed(const Arguments& arguments, const Formula* wave) {
 }
 
 /// Called by the whole thread block, once it has committed everything.
-template <bool Feeds, bool ManyItems, class... Kinds>
+template <bool EvaluatesFormulas, bool ManyItems, class... Kinds>
 ONEPASS_INLINE void finish(const Context& context) {
   const Arguments& arguments = context.arguments;
   const GroupTable group = context.group();
   if (!group.reduces || !is_last(arguments.finished + 1 + context.task.group, group.tasks)) return;
-  (Kinds::close(context.open<Kinds>(group), arguments.records + group.first_word[number_of<Kinds>],
-                ManyItems),
+  (Kinds::finalize(context.partials<Kinds>(group),
+                   arguments.records + group.first_word[number_of<Kinds>], ManyItems),
    ...);
-  if constexpr (Feeds) {
+  if constexpr (EvaluatesFormulas) {
     __syncthreads();
     const int groups = arguments.reducing_groups;
     if (groups == 1 || is_last(arguments.finished, groups))
-      feed(arguments, context.at<Formula>(arguments.formulas));
+      evaluate_for_later_passes(arguments, context.at<Formula>(arguments.formulas));
   }
 }
 

@@ -1,35 +1,35 @@
 #pragma once
 // The plain traversal: each thread marches along one axis, loading ahead of its arithmetic.
 
-#include "reductions/backends/gpu/kernel/inbox.cuh"
+#include "reductions/backends/gpu/kernel/prefetch_buffer.cuh"
 
 namespace onepass::detail {
 
 /// Consecutive units of a walk along its marching axis, as one thread sees them.
-struct Stretch {
+struct Segment {
   Word start[3];  ///< This thread's first cell, counted from the visited part.
   int steps;      ///< The same in every thread.
   int inside;     ///< How many of this thread's steps are in the block.
 };
 
-ONEPASS_INLINE Stretch locate(const Walk& walk, unsigned unit, unsigned units_left) {
-  Stretch stretch{};
+ONEPASS_INLINE Segment locate(const BlockPartition& partition, unsigned unit, unsigned units_left) {
+  Segment segment{};
   bool outside = false;
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) {
-    const unsigned position = unit / walk.divisor[axis] % walk.positions[axis];
-    const int brick = walk.brick[axis];
-    stretch.start[axis] =
-        static_cast<Word>(position) * brick + ((threadIdx.x >> walk.shift[axis]) & (brick - 1));
-    const Word room = walk.cells[axis] - stretch.start[axis];
+    const unsigned position = unit / partition.divisor[axis] % partition.positions[axis];
+    const int threads = partition.threads[axis];
+    segment.start[axis] = static_cast<Word>(position) * threads +
+                          ((threadIdx.x >> partition.shift[axis]) & (threads - 1));
+    const Word room = partition.cells[axis] - segment.start[axis];
     outside |= room <= 0;
-    if (axis == walk.march) {
-      stretch.steps = min(units_left, walk.positions[axis] - position);
-      stretch.inside = stretch.steps - (static_cast<Word>(stretch.steps - 1) * brick >= room);
+    if (axis == partition.march) {
+      segment.steps = min(units_left, partition.positions[axis] - position);
+      segment.inside = segment.steps - (static_cast<Word>(segment.steps - 1) * threads >= room);
     }
   }
-  if (outside) stretch.inside = 0;
-  return stretch;
+  if (outside) segment.inside = 0;
+  return segment;
 }
 
 template <int Fields>
@@ -42,15 +42,16 @@ struct Path {
   Word number;
   Word number_stride;
 
-  ONEPASS_INLINE Path(const Walk& walk, const Stretch& stretch)
-      : number(walk.first_number),
-        number_stride(walk.number_strides[walk.march] * walk.brick[walk.march]) {
+  ONEPASS_INLINE Path(const BlockPartition& partition, const Segment& segment)
+      : number(partition.first_number),
+        number_stride(partition.number_strides[partition.march] *
+                      partition.threads[partition.march]) {
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      first[axis] = walk.origin[axis] + walk.skip[axis] + stretch.start[axis];
-      row[axis] = walk.row_of_zero[axis] + first[axis];
-      number += first[axis] * walk.number_strides[axis];
-      stride[axis] = axis == walk.march ? walk.brick[axis] : 0;
+      first[axis] = partition.origin[axis] + partition.skip[axis] + segment.start[axis];
+      row[axis] = partition.row_of_zero[axis] + first[axis];
+      number += first[axis] * partition.number_strides[axis];
+      stride[axis] = axis == partition.march ? partition.threads[axis] : 0;
     }
 #pragma unroll
     for (int field = 0; field < Fields; ++field) {
@@ -58,7 +59,7 @@ struct Path {
       start[field] = view.data;
 #pragma unroll
       for (int axis = 0; axis < 3; ++axis) {
-        start[field] += (walk.skip[axis] + stretch.start[axis]) * view.strides[axis];
+        start[field] += (partition.skip[axis] + segment.start[axis]) * view.strides[axis];
       }
     }
     aim();
@@ -119,12 +120,12 @@ ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body::fields>& cell) {
 /// Short arithmetic is unrolled, with a batch's loads ahead of it. Long arithmetic takes one cell
 /// at a time, while the next is on its way to registers and a later one to the cache.
 template <class Body>
-ONEPASS_INLINE void march(Body& body, const Walk& walk, const Stretch& stretch) {
+ONEPASS_INLINE void march(Body& body, const BlockPartition& partition, const Segment& segment) {
   using Cell = PathCell<Body::fields>;
   constexpr int batch = Body::batch;
   using tuning::cache_lead;
-  Path<Body::fields> path(walk, stretch);
-  int left = stretch.inside;
+  Path<Body::fields> path(partition, segment);
+  int left = segment.inside;
   if constexpr (batch > 1) {
 #pragma unroll 1
     for (; left >= batch; left -= batch, path.move(batch)) {
@@ -132,7 +133,7 @@ ONEPASS_INLINE void march(Body& body, const Walk& walk, const Stretch& stretch) 
 #pragma unroll
       for (int i = 0; i < batch; ++i) loaded[i] = Body::load(Cell{path, i});
 #pragma unroll
-      for (int i = 0; i < batch; ++i) body.fold(Cell{path, i}, loaded[i]);
+      for (int i = 0; i < batch; ++i) body.consume(Cell{path, i}, loaded[i]);
     }
   }
   if (left == 0) return;
@@ -142,40 +143,41 @@ ONEPASS_INLINE void march(Body& body, const Walk& walk, const Stretch& stretch) 
     const typename Body::Loaded current = next;
     if (left > 1) next = Body::load(Cell{path, 1});
     if (left > cache_lead) prefetch_to_l2<Body>(Cell{path, cache_lead});
-    body.fold(Cell{path, 0}, current);
+    body.consume(Cell{path, 0}, current);
   }
 }
 
 /// Takes two cells at a time, while the next two are on their way. An odd cell comes first.
 template <class Body>
-ONEPASS_INLINE void march_in_pairs(Body& body, const Walk& walk, const Stretch& stretch) {
+ONEPASS_INLINE void march_in_pairs(Body& body, const BlockPartition& partition,
+                                   const Segment& segment) {
   using Cell = PathCell<Body::fields>;
-  if (stretch.inside == 0) return;
-  Path<Body::fields> path(walk, stretch);
-  Inbox<Body> inbox;
+  if (segment.inside == 0) return;
+  Path<Body::fields> path(partition, segment);
+  PrefetchBuffer<Body> prefetched;
   const auto request = [&](int first, int second, bool wanted) {
-    typename Inbox<Body>::Order order;
-    Body::load(order.of(Cell{path, first}));
-    Body::load(order.of(Cell{path, second}));
-    inbox.send(order, wanted);
+    typename PrefetchBuffer<Body>::Requests requests;
+    Body::load(requests.of(Cell{path, first}));
+    Body::load(requests.of(Cell{path, second}));
+    prefetched.send(requests, wanted);
   };
-  int back = stretch.inside % 2 - 1;
+  int back = segment.inside % 2 - 1;
   path.move(-back);
   request(0, back, true);
 #pragma unroll 1
-  for (int left = (stretch.inside + 1) / 2; left > 0; --left, back = -1) {
-    auto arrived = inbox.wait();
+  for (int left = (segment.inside + 1) / 2; left > 0; --left, back = -1) {
+    auto arrived = prefetched.wait();
     const typename Body::Loaded first = Body::load(arrived), second = Body::load(arrived);
     path.aim();
     path.move(1);
     request(1, 0, left > 1);
     // With registers to spare, a pair's arithmetic is too short to hide the wait for memory.
-    if (!inbox.copies && left > 3) {
+    if (!prefetched.copies && left > 3) {
       prefetch_to_l2<Body>(Cell{path, 4});
       prefetch_to_l2<Body>(Cell{path, 5});
     }
     path.move(1);
-    body.fold(Cell{path, -2}, first, Cell{path, back - 2}, second, back != 0);
+    body.consume(Cell{path, -2}, first, Cell{path, back - 2}, second, back != 0);
   }
 }
 

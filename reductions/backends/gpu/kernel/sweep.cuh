@@ -44,12 +44,12 @@ ONEPASS_INLINE void sweep(Body& body) {
         loaded[i] = Body::load(Element{arrays, first + i * block_threads});
 #pragma unroll
       for (int i = 0; i < batch; ++i)
-        body.fold(Element{arrays, first + i * block_threads}, loaded[i]);
+        body.consume(Element{arrays, first + i * block_threads}, loaded[i]);
       continue;
     }
 #pragma unroll 1
     for (Element one{arrays, first}; one.at < min(start + tile, length); one.at += block_threads) {
-      body.fold(one, Body::load(one));
+      body.consume(one, Body::load(one));
     }
   }
 }

@@ -19,11 +19,11 @@ struct alignas(16) FieldView {
 
 /// How threads cover one block of the grid. They form a brick, one cell each, and a unit of work
 /// is one position of that brick. Consecutive units march along one axis.
-struct Walk {
+struct BlockPartition {
   Word origin[3];  ///< The global index of the block's first cell.
   Word skip[3];    ///< Where the visited part starts in the block.
   Word cells[3];   ///< Of the visited part.
-  int brick[3];    ///< Powers of two.
+  int threads[3];  ///< Powers of two.
   int shift[3];    ///< Where each coordinate in the brick starts in the thread's number.
   unsigned positions[3];
   unsigned divisor[3];  ///< Unit u is at position u / divisor % positions.
@@ -42,7 +42,7 @@ struct Walk {
 struct alignas(16) Task {
   int body;
   int group;
-  int walk;
+  int partition;
   unsigned first_unit;
   unsigned units;
   int index;  ///< Among the group's tasks.
@@ -53,34 +53,34 @@ struct alignas(16) Task {
 struct GroupTable {
   PerKind items;
   PerKind first_word;  ///< In the records of all passes.
-  PerKind first_open;
+  PerKind first_partial;
   Word length;  ///< Of flat arrays.
   int tasks;
   bool reduces;
 };
 
 /// A warp's total of one accumulator waits in this many bytes of shared memory.
-constexpr int stash_bytes = 32;
+constexpr int warp_total_bytes = 32;
 
 /// A value on its way from memory lands in a slot of shared memory, one for each thread.
 constexpr int copy_slot_bytes = 8 * block_threads;
 
 /// Where a thread block's shared memory is spent, in bytes.
 struct SharedLayout {
-  int stash;
-  int tallies;
+  int warp_totals;
+  int scattered;
   int ring;
   int copies;
   int end;
 };
 
-ONEPASS_INLINE constexpr SharedLayout shared_layout(int fields, int accumulators, int tally_bytes,
+ONEPASS_INLINE constexpr SharedLayout shared_layout(int fields, int accumulators, int scatter_bytes,
                                                     int ring_values, int copy_slots) {
-  const int stash = fields * static_cast<int>(sizeof(FieldView)) + (fields + 1) / 2 * 16;
-  const int tallies = stash + accumulators * block_warps * stash_bytes;
-  const int ring = tallies + tally_bytes;
+  const int warp_totals = fields * static_cast<int>(sizeof(FieldView)) + (fields + 1) / 2 * 16;
+  const int scattered = warp_totals + accumulators * block_warps * warp_total_bytes;
+  const int ring = scattered + scatter_bytes;
   const int copies = ring + ring_values * 8;
-  return {stash, tallies, ring, copies, copies + copy_slots * copy_slot_bytes};
+  return {warp_totals, scattered, ring, copies, copies + copy_slots * copy_slot_bytes};
 }
 
 /// The room for tables among a kernel's parameters, where they need no copy and miss no cache.
@@ -90,7 +90,7 @@ struct alignas(16) Arguments {
   const char* tables;  ///< Null if they follow these arguments.
   /// Where each starts in those.
   int groups;
-  int walks;
+  int partitions;
   int bindings;
   int constants;
   int formulas;  ///< What this pass evaluates for later ones.
@@ -103,7 +103,7 @@ struct alignas(16) Arguments {
   double* table;
   /// A launch finds these zeroed, and leaves them so. The first count is of the groups that have
   /// finished, and the others of each group's tasks.
-  Bits* open;
+  Bits* partials;
   unsigned* finished;
   Word* records;       ///< In host memory, unless this pass feeds later ones.
   Word* host_records;  ///< Where its record then goes too, if the host wants it.
@@ -119,7 +119,7 @@ struct ArgumentsWithTables : Arguments {
 };
 
 /// Items that one thread block closes, after a bulky pass.
-struct Closing {
+struct FinalizeTask {
   Accumulator kind;
   int group;
   Word first;
@@ -128,9 +128,9 @@ struct Closing {
 
 /// For a launch that closes items or, if it has no closings, evaluates formulas.
 struct EpilogueArguments {
-  const Closing* closings;
+  const FinalizeTask* finalize_tasks;
   const GroupTable* groups;
-  Bits* open;
+  Bits* partials;
   Word* records;
   const Formula* first;
   const Formula* end;

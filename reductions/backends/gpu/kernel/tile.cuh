@@ -2,8 +2,8 @@
 // The traversal for derivatives. A thread block marches along z under a tile of the x-y plane.
 // What the differences read is computed once a cell, into a ring of planes in shared memory.
 
-#include "reductions/backends/gpu/kernel/inbox.cuh"
 #include "reductions/backends/gpu/kernel/march.cuh"
+#include "reductions/backends/gpu/kernel/prefetch_buffer.cuh"
 #include "reductions/backends/gpu/kernel/quick_math.cuh"
 
 namespace onepass::detail {
@@ -37,7 +37,7 @@ struct ColumnCell {
 
 /// Where the current stretch starts, less the reach.
 struct Corner {
-  const Walk& walk;
+  const BlockPartition& partition;
   Word index[3];
   unsigned row[3];
 };
@@ -64,8 +64,8 @@ struct TileCell {
   ONEPASS_INLINE Word index(int axis) const { return corner.index[axis] + along(axis); }
   ONEPASS_INLINE unsigned row(int axis) const { return corner.row[axis] + along(axis); }
   ONEPASS_INLINE Word number() const {
-    const Word* strides = corner.walk.number_strides;
-    return corner.walk.first_number + index(0) * strides[0] + index(1) * strides[1] +
+    const Word* strides = corner.partition.number_strides;
+    return corner.partition.first_number + index(0) * strides[0] + index(1) * strides[1] +
            index(2) * strides[2];
   }
 
@@ -93,27 +93,29 @@ struct TileCell {
 template <class Body>
 class TileMarch {
  public:
-  ONEPASS_INLINE TileMarch(const Context& context, const Walk& walk, const Stretch& stretch)
-      : end_(stretch.steps + 2 * Body::reach_z), corner_{walk} {
-    const unsigned lane[3] = {threadIdx.x % tile_width, threadIdx.x / tile_width, 0};
+  ONEPASS_INLINE TileMarch(const Context& context, const BlockPartition& partition,
+                           const Segment& segment)
+      : end_(segment.steps + 2 * Body::reach_z), corner_{partition} {
+    const unsigned thread[3] = {threadIdx.x % tile_width, threadIdx.x / tile_width, 0};
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) corner_.index[axis] = stretch.start[axis] - lane[axis];
-    const unsigned width = min(walk.cells[0] - corner_.index[0], Word{tile_width}) + 2 * reach(0);
-    const unsigned height = min(walk.cells[1] - corner_.index[1], Word{rows}) + 2 * reach(1);
-    compact_ = point_views(context, walk, {width, height, end_});
+    for (int axis = 0; axis < 3; ++axis) corner_.index[axis] = segment.start[axis] - thread[axis];
+    const unsigned width =
+        min(partition.cells[0] - corner_.index[0], Word{tile_width}) + 2 * reach(0);
+    const unsigned height = min(partition.cells[1] - corner_.index[1], Word{rows}) + 2 * reach(1);
+    compact_ = point_views(context, partition, {width, height, end_});
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      corner_.index[axis] += walk.origin[axis] + walk.skip[axis] - reach(axis);
-      corner_.row[axis] = walk.row_of_zero[axis] + corner_.index[axis];
+      corner_.index[axis] += partition.origin[axis] + partition.skip[axis] - reach(axis);
+      corner_.row[axis] = partition.row_of_zero[axis] + corner_.index[axis];
     }
 
     // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
 #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      const unsigned at = threadIdx.x + turn * block_threads;
-      staged_[turn] = column(min(at % Cell::width, width - 1), min(at / Cell::width, height - 1));
+    for (int item = 0; item < items_per_thread; ++item) {
+      const unsigned at = threadIdx.x + item * block_threads;
+      staged_[item] = column(min(at % Cell::width, width - 1), min(at / Cell::width, height - 1));
     }
-    const unsigned x = lane[0] + reach(0), y = lane[1] * Body::cells + reach(1);
+    const unsigned x = thread[0] + reach(0), y = thread[1] * Body::cells + reach(1);
     place_ = static_cast<int>(y * Cell::width + x);
     inside_ = x + reach(0) < width ? static_cast<int>(height - reach(1) - y) : 0;
 #pragma unroll
@@ -126,7 +128,7 @@ class TileMarch {
     int plane = 0;
 #pragma unroll 1
     for (unsigned z = 0; z < end_ + lag(); ++z) {
-      auto arrived = inbox_.wait();
+      auto arrived = prefetched_.wait();
       stage(body, arrived, min(z, end_ - 1), plane);
       typename Body::Loaded loaded[Body::cells];
 #pragma unroll
@@ -140,9 +142,9 @@ class TileMarch {
           return Cell{corner_, own_[i].x, own_[i].y, z - behind, centre, place_ + i * Cell::width};
         };
         if constexpr (Body::cells == 2) {
-          body.fold(cell(0), loaded[0], cell(1), loaded[1], inside_ > 1);
+          body.consume(cell(0), loaded[0], cell(1), loaded[1], inside_ > 1);
         } else {
-          body.fold(cell(0), loaded[0]);
+          body.consume(cell(0), loaded[0]);
         }
       }
       if (lag() == 1 && z < end_) barrier();
@@ -153,7 +155,7 @@ class TileMarch {
  private:
   using Cell = TileCell<Body>;
   static constexpr int rows = Body::cells * tile_height;
-  static constexpr int turns = (Cell::area + block_threads - 1) / block_threads;
+  static constexpr int items_per_thread = (Cell::area + block_threads - 1) / block_threads;
 
   struct Column {
     unsigned x, y, packed;
@@ -175,18 +177,19 @@ class TileMarch {
   }
 
   /// Returns whether the fields are compact.
-  ONEPASS_INLINE bool point_views(const Context& context, const Walk& walk,
+  ONEPASS_INLINE bool point_views(const Context& context, const BlockPartition& partition,
                                   const unsigned (&extent)[3]) const {
     __syncthreads();
     bool compact = true;
     for (int field = threadIdx.x; field < Body::fields; field += block_threads) {
-      FieldView view = context.view(walk.block, field);
+      FieldView view = context.view(partition.block, field);
       Word span = 0;
 #pragma unroll
       for (int axis = 0; axis < 3; ++axis) {
-        view.data += (walk.skip[axis] + corner_.index[axis] - reach(axis)) * view.strides[axis];
-        compact &=
-            field >= Body::reads || view.strides[axis] == context.view(walk.block, 0).strides[axis];
+        view.data +=
+            (partition.skip[axis] + corner_.index[axis] - reach(axis)) * view.strides[axis];
+        compact &= field >= Body::reads ||
+                   view.strides[axis] == context.view(partition.block, 0).strides[axis];
         span += abs(view.strides[axis]) * extent[axis];
       }
       compact &= span < Word{4} << 31;
@@ -197,15 +200,15 @@ class TileMarch {
 
   template <class As>
   ONEPASS_INLINE void request_as(unsigned z) {
-    typename Inbox<Body>::Order order;
+    typename PrefetchBuffer<Body>::Requests requests;
 #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      Body::load_staged(order.of(As{staged_[turn].packed, min(z, end_ - 1)}));
+    for (int item = 0; item < items_per_thread; ++item) {
+      Body::load_staged(requests.of(As{staged_[item].packed, min(z, end_ - 1)}));
     }
 #pragma unroll
     for (const Column& own : own_)
-      Body::load(order.of(As{own.packed, max(z, 2 * reach(2) + lag()) - reach(2) - lag()}));
-    inbox_.send(order);
+      Body::load(requests.of(As{own.packed, max(z, 2 * reach(2) + lag()) - reach(2) - lag()}));
+    prefetched_.send(requests);
   }
 
   ONEPASS_INLINE void request(unsigned z) {
@@ -213,36 +216,36 @@ class TileMarch {
   }
 
   ONEPASS_INLINE void stage(Body& body, auto& arrived, unsigned z, int plane) const {
-    typename Body::StagedLoaded sources[turns];
+    typename Body::StagedLoaded sources[items_per_thread];
 #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) sources[turn] = Body::load_staged(arrived);
+    for (int item = 0; item < items_per_thread; ++item) sources[item] = Body::load_staged(arrived);
     // The writes come last. Beside them, each quotient would be moved into its write's branch,
     // with a reciprocal of its own.
-    double values[turns][Body::staged];
+    double values[items_per_thread][Body::staged];
     with_math([&](auto& math) {
 #pragma unroll
-      for (int turn = 0; turn < turns; ++turn) {
-        const Cell cell{corner_, staged_[turn].x, staged_[turn].y, z};
-        body.stage(cell, sources[turn], math, values[turn]);
+      for (int item = 0; item < items_per_thread; ++item) {
+        const Cell cell{corner_, staged_[item].x, staged_[item].y, z};
+        body.stage(cell, sources[item], math, values[item]);
       }
     });
 #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      const unsigned at = threadIdx.x + turn * block_threads;
-      if (turn + 1 == turns && at >= Cell::area) break;
+    for (int item = 0; item < items_per_thread; ++item) {
+      const unsigned at = threadIdx.x + item * block_threads;
+      if (item + 1 == items_per_thread && at >= Cell::area) break;
 #pragma unroll
       for (int i = 0; i < Body::staged; ++i)
-        Cell::ring(plane)[i * Cell::area + at] = values[turn][i];
+        Cell::ring(plane)[i * Cell::area + at] = values[item][i];
     }
   }
 
-  Inbox<Body> inbox_;
+  PrefetchBuffer<Body> prefetched_;
   unsigned end_;
   int inside_;  ///< The block's rows from this thread's first on.
   int place_;
   bool compact_;
   Corner corner_;
-  Column staged_[turns];
+  Column staged_[items_per_thread];
   Column own_[Body::cells];
 };
 

@@ -1,4 +1,4 @@
-#include "reductions/backends/cpu/recipe.hpp"
+#include "reductions/backends/cpu/fused_program.hpp"
 
 #include <utility>
 
@@ -48,7 +48,7 @@ void skip_copies(const Graph& graph, Program& program) {
     if (root < 0) continue;
     const Instruction& entry = program.code[root];
     if (entry.kind == Instruction::Kind::entry && entry.operands[1] < 0 &&
-        graph.axis_of(entry.source) == no_axis) {
+        graph.axis_of(entry.node) == no_axis) {
       root = entry.operands[0];
     }
   }
@@ -56,15 +56,15 @@ void skip_copies(const Graph& graph, Program& program) {
 }
 
 /// Bins that only one count needs are found in its loop.
-void absorb_bins(const Graph& graph, Recipe& recipe) {
-  Program& program = recipe.program;
+void absorb_bins(const Graph& graph, FusedProgram& fused) {
+  Program& program = fused.program;
   const std::vector<int> uses = count_uses(program);
-  for (const std::size_t fold : recipe.counting) {
-    int& root = program.roots[2 * fold + 1];
+  for (const std::size_t number : fused.counting) {
+    int& root = program.roots[2 * number + 1];
     const Instruction& bin = program.code[root];
     if (bin.kind == Instruction::Kind::bin && uses[root] == 1 &&
-        loops::can_count_in(graph.bins(bin.source).binning)) {
-      recipe.own_bins[fold] = bin.source;
+        loops::can_count_in(graph.bins(bin.bins).binning)) {
+      fused.own_bins[number] = bin.bins;
       root = bin.operands[0];
     }
   }
@@ -93,10 +93,11 @@ void absorb_products(Program& program) {
 
 }  // namespace
 
-Recipe::Recipe(const Graph& graph, const Group& group) : own_bins(group.folds.size(), -1) {
+FusedProgram::FusedProgram(const Graph& graph, const Group& group)
+    : own_bins(group.reductions.size(), -1) {
   std::vector<NodeId> roots = group.roots();
-  for (std::size_t fold = 0; fold < group.folds.size(); ++fold) {
-    const Reduction& reduction = group.folds[fold].reduction;
+  for (std::size_t number = 0; number < group.reductions.size(); ++number) {
+    const Reduction& reduction = group.reductions[number].reduction;
     const Absorbs absorbs = with_kind(reduction.kind, [](auto of) { return of.absorbs; });
     const bool overlaps = with_kind(reduction.kind, [](auto of) { return of.overlaps; });
     const Node& node = graph[reduction.value];
@@ -104,15 +105,15 @@ Recipe::Recipe(const Graph& graph, const Group& group) : own_bins(group.folds.si
       return absorbs == last && reduction.second() == no_node && node.form == Form::arithmetic &&
              node.op == op;
     };
-    if (overlaps && reduction.keys == no_keys) overlapping.push_back(fold);
+    if (overlaps && reduction.keys == no_keys) overlapping.push_back(number);
     if (reduction.kind == Accumulator::Count && reduction.entry != no_node) {
-      counting.push_back(fold);
-      if (node.form == Form::constant && holds(node.constant)) roots[2 * fold] = no_node;
+      counting.push_back(number);
+      if (node.form == Form::constant && holds(node.constant)) roots[2 * number] = no_node;
     }
     negated.push_back(absorbed(Absorbs::negation, Op::negate));
     if (negated.back() || absorbed(Absorbs::product, Op::multiply)) {
-      roots[2 * fold] = node.operands[0];
-      roots[2 * fold + 1] = node.operands[1];
+      roots[2 * number] = node.operands[0];
+      roots[2 * number + 1] = node.operands[1];
     }
   }
   program = lower(graph, roots);

@@ -16,17 +16,18 @@ __device__ __noinline__ auto warp_total(Thread own) {
 }
 
 template <class Kind>
-__device__ __noinline__ void commit_thread(typename Kind::Thread own, OpenItems open, Word item) {
-  Kind::commit(own.total(), open, item);
+__device__ __noinline__ void commit_thread(typename Kind::Thread own, Partials partials,
+                                           Word item) {
+  Kind::commit(own.total(), partials, item);
 }
 
 /// N accumulators of one kind in registers, each with `Entries` items. `Before` is how many the
 /// group's earlier banks hold.
 template <class Kind, int N, Word Entries, int Before>
-struct Bank {
+struct RegisterAccumulators {
   using Total = typename Kind::Total;
-  static constexpr int per_block = block_warps * stash_bytes;
-  static_assert(sizeof(Total) <= stash_bytes);
+  static constexpr int per_block = block_warps * warp_total_bytes;
+  static_assert(sizeof(Total) <= warp_total_bytes);
 
   typename Kind::Thread at[N];
 
@@ -48,33 +49,33 @@ struct Bank {
     }
   }
 
-  ONEPASS_INLINE void stash(char* stash) const {
+  ONEPASS_INLINE void store_warp_totals(char* warp_totals) const {
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      *reinterpret_cast<Total*>(stash + (Before + i) * per_block +
-                                threadIdx.x / warp_threads * stash_bytes) = warp_total(at[i]);
+      *reinterpret_cast<Total*>(warp_totals + (Before + i) * per_block +
+                                threadIdx.x / warp_threads * warp_total_bytes) = warp_total(at[i]);
     }
   }
 
   /// Merges what so many warps stashed, from the `first` on. It takes a warp.
-  ONEPASS_INLINE void commit_stash(const char* stash, int first, int warps, const Context& context,
-                                   Word entry) const {
+  ONEPASS_INLINE void commit_warp_totals(const char* warp_totals, int first, int warps,
+                                         const Context& context, Word entry) const {
 #pragma unroll 1
     for (int i = threadIdx.x % warp_threads; i < N; i += warp_threads) {
-      const char* totals = stash + (Before + i) * per_block + first * stash_bytes;
+      const char* totals = warp_totals + (Before + i) * per_block + first * warp_total_bytes;
       Total total = *reinterpret_cast<const Total*>(totals);
 #pragma unroll 1
       for (int other = 1; other < warps; ++other) {
-        total.merge(*reinterpret_cast<const Total*>(totals + other * stash_bytes));
+        total.merge(*reinterpret_cast<const Total*>(totals + other * warp_total_bytes));
       }
-      Kind::commit(total, context.open<Kind>(context.group()), i * Entries + entry);
+      Kind::commit(total, context.partials<Kind>(context.group()), i * Entries + entry);
     }
   }
 
   ONEPASS_INLINE void commit_own(const Context& context, Word entry) const {
-    const OpenItems open = context.open<Kind>(context.group());
+    const Partials partials = context.partials<Kind>(context.group());
 #pragma unroll
-    for (int i = 0; i < N; ++i) commit_thread<Kind>(at[i], open, i * Entries + entry);
+    for (int i = 0; i < N; ++i) commit_thread<Kind>(at[i], partials, i * Entries + entry);
   }
 };
 
@@ -82,15 +83,16 @@ struct Bank {
 /// stash is then free again after the next barrier.
 template <class Body>
 ONEPASS_INLINE void commit_together(Body& body, Word entry, bool as_block = true) {
-  char* stash = shared_memory + Body::layout.stash;
+  char* warp_totals = shared_memory + Body::layout.warp_totals;
   __syncwarp();
-  body.each_bank([&](const auto& bank) { bank.stash(stash); });
+  body.for_each_in_registers([&](const auto& held) { held.store_warp_totals(warp_totals); });
   as_block ? __syncthreads() : __syncwarp();
   const int warp = threadIdx.x / warp_threads;
-  int turn = 0;
-  body.each_bank([&](const auto& bank) {
-    if (as_block && turn++ != warp) return;
-    bank.commit_stash(stash, as_block ? 0 : warp, as_block ? block_warps : 1, body.context, entry);
+  int next_warp = 0;
+  body.for_each_in_registers([&](const auto& held) {
+    if (as_block && next_warp++ != warp) return;
+    held.commit_warp_totals(warp_totals, as_block ? 0 : warp, as_block ? block_warps : 1,
+                            body.context, entry);
   });
 }
 

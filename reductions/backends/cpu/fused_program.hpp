@@ -8,8 +8,8 @@ namespace onepass::detail {
 
 /// A group's program as the CPU runs it, in as few loops as it can. Where a fold's accumulator
 /// absorbs its last operation, its pair of roots is that operation's operands.
-struct Recipe {
-  Recipe(const Graph& graph, const Group& group);
+struct FusedProgram {
+  FusedProgram(const Graph& graph, const Group& group);
 
   Program program;
   std::vector<bool> negated;

@@ -6,11 +6,11 @@
 namespace onepass::detail::trends {
 
 /// The sequential rule, without branches. It marks p2 to pk-1 of its run and outlines the rest.
-class Walker {
+class TrendSearch {
  public:
   static constexpr int stride = 16;
 
-  __device__ Walker(unsigned* marks, Index start) : marks_(marks), start_(start) {}
+  __device__ TrendSearch(unsigned* marks, Index start) : marks_(marks), start_(start) {}
 
   /// Takes `stride` values that lie `at` into the run. Those to skip are NaN.
   __device__ __forceinline__ void take(const double* values, int at, double threshold) {
@@ -77,7 +77,7 @@ constexpr int blocks_on_a_multiprocessor = 6;
 
 template <bool Ratio>
 __global__ void __launch_bounds__(threads, blocks_on_a_multiprocessor)
-    walk_runs(Input input, int run, unsigned* marks, Outline* joined) {
+    search_runs(Input input, int run, unsigned* marks, Outline* joined) {
   __shared__ union {
     double rows[threads][step + 1];
     JoinScratch join;
@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(threads, blocks_on_a_multiprocessor)
   const int warp_size =
       static_cast<int>(max(min(input.size - warp_start, Index{run} * warp_lanes), Index{0}));
 
-  Walker walker(marks, warp_start + lane * run);
+  TrendSearch search(marks, warp_start + lane * run);
   for (int at = 0; at < min(run, warp_size); at += step) {
     constexpr int in_flight = Ratio ? 8 : 16;
 #pragma unroll 1
@@ -110,13 +110,13 @@ __global__ void __launch_bounds__(threads, blocks_on_a_multiprocessor)
     }
     __syncwarp();
 #pragma unroll 1
-    for (int i = 0; i < step; i += Walker::stride) {
-      walker.take(shared.rows[threadIdx.x] + i, at + i, input.threshold);
+    for (int i = 0; i < step; i += TrendSearch::stride) {
+      search.take(shared.rows[threadIdx.x] + i, at + i, input.threshold);
     }
     __syncwarp();
   }
   __syncthreads();
-  join(walker.outline(), input, shared.join, marks, joined);
+  join(search.outline(), input, shared.join, marks, joined);
 }
 
 }  // namespace onepass::detail::trends

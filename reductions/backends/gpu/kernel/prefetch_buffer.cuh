@@ -9,14 +9,14 @@ namespace onepass::detail {
 /// One thread's slots, which no other thread touches. They are in shared memory if the body's
 /// layout has room there, and else in registers.
 template <class Body>
-class Inbox {
+class PrefetchBuffer {
  public:
   static constexpr int slots = Body::ahead > 0 ? Body::ahead : 1;
   static constexpr bool copies = Body::layout.end > Body::layout.copies;
 
   /// What is to be loaded. Addresses are listed first and sent together: a copy into shared memory
   /// holds up every later read of it, and the views are there.
-  struct Order {
+  struct Requests {
     const char* addresses[slots];
     int sizes[slots];
     int count = 0;
@@ -30,31 +30,31 @@ class Inbox {
 
   /// Given to the same functions in the same order, it hands back what they would have loaded.
   struct Reader {
-    const Inbox& inbox;
+    const PrefetchBuffer& prefetched;
     int next = 0;
 
     template <class T>
     ONEPASS_INLINE T load(int /*field*/, int /*x*/, int /*y*/, int /*z*/) {
-      if (copies) return *static_cast<const T*>(__cvta_shared_to_generic(inbox.slot(next++)));
+      if (copies) return *static_cast<const T*>(__cvta_shared_to_generic(prefetched.slot(next++)));
       T value;
-      memcpy(&value, &inbox.held_[next++], sizeof(T));
+      memcpy(&value, &prefetched.held_[next++], sizeof(T));
       return value;
     }
   };
 
   /// The shuffle hides the address from the compiler, which would else keep one for each slot.
-  ONEPASS_INLINE Inbox() {
+  ONEPASS_INLINE PrefetchBuffer() {
     if (!copies) return;
     const unsigned own =
         __cvta_generic_to_shared(shared_memory + Body::layout.copies + 8 * threadIdx.x);
     first_ = __shfl_sync(__activemask(), own, threadIdx.x);
   }
 
-  ONEPASS_INLINE void send(const Order& order, bool wanted = true) {
+  ONEPASS_INLINE void send(const Requests& requests, bool wanted = true) {
 #pragma unroll
     for (int i = 0; i < Body::ahead; ++i) {
-      order.sizes[i] == 8 ? fetch<Word>(i, order.addresses[i], wanted)
-                          : fetch<int>(i, order.addresses[i], wanted);
+      requests.sizes[i] == 8 ? fetch<Word>(i, requests.addresses[i], wanted)
+                             : fetch<int>(i, requests.addresses[i], wanted);
     }
   }
 
@@ -69,12 +69,12 @@ class Inbox {
   template <class Cell>
   struct Recorder {
     Cell cell;
-    Order& order;
+    Requests& requests;
 
     template <class T>
     ONEPASS_INLINE T load(int field, int x, int y, int z) const {
-      order.addresses[order.count] = cell.address(field, x, y, z);
-      order.sizes[order.count++] = sizeof(T);
+      requests.addresses[requests.count] = cell.address(field, x, y, z);
+      requests.sizes[requests.count++] = sizeof(T);
       return T{};
     }
   };

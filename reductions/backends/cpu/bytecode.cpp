@@ -1,55 +1,57 @@
-#include "reductions/backends/cpu/tape.hpp"
+#include "reductions/backends/cpu/bytecode.hpp"
 
 #include <algorithm>
 #include <map>
 
 namespace onepass::detail {
 
-Tape::Tape(const Graph& graph, const Table& table, const Pass& pass, const Group& group)
-    : Recipe(graph, group), key_strides(group.key_strides(graph)) {
+Bytecode::Bytecode(const Graph& graph, const Table& table, const Pass& pass, const Group& group)
+    : FusedProgram(graph, group), key_strides(group.key_strides(graph)) {
   for (const Instruction& instruction : program.code) {
     Step& step = steps.emplace_back(Step{instruction});
-    if (step.kind == Instruction::Kind::lookup) step.start = table.starts.at(step.source);
+    if (step.kind == Instruction::Kind::lookup) step.start = table.starts.at(step.node);
     if (step.kind != Instruction::Kind::entry) continue;
-    step.entries = graph.entries(step.source);
-    step.wraps = graph.axis_of(step.source) != no_axis;
+    step.entries = graph.entries(step.node);
+    step.wraps = graph.axis_of(step.node) != no_axis;
   }
-  const auto next_turn = [&]() -> Turn& {
-    const int values = program.roots[2 * turns.size()];
-    const int second = program.roots[2 * turns.size() + 1];
-    return turns.emplace_back(Turn{values, second, std::max(values, second) + std::size_t{1}});
+  const auto next_consumer = [&]() -> Consumer& {
+    const int values = program.roots[2 * consumers.size()];
+    const int second = program.roots[2 * consumers.size() + 1];
+    return consumers.emplace_back(
+        Consumer{values, second, std::max(values, second) + std::size_t{1}});
   };
-  for (const auto& [id, reduction, item] : group.folds) {
-    Turn& turn = next_turn();
-    turn.kind = reduction.kind;
-    turn.scatters = reduction.entry != no_node;
-    const Word entry = turn.scatters ? 0 : group.first_entry(graph);
-    turn.first_word = word_of(pass.items, turn.kind, group.first[turn.kind] + item + entry);
-    turn.words = words_of(turn.kind);
-    turn.negated = negated[turns.size() - 1];
-    turn.own_bins = own_bins[turns.size() - 1];
+  for (const auto& [id, reduction, item] : group.reductions) {
+    Consumer& consumer = next_consumer();
+    consumer.kind = reduction.kind;
+    consumer.scatters = reduction.entry != no_node;
+    const Word entry = consumer.scatters ? 0 : group.first_entry(graph);
+    consumer.first_word =
+        word_of(pass.items, consumer.kind, group.first[consumer.kind] + item + entry);
+    consumer.words = words_of(consumer.kind);
+    consumer.negated = negated[consumers.size() - 1];
+    consumer.own_bins = own_bins[consumers.size() - 1];
   }
   for (const Store& store : group.stores) {
-    Turn& turn = next_turn();
-    turn.ready = steps.size();
-    turn.field = store.field;
-    steps[turn.values].stored = true;
+    Consumer& consumer = next_consumer();
+    consumer.ready = steps.size();
+    consumer.field = store.field;
+    steps[consumer.values].stored = true;
   }
-  for (const std::size_t pair : overlapping) turns[pair].overlaps = true;
-  for (const std::size_t pair : counting) turns[pair].overlaps = true;
+  for (const std::size_t pair : overlapping) consumers[pair].overlaps = true;
+  for (const std::size_t pair : counting) consumers[pair].overlaps = true;
   // Fetching is spread over all those loops, since a core can wait for only a few lines at once.
   const std::size_t fields = std::max<std::size_t>(program.fields.size(), 1);
   const std::size_t parts =
       std::max<std::size_t>((overlapping.size() + counting.size()) / fields, 1);
   prefetch_bytes = static_cast<int>((sizeof(double) + parts - 1) / parts);
   const auto loads = std::ranges::count(steps, Instruction::Kind::load, &Step::kind);
-  loads_much = loads * tuning::turns_worth_a_copy > std::ssize(turns);
+  loads_much = loads * tuning::consumers_worth_a_copy > std::ssize(consumers);
   mark_leading_loads();
   assign_divisions();
   assign_buffers();
 }
 
-void Tape::mark_leading_loads() {
+void Bytecode::mark_leading_loads() {
   const auto position = [](const Step* step) {
     const Offset& offset = step->offset;
     return std::tie(offset[2], offset[1], offset[0]);
@@ -57,43 +59,45 @@ void Tape::mark_leading_loads() {
   std::map<int, Step*> leaders;
   for (Step& step : steps) {
     if (step.kind != Instruction::Kind::load) continue;
-    Step*& leader = leaders[step.source];
+    Step*& leader = leaders[step.field_index];
     if (leader == nullptr || position(leader) < position(&step)) leader = &step;
   }
   for (const auto& [field, leader] : leaders) leader->leads = true;
 }
 
 /// A division or square root goes to the free overlapping loops that were ready last.
-void Tape::assign_divisions() {
-  std::ranges::stable_sort(overlapping, {}, [&](std::size_t pair) { return turns[pair].ready; });
+void Bytecode::assign_divisions() {
+  std::ranges::stable_sort(overlapping, {},
+                           [&](std::size_t pair) { return consumers[pair].ready; });
   std::vector<std::size_t> waiting;
   auto next = overlapping.begin();
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    while (next != overlapping.end() && turns[*next].ready <= i) waiting.push_back(*next++);
+    while (next != overlapping.end() && consumers[*next].ready <= i) waiting.push_back(*next++);
     const Step& step = steps[i];
     const bool slow = step.kind == Instruction::Kind::arithmetic && step.axes == 7 &&
                       (step.op == Op::divide || step.op == Op::sqrt);
     const int share = Division::share(step.op == Op::sqrt, tuning::run_length);
     for (int left = tuning::run_length; slow && left > 0 && !waiting.empty(); left -= share) {
-      turns[waiting.back()].ready = i;
-      turns[waiting.back()].divides = true;
+      consumers[waiting.back()].ready = i;
+      consumers[waiting.back()].divides = true;
       waiting.pop_back();
     }
   }
-  std::ranges::stable_sort(turns, {},
-                           [](const Turn& turn) { return std::pair(turn.ready, turn.divides); });
+  std::ranges::stable_sort(consumers, {}, [](const Consumer& consumer) {
+    return std::pair(consumer.ready, consumer.divides);
+  });
 }
 
-void Tape::assign_buffers() {
+void Bytecode::assign_buffers() {
   std::vector<std::size_t> last_use(steps.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
     for (const int operand : steps[i].operands) {
       if (operand >= 0) last_use[operand] = i;
     }
   }
-  for (const Turn& turn : turns) {
-    const std::size_t last = turn.divides ? turn.ready : turn.ready - 1;
-    for (const int i : {turn.values, turn.second}) {
+  for (const Consumer& consumer : consumers) {
+    const std::size_t last = consumer.divides ? consumer.ready : consumer.ready - 1;
+    for (const int i : {consumer.values, consumer.second}) {
       if (i >= 0) last_use[i] = std::max(last_use[i], last);
     }
   }

@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "reductions/backends/cpu/recipe.hpp"
+#include "reductions/backends/cpu/fused_program.hpp"
 
 namespace onepass::detail {
 
 /// A fold or a store. The values of its pair of roots last until more instructions are run.
-struct Turn {
+struct Consumer {
   int values = -1;
   int second = -1;
   std::size_t ready = 0;  ///< How many instructions must have run.
@@ -24,7 +24,7 @@ struct Turn {
   bool divides = false;  ///< Its loop does a part of the next instruction.
 };
 
-struct Tape : Recipe {
+struct Bytecode : FusedProgram {
   struct Step : Instruction {
     std::size_t buffer = 0;
     int start = 0;    ///< Of a lookup's entries in the table.
@@ -40,10 +40,10 @@ struct Tape : Recipe {
     [[nodiscard]] bool is_kept() const { return (axes & (axes - 1)) == 0; }
   };
 
-  Tape(const Graph& graph, const Table& table, const Pass& pass, const Group& group);
+  Bytecode(const Graph& graph, const Table& table, const Pass& pass, const Group& group);
 
   std::vector<Step> steps;
-  std::vector<Turn> turns;  ///< Stores come last.
+  std::vector<Consumer> consumers;  ///< Stores come last.
   Index3 key_strides;
   std::size_t buffers = 0;
   /// Copying rows end to end would cost more than a longer run saves.

@@ -14,7 +14,7 @@ namespace onepass::detail {
 enum class Drain { wanted, crowded, all };
 
 template <class Kind, Word FirstItem, int Entries, int Slots, int Copies, int Offset>
-struct Tally {
+struct SharedAccumulator {
   using Part = typename Kind::Part;
   static constexpr bool crowded = Slots < Entries;
   static constexpr bool tagged = Kind::graded || crowded;
@@ -47,7 +47,7 @@ struct Tally {
     if constexpr (tagged) {
       tag = *static_cast<volatile unsigned*>(tags() + slot);
       if (__builtin_expect(!takes(tag, entry, value), 0)) {
-        tag = claim(context.open<Kind>(context.group()), slot, entry, value);
+        tag = claim(context.partials<Kind>(context.group()), slot, entry, value);
         if (tag == 0) return false;
       }
     }
@@ -56,7 +56,8 @@ struct Tally {
   }
 
   /// Returns a tag that takes the value, or else commits the value and returns 0.
-  __device__ __noinline__ static unsigned claim(OpenItems open, int slot, int entry, double value) {
+  __device__ __noinline__ static unsigned claim(Partials partials, int slot, int entry,
+                                                double value) {
     int grade = 0;
     if constexpr (Kind::graded) grade = Kind::grade(value);
     if (grade >= 0) {
@@ -68,14 +69,14 @@ struct Tally {
     }
     typename Kind::Thread one;
     Kind::add(&one, {value}, [] { return Word{0}; });
-    Kind::commit(one.total(), open, FirstItem + entry);
+    Kind::commit(one.total(), partials, FirstItem + entry);
     return 0;
   }
 
   /// Between two barriers.
   ONEPASS_INLINE static void drain(const Context& context, Drain which) {
     if (which == Drain::wanted ? !tagged : which == Drain::crowded && !crowded) return;
-    const OpenItems open = context.open<Kind>(context.group());
+    const Partials partials = context.partials<Kind>(context.group());
 #pragma unroll 1
     for (int slot = threadIdx.x; slot < Slots; slot += block_threads) {
       unsigned tag = 0;
@@ -92,24 +93,24 @@ struct Tally {
       typename Kind::Total total = copy(0);
 #pragma unroll 1
       for (int i = 1; i < Copies; ++i) total.merge(copy(i));
-      Kind::commit(total, open, FirstItem + (tagged ? tag >> grade_bits : slot));
+      Kind::commit(total, partials, FirstItem + (tagged ? tag >> grade_bits : slot));
     }
   }
 };
 
 /// A barrier must follow.
 template <class Body>
-ONEPASS_INLINE void clear_tallies() {
-  constexpr int words = (Body::layout.ring - Body::layout.tallies) / sizeof(Bits);
-  auto* all = reinterpret_cast<Bits*>(shared_memory + Body::layout.tallies);
+ONEPASS_INLINE void clear_shared_accumulators() {
+  constexpr int words = (Body::layout.ring - Body::layout.scattered) / sizeof(Bits);
+  auto* all = reinterpret_cast<Bits*>(shared_memory + Body::layout.scattered);
   for (int i = threadIdx.x; i < words; i += block_threads) all[i] = 0;
 }
 
 /// For the whole thread block.
 template <class Body>
-ONEPASS_INLINE void drain_tallies(Body& body, Drain which) {
+ONEPASS_INLINE void drain_shared_accumulators(Body& body, Drain which) {
   __syncthreads();
-  body.each_tally([&](auto tally) { tally.drain(body.context, which); });
+  body.for_each_in_shared([&](auto shared) { shared.drain(body.context, which); });
   body.missed = false;
   if (which != Drain::all) __syncthreads();
 }
