@@ -99,7 +99,7 @@ Contender quantiles(const Fields& fields) {
   return job(fields, {"quantile(a0, 0.01)", "median(a0)", "quantile(a0, 0.99)"}, expected);
 }
 
-/// Out of place, and with no shells.
+/// The transforms alone: out of place, and with no sums over shells.
 Contender three_transforms(const Fields& fields) {
   const std::shared_ptr<cufftHandle> plan(new cufftHandle, [](cufftHandle* handle) {
     cufftDestroy(*handle);

@@ -49,8 +49,8 @@ DeviceArray<T> to_device(const std::vector<T>& values) {
   return array;
 }
 
-/// Whether the device array starts with these values. It is then spoilt, so that the next entrant
-/// cannot pass on them.
+/// Whether the device array starts with these values. It is then overwritten, so that the next
+/// entrant cannot pass with them.
 template <class T>
 bool holds(const DeviceArray<T>& array, const std::vector<T>& expected) {
   std::vector<T> part(std::min<std::size_t>(expected.size(), 1 << 20));

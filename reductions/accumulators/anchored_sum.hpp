@@ -12,7 +12,7 @@ namespace onepass::detail {
 /// After more terms than this, a bin could leave its anchor's binade.
 constexpr int anchored_capacity = (1 << (51 - slice_bits)) - 1;
 
-/// Returns what is left of the term.
+/// Adds a term to a bin, and returns the remainder for the next bin.
 ONEPASS_INLINE double add_to_bin(double& bin, double term) {
   const double before = bin;
   bin = ::fma(term, untie, before);
@@ -21,11 +21,11 @@ ONEPASS_INLINE double add_to_bin(double& bin, double term) {
 
 #ifdef __CUDACC_RTC__
 
-/// One thread's sum. After a term that is not finite, the top bin is their IEEE sum.
+/// One GPU thread's sum. Once a term is not finite, the top bin holds the IEEE sum of such terms.
 class AnchoredSum {
  public:
-  /// Gives each of N sums a term from each list, or from the first alone unless `all`. If the warp
-  /// has `OneKey`, its lanes rise together, and so less often.
+  /// Adds to each of N sums its term from every list or, unless `all`, from the first list only. If
+  /// the whole warp has `OneKey`, its lanes raise their windows together, which happens less often.
   template <bool OneKey, int N, class... Lists>
   ONEPASS_INLINE static void add_each(AnchoredSum* sums, bool all, const double (&first)[N],
                                       const Lists&... more) {
@@ -38,8 +38,8 @@ class AnchoredSum {
     for (int i = 0; i < lists * N; ++i)
       fit &= is_below(terms[i / N][i % N] = given[i / N][i % N], sums[i % N].limit_);
     const unsigned lanes = together ? __activemask() : 0;
-    // One branch serves all the checks. Its sides do not share the deposit, or the quick one would
-    // have to copy its terms; the empty statement keeps the compiler from joining them.
+    // One branch serves all the range checks. Each side has its own deposit, or the fast side would
+    // have to copy its terms. The empty asm statement keeps the compiler from merging the two.
     if (__builtin_expect(together ? __all_sync(lanes, fit) : fit, 1)) return deposit(sums, terms);
 #pragma unroll
     for (int i = 0; i < N; ++i) {
@@ -78,7 +78,7 @@ class AnchoredSum {
   /// terms are multiplied by this.
   static constexpr double highest_scale = 1.0 / (Word{1} << bin_width);
 
-  /// The lowest window's bottom bin has a unit below the least double, and this is then negative.
+  /// Negative for the lowest window's bottom bin, whose unit is below the least double.
   ONEPASS_INLINE static int anchor_exponent(int window, int bin) {
     return first_window_limit + bin_width * (min(window, highest_window - 1) - bin) + 52 -
            slice_bits;
@@ -87,8 +87,8 @@ class AnchoredSum {
     return from_bits(static_cast<Bits>(2 * max(anchor_exponent(window, bin), 1) + 1) << 51U);
   }
 
-  /// add_to_bin(), each step for all sums in turn. Short of registers, the assembler keeps this
-  /// order, in which no instruction waits for the one before.
+  /// Does add_to_bin() for all sums, interleaved step by step so that no instruction waits for the
+  /// one before. The assembler keeps this order when it is short of registers.
   template <int Lists, int N>
   ONEPASS_INLINE static void deposit(AnchoredSum* sums, double (&terms)[Lists][N]) {
 #pragma unroll
@@ -108,8 +108,9 @@ class AnchoredSum {
     }
   }
 
-  /// To the window of a term with this upper half, one window at a time: a bin keeps its anchor as
-  /// it moves down. The code is short, since there is a copy for each sum.
+  /// Raises the window until it takes a term whose upper 32 bits are `size`. It moves one window at
+  /// a time, since a bin keeps its anchor as it moves down. The code is kept short because each sum
+  /// has a copy.
   ONEPASS_INLINE void raise(unsigned size) {
     constexpr unsigned to_anchor = (2 * (52 - slice_bits) + 1) << (exponent_shift - 1);
     const unsigned wanted = limit_of(window_of(__hiloint2double(size, 0)));

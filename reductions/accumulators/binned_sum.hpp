@@ -19,8 +19,8 @@ constexpr int window_bins = 3;
 /// Window w takes terms whose biased exponent is below first_window_limit + 40 w.
 constexpr int first_window_limit = 47;
 constexpr int highest_window = 50;
-/// Above every finite window, sharing no bin with them. Its bins are not 0 if there was a +inf,
-/// a -inf and a NaN.
+/// The window of a sum that is not finite. It shares no bin with the finite windows. Its three bins
+/// are non-zero if there was a +inf, a -inf and a NaN, in that order.
 constexpr int nonfinite_window = 53;
 /// Bin i of window w is bin w + 2 - i of the whole grid.
 constexpr int grid_bins = nonfinite_window + window_bins;
@@ -29,12 +29,12 @@ constexpr int slice_bits = bin_width - 1;
 /// How many slices fit in a bin.
 constexpr Word binned_sum_capacity = Word{1} << (62 - slice_bits);
 
-/// A product with this, if it is not rounded first, is never halfway between two multiples of a
-/// unit, and rounds as the other factor would with ties towards zero.
+/// In a fused multiply-add, a product with this factor is never halfway between two multiples of a
+/// unit. It therefore rounds as the other factor would with ties towards zero.
 constexpr double untie = 1 - 0x1p-53;
 
 constexpr unsigned window_step = unsigned{bin_width} << exponent_shift;
-/// The upper half of the first magnitude that does not fit a window.
+/// The upper 32 bits of the least magnitude that is too large for a window.
 ONEPASS_INLINE constexpr unsigned limit_of(int window) {
   return static_cast<unsigned>(first_window_limit + bin_width * window) << exponent_shift;
 }
@@ -51,7 +51,7 @@ ONEPASS_INLINE bool is_below(double term, unsigned limit) {
 #endif
 }
 
-/// The lowest that takes a term, or the highest if it is not finite.
+/// The lowest window that takes a term, or the highest window if the term is not finite.
 ONEPASS_INLINE int window_of(double term) {
   const auto exponent = static_cast<unsigned>(bits_of(term) >> 52U) & 0x7ffU;
   const auto above = static_cast<int>((exponent + 2 * bin_width - first_window_limit) / bin_width);
@@ -68,7 +68,7 @@ class BinnedSum {
     return finite() ? window_under(limit_) : nonfinite_window;
   }
 
-  /// Most significant first.
+  /// Bin 0 is the most significant.
   [[nodiscard]] ONEPASS_INLINE Word bin(int i) const {
     return static_cast<Word>(finite() ? bins_[i] : limit_ >> i & 1U);
   }
@@ -84,7 +84,7 @@ class BinnedSum {
                                     : 1);
   }
 
-  /// Turns a term into units of the top bin: it is 2^slice_bits over the limit.
+  /// The factor that turns a term into units of the top bin: 2^slice_bits over the limit.
   [[nodiscard]] ONEPASS_INLINE double scale() const {
     constexpr unsigned both_exponents = 2 * exponent_bias + slice_bits;
     return from_bits(static_cast<Bits>((both_exponents << exponent_shift) - limit_) << 32U);
@@ -94,7 +94,7 @@ class BinnedSum {
     Bits top, middle, bottom;
   };
 
-  /// Of a term that fits. All but the roundings to integers is exact.
+  /// Slices a term that fits. Every step is exact but for the roundings to integers.
   [[nodiscard]] ONEPASS_INLINE Slices slices(double term) const {
     const auto slice = [&](double factor) {
       const double biased = ::fma(term, factor * untie, shifter);
@@ -122,7 +122,7 @@ class BinnedSum {
   }
 
 #ifdef __CUDACC_RTC__
-  /// Every lane of a full warp gets the merge of them all.
+  /// Merges the sums of a full warp, and leaves the result in every lane.
   ONEPASS_INLINE void merge_over_warp() {
     const unsigned flags = warp_all_reduce(finite() ? 0 : limit_, ops::Or{}, tuning::warp_threads);
     const unsigned highest = warp_all_reduce(limit_, ops::Max{}, tuning::warp_threads);
@@ -150,8 +150,8 @@ class BinnedSum {
     }
   }
 
-  /// The window's. Once a term was not finite, it is instead a bit each for +inf, -inf and NaN,
-  /// and the bins mean nothing.
+  /// The limit_of() the window. After a term that is not finite, it is instead a bit each for +inf,
+  /// -inf and NaN, and the bins mean nothing.
   unsigned limit_ = limit_of(0);
   Bits bins_[window_bins] = {0, 0, 0};
 };

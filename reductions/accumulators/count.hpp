@@ -4,7 +4,7 @@
 
 namespace onepass::detail::accumulators {
 
-/// How many values hold, as conditions.
+/// Counts the values that are true as conditions.
 struct Count {
   static constexpr const char* noun = "count";
   static constexpr int words = 1, registers = 2, together = 1, slot_bytes = 4;

@@ -4,7 +4,8 @@
 
 namespace onepass::detail::accumulators {
 
-/// Plain within a run or a thread. Those merge like reproducible sums, so timing changes no bit.
+/// A sum that uses plain floating-point addition within a CPU's run or a GPU's thread. Those
+/// partial sums merge as reproducible sums do, so timing changes no bit.
 struct FastSum : Sum {
   static constexpr int registers = 3;
   static constexpr bool overlaps = false;

@@ -1,5 +1,6 @@
 #pragma once
-// The list of accumulators, and the record that holds a section of items for each.
+// The list of accumulators, and the layout of a record. A record holds the items of one pass, in a
+// section for each kind of accumulator.
 
 #include "reductions/accumulators/count.hpp"
 #include "reductions/accumulators/fast_sum.hpp"
@@ -47,7 +48,7 @@ inline int words_of(Accumulator kind) {
   return with_kind(kind, [](auto of) { return of.words; });
 }
 
-/// Where an item lies in a record with these numbers of items.
+/// The position of an item's first word, in a record with these numbers of items.
 inline Word word_of(const PerKind& items, Accumulator kind, Word item) {
   Word word = item * words_of(kind);
   for (const Accumulator earlier : all_accumulators) {

@@ -4,14 +4,15 @@
 
 namespace onepass::detail::accumulators {
 
-/// The least value, packed as a rank that merges by maximum. A greatest value is the least negated.
+/// The minimum. Its item is an integer, its rank, that merges by maximum. To find a maximum, the
+/// graph negates the values.
 struct Least {
   static constexpr const char* noun = "extreme";
   static constexpr int words = 1, registers = 2, together = 1, slot_bytes = 8;
   static constexpr Absorbs absorbs = Absorbs::negation;
   static constexpr bool overlaps = false, graded = false;
 
-  /// Grows as the value falls, and is greatest for NaN. No value has rank 0.
+  /// The rank grows as the value falls, and is greatest for NaN. No value has rank 0.
   ONEPASS_INLINE static Bits rank_of(double value) {
     if (is_nan(value)) return ~Bits{0};
     const Bits bits = bits_of(value);
@@ -53,14 +54,14 @@ struct Least {
     return nans | rank_of(from_bits(ordered(best)));
   }
 
-  /// Quicker than highest_rank(), and false only if that could not replace `best`.
+  /// A test that is faster than highest_rank(). It is false only if no cell can replace `best`.
   ONEPASS_INLINE static bool may_undercut(const Cells& cells, double best) {
     if (bits_of(best) == 0) return true;  // No comparison tells -0 from +0.
     return cells.negated ? any_of(cells, [=](double value) { return !(value <= -best); })
                          : any_of(cells, [=](double value) { return !(value >= best); });
   }
 
-  /// Four vectors at a time, so that none waits for the one before.
+  /// Tests four vectors at a time, so that no comparison waits for the one before.
   ONEPASS_INLINE static bool any_of(const Cells& cells, auto test) {
     const double* values = cells.values;
     const int part = cells.count / 4;
@@ -93,8 +94,8 @@ struct Least {
   ONEPASS_INLINE static void add(Thread* at, const double (&values)[1], auto /*number*/) {
     at->least = lesser(at->least, values[0]);
   }
-  /// lesser() twice, with `both` at no cost. From C++, the compiler parts the halves of `least`
-  /// and spends moves on joining them.
+  /// Applies lesser() twice, and tests `both` at no cost. Given C++, the compiler splits `least`
+  /// into halves and spends moves on joining them.
   template <bool OneKey>
   ONEPASS_INLINE static void add_two(Thread* at, const double (&first)[1],
                                      const double (&second)[1], bool both) {

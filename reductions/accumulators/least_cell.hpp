@@ -41,7 +41,7 @@ struct LeastCell {
     if (!holds(wants_cell)) return Least::value_of(item[0]);
     return item[0] == 0 ? -1 : static_cast<double>(item[1]);
   }
-  /// No atomic is wide enough on every GPU, so each task leaves its own.
+  /// Not every GPU has a 16-byte atomic, so each thread block writes its own partial result.
   ONEPASS_INLINE static Word partial_words(Word items, Word tasks) { return words * items * tasks; }
 
 #ifndef __CUDACC_RTC__

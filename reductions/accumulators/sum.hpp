@@ -15,19 +15,20 @@ struct Sum {
   static constexpr bool overlaps = true, graded = true;
 
   ONEPASS_INLINE static void merge(Word* into, const Word* from) { merge_sum_words(into, from); }
-  /// The sum over a count, rounded once.
+  /// The sum divided by `count`, rounded once.
   ONEPASS_INLINE static double value(const Word* item, double count) {
     return sum_value(item, static_cast<Bits>(count));
   }
-  /// A bit for each window seen, then both halves of every bin of the exponent grid, so that thread
-  /// blocks with different windows merge by atomic addition alone. Items are interleaved, so that
-  /// the atomics of neighbouring keys coalesce.
+  /// An item's partial result is a bit for each window seen, then both halves of every bin of the
+  /// exponent grid. Thread blocks with different windows can then merge by atomic addition alone.
+  /// Items are interleaved, so that the atomics of neighbouring keys coalesce.
   ONEPASS_INLINE static Word partial_words(Word items, Word /*tasks*/) {
     return items * (1 + 2 * grid_bins);
   }
 
 #ifndef __CUDACC_RTC__
-  /// An empty sum for more terms of an item. It starts in the item's window, and so seldom rises.
+  /// An empty sum for more terms of an item. It starts in the item's window, which it therefore
+  /// seldom needs to raise.
   ONEPASS_INLINE static BinnedSum sequel_of(const Word* item) {
     return BinnedSum(item[0] < highest_window ? static_cast<int>(item[0]) : highest_window);
   }
@@ -56,11 +57,12 @@ struct Sum {
  private:
   static constexpr int line = 8;  ///< The doubles in a cache line.
 
-  /// Each bin waits for its last addition, so a loop keeps this many sets of them going.
+  /// An addition to a bin waits for the previous one, so the loop keeps this many SIMD lanes of
+  /// bins.
   static constexpr int lanes = 2 * line;
   static_assert(tuning::run_length / lanes <= anchored_capacity);
 
-  /// Does a Division's share for each step of a sum.
+  /// Computes a part of a Division in each iteration of the sum's loop.
   template <bool Roots>
   struct Divider {
     static constexpr int share = Division::share(Roots, lanes);
@@ -162,7 +164,8 @@ struct Sum {
   ONEPASS_INLINE static void add(Thread* at, const double (&terms)[N], auto /*number*/) {
     AnchoredSum::add_each<false>(at, true, terms);
   }
-  /// A bin's new value cannot take the register of its old one, but the value after that can.
+  /// A bin's new value cannot reuse its old value's register, but the value after that can. Two
+  /// terms at once thus need no moves.
   template <bool OneKey, int N>
   ONEPASS_INLINE static void add_two(Thread* at, const double (&first)[N],
                                      const double (&second)[N], bool both) {
@@ -173,7 +176,7 @@ struct Sum {
     add_atomically(sum, partials.words + item, partials.items);
   }
 
-  /// This code runs cold, so it is unrolled only for many items.
+  /// This code runs once, from a cold instruction cache, so it is unrolled only for many items.
   ONEPASS_INLINE static void finalize(const Partials& partials, Word* record, bool many) {
     many ? pack<words>(partials, record) : pack<1>(partials, record);
     __syncthreads();
@@ -190,8 +193,8 @@ struct Sum {
     }
   }
 
-  /// A slot holds both halves of each bin, since only additions of 32 bits are quick there. Its
-  /// grade is its window.
+  /// A slot holds each bin as two halves, since shared memory has fast atomic additions only for 32
+  /// bits. A slot's grade is its window.
   using Part = unsigned;
   ONEPASS_INLINE static bool ignores(double term) { return term == 0; }
   /// Negative if no slot takes the term.

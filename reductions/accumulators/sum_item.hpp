@@ -5,8 +5,8 @@
 
 namespace onepass::detail {
 
-/// Its window, then the low 32 bits and the rest of each bin. Split like that, bins add up without
-/// overflow on any grid.
+/// A sum's item is its window, then the low 32 bits and the remaining bits of each bin. Split like
+/// that, bins add up without overflow on any grid.
 constexpr int sum_words = 1 + 2 * window_bins;
 constexpr Word low_half = 0xffffffffLL;
 
@@ -23,7 +23,7 @@ ONEPASS_INLINE SumItem item_of(const BinnedSum& sum) {
   return item;
 }
 
-/// An item in a window at least as high as its own.
+/// A copy of an item, moved to a window that is at least as high as its own.
 ONEPASS_INLINE SumItem raised(const Word* item, Word window) {
   const Word rise = window - item[0];
   if (rise == 0) return {{window, item[1], item[2], item[3], item[4], item[5], item[6]}};
@@ -58,7 +58,7 @@ namespace rounding {
 using Wide = __int128_t;
 using WideBits = __uint128_t;
 
-/// Of a word that is not 0.
+/// The word must not be 0.
 ONEPASS_INLINE unsigned leading_zeros(Bits word) {
 #ifdef __CUDACC_RTC__
   return __clzll(word);

@@ -1,4 +1,5 @@
 #pragma once
+// A rank's blocks of cells, and the arithmetic on boxes and views that goes with them.
 
 #include <compare>
 #include <cstdint>
@@ -11,8 +12,8 @@ namespace onepass::detail {
 
 /// What a block takes from its level of refinement.
 struct Level {
-  Index3 ratio{1, 1, 1};  ///< Cells for each one of level 0.
-  /// Cells are numbered by level, then index. The strides are 0 where numbers would not fit a
+  Index3 ratio{1, 1, 1};  ///< How many of its cells make one cell of level 0.
+  /// Cells are numbered by level, then by index. The strides are 0 if the numbers would not fit a
   /// double.
   std::int64_t first_number = 0;
   Index3 number_strides{};
@@ -25,7 +26,7 @@ struct Extent {
   Index3 high{};
 
   void include(const Extent& other);
-  /// All that is read for the cells of a box.
+  /// The cells that are read in order to compute those of a box.
   [[nodiscard]] Box around(Box box) const;
   bool operator==(const Extent&) const = default;
 };
@@ -37,25 +38,27 @@ std::uint64_t new_version();
 struct Blocks {
   std::vector<Box> boxes;                 ///< Counted from 0, whatever the grid's origin.
   std::vector<std::vector<View>> fields;  ///< For each field, a view of each box.
-  std::vector<Level> levels = {};  ///< For each box; none if its cells are numbered along x alone.
-  std::vector<double> metrics = {};  ///< All rows of each in turn.
+  std::vector<Level> levels = {};         ///< The level of each box. Empty for flat arrays.
+  std::vector<double> metrics = {};  ///< The mesh's tables, such as cell widths, one after another.
   std::int64_t metric_rows = 0;
-  /// A change takes a new_version(), so that a back end redoes only what the change outdates.
-  std::uint64_t layout_version = new_version();  ///< Of the boxes, which no queued run sees change.
-  std::uint64_t view_version = new_version();    ///< Of anything.
+  /// Every change takes a new_version(), so that a back end redoes only what is out of date.
+  /// Changes with the boxes, and never while a run is queued.
+  std::uint64_t layout_version = new_version();
+  std::uint64_t view_version = new_version();  ///< Changes with the boxes or the views.
 
   [[nodiscard]] Level level(std::size_t block) const {
     return levels.empty() ? Level{.number_strides = {1, 0, 0}} : levels[block];
   }
 };
 
-/// The cells that some work visits: all of them, or those of a probe or of a chain's arrays. It
-/// counts on level 0.
+/// The cells that a reduction or store visits: by default all, or else a box such as a probe's. Its
+/// indices are those of level 0.
 struct Region {
   Region() = default;
   explicit Region(const Box& box);
 
-  /// It may be empty.
+  /// The part of a box that lies in the region, which may be empty. `ratio` is that of the box's
+  /// level.
   [[nodiscard]] Box part_of(Box box, const Index3& ratio = {1, 1, 1}) const;
   auto operator<=>(const Region&) const = default;  // NOLINT(modernize-use-nullptr)
 
@@ -63,8 +66,8 @@ struct Region {
   Index3 end{INT64_MAX, INT64_MAX, INT64_MAX};
 };
 
-/// The axes of a block, from the shortest stride of a field to the longest; for field -1, in order.
-/// Axes of one cell, or of one value, come last.
+/// The axes of a block, ordered from a field's shortest stride to its longest. For field -1 the
+/// order is x, y, z. Axes with one cell or with stride 0 come last.
 std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field);
 std::array<int, 3> axes_by_stride(const View& view);
 

@@ -11,7 +11,7 @@ namespace onepass::detail {
 /// so that rows stay long.
 std::vector<Box> without(const Box& box, const Box& hole);
 
-/// A bounding-volume tree. A search takes time in step with the logarithm of the number of boxes.
+/// A bounding-volume hierarchy. A search takes logarithmic time in the number of boxes.
 class BoxTree {
  public:
   explicit BoxTree(const std::vector<Box>& boxes);
@@ -23,7 +23,7 @@ class BoxTree {
   struct Entry {
     Box box;
     std::size_t position;
-    Box bounds = {};  ///< Of all entries in the range whose middle this is.
+    Box bounds = {};  ///< Encloses the subtree of which this entry is the root.
   };
 
   void build(std::size_t first, std::size_t end);

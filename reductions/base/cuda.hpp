@@ -40,7 +40,7 @@ inline int gpu_attribute(cudaDeviceAttr which) {
   return value;
 }
 
-/// Such as 90.
+/// The current GPU's compute capability, such as 90.
 inline int gpu_architecture() {
   return 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
          gpu_attribute(cudaDevAttrComputeCapabilityMinor);
@@ -50,13 +50,15 @@ inline int gpu_architecture() {
 std::string driver_fault();
 /// Throws Error, with the cause, if gpu_count() is 0.
 void require_gpu(const char* user);
-/// From the toolkit of this build or, on a machine without that, from the loader's search path.
+/// Loads a CUDA library from this build's toolkit or, if that is absent, from the loader's search
+/// path.
 SharedLibrary toolkit_library(int version, const char* name, const char* user);
-/// The architecture itself if NVRTC knows it, else the first of an earlier generation, whose PTX
-/// the driver translates. Throws Error for one that is too old.
+/// The architecture to compile for: the GPU's own if NVRTC knows it, or else the newest earlier
+/// generation, whose PTX the driver translates. Throws Error if the GPU is too old for NVRTC.
 int compile_target(int architecture);
 
-/// A kernel that met such a pointer would end every later CUDA call of the process.
+/// Throws InputError unless the GPU can reach the pointer. A kernel that used a bad one would make
+/// every later CUDA call of the process fail.
 inline void require_device_memory(const void* pointer, const char* what) {
   cudaPointerAttributes attributes{};
   check_cuda(cudaPointerGetAttributes(&attributes, pointer));

@@ -4,8 +4,9 @@
 
 namespace onepass::detail {
 
-/// While it lives, this thread rounds to nearest, keeps subnormal numbers and traps nothing. The
-/// host's modes and flags then come back. Every public call and every worker thread holds one.
+/// Sets the default floating-point mode for a scope: round to nearest, keep subnormal numbers and
+/// trap nothing. It restores the host's modes and flags at the end. Every public call and every
+/// worker thread holds one.
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {

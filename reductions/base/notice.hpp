@@ -8,7 +8,7 @@
 
 namespace onepass::detail {
 
-/// One line on standard error, about something that is no failure but that a user must not miss.
+/// Prints a warning on standard error.
 inline void notice(const std::string& text) {
   static_cast<void>(std::fputs(("onepass: " + text + "\n").c_str(), stderr));
 }

@@ -1,6 +1,6 @@
 #pragma once
-// What lets one header compile under the host compiler, nvcc and NVRTC, which has no standard
-// library.
+// Macros and small functions that let one header compile under the host compiler, nvcc and NVRTC,
+// which has no standard library.
 
 #ifdef __CUDACC_RTC__
 #define ONEPASS_INLINE __device__ __forceinline__
@@ -43,14 +43,15 @@ ONEPASS_INLINE double canonical(double x) { return is_nan(x) ? not_a_number() : 
 /// A condition holds unless it is 0 or NaN.
 ONEPASS_INLINE bool holds(double condition) {
 #ifdef __CUDACC_RTC__
-  return (condition < 0) | (condition > 0);  // So spelled, a comparison's 1 or 0 is never formed.
+  return (condition < 0) | (condition > 0);  // Spelled so, a comparison's result stays a predicate.
 #else
   return ::fabs(condition) > 0;
 #endif
 }
 
-/// NaN if either is, and -0 is below +0. The result is negative exactly when an operand is, so
-/// copying b's sign bit settles the zeros without a second comparison.
+/// The minimum, which is NaN if either operand is, and takes -0 to be below +0. The result is
+/// negative exactly when an operand is, so copying b's sign bit orders the zeros without a second
+/// comparison.
 ONEPASS_INLINE double lesser(double a, double b) {
   return from_bits(bits_of(b < a || is_nan(b) ? b : a) | (bits_of(b) & sign_bit));
 }

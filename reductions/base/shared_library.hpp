@@ -10,7 +10,8 @@
 
 namespace onepass::detail {
 
-/// A library that only some programs need. It stays loaded. Its calls throw Error.
+/// A library that is loaded at run time, because only some programs need it. It is never unloaded.
+/// Every member throws Error if it fails.
 class SharedLibrary {
  public:
   /// A `private_copy` has global variables of its own, apart from any copy that the host uses.
@@ -27,7 +28,7 @@ class SharedLibrary {
     return reinterpret_cast<Function*>(symbol);
   }
 
-  /// Of the file that any links lead to.
+  /// The library's file, with symbolic links resolved.
   [[nodiscard]] std::filesystem::path path() const {
     link_map* map = nullptr;
     if (dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) throw Error(dlerror());
@@ -41,7 +42,7 @@ class SharedLibrary {
   void* handle_;
 };
 
-/// A function that a library's header declares, without linking to it.
+/// Looks up a function, with the type that the library's header declares.
 #define ONEPASS_FIND(library, function) (library).find<decltype(function)>(#function)
 
 }  // namespace onepass::detail

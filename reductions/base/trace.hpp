@@ -7,7 +7,7 @@
 
 namespace onepass::detail {
 
-/// Marks a phase for NVIDIA's profilers while it lives.
+/// An NVTX range, which shows a scope in NVIDIA's profilers.
 class Trace {
  public:
 #ifdef ONEPASS_HAS_NVTX

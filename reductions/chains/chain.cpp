@@ -34,7 +34,7 @@ class SortStep final : public Step {
   }
 
   void start(const Run& run) override {
-    // An input that is an earlier sort's output is wherever that one left it.
+    // An earlier sort may have left its output in either of its buffers, so ask the domain.
     const auto input = [&](int side) {
       return const_cast<void*>(arrays_.blocks().fields[sort_.in[side]][0].data);
     };

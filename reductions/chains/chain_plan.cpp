@@ -1,4 +1,5 @@
-// Finds arrays for the sorts, and leaves the rest to the planner.
+// Chooses the input and output arrays of a chain's sorts, and leaves the rest to the planner of
+// passes.
 
 #include "reductions/chains/chain_plan.hpp"
 
@@ -47,7 +48,8 @@ class SortPlanner {
     return elements(chain_.arrays[sort.out[0]].length);
   }
 
-  /// A sort takes its inputs only from earlier ones.
+  /// A sort reads only the outputs of earlier sorts, so one backward scan finds all that are
+  /// needed.
   void drop_unused_sorts() {
     const auto need = [&](const std::vector<NodeId>& roots) {
       for (const NodeId id : graph_.closure(roots, true)) {
@@ -83,7 +85,8 @@ class SortPlanner {
     }
   }
 
-  /// A store of a sort's output as it is, which the sort can make itself.
+  /// Finds a store that only copies a sort's output, so that the sort can write the destination
+  /// itself.
   auto plain_store(int output) {
     return std::ranges::find_if(chain_.stores, [&](const Store& store) {
       const Node& value = graph_[store.value];
@@ -92,9 +95,10 @@ class SortPlanner {
     });
   }
 
-  /// A sort takes two spare arrays for the keys and two for the values, at most. One that leaves
-  /// its input alone spends one of them inside, so it is used only if the other is enough: where
-  /// the input is an array already, or the output is a destination.
+  /// Chooses a sort's arrays, with at most two temporary ones for the keys and two for the values.
+  /// A sort that preserves its input uses one of each pair internally. It is therefore chosen only
+  /// if one more is enough: if the input is already an array, or the output is a store's
+  /// destination.
   void place(Sort& sort) {
     const auto is_array = [&](int side) { return graph_[sort.nodes[side]].form == Form::field; };
     const auto has_one = [&](int side) {
@@ -122,8 +126,9 @@ class SortPlanner {
     work_.stores.insert(work_.stores.end(), inputs.begin(), inputs.end());
   }
 
-  /// One input is written by an earlier pass than it must be, if that computes it anyway. The other
-  /// is then computed from it, if that reads no more.
+  /// Moves the store of a sort's `input` to an earlier pass, if that pass computes the value
+  /// anyway. The `other` input is then computed from the stored array, unless that would read more
+  /// memory.
   void write_early(Store& input, Store& other) {
     const int depth = graph_[input.value].passes;
     const auto computes = [&](int id) {

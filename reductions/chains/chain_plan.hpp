@@ -5,7 +5,7 @@
 
 namespace onepass::detail {
 
-/// Its sorts are those that are needed, in the order in which they run.
+/// A planned request. Only the sorts that are needed remain, in the order in which they run.
 struct ChainPlan : Request {
   PassPlan plan = {};
 };
@@ -13,7 +13,7 @@ struct ChainPlan : Request {
 /// Throws InputError if a destination overlaps another, or an array that it does not equal.
 ChainPlan plan_chain(Request request);
 
-/// The arrays of the plan's sorts that are not the caller's.
+/// The temporary arrays that the sorts need, beside the caller's.
 std::vector<int> spare_arrays(const ChainPlan& chain);
 
 }  // namespace onepass::detail

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "reductions/base/portable.hpp"
 #include "reductions/chains/sort.hpp"
+#include "reductions/graph/operations.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -14,11 +14,9 @@ void with_elements(void* data, Type type, const auto& use) {
   if (type == Type::int32) use(static_cast<std::int32_t*>(data));
 }
 
-/// Rises with the key, puts NaNs at the end that their sign points to, and takes -0 for +0.
-Bits radix_order(double key) {
-  const Bits bits = key == 0 ? 0 : bits_of(key);
-  return (bits & sign_bit) != 0 ? ~bits : bits | sign_bit;
-}
+/// An integer that orders keys as CUB's radix sort does: -0 equals +0, and a NaN goes to the end
+/// that its sign points to.
+Bits radix_order(double key) { return ordinal_of(key == 0 ? 0.0 : key); }
 
 }  // namespace
 
@@ -37,7 +35,7 @@ void host_sort(const SortArrays& sort) {
 }
 
 #ifndef ONEPASS_HAS_CUDA
-// Nothing gets this far: such a chain finds that it has no GPU first.
+// Never called: a chain over device arrays has already thrown for lack of a GPU.
 void device_sort(SortArrays& /*sort*/, void* /*storage*/, std::size_t& /*bytes*/,
                  void* /*stream*/) {}
 #endif

@@ -81,8 +81,9 @@ class Translator {
     return entry->second;
   }
 
-  /// Values that are a function of one array are sorted as that array, and the function is applied
-  /// by whatever reads them. The sort then waits for no pass and no reduction on their account.
+  /// Returns the sorted keys or values. If the values are a function of one array, the sort moves
+  /// that array, and whatever reads the result applies the function. The sort then need not wait
+  /// for a pass or a reduction to compute the values.
   NodeId sorted(const Term& sort, bool keys_wanted) {
     const auto [raw_keys, values, unused] = operands(sort);
     const NodeId keys = graph_.in_cells(raw_keys);

@@ -12,18 +12,19 @@ struct ChainArray {
   void* data = nullptr;  ///< Null for an array that belongs to a sort.
   Type type = Type::float64;
   std::int64_t length = 0;
-  int sort = -1;  ///< The one that it is an output of.
+  int sort = -1;  ///< The sort that writes it, if any.
 
   [[nodiscard]] std::size_t bytes() const { return length * size_of(type); }
 };
 
-/// Each pair is the keys, then the values.
+/// A sort by key. Each pair has the keys, then the values.
 struct Sort {
   std::array<NodeId, 2> nodes{};
   std::array<int, 2> out{};
-  int depth = 0;  ///< It runs before the passes of this level.
+  int depth = 0;  ///< It runs before the passes of this depth.
   std::array<int, 2> in{};
-  /// All four arrays are its own, so it needs no others, and may leave its results in the inputs.
+  /// Whether all four arrays are temporary. The sort then needs no others, and may leave its
+  /// results in the inputs.
   bool owns_all = false;
 };
 
@@ -39,12 +40,13 @@ struct Request {
   Graph graph{Grid{.cells = {longest_array, 1, 1}}};
   Memory memory = Memory::host;
   std::vector<ChainArray> arrays;
-  std::vector<Sort> sorts;  ///< Their inputs are not yet chosen.
+  std::vector<Sort> sorts;  ///< Their `in` arrays are chosen later, by plan_chain().
   std::vector<Store> stores;
   std::vector<Answer> answers;
 };
 
-/// Throws InputError for an array that is wanted as it is, and for a mixture of memories.
+/// Turns lazy expressions into a graph. Throws InputError for an array that is neither reduced nor
+/// stored, and for a mixture of host and device arrays.
 Request translate(const std::vector<TermPointer>& wanted);
 
 }  // namespace onepass::detail

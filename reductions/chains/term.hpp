@@ -16,7 +16,7 @@ constexpr std::int64_t longest_array = std::int64_t{1} << 53;
 constexpr int deepest_term = 1000;
 
 struct Term {
-  /// With each, its operands.
+  /// The comments list each kind's operands.
   enum class Kind : std::uint8_t {
     constant,
     array,

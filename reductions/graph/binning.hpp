@@ -7,7 +7,8 @@ namespace onepass::detail {
 /// After its bins, a key has an entry each for the values below them, above them, and NaN.
 constexpr int outside_entries = 3;
 
-/// Finds a value's bin. The edges decide; arithmetic answers alone only when well clear of one.
+/// Finds a value's bin. The table of edges defines the bins. An arithmetic estimate avoids reading
+/// it for a value that is well clear of an edge.
 struct Binning {
   int bins = 0;
   bool logarithmic = false;
@@ -31,7 +32,8 @@ struct Binning {
     return bins + (value < lowest ? 0 : value > highest ? 1 : 2);
   }
 
-  /// The nearest bin to the estimate, and whether that is surely the one of a value inside.
+  /// Sets `biased_bin` to the estimated bin plus `shifter`. Returns whether that bin is certain,
+  /// given that the value is inside().
   ONEPASS_INLINE bool guess(double value, double& biased_bin) const {
     const double from_middle = estimate(value) - 0.5;
     biased_bin = from_middle + shifter;

@@ -42,7 +42,7 @@ enum class Form : unsigned char {
 
 constexpr int max_keys = 4;
 
-/// Some entries of a result, numbered with the last dimension fastest.
+/// A strided selection of a result's entries, numbered with the last dimension fastest.
 struct Lattice {
   int extents[max_keys] = {1, 1, 1, 1};
   int strides[max_keys] = {};
@@ -74,13 +74,13 @@ struct Formula {
   Form form = Form::constant;
   Op op = Op::negate;
   Accumulator kind = Accumulator::Sum;
-  bool keyed[3] = {};   ///< Whether an operand has an entry for each of these, or one for all.
-  bool wanted = false;  ///< By the host, if a GPU evaluates it.
+  bool keyed[3] = {};   ///< Whether each operand has `width` entries, or one for all.
+  bool wanted = false;  ///< Whether a GPU that evaluates it must copy it to the host.
   int operands[3] = {};
   int start = 0;
   int width = 1;
-  /// How many formulas from this one on have its width, fold as it does, and need none of each
-  /// other.
+  /// How many formulas, from this one on, can be evaluated in parallel. They are independent, and
+  /// agree in `width` and in reduces().
   int batch_size = 1;
   union {
     Word first_word = 0;  ///< For a result: where its first item is in the records of all passes.
@@ -88,13 +88,13 @@ struct Formula {
   };
 
   [[nodiscard]] ONEPASS_INLINE bool reshapes() const { return form >= Form::spread; }
-  /// Whether each of its entries reads many.
+  /// Whether each of its entries is a reduction over many entries of its operand.
   [[nodiscard]] ONEPASS_INLINE bool reduces() const { return form >= Form::collapse; }
   [[nodiscard]] ONEPASS_INLINE double operand(int which, int i, const double* table) const {
     return table[operands[which] + (keyed[which] ? i : 0)];
   }
 
-  /// For arithmetic and results.
+  /// Evaluates entry i. The form must be `arithmetic` or `result`.
   [[nodiscard]] ONEPASS_INLINE double entry(int i, const double* table, const Word* records) const {
     const auto at = [&](int which) { return operand(which, i, table); };
     if (form == Form::arithmetic) return canonical(apply(op, at(0), at(1), at(2)));

@@ -78,8 +78,8 @@ ONEPASS_INLINE double floored_modulo(double a, double b) {
   return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-/// In [0, 1), from three numbers alone. Each goes through the finaliser of SplitMix64 (Steele, Lea
-/// and Flood) in turn.
+/// A pseudo-random number in [0, 1) that depends only on its three arguments. Each goes through the
+/// finaliser of SplitMix64 (Steele, Lea and Flood) in turn.
 ONEPASS_INLINE double uniform_random(double a, double b, double c) {
   const auto mixed = [](Bits state, double number) {
     state += bits_of(canonical(number + 0.0)) + 0x9e3779b97f4a7c15ULL;
@@ -90,19 +90,19 @@ ONEPASS_INLINE double uniform_random(double a, double b, double c) {
   return from_bits(bits_of(1.0) | mixed(mixed(mixed(0, a), b), c) >> 12U) - 1;
 }
 
-/// A quantile is found by digits of up to this many bits. Six then cover a double, and a table of
-/// counts for each of five quantiles still fits in a thread block's shared memory.
+/// A quantile is found by radix selection, with digits of up to this many bits. Six digits then
+/// cover a double, and the counts for five quantiles still fit in a thread block's shared memory.
 constexpr int digit_bits = 11;
 constexpr int digit_values = 1 << digit_bits;
 
-/// Rises with the value, by one from each double to the next.
+/// Maps doubles to integers in the same order, so that neighbouring doubles differ by one.
 ONEPASS_INLINE Bits ordinal_of(double value) {
   const Bits bits = bits_of(value);
   return bits ^ (static_cast<Bits>(static_cast<Word>(bits) >> 63U) | sign_bit);
 }
 
-/// How many steps of 2^place doubles a value lies above `lowest`. If it is below, or more than a
-/// digit above, that is digit_values.
+/// How many steps of 2^place doubles a value lies above `lowest`. Returns digit_values for a value
+/// that is below `lowest`, or too far above it for one digit.
 ONEPASS_INLINE double digit_of(double value, double lowest, double place) {
   const Bits steps = (ordinal_of(value) - ordinal_of(lowest)) >> static_cast<int>(place);
   return static_cast<int>(steps < digit_values ? steps : digit_values);
@@ -128,7 +128,7 @@ ONEPASS_OPERATIONS(ONEPASS_DEFINE)
 enum class Op : unsigned char { ONEPASS_OPERATIONS(ONEPASS_NAME) };
 #undef ONEPASS_NAME
 
-/// A GPU has only the basic operations here.
+/// Applies an operation that is chosen at run time. On a GPU, it must be a basic one.
 ONEPASS_INLINE double apply(Op op, double a, double b, double c) {
   switch (op) {
 #define ONEPASS_CASE(name, operands, value) \
@@ -143,7 +143,8 @@ ONEPASS_INLINE double apply(Op op, double a, double b, double c) {
   return not_a_number();
 }
 
-/// The entry of a key among so many, which have `margin` more at each end. Past those it wraps.
+/// The entry for a plane's index. There are `keys` planes, with `margin` ghost planes at each end.
+/// An index beyond those wraps around.
 ONEPASS_INLINE Word entry_of(Word key, Word keys, Word margin) {
   return margin +
          (key >= -margin && key < keys + margin ? key : key - floor_divide(key, keys) * keys);

@@ -10,23 +10,23 @@ namespace onepass::detail {
 
 using Offset = std::array<int, 3>;
 
+/// One operation on a cell. A member whose comment names some kinds is used only by those.
 struct Instruction {
-  /// What `source` means is given with each.
   enum class Kind : std::uint8_t {
     constant,
-    cell_index,  ///< The axis.
-    metric,      ///< The axis.
-    load,        ///< A position in Program::fields.
-    staged,      ///< A position in the list of staged nodes.
-    lookup,      ///< The node. Any operand is the entry.
-    entry,  ///< The key, whose value is the first operand. Any second is the earlier keys' entry.
-    bin,    ///< The graph's bins.
+    cell_index,
+    metric,
+    load,
+    staged,  ///< Reads a value from a tile.
+    lookup,  ///< Reads a result. Operand 0, if any, selects the entry.
+    entry,   ///< Operand 0 is a key's value. Operand 1, if any, is the entry under earlier keys.
+    bin,
     arithmetic,
   };
 
   Kind kind = Kind::constant;
   Op op = Op::negate;
-  std::array<int, 3> operands{-1, -1, -1};  ///< Earlier instructions.
+  std::array<int, 3> operands{-1, -1, -1};  ///< Positions of earlier instructions.
   int axis = 0;                             ///< cell_index and metric
   int field_index = 0;                      ///< load: a position in Program::fields.
   int staged_index = 0;                     ///< staged: a position in the list of staged nodes.
@@ -42,16 +42,17 @@ struct Program {
   std::vector<Instruction> code;
   std::vector<int> roots;     ///< The instruction of each root, or -1 for no_node.
   std::vector<int> fields;    ///< Stored fields, in order of first use.
-  bool shifts_faces = false;  ///< It reads a field on faces in another cell.
+  bool shifts_faces = false;  ///< Whether it reads a face-centred field at an offset.
   Offset reach{};             ///< The greatest offset of a load or staged value.
 };
 
-/// Nodes in `staged` are read rather than computed. Throws InputError past the limits.
+/// Turns the per-cell nodes under `roots` into a program. Nodes in `staged` are read from a tile,
+/// and not computed. Throws InputError if the program exceeds a limit.
 Program lower(const Graph& graph, const std::vector<NodeId>& roots,
               const std::vector<NodeId>& staged = {});
 
-/// The largest expressions of stored fields that are read at neighbouring cells and have no shift
-/// inside. Staging them, once a cell in shared memory, saves computing them once a neighbour.
+/// The largest expressions of stored fields that are read at neighbouring cells and contain no
+/// shift. A tile stages them: it computes them once for each cell, and not once for each neighbour.
 std::vector<NodeId> worth_staging(const Graph& graph, const std::vector<NodeId>& roots);
 
 }  // namespace onepass::detail

@@ -58,8 +58,8 @@ Grouping::FieldList Grouping::fields_of(NodeId id) const {
   return id == no_node || !fields_[id] ? none_ : fields_[id];
 }
 
-/// Members are linked by the fields that they touch. Those that touch none cost another group
-/// nothing, so they join the first that does.
+/// Splits members into sets that share no field. Members that use no field cost a group no loads,
+/// so they join the first set that has one.
 std::vector<std::vector<Grouping::Member>> Grouping::linked_sets(
     const std::vector<Member>& members) {
   std::vector<std::size_t> parent(members.size());
@@ -88,7 +88,8 @@ std::vector<std::vector<Grouping::Member>> Grouping::linked_sets(
   return result;
 }
 
-/// Keeps members that read the same fields together. Stores are all in the last group.
+/// Cuts a set into groups that fit the registers, keeping members that read the same fields
+/// together. All stores go in the last group.
 std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members) const {
   std::ranges::stable_sort(members, [](const Member& a, const Member& b) {
     // What reads nothing comes late, since it costs least in a group of its own.
@@ -96,7 +97,8 @@ std::vector<Group> Grouping::cut(const Group& empty, std::vector<Member> members
            std::forward_as_tuple(b.placed == nullptr, b.fields->empty(), *b.fields);
   });
   std::vector<Group> groups = fill(empty, members, registers_);
-  // All run with the registers of the largest, where a small one would only wait for memory.
+  // Every group runs with the registers of the largest, where a small group would only wait for
+  // memory. So bisect for the lowest budget that needs no more groups.
   for (int low = 0, high = registers_; groups.size() > 1 && high - low > 1;) {
     const int middle = std::midpoint(low, high);
     std::vector<Group> tried = fill(empty, members, middle);
@@ -166,7 +168,7 @@ void Grouping::divide(const Group& empty, std::vector<PlacedReduction> reduction
     };
     const bool waits = std::ranges::any_of(groups.back().stores, is_read_before);
     for (Group& group : groups) {
-      // In the order of their values, folds that share intermediates are neighbours.
+      // Sorted by their values' nodes, reductions that share intermediates become neighbours.
       std::ranges::stable_sort(group.reductions, {}, [](const PlacedReduction& placed) {
         return std::pair(placed.reduction.entry, placed.reduction.value);
       });

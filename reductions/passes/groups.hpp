@@ -12,8 +12,8 @@ class Grouping {
   /// `nodes` is the closure of the work.
   Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& nodes);
 
-  /// The folds and stores have the region and keys of `empty`. Groups that must wait for all the
-  /// others, because they overwrite what those read, go to `later`.
+  /// Appends groups for some reductions and stores, which all have the region and keys of `empty`.
+  /// A group that overwrites what others read must wait for them, and goes to `later`.
   void divide(const Group& empty, std::vector<PlacedReduction> reductions,
               const std::vector<Store>& stores, std::vector<Group>& now,
               std::vector<Group>& later) const;
@@ -26,7 +26,7 @@ class Grouping {
   static std::vector<std::vector<Member>> linked_sets(const std::vector<Member>& members);
   [[nodiscard]] FieldList fields_of(NodeId id) const;
   [[nodiscard]] std::vector<Group> cut(const Group& empty, std::vector<Member> members) const;
-  /// In their order, each group up to so many registers.
+  /// Fills groups with the members in order, each up to a budget of `registers`.
   [[nodiscard]] std::vector<Group> fill(const Group& empty, const std::vector<Member>& members,
                                         int registers) const;
 
@@ -34,12 +34,12 @@ class Grouping {
   int registers_;
   int scatter_bytes_;
   FieldList none_ = std::make_shared<std::vector<int>>();
-  /// What each root reads.
+  /// The fields that each root reads, by node.
   std::vector<FieldList> fields_;
 };
 
-/// The group itself, or else a group for its interior and one for each slab along a wall, if its
-/// work is simpler in the interior. Its items must have been numbered.
+/// If a group's work is simpler away from the walls, splits it into a group for the interior and
+/// one for each slab along a wall. Otherwise returns the group itself. Its items must be numbered.
 std::vector<Group> split_at_walls(const Graph& graph, Group group);
 
 }  // namespace onepass::detail

@@ -47,7 +47,8 @@ class Planner {
   }
 
  private:
-  /// Work of one level, region and keys, which could be one group if registers were no limit.
+  /// A family is the work of one depth, region and keys. It would be one group but for the limit on
+  /// registers.
   using FamilyKey = std::tuple<int, Region, Keys>;
   struct Family {
     std::vector<PlacedReduction> reductions;
@@ -80,8 +81,8 @@ class Planner {
     }
   }
 
-  /// The latest go first, so that earlier ones can join their passes. A store to a field that is
-  /// read waits for everything else in its region.
+  /// The deepest stores are placed first, so that shallower ones can join their passes. A store to
+  /// a field that is also read waits for everything else in its region.
   void place_stores() {
     std::vector<Store> stores = work_.stores;
     std::map<Region, int> last;
@@ -123,11 +124,11 @@ class Planner {
         if (!groups.empty()) plan_.passes.push_back({depth, std::move(groups)});
       }
     }
-    // Even a plan that reads nothing makes one all-reduce, which carries news of failures.
+    // Even a plan that reads nothing makes one all-reduce, which tells every rank of a failure.
     if (plan_.passes.empty()) plan_.passes.emplace_back();
   }
 
-  /// A pass for each argument, and one over the modes.
+  /// Adds a pass that stores each argument of a spectrum, and a pass over its modes.
   void add_spectrum(const Grouping& grouping, int depth, NodeId power,
                     const ReductionsByKeys& reductions) {
     std::vector<NodeId> arguments;
@@ -160,8 +161,9 @@ class Planner {
     }
   }
 
-  /// Lowering also checks the limits, but takes long for many groups that share long expressions.
-  /// Without shifts a program has no reach, and is no longer than the graph.
+  /// Records how far from a cell the group reads each field, and decides whether it may be tiled.
+  /// That needs lowering, which is slow for many groups that share long expressions. It is skipped
+  /// if there are no shifts and the graph is too small to exceed the limit on instructions.
   void measure_reach(Group& group, bool fills_the_grid) {
     const Index3 margins = graph_.margins(group.keys);
     const auto note = [&](int field, const Offset& low, const Offset& high) {
@@ -195,7 +197,7 @@ class Planner {
   std::vector<NodeId> nodes_;
   std::set<int> read_;
   std::map<FamilyKey, Family> families_;
-  std::map<int, std::map<NodeId, ReductionsByKeys>> spectra_;  ///< By level, then power.
+  std::map<int, std::map<NodeId, ReductionsByKeys>> spectra_;  ///< By depth, then power.
   PassPlan plan_;
 };
 
@@ -218,7 +220,7 @@ SharedAccumulatorSize::SharedAccumulatorSize(const Graph& graph, const Reduction
   tagged = true;
   const int most = tuning::scatter_bytes / (slot_bytes + tag_bytes);
   slots = static_cast<int>(std::min<double>(at_once + tuning::warp_threads, most));
-  // Then a plane's entries fall in different slots, whatever their stride.
+  // A count that is coprime to the entries puts a plane's entries in different slots at any stride.
   while (std::gcd(slots, entries) != 1) --slots;
 }
 

@@ -1,5 +1,9 @@
 #pragma once
-// How results and stores are computed: passes over the cells, each one kernel and one all-reduce.
+// The planner, which puts reductions and stores into passes over the cells. Each pass is one kernel
+// and one all-reduce.
+//
+// The depth of a piece of work is how many rounds of passes must come before it. For example, in
+// max(a - mean(a)) the mean has depth 0 and the maximum has depth 1.
 
 #include <climits>
 #include <map>
@@ -17,13 +21,13 @@ struct Store {
   int field = 0;
   NodeId value = no_node;
   Region region = {};
-  int earliest = 0;     ///< Its level is at least this.
-  bool pinned = false;  ///< Exactly this, because something else waits for it.
+  int earliest = 0;     ///< Its least depth.
+  bool pinned = false;  ///< Whether it must have exactly that depth, because a sort waits for it.
 };
 
 /// What is asked of the engine.
 struct Work {
-  std::vector<NodeId> results;  ///< None is per-cell.
+  std::vector<NodeId> results;  ///< No result may be per-cell.
   std::vector<Store> stores = {};
   Sums sums = Sums::reproducible;
   int registers = tuning::register_budget;
@@ -32,19 +36,19 @@ struct Work {
   bool tiles = true;
 };
 
-/// A reduction's place in its group.
+/// A reduction in a group, with the place of its items.
 struct PlacedReduction {
   int id = 0;
-  Reduction reduction;  ///< With the kind that runs.
-  Word item = 0;        ///< Its first, among the group's items of that kind.
+  Reduction reduction;  ///< Its kind is the one that runs, which may be FastSum for a Sum.
+  Word item = 0;        ///< Its first item, among the group's items of that kind.
 };
 
-/// The table in a GPU's shared memory where a scattered fold gathers. If it has fewer slots than
-/// the fold has entries, they take turns.
+/// The size of a scattered reduction's table in a GPU's shared memory. If there are fewer slots
+/// than entries, several entries share each slot.
 struct SharedAccumulatorSize {
   SharedAccumulatorSize(const Graph& graph, const Reduction& reduction);
 
-  /// With so many copies of each slot.
+  /// The table's size if each slot has this many copies.
   [[nodiscard]] int bytes(int copies = 1) const;
 
   int slots = 0;
@@ -53,49 +57,52 @@ struct SharedAccumulatorSize {
 };
 
 /// Reductions and stores that one thread does together, because they share fields and fit in
-/// registers. A pass's groups are independent, and each owns a run of items of every kind.
+/// registers. A pass's groups are independent, and each owns a range of the items of every kind.
 ///
 /// Work that takes another form near walls is split: one group has the simple form for the
-/// interior, and those that follow it have the full form for the slabs along the walls.
+/// interior, and the groups after it have the full form for the slabs along the walls.
 struct Group {
   Region region;
-  /// The keys that are planes, which a thread stays within. Folds that have others too are
-  /// scattered cell by cell, and come last.
+  /// The keys that are planes of the grid, which stay fixed while a thread marches. Reductions with
+  /// other keys too, such as bins, are scattered cell by cell, and come last in `reductions`.
   Keys keys = no_keys;
   std::vector<PlacedReduction> reductions;
   std::vector<Store> stores;
-  std::vector<int> fields;  ///< That it reads, in rising order.
+  std::vector<int> fields;  ///< The fields that it reads, in rising order.
+  /// Where its items start among those of the pass, and how many it has.
   PerKind first;
   PerKind count;
-  /// It has no items of its own, but adds its cells to those of the group before it.
+  /// Whether it has no items of its own, and adds to those of the group before it.
   bool continues = false;
-  /// Whether what it reads in other cells may be read as far in every direction, as a tile does.
+  /// Whether its stencils' fields may be read equally far in every direction, as a tile reads them.
   bool may_tile = false;
   int registers = 0;  ///< An estimate of what its accumulators and fields hold on a GPU.
 
-  /// In pairs: each fold's value and second, then each store's value and no_node.
+  /// The nodes to compute, in pairs: each reduction's value and second(), then each store's value
+  /// and no_node.
   [[nodiscard]] std::vector<NodeId> roots() const;
-  /// The one whose order in memory it follows, or -1.
+  /// The field whose order in memory the traversal follows, or -1.
   [[nodiscard]] int leading_field() const {
     return !fields.empty() ? fields[0] : stores.empty() ? -1 : stores[0].field;
   }
-  /// Its cells in a block, with the ghost planes of its keys where the block is at the domain's
-  /// end.
+  /// The cells that it visits in a block. At the domain's edge, they include its keys' ghost
+  /// planes.
   [[nodiscard]] Box visited(const Graph& graph, const Blocks& blocks, std::size_t block) const;
   /// The entry of plane 0 of its keys.
   [[nodiscard]] Word first_entry(const Graph& graph) const;
-  /// How far a fold's entry moves with each step along an axis.
+  /// How far a reduction's entry moves with each step along an axis.
   [[nodiscard]] Index3 key_strides(const Graph& graph) const;
 };
 
 struct Pass {
-  int depth = 0;  ///< How deeply its reductions nest. Two passes may share one.
+  int depth = 0;  ///< Several passes may have the same depth.
   std::vector<Group> groups;
   PerKind items;
-  Word first_word = 0;  ///< Of its record, among those of all passes.
+  Word first_word = 0;  ///< Where its record starts, among those of all passes.
   Word words = 0;
-  /// If it serves a spectrum: a bit for each transformed axis, and which argument it stores to the
-  /// scratch field. Without one, it runs over the modes, whose power is then in that field.
+  /// For a spectrum's pass: a bit for each transformed axis, and which argument the pass stores to
+  /// the scratch field. With argument -1 it runs over the modes, and reads their power from that
+  /// field.
   unsigned transformed = 0;
   int argument = -1;
 };
@@ -105,14 +112,15 @@ struct Table {
   std::vector<NodeId> nodes;
   std::vector<Formula> formulas;
   std::vector<Reshape> reshapes;
-  /// Formulas from entry p to entry p + 1 are evaluated before pass p, or after the last. Those
-  /// from the last entry on are the host's.
+  /// Formulas from before[p] to before[p + 1] are evaluated before pass p or, if there is no such
+  /// pass, after the last. Only the host evaluates those from before.back() on.
   std::vector<std::size_t> before;
-  /// Too much for a pass's last thread block, so a GPU spreads it over launches of their own.
+  /// Whether the results are too much for a pass's last thread block, so that a GPU finishes them
+  /// in separate launches.
   bool needs_epilogue = false;
-  /// A pass looks up something that only the host can evaluate.
+  /// Whether a pass looks up something that only the host can evaluate.
   bool needs_host = false;
-  std::vector<int> starts;  ///< By node.
+  std::vector<int> starts;  ///< Where each node's entries start.
   int size = 0;
 
   /// The first entry that is not known before this pass.
@@ -124,11 +132,12 @@ struct PassPlan {
   Table table;
   Word record_words = 0;
   bool has_results = false;
-  std::map<int, Extent> extents;  ///< Of each field that is read.
+  std::map<int, Extent> extents;  ///< How far from a cell each field is read.
 };
 
-/// Each reduction goes in the earliest pass that has what it needs, so the passes are fewest, and a
-/// store joins one that exists if it can. There is at least one. Throws InputError past the limits.
+/// Puts each reduction in the earliest pass that has its inputs, which gives the fewest passes. A
+/// store joins an existing pass if it can. There is always at least one pass. Throws InputError if
+/// the work exceeds a limit.
 PassPlan plan_passes(const Graph& graph, const Work& work);
 /// The same for a CPU, whose groups need only fit its caches, and so read their fields less often.
 PassPlan plan_cpu_passes(const Graph& graph, const Work& work);

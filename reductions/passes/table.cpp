@@ -63,7 +63,8 @@ class TableLayout {
     Accumulator kind;
   };
 
-  /// When a node is evaluated: before which pass, and after how long a chain of others there.
+  /// When a node is evaluated: before which pass, and at what depth among the formulas there. Nodes
+  /// with equal moments form a batch.
   struct Moment {
     std::size_t pass = 0;
     int depth = 0;
@@ -139,7 +140,7 @@ class TableLayout {
     Lattice outer = graph_.lattice(node.keys, ~0U, false);
     std::ranges::fill(outer.strides, 0);
     for (int i = 0; i < from.size(); ++i) {
-      // A key may stand twice. If it has no free place, it shares one.
+      // A key may occur twice. If the result has no free dimension for it, it shares one.
       int place = -1;
       for (int j = node.keys.size() - 1; j >= 0; --j) {
         if (node.keys[j] == from[i] && (place < 0 || outer.strides[j] == 0)) place = j;

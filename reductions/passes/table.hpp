@@ -4,7 +4,8 @@
 
 namespace onepass::detail {
 
-/// Lists what the passes look up, and the results. Throws InputError past the limit on values.
+/// Lays out the results and all that the passes look up, with the formulas that compute them.
+/// Throws InputError if there are more than max_values.
 Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes,
                     const std::vector<NodeId>& results);
 

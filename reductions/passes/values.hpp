@@ -8,7 +8,8 @@
 
 namespace onepass::detail {
 
-/// A plan's table and records on the host. It allocates only when made.
+/// Holds a plan's records and its table on the host, and evaluates the formulas. Only the
+/// constructor allocates.
 class Values {
  public:
   /// Fills `result` for a time function, from the values of its operand and of its condition, which
@@ -26,7 +27,8 @@ class Values {
   std::span<Word> record(std::size_t pass);
   /// Evaluates what a pass needs. Earlier passes must have their records.
   void prepare(std::size_t pass, std::span<const double> inputs);
-  /// In place of all records: a table in which a GPU has put what is wanted of its formulas.
+  /// Uses a table in which a GPU has already evaluated the wanted formulas. No records are then
+  /// needed.
   void adopt(double* table) { results_ = table; }
   /// Evaluates everything, from the records of all passes.
   void finish(std::span<const double> inputs, const AdvanceTime& advance_time = {});

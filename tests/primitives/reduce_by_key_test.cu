@@ -27,7 +27,8 @@ struct Watchful {
 
 enum class Mode { keys, flags, two_rounds };
 
-/// Appends every tile's aggregates to `out`. counts[0] gets their number, counts[1] the trespasses.
+/// Appends every tile's aggregates to `out`. counts[0] gets their number, and counts[1] the number
+/// of calls on items past the valid count.
 template <int Threads, int Items>
 __global__ void __launch_bounds__(Threads)
     reduce_tiles(const Item* in, const int* valid, int tiles, Mode mode, bool carried, Item* out,
@@ -64,7 +65,8 @@ __global__ void __launch_bounds__(Threads)
     written += count;
   }
   if (first != (Threads - 1) * Items) return;
-  // What is still open, oldest first. The first round's has yet to go through the second.
+  // The segments that are still open, oldest first. The first round's has yet to go through the
+  // second round.
   if (carries[1].open) out[written++] = {carries[1].key, carries[1].value};
   const long long key = carries[0].key >> (mode == Mode::two_rounds ? 1 : 0);
   if (carries[1].open && carries[1].key == key) {

@@ -155,7 +155,7 @@ using GpuTrends = OnGpu;
 TEST_F(GpuTrends, TheLengthOfARunChangesNothing) {
   for (int seed = 0; seed < 24; ++seed) {
     Random random(seed);
-    // The longest take three levels of joins.
+    // The longest take three rounds of joins.
     const std::vector<double> x = rough_series(random, between(random, 1, 1 << (14 + seed % 8)));
     const double threshold = some_threshold(random);
     const List expected = serial(x, threshold);

@@ -60,8 +60,8 @@ TEST_P(OnBackend, BlocksThatOverlapOrLeaveGapsAreRefusedOnEveryRank) {
               fails_with("is not inside the grid"));
 }
 
-/// The processor time for the set-up of two levels, and a regrid. Level 0 has `lattice` cells, in
-/// one block or in one for each cell. Every other cell has a block of level 1 over it.
+/// The CPU time to set up two levels and regrid them. Level 0 has `lattice` cells, in one block or
+/// in a block for each cell. Every other cell has a block of level 1 over it.
 double seconds_to_arrange(const Index3& lattice, bool one_coarse_block) {
   const Box whole{{}, lattice};
   std::vector<Box> boxes(one_coarse_block ? 1 : 0, whole);

@@ -26,7 +26,7 @@ void expect_bits_of_one_cpu_block(const Options& options, const Grid& grid, cons
     EXPECT_EQ(bits(results[i]), bits(expected[i])) << expressions[i];
 }
 
-/// Every kind of accumulator, and so many sums, of an expression.
+/// Reductions of an expression: one for every kind of accumulator, and `sums` more sums.
 std::vector<std::string> heavy(const std::string& of, int sums, const std::string& by = "") {
   std::vector<std::string> all{fmt::format("min({}{})", of, by), fmt::format("max({}{})", of, by),
                                fmt::format("count({} > b{})", of, by),

@@ -54,7 +54,7 @@ TEST(CpuRuns, AValueOnAnEdgeOrOutsideIsFoundAnywhereInARow) {
   }
 }
 
-// A count finds its bins in fixed point, if no other fold needs them and their edges are fine
+// A count finds its bins in fixed point, if no other reduction needs them and their edges are fine
 // enough.
 TEST(CpuRuns, AValueAtAnyDistanceFromAnEdgeIsInItsBin) {
   struct Range {

@@ -39,7 +39,7 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Pass& pass, con
   }
   for (const std::size_t pair : overlapping) consumers[pair].overlaps = true;
   for (const std::size_t pair : counting) consumers[pair].overlaps = true;
-  // Fetching is spread over all those loops, since a core can wait for only a few lines at once.
+  // Prefetches are spread over all those loops, since a core can wait for only a few lines at once.
   const std::size_t fields = std::max<std::size_t>(program.fields.size(), 1);
   const std::size_t parts =
       std::max<std::size_t>((overlapping.size() + counting.size()) / fields, 1);
@@ -65,7 +65,7 @@ void Bytecode::mark_leading_loads() {
   for (const auto& [field, leader] : leaders) leader->leads = true;
 }
 
-/// A division or square root goes to the free overlapping loops that were ready last.
+/// Gives each division or square root to the overlapping loops that became ready just before it.
 void Bytecode::assign_divisions() {
   std::ranges::stable_sort(overlapping, {},
                            [&](std::size_t pair) { return consumers[pair].ready; });

@@ -1,5 +1,6 @@
 #pragma once
-// A recipe with its values assigned to buffers, and its folds and stores put in order.
+// What the CPU's interpreter runs: a fused program, with a buffer assigned to each value, and with
+// its reductions and stores scheduled between its instructions.
 
 #include <vector>
 
@@ -7,14 +8,15 @@
 
 namespace onepass::detail {
 
-/// A fold or a store. The values of its pair of roots last until more instructions are run.
+/// A reduction or a store, which consumes the values of the instructions `values` and `second`.
+/// Those stay valid only until more instructions run.
 struct Consumer {
   int values = -1;
   int second = -1;
   std::size_t ready = 0;  ///< How many instructions must have run.
-  int field = -1;         ///< Of a store. The rest is for a fold.
+  int field = -1;         ///< The field that a store writes. A reduction uses the members below.
   Accumulator kind{};
-  /// Where the item of plane 0, or a scattered fold's first, lies in the record, and its length.
+  /// The position in the record of the item for plane 0, or of a scattered reduction's first item.
   Word first_word = 0;
   int words = 0;
   bool scatters = false;
@@ -27,12 +29,14 @@ struct Consumer {
 struct Bytecode : FusedProgram {
   struct Step : Instruction {
     std::size_t buffer = 0;
-    int start = 0;    ///< Of a lookup's entries in the table.
-    Entries entries;  ///< Of an entry's key.
+    int start = 0;    ///< Where a lookup's entries start in the table.
+    Entries entries;  ///< The entries of an entry instruction's key.
     bool wraps = false;
-    bool leads = false;  ///< Among the loads of its field, so that it is the one to miss the cache.
-    bool stored =
-        false;  ///< So it cannot be used where it lies, which another store may overwrite.
+    /// Whether this load is ahead of all others of its field, and so misses the cache.
+    bool leads = false;
+    /// Whether a store takes this value. A load must then copy it, since another store may
+    /// overwrite the field.
+    bool stored = false;
 
     [[nodiscard]] bool varies(int axis) const { return (axes >> axis & 1U) != 0; }
     /// A value that varies along one axis or none, such as sin(y), is kept until that index
@@ -46,9 +50,9 @@ struct Bytecode : FusedProgram {
   std::vector<Consumer> consumers;  ///< Stores come last.
   Index3 key_strides;
   std::size_t buffers = 0;
-  /// Copying rows end to end would cost more than a longer run saves.
+  /// Whether it has so many loads that copying rows end to end costs more than a longer run saves.
   bool loads_much = false;
-  /// Of each value that the next run loads, how many bytes one overlapping loop fetches.
+  /// How many bytes of each value that the next run loads are prefetched by one overlapping loop.
   int prefetch_bytes = 0;
 
  private:

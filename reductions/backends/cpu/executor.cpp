@@ -61,12 +61,14 @@ class CpuExecutor final : public Executor {
   }
 
  private:
-  /// The pieces of a share are numbered by group, then block, then cut.
+  /// Counts the pieces that threads have taken from one thread's share of the work. Pieces are
+  /// numbered by group, then by block, then within the block.
   struct alignas(page_bytes) Queue {
     std::atomic<std::int64_t> taken;
   };
 
-  /// Returns how many threads take a share, and cuts each group's share of a block into pieces.
+  /// Decides into how many pieces each group cuts a thread's share of a block. Returns the number
+  /// of threads to use.
   int share_out(const Pass& pass, const Blocks& blocks) {
     const std::int64_t parts =
         std::max<std::int64_t>(std::ssize(blocks.boxes), 1) * std::ssize(workers_);
@@ -84,7 +86,7 @@ class CpuExecutor final : public Executor {
     return threads ? static_cast<int>(workers_.size()) : 1;
   }
 
-  /// A sample's passes share a place, since each record is collected before the next pass runs.
+  /// A sample's passes share one record, since each is collected before the next pass runs.
   Word* record(int slot) { return records_.data() + slot * slot_words_; }
 
   void take_pieces(Worker& worker, std::size_t pass, const Blocks& blocks, int share, int shares) {

@@ -1,5 +1,5 @@
-// Transforms on the CPU, by FFTW. Every plane and every column goes through one plan of its own
-// size, so neither threads nor ranks change a bit.
+// Fourier transforms on the CPU, by FFTW. One FFTW plan serves every plane, and another every
+// column, so the numbers of threads and ranks change no bit.
 
 #include "onepass/error.hpp"
 #include "reductions/backends/cpu/executor.hpp"
@@ -54,7 +54,7 @@ class CpuFourier final : public Fourier {
       : shape_(shape),
         lines_(omp_get_max_threads(),
                std::vector<double>(2 * together * (shape.transforms_columns ? shape.planes : 1))) {
-    // Timing would choose differently on each rank, and vector code on each kind of processor.
+    // Measured plans would differ from rank to rank, and SIMD plans from processor to processor.
     constexpr unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
     const std::array<fftw_iodim64, 2> plane{
         {{shape.rows, 2 * shape.row_modes(), shape.row_modes()}, {shape.length, 1, 1}}};

@@ -11,7 +11,7 @@ bool does(const Instruction& instruction, Op op) {
   return instruction.kind == Instruction::Kind::arithmetic && instruction.op == op;
 }
 
-/// Each instruction's readers, roots included.
+/// How often each instruction is used, as an operand or as a root.
 std::vector<int> count_uses(const Program& program) {
   std::vector<int> uses(program.code.size());
   const auto count = [&](const auto& sources) {
@@ -42,7 +42,7 @@ void drop_unused(Program& program) {
   program.code = std::move(kept);
 }
 
-/// A fold with one key, of bins, takes those as its entries.
+/// If a reduction's only key is a bin, the bin is the entry, and needs no instruction to copy it.
 void skip_copies(const Graph& graph, Program& program) {
   for (int& root : program.roots) {
     if (root < 0) continue;

@@ -6,18 +6,19 @@
 
 namespace onepass::detail {
 
-/// A group's program as the CPU runs it, in as few loops as it can. Where a fold's accumulator
-/// absorbs its last operation, its pair of roots is that operation's operands.
+/// A group's program, with operations fused so that the CPU runs as few loops as it can. Where a
+/// reduction's accumulator absorbs the last operation, the reduction's two roots are the operands
+/// of that operation.
 struct FusedProgram {
   FusedProgram(const Graph& graph, const Group& group);
 
   Program program;
   std::vector<bool> negated;
-  /// For each fold, the bins that its count finds for itself, or -1.
+  /// For each reduction, the bins that its counting loop finds itself, or -1.
   std::vector<int> own_bins;
-  /// The folds whose loops can overlap other work.
+  /// The reductions whose loops can prefetch and divide as they run.
   std::vector<std::size_t> overlapping;
-  /// Those that scatter counts, and can only fetch meanwhile.
+  /// The scattered counts, whose loops can only prefetch.
   std::vector<std::size_t> counting;
 };
 

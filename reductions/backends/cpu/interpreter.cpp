@@ -97,7 +97,7 @@ void Interpreter::store(int field, const double* values) const {
                const_cast<char*>(address(view, run_.first, {})), view.type, values);
 }
 
-/// A value is computed once for all the cells that share it.
+/// Runs an instruction once for each set of cells that share its value.
 void Interpreter::compute(const Bytecode::Step& step, double* out) {
   const bool along = step.varies(run_.axis);
   const bool by_rows = along || step.varies(run_.across);

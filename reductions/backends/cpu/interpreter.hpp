@@ -1,5 +1,5 @@
 #pragma once
-// Runs a tape over a short run of cells, one SIMD loop an instruction.
+// Runs bytecode over a short run of cells, with one SIMD loop for each instruction.
 
 #include <optional>
 
@@ -8,7 +8,7 @@
 
 namespace onepass::detail {
 
-/// Consecutive cells along one axis of one block. Where rows are short, it holds several.
+/// Consecutive cells along one axis of one block. If the block's rows are short, a run has several.
 struct Run {
   std::size_t block = 0;
   Index3 first{};
@@ -21,17 +21,17 @@ struct Run {
   [[nodiscard]] int size() const { return rows * length; }
 };
 
-/// Then a row can be used in place.
+/// Whether rows along this axis are contiguous doubles, which can be read without a copy.
 inline bool lies_in_order(const View& view, int axis) {
   return view.type == Type::float64 && view.strides[axis] == 1;
 }
 
-/// One thread's working memory.
+/// Each thread has an interpreter of its own, with the buffers for the instructions' values.
 class Interpreter {
  public:
   explicit Interpreter(const Graph& graph) : graph_(graph) {}
 
-  /// Makes room for a tape. Nothing else allocates.
+  /// Makes room for a program. No other call allocates.
   void reserve(const Bytecode& bytecode);
   void start(const Bytecode& bytecode, const Blocks& blocks, const double* table);
   void move_to(const Run& run);
@@ -39,15 +39,15 @@ class Interpreter {
   void advance(std::size_t end) {
     if (next_ < end) run_steps(end);
   }
-  /// Null for instruction -1.
+  /// An instruction's values from cell `from` on, or null for instruction -1.
   [[nodiscard]] const double* values(int instruction, int from = 0) const {
     return instruction < 0 ? nullptr : values_[instruction] + from;
   }
   void store(int field, const double* values) const;
 
-  /// Hands out a part of the next instruction. advance() does what is left of it.
+  /// Lets a sum's loop compute a part of the next instruction. advance() computes the rest.
   void take_division(Division& division);
-  /// Hands out a part of what the next run will load, if any is left.
+  /// Lets a loop prefetch a part of what the next run will load, if any part is left.
   Prefetch take_prefetch() {
     if (prefetches_.empty()) return {};
     const Prefetch prefetch = prefetches_.back();
@@ -61,7 +61,7 @@ class Interpreter {
                                     const Offset& offset) const;
   const double* load(const Bytecode::Step& step, double* out);
   void compute(const Bytecode::Step& step, double* out);
-  /// Gives n cells their values, from the start of a row on.
+  /// Computes an instruction for n cells, from the start of a row on.
   void execute(const Bytecode::Step& step, int row, int n, double* out) const;
 
   const Graph& graph_;
@@ -72,7 +72,7 @@ class Interpreter {
   bool first_run_ = true;
   unsigned moved_ = 0;
   std::size_t next_ = 0;
-  int handed_out_ = 0;  ///< Cells of the next instruction.
+  int handed_out_ = 0;  ///< How many cells of the next instruction take_division() has given away.
   OwnVector<std::array<double, tuning::run_length>> buffers_;
   OwnVector<const double*> values_;
   OwnVector<Prefetch> prefetches_;

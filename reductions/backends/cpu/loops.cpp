@@ -11,7 +11,7 @@ namespace {
 ONEPASS_INLINE void move(const auto& element, double& value) { value = element; }
 ONEPASS_INLINE void move(auto& element, const double& value) { put(element, value); }
 
-/// Towards whichever side is not const.
+/// Copies rows between a field and a buffer, towards whichever of the two is not const.
 template <class Element, class Value>
 ONEPASS_INLINE void move_rows(Spaced row, Spaced rows, Element* data, Value* __restrict values) {
   for (int j = 0; j < rows.count; ++j, values += row.count, data += rows.stride) {
@@ -23,7 +23,8 @@ ONEPASS_INLINE void move_rows(Spaced row, Spaced rows, Element* data, Value* __r
   }
 }
 
-/// Doubts are few, so vectors look for them first. A doubtful cell's mark is negative.
+/// Calls `settle` for each cell whose `mark` is negative, which means that its estimated bin is in
+/// doubt. Such cells are rare, so a SIMD loop first tests 32 at a time.
 ONEPASS_INLINE void settle_doubts(int n, auto mark, auto settle) {
   constexpr int group = 32;
   for (int start = 0; start < n; start += group) {
@@ -38,8 +39,9 @@ ONEPASS_INLINE void settle_doubts(int n, auto mark, auto settle) {
   }
 }
 
-/// Entries have so many bits of `Fraction`. Neighbours often share an entry and would wait for each
-/// other, so the increments take turns among distant parts of the run.
+/// Increments the count of each cell's entry. Entries are in fixed point, with `Fraction` bits
+/// after the point. Neighbouring cells often share an entry and would wait for each other, so the
+/// loop interleaves distant parts of the run.
 template <unsigned Fraction>
 ONEPASS_INLINE void increment(Word* counts, const unsigned* entries, const Cells& cells) {
   constexpr int parts = 8;
@@ -71,9 +73,10 @@ ONEPASS_INLINE void count_each(Word* counts, const Cells& cells) {
   increment<0>(counts, entries, cells);
 }
 
-/// Among linear bins, a value's place is its estimate in fixed point, which takes fewer operations
-/// than Binning::guess(). Raised by two ticks, it is in doubt in the first four of a bin; elsewhere
-/// the estimate is at least a tick and a half from a whole number.
+/// A value's place among linear bins is its estimated bin in fixed point, which takes fewer
+/// operations than Binning::guess(). A tick is the unit of that number. The place is raised by two
+/// ticks, and is then in doubt if it falls in the first four ticks of a bin. Anywhere else, the
+/// estimate is at least a tick and a half from an edge.
 constexpr unsigned place_fraction = 15;
 constexpr double tick = 1.0 / (1U << place_fraction);
 static_assert((max_bins + outside_entries) / tick < 0x1p32);
@@ -82,7 +85,7 @@ ONEPASS_INLINE int mark_of(unsigned place) {
   return static_cast<int>(place % (1U << place_fraction)) - 4;
 }
 
-/// NaN and what lies outside go to the first or last edge, and so are in doubt.
+/// NaN and values outside the bins go to the first or last edge, and so are in doubt.
 ONEPASS_INLINE unsigned place_of(const Binning& binning, double value) {
   constexpr double zero = shifter * tick;
   const double end = zero + binning.bins;
@@ -152,7 +155,7 @@ ONEPASS_SIMD_CLONES void store(Spaced row, Spaced rows, void* data, Type type,
   if (type == Type::int32) move_rows(row, rows, static_cast<int*>(data), values);
 }
 
-// A lambda would not be built for each processor, so these do without with_kind().
+// These functions avoid with_kind(), because its lambda would not be cloned for each processor.
 
 ONEPASS_SIMD_CLONES void add(Accumulator kind, Word* item, const Cells& cells) {
 #define ONEPASS_CASE(Kind) \

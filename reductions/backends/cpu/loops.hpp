@@ -13,17 +13,18 @@ namespace onepass::detail::loops {
 void operate(Op op, int n, const double* a, const double* b, const double* c, double* out);
 
 void find_bins(const Bins& bins, int n, const double* values, double* out);
-/// `earlier` may be null.
+/// Computes each cell's entry from its key and, unless `earlier` is null, from its entry under the
+/// keys before.
 void find_entries(const Entries& entries, bool wraps, int n, const double* keys,
                   const double* earlier, double* out);
 
-/// So many elements, or rows, that lie `stride` elements apart.
+/// `count` elements, or rows, that lie `stride` elements apart.
 struct Spaced {
   int count;
   std::int64_t stride;
 };
 
-/// Converts the rows, and puts them end to end.
+/// Converts the rows to doubles, and puts them end to end.
 void load(Spaced row, Spaced rows, const void* data, Type type, double* out);
 void store(Spaced row, Spaced rows, void* data, Type type, const double* values);
 
@@ -31,7 +32,7 @@ void add(Accumulator kind, Word* item, const Cells& cells);
 /// Adds each value to the item that its `second` selects. A count of all cells has no values.
 void scatter(Accumulator kind, Word* items, const Cells& cells);
 
-/// Scatters counts by the bins of `second`, without storing those.
+/// Counts the cells in each bin of `second`, finding the bins in the same loop.
 void count_in(const Bins& bins, Word* counts, const Cells& cells);
 bool can_count_in(const Binning& binning);
 

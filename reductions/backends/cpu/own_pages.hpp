@@ -7,9 +7,9 @@ namespace onepass::detail {
 
 constexpr std::size_t page_bytes = 4096;
 
-/// Gives memory whose pages hold nothing else, for what one thread writes while others run. Cache
-/// lines of its own are not enough: a core fetches ahead to the end of a page, and so takes the
-/// lines that follow from the core that writes them.
+/// An allocator of whole pages, for data that one thread writes while others run. Separate cache
+/// lines would not prevent false sharing: a core prefetches up to the end of a page, and so takes
+/// the following lines from the core that writes them.
 template <class T>
 struct OwnPages {
   using value_type = T;

@@ -42,7 +42,8 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   if (box.size() == 0) return;
   level_ = blocks_->level(block);
   std::array<int, 3> axes = axes_by_stride(*blocks_, block, group_->leading_field());
-  // A row has one key, unless all is scattered. Strided loads cost less than a merge for each cell.
+  // Rows must run along an axis that is no key, unless every reduction is scattered. Strided loads
+  // cost less than a merge for each cell.
   const auto free =
       std::ranges::find(axes, 0, [&](int axis) { return bytecode_->key_strides[axis]; });
   if (!group_->reductions.empty() && group_->reductions[0].reduction.entry == no_node)

@@ -15,7 +15,7 @@ class alignas(page_bytes) Worker {
   /// Empties the record.
   void start_pass(const Pass& pass, const Blocks& blocks, const double* table);
   void start_group(const Group& group, const Bytecode& bytecode);
-  /// Runs the group over one of so many equal pieces of a block.
+  /// Cuts a block into `pieces` equal parts, and runs the group over one of them.
   void visit(std::size_t block, std::int64_t piece, std::int64_t pieces);
   [[nodiscard]] const Word* record() const { return record_.data(); }
 

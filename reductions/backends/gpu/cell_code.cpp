@@ -37,7 +37,7 @@ void CellCode::say(const std::string& statement) {
   for (int cell = 0; cell < cells_; ++cell) text += for_cell(statement, cell);
 }
 
-/// All of a few loads, or else those in the cell itself.
+/// Marks the loads to prefetch: all of them if they are few, and otherwise those without an offset.
 std::vector<bool> CellCode::find_loads_ahead(const Program& program) {
   const bool few = std::ranges::count_if(program.code, is_load) <= tuning::most_prefetched;
   std::vector<bool> ahead;
@@ -151,7 +151,8 @@ std::string CellCode::expression(const Instruction& instruction) {
                      fmt::join(operands, operands + operand_count(instruction.op), "@, v"));
 }
 
-/// Writes the next few divisions and square roots, and all that they wait for, as one stretch.
+/// Writes the next few divisions and square roots, with the instructions that they depend on, in
+/// one call of with_math().
 void CellCode::write_quick_math() {
   const std::vector<Instruction>& code = program_.code;
   std::set<int> members;

@@ -9,11 +9,12 @@
 
 namespace onepass::detail {
 
-/// What a group's code leaves to tables, so that groups which differ only in these can share it.
+/// The values that a group's code reads from tables. Groups that differ only in these share their
+/// code.
 struct Bindings {
-  std::vector<int> integers;      ///< Its fields come first.
+  std::vector<int> integers;      ///< The group's fields, then offsets into other tables.
   std::vector<double> constants;  ///< The code calls them k0, k1 and so on.
-  std::string members;            ///< Declares what it fetches once.
+  std::string members;            ///< Declares the members that hold what is read only once.
 };
 
 /// What all the code of one kernel refers to.
@@ -21,20 +22,20 @@ struct KernelContext {
   const Graph& graph;
   const Table& table;
   const Target& target;
-  /// The start of the kernel's constants, and where each of the graph's bins has its edges there.
+  /// The edges of all bins, which start the kernel's constants, and where each set of bins begins.
   std::vector<double> edges = {};
   std::map<int, int> first_edges = {};
 };
 
 const char* c_type(Type type);
 
-/// The code's names end in a letter for their cell, a or b. This puts one for each @.
+/// A generated name ends in a letter for its cell, a or b. This replaces each @ by that letter.
 std::string for_cell(std::string text, int cell);
 
 class CellCode {
  public:
-  /// For one or two cells at once. With `given_math`, the function gets its way to divide from its
-  /// caller, who checks it.
+  /// Writes code for one or two `cells` at once. With `given_math`, the generated function divides
+  /// with a `math` object from its caller, which also checks the result.
   CellCode(KernelContext& context, Bindings& bindings, const Program& program, int cells,
            bool given_math)
       : context_(context),
@@ -45,7 +46,7 @@ class CellCode {
 
   /// How many of a program's loads are made ahead of its arithmetic.
   static int loaded_ahead(const Program& program);
-  /// A struct of those values, and a function that fills it.
+  /// Writes a struct that holds the prefetched values, and a function that loads it.
   [[nodiscard]] std::string loader(const char* type, const char* name) const;
   /// Appends to `text` the instructions up to and including `last`. Instruction i is called vi@.
   void write_through(int last);

@@ -44,7 +44,7 @@ std::string output(nvrtcProgram program, Size size_of, Get get) {
   return bytes;
 }
 
-/// All that decides the code, besides the source and the card.
+/// Describes everything that affects the compiled code, besides the source and the architecture.
 std::string describe_compiler() {
   int major = 0;
   int minor = 0;
@@ -53,12 +53,12 @@ std::string describe_compiler() {
   for (const EmbeddedFile& header : embedded_headers()) {
     headers = hash_of(header.text, hash_of(header.name, headers));
   }
-  // The file's name has the patch level.
+  // Only the library's file name has the patch version.
   return fmt::format("NVRTC {}.{} {} {} headers {:016x}", major, minor, nvrtc().library.file_name(),
                      fmt::join(common_options, " "), headers);
 }
 
-/// Leaves a file for the user to look at, if asked to.
+/// Writes a file into the folder that ONEPASS_DUMP_KERNELS names, if that is set.
 void dump(const std::string& source, const std::string& ending, const std::string& bytes) {
   if (dump_folder() == nullptr) return;
   std::ofstream(
@@ -66,7 +66,7 @@ void dump(const std::string& source, const std::string& ending, const std::strin
       << bytes;
 }
 
-/// All of the source, or a `part` that is yet to be linked.
+/// Compiles the whole source, or one `part` that must then be linked.
 std::string translate(const std::string& source, int architecture, std::optional<int> part) {
   std::vector<const char*> names;
   std::vector<const char*> texts;

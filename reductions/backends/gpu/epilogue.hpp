@@ -1,6 +1,6 @@
 #pragma once
-// The launches that follow a bulky pass. One packs its record, and on one rank others evaluate the
-// formulas that then have their inputs.
+// The short launches that follow a pass whose results are too many for its last thread block. One
+// packs the record. If results stay on the device, others evaluate the formulas that depend on it.
 
 #include "reductions/backends/gpu/executor.hpp"
 #include "reductions/backends/gpu/kernel/tables.hpp"
@@ -20,7 +20,7 @@ class Epilogue {
   double* host_table = nullptr;
 
  private:
-  /// Formulas from `first` to `end`, among this pass's.
+  /// One launch, which evaluates this pass's formulas from `first` to `end`.
   struct Evaluation {
     int first;
     int end;

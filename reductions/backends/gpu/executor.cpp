@@ -99,7 +99,7 @@ class CudaExecutor final : public Executor {
     const auto is_pending = [](Word& word) {
       return std::atomic_ref(word).load(std::memory_order_acquire) == pending;
     };
-    // A short record is complete some microseconds before the event says so.
+    // Polling the record itself sees a short one complete some microseconds before the event does.
     const bool needs_epilogue = plan_.table.needs_epilogue;
     for (unsigned look = 1; needs_epilogue || std::any_of(record, record + into.size(), is_pending);
          ++look) {
@@ -117,8 +117,8 @@ class CudaExecutor final : public Executor {
   }
 
  private:
-  /// Device memory that may change with any sample. Each slot sends it from pinned memory of its
-  /// own, so the host never waits for an earlier transfer.
+  /// Device memory that may change with any sample. Each slot of the queue uploads it from its own
+  /// pinned buffer, so the host never waits for an earlier transfer.
   struct Changing {
     Allocation device;
     Allocation staging;
@@ -134,7 +134,7 @@ class CudaExecutor final : public Executor {
     return bytes == 0 ? nullptr : gpu_allocation(bytes, memory, target_.flat);
   }
 
-  /// A slot's records or, if this evaluates them, its table.
+  /// The pinned memory for a slot's records or, if the GPU evaluates() the results, for its table.
   template <class T>
   T* for_host(int slot) {
     return reinterpret_cast<T*>(for_host_.get()) + slot * slot_words_;

@@ -1,6 +1,7 @@
-// Transforms on the GPU, by cuFFT. It chooses its algorithm by batch and stride, so it is always
-// given one run, in one layout. A run also stays in the L2 cache from step to step. Runs take turns
-// on two streams, so that one's kernel fills the card while the other's starts or ends.
+// Fourier transforms on the GPU, by cuFFT. cuFFT chooses its algorithm by batch size and stride. To
+// get the same bits on any number of ranks, it is always given one run of planes or columns, in one
+// layout. A run also stays in the L2 cache from step to step. Runs alternate between two streams,
+// so that one's kernel fills the GPU while the other's starts or ends.
 
 #include "reductions/backends/interface/fourier.hpp"
 #include "reductions/base/cuda.hpp"
@@ -57,7 +58,7 @@ class CufftPlan {
   cufftHandle handle_ = 0;
 };
 
-/// So many planes, or so many columns of every plane.
+/// A range of planes, or a range of columns in every plane.
 struct Run {
   std::int64_t first = 0;
   std::int64_t count = 0;
@@ -65,8 +66,8 @@ struct Run {
 
 constexpr int modes_a_thread = 4;
 
-/// Adds the power of the run that is `done`, and puts the `next` in its place. Both lie `pitch`
-/// apart in the run's buffer, so each thread overwrites only what it has read.
+/// Adds the power of the columns that are `done`, and gathers the `next` ones into the run's
+/// buffer. Both have the same `pitch` there, so each thread overwrites only what it has read.
 __global__ void add_power_and_gather(double2* run, std::int64_t pitch, Run done, Run next,
                                      const double2* modes, double* power, std::int64_t columns,
                                      std::int64_t planes, bool first) {
@@ -110,7 +111,7 @@ unsigned blocks_for(std::int64_t threads) {
   return static_cast<unsigned>((threads - 1) / tuning::block_threads + 1);
 }
 
-/// What one stream works with. Plans go by the length of their run.
+/// What one stream works with. Its cuFFT plans are keyed by the length of the run.
 struct StreamState {
   Stream stream = make_stream();
   Event done = make_event();
@@ -196,8 +197,8 @@ class CudaFourier final : public Fourier {
     }
   }
 
-  /// A lone rank can let cuFFT read its columns where they lie, if that changes no bit. cuFFT does
-  /// not promise so, and it is tried.
+  /// A single rank can let cuFFT read the columns in place, if that changes no bit. cuFFT does not
+  /// promise this, so both ways are compared on noise.
   bool same_without_gathering() {
     const std::int64_t count = shape_.planes * shape_.columns();
     const auto modes = device_array<double2>(count);
@@ -217,7 +218,7 @@ class CudaFourier final : public Fourier {
     return !*differ;
   }
 
-  /// To later work on `stream`, it is as if all had been queued there.
+  /// Calls `work` for each run, on alternating streams. Later work on `stream` waits for all of it.
   template <class Work>
   void share_runs(std::int64_t all, std::int64_t run, void* stream, const Work& work) {
     const auto own = static_cast<cudaStream_t>(stream);

@@ -36,7 +36,7 @@ class GroupWriter {
       if (std::ranges::find(fields, store.field) == fields.end()) fields.push_back(store.field);
     }
     fields_ = static_cast<int>(fields.size());
-    // Two cells at once hide each other's waits, and spare sums the moves between registers.
+    // Two cells at once hide each other's latency, and spare sums the moves between registers.
     const bool may_pair = !context_.target.flat && group_.stores.empty() && scattered_.empty();
     std::string functions;
     // A light group leaves room for a second thread block instead.
@@ -76,7 +76,8 @@ class GroupWriter {
   }
 
  private:
-  /// A pair's loads wait in registers where there are enough, which is less work for shared memory.
+  /// How many prefetched loads go to shared memory. A pair of cells keeps them in registers if
+  /// there are enough.
   [[nodiscard]] int copy_slots(int cells, int ahead) const {
     return cells == 2 && group_.registers + 2 * ahead <= tuning::registers_with_prefetch ? 0
                                                                                          : ahead;
@@ -112,7 +113,8 @@ class GroupWriter {
     ahead_ = slots;
   }
 
-  /// If it does, `program` comes to read the tile, and the functions that fill it are returned.
+  /// If a tile fits, rewrites `program` to read from it, and returns the functions that fill it.
+  /// Otherwise returns nothing.
   std::string tile_if_it_fits(Program& program, int cells, int shared_limit) {
     const Offset& reach = program.reach;
     const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
@@ -240,11 +242,11 @@ class GroupWriter {
   int in_registers_ = 0;
   std::vector<std::pair<const PlacedReduction*, SharedAccumulatorSize>> scattered_;
   int copies_ = 1;
-  int cells_ = 1;  ///< That the code takes at once.
+  int cells_ = 1;  ///< How many cells the code takes at once.
   int fields_ = 0;
   std::size_t staged_ = 0;
   int ring_ = 0;
-  int ahead_ = 0;  ///< Loads that wait in a thread's inbox.
+  int ahead_ = 0;  ///< How many loads a thread's PrefetchBuffer holds.
 };
 
 }  // namespace

@@ -4,7 +4,8 @@
 
 namespace onepass::detail {
 
-/// The inside of the struct that kernel/run.cuh runs for one group.
+/// The generated code of one group. `body` holds the members of the struct that kernel/run.cuh
+/// runs.
 struct GroupCode {
   std::string body;
   Bindings bindings;

@@ -1,4 +1,5 @@
-// A file holds a checksum of the rest, the whole key, and the code. It gets its name by a rename.
+// A cached file holds a checksum of the rest, the whole key, and the code. It is written under a
+// temporary name and then renamed, so no reader sees a part of one.
 
 #include "reductions/backends/gpu/kernel_cache.hpp"
 

@@ -18,9 +18,10 @@ class KernelCache {
   /// onepass/ in the user's cache folder.
   static KernelCache of_user();
 
-  /// Empty if there is none. The key must hold all that decides the code.
+  /// The cached code, or nothing. The key must hold everything that affects the code.
   [[nodiscard]] std::string find(const std::string& key) const;
-  /// Past the bound, the kernels that were used longest ago go.
+  /// Adds code. If the folder then exceeds `most_bytes`, the least recently used kernels are
+  /// removed.
   void keep(const std::string& key, const std::string& code) const;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace onepass::detail {
 
-/// What the kernel declares itself, beside the shared memory that it is given.
+/// Room for the kernel's static shared memory, beside the dynamic part.
 constexpr int static_shared_bytes = 1024;
 
 Launcher::Launcher(const Graph& graph, const PassPlan& plan, std::size_t pass, const Target& target,
@@ -69,7 +69,8 @@ void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
   arguments.metrics = pack(blocks.metrics);
   arguments.metric_rows = static_cast<int>(blocks.metric_rows);
   if (flat_) arguments.flat_views = pack(views);
-  // Over flat arrays the sizes never change, and recycled memory must not be let go while in use.
+  // Flat arrays never change size, so they keep their buffers. Those are recycled, and must not be
+  // released while a kernel may use them.
   const auto renew = [&](Allocation& buffer, std::size_t bytes) {
     if (!buffer || !flat_) buffer = gpu_allocation(bytes, Memory::device, flat_);
     return buffer.get();

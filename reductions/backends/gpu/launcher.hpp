@@ -12,7 +12,7 @@ namespace onepass::detail {
 
 class Launcher {
  public:
-  /// It compiles the kernel, unless the process has it or `binary` is not empty.
+  /// Compiles the kernel, unless the process already has it or `binary` is given.
   Launcher(const Graph& graph, const PassPlan& plan, std::size_t pass, const Target& target,
            const std::string& binary);
 
@@ -20,9 +20,9 @@ class Launcher {
   [[nodiscard]] bool evaluates_formulas() const { return source_.evaluates_formulas; }
   void launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
 
-  /// The caller sets those that belong to the whole plan: views, table and records.
+  /// The caller sets the arguments that belong to the whole plan: views, table and records.
   ArgumentsWithTables arguments{};
-  /// Of a bulky plan. The caller sets its host_table.
+  /// Present if the plan needs one. The caller sets its host_table.
   std::optional<Epilogue> epilogue;
 
  private:

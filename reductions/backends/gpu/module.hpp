@@ -13,8 +13,8 @@ struct Module {
   cudaKernel_t kernel = nullptr;
 };
 
-/// The kernel of this source, which the process keeps. If it is new, it is loaded from `binary`, or
-/// compiled if that is empty.
+/// Returns the loaded kernel for a source, from a cache that lasts as long as the process. A new
+/// one is loaded from `binary`, or compiled if that is empty.
 std::shared_ptr<const Module> load_module(const std::string& source, int architecture,
                                           const std::string& binary = {}, int parts = 1);
 

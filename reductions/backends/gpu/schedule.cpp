@@ -24,8 +24,8 @@ struct ThreadLayout {
 
 Word ceiling(Word a, Word b) { return (a + b - 1) / b; }
 
-/// Tries every brick and marching axis, for full warps that read consecutive memory, few idle
-/// threads and long marches. A march keeps its key.
+/// Tries every shape of thread block and every marching axis. It favours full warps that read
+/// consecutive memory, few idle threads and long marches. A march never runs along a key's axis.
 ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& axes,
                                 const Index3& keyed) {
   const auto [near, middle, far] = axes;
@@ -106,13 +106,14 @@ BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::si
   return partition;
 }
 
-/// A run of walks that covers the rank.
+/// Consecutive partitions that together cover a group's cells on this rank.
 struct PartitionRange {
   int first_partition = 0;
   Word units = 0;
 };
 
-/// Groups that visit the same cells in the same way share their route.
+/// Appends to `partitions`, and returns each group's range of them. Groups that visit the same
+/// cells in the same way share a range.
 std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pass,
                                              const KernelSource& source, const Blocks& blocks,
                                              std::vector<BlockPartition>& partitions) {
@@ -137,9 +138,9 @@ std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pas
   return group_ranges;
 }
 
-/// A few tasks fewer, if that gives each whole marches or an equal part of one. They then start
-/// fewer marches, and neighbouring tiles read their shared halo at the same time.
-/// In a single wave, that must be worth the multiprocessors left idle.
+/// Returns a slightly lower number of tasks, if each then gets whole marches or an equal part of
+/// one. Tasks then start fewer marches, and neighbouring tiles read their shared halo at the same
+/// time. If the launch is a single wave, the gain must outweigh the multiprocessors left idle.
 Word align_to_marches(Word tasks, Word units, const BlockPartition& partition, bool single_wave) {
   const Word marches = std::max<Word>(units / partition.positions[partition.march], 1);
   const Word fewer =
@@ -159,7 +160,7 @@ GroupTable place_items(const Pass& pass, const Group& group, Word tasks, Word& p
     table.first_partial[kind] = partial_words;
     partial_words +=
         with_kind(kind, [&](auto of) { return of.partial_words(group.count[kind], tasks); });
-    partial_words += partial_words % 2;  // Some are read in pairs.
+    partial_words += partial_words % 2;  // Some kinds load 16 bytes at a time.
   }
   return table;
 }
@@ -184,7 +185,7 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
                      : std::clamp(std::floor(units_each / tuning::least_units_in_a_storing_wave),
                                   1.0, tuning::most_storing_waves);
 
-  // The tasks of a group that continues another count as that one's, and commit to its items.
+  // A group that `continues` another adds its tasks to that group's, and commits to the same items.
   std::vector<Word> tasks_of(group_ranges.size());
   int owner = 0;
   for (std::size_t i = 0; i < group_ranges.size(); ++i) {

@@ -11,7 +11,8 @@
 namespace onepass::detail {
 namespace {
 
-/// A constant that all groups of a body agree on may be compiled in; the others come from a table.
+/// Declares a body's constants. One that is equal in all the groups that use the body may be a
+/// literal; the others are read from a table.
 std::string declare_constants(const std::vector<const GroupCode*>& users, bool may_compile_in) {
   std::string text;
   for (std::size_t i = 0; i < users[0]->bindings.constants.size(); ++i) {
@@ -28,7 +29,8 @@ std::string as_part(std::size_t part, const std::string& code) {
   return fmt::format("#if !defined(PART) || PART == {}{}#endif\n", part, code);
 }
 
-/// One that is compiled `apart` gets a function, which the kernel can call.
+/// Defines a body's struct. If the body is compiled `apart`, it also gets a function for the kernel
+/// to call.
 std::string define_body(std::size_t body, const std::vector<const GroupCode*>& users, bool flat,
                         bool apart) {
   std::string type = fmt::format("\nstruct Body{} {{\n  const Context& context;\n{}{}}};\n", body,
@@ -40,7 +42,7 @@ std::string define_body(std::size_t body, const std::vector<const GroupCode*>& u
   return "\n" + head + ";\n" + as_part(body, type + function);
 }
 
-/// How many thread blocks a multiprocessor must have room for.
+/// The second argument of __launch_bounds__: how many thread blocks must fit on a multiprocessor.
 const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
   if (heaviest->registers <= tuning::light_registers) return "";

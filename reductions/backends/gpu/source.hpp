@@ -27,7 +27,7 @@ struct KernelSource {
   std::vector<double> constants;
   int shared_bytes = 0;
   std::span<const Formula> formulas;
-  bool evaluates_formulas = false;  ///< It evaluates those formulas, for later passes.
+  bool evaluates_formulas = false;  ///< Whether the kernel evaluates `formulas` for later passes.
   bool tables_in_parameters = false;
 };
 

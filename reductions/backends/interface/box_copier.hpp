@@ -9,8 +9,8 @@
 
 namespace onepass::detail {
 
-/// The cells of `to`, from as many that start at `from`. The two have the same type, or else `from`
-/// holds doubles, which are converted as a store converts them.
+/// Fills the box of `to` from a box of the same size that starts at `from`. The two have the same
+/// type, or else `from` holds doubles, which are converted as a store converts them.
 struct BoxCopy {
   View from;
   View to;
@@ -55,7 +55,7 @@ class BoxCopier {
   virtual void run(const Displacement& displacement, void* stream) = 0;
 
  protected:
-  /// Called when the jobs have changed and, the `first` time, the chunks too.
+  /// Called after `jobs` has changed. The `first` time, `chunks` has changed too.
   virtual void send_tables(bool /*first*/, void* /*stream*/) {}
 
   std::vector<Job> jobs;

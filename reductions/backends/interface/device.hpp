@@ -42,15 +42,17 @@ class Device {
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
-  /// Where its own memory is.
+  /// Where the processor's own memory is.
   [[nodiscard]] virtual Memory memory() const = 0;
-  /// Memory that it can reach, so a GPU's host memory is pinned. A small `recycled` allocation is
-  /// kept for the next caller once it is let go, so no work on it may be left by then.
+  /// Allocates memory that the processor can reach, so a GPU's host memory is pinned. A small
+  /// `recycled` allocation goes to the next caller once it is released, so all work on it must be
+  /// done by then.
   virtual Allocation allocate(std::size_t bytes, Memory memory, bool recycled) = 0;
-  /// Throws InputError if it cannot reach a pointer. `what` names that in the message.
+  /// Throws InputError if the processor cannot reach a pointer. The message calls the pointer
+  /// `what`.
   virtual void check_reachable(const void* /*pointer*/, const char* /*what*/) {}
   virtual void fill_with_zeros(void* memory, std::size_t bytes, void* stream) = 0;
-  /// Between its own memory and the host's, either way.
+  /// Copies between the processor's memory and the host's, in either direction.
   virtual void copy(void* to, const void* from, std::size_t bytes, void* stream) = 0;
 
   virtual std::shared_ptr<void> make_stream() { return nullptr; }

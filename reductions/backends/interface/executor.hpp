@@ -1,5 +1,5 @@
 #pragma once
-// What a back end provides.
+// How a back end runs passes.
 
 #include <memory>
 #include <span>
@@ -10,12 +10,15 @@
 
 namespace onepass::detail {
 
+/// What a back end must know, beyond the plan, to compile the passes.
 struct Target {
-  std::vector<Type> types;       ///< Of all fields.
-  bool device_resident = false;  ///< No other rank's records are to be merged in.
-  /// Each field is an array along x from cell 0, as a chain's are, and nothing has keys or shifts.
-  /// Such a plan may run only once, so its kernels are shared with all that differ only in numbers,
-  /// and its memory is recycled.
+  std::vector<Type> types;  ///< Of all fields.
+  /// Whether a pass can hand its results to the next without the host, because there are no other
+  /// ranks' records to merge.
+  bool device_resident = false;
+  /// Whether each field is a plain array along x from cell 0, and nothing has keys or shifts. Such
+  /// a plan may run only once. So it shares its kernels with all plans that differ only in their
+  /// constants, and its memory is recycled.
   bool flat = false;
 };
 
@@ -33,12 +36,12 @@ class Executor {
   virtual std::string compile(std::size_t /*pass*/) { return {}; }
   virtual void load(std::size_t /*pass*/, const std::string& /*binary*/) {}
 
-  /// Whether it evaluates the last pass's results too. It then hands over no record: to collect the
-  /// last pass gives `values` a table.
+  /// Whether the device also evaluates the last pass's results. collect() then copies no record;
+  /// for the last pass, it gives `values` the finished table.
   [[nodiscard]] virtual bool evaluates() const { return false; }
 
-  /// Launches come between these two, and so may the caller's own work on the stream. Each of the
-  /// queue's slots has records of its own.
+  /// A sample's launches come between begin() and end(), and so may the caller's own work on the
+  /// stream. Each slot of the queue has records of its own.
   virtual void begin(int slot, void* stream) = 0;
   virtual void end() {}
   virtual void launch(std::size_t pass, const Blocks& blocks, std::span<const double> inputs) = 0;

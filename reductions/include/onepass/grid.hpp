@@ -53,7 +53,7 @@ struct Grid {
   /// The host's index of the first cell. Boxes use the host's indices; expressions and results
   /// count from 0.
   Index3 origin{0, 0, 0};
-  /// Of the central differences behind ddx, ddy, ddz and lap: 2, 4, 6 or 8.
+  /// The order of the central differences behind ddx, ddy, ddz and lap: 2, 4, 6 or 8.
   int order = 4;
   /// Lets the blocks leave gaps, as those of a refinement level do.
   bool partial = false;

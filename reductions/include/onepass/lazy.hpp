@@ -47,7 +47,7 @@ struct Count : Expr {};
 struct Truth : Expr {};
 struct Extreme : Expr {};
 
-/// Over no elements, NaN and -1.
+/// An extreme and its index. If there are no elements, they are NaN and -1.
 struct Located {
   double value;
   std::int64_t index;
@@ -119,7 +119,8 @@ Expr tanh(const Expr& a);
 Expr floor(const Expr& a);
 Expr sign(const Expr& a);
 
-/// As in `sum(x, {.where = x > 0})`. Only mean, rms and the moments take a weight.
+/// Selects and weighs the elements of a reduction, as in `sum(x, {.where = x > 0})`. Only mean, rms
+/// and the moments take a weight.
 struct Among {
   std::optional<Expr> where = std::nullopt;
   std::optional<Expr> weight = std::nullopt;
@@ -146,12 +147,13 @@ struct Sorted {
   Expr values;
 };
 
-/// Rising and stable, with -0 equal to +0. NaN keys come last, but for those with the sign bit set
-/// in an array that is itself the keys, which come first.
+/// A stable sort in rising order, with -0 equal to +0. NaN keys come last. The exception is a NaN
+/// whose sign bit is set, in keys that are a borrowed array: it comes first.
 Sorted sort_by_key(const Expr& keys, const Expr& values);
 
-/// A number fills the array. Storing to int32 rounds towards zero and saturates, with 0 for NaN.
-/// The destination may be an array that the chain reads: every read sees the old values.
+/// Writes an expression to an array; a number fills it. Storing to int32 rounds towards zero and
+/// saturates, with 0 for NaN. The destination may be an array that the chain reads: every read sees
+/// the old values.
 [[nodiscard]] Store store(const Array& destination, const Expr& value);
 
 }  // namespace onepass::lazy

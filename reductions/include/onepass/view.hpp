@@ -14,7 +14,7 @@ enum class Order { x_fastest, z_fastest };
 
 /// One block of one field. The memory is borrowed, and written only as a store's destination.
 struct View {
-  /// The cell `box.first`, so ghost cells lie before it.
+  /// Points to the cell `box.first`, so ghost cells lie before it.
   const void* data = nullptr;
   Type type = Type::float64;
   Memory memory = Memory::host;

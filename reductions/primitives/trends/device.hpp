@@ -17,7 +17,7 @@ class DeviceTrends {
   virtual std::vector<Trend> fetch(const Sequence& series, double threshold, void* stream) = 0;
 };
 
-/// Each GPU thread walks `run` values, a multiple of 32. With 0 that is chosen to fill the card.
+/// Each GPU thread searches `run` values, a multiple of 32. With 0, it is chosen to fill the GPU.
 std::unique_ptr<DeviceTrends> make_device_trends(int run = 0);
 
 }  // namespace onepass::detail

@@ -1,9 +1,9 @@
 #pragma once
-// Joining the trends of neighbouring stretches of a series.
+// Joins the trends of neighbouring segments of a series.
 //
-// Search a stretch as if it were the whole series, and call the ends of its trends p0, p1 ... pk.
+// Search a segment as if it were the whole series, and call the ends of its trends p0, p1 ... pk.
 // Whatever surrounds it, p1 to pk-1 are turning points of the whole, and no value but p0 and pk can
-// become one. A stretch with no trends offers only its two extremes. Rounded subtraction never
+// become one. A segment with no trends offers only its two extremes. Rounded subtraction never
 // reverses an order, so this holds in floating point too.
 
 #include <cub/block/block_scan.cuh>
@@ -28,7 +28,8 @@ struct Input {
   __device__ double operator[](Index i) const { return i == nowhere ? nan("") : at(i); }
 };
 
-/// p0, p1 and pk of a stretch, or its extremes in order with the later one repeated.
+/// The indices of p0, p1 and pk in a segment. If it has no trends, those of its two extremes in
+/// order, with the later one repeated.
 struct Outline {
   Index first = nowhere;
   Index second = nowhere;
@@ -76,7 +77,7 @@ struct JoinCourses {
   }
 };
 
-/// A point that may end its trend; it is the higher the further it goes in the trend's direction.
+/// A point that may end its trend. Its height is its value times the trend's direction.
 struct Candidate {
   double height;
   Index index;

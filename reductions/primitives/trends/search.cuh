@@ -5,14 +5,15 @@
 
 namespace onepass::detail::trends {
 
-/// The sequential rule, without branches. It marks p2 to pk-1 of its run and outlines the rest.
+/// Finds the trends of one thread's run, without branches. It marks p2 to pk-1 as turning points,
+/// and leaves the other points to its Outline.
 class TrendSearch {
  public:
   static constexpr int stride = 16;
 
   __device__ TrendSearch(unsigned* marks, Index start) : marks_(marks), start_(start) {}
 
-  /// Takes `stride` values that lie `at` into the run. Those to skip are NaN.
+  /// Takes `stride` values, from position `at` in the run. A NaN is skipped.
   __device__ __forceinline__ void take(const double* values, int at, double threshold) {
     // A position is a bit: one for each of these values, and one each for the earlier extremes.
     constexpr unsigned earlier_high = 1U << stride;

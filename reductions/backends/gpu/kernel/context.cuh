@@ -1,4 +1,5 @@
 #pragma once
+// How a kernel finds its task, its tables and its shared memory.
 
 #include "reductions/backends/gpu/kernel/tables.hpp"
 #include "reductions/graph/binning.hpp"
@@ -24,8 +25,8 @@ constexpr Accumulator number_of{};
 ONEPASS_ACCUMULATORS(ONEPASS_NUMBER)
 #undef ONEPASS_NUMBER
 
-/// What a thread block knows of its group. Groups that differ only in fields and numbers share
-/// their code, and find those here.
+/// A thread block's access to the tables of its group. Groups that differ only in their fields and
+/// constants share their code, and look those up here.
 struct Context {
   const Arguments& arguments;
   const char* tables;
@@ -48,7 +49,7 @@ struct Context {
   __device__ double constant(int i) const {
     return read<double>(arguments.constants, task.constants + i);
   }
-  /// Of a field, by its position in the group's.
+  /// The view of a field, given by its position in the group's list of fields.
   __device__ const FieldView& view(int block, int field) const {
     const FieldView* all = flat ? at<FieldView>(arguments.flat_views) : arguments.views;
     return all[block * arguments.fields + binding(field)];
@@ -72,7 +73,8 @@ struct Context {
 /// The views of the current block, by position in the group's fields.
 ONEPASS_INLINE FieldView* views() { return reinterpret_cast<FieldView*>(shared_memory); }
 
-/// After those of so many fields: how many bytes each moves with a step of a march.
+/// For each field, the bytes that its address advances in one step of a march. These follow the
+/// views in shared memory.
 template <int Fields>
 ONEPASS_INLINE Word* advances() {
   return reinterpret_cast<Word*>(views() + Fields);

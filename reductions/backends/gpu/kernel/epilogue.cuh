@@ -1,12 +1,13 @@
 #pragma once
-// What follows a bulky pass, in launches of its own: closing its items, and evaluating formulas.
+// The kernel that follows a pass with large results. A launch either packs the pass's partial
+// results into its record, or evaluates formulas.
 
 #include "reductions/backends/gpu/kernel/tables.hpp"
 
 namespace onepass::detail {
 
-/// From sm_90 on, these launches start before the one ahead has ended. The pass has pushed their
-/// tables out of the cache, so they fetch those meanwhile.
+/// From sm_90 on, these launches start before the previous one has ended. The pass has evicted
+/// their tables from the cache, so they prefetch those while they wait.
 ONEPASS_INLINE void wait_for_earlier_launch(const EpilogueArguments& arguments) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
@@ -38,7 +39,7 @@ ONEPASS_INLINE void finalize_items(const EpilogueArguments& arguments) {
   });
 }
 
-/// These three take a whole warp, and give every lane the result.
+/// A whole warp calls each of these three functions, and every lane gets the result.
 template <class Kind>
 ONEPASS_INLINE typename Kind::Total collapsed(const Lattice& inner, const double* values) {
   constexpr Word most = Word{anchored_capacity} * warp_threads;
@@ -93,7 +94,7 @@ ONEPASS_INLINE double warp_reduced(const Formula& formula, const Reshape& reshap
                        : Least::value_of(collapsed<Least>(reshape.inner, values).rank));
 }
 
-/// With several thread blocks, there is one wave.
+/// Batches are separated by a barrier, so a launch of several thread blocks is given only one.
 ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
   double* table = arguments.table;
   for (const Formula* batch = arguments.first; batch < arguments.end; batch += batch->batch_size) {

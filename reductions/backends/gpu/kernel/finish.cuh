@@ -1,6 +1,6 @@
 #pragma once
-// The last thread block of a group packs its items into the record. On one rank, the last of those
-// then evaluates what later passes look up.
+// The end of a pass. Each group's last thread block packs the partial results into the record. If
+// results stay on the device, the very last one then evaluates the formulas that later passes read.
 
 #include "reductions/backends/gpu/kernel/context.cuh"
 

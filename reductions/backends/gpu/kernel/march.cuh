@@ -5,13 +5,14 @@
 
 namespace onepass::detail {
 
-/// Consecutive units of a walk along its marching axis, as one thread sees them.
+/// One thread's view of consecutive work units along the marching axis of a block.
 struct Segment {
   Word start[3];  ///< This thread's first cell, counted from the visited part.
   int steps;      ///< The same in every thread.
   int inside;     ///< How many of this thread's steps are in the block.
 };
 
+/// The segment that starts at `unit`. It ends at the block's edge, or after `units_left` units.
 ONEPASS_INLINE Segment locate(const BlockPartition& partition, unsigned unit, unsigned units_left) {
   Segment segment{};
   bool outside = false;
@@ -32,6 +33,7 @@ ONEPASS_INLINE Segment locate(const BlockPartition& partition, unsigned unit, un
   return segment;
 }
 
+/// A thread's position in a march: its address in each field, and its cell's indices and number.
 template <int Fields>
 struct Path {
   const char* start[Fields > 0 ? Fields : 1];
@@ -65,7 +67,7 @@ struct Path {
     aim();
   }
 
-  /// A loop that does this at each step need not keep the advances in registers.
+  /// Reads the advances from shared memory. A loop that does so at each step saves their registers.
   ONEPASS_INLINE void aim() {
 #pragma unroll
     for (int field = 0; field < Fields; ++field) advance[field] = advances<Fields>()[field];
@@ -86,7 +88,7 @@ struct Path {
 template <int Fields>
 struct PathCell {
   const Path<Fields>& path;
-  int step;  ///< From where the path stands.
+  int step;  ///< Steps ahead of the path's position.
 
   ONEPASS_INLINE Word index(int axis) const { return path.first[axis] + step * path.stride[axis]; }
 
@@ -117,8 +119,9 @@ ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body::fields>& cell) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(cell.address(field)));
 }
 
-/// Short arithmetic is unrolled, with a batch's loads ahead of it. Long arithmetic takes one cell
-/// at a time, while the next is on its way to registers and a later one to the cache.
+/// Marches over a segment. Short arithmetic is unrolled, with all of a batch's loads ahead of it.
+/// Long arithmetic takes one cell at a time, while the next cell is loaded into registers and a
+/// later one into the L2 cache.
 template <class Body>
 ONEPASS_INLINE void march(Body& body, const BlockPartition& partition, const Segment& segment) {
   using Cell = PathCell<Body::fields>;
@@ -147,7 +150,8 @@ ONEPASS_INLINE void march(Body& body, const BlockPartition& partition, const Seg
   }
 }
 
-/// Takes two cells at a time, while the next two are on their way. An odd cell comes first.
+/// Marches two cells at a time, while the next two are prefetched. If the count is odd, the first
+/// iteration takes only one.
 template <class Body>
 ONEPASS_INLINE void march_in_pairs(Body& body, const BlockPartition& partition,
                                    const Segment& segment) {

@@ -1,34 +1,35 @@
 #pragma once
-// Loads that are made long before their use. A heavy group leaves few warps to hide a load's
-// latency, and no registers to hold it; asynchronous copies into shared memory need neither.
+// A group that uses many registers leaves few warps to hide the latency of a load, and no registers
+// to load ahead into. Asynchronous copies into shared memory need neither.
 
 #include "reductions/backends/gpu/kernel/context.cuh"
 
 namespace onepass::detail {
 
-/// One thread's slots, which no other thread touches. They are in shared memory if the body's
-/// layout has room there, and else in registers.
+/// Loads a thread's next cells while it works on the current ones. Its slots are private to the
+/// thread. They are in shared memory if the body's layout has room there, and else in registers.
 template <class Body>
 class PrefetchBuffer {
  public:
   static constexpr int slots = Body::ahead > 0 ? Body::ahead : 1;
   static constexpr bool copies = Body::layout.end > Body::layout.copies;
 
-  /// What is to be loaded. Addresses are listed first and sent together: a copy into shared memory
-  /// holds up every later read of it, and the views are there.
+  /// The addresses to load. They are listed first and sent together, because a copy into shared
+  /// memory stalls every later read of shared memory, where the views are.
   struct Requests {
     const char* addresses[slots];
     int sizes[slots];
     int count = 0;
 
-    /// Given to a load function in place of `cell`, the result lists that function's loads.
+    /// Returns a stand-in for `cell`. A load function that is given it lists its loads here.
     template <class Cell>
     ONEPASS_INLINE auto of(const Cell& cell) {
       return Recorder<Cell>{cell, *this};
     }
   };
 
-  /// Given to the same functions in the same order, it hands back what they would have loaded.
+  /// A stand-in for a cell that returns the prefetched values. It must be given to the same load
+  /// functions, in the same order.
   struct Reader {
     const PrefetchBuffer& prefetched;
     int next = 0;
@@ -42,7 +43,8 @@ class PrefetchBuffer {
     }
   };
 
-  /// The shuffle hides the address from the compiler, which would else keep one for each slot.
+  /// The shuffle hides the address from the compiler, which would otherwise keep a register for
+  /// each slot's address.
   ONEPASS_INLINE PrefetchBuffer() {
     if (!copies) return;
     const unsigned own =

@@ -3,8 +3,9 @@
 //
 // The compiler's versions each branch to a routine for extreme operands and for zero. That cuts a
 // cell's arithmetic into short dependent chains, makes a field of zeros slow, and repeats the
-// reciprocal of a shared divisor. These take the same Newton steps, so they round correctly too,
-// but only note an extreme operand. Several are then checked, and redone, at once.
+// reciprocal of a shared divisor. These versions take the same Newton steps, so they also round
+// correctly, but for an extreme operand they only clear a flag. with_math() tests that flag once
+// for several operations, and redoes them if it must.
 
 #include "reductions/base/portable.hpp"
 
@@ -55,7 +56,7 @@ struct QuickMath {
   /// The upper half of a double, read as a float, keeps its order.
   ONEPASS_INLINE static float upper(double x) { return __int_as_float(__double2hiint(x)); }
   ONEPASS_INLINE static float size_of(double x) { return fabsf(upper(x)); }
-  /// From here on, a remainder is exact.
+  /// Above this magnitude, a remainder is exact.
   ONEPASS_INLINE static float lowest() { return upper(0x1p-960); }
   ONEPASS_INLINE static bool moderate(float x) { return (x > lowest()) & (x < upper(0x1p1000)); }
 };

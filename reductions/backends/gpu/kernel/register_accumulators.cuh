@@ -1,13 +1,13 @@
 #pragma once
-// How a thread's values reach the open items of its group while its key stays the same: through
-// registers.
+// Accumulators in registers, for reductions whose key stays the same while a thread marches.
 
 #include "reductions/backends/gpu/kernel/context.cuh"
 
 namespace onepass::detail {
 
-/// Not inlined, since there is a call for each accumulator. Nothing here may depend on the lane: a
-/// warp that parts in such a function stays apart, and its reductions then take ten times as long.
+/// Merges one accumulator over a warp. It is not inlined, since there is a call for each
+/// accumulator. No branch here may depend on the lane: a warp that diverges in such a function does
+/// not reconverge, and its reductions then take ten times as long.
 template <class Thread>
 __device__ __noinline__ auto warp_total(Thread own) {
   auto total = own.total();
@@ -21,8 +21,8 @@ __device__ __noinline__ void commit_thread(typename Kind::Thread own, Partials p
   Kind::commit(own.total(), partials, item);
 }
 
-/// N accumulators of one kind in registers, each with `Entries` items. `Before` is how many the
-/// group's earlier banks hold.
+/// A thread's N accumulators of one kind. Each belongs to a result with `Entries` items. `Before`
+/// counts the group's register accumulators of earlier kinds.
 template <class Kind, int N, Word Entries, int Before>
 struct RegisterAccumulators {
   using Total = typename Kind::Total;
@@ -31,7 +31,7 @@ struct RegisterAccumulators {
 
   typename Kind::Thread at[N];
 
-  /// One value each, for those from `First` on.
+  /// Adds one value to each of the accumulators from `First` on.
   template <int First, int Count>
   ONEPASS_INLINE void add(const double (&values)[Count], auto number) {
     Kind::add(at + First, values, number);
@@ -57,7 +57,8 @@ struct RegisterAccumulators {
     }
   }
 
-  /// Merges what so many warps stashed, from the `first` on. It takes a warp.
+  /// Merges the stored totals of `warps` warps, from the `first` on, and commits them. One whole
+  /// warp calls it.
   ONEPASS_INLINE void commit_warp_totals(const char* warp_totals, int first, int warps,
                                          const Context& context, Word entry) const {
 #pragma unroll 1
@@ -79,8 +80,8 @@ struct RegisterAccumulators {
   }
 };
 
-/// For a whole warp whose lanes have one key and, if `as_block`, for all warps with the same. The
-/// stash is then free again after the next barrier.
+/// Commits the accumulators of a warp whose lanes all have one key or, if `as_block`, of a thread
+/// block whose threads do. The warp totals' shared memory may be reused after the next barrier.
 template <class Body>
 ONEPASS_INLINE void commit_together(Body& body, Word entry, bool as_block = true) {
   char* warp_totals = shared_memory + Body::layout.warp_totals;

@@ -1,6 +1,6 @@
 #pragma once
-// A thread block's task from start to end. The generated source adds only the bodies: for each, the
-// per-cell function and the banks and tallies of accumulators.
+// Runs a thread block's task from start to end. The generated source adds only a Body for each
+// group, with its accumulators and its per-cell functions, load() and consume().
 
 #include "reductions/backends/gpu/kernel/finish.cuh"
 #include "reductions/backends/gpu/kernel/quick_math.cuh"
@@ -11,8 +11,8 @@
 
 namespace onepass::detail {
 
-/// If the key is about to change, or `must`, commits the accumulators and restarts them. The axes
-/// of keys change slowest in a walk.
+/// Commits the accumulators and resets them, if the key is about to change or if `must` is set. A
+/// partition orders its units so that the axes of keys change slowest.
 template <class Body>
 ONEPASS_INLINE void end_key(Body& body, const BlockPartition& partition, const Segment& segment,
                             unsigned next_unit, bool must) {
@@ -42,9 +42,10 @@ ONEPASS_INLINE void end_key(Body& body, const BlockPartition& partition, const S
   if constexpr (Body::pauses) drain_shared_accumulators(body, Drain::crowded);
 }
 
+/// Puts the views of a partition's block into shared memory. The whole thread block calls it.
 template <class Body>
 ONEPASS_INLINE void point_views(const Context& context, const BlockPartition& partition) {
-  // The walk is on its way while the views are fetched.
+  // Prefetch the partition while the views are read.
   if (threadIdx.x < sizeof(BlockPartition) / 16) prefetch_to_l1(&partition, 16 * threadIdx.x);
   __syncthreads();
   for (int field = threadIdx.x; field < Body::fields; field += block_threads) {

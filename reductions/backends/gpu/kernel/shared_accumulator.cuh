@@ -1,25 +1,30 @@
 #pragma once
-// How a thread's values reach the open items of its group when their keys change from cell to cell:
-// through a table in shared memory.
+// Accumulators in shared memory, for reductions whose key changes from cell to cell, as a
+// histogram's does.
 //
-// A slot that can hold several entries, or one at several grades, has a tag. The first value to
-// come sets it. A value that misses goes straight to global memory and asks for the slot, which it
-// gets when the thread block next pauses.
+// If there are fewer slots than entries, or if the kind is graded, the slots act as a cache. Each
+// has a tag, which the first value to arrive sets. A value that misses is committed straight to
+// global memory, and asks for the slot. It gets the slot at the thread block's next pause, when the
+// slots that were asked for are drained.
 
 #include "reductions/backends/gpu/kernel/context.cuh"
 
 namespace onepass::detail {
 
-/// Which slots to empty: those asked for, all of a table that has too few, or all.
+/// Which slots to drain: those that a miss asked for, all of each accumulator that has fewer slots
+/// than entries, or all.
 enum class Drain { wanted, crowded, all };
 
+/// A thread block's private table for one reduction, at `Offset` in shared memory. Each slot has
+/// several `Copies`, so that fewer lanes contend for one word.
 template <class Kind, Word FirstItem, int Entries, int Slots, int Copies, int Offset>
 struct SharedAccumulator {
   using Part = typename Kind::Part;
   static constexpr bool crowded = Slots < Entries;
   static constexpr bool tagged = Kind::graded || crowded;
   static constexpr int stride = Slots * Copies;
-  /// A tag is the entry, and below it one more than the grade. An empty slot has 0.
+  /// A tag has the entry in its high bits, and the grade plus one in these low bits. An empty slot
+  /// has the tag 0.
   static constexpr unsigned grade_bits = 6;
 
   ONEPASS_INLINE static Part* parts(int slot) {
@@ -73,7 +78,7 @@ struct SharedAccumulator {
     return 0;
   }
 
-  /// Between two barriers.
+  /// Commits slots and empties them. A barrier must come before and after.
   ONEPASS_INLINE static void drain(const Context& context, Drain which) {
     if (which == Drain::wanted ? !tagged : which == Drain::crowded && !crowded) return;
     const Partials partials = context.partials<Kind>(context.group());
@@ -106,7 +111,7 @@ ONEPASS_INLINE void clear_shared_accumulators() {
   for (int i = threadIdx.x; i < words; i += block_threads) all[i] = 0;
 }
 
-/// For the whole thread block.
+/// The whole thread block calls it.
 template <class Body>
 ONEPASS_INLINE void drain_shared_accumulators(Body& body, Drain which) {
   __syncthreads();

@@ -1,6 +1,6 @@
 #pragma once
-// The traversal for flat arrays. It needs no walk, so it starts sooner than a march, and its thread
-// blocks move through memory side by side.
+// The traversal for flat arrays, a grid-stride loop. It needs no BlockPartition, so it starts
+// sooner than a march, and its thread blocks move through memory side by side.
 
 #include "reductions/backends/gpu/kernel/context.cuh"
 

@@ -17,14 +17,15 @@ struct alignas(16) FieldView {
   Word strides[3];  ///< In bytes.
 };
 
-/// How threads cover one block of the grid. They form a brick, one cell each, and a unit of work
-/// is one position of that brick. Consecutive units march along one axis.
+/// How one block of the grid is divided into work units. The threads of a thread block form a box,
+/// with one cell each, and a unit is one position of that box. Consecutive units march along one
+/// axis.
 struct BlockPartition {
   Word origin[3];  ///< The global index of the block's first cell.
   Word skip[3];    ///< Where the visited part starts in the block.
   Word cells[3];   ///< Of the visited part.
-  int threads[3];  ///< Powers of two.
-  int shift[3];    ///< Where each coordinate in the brick starts in the thread's number.
+  int threads[3];  ///< The extents of the box of threads, which are powers of two.
+  int shift[3];    ///< The bit of threadIdx.x at which each axis's coordinate starts.
   unsigned positions[3];
   unsigned divisor[3];  ///< Unit u is at position u / divisor % positions.
   unsigned units;
@@ -37,8 +38,9 @@ struct BlockPartition {
   Word number_strides[3];
 };
 
-/// A thread block's share of a group: consecutive units, running on into the following walks. Over
-/// flat arrays, all of a group's thread blocks share one, and make up a row of the launch.
+/// A thread block's share of a group: consecutive units, which may continue into the following
+/// partitions. Over flat arrays, a group's thread blocks share one task, and are one row of the
+/// launch's grid.
 struct alignas(16) Task {
   int body;
   int group;
@@ -50,6 +52,7 @@ struct alignas(16) Task {
   int constants;
 };
 
+/// Where a group's items are, in the records and among the partial results.
 struct GroupTable {
   PerKind items;
   PerKind first_word;  ///< In the records of all passes.
@@ -59,13 +62,13 @@ struct GroupTable {
   bool reduces;
 };
 
-/// A warp's total of one accumulator waits in this many bytes of shared memory.
+/// The shared memory for one warp's total of one accumulator.
 constexpr int warp_total_bytes = 32;
 
-/// A value on its way from memory lands in a slot of shared memory, one for each thread.
+/// The shared memory for one prefetched value of every thread.
 constexpr int copy_slot_bytes = 8 * block_threads;
 
-/// Where a thread block's shared memory is spent, in bytes.
+/// The byte offsets of the parts of a thread block's shared memory, which starts with the views.
 struct SharedLayout {
   int warp_totals;
   int scattered;
@@ -88,12 +91,12 @@ constexpr int parameter_table_bytes = 1024;
 
 struct alignas(16) Arguments {
   const char* tables;  ///< Null if they follow these arguments.
-  /// Where each starts in those.
+  /// The byte offset of each table.
   int groups;
   int partitions;
   int bindings;
   int constants;
-  int formulas;  ///< What this pass evaluates for later ones.
+  int formulas;  ///< The formulas that this pass evaluates for later passes.
   int tasks;
   int flat_views;
   int metrics;
@@ -101,12 +104,12 @@ struct alignas(16) Arguments {
 
   const FieldView* views;  ///< [block][field]
   double* table;
-  /// A launch finds these zeroed, and leaves them so. The first count is of the groups that have
-  /// finished, and the others of each group's tasks.
+  /// A launch finds both arrays zeroed, and leaves them so. finished[0] counts the groups that have
+  /// finished, and finished[1 + g] the tasks of group g that have.
   Bits* partials;
   unsigned* finished;
-  Word* records;       ///< In host memory, unless this pass feeds later ones.
-  Word* host_records;  ///< Where its record then goes too, if the host wants it.
+  Word* records;       ///< In host memory, unless this pass evaluates formulas.
+  Word* host_records;  ///< If it does, where to copy the record for the host. May be null.
   Word first_word;
   Word words;
   int fields;
@@ -118,7 +121,7 @@ struct ArgumentsWithTables : Arguments {
   char bytes[parameter_table_bytes];
 };
 
-/// Items that one thread block closes, after a bulky pass.
+/// The items that one thread block of the epilogue finalizes.
 struct FinalizeTask {
   Accumulator kind;
   int group;
@@ -126,7 +129,7 @@ struct FinalizeTask {
   Word end;
 };
 
-/// For a launch that closes items or, if it has no closings, evaluates formulas.
+/// An epilogue's launch finalizes items or, if `finalize_tasks` is null, evaluates formulas.
 struct EpilogueArguments {
   const FinalizeTask* finalize_tasks;
   const GroupTable* groups;

@@ -1,6 +1,7 @@
 #pragma once
-// The traversal for derivatives. A thread block marches along z under a tile of the x-y plane.
-// What the differences read is computed once a cell, into a ring of planes in shared memory.
+// The traversal for derivatives. A thread block covers a tile of the x-y plane, and marches along
+// z. The stencils' operands are staged: computed once for each cell, into a ring of planes in
+// shared memory.
 
 #include "reductions/backends/gpu/kernel/march.cuh"
 #include "reductions/backends/gpu/kernel/prefetch_buffer.cuh"
@@ -8,15 +9,15 @@
 
 namespace onepass::detail {
 
-/// `views()` point at the corner of the current stretch, less the reach.
+/// In a tile, views() point at the corner of the current segment's halo.
 ONEPASS_INLINE const char* tile_address(int field, unsigned x, unsigned y, unsigned z) {
   const FieldView& view = views()[field];
   return view.data + (z * view.strides[2] + y * view.strides[1] + x * view.strides[0]);
 }
 
-/// A cell to be fetched, whose x and y take one register: its column. Fields are `Compact` if they
-/// have the same strides and their offsets, counted in floats, fit an int. One then serves them
-/// all.
+/// A cell to prefetch, whose x and y are packed into one register, `column`. Fields are `Compact`
+/// if they have the same strides and their offsets, counted in floats, fit an int. One offset then
+/// serves every field.
 template <bool Compact>
 struct ColumnCell {
   unsigned column, z;
@@ -35,14 +36,14 @@ struct ColumnCell {
   }
 };
 
-/// Where the current stretch starts, less the reach.
+/// The corner of the current segment's halo.
 struct Corner {
   const BlockPartition& partition;
   Word index[3];
   unsigned row[3];
 };
 
-/// A cell near the corner of the current stretch.
+/// A cell of the current segment or its halo, counted from the Corner.
 template <class Body>
 struct TileCell {
   static constexpr int width = tile_width + 2 * Body::reach_x;
@@ -87,9 +88,9 @@ struct TileCell {
   }
 };
 
-/// A stretch, as the whole thread block marches it. Plane z is staged while the plane reach_z
-/// behind it is folded. Each thread stages `turns` cells of a plane, and folds one or two, which
-/// are neighbours along y.
+/// Marches a whole thread block over a segment. It stages plane z while it consumes the plane
+/// reach_z behind. Each thread stages `items_per_thread` cells of a plane, and consumes one cell,
+/// or two that are neighbours along y.
 template <class Body>
 class TileMarch {
  public:
@@ -165,8 +166,9 @@ class TileMarch {
     return axis == 0 ? Body::reach_x : axis == 1 ? Body::reach_y : Body::reach_z;
   }
 
-  /// Half the warps fold a plane later, and meet the barrier after that and not before. They then
-  /// stage while the others fold, and the two jobs need different units.
+  /// Half the warps consume each plane one step later, and reach the barrier after consuming it and
+  /// not before. One half thus stages while the other consumes, and the two jobs keep different
+  /// functional units busy.
   ONEPASS_INLINE static int lag() { return threadIdx.x >= block_threads / 2; }
   /// Unlike __syncthreads(), it may stand in two places.
   ONEPASS_INLINE static void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
@@ -176,7 +178,7 @@ class TileMarch {
             compact_ ? ColumnCell<true>::column_of(x, y) : ColumnCell<false>::column_of(x, y)};
   }
 
-  /// Returns whether the fields are compact.
+  /// Points views() at the corner of the halo, and returns whether the fields are compact.
   ONEPASS_INLINE bool point_views(const Context& context, const BlockPartition& partition,
                                   const unsigned (&extent)[3]) const {
     __syncthreads();
@@ -219,8 +221,8 @@ class TileMarch {
     typename Body::StagedLoaded sources[items_per_thread];
 #pragma unroll
     for (int item = 0; item < items_per_thread; ++item) sources[item] = Body::load_staged(arrived);
-    // The writes come last. Beside them, each quotient would be moved into its write's branch,
-    // with a reciprocal of its own.
+    // The writes come last. Next to its write, each quotient would be moved into that write's
+    // branch, and would compute its own reciprocal.
     double values[items_per_thread][Body::staged];
     with_math([&](auto& math) {
 #pragma unroll
@@ -241,7 +243,7 @@ class TileMarch {
 
   PrefetchBuffer<Body> prefetched_;
   unsigned end_;
-  int inside_;  ///< The block's rows from this thread's first on.
+  int inside_;  ///< How many of the block's rows are left, from this thread's first on.
   int place_;
   bool compact_;
   Corner corner_;

@@ -1,5 +1,5 @@
 #pragma once
-// Moving values among the lanes of a warp, and a thread's place in its block. Pascal has all of it.
+// Warp shuffles of any type, and a thread's place in its block. All of it works from sm_60 on.
 
 namespace onepass::detail {
 

@@ -1,5 +1,5 @@
 #pragma once
-// How a warp reduces, for each operator and type. Lanes from `valid` on count for nothing.
+// How a warp reduces, for each operator and type. Lanes from `valid` on are ignored.
 
 #include "onepass/detail/lanes.cuh"
 #include "onepass/operators.cuh"
