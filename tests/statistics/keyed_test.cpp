@@ -260,13 +260,13 @@ TEST(Keyed, ColumnsNameTheirDimensions) {
   scene.service.add_output(record_into(recording));
   scene.service.sample({});
   scene.service.close();
-  const auto shape = [](const std::string& name, const std::string& first, std::size_t width,
-                        const std::vector<std::string>& inner) {
-    return testing::FieldsAre(name, first, false, width, testing::_, inner);
+  const auto shape = [](const std::string& name, std::size_t width,
+                        const std::vector<std::string>& dimensions) {
+    return testing::FieldsAre(name, dimensions, false, width, testing::_);
   };
   EXPECT_THAT(recording.layout.columns,
-              ElementsAre(shape("H", "y", 42, {"H_bin", "H_bin2"}),
-                          shape("H_outside", "y", 21, {"outside"}), shape("E", "E_k", 3, {})));
+              ElementsAre(shape("H", 42, {"y", "H_bin", "H_bin2"}),
+                          shape("H_outside", 21, {"y", "outside"}), shape("E", 3, {"E_k"})));
   std::map<std::string, Values> scales;
   for (const Scale& scale : recording.layout.scales) scales[scale.name] = scale.values;
   EXPECT_THAT(scales["H_edges"], same_as({1, std::sqrt(8.0), 8}));
