@@ -54,6 +54,21 @@ def test_check_counts_the_memory_of_reductions(settings):
     assert stated_memory(**plain | settings) > stated_memory(**plain) + 4096 * 256
 
 
+def test_check_lists_the_steps_and_their_buffers():
+    settings = {"grid__periodic": False, "model__velocity": 0}
+    said = solve(HEAT, "--check", diagnostics={"slope": "rms(ddx(a))"}, **settings).stdout
+    assert re.search(r"steps +exchange 1 of ghost cells.*\n +pass 1 over the cells", said)
+    sizes = {name: int(size) for name, size in re.findall(r"  (\w[\w ]*\w): (\d+) bytes", said)}
+    assert sizes["a with ghost cells"] > 8 * 12 * 10 * 9
+    total = sizes.pop("total")
+    assert total == pytest.approx(sum(sizes.values()), abs=1024)  # Buffers are aligned.
+
+
+def test_check_names_the_back_end_of_the_run():
+    assert "back end        cpu\n" in solve(HEAT, "--check").stdout
+    assert "back end        cuda\n" in solve(HEAT, "--check", backend="cuda").stdout
+
+
 def test_a_job_too_large_for_memory_is_refused_with_the_figure_of_check():
     settings = {"grid__cells": 20000, "grid__periodic": False, "model__velocity": 0}
     needed = re.search(r"it needs (\S+) GiB", message(solve(HEAT, status=2, **settings)))[1]
