@@ -1,3 +1,5 @@
+// The solver's command line, and the exit status for each kind of failure.
+
 #include <fmt/core.h>
 #include <hdf5.h>
 #include <mpi.h>
@@ -15,8 +17,8 @@ namespace {
 
 namespace solver = onepass::solver;
 
-/// Returns an exit status if there is nothing to run.
-std::optional<int> read_command(int argc, char** argv, bool speaks, solver::Command& command) {
+/// Fills in `command`. Returns an exit status if there is nothing to run, as after --help.
+std::optional<int> read_command(int argc, char** argv, bool prints, solver::Command& command) {
   CLI::App app("Runs the simulation in a YAML input and records its diagnostics.", "solver");
   app.set_version_flag("--version", fmt::format("solver (onepass) {}", onepass::version));
   app.add_option("INPUT", command.input, "The YAML input")->required();
@@ -41,14 +43,15 @@ std::optional<int> read_command(int argc, char** argv, bool speaks, solver::Comm
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (speaks) app.exit(error);
+    if (prints) app.exit(error);
     return error.get_exit_code() == 0 ? solver::success : solver::bad_input;
   }
   command.settings = app.get_option("--set")->results();
   return std::nullopt;
 }
 
-/// Whether every rank gets here soon. If not, the others wait for this one somewhere else.
+/// Whether every rank has failed too, and so arrives here soon. Otherwise the other ranks are
+/// waiting for this one in some collective call, and only MPI_Abort can end them.
 bool all_failed(MPI_Comm comm) {
   constexpr double patience_seconds = 20;
   MPI_Request request = MPI_REQUEST_NULL;

@@ -12,11 +12,13 @@ struct AdvectionDiffusion;
 
 namespace {
 
-/// What a neighbour's excess over the cell adds to the cell's rate of change.
+/// A cell's rate of change is the sum, over its neighbours, of these weights times the neighbour's
+/// value minus the cell's own.
 struct Weights {
   double ahead[3][4];
   double behind[3][4];
-  /// Unless every axis is even, the nearest neighbours' come from these and the tables.
+  /// If some axis is uneven, the nearest neighbours' weights are computed from these two and the
+  /// tables.
   double diffusivity;
   double velocity[3];
 };
@@ -24,7 +26,7 @@ struct Weights {
 template <int Radius, bool Even>
 struct Update : System<1> {
   static constexpr int cells_per_thread = Radius <= 2 ? 4 : 1;
-  static constexpr bool cloned = Even || Radius <= 2;
+  static constexpr bool simd_clones = Even || Radius <= 2;
 
   Weights weights;
   std::int64_t strides[3];
@@ -58,7 +60,7 @@ struct Update : System<1> {
 /// Adds what diffuses in from a wall of fixed value.
 struct WallFlux : System<1> {
   static constexpr int cells_per_thread = 1;
-  static constexpr bool cloned = false;
+  static constexpr bool simd_clones = false;
 
   double conductance;
   double value;
@@ -69,7 +71,7 @@ struct WallFlux : System<1> {
   }
 };
 
-/// A scalar's walls of fixed value.
+/// The walls at which a scalar has a fixed value, each with that value.
 using FixedWalls = std::vector<std::pair<Wall, double>>;
 
 class Scalars final : public Model {

@@ -1,6 +1,6 @@
-// Convection keeps the kinetic energy. Summed by parts, the Laplacian takes mu times the squared
-// differences between neighbours, and the thrust p - mu d/3 gives its product with the dilatation
-// d.
+// Convection conserves kinetic energy, so the loss has two parts, which follow from summation by
+// parts. The Laplacian removes mu times the squared differences between neighbours. The effective
+// pressure p - mu d/3 adds its product with the dilatation d.
 
 #include "solver/models/kinetic_energy_loss.hpp"
 
@@ -14,7 +14,8 @@ namespace {
 struct LossTerms {
   std::string friction = "0";
   std::string dilatation = "0";
-  std::string push;  ///< What the thrust works on beside that, being extrapolated to the walls.
+  /// Added to the dilatation, because the effective pressure is extrapolated to the walls.
+  std::string at_walls;
 };
 
 std::string squared_jump(char axis, int cells) {
@@ -43,7 +44,7 @@ void add_wall(const NoSlipWall& wall, LossTerms& terms) {
   terms.friction +=
       fmt::format(" + if(i{} == {}, (u*(u - ({})) + v*(v - ({})) + w*(w - ({})))/{}, 0)", x,
                   wall.plane, wall.u[0], wall.u[1], wall.u[2], wall.width * wall.distance);
-  terms.push += fmt::format(
+  terms.at_walls += fmt::format(
       " {0} (if(i{1} == {2}, {3}, 0) - if(i{1} == {4}, shift({3}, {1}={5}), 0))/(2*d{1})",
       wall.outward > 0 ? '-' : '+', x, wall.plane, "uvw"[wall.axis], wall.plane - wall.outward,
       wall.outward);
@@ -68,7 +69,7 @@ std::string kinetic_energy_loss(const Mesh& mesh, double viscosity,
   }
   for (const NoSlipWall& wall : walls) add_wall(wall, terms);
   return fmt::format("mean({0}*({1}) - (p - {0}/3*({2}))*({2}{3}))", viscosity, terms.friction,
-                     terms.dilatation, terms.push);
+                     terms.dilatation, terms.at_walls);
 }
 
 }  // namespace onepass::solver

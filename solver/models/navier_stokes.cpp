@@ -1,3 +1,6 @@
+// The Navier-Stokes model: its input keys, built-in diagnostics, stable step and order of sweeps.
+// The equations are in navier_stokes_kernels.hpp.
+
 #include <cmath>
 
 #include "solver/models/kinetic_energy_loss.hpp"
@@ -96,7 +99,7 @@ std::vector<Formula> builtins(const Gas& gas, const Mesh& mesh) {
   return all;
 }
 
-/// Also gives `traits` the walls' values and built-ins.
+/// Reads the walls, and adds their values and built-in diagnostics to `traits`.
 Walls no_slip_walls(const Entry& input, const Mesh& mesh, const Gas& gas, Traits& traits) {
   const std::vector<std::string> keys{"u", "v", "w", "T"};
   const double cp = gas.gamma / (gas.gamma - 1);
@@ -130,7 +133,8 @@ Walls no_slip_walls(const Entry& input, const Mesh& mesh, const Gas& gas, Traits
   return walls;
 }
 
-/// Convection along each axis, sound along the diagonal, and the quickest of the two diffusions.
+/// An expression for one over the longest stable step. It adds the rates of convection along each
+/// axis, of sound along the diagonal, and of the faster of viscosity and heat conduction.
 std::string stability_rate(const Gas& gas, const Mesh& mesh) {
   const Stencil stencil(mesh);
   const double diffusivity = gas.viscosity * std::max(4.0 / 3, gas.gamma / gas.prandtl);

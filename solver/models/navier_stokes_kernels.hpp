@@ -19,11 +19,11 @@ namespace {  // One copy for each back end.
 
 /// The stored arrays.
 enum Conserved : int { density, momentum, energy = momentum + 3, conserved_count };
-/// The scratch arrays. `work` is u_i du_j/dx_i - 2/3 u_j d. From `velocity` on, they are the
-/// primitives.
+/// The scratch arrays. `work` is u_i du_j/dx_i - 2/3 u_j d. The primitive variables start at
+/// `velocity`.
 enum Scratch : int { dilatation, work, velocity = work + 3, pressure = velocity + 3, enthalpy };
-/// A CPU stores those, in a sweep of their own. A GPU works them out for each neighbour again
-/// sooner than it could read them.
+/// A CPU stores the primitive variables, in a sweep of their own. A GPU recomputes them for each
+/// neighbour, which is faster there than reading them.
 inline constexpr bool stores_primitives = this_backend == Backend::cpu;
 inline constexpr int scratch_count = stores_primitives ? enthalpy + 1 : velocity;
 
@@ -34,6 +34,7 @@ struct Gas {
   double conduction = 1 / prandtl;
 };
 
+/// The base class of the kernels below, which gives them their arrays and differences.
 struct Arrays : System<conserved_count> {
   static constexpr int cells_per_thread = 1;
 
@@ -44,17 +45,17 @@ struct Arrays : System<conserved_count> {
 
   /// Velocity, pressure and total enthalpy.
   [[nodiscard]] ONEPASS_KERNEL Vector<5> primitives(std::int64_t cell) const {
-    const double volume = reciprocal(stored(density, cell));
+    const double inverse_density = reciprocal(stored(density, cell));
     Vector<5> out{};
     double twice_kinetic = -0.0;
     ONEPASS_UNROLL
     for (int i = 0; i < 3; ++i) {
-      out.at[i] = stored(momentum + i, cell) * volume;
+      out.at[i] = stored(momentum + i, cell) * inverse_density;
       twice_kinetic += stored(momentum + i, cell) * out.at[i];
     }
     const double p = (gas.gamma - 1) * (stored(energy, cell) - 0.5 * twice_kinetic);
     out.at[pressure - velocity] = p;
-    out.at[enthalpy - velocity] = (stored(energy, cell) + p) * volume;
+    out.at[enthalpy - velocity] = (stored(energy, cell) + p) * inverse_density;
     return out;
   }
 
@@ -70,7 +71,7 @@ struct Arrays : System<conserved_count> {
     return true;
   }
 
-  /// The cells at distance m + 1.
+  /// The weights of the two cells at distance m + 1.
   template <bool Even>
   [[nodiscard]] ONEPASS_KERNEL Neighbours neighbours(int axis, int m,
                                                      const Position& position) const {
@@ -80,7 +81,8 @@ struct Arrays : System<conserved_count> {
     return {true, first, first, second, second};
   }
 
-  /// Of a scratch array. At a wall, a flux is 0 and anything else has the cell's own value.
+  /// The derivative of a scratch array. At a wall, a flux is 0 and any other quantity has the
+  /// cell's own value.
   template <int Radius, bool Even>
   [[nodiscard]] ONEPASS_KERNEL double derivative(int array, int axis, std::int64_t cell,
                                                  const Position& position,
@@ -91,7 +93,7 @@ struct Arrays : System<conserved_count> {
       const std::int64_t reach = (m + 1) * strides[axis];
       const Neighbours pair = neighbours<Even>(axis, m, position);
       const double ahead = scratch(array, cell + reach);
-      const double here = pair.alike ? 0 : scratch(array, cell);
+      const double here = pair.symmetric ? 0 : scratch(array, cell);
       const double behind = scratch(array, cell - reach);
       total += is_flux ? pair.outflow(ahead, here, behind) : pair.slope(ahead, here, behind);
     }
@@ -99,8 +101,9 @@ struct Arrays : System<conserved_count> {
   }
 };
 
+/// Stores the primitive variables.
 struct Primitives : Arrays {
-  static constexpr bool cloned = true;
+  static constexpr bool simd_clones = true;
 
   [[nodiscard]] ONEPASS_KERNEL Vector<5> compute(std::int64_t cell,
                                                  const Position& /*position*/) const {
@@ -112,11 +115,11 @@ struct Primitives : Arrays {
   }
 };
 
-/// The viscous fluxes that hold first derivatives: dilatation and work.
+/// Stores the viscous fluxes that contain first derivatives: the dilatation and the work.
 template <int Radius, bool Even>
 struct Gradients : Arrays {
-  static constexpr int resident = Radius <= 2 ? 4 : Radius == 3 ? 3 : 2;
-  static constexpr bool cloned = Even || Radius <= 2;
+  static constexpr int min_blocks_per_sm = Radius <= 2 ? 4 : Radius == 3 ? 3 : 2;
+  static constexpr bool simd_clones = Even || Radius <= 2;
 
   [[nodiscard]] ONEPASS_KERNEL Vector<4> compute(std::int64_t cell,
                                                  const Position& position) const {
@@ -140,10 +143,11 @@ struct Gradients : Arrays {
   }
 };
 
+/// Advances the conserved variables by one stage.
 template <int Radius, bool Even>
 struct Update : Arrays {
-  static constexpr int resident = 2;
-  static constexpr bool cloned = Even || Radius <= 2;
+  static constexpr int min_blocks_per_sm = 2;
+  static constexpr bool simd_clones = Even || Radius <= 2;
 
   struct Point {
     double rho, u[3], p, h;

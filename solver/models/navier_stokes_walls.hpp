@@ -1,6 +1,7 @@
 #pragma once
-// No-slip walls. The other sweeps let nothing through a wall and take the cell's own values there.
-// These two follow them over the cells that touch it, and add the difference.
+// The kernels for no-slip walls. The main kernels let no flux through a wall, and take the cell's
+// own values for those on the wall. These two then run over the cells that touch the wall, and add
+// the correction.
 
 #include "solver/models/navier_stokes_kernels.hpp"
 #include "solver/numerics/walls.hpp"
@@ -8,9 +9,9 @@
 namespace onepass::solver::navier_stokes {
 namespace {  // One copy for each back end.
 
-/// Gives the velocity's gradient the wall's own velocity.
+/// Corrects the dilatation and the work for the wall's own velocity.
 struct WallGradients : Arrays {
-  static constexpr bool cloned = false;
+  static constexpr bool simd_clones = false;
 
   NoSlipWall wall;
 
@@ -34,22 +35,23 @@ struct WallGradients : Arrays {
   }
 };
 
-/// The wall's stress, its work and its heat.
+/// Adds the wall's stress, the work of that stress, and the heat flux.
 struct WallFluxes : Arrays {
-  static constexpr bool cloned = false;
+  static constexpr bool simd_clones = false;
 
   NoSlipWall wall;
 
-  [[nodiscard]] ONEPASS_KERNEL double thrust(std::int64_t cell) const {
+  [[nodiscard]] ONEPASS_KERNEL double effective_pressure(std::int64_t cell) const {
     return scratch(pressure, cell) - gas.viscosity * (1.0 / 3) * scratch(dilatation, cell);
   }
 
   [[nodiscard]] ONEPASS_KERNEL Vector<conserved_count> compute(std::int64_t cell,
                                                                const Position& /*position*/) const {
     const double conductance = gas.viscosity / (wall.width * wall.distance);
-    // The thrust is extrapolated to the wall. The cell's own would leave its density of first
-    // order.
-    const double excess = 0.5 * (thrust(cell) - thrust(cell - wall.outward * strides[wall.axis]));
+    // The effective pressure is extrapolated to the wall. With the cell's own value, the density in
+    // that cell would be only of first order.
+    const double excess = 0.5 * (effective_pressure(cell) -
+                                 effective_pressure(cell - wall.outward * strides[wall.axis]));
     const double push = -wall.outward * excess / wall.width;
     Vector<conserved_count> rate{};
     double kinetic = 0;

@@ -4,7 +4,8 @@ namespace onepass::solver {
 
 Block::Block(const Grid& grid, const Box& owned, const Index3& halo) : box(owned) {
   if (owned.size() == 0) return;
-  // Rows start on a GPU's cache line, or on one of its sectors where that would waste too much.
+  // Rows start on a GPU's 128-byte cache line. Shorter rows would waste too much on that padding,
+  // and start on a 32-byte sector.
   const std::int64_t alignment = owned.cells[0] >= 128 ? 16 : owned.cells[0] >= 16 ? 4 : 1;
   const auto aligned = [&](std::int64_t n) { return (n + alignment - 1) / alignment * alignment; };
   std::int64_t stride = 1;

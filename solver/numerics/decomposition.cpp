@@ -6,7 +6,8 @@
 namespace onepass::solver {
 
 Index3 Decomposition::choose_ranks(const Index3& cells, int count) {
-  // A face cell costs several interior ones, and most where it is least contiguous.
+  // A cell on a block's face costs as much as several inside it. Faces normal to x cost the most,
+  // since their cells are not contiguous.
   constexpr Point3 face_cost{8, 4.1, 4};
   Index3 best{};
   double least = std::numeric_limits<double>::infinity();

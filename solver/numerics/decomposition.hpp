@@ -7,13 +7,13 @@
 
 namespace onepass::solver {
 
-/// The grid cut into a lattice of blocks, one a rank, whose sizes differ by at most a plane. With
-/// more ranks than planes, some blocks are empty.
+/// Cuts the grid into a Cartesian array of blocks, one for each rank. Their sizes differ by at most
+/// one plane. If an axis has more ranks than cells, some blocks are empty.
 class Decomposition {
  public:
   Decomposition(const Index3& cells, const Index3& ranks) : cells_(cells), ranks_(ranks) {}
 
-  /// The lattice for a rank count with the least work and halo on its busiest rank.
+  /// Chooses the ranks along each axis so that the busiest rank has the least work and halo.
   static Index3 choose_ranks(const Index3& cells, int count);
 
   [[nodiscard]] Box box(int rank) const;

@@ -1,5 +1,6 @@
 #pragma once
-// A stencil as a kernel uses it. Where every axis is even the kernel reads no table.
+// The stencil as a kernel uses it. If every axis is even (uniform and periodic), the weights are
+// constants. Otherwise those of the nearest neighbours come from tables.
 
 #include <type_traits>
 
@@ -21,23 +22,26 @@ void with_shape(const Stencil& stencil, const Work& work) {
   stencil.even ? with_radius(std::true_type{}) : with_radius(std::false_type{});
 }
 
-/// The weights of the two cells at one distance along an axis, and their share of each difference.
+/// The weights of the two cells at the same distance ahead and behind along an axis. The methods
+/// give that pair's term in each difference.
 struct Neighbours {
-  bool alike;  ///< Known to the compiler, once the loops are unrolled.
+  /// Both cells have the same weights. The compiler knows this once the loops are unrolled.
+  bool symmetric;
   double first_ahead, first_behind, second_ahead, second_behind;
 
-  /// The first derivative, of something that has the cell's own value at a wall.
+  /// For the first derivative of a quantity that takes the cell's own value at a wall.
   [[nodiscard]] ONEPASS_KERNEL double slope(double ahead, double here, double behind) const {
-    if (alike) return first_ahead * (ahead - behind);
+    if (symmetric) return first_ahead * (ahead - behind);
     return first_ahead * (ahead - here) + first_behind * (here - behind);
   }
-  /// The same, of a flux that is 0 at a wall.
+  /// For the divergence of a flux that is 0 at a wall.
   [[nodiscard]] ONEPASS_KERNEL double outflow(double ahead, double here, double behind) const {
-    if (alike) return first_ahead * (ahead - behind);
+    if (symmetric) return first_ahead * (ahead - behind);
     return first_ahead * (ahead + here) - first_behind * (here + behind);
   }
+  /// For the second derivative.
   [[nodiscard]] ONEPASS_KERNEL double curvature(double ahead, double here, double behind) const {
-    if (alike) return second_ahead * ((ahead - here) + (behind - here));
+    if (symmetric) return second_ahead * ((ahead - here) + (behind - here));
     return second_ahead * (ahead - here) + second_behind * (behind - here);
   }
 };

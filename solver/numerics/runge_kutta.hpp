@@ -1,6 +1,6 @@
 #pragma once
-// The Runge-Kutta update of every model. A model's kernel finds a cell's rates of change, and these
-// turn them into the stage's new values.
+// The Runge-Kutta update that all models share. A model's kernel computes a cell's rates of change,
+// and the code here turns them into the stage's new values.
 
 #include <algorithm>
 
@@ -14,18 +14,19 @@ struct Vector {
   double at[N];
 };
 
-/// The base of a kernel that works on a system of N fields.
+/// The base class of a kernel that advances a system of N coupled fields.
 template <int N>
 struct System {
   static constexpr int components = N;
 
   Stage stage;
-  std::int64_t size;  ///< Of an array.
+  std::int64_t size;  ///< The elements in one array.
 
   [[nodiscard]] ONEPASS_KERNEL double stored(int array, std::int64_t cell) const {
     return stage.current[array * size + cell];
   }
 
+  /// A cell's new values, given their rates of change.
   [[nodiscard]] ONEPASS_KERNEL Vector<N> advanced(std::int64_t cell, Vector<N> rate) const {
     ONEPASS_UNROLL
     for (int i = 0; i < N; ++i) {
@@ -35,12 +36,12 @@ struct System {
     return rate;
   }
 
-  /// What a further rate adds to a new value.
+  /// The change in a new value that an additional rate causes.
   [[nodiscard]] ONEPASS_KERNEL double increment(double rate) const {
     return stage.weight * (stage.dt * rate);
   }
 
-  /// For a later sweep, which adds to the values that an earlier one stored.
+  /// Adds `rate` to the new values that an earlier sweep of this stage stored.
   [[nodiscard]] ONEPASS_KERNEL Vector<N> corrected(std::int64_t cell, Vector<N> rate) const {
     ONEPASS_UNROLL
     for (int i = 0; i < N; ++i) rate.at[i] = stage.next[i * size + cell] + increment(rate.at[i]);
@@ -82,10 +83,11 @@ struct Forced : Kernel {
   }
 };
 
+/// Reads back the new values, so that Forced can add the sources in a sweep of its own.
 template <int N>
 struct Unchanged : System<N> {
   static constexpr int cells_per_thread = 1;
-  static constexpr bool cloned = false;
+  static constexpr bool simd_clones = false;
 
   [[nodiscard]] ONEPASS_KERNEL Vector<N> compute(std::int64_t cell,
                                                  const Position& /*position*/) const {
@@ -96,8 +98,9 @@ struct Unchanged : System<N> {
   }
 };
 
-/// Sweeps the kernel that calls advanced(), and adds any sources. A GPU does both at once, which
-/// saves a pass over memory. A CPU gets the same bits from two sweeps, and keeps its SIMD loops.
+/// Sweeps a model's main kernel, the one that calls advanced(), and adds any sources. A GPU does
+/// both in one sweep, which saves a pass over memory. A CPU takes two sweeps, which give the same
+/// bits and still vectorise.
 template <class Kernel>
 void update(Machine& machine, const Block& block, const Box& box, const Kernel& kernel) {
   if (kernel.stage.sources == nullptr) {

@@ -37,13 +37,13 @@ std::int64_t Solution::arrays_for(const Traits& traits, std::size_t sources) {
 
 Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
                    const Decomposition& decomposition, const Block& block,
-                   const std::vector<std::size_t>& forced, const std::vector<std::size_t>& kept)
+                   const std::vector<std::size_t>& forced, const std::vector<std::size_t>& checked)
     : machine_(machine),
       model_(model),
       block_(block),
       group_(group_for(model.traits(), forced.size())),
-      storage_(
-          machine.allocate(arrays_for(model.traits(), forced.size() + kept.size()) * block.size)),
+      storage_(machine.allocate(arrays_for(model.traits(), forced.size() + checked.size()) *
+                                block.size)),
       halo_(comm, detail::backend_for(machine.memory()),
             halo_transfers(comm, model, decomposition, block.ghosts)),
       messages_(machine.device().allocate(halo_.message_bytes(), halo_.message_memory(), false)),
@@ -53,14 +53,15 @@ Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
   halo_.set_messages(messages_.get());
   halo_.point(system, system, machine.stream());
 
-  std::size_t last = arrays_for(model.traits(), forced.size() + kept.size());
+  std::size_t last = arrays_for(model.traits(), forced.size() + checked.size());
   auto& [at_start, at_end, in_middle] = sources_;
   at_start.resize(model.traits().fields.size());
   for (const std::size_t field : forced) at_start[field] = array(--last);
   at_end = in_middle = at_start;
-  for (const std::size_t field : kept) {
+  for (const std::size_t field : checked) {
     at_end[field] = array(--last);
-    in_middle[field] = array(spare() + field);  // The last stage does not read the first's result.
+    // The last stage does not read the first stage's result, so that array is free by then.
+    in_middle[field] = array(spare() + field);
   }
   if (const std::vector<double> tables = nearest_tables(model.mesh(), block); !tables.empty()) {
     tables_ = machine.allocate(std::ssize(tables));
@@ -70,17 +71,17 @@ Solution::Solution(MPI_Comm comm, Machine& machine, const Model& model,
   const std::int64_t reach = model.traits().reach;
   for (int axis = 2; axis >= 0; --axis) {
     if (decomposition.ranks()[axis] == 1 || block.strides[axis] == 0) continue;
-    // The rim repeats some work, which a thin block cannot hide.
+    // Separate slabs repeat some work, which does not pay in a thin block.
     if (interior_.cells[axis] < 8 * reach) {
-      rim_ = {{{}, block.box.cells}};
+      boundary_slabs_ = {{{}, block.box.cells}};
       interior_ = {};
       break;
     }
     Box slab = interior_;
     slab.cells[axis] = reach;
-    rim_.push_back(slab);
+    boundary_slabs_.push_back(slab);
     slab.first[axis] = interior_.cells[axis] - reach;
-    rim_.push_back(slab);
+    boundary_slabs_.push_back(slab);
     interior_.first[axis] = reach;
     interior_.cells[axis] -= 2 * reach;
   }
@@ -102,13 +103,13 @@ void Solution::run_stage(const Stage& stage, std::size_t current) {
   const auto advance = [&](const Box& region) { model_.advance(machine_, block_, region, stage); };
   if (halos_filled_) return advance({{}, block_.box.cells});
   exchange_halos(current, [&] { advance(interior_); });
-  for (const Box& slab : rim_) advance(slab);
+  for (const Box& slab : boundary_slabs_) advance(slab);
 }
 
-bool Solution::step(double dt, const Force& force) {
+bool Solution::step(double dt, const StoreSources& store_sources) {
   const detail::Trace trace("solver: step");
-  struct Leg {
-    std::size_t from, to;
+  struct Substep {
+    std::size_t from, to;  ///< The first array that the stage reads, and that it writes.
     double weight;
     StageTime when;
   };
@@ -120,21 +121,21 @@ bool Solution::step(double dt, const Force& force) {
   const bool began_filled = halos_filled_;
   bool completed = true;
   for (std::size_t base = 0; base < fields; base += group_) {
-    for (const Leg& leg :
-         {Leg{base, first, 1, StageTime::start}, Leg{first, second, 1.0 / 4, StageTime::end},
-          Leg{second, base, 2.0 / 3, StageTime::middle}}) {
-      current_ = leg.from;
-      halos_filled_ = began_filled && leg.from == base;
+    for (const Substep& substep : {Substep{base, first, 1, StageTime::start},
+                                   Substep{first, second, 1.0 / 4, StageTime::end},
+                                   Substep{second, base, 2.0 / 3, StageTime::middle}}) {
+      current_ = substep.from;
+      halos_filled_ = began_filled && substep.from == base;
       // With sources, all fields are one group, so none has been changed before the last stage.
-      completed = !force || force(leg.when);
+      completed = !store_sources || store_sources(substep.when);
       if (!completed) break;
       for (std::size_t i = 0; i < group_ && block_.size > 0; i += components) {
-        const std::span sources(&sources_[static_cast<std::size_t>(leg.when)][base + i],
+        const std::span sources(&sources_[static_cast<std::size_t>(substep.when)][base + i],
                                 components);
         const bool forced = std::ranges::count(sources, nullptr) < std::ssize(sources);
-        run_stage({array(base + i), array(leg.from + i), array(leg.to + i), scratch, leg.weight, dt,
-                   base + i, tables_.get(), forced ? sources.data() : nullptr},
-                  leg.from + i);
+        run_stage({array(base + i), array(substep.from + i), array(substep.to + i), scratch,
+                   substep.weight, dt, base + i, tables_.get(), forced ? sources.data() : nullptr},
+                  substep.from + i);
       }
     }
   }

@@ -11,43 +11,44 @@
 
 namespace onepass::solver {
 
-/// When in a step each of its stages evaluates the sources, in the order of the stages.
+/// The time within a step at which each stage evaluates the sources, in the order of the stages.
 enum class StageTime { start, end, middle };
 
 /// This rank's share of the fields, and the Runge-Kutta step that advances them.
 class Solution {
  public:
-  /// Fills source() of each forced field for a stage. Meanwhile view() and fill_halos() are about
-  /// the stage's state. Returns false to abandon the step.
-  using Force = std::function<bool(StageTime)>;
+  /// A callback that fills source() of each forced field for one stage. While it runs, view() and
+  /// fill_halos() refer to that stage's state. It returns false to abandon the step.
+  using StoreSources = std::function<bool(StageTime)>;
 
-  /// Not collective. `block` needs a halo as wide as the model's reach. `forced` are the fields
-  /// that have a source. `kept` are those among them whose source is kept apart for each stage,
-  /// which takes one more array each.
+  /// Not collective. `block` needs a halo as wide as the model's reach. `forced` lists the fields
+  /// that have a source. `checked` lists those whose source SourceCheck compares between the
+  /// stages, which takes one more array each.
   Solution(MPI_Comm comm, Machine& machine, const Model& model, const Decomposition& decomposition,
            const Block& block, const std::vector<std::size_t>& forced = {},
-           const std::vector<std::size_t>& kept = {});
+           const std::vector<std::size_t>& checked = {});
 
-  /// How many arrays a model needs, with so many sources. One that is kept counts twice.
+  /// The number of arrays that a model needs with this many sources. A checked source counts twice.
   static std::int64_t arrays_for(const Traits& traits, std::size_t sources = 0);
 
   /// Collective. Queues one step of the three-stage, strong-stability-preserving scheme. Returns
-  /// false if `force` abandoned it, which leaves the fields as they were.
-  bool step(double dt, const Force& force = {});
-  /// Collective.
+  /// false if `store_sources` abandoned it, which leaves the fields as they were.
+  bool step(double dt, const StoreSources& store_sources = {});
+  /// Collective. Does nothing if the halos are already up to date.
   void fill_halos();
 
-  /// It stays valid, since a step ends in the arrays where it began.
+  /// A view that is taken between steps stays valid, since a step ends in the arrays where it
+  /// began.
   [[nodiscard]] View view(std::size_t field) const { return view_of(array(current_ + field)); }
   [[nodiscard]] View source(std::size_t field, StageTime when) const {
     return view_of(sources_[static_cast<std::size_t>(when)][field]);
   }
-  /// The number of an array that is free between steps, for view() and get().
+  /// An array that is free between steps. Pass it to view() and get() in place of a field.
   [[nodiscard]] std::size_t spare() const { return model_.traits().fields.size(); }
-  /// These move the owned cells of a field, dense with x fastest.
+  /// set() and get() copy a field's own cells from and to a dense host array, x fastest.
   void set(std::size_t field, std::span<const double> values);
   [[nodiscard]] std::vector<double> get(std::size_t field) const;
-  /// Only those in a box of the global grid.
+  /// Gets only the cells of `part`, which is a box of the global grid.
   [[nodiscard]] std::vector<double> get(std::size_t field, const Box& part) const;
 
   [[nodiscard]] const Box& box() const { return block_.box; }
@@ -62,27 +63,31 @@ class Solution {
   template <class Work>
   void exchange_halos(std::size_t first, const Work& overlapped);
   void run_stage(const Stage& stage, std::size_t current);
-  /// Calls `use` with the start of each of a part's rows, from its first cell and in a dense copy.
+  /// Calls `use` for each row of `part`, with the row's offset from the part's first cell in the
+  /// block's array, and in a dense array.
   template <class Use>
   void each_row(const Box& part, const Use& use) const;
 
   Machine& machine_;
   const Model& model_;
   Block block_;
-  /// Fields go through a step this many at a time: one system, or all if sources may couple them.
+  /// The number of fields that go through a step together: one system, or all fields if sources may
+  /// couple them.
   std::size_t group_;
-  /// The fields, two groups for the inner stages, the scratch, then the sources.
+  /// In order: the fields, two groups of arrays for the inner stages, the scratch and the sources.
   Machine::Array storage_;
-  /// For each stage and field; null if the field has no source.
+  /// The source's array for each stage and field, or null if the field has no source.
   std::array<std::vector<const double*>, 3> sources_;
   std::size_t current_ = 0;  ///< The first array of the state that a stage reads.
-  Machine::Array tables_;    ///< None if every axis is even.
-  /// Fills the halos of one system. It points at the first arrays, and is displaced to the others.
+  Machine::Array tables_;    ///< From nearest_tables(); null if every axis is even.
+  /// Fills the halos of one system. It is set up for the first arrays of the storage, and reaches
+  /// the others through a Displacement.
   detail::BoxExchange halo_;
   detail::Allocation messages_;
-  /// The cells that need nothing from other ranks, and the slabs around them.
+  /// The interior needs no cells from other ranks, so it is advanced while the messages travel. The
+  /// boundary slabs around it follow.
   Box interior_;
-  std::vector<Box> rim_;
+  std::vector<Box> boundary_slabs_;
   bool halos_filled_ = false;
 };
 

@@ -11,8 +11,9 @@
 namespace onepass::solver {
 namespace {
 
-// What a step may do at cfl 1. The errors are the estimate's; the true ones are smaller. They go
-// with the cube of cfl, so that halving cfl about halves the step, whatever limits it.
+// The tolerances at cfl 1. They apply to the error estimate, and the true errors are smaller. The
+// error tolerances scale with the cube of cfl, so that halving cfl about halves the step, whatever
+// limits it.
 
 /// The mean error, as a share of the field's mean magnitude.
 constexpr double error_of_field = 2e-5;
@@ -26,7 +27,7 @@ constexpr double growth_of_a_cell = 0.1;
 
 /// An error below this share of a field's scale does not count, so round-off limits no step.
 constexpr double negligible_share = 1e-9;
-/// Nor does one that is close to underflow.
+/// An error that is close to underflow does not count either.
 constexpr double negligible_error = 1e-290;
 
 Index3 divided_up(Index3 index, const Index3& spacing) {
@@ -67,7 +68,8 @@ SourceCheck::SourceCheck(MPI_Comm comm, const Problem& problem, Machine& machine
   const auto watch = [&](const char* reduction, const std::string& value) {
     return service_.watch(fmt::format("{}(abs({}))", reduction, value));
   };
-  // The scales use the model's names. A user's names are left out, since any of them could clash.
+  // The scales are written in the model's field names. The user's definitions are left out of this
+  // service, since their names could clash with those added here.
   for (std::size_t i = 0; i < traits.scales.size(); ++i) add(traits.fields[i], solution.view(i));
   for (std::size_t i = 0; i < problem.sources.size(); ++i) {
     const std::size_t index = problem.forced[i];
@@ -92,12 +94,12 @@ SourceCheck::SourceCheck(MPI_Comm comm, const Problem& problem, Machine& machine
   service_.start();
 }
 
-SourceCheck::Verdict SourceCheck::judge(double dt) {
+SourceCheck::Estimate SourceCheck::estimate_for(double dt) {
   service_.sample({.replayed = true}, machine_.stream());
-  Verdict verdict;
+  Estimate estimate;
   const auto note = [&](double overshoot) {
-    verdict.overshoot = std::isnan(overshoot) ? std::numeric_limits<double>::infinity()
-                                              : std::max(verdict.overshoot, overshoot);
+    estimate.overshoot = std::isnan(overshoot) ? std::numeric_limits<double>::infinity()
+                                               : std::max(estimate.overshoot, overshoot);
   };
   for (const Watch growth : growths_)
     note(dt * service_.latest(growth) / (cfl_ * growth_of_a_cell));
@@ -113,9 +115,9 @@ SourceCheck::Verdict SourceCheck::judge(double dt) {
     compare(watches.mean_gap, error_of_field * (service_.latest(watches.mean_field) + added));
     compare(watches.mean_gap, error_of_source * added);
     compare(watches.max_gap, error_of_a_cell * (service_.latest(watches.max_scale) + added));
-    verdict.saw_nothing |= added <= negligible;
+    estimate.missed_a_source |= added <= negligible;
   }
-  return verdict;
+  return estimate;
 }
 
 }  // namespace onepass::solver

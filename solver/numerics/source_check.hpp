@@ -2,10 +2,10 @@
 // Tells whether a time step is short enough for the input's sources.
 //
 // A Runge-Kutta step evaluates each source three times: at its start, at its end and in its middle.
-// If the middle value lies close to the mean of the other two, the step follows the source well.
-// The gap, (start + end - 2 middle) dt/3, is what the source adds to the difference between this
-// scheme and the second-order one that it contains, so it is a cautious estimate of the step's
-// error. It shows any cause of change: the clock, the fields, a reduction or a derivative.
+// If the middle value lies close to the mean of the other two, the step resolves the source. The
+// gap, (start + end - 2 middle) dt/3, is the source's part of the difference between this scheme
+// and its embedded second-order scheme, so it is a cautious estimate of the step's error. It
+// reveals a change from any cause: the clock, the fields, a reduction or a derivative.
 
 #include <vector>
 
@@ -13,15 +13,17 @@
 
 namespace onepass::solver {
 
-/// Reduces the sources of a step, either over all cells or over a lattice of them. Its results have
-/// the same bits on any decomposition and back end. Every method is collective.
+/// Reduces the sources of a step, either over all cells or over a coarser lattice of cells. The
+/// results have the same bits on any decomposition and back end. Every method is collective.
 class SourceCheck {
  public:
-  struct Verdict {
-    /// About how many times too long the step is. Up to 1, it is short enough.
+  struct Estimate {
+    /// Roughly the factor by which the step is too long. The step is acceptable if this is at most
+    /// 1.
     double overshoot = 0;
-    /// A source that can change is negligible in all these cells. It may act between them.
-    bool saw_nothing = false;
+    /// Some changing source is negligible in all the cells that were read. It may still act in the
+    /// cells between them.
+    bool missed_a_source = false;
   };
 
   /// Looks at one cell in `spacing` along each axis.
@@ -29,11 +31,11 @@ class SourceCheck {
               const Index3& spacing);
 
   /// Call it once the sources of all three stages are stored, and before the last stage runs.
-  Verdict judge(double dt);
+  Estimate estimate_for(double dt);
 
  private:
-  /// Of one source. `gap` is start + end - 2 middle, and `scale` is the field's in Traits::scales,
-  /// or else its magnitude.
+  /// The reductions for one source. `gap` is start + end - 2 middle. `scale` is the field's entry
+  /// in Traits::scales, or its magnitude if the model has no scales.
   struct ErrorWatches {
     Watch mean_gap, max_gap, mean_source, mean_field, mean_scale, max_scale;
   };

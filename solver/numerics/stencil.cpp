@@ -7,12 +7,14 @@
 namespace onepass::solver {
 namespace {
 
-/// Where the stability region of three-stage Runge-Kutta meets each axis. It holds the triangle
-/// between them, so the two shares of a step simply add.
+/// Where the stability region of three-stage Runge-Kutta meets the imaginary and the real axis. The
+/// region contains the triangle between these points, so advective and diffusive rates can be
+/// added.
 constexpr double imaginary_limit = std::numbers::sqrt3;
 constexpr double real_limit = 2.5127;
 
-/// From a face to the centres on both sides of it, or at a wall to the one.
+/// The distance between the centres on the two sides of a face. At a wall, it is the distance from
+/// the wall to the nearest centre.
 double gap_at(const Mesh& mesh, int axis, std::int64_t face) {
   const std::int64_t cells = mesh.grid.cells[axis];
   if (face > 0 && face < cells) return mesh.centre(axis, face) - mesh.centre(axis, face - 1);
@@ -84,8 +86,8 @@ double Stencil::diffusion_rate() const {
 
 UnevenRates::UnevenRates(const Mesh& mesh, int axis) : advection(1 / imaginary_limit) {
   const std::int64_t cells = mesh.grid.cells[axis];
-  // A one-sided difference at a wall raises the eigenvalue by sqrt(4/3), and two close ones by up
-  // to sqrt(2).
+  // A one-sided difference at a wall raises the eigenvalue by a factor of sqrt(4/3). Two walls that
+  // are close together raise it by up to sqrt(2).
   if (mesh.has_walls(axis)) advection *= cells < 8 ? 1.5 : 1.2;
   // Gershgorin's bound, in which a neighbour counts twice and a wall once.
   for (std::int64_t cell = 0; cell < cells; ++cell) {

@@ -9,17 +9,17 @@ namespace onepass::solver {
 namespace {
 
 constexpr double no_limit = std::numeric_limits<double>::infinity();
-/// The steps of a run in which the model sets no pace.
-constexpr double steps_without_a_pace = 1000;
-/// A short `interval` gives a run no more steps than these.
+/// The number of steps that a run takes if the model's stability does not limit them.
+constexpr double steps_if_unlimited = 1000;
+/// A short output `interval` cannot force more steps than this on a run.
 constexpr double most_steps_for_rows = 10000;
 /// A step is at most this many times as long as the one before, if the sources are checked.
 constexpr double step_growth = 1.2;
-/// A check of all cells costs up to half a step. It is made once in so many steps, and between
-/// those in one cell out of so many.
+/// Checking the sources in all cells costs up to half a step. So that is done once in this many
+/// steps, and the other steps check one cell in this many.
 constexpr std::int64_t thinning = 64;
-/// A source that jumps needs some hundreds of tiny steps, and one that is too stiff never ends
-/// them.
+/// A run stops after this many tiny steps in a row. A jump in a source needs some hundreds of them,
+/// while a stiff source needs them for ever.
 constexpr int most_tiny_steps = 10000;
 
 double shortest_interval(const Entry& root) {
@@ -38,7 +38,9 @@ double shortest_interval(const Entry& root) {
   return shortest;
 }
 
-/// It keeps eight cells along an axis. It thins x last, since whole rows are the quickest to read.
+/// The spacing of the lattice of cells that most steps check. The lattice keeps at least eight
+/// cells along each axis that has that many. x is thinned last, since whole rows are the quickest
+/// to read.
 Index3 lattice_spacing(const Index3& cells) {
   Index3 spacing{1, 1, 1};
   std::int64_t left = thinning;
@@ -88,17 +90,19 @@ double StepControl::longest(double rate) const {
     const Mesh& mesh = problem_.settings.mesh;
     cap = std::max(
         settings_.cfl * std::min({mesh.least_width(0), mesh.least_width(1), mesh.least_width(2)}),
-        settings_.end.value_or(0) / steps_without_a_pace);
+        settings_.end.value_or(0) / steps_if_unlimited);
   }
   if (settings_.end) {
     const double end = *settings_.end;
     cap = std::min(cap, std::max(shortest_interval_, end / most_steps_for_rows));
-    const bool sets_pace = problem_.rate || stable * (problem_.sources.empty() ? 1 : 10) < end;
-    if (!sets_pace && (sources_change_ || problem_.plan.has_time_functions))
-      cap = std::min(cap, end / steps_without_a_pace);
+    const bool model_limits_step =
+        problem_.rate || stable * (problem_.sources.empty() ? 1 : 10) < end;
+    if (!model_limits_step && (sources_change_ || problem_.plan.has_time_functions))
+      cap = std::min(cap, end / steps_if_unlimited);
   }
   if (cap >= stable) return stable;
-  // A round number may be a multiple of a source's period, and every stage would see one phase.
+  // A round step could be a multiple of a source's period, so that every stage would see the same
+  // phase. Dividing by the golden ratio avoids that.
   return sources_change_ ? cap / std::numbers::phi : cap;
 }
 
@@ -115,8 +119,9 @@ void StepControl::step(Timeline& timeline, double longest) {
 
 void StepControl::step_with_checks(Timeline& timeline, double longest) {
   const Moment start = timeline.moment();
-  // Some steps fail at any length, such as the first of a field that grows from 0 as t^3. So the
-  // shortest is taken unchecked. The stages' times still differ in it.
+  // Some steps fail the check at any length, such as the first step of a field that grows from 0 as
+  // t^3. So a step of this length is taken unchecked. It is still long enough for the stages' times
+  // to differ.
   const double shortest = std::min(
       longest,
       std::max(1e-10 * std::min(longest, settings_.end.value_or(no_limit)), 1e-14 * start.time));
@@ -145,10 +150,10 @@ void StepControl::step_with_checks(Timeline& timeline, double longest) {
 
 double StepControl::overshoot(double dt, bool in_all_cells) {
   if (lattice_ && !in_all_cells) {
-    const SourceCheck::Verdict verdict = lattice_->judge(dt);
-    if (verdict.overshoot <= 1 && !verdict.saw_nothing) return verdict.overshoot;
+    const SourceCheck::Estimate estimate = lattice_->estimate_for(dt);
+    if (estimate.overshoot <= 1 && !estimate.missed_a_source) return estimate.overshoot;
   }
-  return all_cells_->judge(dt).overshoot;
+  return all_cells_->estimate_for(dt).overshoot;
 }
 
 bool StepControl::stalled() const { return tiny_steps_ >= most_tiny_steps; }

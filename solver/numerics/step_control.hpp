@@ -2,12 +2,12 @@
 // Chooses the length of each time step. `time.dt` fixes it. With `time.cfl` it is the shortest of
 // these:
 //
-// 1. That share of the longest step at which the model's own terms are stable.
+// 1. `cfl` times the longest step at which the model's own terms are stable.
 // 2. The shortest `interval` of the outputs, their samples and the snapshots, so that each multiple
 //    gets its row. This needs `time.end`, and never takes the step below a 10,000th of it.
-// 3. A thousandth of `time.end`, where the model itself sets no pace, and the input has a time
-//    function or a source that can change. Scalars set no pace if one stable step would span the
-//    whole run or, with sources, if ten would. A flow always has the pace of its sound.
+// 3. A thousandth of `time.end`, if the model hardly limits the step and the input has a time
+//    function or a source that can change. That applies to scalars if one stable step would span
+//    the whole run or, with sources, if ten would. A flow is always limited by its speed of sound.
 // 4. What the sources allow: see SourceCheck. A step that is too long for them is abandoned before
 //    its last stage and tried again shorter, and later steps grow back by a fifth at a time. This
 //    gives about four digits for sources such as cos(t) or -30*T. In a flow, it also keeps a force
@@ -39,15 +39,15 @@ class StepControl {
   StepControl(MPI_Comm comm, const Problem& problem, Machine& machine, Solution& solution,
               Evaluator* evaluator);
 
-  /// The step that holds unless the sources need a shorter one. `rate` is the greatest value of the
-  /// model's Traits::rate, and is not used with `time.dt`.
+  /// The length of the next step, unless the sources need a shorter one. `rate` is the maximum of
+  /// the model's Traits::rate over the grid, and is not used with `time.dt`.
   [[nodiscard]] double longest(double rate) const;
   /// Advances the solution and the timeline by one step of at most `longest`.
   void step(Timeline& timeline, double longest);
 
   /// Whether the sources have shortened a step since this object was made.
   [[nodiscard]] bool shortened() const { return shortened_; }
-  /// Whether they have long kept the step too short for the run to get anywhere.
+  /// Whether the sources have kept the step tiny for so long that the run will never finish.
   [[nodiscard]] bool stalled() const;
 
  private:
@@ -61,10 +61,10 @@ class StepControl {
   Evaluator* evaluator_;
   bool sources_change_;
   double shortest_interval_;
-  std::optional<SourceCheck> all_cells_;  ///< If the sources can limit the step.
-  std::optional<SourceCheck> lattice_;    ///< If the grid is also large enough to have one.
+  std::optional<SourceCheck> all_cells_;  ///< Present if the sources can limit the step.
+  std::optional<SourceCheck> lattice_;    ///< Present if the grid is also large enough.
   bool shortened_ = false;
-  int tiny_steps_ = 0;  ///< In a row.
+  int tiny_steps_ = 0;  ///< Consecutive ones.
 };
 
 }  // namespace onepass::solver

@@ -2,10 +2,13 @@
 // Runs a kernel over a region of a block. A model's file is compiled once for each back end, and
 // this header is all that differs between the two.
 //
-// A kernel has compute(element, position), which only reads, and store(element, result), which
-// writes and returns whether all it wrote is finite. On a GPU, a thread takes `cells_per_thread`
-// cells. On a CPU, one that is `cloned` is built for each SIMD level, which takes three times as
-// long.
+// A kernel is a struct with these members:
+//
+// - compute(element, position) only reads, and returns the cell's result.
+// - store(element, result) writes it, and returns whether all that it wrote is finite.
+// - `cells_per_thread` is the number of cells along z that a GPU thread takes.
+// - `min_blocks_per_sm` is optional. It caps the registers of a long GPU kernel.
+// - `simd_clones` builds the CPU loop for each SIMD level, which triples its compile time.
 
 #include <algorithm>
 #include <cstdint>
@@ -31,8 +34,9 @@ ONEPASS_KERNEL bool is_finite(double value) {
   return __builtin_fabs(value) <= std::numeric_limits<double>::max();
 }
 
-/// Correctly rounded from 1e-300 to 1e300. On a GPU these are the compiler's own steps, without its
-/// branch for other numbers, which no later load could pass.
+/// 1/x, correctly rounded for magnitudes from 1e-300 to 1e300. The GPU version is the compiler's
+/// own sequence without its branch for other values, since later loads cannot be moved ahead of a
+/// branch.
 ONEPASS_KERNEL double reciprocal(double x) {
 #ifdef __CUDACC__
   double seed;
@@ -46,7 +50,7 @@ ONEPASS_KERNEL double reciprocal(double x) {
 #endif
 }
 
-/// A cell's indices, counted from the block's first owned one.
+/// A cell's indices, counted from the block's first own cell.
 struct Position {
   std::int64_t at[3];
 };
@@ -56,10 +60,12 @@ struct Position {
 inline constexpr Backend this_backend = Backend::cuda;
 constexpr int sweep_threads = 256;
 
+/// The cells of one launch. `start`, `row` and `plane` are an array index and two strides.
 struct Region {
   std::int64_t start, row, plane;
   int cells[3], first[3];
-  /// Thread blocks along x, and along y in a band. A band goes through all planes before the next.
+  /// The number of thread blocks along x, and along y within a band. A band is a range of rows, and
+  /// is swept through all planes before the next band starts.
   unsigned across, band;
 
   __device__ uint3 place_in_bands() const {
@@ -67,16 +73,15 @@ struct Region {
   }
 };
 
-/// In a band, the planes that a system's stencils span stay in the L2 cache. One field's fit
-/// anyway, and its short kernel would feel the division.
+/// Sweeping in bands keeps the planes that a system's stencils span in the L2 cache. A single
+/// field's planes fit there anyway, and the index division would slow its short kernel.
 template <class Kernel>
 constexpr bool banded = Kernel::components > 1;
 
-/// A long kernel says how many thread blocks must fit a multiprocessor, or it gets too many
-/// registers.
+/// The second argument of __launch_bounds__, in which 0 sets no bound.
 template <class Kernel>
 constexpr int resident_blocks() {
-  if constexpr (requires { Kernel::resident; }) return Kernel::resident;
+  if constexpr (requires { Kernel::min_blocks_per_sm; }) return Kernel::min_blocks_per_sm;
   return 0;
 }
 
@@ -193,7 +198,7 @@ void sweep(Machine& machine, const Block& block, const Box& box, const Kernel& k
       for (std::int64_t j = b * band; j < std::min((b + 1) * band, box.cells[1]); ++j) {
         const std::int64_t row = start + j * block.strides[1] + k * block.strides[2];
         const Position first{{box.first[0], box.first[1] + j, box.first[2] + k}};
-        if constexpr (Kernel::cloned) {
+        if constexpr (Kernel::simd_clones) {
           finite &= sweep_row_cloned(kernel, row, first, box.cells[0]);
         } else {
           finite &= sweep_row(kernel, row, first, box.cells[0]);

@@ -1,6 +1,6 @@
 #pragma once
-// A halo wraps round every axis, but the cells beyond a wall have weight 0. A model adds what
-// passes through the wall in a sweep of its own, over the cells that touch it.
+// The walls at the ends of a non-periodic axis. The stencils give the cells beyond a wall weight 0.
+// A model adds the flux through the wall in a separate sweep, over the cells that touch it.
 
 #include <string>
 #include <vector>

@@ -16,7 +16,8 @@ bool in_comma_list(const std::string& list, const std::string& word) {
   return ("," + list + ",").find("," + word + ",") != std::string::npos;
 }
 
-/// Version 2 has one tree, whose list of controllers is empty.
+/// The path of this process's cgroup for a controller. Version 2 has a single tree, which an empty
+/// `controller` selects.
 std::optional<Folder> own_group(const Folder& root, const std::string& controller) {
   std::ifstream table(root / "proc/self/cgroup");
   for (std::string id, controllers, group; std::getline(table, id, ':') &&
@@ -51,7 +52,7 @@ std::vector<Folder> group_folders(const Folder& root, const std::string& control
   return folders;
 }
 
-/// 0 for an absent file, and for the word "max".
+/// Reads a number from a file. An absent file or the word "max" gives 0.
 double number_in(const Folder& file, int position = 0) {
   std::ifstream words(file);
   double number = 0;

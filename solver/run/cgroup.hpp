@@ -9,10 +9,11 @@ namespace onepass::solver {
 
 struct CgroupLimit {
   double amount;
-  std::uint64_t group;  ///< The same for all processes that share the amount.
+  std::uint64_t group;  ///< Identifies the cgroup, whose processes share the amount.
 };
 
-/// Those of the process's own group and of each group above it. `root` holds proc/ and sys/.
+/// The limits of the process's own cgroup and of each cgroup above it. `root` is the folder that
+/// holds proc/ and sys/.
 std::vector<CgroupLimit> memory_limits(const std::filesystem::path& root);  ///< In bytes.
 std::vector<CgroupLimit> cpu_limits(const std::filesystem::path& root);     ///< In cores.
 

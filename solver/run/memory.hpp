@@ -1,15 +1,16 @@
 #pragma once
-// How much memory a run needs. `--check` prints it, and a run that would not fit is refused by it.
+// Estimates the memory that a run needs. `--check` prints the estimate, and a run that would not
+// fit is refused.
 
 #include "solver/input/problem.hpp"
 
 namespace onepass::solver {
 
-/// A rank's bytes.
+/// The bytes that one rank needs.
 struct MemoryNeed {
-  /// Where the fields are, on the host or the GPU: the solution with its stages and sources.
+  /// The fields, with their stages and sources. They are on the GPU if the run uses one.
   double solution = 0;
-  /// There too: the copies that the services make for ghost cells and spectra.
+  /// The services' temporary copies for ghost cells and spectra, in the same memory as the fields.
   double copies = 0;
   /// The services' records and results, whose size does not fall with more ranks.
   double results = 0;

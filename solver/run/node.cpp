@@ -19,7 +19,8 @@ namespace {
 /// One cpu_set_t holds 1,024 cores, and Linux may have 8,192.
 using Cores = std::array<cpu_set_t, 8>;
 
-/// Where OpenMP binds threads, it has already narrowed this thread's mask to the first place.
+/// The cores that this rank may run on. If OpenMP binds threads, it has already narrowed this
+/// thread's affinity mask to the first place, so the cores are collected from all places.
 Cores own_cores() {
   Cores cores{};
   if (omp_get_num_places() == 0) sched_getaffinity(0, sizeof cores, cores.data());

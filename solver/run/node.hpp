@@ -6,10 +6,11 @@
 
 namespace onepass::solver {
 
-/// The ranks that share memory with this one, and how they share out its cores and memory.
+/// The ranks that run on the same compute node as this one, and their shares of its cores and
+/// memory.
 class Node {
  public:
-  /// Collective. `root` holds proc/ and sys/.
+  /// Collective. `root` is the folder that holds proc/ and sys/.
   explicit Node(MPI_Comm all, std::filesystem::path root = "/");
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;

@@ -137,7 +137,7 @@ std::string describe_model(const Problem& problem) {
       table(traits.builtins));
 }
 
-Report::Report(bool speaks) : speaks_(speaks), terminal_(speaks && writes_to_terminal()) {}
+Report::Report(bool prints) : prints_(prints), terminal_(prints && writes_to_terminal()) {}
 
 Report::~Report() {
   if (line_open_) put("\n");
@@ -148,7 +148,7 @@ double Report::elapsed() const {
 }
 
 void Report::say(const std::string& line) {
-  if (speaks_) put((line_open_ ? erase_line : "") + line + "\n");
+  if (prints_) put((line_open_ ? erase_line : "") + line + "\n");
   line_open_ = false;
 }
 
@@ -161,7 +161,7 @@ void Report::enter(Phase phase) {
 
 bool Report::progress_due(double fraction) {
   if (!first_) first_ = {elapsed(), fraction};
-  return speaks_ && elapsed() >= next_progress_ && fraction > first_->fraction;
+  return prints_ && elapsed() >= next_progress_ && fraction > first_->fraction;
 }
 
 void Report::progress(double fraction, const std::string& place) {

@@ -1,5 +1,5 @@
 #pragma once
-// What the solver prints while it runs.
+// What the solver prints: the answers to --check and --list, and the log of a run.
 
 #include <array>
 #include <chrono>
@@ -14,10 +14,10 @@ namespace onepass::solver {
 /// bytes.
 std::string describe_work(const Service& service, const Options& options, const PlanSummary& plan,
                           double memory);
-/// The two lines with which the log of a run begins.
+/// The second line of the log.
 std::string describe_backend(const Options& options, const Machine& machine,
                              const PlanSummary& plan);
-
+/// The model, the cells, the order and the ranks, for the first line of the log.
 std::string describe_grid(const Problem& problem);
 /// The output of --check.
 std::string describe_plan(const Problem& problem);
@@ -26,21 +26,23 @@ std::string describe_model(const Problem& problem);
 
 enum class Phase { setup, stepping, reading, diagnostics, snapshots, checkpoints };
 
+/// The log of a run: its progress, and at the end the time that each phase took.
 class Report {
  public:
-  /// A report that does not speak still keeps time.
-  explicit Report(bool speaks);
+  /// Only one rank should print. The others still keep time.
+  explicit Report(bool prints);
   Report(const Report&) = delete;
   Report& operator=(const Report&) = delete;
   ~Report();
 
   void say(const std::string& line);
-  /// One line that rewrites itself on a terminal, and a plain line now and then in a log.
+  /// On a terminal this is one line that is rewritten. In a file it is a new line now and then.
   void progress(double fraction, const std::string& place);
   void progress(const Timeline& timeline);
   /// Charges the time from now on to a phase.
   void enter(Phase phase);
-  /// `updates` are those of all cells and stages, if steps were taken.
+  /// Prints the time of each phase. `updates` is the number of cells times the number of stages
+  /// run.
   void summary(const std::string& outcome, double updates = 0);
   void summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells);
 
@@ -52,7 +54,7 @@ class Report {
 
   [[nodiscard]] bool progress_due(double fraction);
 
-  bool speaks_;
+  bool prints_;
   bool terminal_;
   bool line_open_ = false;
   Steady::time_point start_ = Steady::now();

@@ -1,3 +1,5 @@
+// The run loop: start or resume, then sample, save and step until the run ends.
+
 #include "solver/run/run.hpp"
 
 #include <fmt/core.h>
@@ -25,11 +27,13 @@ std::atomic<bool> signalled = false;
 
 /// Rows reach readers at least this often, however long a step takes.
 constexpr double flush_seconds = 1;
-/// After a quicker step the service writes them in time by itself, without waiting for the disk.
+/// Only a step that takes this long leads to a flush. With quicker steps the service writes its
+/// rows in time by itself, and the run need not wait for the disk.
 constexpr double slow_step_seconds = 0.1;
 
-/// What any rank has noticed during a step.
-enum News : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8, stalled = 16 };
+/// What a rank may notice during a step. These are bits, and all ranks combine theirs after each
+/// step.
+enum Event : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8, stalled = 16 };
 
 class Run {
  public:
@@ -89,19 +93,21 @@ class Run {
 
   ExitStatus march() {
     const std::int64_t first_step = timeline_.moment().step;
-    int news = 0;
+    int events = 0;
     while (true) {
       report_.enter(Phase::diagnostics);
       Clock now = timeline_.clock();
-      now.last |= (news & (signal | wall_limit | stalled)) != 0;
-      // A longer run would have had the true time in this row, so on resuming it is made again.
+      now.last |= (events & (signal | wall_limit | stalled)) != 0;
+      // The clock has rounded this time to time.end. A run that resumes with a later end must write
+      // the row again with the true time, so the checkpoint gets the service's state from before
+      // the row.
       std::string state;
       if (checkpoint_ && now.time != timeline_.moment().time) state = service_.save_state();
       sample(now);
       // Even the last state must allow a step, or a negative pressure would pass for a result.
       const double dt = now.last && now.step == first_step ? 0 : longest_step();
-      if (now.last || service_.should_stop()) return finish(news, std::move(state));
-      if ((news & flush_due) != 0) {
+      if (now.last || service_.should_stop()) return finish(events, std::move(state));
+      if ((events & flush_due) != 0) {
         service_.flush();
         last_flush_ = report_.elapsed();
       }
@@ -112,8 +118,8 @@ class Run {
       report_.progress(timeline_);
       report_.enter(Phase::stepping);
       step(dt);
-      news = exchange_news();
-      if ((news & alarm) != 0) blow_up(find_not_finite());
+      events = share_events();
+      if ((events & alarm) != 0) blow_up(find_not_finite());
     }
   }
 
@@ -169,7 +175,8 @@ class Run {
         removed, removed == 1 ? "" : "s"));
   }
 
-  /// Those on schedule come before any checkpoint of their step, since a resumed run skips them.
+  /// Scheduled snapshots must be written before any checkpoint of the same step, since a run that
+  /// resumes from it skips them.
   void write_snapshots(bool last) {
     if (snapshots_.empty()) return;
     report_.enter(Phase::snapshots);
@@ -186,20 +193,20 @@ class Run {
     const auto* constant = std::get_if<double>(&problem_.model->traits().rate);
     if (!problem_.rate) return control_->longest(constant != nullptr ? *constant : 0);
     const double rate = service_.latest(*problem_.rate);
-    if (!std::isfinite(rate)) blow_up(find_no_step());
+    if (!std::isfinite(rate)) blow_up(find_bad_rate());
     return control_->longest(rate);
   }
 
-  int exchange_news() {
+  int share_events() {
     machine_->wait();
     const double elapsed = report_.elapsed();
     const bool slow = elapsed - std::exchange(last_step_, elapsed) >= slow_step_seconds;
-    int news = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
-               (control_->stalled() ? stalled : 0) |
-               (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
-               (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
-    MPI_Allreduce(MPI_IN_PLACE, &news, 1, MPI_INT, MPI_BOR, comm_);
-    return news;
+    int events = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
+                 (control_->stalled() ? stalled : 0) |
+                 (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
+                 (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
+    MPI_Allreduce(MPI_IN_PLACE, &events, 1, MPI_INT, MPI_BOR, comm_);
+    return events;
   }
 
   std::string find_not_finite() {
@@ -213,8 +220,9 @@ class Run {
     return "a field is no longer finite";
   }
 
-  /// A state may be finite and yet allow no step, as one with a negative pressure does.
-  std::string find_no_step() {
+  /// Finds the cell whose stability rate is not finite. The fields themselves may all be finite, as
+  /// they are with a negative pressure.
+  std::string find_bad_rate() {
     const Traits& traits = problem_.model->traits();
     Service search(comm_, settings_.mesh.grid, problem_.options);
     search.set_geometry(settings_.mesh.geometry);
@@ -246,24 +254,24 @@ class Run {
   }
 
   /// The series closes first, since a launcher may kill its ranks a second after a signal.
-  ExitStatus finish(int news, std::string state) {
+  ExitStatus finish(int events, std::string state) {
     const bool finished = timeline_.finished() || service_.should_stop();
     if (checkpoint_ && state.empty()) state = service_.save_state();
     service_.close();
     write_snapshots(finished);
     if (checkpoint_) save(std::move(state), finished);
     write_snapshots(true);
-    if (!finished && (news & stalled) != 0) {
+    if (!finished && (events & stalled) != 0) {
       const Moment& now = timeline_.moment();
       throw Error(fmt::format(
           "the sources have kept the time step near {:.3g} up to step {}, t = {:.6g}, which is too "
           "short to reach time.end; they are stiff or keep jumping, so choose a step with time.dt",
           now.dt, now.step, now.time));
     }
-    report_.summary(service_.should_stop() ? "Stopped by the stop condition"
-                    : finished             ? "Finished"
-                    : (news & signal) != 0 ? "Interrupted by a signal"
-                                           : "Interrupted by time.wall_limit",
+    report_.summary(service_.should_stop()   ? "Stopped by the stop condition"
+                    : finished               ? "Finished"
+                    : (events & signal) != 0 ? "Interrupted by a signal"
+                                             : "Interrupted by time.wall_limit",
                     timeline_, Box{{}, settings_.mesh.grid.cells}.size());
     if (finished) return success;
     report_.say(checkpoint_ ? "Continue with --resume"
@@ -279,7 +287,7 @@ class Run {
   Timeline timeline_;
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Solution> solution_;
-  std::unique_ptr<Evaluator> evaluator_;  ///< If there are sources or snapshots.
+  std::unique_ptr<Evaluator> evaluator_;  ///< Present if there are sources or snapshots.
   std::unique_ptr<StepControl> control_;
   std::unique_ptr<Checkpoint> checkpoint_;
   std::vector<io::SnapshotWriter> snapshots_;
@@ -296,7 +304,7 @@ void catch_signals() {
   action.sa_handler = [](int) { signalled = true; };
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGTERM, SIGINT, SIGUSR1}) sigaction(number, &action, nullptr);
-  // These then come back as errors from the write that caused them.
+  // With these two ignored, the write that would have raised them returns an error.
   action.sa_handler = SIG_IGN;
   for (const int number : {SIGPIPE, SIGXFSZ}) sigaction(number, &action, nullptr);
 }
@@ -305,12 +313,12 @@ bool was_signalled() { return signalled; }
 
 ExitStatus run(MPI_Comm comm, const Command& command) {
   if (!command.analyze.empty()) return analyze(comm, command);
-  const bool speaks = rank_in(comm) == 0;
-  Report report(speaks && !command.quiet);
+  const bool prints = rank_in(comm) == 0;
+  Report report(prints && !command.quiet);
   Problem problem(comm, command);
   if (command.check && !command.list) problem.initial->check_files();
   if (command.check || command.list) {
-    if (speaks) fmt::print("{}", command.list ? describe_model(problem) : describe_plan(problem));
+    if (prints) fmt::print("{}", command.list ? describe_model(problem) : describe_plan(problem));
     return success;
   }
   Run run(comm, problem, report);

@@ -6,7 +6,7 @@ namespace onepass::solver {
 
 enum ExitStatus : int { success, failure, bad_input, not_finite, interrupted };
 
-/// The solution is no longer finite.
+/// Thrown when the solution is no longer finite.
 class BlowUp : public Error {
  public:
   using Error::Error;
@@ -14,7 +14,7 @@ class BlowUp : public Error {
 
 /// From now on SIGTERM, SIGINT and SIGUSR1 end a run cleanly at its next step.
 void catch_signals();
-/// Whether this rank has had one of them.
+/// Whether this rank has received one of those signals.
 bool was_signalled();
 
 /// Collective. Does what the command line asks. Throws Error, InputError or BlowUp.

@@ -16,14 +16,15 @@ struct TimeSettings {
   std::optional<double> wall_limit;
 };
 
-/// Where a run stands. A checkpoint keeps all of it.
+/// The step number and time that a run has reached. A checkpoint saves all of it.
 struct Moment {
   std::int64_t step = 0;
   double time = 0;
   double carry = 0;  ///< What rounding has left out of `time`, so that steps add up without drift.
-  double dt = 0;
+  double dt = 0;     ///< The length of the last step.
 };
 
+/// Counts a run's steps and time, and says when the run is over.
 class Timeline {
  public:
   Timeline(const TimeSettings& settings, const Moment& start) : settings_(settings), now_(start) {}
@@ -33,7 +34,7 @@ class Timeline {
 
   [[nodiscard]] bool finished() const;
   [[nodiscard]] const Moment& moment() const { return now_; }
-  /// A time within round-off of the end is given as the end. The moment keeps the true one, which a
+  /// A time within round-off of `end` is reported as `end`. moment() keeps the true time, which a
   /// longer run would have had.
   [[nodiscard]] Clock clock() const;
   /// From 0 to 1.
