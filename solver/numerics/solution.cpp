@@ -158,40 +158,30 @@ View Solution::view_of(const double* array) const {
 }
 
 template <class Use>
-void Solution::each_row(const Box& part, const Use& use) const {
-  const Index3& cells = part.cells;
-  for (std::int64_t row = 0; block_.size > 0 && row < cells[1] * cells[2]; ++row) {
-    use(block_.element({0, row % cells[1], row / cells[1]}) - block_.start, row * cells[0]);
-  }
+void Solution::each_row(const Use& use) const {
+  const Index3& cells = box().cells;
+  for (std::int64_t row = 0; block_.size > 0 && row < cells[1] * cells[2]; ++row)
+    use(block_.element({0, row % cells[1], row / cells[1]}), row * cells[0]);
 }
 
 void Solution::set(std::size_t field, std::span<const double> values) {
   std::vector<double> padded(block_.size);
-  each_row(box(), [&](std::int64_t element, std::int64_t dense) {
-    std::copy_n(&values[dense], block_.box.cells[0], &padded[block_.start + element]);
+  each_row([&](std::int64_t element, std::int64_t dense) {
+    std::copy_n(&values[dense], box().cells[0], &padded[element]);
   });
   machine_.copy(padded.data(), array(field), block_.size);
   machine_.wait();
   halos_filled_ = false;
 }
 
-std::vector<double> Solution::get(std::size_t field) const { return get(field, box()); }
-
-std::vector<double> Solution::get(std::size_t field, const Box& part) const {
-  if (part.size() == 0) return {};
-  Index3 first{};
-  Index3 last{};
-  for (int axis = 0; axis < 3; ++axis) {
-    first[axis] = part.first[axis] - box().first[axis];
-    last[axis] = first[axis] + part.cells[axis] - 1;
-  }
-  std::vector<double> values(block_.element(last) + 1 - block_.element(first));
-  machine_.copy(array(field) + block_.element(first), values.data(), std::ssize(values));
+std::vector<double> Solution::get(std::size_t field) const {
+  std::vector<double> values(block_.size);
+  machine_.copy(array(field), values.data(), block_.size);
   machine_.wait();
-  each_row(part, [&](std::int64_t element, std::int64_t dense) {
-    if (dense != element) std::copy_n(&values[element], part.cells[0], &values[dense]);
+  each_row([&](std::int64_t element, std::int64_t dense) {
+    if (dense != element) std::copy_n(&values[element], box().cells[0], &values[dense]);
   });
-  values.resize(part.size());
+  values.resize(box().size());
   return values;
 }
 

@@ -43,13 +43,11 @@ class Solution {
   [[nodiscard]] View source(std::size_t field, StageTime when) const {
     return view_of(sources_[static_cast<std::size_t>(when)][field]);
   }
-  /// An array that is free between steps. Pass it to view() and get() in place of a field.
+  /// An array that is free between steps. Pass it to view() in place of a field.
   [[nodiscard]] std::size_t spare() const { return model_.traits().fields.size(); }
   /// set() and get() copy a field's own cells from and to a dense host array, x fastest.
   void set(std::size_t field, std::span<const double> values);
   [[nodiscard]] std::vector<double> get(std::size_t field) const;
-  /// Gets only the cells of `part`, which is a box of the global grid.
-  [[nodiscard]] std::vector<double> get(std::size_t field, const Box& part) const;
 
   [[nodiscard]] const Box& box() const { return block_.box; }
 
@@ -63,10 +61,9 @@ class Solution {
   template <class Work>
   void exchange_halos(std::size_t first, const Work& overlapped);
   void run_stage(const Stage& stage, std::size_t current);
-  /// Calls `use` for each row of `part`, with the row's offset from the part's first cell in the
-  /// block's array, and in a dense array.
+  /// Calls `use` with the start of each row of own cells, in the block's array and in a dense one.
   template <class Use>
-  void each_row(const Box& part, const Use& use) const;
+  void each_row(const Use& use) const;
 
   Machine& machine_;
   const Model& model_;
