@@ -9,10 +9,7 @@
 
 #include "onepass/error.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 /// The number, ix + nx (iy + ny iz), of the cell at a position among a box's values.
@@ -83,4 +80,4 @@ std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, con
                      row / grid.cells[1]);
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

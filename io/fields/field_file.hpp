@@ -4,20 +4,35 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "io/hdf5/hdf5.hpp"
+#include "onepass/collective.hpp"
+#include "onepass/error.hpp"
 #include "onepass/grid.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
+
+/// Collective. Runs `work` on every rank. If it throws on any, all throw a Failure that reads
+/// "cannot ACTION: cause".
+template <class Failure = Error>
+void attempt(MPI_Comm comm, const std::string& action, const std::function<void()>& work) {
+  together(comm, [&] {
+    try {
+      const hdf5::Quiet quiet;
+      work();
+    } catch (const std::exception& error) {
+      throw Failure("cannot " + action + ": " + error.what());
+    }
+  });
+}
 
 /// Reorders x, y, z to HDF5's z, y, x.
-inline detail::hdf5::Shape in_file_order(const Index3& index) {
-  return {index.rbegin(), index.rend()};
-}
+inline hdf5::Shape in_file_order(const Index3& index) { return {index.rbegin(), index.rend()}; }
 
 /// Reads a box of a field exactly as it is stored. To read another program's field, use a Dataset.
 std::vector<double> read_field(hid_t file, const std::string& dataset, const Index3& cells,
@@ -36,4 +51,4 @@ std::int64_t field_checksum(MPI_Comm comm, const Index3& cells, const Box& box,
 std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,
                                             std::span<const double> values);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -1,7 +1,6 @@
 #include "io/fields/field_writer.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <hdf5_hl.h>
 
 #include <algorithm>
@@ -9,14 +8,9 @@
 
 #include "io/fields/field_file.hpp"
 #include "io/fields/mesh_axes.hpp"
-#include "onepass/collective.hpp"
-#include "onepass/error.hpp"
 #include "reductions/runtime/exchange.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 /// Cuts the grid into boxes that are contiguous in the file: runs of planes, of rows if a plane is
@@ -25,7 +19,7 @@ std::vector<Box> slabs_of(const Index3& cells) {
   constexpr std::int64_t most_cells = std::int64_t{1} << 20;
   const std::int64_t rows = std::max<std::int64_t>(most_cells / cells[0], 1);
   const std::int64_t planes = std::max<std::int64_t>(rows / cells[1], 1);
-  const detail::Region grid(Box{{}, cells});
+  const Region grid(Box{{}, cells});
   std::vector<Box> slabs;
   for (std::int64_t k = 0; k < cells[2]; k += planes) {
     for (std::int64_t j = 0; j < cells[1]; j += rows) {
@@ -40,20 +34,16 @@ std::vector<Box> slabs_of(const Index3& cells) {
 
 FieldWriter::FieldWriter(MPI_Comm comm, const Index3& cells, const Box& box, std::string what)
     : comm_(comm), cells_(cells), what_(std::move(what)) {
-  const detail::OwnedBlock own{.box = box, .rank = comm_.rank()};
+  const OwnedBlock own{.box = box, .rank = comm_.rank()};
   blocks_.assign(comm_.rank() == 0 ? comm_.size() : 1, own);
-  detail::check_mpi(
+  check_mpi(
       MPI_Gather(&own, sizeof own, MPI_BYTE, blocks_.data(), sizeof own, MPI_BYTE, 0, comm_.get()));
 }
 
 void FieldWriter::on_all(const std::function<void()>& work) {
-  together(comm_.get(), [&] {
-    try {
-      work();
-      if (storage_) storage_->check();
-    } catch (const std::exception& error) {
-      throw Error(fmt::format("cannot write {}: {}", what_, error.what()));
-    }
+  attempt(comm_.get(), "write " + what_, [&] {
+    work();
+    if (storage_) storage_->check();
   });
 }
 
@@ -63,7 +53,7 @@ void FieldWriter::on_root(const std::function<void()>& work) {
   });
 }
 
-void FieldWriter::create(detail::Claim* claim, std::uint64_t bytes,
+void FieldWriter::create(Claim* claim, std::uint64_t bytes,
                          const std::function<void(hid_t)>& describe) {
   claim_ = claim;
   on_root([&] {
@@ -74,21 +64,21 @@ void FieldWriter::create(detail::Claim* claim, std::uint64_t bytes,
 
 void FieldWriter::gather(const View& view, void* stream,
                          const std::function<void(const Box&, std::span<const double>)>& take) {
-  const Backend backend = detail::backend_for(view.memory);
-  detail::Device& device = detail::device_for(backend);
+  const Backend backend = backend_for(view.memory);
+  Device& device = device_for(backend);
   const std::vector<Box> slabs = slabs_of(cells_);
   const std::size_t slab_bytes = slabs[0].size() * sizeof(double);
-  const detail::Blocks own{{view.box}, {{view}}};
-  detail::Allocation gathered;
-  detail::Allocation messages;
+  const Blocks own{{view.box}, {{view}}};
+  Allocation gathered;
+  Allocation messages;
   on_root([&] { gathered = device.allocate(slab_bytes, Memory::host, false); });
   const auto* values = reinterpret_cast<const double*>(gathered.get());
   // The ranks agree on success at each slab, which also keeps them from flooding rank 0.
   for (const Box& slab : slabs) {
-    std::optional<detail::BoxExchange> exchange;
+    std::optional<BoxExchange> exchange;
     on_all([&] {
       exchange.emplace(comm_.get(), backend,
-                       detail::transfers_between(blocks_, 0, {{slab}}, 0, comm_.rank()));
+                       transfers_between(blocks_, 0, {{slab}}, 0, comm_.rank()));
       if (!messages && exchange->message_bytes() > 0)
         messages = device.allocate(slab_bytes, exchange->message_memory(), false);
       exchange->set_messages(messages.get());
@@ -141,7 +131,7 @@ std::uint64_t FieldWriter::field_bytes(bool single_precision) const {
   return (single_precision ? sizeof(float) : sizeof(double)) * Box{{}, cells_}.size() + 4096;
 }
 
-void write_axes(hid_t file, const detail::Mesh& mesh) {
+void write_axes(hid_t file, const Mesh& mesh) {
   for (int axis = 0; axis < 3; ++axis) {
     for (const bool faces : {false, true}) {
       std::vector<double> points(mesh.grid.cells[axis] + (faces ? 1 : 0));
@@ -167,4 +157,4 @@ void label_dimensions(hid_t file, hid_t field) {
   }
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -12,7 +12,7 @@
 #include "io/hdf5/hdf5.hpp"
 #include "reductions/runtime/hierarchy.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// Writes the fields of all ranks into one HDF5 file, which replaces its predecessor only once it
 /// is complete and on disk. Rank 0 gathers and writes a slab of bounded size at a time, so no rank
@@ -25,8 +25,7 @@ class FieldWriter {
 
   /// Creates a draft of the claimed file, if the disk has room for `bytes`, and calls `describe` on
   /// rank 0 to write all but the fields. Only rank 0 needs a claim.
-  void create(detail::Claim* claim, std::uint64_t bytes,
-              const std::function<void(hid_t file)>& describe);
+  void create(Claim* claim, std::uint64_t bytes, const std::function<void(hid_t file)>& describe);
 
   /// What a field is to be in the file.
   struct Target {
@@ -54,21 +53,21 @@ class FieldWriter {
   void gather(const View& view, void* stream,
               const std::function<void(const Box&, std::span<const double>)>& take);
 
-  detail::Communicator comm_;
+  Communicator comm_;
   Index3 cells_;
   std::string what_;
-  std::vector<detail::OwnedBlock> blocks_;  ///< Rank 0 has every rank's, and the others their own.
-  detail::hdf5::Quiet quiet_;
-  detail::Claim* claim_ = nullptr;
-  std::optional<detail::Storage> storage_;
-  detail::hdf5::Handle file_;
+  std::vector<OwnedBlock> blocks_;  ///< Rank 0 has every rank's, and the others their own.
+  hdf5::Quiet quiet_;
+  Claim* claim_ = nullptr;
+  std::optional<Storage> storage_;
+  hdf5::Handle file_;
 };
 
 /// Writes the cell centres as /x, /y and /z, and the faces as /x_faces and so on.
-void write_axes(hid_t file, const detail::Mesh& mesh);
+void write_axes(hid_t file, const Mesh& mesh);
 /// The room that write_axes() takes in a file.
 std::uint64_t axes_bytes(const Index3& cells);
 /// Makes those centres the dimension scales of a field, from which xarray takes its coordinates.
 void label_dimensions(hid_t file, hid_t field);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <sstream>
 
-#include <bit>
 #include "io/fields/datasets/attributes.hpp"
 #include "io/fields/datasets/opening.hpp"
 #include "io/fields/datasets/packing.hpp"
 #include "io/fields/mesh_axes.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 namespace {
 
 /// What geometry_record() has for a key that the input does not give.
@@ -21,8 +21,7 @@ constexpr const char* left_out = "left out";
 std::string summary_of(const std::vector<double>& points) {
   if (points.empty()) return left_out;
   std::uint64_t hash = 0;
-  for (const double point : points)
-    hash = detail::hash_of(std::bit_cast<std::uint64_t>(point + 0.0), hash);
+  for (const double point : points) hash = hash_of(std::bit_cast<std::uint64_t>(point + 0.0), hash);
   return fmt::format("from {} to {} (hash {:016x})", points.front() + 0.0, points.back() + 0.0,
                      hash);
 }
@@ -45,7 +44,7 @@ void read_checkpoint_axes(hid_t file, FileGrid& grid) {
   const auto lower = recorded_triple<double>(file, "grid.lower");
   const auto upper = recorded_triple<double>(file, "grid.upper");
   if (!lower || !upper) return;
-  const detail::Mesh box({*grid.cells, *lower, *upper});
+  const Mesh box({*grid.cells, *lower, *upper});
   for (int axis = 0; axis < 3; ++axis) {
     FileAxis& saved = grid.axes[axis] = {};
     const std::string name = axis_names[axis];
@@ -62,7 +61,7 @@ void read_checkpoint_axes(hid_t file, FileGrid& grid) {
 
 std::map<std::string, std::string> geometry_record(const Geometry& geometry) {
   const auto periodic = geometry.periodic.value_or(std::array{true, true, true});
-  std::string volume = detail::printable(geometry.volume);
+  std::string volume = printable(geometry.volume);
   std::erase(volume, ' ');
   std::map<std::string, std::string> keys{
       {"grid.periodic", fmt::format("[{}]", fmt::join(periodic, ", "))},
@@ -75,10 +74,9 @@ std::map<std::string, std::string> geometry_record(const Geometry& geometry) {
   return keys;
 }
 
-detail::hdf5::Properties mesh_record(const detail::Mesh& mesh) {
-  detail::hdf5::Properties record{
-      {"grid.cells", fmt::format("[{}]", fmt::join(mesh.grid.cells, ", "))},
-      {"grid.order", std::to_string(mesh.grid.order)}};
+hdf5::Properties mesh_record(const Mesh& mesh) {
+  hdf5::Properties record{{"grid.cells", fmt::format("[{}]", fmt::join(mesh.grid.cells, ", "))},
+                          {"grid.order", std::to_string(mesh.grid.order)}};
   for (const auto& [name, text] : geometry_record(mesh.geometry)) record[name] = text;
   if (!mesh.geometry.volume.empty()) record[volume_attribute] = mesh.geometry.volume;
   return record;
@@ -111,4 +109,4 @@ void read_mesh_record(hid_t file, FileGrid& grid) {
   }
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -5,11 +5,12 @@
 
 #include <map>
 #include <string>
+
 #include "io/fields/datasets/file_grid.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "reductions/mesh/mesh.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// This attribute holds the volume as it was typed. The attribute `grid.volume` has no spaces.
 inline constexpr const char* volume_attribute = "grid.volume_expression";
@@ -20,10 +21,10 @@ std::map<std::string, std::string> geometry_record(const Geometry& geometry);
 
 /// The root attributes of a snapshot, which say what its coordinates cannot. A checkpoint has the
 /// same ones, and more.
-detail::hdf5::Properties mesh_record(const detail::Mesh& mesh);
+hdf5::Properties mesh_record(const Mesh& mesh);
 
 /// Adds to `grid` what the root attributes of one of our own files record. A snapshot that another
 /// program has cropped keeps its attributes, so periodicity counts only if the cells still match.
 void read_mesh_record(hid_t file, FileGrid& grid);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -10,10 +10,8 @@
 #include "onepass/expression.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 namespace {
-
-namespace hdf5 = detail::hdf5;
 
 /// A broken link counts too, so that the attempt to read it can say what is wrong.
 bool has_dataset(hid_t parent, const std::string& name) {
@@ -44,7 +42,7 @@ std::optional<std::int64_t> recorded_checksum(hid_t file, hid_t dataset) {
 /// Whether the expression language gives a name a meaning of its own, as it does x, dt and not.
 bool is_in_language(const std::string& name) {
   try {
-    return detail::is_name(name) && dependencies(name).undefined.empty();
+    return is_name(name) && dependencies(name).undefined.empty();
   } catch (const InputError&) {
     return true;  // An operator is no expression by itself.
   }
@@ -59,7 +57,7 @@ void with_saved_file(const std::string& file, const std::function<void(hid_t)>& 
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
-    throw InputError(fmt::format("cannot read '{}': {}", detail::printable(file), error.what()));
+    throw InputError(fmt::format("cannot read '{}': {}", printable(file), error.what()));
   }
 }
 
@@ -68,7 +66,7 @@ std::set<std::string> saved_names(const std::string& file) {
   std::set<std::string> names;
   with_saved_file(file, [&](hid_t opened) { names = dataset_names(opened); });
   std::erase_if(names, [](const std::string& name) {
-    return !detail::is_name(name) || name.size() > longest_name || is_in_language(name);
+    return !is_name(name) || name.size() > longest_name || is_in_language(name);
   });
   return names;
 }
@@ -126,8 +124,8 @@ void SavedField::guard(const std::function<void()>& work) const {
     const hdf5::Quiet quiet;
     work();
   } catch (const Error& error) {
-    throw InputError(fmt::format("cannot read {} of '{}': {}", detail::quote(path_),
-                                 detail::printable(file_), error.what()));
+    throw InputError(
+        fmt::format("cannot read {} of '{}': {}", quote(path_), printable(file_), error.what()));
   }
 }
 
@@ -148,4 +146,4 @@ void SavedField::verify(MPI_Comm comm, const Grid& grid, const Box& box,
   });
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

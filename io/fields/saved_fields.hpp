@@ -13,7 +13,7 @@
 
 #include "io/fields/datasets/file_grid.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// Opens a file, passes it to `work`, and adds the file's name to any Error.
 void with_saved_file(const std::string& file, const std::function<void(hid_t)>& work);
@@ -60,4 +60,4 @@ class SavedField {
   std::optional<std::int64_t> checksum_;
 };
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

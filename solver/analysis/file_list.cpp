@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-
 #include <iterator>
+
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <iterator>
 #include <map>
+
 #include "io/fields/saved_fields.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"

@@ -9,6 +9,7 @@
 
 #include "io/fields/datasets/times.hpp"
 #include "onepass/schedule.hpp"
+#include "solver/numerics/mesh.hpp"
 
 namespace onepass::solver {
 

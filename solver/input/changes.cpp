@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
-
 #include <functional>
+#include <iterator>
 #include <set>
+
 #include "io/fields/datasets/attributes.hpp"
 #include "reductions/base/notice.hpp"
 

@@ -24,20 +24,16 @@ T checkpoint_attribute(const detail::hdf5::Properties& attributes, const std::st
 class Identity {
  public:
   /// `sources` comes from sources_hash().
-  Identity(const Mesh& mesh, const std::string& model, const Traits& traits, std::string sources);
+  Identity(const Mesh& mesh, const std::string& model, const Traits& traits,
+           const std::string& sources);
 
   /// The attributes to write in the root of a checkpoint.
-  [[nodiscard]] std::map<std::string, std::string> attributes() const;
+  [[nodiscard]] const std::map<std::string, std::string>& attributes() const { return attributes_; }
   /// Compares with a checkpoint's root attributes. Throws Error, naming the first difference.
   void check(const detail::hdf5::Properties& root) const;
 
  private:
-  bool plain_;
-  std::map<std::string, std::string> always_;
-  /// The geometry and the walls are left out for a plain grid; see io::is_plain().
-  std::map<std::string, std::string> geometry_;
-  std::string walls_;
-  std::string sources_;
+  std::map<std::string, std::string> attributes_;
 };
 
 }  // namespace onepass::solver

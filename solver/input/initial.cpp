@@ -66,9 +66,12 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
     : comm_(comm),
       model_(model),
       section_(input.root()["initial"]),
+      is_whole_state_(names_a_file(section_)),
       formulas_(MPI_COMM_SELF, mesh.grid) {
-  if (names_a_file(section_)) {
-    file_ = input.file_to_read(section_);
+  if (is_whole_state_) {
+    const std::string file = input.file_to_read(section_);
+    for (const std::string& field : model.traits().fields)
+      sources_.push_back({section_, {}, file, field});
     return;
   }
   formulas_.set_geometry(mesh.geometry);
@@ -98,87 +101,69 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
     }
   }
   for (const Source& source : sources_) {
-    if (source.file.empty()) values(source, {});
+    if (source.file.empty()) formulas_.tabulate(source.expression, {}, {});
   }
 }
 
 std::vector<double> InitialState::values(const Source& source, const Box& box) {
+  std::vector<double> values;
   if (source.file.empty()) {
-    std::vector<double> values(box.size());
-    formulas_.tabulate(source.expression, box, values);
+    together(comm_, [&] {
+      values.resize(box.size());
+      formulas_.tabulate(source.expression, box, values);
+    });
     return values;
   }
-  return blaming(source.entry, [&] {
-    return open_initial(source.file, source.dataset, formulas_.grid().cells).read(box);
+  blaming(source.entry, [&] {
+    std::optional<io::SavedField> saved;
+    together(comm_, [&] {
+      saved = open_initial(source.file, source.dataset, formulas_.grid().cells);
+      values = saved->read(box);
+    });
+    if (is_whole_state_) saved->verify(comm_, formulas_.grid(), box, values);
   });
+  return values;
 }
 
 Names InitialState::files() const {
   Names files;
-  if (!file_.empty()) files.push_back(file_);
   for (const Source& source : sources_) {
     if (!source.file.empty()) files.push_back(source.file);
   }
   return files;
 }
 
-void InitialState::check_files() {
+void InitialState::check_files() const {
   together(comm_, [&] {
-    for (const std::string& field : model_.traits().fields) {
-      if (!file_.empty())
-        blaming(section_, [&] { open_initial(file_, field, formulas_.grid().cells); });
-    }
     for (const Source& source : sources_) {
-      if (!source.file.empty()) values(source, {});
+      if (source.file.empty()) continue;
+      blaming(source.entry,
+              [&] { open_initial(source.file, source.dataset, formulas_.grid().cells); });
     }
   });
 }
 
-void InitialState::fill_from_file(Solution& solution) const {
-  const Names& fields = model_.traits().fields;
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    std::vector<double> values;
-    blaming(section_, [&] {
-      std::optional<io::SavedField> saved;
-      together(comm_, [&] {
-        saved = open_initial(file_, fields[i], formulas_.grid().cells);
-        values = saved->read(solution.box());
-      });
-      saved->verify(comm_, formulas_.grid(), solution.box(), values);
-    });
-    if (const auto cell = io::first_not_finite(comm_, formulas_.grid(), solution.box(), values))
-      section_.fail(fmt::format("field '{}' is not finite in cell {}", fields[i], *cell));
-    together(comm_, [&] { solution.set(i, values); });
-  }
-}
-
 void InitialState::fill(Solution& solution) {
-  if (!file_.empty()) {
-    check_files();
-    fill_from_file(solution);
-    return;
-  }
-  const std::size_t components = model_.traits().components;
-  std::vector<std::vector<double>> system(components);
+  check_files();
+  // The model converts all fields of a system together, such as the density and the velocity.
+  std::vector<std::vector<double>> system(is_whole_state_ ? 1 : model_.traits().components);
   const auto check_finite = [&](std::size_t first) {
-    for (std::size_t i = 0; i < components; ++i) {
-      if (const auto cell =
-              io::first_not_finite(comm_, formulas_.grid(), solution.box(), system[i])) {
-        sources_[first + i].entry.fail("it is not finite in cell " + *cell);
-      }
+    for (std::size_t i = 0; i < system.size(); ++i) {
+      const Source& source = sources_[first + i];
+      const auto cell = io::first_not_finite(comm_, formulas_.grid(), solution.box(), system[i]);
+      const std::string what = is_whole_state_ ? "field '" + source.dataset + "'" : "it";
+      if (cell) source.entry.fail(what + " is not finite in cell " + *cell);
     }
   };
-  for (std::size_t first = 0; first < sources_.size(); first += components) {
-    together(comm_, [&] {
-      for (std::size_t i = 0; i < components; ++i)
-        system[i] = values(sources_[first + i], solution.box());
-    });
+  for (std::size_t first = 0; first < sources_.size(); first += system.size()) {
+    for (std::size_t i = 0; i < system.size(); ++i)
+      system[i] = values(sources_[first + i], solution.box());
     check_finite(first);
     together(comm_, [&] {
-      blaming(section_, [&] { model_.to_stored(system); });
-      for (std::size_t i = 0; i < components; ++i) solution.set(first + i, system[i]);
+      if (!is_whole_state_) blaming(section_, [&] { model_.to_stored(system); });
+      for (std::size_t i = 0; i < system.size(); ++i) solution.set(first + i, system[i]);
     });
-    check_finite(first);
+    if (!is_whole_state_) check_finite(first);
   }
 }
 

@@ -22,7 +22,7 @@ class InitialState {
   InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const Model& model);
 
   /// Collective. Checks that each file has its fields, without reading their values.
-  void check_files();
+  void check_files() const;
   /// Collective.
   void fill(Solution& solution);
 
@@ -38,13 +38,13 @@ class InitialState {
     std::string dataset;
   };
 
+  /// Collective. Evaluates or reads a box of a field.
   std::vector<double> values(const Source& source, const Box& box);
-  void fill_from_file(Solution& solution) const;
 
   MPI_Comm comm_;
   const Model& model_;
   Entry section_;
-  std::string file_;  ///< Empty unless one file gives the whole state.
+  bool is_whole_state_;  ///< One file gives the stored fields themselves.
   Service formulas_;
   std::vector<Source> sources_;
 };

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <functional>
 #include <map>
+
 #include "io/fields/datasets/file_mesh.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"

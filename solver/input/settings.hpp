@@ -7,9 +7,9 @@
 #include "solver/numerics/mesh.hpp"
 #include "solver/run/timeline.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 struct FileGrid;
-}  // namespace onepass::io
+}  // namespace onepass::detail::io
 
 namespace onepass::solver {
 

@@ -1,8 +1,8 @@
 #include "solver/input/setup.hpp"
 
 #include <algorithm>
-
 #include <sstream>
+
 #include "io/yaml/entry.hpp"
 #include "onepass/collective.hpp"
 

@@ -1,11 +1,11 @@
 #pragma once
 // The steps in reading an input that a run and an analysis of saved files share.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "onepass/error.hpp"
 #include "solver/models/model.hpp"
 

@@ -1,8 +1,8 @@
 #include "solver/input/snapshots.hpp"
 
 #include <algorithm>
-
 #include <filesystem>
+
 #include "io/hdf5/files.hpp"
 #include "io/yaml/entry.hpp"
 #include "onepass/collective.hpp"

@@ -8,6 +8,7 @@
 
 namespace onepass::solver {
 
+namespace io = detail::io;
 using io::axis_names;
 
 /// The library's mesh, with what the time stepper asks of it.

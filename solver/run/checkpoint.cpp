@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <exception>
+#include <functional>
 
 #include "io/fields/field_file.hpp"
 #include "io/fields/field_writer.hpp"
@@ -51,6 +51,10 @@ std::string read_text(hid_t file, const std::string& name) {
   return text;
 }
 
+void while_resuming(MPI_Comm comm, const std::string& file, const std::function<void()>& work) {
+  io::attempt<InputError>(comm, "resume from the checkpoint '" + file + "'", work);
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, Names fields,
@@ -67,24 +71,12 @@ Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, Names 
 
 std::string Checkpoint::name() const { return std::filesystem::path(file_).lexically_normal(); }
 
-template <class Failure>
-void Checkpoint::guard(const char* verb, const std::function<void()>& work) const {
-  together(comm_, [&] {
-    try {
-      const hdf5::Quiet quiet;
-      work();
-    } catch (const std::exception& error) {
-      throw Failure(fmt::format("cannot {} the checkpoint '{}': {}", verb, file_, error.what()));
-    }
-  });
-}
-
 std::optional<CheckpointHeader> Checkpoint::read_header() const {
   int exists = claim_ && std::filesystem::exists(claim_->path()) ? 1 : 0;
   MPI_Bcast(&exists, 1, MPI_INT, 0, comm_);
   if (exists == 0) return std::nullopt;
   CheckpointHeader header;
-  guard<InputError>("resume from", [&] {
+  while_resuming(comm_, file_, [&] {
     const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
     const hdf5::Properties root = hdf5::read_attributes(file);
     if (checkpoint_attribute<std::int64_t>(root, "format_version") > format_version) {
@@ -124,14 +116,14 @@ void Checkpoint::read_fields(Solution& solution) const {
     const std::string path = "/fields/" + fields_[field];
     std::vector<double> values;
     std::int64_t recorded = 0;
-    guard<InputError>("resume from", [&] {
+    while_resuming(comm_, file_, [&] {
       const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
       values = io::read_field(file, path, mesh_.grid.cells, solution.box());
       const hdf5::Handle dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
       recorded = checkpoint_attribute<std::int64_t>(hdf5::read_attributes(dataset), "checksum");
     });
     const std::int64_t sum = io::field_checksum(comm_, mesh_.grid.cells, solution.box(), values);
-    guard<InputError>("resume from", [&] {
+    while_resuming(comm_, file_, [&] {
       if (sum == recorded) return;
       throw Error(fmt::format("it is damaged: field '{}' fails its checksum", fields_[field]));
     });
@@ -140,7 +132,7 @@ void Checkpoint::read_fields(Solution& solution) const {
 }
 
 void Checkpoint::set_aside() const {
-  guard<Error>("rename", [&] {
+  io::attempt(comm_, "rename the checkpoint '" + file_ + "'", [&] {
     if (claim_) claim_->set_aside();
   });
 }

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include <functional>
 #include "io/hdf5/files.hpp"
 #include "solver/input/identity.hpp"
 #include "solver/numerics/mesh.hpp"
@@ -45,9 +44,6 @@ class Checkpoint {
  private:
   /// The path that the input gives. The file records it, which tells a copy from the original.
   [[nodiscard]] std::string name() const;
-  /// Runs `work` on every rank, and throws any error on all of them, with the file's name.
-  template <class Failure>
-  void guard(const char* verb, const std::function<void()>& work) const;
 
   MPI_Comm comm_;
   std::string file_;

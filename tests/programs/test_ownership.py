@@ -77,8 +77,10 @@ def test_format_1_tells_another_runs_series_by_its_input(old, new):
 def test_a_format_1_checkpoint_resumes_its_own_series_twice_but_no_new_runs():
     copy_format_1()
     old, state = read(), Path("state.h5").read_bytes()
-    for spelling in ("./run.h5", "run.h5"):
-        assert solve(None, "--resume", time__steps=12, output__file=spelling).stderr == ""
+    # The second time, the series has finished past the checkpoint, so a copy of it is kept.
+    kept = "onepass: renamed 'run.h5', which was in the way, to 'run.1.h5'\n"
+    for spelling, said in (("./run.h5", ""), ("run.h5", kept)):
+        assert solve(None, "--resume", time__steps=12, output__file=spelling).stderr == said
         assert_starts(old, read())
         Path("state.h5").write_bytes(state)
     solve(None, time__steps=12)

@@ -2,14 +2,12 @@
 
 #include <cctype>
 #include <charconv>
-
 #include <iterator>
 #include <sstream>
+
 #include "io/hdf5/hdf5.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
+namespace onepass::detail::io {
 
 bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
 
@@ -74,4 +72,4 @@ std::vector<std::string> split_at_spaces(const std::string& text) {
   return {std::istream_iterator<std::string>(words), {}};
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 bool has_attribute(hid_t object, const char* name);
 
@@ -24,4 +24,4 @@ std::string attribute_word(hid_t object, const char* name);
 std::string lower_case(std::string text);
 std::vector<std::string> split_at_spaces(const std::string& text);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

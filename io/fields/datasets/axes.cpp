@@ -8,15 +8,15 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 void refuse_shape(const std::vector<Dimension>& dimensions, const std::optional<Index3>& needed,
                   const std::string& more) {
   std::vector<std::string> sizes;
   sizes.reserve(dimensions.size());
   for (const Dimension& dimension : dimensions) {
-    const std::string name = detail::printable(dimension.name.substr(0, 40));
-    sizes.push_back(fmt::format("{}{}", detail::prefix(name), dimension.size));
+    const std::string name = printable(dimension.name.substr(0, 40));
+    sizes.push_back(fmt::format("{}{}", prefix(name), dimension.size));
   }
   const std::string need = needed ? fmt::format(", and the grid needs [nz, ny, nx] = [{}]",
                                                 fmt::join(needed->rbegin(), needed->rend(), ", "))
@@ -76,4 +76,4 @@ AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
   return found;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -8,7 +8,7 @@
 #include "io/fields/datasets/dimensions.hpp"
 #include "onepass/grid.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// For each of x, y, z and time, the index of the dataset's dimension along it, if there is one.
 using AxisDimensions = std::array<std::optional<std::size_t>, 4>;
@@ -24,4 +24,4 @@ AxisDimensions match_axes(const std::vector<Dimension>& dimensions,
 [[noreturn]] void refuse_shape(const std::vector<Dimension>& dimensions,
                                const std::optional<Index3>& needed, const std::string& more = "");
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

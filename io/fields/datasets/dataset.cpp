@@ -9,10 +9,7 @@
 #include "io/fields/datasets/times.hpp"
 #include "onepass/error.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 std::vector<double> read_stored(hid_t data, const hdf5::Shape& first, const hdf5::Shape& count,
@@ -132,4 +129,4 @@ std::vector<double> Dataset::read(const Box& box, std::int64_t time,
   return values;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

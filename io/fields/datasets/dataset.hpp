@@ -9,7 +9,7 @@
 #include "io/hdf5/hdf5.hpp"
 #include "onepass/grid.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// What the host already knows of the grid. It decides what a file leaves ambiguous.
 struct GridHints {
@@ -46,10 +46,10 @@ class Dataset {
   void find_unlabelled_time(const GridHints& hints);
   void find_unattached_coordinate(int axis);
 
-  detail::hdf5::Handle data_;
+  hdf5::Handle data_;
   Packing packing_;
   std::vector<Dimension> dimensions_;
   AxisDimensions axes_;
 };
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -16,10 +16,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -99,7 +96,7 @@ std::vector<double> read_bounds(hid_t coordinate, const Dimension& dimension) {
     return Error(
         fmt::format("the bounds {} of its coordinate {} {}; mend them, or delete the "
                     "coordinate's attribute 'bounds'",
-                    detail::quote(name), detail::quote(dimension.name), why));
+                    quote(name), quote(dimension.name), why));
   };
   const std::vector<double> ends = read_unpacked(*bounds);
   if (std::ssize(ends) != 2 * dimension.size || hdf5::shape_of(*bounds).back() != 2)
@@ -190,9 +187,9 @@ void make_rising(Dimension& dimension) {
       throw Error(fmt::format(
           "its coordinate {} neither rises nor falls throughout; save it in order, as xarray's "
           "sortby gives it",
-          detail::quote(dimension.name)));
+          quote(dimension.name)));
     }
   }
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

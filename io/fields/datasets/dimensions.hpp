@@ -11,7 +11,7 @@
 
 #include "io/fields/datasets/time_units.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// The number of the time axis. Those of x, y and z are 0, 1 and 2.
 inline constexpr int time_axis = 3;
@@ -48,4 +48,4 @@ std::vector<double> read_coordinate(hid_t coordinate);
 /// Reverses a dimension whose coordinate falls. Throws Error if it neither rises nor falls.
 void make_rising(Dimension& dimension);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

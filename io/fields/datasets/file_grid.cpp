@@ -13,10 +13,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 using Datasets = std::map<std::string, Dataset>;
@@ -187,10 +184,10 @@ Placement place_on(const FileGrid& grid, const Dataset& dataset) {
       throw Error(fmt::format(
           "its dimension {} is staggered, and the file does not say on which faces it lies; give "
           "it and the dimension of the centres their positions as coordinates",
-          detail::quote(dimension.name)));
+          quote(dimension.name)));
     }
   }
   return placement;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -8,7 +8,7 @@
 #include "io/fields/datasets/dataset.hpp"
 #include "onepass/geometry.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// What a file says of one axis. The lists rise, and either may be empty.
 struct FileAxis {
@@ -52,4 +52,4 @@ struct Placement {
 /// that the file does not spell out.
 Placement place_on(const FileGrid& grid, const Dataset& dataset);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -9,7 +9,7 @@
 #include "io/fields/mesh_axes.hpp"
 #include "onepass/error.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 namespace {
 
 using Points = std::vector<double>;
@@ -59,8 +59,7 @@ Points faces_around(const Points& centres, bool stretched) {
 }
 
 /// Checks that point i lies on the centre of cell i or, with `first_face`, on face first_face + i.
-void check_points(const detail::Mesh& mesh, int axis, const Points& points,
-                  std::optional<int> first_face) {
+void check_points(const Mesh& mesh, int axis, const Points& points, std::optional<int> first_face) {
   const double magnitude =
       std::max(std::abs(mesh.grid.lower[axis]), std::abs(mesh.grid.upper[axis]));
   for (std::int64_t i = 0; i < std::ssize(points); ++i) {
@@ -75,7 +74,7 @@ void check_points(const detail::Mesh& mesh, int axis, const Points& points,
   }
 }
 
-void check_cells(const detail::Mesh& mesh, int axis, const Points& faces, const Points& centres) {
+void check_cells(const Mesh& mesh, int axis, const Points& faces, const Points& centres) {
   check_points(mesh, axis, faces, 0);
   if (centres.size() != 1 || !faces.empty()) {
     check_points(mesh, axis, centres, std::nullopt);
@@ -131,7 +130,7 @@ void adopt_faces(const FileAxis& saved, int axis, Grid& grid, Geometry& geometry
   if (stretched) geometry.faces[axis] = std::move(faces);
 }
 
-Points centres_to_adopt(const FileAxis& saved, int axis, const detail::Mesh& mesh) {
+Points centres_to_adopt(const FileAxis& saved, int axis, const Mesh& mesh) {
   Points centres = saved.centres;
   if (centres.size() == 1 && saved.faces.empty()) return {};
   bool midway = true;
@@ -151,7 +150,7 @@ Points centres_to_adopt(const FileAxis& saved, int axis, const detail::Mesh& mes
   return midway && !saved.had_centres.value_or(false) ? Points() : centres;
 }
 
-void check_agreement(const detail::Mesh& mesh, const FileGrid& saved) {
+void check_agreement(const Mesh& mesh, const FileGrid& saved) {
   if (saved.coordinates && saved.coordinates != mesh.geometry.coordinates) {
     throw Error(fmt::format("its coordinates are {}, and the grid's are {}",
                             coordinate_names[static_cast<int>(*saved.coordinates)],
@@ -168,7 +167,7 @@ void check_agreement(const detail::Mesh& mesh, const FileGrid& saved) {
   }
 }
 
-void check_agreement(const detail::Mesh& mesh, const Dataset& dataset, const Placement& placement) {
+void check_agreement(const Mesh& mesh, const Dataset& dataset, const Placement& placement) {
   Index3 sizes = mesh.grid.cells;
   for (int axis = 0; axis < 3; ++axis) sizes[axis] += placement.extra[axis];
   dataset.check_sizes(sizes);
@@ -190,4 +189,4 @@ void check_agreement(const detail::Mesh& mesh, const Dataset& dataset, const Pla
   }
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -11,14 +11,10 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::quote;
 
 constexpr int most_virtual_levels = 8;
 
@@ -193,4 +189,4 @@ std::string group_of(const std::string& path) {
   return slash == std::string::npos ? "/" : path.substr(0, slash + 1);
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -6,22 +6,22 @@
 
 #include "io/hdf5/hdf5.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// Opens a file for reading. For netCDF-3 and HDF4 files, the Error says how to convert them.
-detail::hdf5::Handle open_any_file(const std::string& file);
+hdf5::Handle open_any_file(const std::string& file);
 
 /// Opens a dataset after checking that all its values can be read. HDF5 itself would silently give
 /// zeros for a virtual dataset's lost source, or for a short external file. Throws Error with the
 /// cause, and with the cure if the format or a filter is to blame.
-detail::hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name);
+hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name);
 
 /// These return nothing if the path leads to another kind of object, or nowhere.
-std::optional<detail::hdf5::Handle> find_group(hid_t parent, const std::string& path);
-std::optional<detail::hdf5::Handle> find_dataset(hid_t parent, const std::string& path);
+std::optional<hdf5::Handle> find_group(hid_t parent, const std::string& path);
+std::optional<hdf5::Handle> find_dataset(hid_t parent, const std::string& path);
 
 /// The path by which an object was opened, and the group that holds it, as in "/" or "/flow/".
 std::string path_of(hid_t object);
 std::string group_of(const std::string& path);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

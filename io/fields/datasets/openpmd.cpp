@@ -7,7 +7,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 std::vector<std::string> openpmd_iterations(hid_t file) {
   if (!has_attribute(file, "openPMD")) return {};
@@ -16,7 +16,7 @@ std::vector<std::string> openpmd_iterations(hid_t file) {
   if (!data || meshes.empty()) return {};
   if (!meshes.ends_with('/')) meshes += '/';
   std::vector<std::string> groups;
-  for (const std::string& iteration : detail::hdf5::names_in(*data)) {
+  for (const std::string& iteration : hdf5::names_in(*data)) {
     const std::string path = fmt::format("/data/{}/{}", iteration, meshes);
     if (find_group(file, path)) groups.push_back(path);
   }
@@ -38,7 +38,7 @@ void describe_openpmd_mesh(hid_t dataset, std::vector<Dimension>& dimensions) {
       !geometry.empty() && geometry != "cartesian") {
     throw Error(fmt::format(
         "its openPMD geometry is {}, and only 'cartesian' is read; save it on a Cartesian grid",
-        detail::quote(geometry)));
+        quote(geometry)));
   }
   const std::size_t rank = dimensions.size();
   const auto unfit = [&](const char* name) {
@@ -72,4 +72,4 @@ void describe_openpmd_mesh(hid_t dataset, std::vector<Dimension>& dimensions) {
   }
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

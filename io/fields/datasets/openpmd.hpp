@@ -8,7 +8,7 @@
 
 #include "io/fields/datasets/dimensions.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// The group that holds each iteration's meshes, as in "/data/100/meshes/". Empty for a file that
 /// is not openPMD.
@@ -20,4 +20,4 @@ std::string first_iteration(hid_t file);
 /// component of one. Throws Error if that is not Cartesian, or its attributes do not fit it.
 void describe_openpmd_mesh(hid_t dataset, std::vector<Dimension>& dimensions);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

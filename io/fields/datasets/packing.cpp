@@ -10,10 +10,7 @@
 #include "io/hdf5/hdf5.hpp"
 #include "onepass/error.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 /// NC_FILL_FLOAT and NC_FILL_DOUBLE, about 9.97e36.
@@ -142,4 +139,4 @@ std::vector<double> read_unpacked(hid_t dataset) {
   return values;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// Converts a dataset's stored numbers to the values that they stand for, and recognises missing
 /// ones, by the netCDF, CF and openPMD conventions.
@@ -50,4 +50,4 @@ class Packing {
 /// if it does not hold numbers.
 std::vector<double> read_unpacked(hid_t dataset);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -6,7 +6,7 @@
 
 #include "io/fields/datasets/attributes.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 namespace {
 
 constexpr double seconds_a_day = 86400;
@@ -101,4 +101,4 @@ std::optional<TimeScale> time_scale(const Units& units) {
   return universal ? std::optional(scale) : std::nullopt;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

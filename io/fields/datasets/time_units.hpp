@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// The attributes `units` and `calendar` of a coordinate, in lower case. Either may be empty.
 struct Units {
@@ -32,4 +32,4 @@ struct TimeScale {
 /// Nothing for units that are not understood. These include months and years, whose lengths vary.
 std::optional<TimeScale> time_scale(const Units& units);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

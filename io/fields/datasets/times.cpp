@@ -11,10 +11,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
-
+namespace onepass::detail::io {
 namespace {
 
 /// The groups that hold an object, from the nearest to the root.
@@ -48,8 +45,8 @@ double clock_value(const std::vector<double>& numbers, const std::string& name,
       (!whole || (numbers[0] == std::floor(numbers[0]) && std::abs(numbers[0]) <= 0x1p53))) {
     return numbers[0];
   }
-  throw InputError(fmt::format("the '{}' of '{}' is not one {} number", name,
-                               detail::printable(file), whole ? "whole" : "finite"));
+  throw InputError(fmt::format("the '{}' of '{}' is not one {} number", name, printable(file),
+                               whole ? "whole" : "finite"));
 }
 
 /// Fills in what `times` still lacks from the attributes of a dataset or a group.
@@ -103,7 +100,7 @@ Times times_of(hid_t object, const Dimension& time, const std::string& file) {
   if (!std::ranges::all_of(times.values, [](double value) { return std::isfinite(value); })) {
     throw InputError(
         fmt::format("'{}' has a time that is missing or not finite; save it without that one",
-                    detail::printable(file)));
+                    printable(file)));
   }
   if (times.count > 1) return times;
   times.step = openpmd_step(object);
@@ -114,4 +111,4 @@ Times times_of(hid_t object, const Dimension& time, const std::string& file) {
   return times;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -8,7 +8,7 @@
 #include "io/fields/datasets/dimensions.hpp"
 #include "io/hdf5/hdf5.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 struct Times {
   std::int64_t count = 1;           ///< How many times the file has the field for.
@@ -20,7 +20,7 @@ struct Times {
 };
 
 /// Finds a dataset of `count` times, such as /time, in a group that holds the object.
-std::optional<detail::hdf5::Handle> find_time_variable(hid_t object, std::int64_t count);
+std::optional<hdf5::Handle> find_time_variable(hid_t object, std::int64_t count);
 
 /// The times of a group, or of a dataset whose time dimension is `time`. They come from the first
 /// of these that exists: the dimension's coordinate, a dataset of times, and the attribute `time`
@@ -28,4 +28,4 @@ std::optional<detail::hdf5::Handle> find_time_variable(hid_t object, std::int64_
 /// step that makes no sense.
 Times times_of(hid_t object, const Dimension& time, const std::string& file);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -11,20 +11,18 @@
 #include "io/hdf5/hdf5.hpp"
 #include "reductions/base/notice.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
-namespace hdf5 = detail::hdf5;
-
 std::string text_in(const fs::path& file) {
   std::ostringstream text;
   text << std::ifstream(file, std::ios::binary).rdbuf();
   return text.str();
 }
 
-void publish_text(detail::Claim& claim, const std::string& text) {
-  detail::Storage storage(claim.start_draft(text.size()), O_RDWR);
+void publish_text(Claim& claim, const std::string& text) {
+  Storage storage(claim.start_draft(text.size()), O_RDWR);
   storage.write(0, text, false);
   storage.check();
   storage.finish();
@@ -33,9 +31,8 @@ void publish_text(detail::Claim& claim, const std::string& text) {
 
 void announce_renaming(const fs::path& from, const char* reason, const fs::path& to,
                        std::size_t more) {
-  detail::notice(
-      fmt::format("renamed '{}', which {}, to '{}'{}", from.string(), reason, to.string(),
-                  more == 0 ? "" : fmt::format(", and {} more of its set likewise", more)));
+  notice(fmt::format("renamed '{}', which {}, to '{}'{}", from.string(), reason, to.string(),
+                     more == 0 ? "" : fmt::format(", and {} more of its set likewise", more)));
 }
 
 /// The steps, in order, of the files that have these names followed by `suffix`.
@@ -77,7 +74,7 @@ SnapshotNames SnapshotCollection::free_names() const {
   SnapshotNames free = names_;
   for (int number = 1;; ++number) {
     free.stem = fmt::format("{}.{}", names_.stem, number);
-    if (!fs::exists(fs::symlink_status(free.list())) && !detail::Claim::is_taken(free.list()) &&
+    if (!fs::exists(fs::symlink_status(free.list())) && !Claim::is_taken(free.list()) &&
         steps_on_disk(free).empty()) {
       return free;
     }
@@ -90,7 +87,7 @@ void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& step
                                            bool with_list) const {
   const SnapshotNames free = free_names();
   if (with_list) {
-    detail::Claim claim(free.list());
+    Claim claim(free.list());
     publish_text(claim, xdmf_renamed(text_in(claim_.path()), names_, free));
     fs::remove(claim_.path());
   }
@@ -106,7 +103,7 @@ void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& step
 /// may end sooner, or take other steps or fields.
 void SnapshotCollection::set_aside_own(const std::vector<SnapshotContents>& snapshots) const {
   const SnapshotNames free = free_names();
-  detail::Claim claim(free.list());
+  Claim claim(free.list());
   for (const SnapshotContents& snapshot : snapshots)
     fs::rename(names_.of_step(snapshot.step), free.of_step(snapshot.step));
   const std::int64_t first = snapshots[0].step;
@@ -145,7 +142,7 @@ SnapshotCollection::Found SnapshotCollection::take_over(const std::string& run_i
   if (!later.empty()) set_aside_own(later);
   // Taking a claim and dropping it removes the lock and the draft that a killed run left.
   for (const std::int64_t step : steps_on_disk(names_, ".lock"))
-    const detail::Claim left(names_.of_step(step));
+    const Claim left(names_.of_step(step));
   found.removed = static_cast<int>(later.size());
   return found;
 }
@@ -165,4 +162,4 @@ void SnapshotCollection::write_list() {
   listed_ = kept_.size();
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

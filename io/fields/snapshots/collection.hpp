@@ -8,7 +8,7 @@
 #include "io/hdf5/files.hpp"
 #include "onepass/schedule.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// The snapshot files of one output on disk, which XDMF calls a temporal collection. At every
 /// moment, their list names only complete files of this run. Only one rank may have this object.
@@ -44,10 +44,10 @@ class SnapshotCollection {
 
   SnapshotNames names_;
   Index3 cells_;
-  detail::Claim claim_;
+  Claim claim_;
   std::string run_id_;
   std::vector<SnapshotContents> kept_;
   std::size_t listed_ = 0;  ///< How many of `kept_` the list on disk has.
 };
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

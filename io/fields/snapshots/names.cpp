@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 namespace fs = std::filesystem;
 
@@ -24,4 +24,4 @@ std::optional<std::int64_t> SnapshotNames::step_of(const std::string& name) cons
   return step >= 0 && of_step(step).filename() == name ? std::optional(step) : std::nullopt;
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// The file names that "flow.h5" stands for: flow_000100.h5 for step 100, and the list flow.xdmf.
 struct SnapshotNames {
@@ -21,4 +21,4 @@ struct SnapshotNames {
   std::string extension;
 };
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -5,16 +5,14 @@
 #include <random>
 #include <utility>
 
+#include "io/fields/field_file.hpp"
 #include "io/fields/field_writer.hpp"
 #include "io/fields/mesh_record.hpp"
 #include "onepass/collective.hpp"
-#include "onepass/error.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/trace.hpp"
 
-namespace onepass::io {
-
-namespace hdf5 = detail::hdf5;
+namespace onepass::detail::io {
 
 std::string new_snapshot_id(MPI_Comm comm) {
   std::random_device random;
@@ -23,7 +21,7 @@ std::string new_snapshot_id(MPI_Comm comm) {
   return id;
 }
 
-SnapshotWriter::SnapshotWriter(MPI_Comm comm, const detail::Mesh& mesh, const Box& box,
+SnapshotWriter::SnapshotWriter(MPI_Comm comm, const Mesh& mesh, const Box& box,
                                SnapshotOutput output, std::vector<SnapshotField> fields)
     : comm_(comm), mesh_(mesh), box_(box), output_(std::move(output)), fields_(std::move(fields)) {
   int rank = 0;
@@ -36,12 +34,8 @@ SnapshotWriter::SnapshotWriter(MPI_Comm comm, const detail::Mesh& mesh, const Bo
 
 void SnapshotWriter::on_root(const std::filesystem::path& file,
                              const std::function<void()>& work) const {
-  together(comm_, [&] {
-    try {
-      if (collection_) work();
-    } catch (const std::exception& error) {
-      throw Error(fmt::format("cannot write '{}': {}", file.string(), error.what()));
-    }
+  attempt(comm_, "write '" + file.string() + "'", [&] {
+    if (collection_) work();
   });
 }
 
@@ -51,7 +45,7 @@ int SnapshotWriter::start(const std::string& run_id, const Clock& now, bool resu
   on_root(output_.names.list(), [&] { found = collection_->take_over(run_id, now); });
   MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, comm_);
   if (found.has_current || (resumed && !found.must_rewrite)) {
-    cadence_.record(detail::Due::scheduled, {now});
+    cadence_.record(Due::scheduled, {now});
     if (!found.has_current) cadence_.last_row.reset();  // It may still need a closing snapshot.
     served_step_ = now.step;
   }
@@ -59,21 +53,20 @@ int SnapshotWriter::start(const std::string& run_id, const Clock& now, bool resu
 }
 
 void SnapshotWriter::write_if_due(const Clock& now, void* stream) {
-  detail::Due due = cadence_.due(output_.schedule, {now});
-  if (due == detail::Due::scheduled && now.step == served_step_)
-    due = now.last ? detail::Due::closing : detail::Due::no;
-  if (due != detail::Due::no) write(now, due == detail::Due::closing, stream);
+  Due due = cadence_.due(output_.schedule, {now});
+  if (due == Due::scheduled && now.step == served_step_) due = now.last ? Due::closing : Due::no;
+  if (due != Due::no) write(now, due == Due::closing, stream);
   cadence_.record(due, {now});
 }
 
 void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
-  const detail::Trace trace("onepass: snapshot");
+  const Trace trace("onepass: snapshot");
   const bool single = output_.single_precision;
   const std::filesystem::path path = output_.names.of_step(now.step);
   SnapshotContents contents{now.step, now.time, closing, single, {}};
   for (const SnapshotField& field : fields_) contents.fields.push_back(field.name);
-  std::unique_ptr<detail::Claim> claim;
-  on_root(path, [&] { claim = std::make_unique<detail::Claim>(path); });
+  std::unique_ptr<Claim> claim;
+  on_root(path, [&] { claim = std::make_unique<Claim>(path); });
 
   FieldWriter writer(comm_, mesh_.grid.cells, box_, "'" + path.string() + "'");
   const std::uint64_t bytes = fields_.size() * writer.field_bytes(single) +
@@ -107,4 +100,4 @@ void SnapshotWriter::close() {
   on_root(output_.names.list(), [&] { collection_->flush(); });
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -11,7 +11,7 @@
 #include "io/fields/snapshots/collection.hpp"
 #include "reductions/mesh/mesh.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// Collective. Makes the random id that tells one run's snapshots from another's. A run that can be
 /// resumed must save it.
@@ -38,7 +38,7 @@ class SnapshotWriter {
  public:
   /// Claims the files, but changes none. Throws InputError if another run has claimed them. `box`
   /// is this rank's share of the mesh, which must outlive the writer.
-  SnapshotWriter(MPI_Comm comm, const detail::Mesh& mesh, const Box& box, SnapshotOutput output,
+  SnapshotWriter(MPI_Comm comm, const Mesh& mesh, const Box& box, SnapshotOutput output,
                  std::vector<SnapshotField> fields);
 
   /// Sets aside the files that an unbroken run would not have at `now`, and returns how many of
@@ -54,15 +54,15 @@ class SnapshotWriter {
   void on_root(const std::filesystem::path& file, const std::function<void()>& work) const;
 
   MPI_Comm comm_;
-  const detail::Mesh& mesh_;
+  const Mesh& mesh_;
   Box box_;
   SnapshotOutput output_;
   std::vector<SnapshotField> fields_;
   std::unique_ptr<SnapshotCollection> collection_;  ///< Only rank 0 has one.
   std::string run_id_;
-  detail::Cadence cadence_;
+  Cadence cadence_;
   /// The step from which the run resumed, if the earlier run has already served its schedule there.
   std::optional<std::int64_t> served_step_;
 };
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace onepass::io {
+namespace onepass::detail::io {
 namespace {
 
 std::string replaced(const std::string& text, const std::string& from, const std::string& to) {
@@ -65,4 +65,4 @@ std::string xdmf_renamed(const std::string& list, const SnapshotNames& from,
   return replaced(list, ">" + in_xml(from.stem) + "_", ">" + in_xml(to.stem) + "_");
 }
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io

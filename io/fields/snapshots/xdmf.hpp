@@ -8,7 +8,7 @@
 #include "io/fields/snapshots/names.hpp"
 #include "onepass/grid.hpp"
 
-namespace onepass::io {
+namespace onepass::detail::io {
 
 /// What a snapshot holds. A resumed run may write other fields than its earlier parts did.
 struct SnapshotContents {
@@ -26,4 +26,4 @@ std::string xdmf_list(const SnapshotNames& names, const Index3& cells, const std
 std::string xdmf_renamed(const std::string& list, const SnapshotNames& from,
                          const SnapshotNames& to);
 
-}  // namespace onepass::io
+}  // namespace onepass::detail::io
