@@ -5,6 +5,7 @@
 
 #include "io/fields/snapshots/writer.hpp"
 #include "solver/input/cell_value.hpp"
+#include "solver/numerics/mesh.hpp"
 
 namespace onepass::solver {
 
