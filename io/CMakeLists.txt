@@ -21,18 +21,21 @@ if(ONEPASS_HAS_CUDA)
 endif()
 
 # `onepass plot` runs these Python files from ../share/onepass/python, relative to the program.
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/tool/plot.py)
 set(modules _arguments.py _errors.py _plot.py _plot_data.py _plot_drawing.py _series.py)
 list(TRANSFORM modules PREPEND ${PROJECT_SOURCE_DIR}/python/onepass/)
-set(scripts $<TARGET_FILE_DIR:onepass_tool>/../share/onepass/python)
+set(built $<TARGET_FILE_DIR:onepass_tool>/../share/onepass/python)
 add_custom_command(TARGET onepass_tool POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${scripts}/onepass
-  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tool/plot.py ${scripts}
-  COMMAND ${CMAKE_COMMAND} -E copy ${modules} ${scripts}/onepass)
-set_property(TARGET onepass_tool PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tool/plot.py ${modules})
-cmake_path(SET scripts NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share/onepass/python)
-if(SKBUILD)
-  set(scripts ${SKBUILD_DATA_DIR}/share/onepass/python)
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${built}/onepass
+  COMMAND ${CMAKE_COMMAND} -E copy ${script} ${built}
+  COMMAND ${CMAKE_COMMAND} -E copy ${modules} ${built}/onepass)
+set_property(TARGET onepass_tool PROPERTY LINK_DEPENDS ${script} ${modules})
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(installed ${SKBUILD_DATA_DIR}/share/onepass/python)
   set(component COMPONENT wheel)
+else()
+  cmake_path(SET installed NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share/onepass/python)
+  set(component "")
 endif()
-install(FILES tool/plot.py DESTINATION ${scripts} ${component})
-install(FILES ${modules} DESTINATION ${scripts}/onepass ${component})
+install(FILES ${script} DESTINATION ${installed} ${component})
+install(FILES ${modules} DESTINATION ${installed}/onepass ${component})

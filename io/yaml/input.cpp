@@ -25,6 +25,7 @@ bool is_root(MPI_Comm comm) {
   return rank == 0;
 }
 
+/// Collective. Records that the input reads or writes a file, and refuses a conflicting use.
 void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes) {
   together(state.comm, [&] {
     if (!is_root(state.comm)) return;
@@ -46,7 +47,7 @@ void use_file(detail::InputState& state, const Entry& entry, const std::string& 
   });
 }
 
-/// Gives the entry's place to an error that has none.
+/// Runs `work`, and adds the entry's file, line and key to any InputError.
 template <class Work>
 void at(const Entry& entry, const Work& work) {
   try {
@@ -124,8 +125,6 @@ Options Input::options() const {
   return options;
 }
 
-void Input::use_grid(const Grid& grid) { use_grid(grid, {}); }
-
 void Input::use_grid(const Grid& grid, const Geometry& geometry) {
   state_->grid = grid;
   state_->geometry = geometry;
@@ -186,6 +185,10 @@ void Input::configure(Service& service) {
 
 void load(Service& service, const std::string& path, const std::vector<std::string>& host_keys) {
   Input input(service.communicator(), path);
+  load(service, input, host_keys);
+}
+
+void load(Service& service, Input& input, const std::vector<std::string>& host_keys) {
   std::vector<std::string> keys{"constants", "fields", "diagnostics", "output", "stop"};
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);

@@ -26,8 +26,8 @@ struct Tensor {
   std::uint64_t byte_offset;
 };
 
-/// Of a format of the struct module.
-char kind_of(std::string_view format) {
+/// 'f' or 'i' for a buffer's format string, or '?' for a type that the service cannot read.
+char element_kind(std::string_view format) {
   const char own_order = std::endian::native == std::endian::little ? '<' : '>';
   if (format.starts_with('@') || format.starts_with('=') || format.starts_with(own_order))
     format.remove_prefix(1);
@@ -42,7 +42,7 @@ Array Array::of_buffer(const py::buffer& owner) {
   array.data_ = static_cast<const char*>(buffer.ptr);
   array.shape_.assign(buffer.shape.begin(), buffer.shape.end());
   array.strides_.assign(buffer.strides.begin(), buffer.strides.end());
-  array.set_type(kind_of(buffer.format), buffer.itemsize);
+  array.set_type(element_kind(buffer.format), buffer.itemsize);
   return array;
 }
 

@@ -11,21 +11,22 @@ namespace onepass::detail::python {
 
 namespace py = pybind11;
 
-/// How an array lies in the grid.
+/// Where an array lies in the grid, and the order of its axes.
 struct Placement {
   Index3 first;
   Index3 ghosts;
   Index3 dimensions;  ///< The array's dimension for each axis, or -1 if it has none.
 };
 
-/// Memory that another library lends for as long as this lives. Both ways in throw InputError.
+/// Another library's array, borrowed for the life of this object. Both factories throw InputError
+/// for an array that the service cannot read in place.
 class Array {
  public:
   static constexpr int on_host = -1;
 
   static Array of_buffer(const py::buffer& owner);
-  /// It keeps the capsule or, if there is one, only the `owner`, whose memory must then stay where
-  /// it is.
+  /// Keeps the capsule alive. If `owner` is not None, it is kept instead, and its memory must not
+  /// move.
   static Array of_dlpack(const py::capsule& capsule, const py::object& owner);
 
   [[nodiscard]] View view(const Placement& placement) const;

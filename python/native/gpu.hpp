@@ -9,7 +9,7 @@ namespace onepass::detail::python {
 /// A CUDA event: a point in a stream's work.
 using Marker = std::shared_ptr<void>;
 
-/// Runs `work` with that GPU as the current one, or as it is for a negative number.
+/// Runs `work` with that GPU as the current one. A negative number changes nothing.
 void on_device(int device, const std::function<void()>& work);
 /// Marks the end of the work that is on the stream now.
 Marker mark(void* stream);

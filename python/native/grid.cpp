@@ -1,3 +1,6 @@
+// Makes a service from the class Grid of python/onepass/_grid.py, whose attributes it reads by
+// name.
+
 #include "python/native/grid.hpp"
 
 #include <pybind11/stl.h>
@@ -10,83 +13,75 @@ namespace onepass::detail::python {
 namespace {
 
 using NamedTexts = std::map<std::string, std::string>;
-/// A bound for each axis, or none for an angle that spans its range.
-using Bounds = std::array<std::optional<double>, 3>;
-/// The faces or the centres of an axis: a function of s or None, and a list for each level.
-using Points = std::pair<py::object, std::vector<std::vector<double>>>;
 
-/// An expression of s, which the library evaluates without calling Python.
-struct ExpressionOfS {
-  Stretching at;
-};
+template <class T>
+T attribute(const py::object& keywords, const char* name) {
+  return keywords.attr(name).cast<T>();
+}
 
-double constant_value(const std::string& text, const NamedTexts& definitions) {
+/// `key` is the keyword that holds the text, for messages.
+double constant_value(const std::string& key, const std::string& text,
+                      const NamedTexts& definitions) {
   Constants constants(std::nullopt);
   for (const auto& [name, value] : definitions) constants.define(name, value);
-  if (const std::optional<double> value = constants.evaluate(text, "")) return *value;
-  throw InputError("'" + text + "' must be an expression of constants");
+  if (const std::optional<double> value = constants.evaluate({text, key}, "")) return *value;
+  throw InputError(key + ": '" + text + "' must be an expression of constants");
 }
 
-Corner corner_of(const Bounds& bounds, Corner corner) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (bounds[axis]) corner.set(axis, *bounds[axis]);
+std::unique_ptr<Handle> make_handle(std::optional<int> comm, const py::object& keywords) {
+  Grid grid{.cells = attribute<Index3>(keywords, "cells"),
+            .order = attribute<int>(keywords, "order"),
+            .partial = attribute<bool>(keywords, "partial"),
+            .notation = {Notation::Language::python, attribute<std::string>(keywords, "axes")}};
+  for (const auto& [name, corner] : {std::pair{"lower", &grid.lower}, {"upper", &grid.upper}}) {
+    const auto bounds = attribute<std::array<std::optional<double>, 3>>(keywords, name);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (const std::optional<double> bound = bounds[axis]) corner->set(axis, *bound);
+    }
   }
-  return corner;
+  const Options options{static_cast<Backend>(attribute<int>(keywords, "backend")),
+                        static_cast<Sums>(attribute<int>(keywords, "sums"))};
+  return std::make_unique<Handle>(comm, grid, options);
 }
 
-std::unique_ptr<Host> make_host(std::optional<int> comm, const Index3& cells, const Bounds& lower,
-                                const Bounds& upper, int order, bool partial,
-                                const std::string& axes, int backend, int sums) {
-  Grid grid{.cells = cells, .order = order, .partial = partial};
-  grid.lower = corner_of(lower, grid.lower);
-  grid.upper = corner_of(upper, grid.upper);
-  grid.notation = {Notation::Language::python, axes};
-  return std::make_unique<Host>(comm, grid,
-                                Options{static_cast<Backend>(backend), static_cast<Sums>(sums)});
-}
-
-void set_geometry(Host& host, const std::optional<std::array<bool, 3>>& periodic,
-                  const std::array<Points, 3>& faces, const std::array<Points, 3>& centres,
-                  bool equal_finer_faces, int coordinates, const std::string& volume,
-                  const std::vector<Index3>& refinement, bool make_ghosts) {
-  Geometry geometry{.periodic = periodic,
-                    .coordinates = static_cast<Coordinates>(coordinates),
-                    .volume = volume,
-                    .refinement = refinement,
-                    .make_ghosts = make_ghosts,
-                    .equal_finer_faces = equal_finer_faces,
-                    .assume_periodic = false};
-  const auto take = [&](const Points& points, Stretching& at, std::vector<double>& coarsest,
+void set_geometry(Handle& handle, const py::object& keywords) {
+  Geometry geometry{
+      .periodic = attribute<std::optional<std::array<bool, 3>>>(keywords, "periodic"),
+      .coordinates = static_cast<Coordinates>(attribute<int>(keywords, "coordinates")),
+      .volume = attribute<std::string>(keywords, "volume"),
+      .refinement = attribute<std::vector<Index3>>(keywords, "refinement"),
+      .make_ghosts = attribute<bool>(keywords, "make_ghosts"),
+      .equal_finer_faces = attribute<bool>(keywords, "equal_finer_faces"),
+      .assume_periodic = false};
+  const auto constants = attribute<NamedTexts>(keywords, "constants");
+  const auto read = [&](const char* key, int axis, Stretching& at, std::vector<double>& coarsest,
                         std::vector<std::vector<double>>& finer) {
-    const auto& [function, levels] = points;
-    if (py::isinstance<ExpressionOfS>(function)) {
-      at = function.cast<const ExpressionOfS&>().at;
-    } else if (!function.is_none()) {
-      at = host.stretching(function);
-    } else if (!levels.empty()) {
-      coarsest = levels.front();
-      finer.assign(levels.begin() + 1, levels.end());
+    const py::object points = attribute<py::list>(keywords, key)[axis];
+    if (py::isinstance<py::str>(points)) {
+      const std::string origin = std::string(key) + "['" + "xyz"[axis] + "']";
+      at = stretching({points.cast<std::string>(), origin}, {constants.begin(), constants.end()});
+    } else if (!py::isinstance<py::list>(points)) {
+      at = handle.stretching(points);
+    } else if (py::len(points) > 0) {
+      finer = points.cast<std::vector<std::vector<double>>>();
+      coarsest = std::move(finer.front());
+      finer.erase(finer.begin());
     }
   };
   for (int axis = 0; axis < 3; ++axis) {
-    take(faces[axis], geometry.face_at[axis], geometry.faces[axis], geometry.finer_faces[axis]);
-    take(centres[axis], geometry.centre_at[axis], geometry.centres[axis],
+    read("faces", axis, geometry.face_at[axis], geometry.faces[axis], geometry.finer_faces[axis]);
+    read("centres", axis, geometry.centre_at[axis], geometry.centres[axis],
          geometry.finer_centres[axis]);
   }
-  host.run([&](Service& service) { service.set_geometry(geometry); });
+  handle.run([&](Service& service) { service.set_geometry(geometry); });
 }
 
 }  // namespace
 
-void add_grid(py::module_& module, py::class_<Host>& host) {
+void add_grid(py::module_& module, py::class_<Handle>& handle) {
   module.def("constant_value", &constant_value);
-  py::class_<ExpressionOfS>(module, "ExpressionOfS")
-      .def(py::init([](const std::string& text, const NamedTexts& constants) {
-        return ExpressionOfS{stretching(text, {constants.begin(), constants.end()})};
-      }))
-      .def("__call__", [](const ExpressionOfS& self, double s) { return self.at(s); });
-  host.def(py::init(&make_host));
-  host.def("set_geometry", &set_geometry);
+  handle.def(py::init(&make_handle));
+  handle.def("set_geometry", &set_geometry);
 }
 
 }  // namespace onepass::detail::python

@@ -2,11 +2,11 @@
 
 #include <pybind11/pybind11.h>
 
-#include "python/native/host.hpp"
+#include "python/native/handle.hpp"
 
 namespace onepass::detail::python {
 
-/// Adds what makes a host and gives it its geometry, and the expressions that those may hold.
-void add_grid(py::module_& module, py::class_<Host>& host);
+/// Binds Handle's constructor and set_geometry, and the function constant_value.
+void add_grid(py::module_& module, py::class_<Handle>& handle);
 
 }  // namespace onepass::detail::python

@@ -1,12 +1,12 @@
 #pragma once
-// Neither MPI nor HDF5 need be safe for threads, so only one thread at a time runs the library.
+// MPI and HDF5 may not be thread-safe, so only one thread at a time runs the library.
 
 #include <pybind11/pybind11.h>
 
 namespace onepass::detail::python {
 
 /// Lets go of the GIL, and waits until this thread may run the library. No thread holds both this
-/// lock and the GIL, so none can wait for the one while holding the other.
+/// lock and the GIL, so the two cannot deadlock.
 class LibraryLock {
  public:
   LibraryLock();

@@ -1,8 +1,8 @@
-// onepass._native: the C++ calls, nearly as they are. _native.pyi lists them.
+// The module onepass._native: thin bindings of the C++ service. _native.pyi lists them.
 
 #include <pybind11/stl.h>
 
-#include <cstring>
+#include <bit>
 #include <tuple>
 #include <type_traits>
 
@@ -10,7 +10,7 @@
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
 #include "python/native/grid.hpp"
-#include "python/native/host.hpp"
+#include "python/native/handle.hpp"
 #include "python/native/lock.hpp"
 #include "python/native/mpi.hpp"
 #include "reductions/base/capture.hpp"
@@ -21,7 +21,7 @@ namespace {
 using Text = const std::string&;
 using Texts = const std::vector<std::string>&;
 using Placed = const std::vector<std::pair<const Array*, Placement>>&;
-/// So many steps or so much time. With neither, it is an output's rows.
+/// A number of steps or an interval of time. With neither, it stands for rows().
 using Period = std::pair<std::optional<std::int64_t>, std::optional<double>>;
 
 Schedule schedule_of(const Period& period) {
@@ -36,15 +36,15 @@ std::vector<View> views_of(Placed arrays) {
   return views;
 }
 
-/// Turns a function of a Service into a method of Host.
+/// Turns a function of a Service into a method of Handle.
 template <class Result, class... Arguments>
 auto method(Result (*function)(Service&, Arguments...)) {
-  return [function](Host& host, Arguments... arguments) {
+  return [function](Handle& handle, Arguments... arguments) {
     if constexpr (std::is_void_v<Result>) {
-      host.run([&](Service& service) { function(service, arguments...); });
+      handle.run([&](Service& service) { function(service, arguments...); });
     } else {
       Result result{};
-      host.run([&](Service& service) { result = function(service, arguments...); });
+      handle.run([&](Service& service) { result = function(service, arguments...); });
       return result;
     }
   };
@@ -88,11 +88,11 @@ void add_values(py::module_& module) {
       });
 }
 
-void add_output(Host& host, Text name, const std::optional<std::array<py::function, 2>>& functions,
-                Text input, const Period& rows, const std::optional<Period>& samples, Texts names) {
-  auto sink =
-      functions ? host.sink(name, (*functions)[0], (*functions)[1]) : hdf5_series(name, input);
-  host.run([&](Service& service) {
+void add_output(Handle& handle, Text name,
+                const std::optional<std::array<py::function, 2>>& functions, const Period& rows,
+                const std::optional<Period>& samples, Texts names) {
+  auto sink = functions ? handle.sink(name, (*functions)[0], (*functions)[1]) : hdf5_series(name);
+  handle.run([&](Service& service) {
     const std::vector<Expression> list(names.begin(), names.end());
     if (!samples) return service.add_output(std::move(sink), schedule_of(rows), list);
     service.add_output(std::move(sink), schedule_of(rows), list, schedule_of(*samples));
@@ -101,57 +101,65 @@ void add_output(Host& host, Text name, const std::optional<std::array<py::functi
 
 void load_input(Service& service, Text path, Texts host_keys, Texts settings) {
   Input input(service.communicator(), path, settings);
-  std::vector<std::string> keys{"constants", "fields", "diagnostics", "output", "stop"};
-  keys.insert(keys.end(), host_keys.begin(), host_keys.end());
-  input.root().allow_only(keys);
-  input.configure(service);
+  load(service, input, host_keys);
 }
 
-void add_definitions(py::class_<Host>& host) {
-  host.def("set_device", &Host::set_device);
-  host.def("add_output", &add_output);
-  host.def("load", method(load_input));
-  host.def("add_field", method(+[](Service& s, Text name, const Index3& places) {
-             s.add_field(name, std::span<const View>{},
-                         {Place(places[0]), Place(places[1]), Place(places[2])});
-           }));
-  host.def("set_fill_value",
-           method(+[](Service& s, Text name, double value) { s.set_fill_value(name, value); }));
-  host.def("add_constant",
-           method(+[](Service& s, Text name, Text value) { s.add_constant(name, value); }));
-  host.def("add_parameter",
-           method(+[](Service& s, Text name, double value) { s.add_parameter(name, value); }));
-  host.def("add_derived_field",
-           method(+[](Service& s, Text name, Text value) { s.add_derived_field(name, value); }));
-  host.def("add_diagnostic",
-           method(+[](Service& s, Text name, Text value, Text units, Text description, bool on) {
-             s.add_diagnostic(name, value, {units, description, on});
-           }));
-  host.def("add_builtin",
-           method(+[](Service& s, Text name, Text value, Text units, Text description) {
-             s.add_builtin(name, value, {units, description});
-           }));
-  host.def("enable_builtin", method(+[](Service& s, Text name) { s.enable_builtin(name); }));
-  host.def("set_stop", method(+[](Service& s, Text condition) { s.set_stop(condition); }));
-  host.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
-  host.def("restore_state", method(+[](Service& s, Text state) { s.restore_state(state); }));
-  host.def("plan", method(+[](Service& s) {
-             const PlanSummary plan = s.plan();
-             return std::tuple(plan.diagnostics, plan.outputs, plan.passes, plan.fields,
-                               plan.ghosts, plan.bytes_read, plan.record_bytes, plan.unrecorded,
-                               plan.memory_per_rank, plan.memory_over_ranks);
-           }));
+void add_definitions(py::class_<Handle>& handle) {
+  handle.def("set_device", &Handle::set_device);
+  handle.def("add_output", &add_output);
+  handle.def("load", method(load_input));
+  handle.def("add_field", method(+[](Service& s, Text name, const Index3& places) {
+               s.add_field(name, std::span<const View>{},
+                           {Place(places[0]), Place(places[1]), Place(places[2])});
+             }));
+  handle.def("set_fill_value",
+             method(+[](Service& s, Text name, double value) { s.set_fill_value(name, value); }));
+  handle.def("add_constant",
+             method(+[](Service& s, Text name, Text value) { s.add_constant(name, value); }));
+  handle.def("add_parameter",
+             method(+[](Service& s, Text name, double value) { s.add_parameter(name, value); }));
+  handle.def("add_derived_field",
+             method(+[](Service& s, Text name, Text value) { s.add_derived_field(name, value); }));
+  handle.def("add_diagnostic",
+             method(+[](Service& s, Text name, Text value, Text units, Text description, bool on) {
+               s.add_diagnostic(name, value, {units, description, on});
+             }));
+  handle.def("add_builtin",
+             method(+[](Service& s, Text name, Text value, Text units, Text description) {
+               s.add_builtin(name, value, {units, description});
+             }));
+  handle.def("enable_builtin", method(+[](Service& s, Text name) { s.enable_builtin(name); }));
+  handle.def("set_stop", method(+[](Service& s, Text condition) { s.set_stop(condition); }));
+  handle.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
+  handle.def("restore_state", method(+[](Service& s, Text state) { s.restore_state(state); }));
+  handle.def("plan", method(+[](Service& s) {
+               const PlanSummary plan = s.plan();
+               std::vector<std::tuple<std::string, std::int64_t, bool>> buffers;
+               buffers.reserve(plan.buffers.size());
+               for (const auto& [name, bytes, temporary] : plan.buffers)
+                 buffers.emplace_back(name, bytes, temporary);
+               return std::tuple(plan.diagnostics, plan.outputs, plan.passes, plan.fields,
+                                 plan.ghosts, plan.bytes_read, plan.record_bytes, plan.unrecorded,
+                                 plan.has_time_functions, plan.memory_per_rank,
+                                 plan.memory_over_ranks, plan.steps, buffers);
+             }));
+  handle.def("dependencies", method(+[](Service& s, Text value) {
+               const Dependencies found = s.dependencies(value);
+               return std::tuple(found.names, found.undefined, found.functions, found.uses_clock,
+                                 found.uses_time_functions);
+             }));
+  handle.def("faces", method(+[](Service& s, int axis) { return s.geometry().faces.at(axis); }));
 }
 
-void add_running(py::class_<Host>& host) {
-  host.def("set_blocks", method(+[](Service& s, const std::vector<std::array<Index3, 2>>& corners,
-                                    const std::vector<int>& levels) {
-             std::vector<Box> boxes;
-             boxes.reserve(corners.size());
-             for (const auto& [first, cells] : corners) boxes.push_back({first, cells});
-             s.set_blocks(boxes, levels);
-           }));
-  host.def("set_fields", [](Host& self, const py::dict& fields) {
+void add_running(py::class_<Handle>& handle) {
+  handle.def("set_blocks", method(+[](Service& s, const std::vector<std::array<Index3, 2>>& corners,
+                                      const std::vector<int>& levels) {
+               std::vector<Box> boxes;
+               boxes.reserve(corners.size());
+               for (const auto& [first, cells] : corners) boxes.push_back({first, cells});
+               s.set_blocks(boxes, levels);
+             }));
+  handle.def("set_fields", [](Handle& self, const py::dict& fields) {
     std::vector<std::pair<std::string, std::vector<View>>> all;
     for (const auto& [name, arrays] : fields)
       all.emplace_back(name.cast<std::string>(), views_of(arrays.cast<std::decay_t<Placed>>()));
@@ -159,43 +167,43 @@ void add_running(py::class_<Host>& host) {
       for (const auto& [name, views] : all) s.set_field(name, views);
     });
   });
-  host.def("set_parameter",
-           method(+[](Service& s, Text name, double value) { s.set_parameter(name, value); }));
-  host.def("start", method(+[](Service& s) { s.start(); }));
-  host.def("due", [](Host& self, const Moment& now) {
+  handle.def("set_parameter",
+             method(+[](Service& s, Text name, double value) { s.set_parameter(name, value); }));
+  handle.def("start", method(+[](Service& s) { s.start(); }));
+  handle.def("due", [](Handle& self, const ClockTuple& now) {
     bool due = false;
     self.run([&](Service& s) { due = s.due(self.clock_of(now)); });
     return due;
   });
-  host.def("last_clock", [](const Host& self) {
+  handle.def("last_clock", [](const Handle& self) {
     const Clock last = self.last_clock();
     return std::tuple(last.step, last.time, last.dt);
   });
-  host.def("sample",
-           [](Host& self, const Moment& now, std::uintptr_t stream, py::object arrays, bool waits) {
-             self.sample(now, std::bit_cast<void*>(stream), std::move(arrays), waits);
-           });
-  host.def("store", [](Host& self, Text value, Placed out, const Moment& now, int device,
-                       std::uintptr_t stream, py::object arrays, bool waits) {
+  handle.def("sample", [](Handle& self, const ClockTuple& now, std::uintptr_t stream,
+                          py::object arrays, bool waits) {
+    self.sample(now, std::bit_cast<void*>(stream), std::move(arrays), waits);
+  });
+  handle.def("store", [](Handle& self, Text value, Placed out, const ClockTuple& now, int device,
+                         std::uintptr_t stream, py::object arrays, bool waits) {
     self.store(value, views_of(out), now,
                {device, std::bit_cast<void*>(stream), std::move(arrays), waits});
   });
-  host.def("raise_next", &Host::raise_next);
-  host.def("flush", method(+[](Service& s) { s.flush(); }));
-  host.def("close", &Host::close);
+  handle.def("raise_next", &Handle::raise_next);
+  handle.def("flush", method(+[](Service& s) { s.flush(); }));
+  handle.def("close", &Handle::close);
 }
 
-void add_results(py::class_<Host>& host) {
-  host.def("tabulate", [](Host& self, Text value, const Index3& first, const Index3& cells,
-                          const Moment& now, const py::buffer& out) {
+void add_results(py::class_<Handle>& handle) {
+  handle.def("tabulate", [](Handle& self, Text value, const Index3& first, const Index3& cells,
+                            const ClockTuple& now, const py::buffer& out) {
     const py::buffer_info buffer = out.request(true);
     const std::span values(static_cast<double*>(buffer.ptr), buffer.size);
     self.run([&](Service& s) { s.tabulate(value, {first, cells}, values, self.clock_of(now)); });
   });
-  host.def("should_stop", method(+[](Service& s) { return s.should_stop(); }));
-  host.def("layout_of", method(+[](Service& s, Text name) { return s.layout_of(name); }));
-  host.def("latest_watch", method(+[](Service& s, int watch) { return s.latest(Watch(watch)); }));
-  host.def("latest", [](Host& self, Texts names) {
+  handle.def("should_stop", method(+[](Service& s) { return s.should_stop(); }));
+  handle.def("layout_of", method(+[](Service& s, Text name) { return s.layout_of(name); }));
+  handle.def("latest_watch", method(+[](Service& s, int watch) { return s.latest(Watch(watch)); }));
+  handle.def("latest", [](Handle& self, Texts names) {
     std::vector<double> all;
     self.run([&](Service& s) {
       for (Text name : names) {
@@ -206,7 +214,7 @@ void add_results(py::class_<Host>& host) {
     self.release_arrays();
     return bytes_of(all);
   });
-  host.def("save_state", [](Host& self) {
+  handle.def("save_state", [](Handle& self) {
     return py::bytes(method(+[](Service& s) { return s.save_state(); })(self));
   });
 }
@@ -217,7 +225,8 @@ bool stream_is_captured(int device, std::uintptr_t stream) {
   return captured;
 }
 
-/// A wait would break a capture, for which the service is about to refuse the call anyway.
+/// A stream that is being captured is left alone: a wait would break the capture, and the service
+/// is about to refuse the call anyway.
 void finish_stream(int device, std::uintptr_t stream) {
   if (stream_is_captured(device, stream)) return;
   const py::gil_scoped_release no_gil;
@@ -237,9 +246,9 @@ PYBIND11_MODULE(_native, module) {
   guard_mpi_from_forks();
   translate_errors();
   add_values(module);
-  py::class_<Host> host(module, "Host");
-  add_grid(module, host);
-  add_definitions(host);
-  add_running(host);
-  add_results(host);
+  py::class_<Handle> handle(module, "Handle");
+  add_grid(module, handle);
+  add_definitions(handle);
+  add_running(handle);
+  add_results(handle);
 }

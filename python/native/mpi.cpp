@@ -41,7 +41,7 @@ void note_fork() {
 
 void start_mpi() {
   const auto before = environment();
-  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // Alone, it needs no daemon.
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // A single process needs no daemon.
   int provided = 0;  // As mpi4py would ask, if it is imported later.
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   static const pid_t starter = getpid();
@@ -50,7 +50,7 @@ void start_mpi() {
   });
   int ranks = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  // With what Open MPI has added, no child of this process could run `mpirun` or `solver`.
+  // The variables that Open MPI has set would stop a child process from running mpirun or solver.
   for (const auto& [name, value] : environment()) {
     if (ranks == 1 && !before.contains(name)) unsetenv(name.c_str());
   }

@@ -11,7 +11,8 @@ namespace onepass::detail::python {
 /// From now on, communicator() refuses a process that is forked from one of several ranks.
 void guard_mpi_from_forks();
 
-/// From a Fortran handle. With none it is this process alone, and MPI starts if it has not.
+/// The communicator with this Fortran handle. Without a handle it is MPI_COMM_SELF, and MPI is
+/// started if necessary.
 MPI_Comm communicator(std::optional<int> handle);
 
 /// What MPI_Get_library_version gives.

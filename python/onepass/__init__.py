@@ -6,10 +6,12 @@ from ._native import version as __version__
 from ._plot import plot
 from ._reduce import reduce
 from ._series import open
-from ._service import Plan, Service, Watch
+from ._service import Buffer, Dependencies, Plan, Service, Watch
 
 __all__ = [
     "Block",
+    "Buffer",
+    "Dependencies",
     "Error",
     "InputError",
     "Plan",

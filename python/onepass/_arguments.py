@@ -1,4 +1,4 @@
-"""Turns a caller's values into those that the C++ service takes, or names the one at fault."""
+"""Checks a caller's arguments and converts them for the C++ service. `key` names one in errors."""
 
 import math
 import operator
@@ -14,7 +14,7 @@ T = TypeVar("T")
 D = TypeVar("D")
 Path = str | os.PathLike[str]
 Expression = str | float
-Moment = tuple[int, float, float | None, bool, bool]  # The step, time, dt, last and replayed.
+Clock = tuple[int, float, float | None, bool, bool]  # The step, time, dt, last and replayed.
 LISTS = (list, tuple)  # isinstance() would build `list | tuple` anew at every sample.
 
 
@@ -75,7 +75,7 @@ def choice(key: str, value: Any, choices: Sequence[str]) -> int:
 
 
 def mapping(key: str, value: Any) -> Mapping[str, Any]:
-    """None counts as an empty one."""
+    """None counts as an empty dictionary."""
     if value is None:
         return {}
     is_mapping = type(value) is dict or isinstance(value, Mapping)
@@ -102,7 +102,7 @@ def is_list(value: Any) -> bool:
 def per_axis(
     key: str, value: Any, axes: str, read: Callable[[str, Any], T], default: D
 ) -> list[T | D]:
-    """For x, y and z. One value serves all of `axes`, and the others get the default."""
+    """Gives values for x, y and z. A single value serves all of `axes`; others get the default."""
     items = list(value) if is_list(value) else [value] * len(axes)
     if len(items) not in (3, len(axes)):
         raise refuse(key, f"one value, or one for each of {', '.join(sorted(axes))}", value)
@@ -119,7 +119,7 @@ def period(key: str, every: Any, interval: Any) -> tuple[int | None, float | Non
 
 
 def samples(value: Any) -> tuple[int | None, float | None] | None:
-    """An output's `sample`. None stands for every step, and a pair of them for the rows alone."""
+    """An output's `sample`. The result is None for every step, and (None, None) for rows only."""
     if value is None:
         return None
     if isinstance(value, str) and value == "rows":
@@ -129,6 +129,6 @@ def samples(value: Any) -> tuple[int | None, float | None] | None:
     return period("sample", value.get("every"), value.get("interval"))
 
 
-def moment(step: Any, time: Any, dt: Any, last: bool = False, replayed: bool = False) -> Moment:
+def clock(step: Any, time: Any, dt: Any, last: bool = False, replayed: bool = False) -> Clock:
     dt = None if dt is None else real("dt", dt)
     return whole("step", step), real("time", time), dt, bool(last), bool(replayed)

@@ -1,4 +1,4 @@
-"""Borrows the arrays of other libraries, in step with their streams."""
+"""Borrows the arrays of NumPy, CuPy, PyTorch and JAX, in order with the work on their streams."""
 
 import functools
 import sys
@@ -15,7 +15,7 @@ ON_HOST = -1
 # DLPack's numbers for devices, and for streams that are not pointers.
 CUDA_DEVICES = (2, 13)
 LEGACY_STREAM, NO_WAIT = 1, -1
-# It stands in for missing cells. It is netCDF's default fill, which float32 holds exactly too.
+# Marks missing cells. It is netCDF's default fill value, which float32 also holds exactly.
 FILL_VALUE = 9.969209968386869e36
 READ_IN_PLACE = ("float64", "float32", "int32")
 
@@ -23,10 +23,10 @@ Key = tuple[str, int]  # A field's name, and a block's position.
 Signature = tuple[tuple[int, ...], str, int]  # The shape, the type's name and the device.
 
 
-class Loan:
-    """An array's memory, or that of a copy, in a form that the library reads.
+class View:
+    """A view of a user's array, or of a converted copy, that the library can read.
 
-    `is_stale`, if there is one, tells whether the array must be borrowed again before it is read.
+    `is_stale`, if given, tells whether the array must be borrowed again before it is next read.
     With `masked`, the missing cells hold FILL_VALUE.
     """
 
@@ -39,7 +39,7 @@ class Loan:
         self.signature = array.signature()
 
 
-class Computed:
+class LazyArray:
     """An array that is made anew whenever it is read. `make` also says whether it is masked."""
 
     def __init__(self, make: Callable[[], tuple[Any, bool]]) -> None:
@@ -55,7 +55,7 @@ def always() -> bool:
 def library_of(kind: Any) -> str:
     if issubclass(kind, np.ndarray):
         return "numpy"
-    if kind in (Loan, Computed):
+    if kind in (View, LazyArray):
         return str(kind.__name__)
     names = (base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__)
     return next((name for name in names if name in ("cupy", "torch", "jax", "xarray")), "")
@@ -65,10 +65,10 @@ def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_DEVICES
 
 
-def refuse_capture(stream: int, loans: Iterable[Loan]) -> None:
-    """The library refuses a sample, but to make or close a service could break the capture."""
-    loan = next(iter(loans), None)
-    if loan and loan.signature[2] != ON_HOST and is_being_captured(loan.signature[2], stream):
+def refuse_capture(stream: int, views: Iterable[View]) -> None:
+    """sample() refuses a capture too, but reduce() could break it first by making a service."""
+    view = next(iter(views), None)
+    if view and view.signature[2] != ON_HOST and is_being_captured(view.signature[2], stream):
         raise InputError(
             "reduce cannot be called while its stream is being captured into a CUDA graph; call it "
             "between launches of the graph"
@@ -76,7 +76,7 @@ def refuse_capture(stream: int, loans: Iterable[Loan]) -> None:
 
 
 def stream_of(value: Any) -> int:
-    """From a pointer, or a stream of CuPy or PyTorch. The default stream is 0."""
+    """The handle of a stream given as a pointer, or as a stream of CuPy or PyTorch."""
     pointer = whole("stream", getattr(value, "ptr", getattr(value, "cuda_stream", value)), least=0)
     return 0 if pointer == LEGACY_STREAM else pointer
 
@@ -84,8 +84,8 @@ def stream_of(value: Any) -> int:
 def choose_stream(given: Any, *groups: Iterable[Any]) -> tuple[int, bool, bool]:
     """Chooses the stream for work on some groups of arrays, each of which lies on one device.
 
-    It gives the stream; whether all that may write to the arrays goes on it too; and whether the
-    call must wait for its work, lest something else write to the arrays first.
+    Returns the stream; `in_order`, which is true if everything that may write to the arrays uses
+    that stream too; and whether the call must wait for its work, so that no write overtakes it.
     """
     chosen = None if given is None else stream_of(given)
     streams: list[int | None] = []
@@ -101,7 +101,7 @@ def choose_stream(given: Any, *groups: Iterable[Any]) -> tuple[int, bool, bool]:
                 streams.append(current.cuda_stream)
             elif library == "jax":
                 may_be_donated = True
-            elif library == "Computed":
+            elif library == "LazyArray":
                 streams.append(None)
             elif not library and is_on_gpu(array):
                 streams.append(chosen)
@@ -124,35 +124,35 @@ def conversion_for(dtype: Any) -> str | None:
     raise InputError("its elements must be real numbers or booleans")
 
 
-def borrow_numpy(array: Any, *_: object) -> Loan:
+def borrow_numpy(array: Any, *_: object) -> View:
     kind = conversion_for(array.dtype)
     if isinstance(array, np.ma.MaskedArray):
         kind = "float64" if array.dtype.name == "int32" else kind or array.dtype.name
         values: Any = array.astype(kind, copy=False)
         filled = np.require(values.filled(FILL_VALUE), requirements="A")
-        return Loan(Array.of_buffer(filled), always, masked=True)
+        return View(Array.of_buffer(filled), always, masked=True)
     if kind is None and array.flags.aligned:
-        return Loan(Array.of_buffer(array))
-    return Loan(Array.of_buffer(array.astype(kind or array.dtype)), always)
+        return View(Array.of_buffer(array))
+    return View(Array.of_buffer(array.astype(kind or array.dtype)), always)
 
 
-def borrow_cupy(array: Any, stream: int, in_order: bool) -> Loan:
+def borrow_cupy(array: Any, stream: int, in_order: bool) -> View:
     kind = conversion_for(array.dtype)
     if kind is None and in_order:
-        return Loan(Array.of_dlpack(array.__dlpack__(stream=NO_WAIT), None))
+        return View(Array.of_dlpack(array.__dlpack__(stream=NO_WAIT), None))
     if kind is not None and not in_order:  # CuPy makes the copy on its own stream.
         wait_for_stream(array.device.id, stream)
     with array.device:
         values = array if kind is None else array.astype(kind)
         capsule = values.__dlpack__(stream=NO_WAIT if in_order else stream or LEGACY_STREAM)
-    return Loan(Array.of_dlpack(capsule, None), None if kind is None else always)
+    return View(Array.of_dlpack(capsule, None), None if kind is None else always)
 
 
 def memory_of(tensor: Any) -> tuple[object, ...]:
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype, tensor.is_neg()
 
 
-def borrow_torch(tensor: Any, stream: int, in_order: bool) -> Loan:
+def borrow_torch(tensor: Any, stream: int, in_order: bool) -> View:
     """A tensor may be given other memory, as by `u.data = v`. A detached view keeps the old."""
     torch = sys.modules["torch"]
     values, memory = tensor.detach(), memory_of(tensor)
@@ -169,10 +169,10 @@ def borrow_torch(tensor: Any, stream: int, in_order: bool) -> Loan:
     else:
         capsule = torch.utils.dlpack.to_dlpack(values)
     is_stale = always if is_copied else lambda: memory_of(tensor) != memory
-    return Loan(Array.of_dlpack(capsule, None), is_stale)
+    return View(Array.of_dlpack(capsule, None), is_stale)
 
 
-def borrow_jax(array: Any, stream: int, _: bool) -> Loan:
+def borrow_jax(array: Any, stream: int, _: bool) -> View:
     """JAX cannot donate an array while a capsule of it lives, so only the array itself is kept."""
     if array.is_deleted():
         raise InputError("it has been donated or deleted; pass its successor in fields=")
@@ -181,21 +181,21 @@ def borrow_jax(array: Any, stream: int, _: bool) -> Loan:
     values = array
     if kind is not None:
         if not on_gpu:  # NumPy has float64 even where JAX has not.
-            return Loan(Array.of_buffer(np.array(array, kind)), array.is_deleted)
+            return View(Array.of_buffer(np.array(array, kind)), array.is_deleted)
         values = array.astype(kind)
         if values.dtype != kind:
             raise InputError(f"JAX converts it to {kind} only with jax_enable_x64")
     capsule = values.__dlpack__(stream=stream or LEGACY_STREAM if on_gpu else None)
-    return Loan(Array.of_dlpack(capsule, values), array.is_deleted)
+    return View(Array.of_dlpack(capsule, values), array.is_deleted)
 
 
-def borrow_other(array: Any, stream: int, in_order: bool) -> Loan:
+def borrow_other(array: Any, stream: int, in_order: bool) -> View:
     if is_on_gpu(array):
         capsule = array.__dlpack__(stream=NO_WAIT if in_order else stream or LEGACY_STREAM)
-        return Loan(Array.of_dlpack(capsule, None))
+        return View(Array.of_dlpack(capsule, None))
     if hasattr(array, "__dlpack__"):
         try:
-            return Loan(Array.of_dlpack(array.__dlpack__(), None))
+            return View(Array.of_dlpack(array.__dlpack__(), None))
         except InputError:  # Its type or alignment needs a copy.
             return borrow_numpy(np.from_dlpack(array))
     try:
@@ -203,61 +203,61 @@ def borrow_other(array: Any, stream: int, in_order: bool) -> Loan:
     except TypeError:
         if not hasattr(array, "__array__"):
             raise InputError("it offers neither DLPack nor the buffer protocol") from None
-    loan = borrow_numpy(np.asanyarray(array))  # Such as a dataset of h5py, which this reads.
-    return Loan(loan.array, always, loan.masked)
+    view = borrow_numpy(np.asanyarray(array))  # Such as a dataset of h5py, which this reads.
+    return View(view.array, always, view.masked)
 
 
-def borrow_computed(array: Computed, stream: int, in_order: bool) -> Loan:
+def borrow_lazy(array: LazyArray, stream: int, in_order: bool) -> View:
     values, masked = array.make()
-    loan = BORROWERS[library_of(values.__class__)](values, stream, in_order)
-    return Loan(loan.array, always, masked or loan.masked)
+    view = BORROWERS[library_of(values.__class__)](values, stream, in_order)
+    return View(view.array, always, masked or view.masked)
 
 
-def refuse_labelled(*_: object) -> Loan:
+def refuse_xarray(*_: object) -> View:
     raise InputError(
         "this service does not read arrays by their dimensions' names, as it was made from plain "
         "arrays or from Blocks; pass the array's .data, in the order of axes="
     )
 
 
-BORROWERS: dict[str, Callable[[Any, int, bool], Loan]] = {
-    "Loan": lambda loan, *_: loan,
-    "Computed": borrow_computed,
+BORROWERS: dict[str, Callable[[Any, int, bool], View]] = {
+    "View": lambda view, *_: view,
+    "LazyArray": borrow_lazy,
     "numpy": borrow_numpy,
     "cupy": borrow_cupy,
     "torch": borrow_torch,
     "jax": borrow_jax,
-    "xarray": refuse_labelled,
+    "xarray": refuse_xarray,
     "": borrow_other,
 }
 
 
-def borrow(array: Any, stream: int, in_order: bool, key: Key | str | None) -> Loan:
-    """Later work on `stream` sees the array as it is now. `in_order` is choose_stream()'s."""
+def borrow(array: Any, stream: int, in_order: bool, key: Key | str | None) -> View:
+    """Later work on `stream` sees the array as it is now. See choose_stream() for `in_order`."""
     try:
         return BORROWERS[library_of(array.__class__)](array, stream, in_order)
     except Exception as error:
         dtype = f" of {array.dtype}" if hasattr(array, "dtype") else ""
-        kind = "" if isinstance(array, Computed) else f" ({type(array).__name__}{dtype})"
+        kind = "" if isinstance(array, LazyArray) else f" ({type(array).__name__}{dtype})"
         cause = None if isinstance(error, InputError) else error
         raise InputError(f"{label_of(key)}{kind}: {error}") from cause
 
 
-def borrow_to_write(array: Any, stream: int, in_order: bool) -> Loan:
-    loan = borrow(array, stream, in_order, None)
+def borrow_to_write(array: Any, stream: int, in_order: bool) -> View:
+    view = borrow(array, stream, in_order, None)
     is_constant = library_of(array.__class__) == "jax" or getattr(array, "requires_grad", False)
-    if is_constant or loan.array.read_only():
+    if is_constant or view.array.read_only():
         raise InputError("out: the array may not be written")
-    if loan.is_stale is always:
+    if view.is_stale is always:
         raise InputError(
             "out: it must be a plain array of float64, float32 or int32, which can be written in "
             "place; this one would have to be converted"
         )
-    return loan
+    return view
 
 
 def label_of(key: Key | str | None) -> str:
-    """For messages. None stands for a store's destination."""
+    """Names an array in a message. None stands for a store's destination."""
     if key is None:
         return "out"
     name, block = (key, 0) if isinstance(key, str) else key

@@ -1,4 +1,4 @@
-"""Where a service's arrays lie in its grid, and which arrays it has now."""
+"""Keeps track of a service's arrays: where they lie in the grid, and when to borrow them again."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,8 @@ from ._arrays import (
     FILL_VALUE,
     ON_HOST,
     Key,
-    Loan,
     Signature,
+    View,
     borrow,
     borrow_to_write,
     choose_stream,
@@ -21,10 +21,11 @@ from ._arrays import (
     place_of,
 )
 from ._errors import InputError
-from ._native import Array, Host, Placement
+from ._native import Array, Handle, Placement
 from ._ranks import Ranks
 
 CENTRE, LOWER_FACE, UPPER_FACE = range(3)
+FACE_KEYWORDS = {LOWER_FACE: "lower_faces", UPPER_FACE: "upper_faces"}
 Name = TypeVar("Name", Key, str)
 Placed = list[tuple[Array, Placement]]
 count = partial(read.whole, least=0)
@@ -58,9 +59,9 @@ def arrays_in(blocks: Sequence[Block]) -> dict[Key, Any]:
     }
 
 
-def borrow_all(arrays: Mapping[Name, Any], stream: int, in_order: bool) -> dict[Name, Loan]:
+def borrow_all(arrays: Mapping[Name, Any], stream: int, in_order: bool) -> dict[Name, View]:
     return {
-        key: array if type(array) is Loan else borrow(array, stream, in_order, key)
+        key: array if type(array) is View else borrow(array, stream, in_order, key)
         for key, array in arrays.items()
     }
 
@@ -74,89 +75,87 @@ def axes_of(given: Any, dimensions: int) -> str:
 
 
 class Fields:
-    """All but the constructor and with_blocks() run on one rank alone.
+    """The stored fields of a service, with this rank's array of each field in each block.
 
-    A KeyboardInterrupt may end a method at any line. So `arrays` changes in one assignment, and
-    `stream` and `is_placed` say whether the host has been told.
+    Only the constructor and with_blocks() are collective. A KeyboardInterrupt may end a method at
+    any line, so `arrays` changes in one assignment, and `stream` and `is_placed` record whether the
+    C++ service has been told of the change.
     """
 
-    def __init__(
-        self, ranks: Ranks, blocks: list[Block], axes: Any, ghosts: Any, faces: Mapping[int, Any]
-    ) -> None:
-        """Collective. `faces` has, for LOWER_FACE and UPPER_FACE, the axes of each such field."""
+    def __init__(self, ranks: Ranks, blocks: list[Block], keywords: Mapping[str, Any]) -> None:
         self.ranks = ranks
         self.device: int | None = None
         self.arrays: dict[Key, Any] = {}
-        self.loans: dict[Key, Loan] = {}
+        self.views: dict[Key, View] = {}
         self.signatures: dict[Key, Signature] = {}
-        self.stream: int | None = None  # On which all the host's views were borrowed, if they were.
-        self.is_placed = False
-        self.may_go_stale = False
+        self.stream: int | None = None  # None unless all views were borrowed on one stream.
+        self.is_placed = self.may_go_stale = False
         ranks.together(lambda: self._borrow_blocks(blocks))
-        own = {name: len(loan.signature[0]) for (name, _), loan in self.loans.items()}
-        parts = ranks.gather((own, {name for (name, _), loan in self.loans.items() if loan.masked}))
+        own = {name: len(view.signature[0]) for (name, _), view in self.views.items()}
+        parts = ranks.gather((own, {name for (name, _), view in self.views.items() if view.masked}))
         found = {name: n for part, _ in parts[::-1] for name, n in part.items()}
         self.masked = {name for _, names in parts for name in names}
-        self.axes = axes_of(axes, next(iter(found.values()), 0) or 3)
+        self.axes = axes_of(keywords["axes"], next(iter(found.values()), 0) or 3)
         self.dimensions = [self.axes.find(axis) for axis in "xyz"]
-        self.ghosts = read.per_axis("ghosts", ghosts, self.axes, count, 0)
+        self.ghosts = read.per_axis("ghosts", keywords["ghosts"], self.axes, count, 0)
         self.places = {name: [CENTRE] * 3 for name in found}
-        for place, named in faces.items():
-            self._declare("lower_faces" if place == LOWER_FACE else "upper_faces", named, place)
+        for place, key in FACE_KEYWORDS.items():
+            self._declare(key, keywords[key], place)
         ranks.together(lambda: self._find_boxes(blocks))
+        # An array that is one longer than its block along an axis lies on that axis's faces.
         longer = {
             (key[0], axis)
-            for key, loan in self.loans.items()
-            for axis, extent in enumerate(self._extents(label_of(key), loan))
+            for key, view in self.views.items()
+            for axis, extent in enumerate(self._extents(label_of(key), view))
             if extent > self.boxes[key[1]][1][axis]
         }
         for name, axis in set().union(*ranks.gather(longer)):
             self.places[name][axis] = self.places[name][axis] or LOWER_FACE
 
-    def attach(self, host: Host) -> None:
-        self.host = host
+    def attach(self, handle: Handle) -> None:
+        self.handle = handle
         for name, places in self.places.items():
-            host.add_field(name, places)
+            handle.add_field(name, places)
             if name in self.masked:
-                host.set_fill_value(name, FILL_VALUE)
+                handle.set_fill_value(name, FILL_VALUE)
         self.place()
 
     def with_blocks(self, blocks: list[Block]) -> "Fields":
-        """Collective. Gives the same fields on other blocks. The host is not told yet."""
+        """Collective. Gives the same fields on other blocks. place() then puts them to use."""
         fields = copy.copy(self)
         fields.is_placed = False
 
         def work() -> None:
             fields._borrow_blocks(blocks)
             fields._find_boxes(blocks)
-            for key, loan in fields.loans.items():
-                fields._check(key, loan)
+            for key, view in fields.views.items():
+                fields._check(key, view)
 
         self.ranks.together(work)
         return fields
 
     def place(self) -> None:
-        """Tells the host of the blocks, and of their arrays."""
+        """Gives the C++ service the blocks and their arrays."""
         self.placements: dict[str, list[Placement]] = {name: [] for name in self.places}
         for name, places in self.places.items():
             for position, (first, cells) in enumerate(self.boxes):
-                extents = self._extents(name, self.loans[name, position])
+                extents = self._extents(name, self.views[name, position])
                 start = [
                     first[i] - (extents[i] - cells[i] if places[i] == UPPER_FACE else 0)
                     for i in range(3)
                 ]
                 self.placements[name].append(Placement(start, self.ghosts, self.dimensions))
-        self.host.set_device(ON_HOST if self.device is None else self.device)
-        self.host.set_blocks(self.boxes, self.levels)
-        self.host.set_fields({name: self._placed(name) for name in self.places})
+        self.handle.set_device(ON_HOST if self.device is None else self.device)
+        self.handle.set_blocks(self.boxes, self.levels)
+        self.handle.set_fields({name: self._placed(name) for name in self.places})
         self.is_placed = True
 
     def refresh(
-        self, replaced: Any, stream: Any, now: read.Moment | None, outs: Sequence[Any] = ()
+        self, replaced: Any, stream: Any, now: read.Clock | None, outs: Sequence[Any] = ()
     ) -> tuple[int, bool, bool]:
-        """Takes any new arrays, and gives what choose_stream() does for all arrays and `outs`.
+        """Takes the `replaced` arrays, and returns choose_stream() of all arrays and `outs`.
 
-        It also borrows again those that have gone stale, unless no sample is due `now`.
+        Arrays whose views are stale are borrowed again, unless no sample is due `now`.
         """
         if not self.is_placed:
             self.place()
@@ -170,61 +169,61 @@ class Fields:
         is_current = in_order and stream == self.stream
         if len(new) == len(arrays):
             is_current = True
-        elif (self.may_go_stale or not is_current) and (now is None or self.host.due(now)):
+        elif (self.may_go_stale or not is_current) and (now is None or self.handle.due(now)):
             wanted = self._stale() | new if is_current else arrays
             is_current = True
         if wanted:
-            loans = borrow_all(wanted, stream, in_order)
-            for key, loan in loans.items():
-                self._check(key, loan)
+            views = borrow_all(wanted, stream, in_order)
+            for key, view in views.items():
+                self._check(key, view)
             self.stream = None
             self.arrays = arrays
-            self.loans = self.loans | loans
-            self.host.set_fields({name: self._placed(name) for name in {key[0] for key in loans}})
+            self.views = self.views | views
+            self.handle.set_fields({name: self._placed(name) for name in {key[0] for key in views}})
         self.stream = stream if is_current else None
         return order
 
     def release(self) -> None:
-        """The next refresh() must replace every array."""
-        self.arrays, self.loans = {}, {}
+        """Drops the arrays. The next refresh() must replace all of them."""
+        self.arrays, self.views = {}, {}
 
     def destinations(self, arrays: Sequence[Any], stream: int, in_order: bool) -> Placed:
-        """Each has a block's cells, with or without the ghost cells that the fields have."""
+        """Borrows a store's outputs. Each has a block's cells, with or without ghost cells."""
         if len(arrays) != len(self.boxes):
             raise InputError(f"out: there are {len(arrays)} arrays for {len(self.boxes)} blocks")
         placed = []
         for array, (first, cells) in zip(arrays, self.boxes, strict=True):
-            loan = borrow_to_write(array, stream, in_order)
-            shape, _, device = loan.signature
+            view = borrow_to_write(array, stream, in_order)
+            shape, _, device = view.signature
             if device != ON_HOST and self.device not in (None, ON_HOST, device):
                 raise InputError(f"out: it is {place_of(device)}, and the fields are on another")
             bare = shape == self.shape_of(cells)
-            if not bare and self._extents("out", loan) != cells:
+            if not bare and self._extents("out", view) != cells:
                 raise InputError(f"out: expected the shape {self.shape_of(cells)}, not {shape}")
             ghosts = (0, 0, 0) if bare else self.ghosts
-            placed.append((loan.array, Placement(first, ghosts, self.dimensions)))
+            placed.append((view.array, Placement(first, ghosts, self.dimensions)))
         return placed
 
     def shape_of(self, cells: Sequence[int]) -> tuple[int, ...]:
         return tuple(cells["xyz".index(axis)] for axis in self.axes)
 
     def _stale(self) -> dict[Key, Any]:
-        stale = (key for key, loan in self.loans.items() if loan.is_stale and loan.is_stale())
+        stale = (key for key, view in self.views.items() if view.is_stale and view.is_stale())
         return {key: self.arrays[key] for key in stale}
 
-    def _check(self, key: Key, loan: Loan) -> None:
-        """Refuses an array that does not fit its field, and notes one that needs watching."""
-        if loan.masked and key[0] not in self.masked:
+    def _check(self, key: Key, view: View) -> None:
+        """Refuses an array that does not fit its field, and notes whether it can go stale."""
+        if view.masked and key[0] not in self.masked:
             raise InputError(
                 f"{label_of(key)} may have missing cells, but the service was made from an array "
                 "without any; make it from a masked array, even if nothing is masked at first"
             )
-        if loan.signature != self.signatures[key]:
+        if view.signature != self.signatures[key]:
             raise InputError(
-                f"{label_of(key)} is {describe(loan.signature)}, and the one that it replaces is "
+                f"{label_of(key)} is {describe(view.signature)}, and the one that it replaces is "
                 f"{describe(self.signatures[key])}"
             )
-        if loan.is_stale:
+        if view.is_stale:
             self.may_go_stale = True
 
     def _keyed(self, replaced: Any) -> dict[Key, Any]:
@@ -255,9 +254,9 @@ class Fields:
     def _borrow_blocks(self, blocks: list[Block]) -> None:
         self.arrays = arrays_in(blocks)
         self.stream, in_order, _ = choose_stream(None, self.arrays.values())
-        self.loans = borrow_all(self.arrays, self.stream, in_order)
-        self.signatures = {key: loan.signature for key, loan in self.loans.items()}
-        self.may_go_stale = any(loan.is_stale for loan in self.loans.values())
+        self.views = borrow_all(self.arrays, self.stream, in_order)
+        self.signatures = {key: view.signature for key, view in self.views.items()}
+        self.may_go_stale = any(view.is_stale for view in self.views.values())
         for key, (_, _, device) in self.signatures.items():
             self.device = device if self.device is None else self.device
             if device != self.device:
@@ -266,9 +265,9 @@ class Fields:
                     f"{place_of(self.device)}"
                 )
 
-    def _extents(self, label: str, loan: Loan) -> list[int]:
-        """Along x, y and z, without the ghost cells."""
-        shape = loan.signature[0]
+    def _extents(self, label: str, view: View) -> list[int]:
+        """An array's lengths along x, y and z, without its ghost cells."""
+        shape = view.signature[0]
         if len(shape) != len(self.axes):
             raise InputError(f"{label} has the shape {shape}, but its axes are {self.axes!r}")
         extents = [
@@ -290,7 +289,7 @@ class Fields:
 
     def _cells_of(self, block: Block, position: int) -> list[int]:
         keys = [(name, position) for name in self.places]
-        extents = {key: self._extents(label_of(key), self.loans[key]) for key in keys}
+        extents = {key: self._extents(label_of(key), self.views[key]) for key in keys}
         cells = read.per_axis("cells", block.cells, self.axes, count, -1)
         for axis, letter in enumerate("xyz"):
             centred = [key for key in keys if self.places[key[0]][axis] == CENTRE]
@@ -311,4 +310,4 @@ class Fields:
         return cells
 
     def _placed(self, name: str) -> Placed:
-        return [(self.loans[name, i].array, at) for i, at in enumerate(self.placements[name])]
+        return [(self.views[name, i].array, at) for i, at in enumerate(self.placements[name])]

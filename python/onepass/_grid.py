@@ -1,94 +1,83 @@
-"""Makes a C++ service from the keywords that describe a grid."""
+"""Checks the keywords that describe a grid, and makes a C++ service from them."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from . import _arguments as read
 from ._errors import InputError
-from ._native import ExpressionOfS, Host, constant_value
+from ._native import Handle, constant_value
 from ._ranks import Ranks
 
 # The axes that are angles, for each kind of coordinates in the library's order.
 ANGLES = {"cartesian": "", "cylindrical": "y", "spherical": "yz"}
+# The faces or centres of an axis: an expression or function of s, or a list for each level.
+Points = str | Callable[[float], float] | list[list[float]]
 
 
-class Shape(NamedTuple):
-    """Keywords of Service, not yet checked."""
+class Grid:
+    """Service's keywords in the form that the library takes. Each list is for x, y and z.
 
-    lower: Any
-    upper: Any
-    periodic: Any
-    faces: Any
-    centres: Any
-    finer_faces: Any
-    coordinates: Any
-    volume: Any
-    refinement: Any
+    The library only borrows the functions in `faces` and `centres`, so this must outlive it.
+    """
 
+    def __init__(self, keywords: Mapping[str, Any], cells: list[int], axes: str) -> None:
+        self.cells, self.axes = cells, axes
+        self.constants = read.expressions("constants", keywords["constants"])
+        self.coordinates = read.choice("coordinates", keywords["coordinates"], tuple(ANGLES))
+        self.angles = ANGLES[keywords["coordinates"]]
+        self.lower, self.upper = (self._bounds(key, keywords[key]) for key in ("lower", "upper"))
+        self.faces, self.centres = (points(key, keywords[key]) for key in ("faces", "centres"))
+        self.equal_finer_faces = keywords["finer_faces"] is not None
+        if self.equal_finer_faces:
+            read.choice("finer_faces", keywords["finer_faces"], ("equal",))
+        self.periodic = periodicity(keywords["periodic"], axes)
+        volume, refinement = keywords["volume"], keywords["refinement"]
+        self.volume = "" if volume is None else read.expression("volume", volume)
+        levels = [] if refinement is None else read.as_list(refinement)
+        self.refinement = [read.per_axis("refinement", n, axes, read.whole, 1) for n in levels]
+        self.order = read.whole("order", keywords["order"], 2, 8)
+        self.partial = read.flag("partial", keywords["partial"])
+        self.make_ghosts = read.flag("make_ghosts", keywords["make_ghosts"])
+        self.backend = read.choice("backend", keywords["backend"], ("auto", "cpu", "cuda"))
+        self.sums = read.choice("sums", keywords["sums"], ("reproducible", "fast"))
 
-class Options(NamedTuple):
-    order: Any
-    partial: Any
-    make_ghosts: Any
-    backend: Any
-    sums: Any
+    def make_handle(self, ranks: Ranks) -> Handle:
+        """Collective."""
+        handle = Handle(ranks.handle, self)
+        ranks.together(lambda: handle.set_geometry(self))
+        return handle
 
+    def _bounds(self, key: str, given: Any) -> list[float | None]:
+        """A single value applies to lengths only, and a list may leave out angles at its end."""
 
-class Points(NamedTuple):
-    """The faces or the centres of an axis, in one of two forms, or in neither if it has none."""
-
-    function: Callable[[float], float] | None
-    levels: list[list[float]]
-
-
-def angles_of(coordinates: Any) -> str:
-    read.choice("coordinates", coordinates, tuple(ANGLES))
-    return ANGLES[coordinates]
-
-
-def bounds(
-    key: str, given: Any, axes: str, angles: str, constants: Mapping[str, str]
-) -> list[float | None]:
-    """`lower` or `upper` for x, y and z, with None where it is not given."""
-
-    def number(key: str, value: Any) -> float | None:
-        if not isinstance(value, str):
+        def number(key: str, value: Any) -> float:
+            if isinstance(value, str):
+                return constant_value(key, read.text(key, value), self.constants)
             return read.real(key, value)
-        try:
-            return constant_value(read.text(key, value), constants)
-        except InputError as error:
-            raise InputError(f"{key}: {error}") from None
 
-    if not read.is_list(given):
-        given = [None if axis in angles else given for axis in sorted(axes)]
-    elif set(left_out := sorted(axes)[len(given) :]) <= set(angles):
-        given = [*given, *[None] * len(left_out)]
-    return read.per_axis(key, given, axes, number, None)
+        if not read.is_list(given):
+            given = [None if axis in self.angles else given for axis in sorted(self.axes)]
+        elif set(left_out := sorted(self.axes)[len(given) :]) <= set(self.angles):
+            given = [*given, *[None] * len(left_out)]
+        return read.per_axis(key, given, self.axes, number, None)
 
 
-def points(key: str, given: Any, constants: Mapping[str, str]) -> list[Points]:
-    """`faces` or `centres` for x, y and z."""
-    given = read.mapping(key, given)
-    for axis in given:
-        read.choice(key, axis, tuple("xyz"))
-    return [points_along(f"{key}[{axis!r}]", given.get(axis), constants) for axis in "xyz"]
-
-
-def points_along(key: str, given: Any, constants: Mapping[str, str]) -> Points:
-    if given is None:
-        return Points(None, [])
-    if isinstance(given, str):
-        try:
-            return Points(ExpressionOfS(read.text(key, given), constants), [])
-        except InputError as error:
-            raise InputError(f"{key}: {error}") from None
-    if not read.is_list(given) and callable(given):
-        return Points(partial(value_at, key, given), [])
-    has_levels = read.is_list(given) and len(given) > 0 and read.is_list(given[0])
-    return Points(None, [numbers(key, level) for level in (given if has_levels else [given])])
+def points(key: str, given: Any) -> list[Points]:
+    """Reads `faces` or `centres`. An axis that has none gets an empty list."""
+    found: list[Points] = [[], [], []]
+    for axis, value in read.mapping(key, given).items():
+        index, label = read.choice(key, axis, tuple("xyz")), f"{key}[{axis!r}]"
+        if isinstance(value, str):
+            found[index] = read.text(label, value)
+        elif callable(value) and not read.is_list(value):
+            found[index] = partial(value_at, label, value)
+        elif value is not None:
+            has_levels = read.is_list(value) and len(value) > 0 and read.is_list(value[0])
+            found[index] = [numbers(label, level) for level in (value if has_levels else [value])]
+    return found
 
 
 def value_at(key: str, function: Callable[[float], Any], s: float) -> float:
@@ -115,56 +104,3 @@ def periodicity(given: Any, axes: str) -> list[bool] | None:
     if any(flags["xyz".index(axis)] is None for axis in axes):
         raise read.refuse("periodic", "True or False for each axis", given)
     return [flag is not False for flag in flags]
-
-
-def ratios(given: Any, axes: str) -> list[list[int]]:
-    levels = [] if given is None else given if read.is_list(given) else [given]
-    return [read.per_axis("refinement", level, axes, read.whole, 1) for level in levels]
-
-
-def make_host(
-    ranks: Ranks,
-    cells: list[int],
-    axes: str,
-    constants: Mapping[str, str],
-    shape: Shape,
-    options: Options,
-    functions: list[object],
-) -> Host:
-    """Collective. It adds to `functions` those that must live as long as the host is open."""
-
-    def read_grid() -> Callable[[], Host]:
-        angles = angles_of(shape.coordinates)
-        return partial(
-            Host,
-            ranks.handle,
-            cells,
-            bounds("lower", shape.lower, axes, angles, constants),
-            bounds("upper", shape.upper, axes, angles, constants),
-            read.whole("order", options.order, 2, 8),
-            read.flag("partial", options.partial),
-            axes,
-            read.choice("backend", options.backend, ("auto", "cpu", "cuda")),
-            read.choice("sums", options.sums, ("reproducible", "fast")),
-        )
-
-    def set_geometry() -> None:
-        faces = points("faces", shape.faces, constants)
-        centres = points("centres", shape.centres, constants)
-        functions.extend(line.function for line in faces + centres)
-        if shape.finer_faces is not None:
-            read.choice("finer_faces", shape.finer_faces, ("equal",))
-        host.set_geometry(
-            periodicity(shape.periodic, axes),
-            faces,
-            centres,
-            shape.finer_faces is not None,
-            list(ANGLES).index(shape.coordinates),
-            "" if shape.volume is None else read.expression("volume", shape.volume),
-            ratios(shape.refinement, axes),
-            read.flag("make_ghosts", options.make_ghosts),
-        )
-
-    host = ranks.together(read_grid)()
-    ranks.together(set_geometry)
-    return host

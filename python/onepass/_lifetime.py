@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 _open: "weakref.WeakValueDictionary[int, Service]" = weakref.WeakValueDictionary()
 _numbers = itertools.count()
-_put_off: "dict[int, Service]" = {}
+_deferred: "dict[int, Service]" = {}
 _collecting_thread: int | None = None
 
 
 def register(service: "Service") -> int:
-    """Gives the service a number, by which those that are left open are closed."""
+    """Numbers the service, so that every rank closes its open services in the same order."""
     number = next(_numbers)
     _open[number] = service
     if service._ranks.several and _note_collection not in gc.callbacks:
@@ -36,7 +36,7 @@ def finalize(service: "Service", number: int) -> None:
     """
     if service._ranks.several and _collecting_thread == threading.get_ident():
         service._fields.release()
-        _put_off[number] = service
+        _deferred[number] = service
     else:
         service.close()
 
@@ -48,9 +48,9 @@ def _note_collection(phase: str, _: object) -> None:
 
 @atexit.register
 def _close_all() -> None:
-    """MPI would close them later, when their arrays and functions are gone."""
+    """Otherwise MPI_Finalize would close them, after their arrays and functions are gone."""
     with contextlib.ExitStack() as stack:
-        for _, service in sorted((dict(_open) | _put_off).items()):
+        for _, service in sorted((dict(_open) | _deferred).items()):
             stack.callback(service._end, getattr(sys, "last_value", None))
 
 

@@ -1,4 +1,4 @@
-"""An mpi4py communicator, or none."""
+"""Collective helpers that work with an mpi4py communicator, and without one."""
 
 import sys
 from collections.abc import Callable
@@ -12,9 +12,11 @@ T = TypeVar("T")
 
 
 class Ranks:
+    """The ranks that share a service: those of `comm`, or this process alone."""
+
     def __init__(self, comm: Any) -> None:
         self.comm = comm
-        self.handle: int | None = None
+        self.handle: int | None = None  # The communicator's Fortran handle.
         self.several = False
         if comm is None:
             return

@@ -1,9 +1,8 @@
-"""Diagnostics of some arrays in one call."""
+"""The function reduce(), and the cache of services that makes a repeated call cheap."""
 
 import atexit
 import itertools
 import os
-import re
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -16,31 +15,31 @@ from ._arguments import Expression
 from ._arrays import choose_stream, refuse_capture
 from ._errors import InputError
 from ._fields import Block, arrays_in, blocks_of, borrow_all
-from ._labels import Labels, has_labels
 from ._ranks import Ranks
 from ._service import Service
+from ._xarray import XarrayGrid, has_xarray
 
-KEPT_SERVICES = 8
-OVER_TIME = re.compile(r"\b(rate|time_mean|time_integral)\s*\(")
+CACHED_SERVICES = 8
 
 
-class Kept(NamedTuple):
+class Cached(NamedTuple):
     service: Service
-    birth: int  # The same on all ranks for services that one call made.
+    number: int  # The same on all ranks if one call made all their services.
 
 
-class Borrowed(NamedTuple):
+class CallArrays(NamedTuple):
     """The arrays of one call."""
 
     stream: int
     for_service: Any  # As a new Service takes them.
     for_sample: dict[str, Any]
-    key: Hashable  # Equal only for arrays that one service can take in turn.
+    key: Hashable  # Equal only for arrays that the same service can take.
+    boxes: Any  # Where the blocks lie, if there are any.
 
 
-# A service is taken out while it is in use, so no lock is held then. The last one used is last.
-_kept: dict[Hashable, Kept] = {}
-_kept_lock = threading.RLock()
+# In order of last use. A service is taken out while it is in use, so that no lock is held then.
+_cache: dict[Hashable, Cached] = {}
+_cache_lock = threading.RLock()
 _numbers = itertools.count()
 
 
@@ -67,105 +66,99 @@ def reduce(
     names = tuple(read.mapping("diagnostics", diagnostics))
     try:
         definitions = names, frozen(list(diagnostics.values())), tuple(values)
-        key = definitions, frozen(grid), arrays.key, id(comm), ranks.handle
-    except NoValue:
+        key = definitions, frozen(grid), frozen(arrays.boxes), arrays.key, id(comm), ranks.handle
+    except Uncacheable:
         key = None
-    with _kept_lock:
-        kept = _kept.pop(key, None)
+    with _cache_lock:
+        cached = _cache.pop(key, None)
     try:
-        births = ranks.gather(kept and kept.birth)
-        if kept is None or len(set(births)) > 1:
-            discard(kept)
-            refuse_time_functions(diagnostics, grid.get("derived"))
+        numbers = ranks.gather(cached and cached.number)
+        if cached is None or len(set(numbers)) > 1:
+            discard(cached)
             service = Service(
                 arrays.for_service, diagnostics=diagnostics, parameters=values, comm=comm, **grid
             )
-            kept = Kept(service, ranks.gather(next(_numbers))[0])
-        service = kept.service
+            cached = Cached(service, ranks.gather(next(_numbers))[0])
+            for name in names:
+                if service.dependencies(name).uses_time_functions:
+                    raise InputError(f"{name}: a time function needs the samples of a Service")
+        service = cached.service
         for name, value in values.items():
             service.set_parameter(name, value)
         service.sample(0, time, replayed=True, fields=arrays.for_sample, stream=arrays.stream)
         results = service._latest(names, extras=extras)
     except BaseException:
-        discard(kept)
+        discard(cached)
         raise
     service._fields.release()
-    discard(kept if key is None else keep(key, kept))
+    discard(cached if key is None else put_in_cache(key, cached))
     return results
 
 
-def borrow_fields(fields: Any, grid: Mapping[str, Any], stream: Any) -> Borrowed:
-    if isinstance(fields, read.LISTS):
-        return borrow_blocks(blocks_of(fields), stream)
-    labels = Labels(fields, grid) if has_labels(fields) else None
-    given = labels.readable(fields) if labels else read.mapping("fields", fields)
-    queue, in_order, _ = choose_stream(stream, given.values())
-    loans = borrow_all(given, queue, in_order)
-    refuse_capture(queue, loans.values())
-    key = tuple(loans), tuple([(loan.signature, loan.masked) for loan in loans.values()])
-    if labels:
-        return Borrowed(queue, fields, loans, (key, labels.key()))
-    return Borrowed(queue, loans, loans, key)
-
-
-def borrow_blocks(blocks: list[Block], stream: Any) -> Borrowed:
-    arrays = arrays_in(blocks)
+def borrow_fields(fields: Any, grid: Mapping[str, Any], stream: Any) -> CallArrays:
+    has_blocks = isinstance(fields, read.LISTS)
+    labelled = XarrayGrid(fields, grid) if has_xarray(fields) else None
+    arrays: Mapping[Any, Any]
+    if has_blocks:
+        arrays = arrays_in(blocks_of(fields))
+    else:
+        arrays = labelled.readable(fields) if labelled else read.mapping("fields", fields)
     queue, in_order, _ = choose_stream(stream, arrays.values())
-    loans = borrow_all(arrays, queue, in_order)
-    refuse_capture(queue, loans.values())
-    lent = [
-        replace(block, fields={name: loans[name, i] for name in block.fields})
-        for i, block in enumerate(blocks)
+    views: dict[Any, Any] = borrow_all(arrays, queue, in_order)
+    refuse_capture(queue, views.values())
+    key = tuple(views), tuple([(view.signature, view.masked) for view in views.values()])
+    if labelled:
+        return CallArrays(queue, fields, views, (key, labelled.key()), None)
+    if not has_blocks:
+        return CallArrays(queue, views, views, key, None)
+    blocks = [
+        replace(block, fields={name: views[name, i] for name in block.fields})
+        for i, block in enumerate(fields)
     ]
     by_name: dict[str, Any] = {}
-    for (name, _), loan in loans.items():
-        by_name.setdefault(name, []).append(loan)
-    try:
-        places = frozen([(block.first, block.level, block.cells) for block in blocks])
-    except NoValue:
-        places = object()
-    key = places, tuple([(key, loan.signature, loan.masked) for key, loan in loans.items()])
-    return Borrowed(queue, lent, by_name, key)
+    for (name, _), view in views.items():
+        by_name.setdefault(name, []).append(view)
+    return CallArrays(queue, blocks, by_name, key, [(b.first, b.level, b.cells) for b in blocks])
 
 
-def keep(key: Hashable, kept: Kept) -> Kept | None:
-    """Gives the one that has to make room for it: another thread's, or that longest unused."""
-    with _kept_lock:
-        other = _kept.setdefault(key, kept)
-        if other is not kept:
-            return kept
-        return _kept.pop(next(iter(_kept))) if len(_kept) > KEPT_SERVICES else None
+def put_in_cache(key: Hashable, cached: Cached) -> Cached | None:
+    """Returns any service that must be closed: this one if its key is taken, or the oldest."""
+    with _cache_lock:
+        other = _cache.setdefault(key, cached)
+        if other is not cached:
+            return cached
+        return _cache.pop(next(iter(_cache))) if len(_cache) > CACHED_SERVICES else None
 
 
-def discard(kept: Kept | None) -> None:
-    """Waits for no other rank."""
-    if kept is not None:
-        kept.service._host.close(True)
+def discard(cached: Cached | None) -> None:
+    """Closes a service without waiting for the other ranks."""
+    if cached is not None:
+        cached.service._handle.close(True)
 
 
 @atexit.register
 def discard_all() -> None:
-    """The ranks need not have kept the same ones, so they cannot close them together."""
-    while _kept:
-        discard(_kept.popitem()[1])
+    """The ranks may have cached different services, so they cannot close them together."""
+    while _cache:
+        discard(_cache.popitem()[1])
 
 
 def forget_all() -> None:
-    """After a fork, the kept services are the parent's, and so is the lock."""
-    global _kept_lock
-    _kept_lock = threading.RLock()
-    _kept.clear()
+    """After a fork, the cached services are the parent's, and so is the lock."""
+    global _cache_lock
+    _cache_lock = threading.RLock()
+    _cache.clear()
 
 
 os.register_at_fork(after_in_child=forget_all)
 
 
-class NoValue(Exception):
-    """Something, such as a function, may mean one thing in this call and another in the next."""
+class Uncacheable(Exception):
+    """An argument, such as a function, may mean something else in the next call."""
 
 
 def frozen(value: Any) -> Hashable:
-    """Equal only for values that mean the same."""
+    """A cache key for an argument. Keys are equal only if the arguments mean the same."""
     if isinstance(value, str) or value is None:
         return value
     if isinstance(value, int | float | range):
@@ -180,11 +173,4 @@ def frozen(value: Any) -> Hashable:
         return frozen(listed)
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
         return frozen(np.asanyarray(value))
-    raise NoValue
-
-
-def refuse_time_functions(*definitions: Any) -> None:
-    for group in definitions:
-        for name, value in read.mapping("derived", group).items():
-            if found := OVER_TIME.search(str(value)):
-                raise InputError(f"{name}: {found[1]} needs the samples of a Service")
+    raise Uncacheable

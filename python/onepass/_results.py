@@ -1,4 +1,4 @@
-"""Cuts a row's values into numbers and arrays, named and shaped as a series' datasets are."""
+"""Splits a row into numbers and arrays, with the names and shapes that they have in a series."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,6 +12,8 @@ Sink = Callable[[int, float, dict[str, Any]], object]
 
 
 class Results:
+    """Where each column lies in a row, and the scales of its dimensions."""
+
     def __init__(self, layouts: Iterable[Layout]) -> None:
         self.scales: dict[str, Any] = {}
         self.columns: dict[str, tuple[int, tuple[int, ...], bool]] = {}
@@ -37,14 +39,14 @@ class Results:
         return values
 
     def read_all(self, row: bytearray) -> dict[str, Any]:
-        """With the scales."""
+        """Every column and every scale."""
         return self.read(row, self.columns) | {n: line.copy() for n, line in self.scales.items()}
 
 
 def callbacks_for(
     sink: Sink,
 ) -> tuple[Callable[[Layout], None], Callable[[int, float, bytearray], None]]:
-    """What the library calls for an output's function: once with its layout, then with each row."""
+    """Wraps an output's function. The library calls one result with the layout, one with rows."""
     results = Results([])
 
     def open_with(layout: Layout) -> None:

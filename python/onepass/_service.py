@@ -1,11 +1,11 @@
-"""The service, as Python offers it."""
+"""The class Service, and the values that its methods return."""
 
 import functools
 import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +15,18 @@ from . import _lifetime
 from ._arguments import Expression, Path
 from ._arrays import ON_HOST
 from ._errors import InputError
-from ._fields import LOWER_FACE, UPPER_FACE, Block, Fields, Placed, blocks_of
-from ._grid import Options, Shape, make_host
-from ._labels import Labels, has_labels
+from ._fields import Block, Fields, Placed, blocks_of
+from ._grid import Grid
 from ._ranks import Ranks
 from ._results import Results, Sink, callbacks_for
+from ._xarray import XarrayGrid, has_xarray
+from ._xarray_cells import check_cells
 
 Self = TypeVar("Self", bound="Service")
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., Any])
 Counts = Sequence[int] | int
 Bounds = Sequence[Expression | None] | Expression | None
+NOT_KEYWORDS = ("self", "fields")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,15 @@ class Watch:
     """Names a value made by Service.watch()."""
 
     number: int
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Memory that the service itself takes on one rank."""
+
+    name: str
+    bytes: int
+    temporary: bool  # It shares its memory with the buffers of other steps.
 
 
 @dataclass(frozen=True)
@@ -47,21 +57,33 @@ class Plan:
     bytes_read: int
     record_bytes: int
     unrecorded: list[str]
+    has_time_functions: bool
     memory_per_rank: int
     memory_over_ranks: int
+    steps: list[str]
+    buffers: list[Buffer]
 
 
-def _atomic(
-    method: Callable[Concatenate[Self, Arguments], Result],
-) -> Callable[Concatenate[Self, Arguments], Result]:
+@dataclass(frozen=True)
+class Dependencies:
+    """What an expression uses, directly or through the definitions of the names in it."""
+
+    names: set[str]
+    undefined: set[str]
+    functions: set[str]
+    uses_clock: bool
+    uses_time_functions: bool
+
+
+def _atomic(method: Method) -> Method:
     """Lets no other thread use the service until the method returns."""
 
     @functools.wraps(method)
-    def locked(self: Self, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+    def locked(self: "Service", /, *arguments: Any, **keywords: Any) -> Any:
         with self._lock:
             return method(self, *arguments, **keywords)
 
-    return locked
+    return cast(Method, locked)
 
 
 class Service:
@@ -103,53 +125,49 @@ class Service:
         derived: Mapping[str, Expression] | None = None,
         diagnostics: Mapping[str, Expression] | None = None,
     ) -> None:
+        keywords = {name: value for name, value in locals().items() if name not in NOT_KEYWORDS}
         self._lock = threading.RLock()
         self._ranks = ranks = Ranks(comm)
-        self._labels: Labels | None = None
-        texts = read.expressions("constants", constants)
-        shape = Shape(
-            lower, upper, periodic, faces, centres, finer_faces, coordinates, volume, refinement
+        self._xarray: XarrayGrid | None = None
+        is_whole = not (
+            ranks.several or partial or first is not None or isinstance(fields, read.LISTS)
         )
-        is_part = ranks.several or partial or first is not None
-        is_whole = not (is_part or isinstance(fields, list | tuple))
-        layout = {"axes": axes, "lower_faces": lower_faces, "upper_faces": upper_faces}
 
         def own_blocks() -> list[Block]:
-            nonlocal fields, shape
             if cells is None and not is_whole:
                 raise InputError(
                     "cells= must give the whole grid, of which these arrays are a part"
                 )
-            if has_labels(fields):
-                sizes = {"cells": cells, "ghosts": ghosts, "constants": texts}
-                self._labels = Labels(fields, shape._asdict() | layout | sizes)
-                fields = self._labels.readable(fields)
-                layout.update(self._labels.layout())
-                if is_whole:
-                    shape = shape._replace(**self._labels.faces_and_centres())
-            if isinstance(fields, Mapping):
-                has_block = bool(fields) or is_whole
-                return [Block(fields, first, cells=cells if is_whole else None)] * has_block
+            arrays = fields
+            if has_xarray(fields):
+                self._xarray = XarrayGrid(fields, keywords)
+                arrays = self._xarray.readable(fields)
+                keywords.update(self._xarray.layout())
+            if isinstance(arrays, Mapping):
+                has_block = bool(arrays) or is_whole
+                return [Block(arrays, first, cells=cells if is_whole else None)] * has_block
             if first is not None:
                 raise InputError("first= is for a dictionary of arrays; each Block has its own")
-            return blocks_of(fields)
+            return blocks_of(arrays)
 
-        blocks = ranks.together(own_blocks)
-        places = {LOWER_FACE: layout["lower_faces"], UPPER_FACE: layout["upper_faces"]}
-        self._fields = own = Fields(ranks, blocks, layout["axes"], ghosts, places)
-        if make_ghosts is None:
-            make_ghosts = not (any(own.ghosts) or partial or refinement is not None)
-        options = Options(order, partial, make_ghosts, backend, sums)
-        self._cells = (
-            own.boxes[0][1] if is_whole else read.per_axis("cells", cells, own.axes, read.whole, 1)
-        )
-        self._functions: list[object] = []  # The host only borrows them.
-        self._host = make_host(ranks, self._cells, own.axes, texts, shape, options, self._functions)
+        def read_grid() -> Grid:
+            if make_ghosts is None:
+                keywords["make_ghosts"] = not (any(own.ghosts) or partial or refinement is not None)
+            counts = own.boxes[0][1] if is_whole else cells
+            grid = Grid(keywords, read.per_axis("cells", counts, own.axes, read.whole, 1), own.axes)
+            if self._xarray and is_whole:
+                self._xarray.fill_in(grid)
+            return grid
+
+        self._fields = own = Fields(ranks, ranks.together(own_blocks), keywords)
+        self._grid = ranks.together(read_grid)
+        self._handle = self._grid.make_handle(ranks)
+        self._callbacks: list[object] = []  # The handle only borrows them.
         self._results: dict[tuple[str, ...], Results] = {}
         self._failure: InputError | None = None
         self._sinks = itertools.count(1)
-        own.attach(self._host)
-        for name, text in texts.items():
+        own.attach(self._handle)
+        for name, text in self._grid.constants.items():
             self.add_constant(name, text)
         for name, value in read.mapping("parameters", parameters).items():
             self.add_parameter(name, value)
@@ -157,8 +175,7 @@ class Service:
             self.add_derived_field(name, value)
         for name, value in read.mapping("diagnostics", diagnostics).items():
             self.add_diagnostic(name, value)
-        if not is_whole:
-            ranks.together(self._check_coordinates)
+        ranks.together(self._check_coordinates)
         self._number = _lifetime.register(self)
 
     def __del__(self) -> None:
@@ -178,21 +195,21 @@ class Service:
         `ignore` names its other keys. Each of `settings` is "key.path=value", such as "output=[]".
         """
         names, changes = read.texts("ignore", ignore), read.texts("settings", settings)
-        self._host.load(read.path("path", path), names, changes)
+        self._handle.load(read.path("path", path), names, changes)
 
     @_atomic
     def add_constant(self, name: str, value: Expression) -> None:
-        self._host.add_constant(read.text("name", name), read.expression(name, value))
+        self._handle.add_constant(read.text("name", name), read.expression(name, value))
 
     @_atomic
     def add_parameter(self, name: str, value: float) -> None:
         """A number that set_parameter() may change between samples."""
-        self._host.add_parameter(read.text("name", name), read.real(name, value))
+        self._handle.add_parameter(read.text("name", name), read.real(name, value))
 
     @_atomic
     def add_derived_field(self, name: str, value: Expression) -> None:
         """A field that is computed where it is used, and never stored."""
-        self._host.add_derived_field(read.text("name", name), read.expression(name, value))
+        self._handle.add_derived_field(read.text("name", name), read.expression(name, value))
 
     @_atomic
     def add_diagnostic(
@@ -204,8 +221,8 @@ class Service:
         description: str = "",
         enabled: bool = True,
     ) -> None:
-        """One that is not enabled is not recorded, but other expressions may use it."""
-        self._host.add_diagnostic(
+        """A diagnostic that is not enabled is not recorded, but other expressions may use it."""
+        self._handle.add_diagnostic(
             read.text("name", name),
             read.expression(name, value),
             read.text("units", units),
@@ -219,11 +236,11 @@ class Service:
     ) -> None:
         """A diagnostic that is off until enable_builtin(), or an input's `name: true`."""
         details = read.text("units", units), read.text("description", description)
-        self._host.add_builtin(read.text("name", name), read.expression(name, value), *details)
+        self._handle.add_builtin(read.text("name", name), read.expression(name, value), *details)
 
     @_atomic
     def enable_builtin(self, name: str) -> None:
-        self._host.enable_builtin(read.text("name", name))
+        self._handle.enable_builtin(read.text("name", name))
 
     @_atomic
     def add_output(
@@ -246,32 +263,39 @@ class Service:
             raise InputError("diagnostics: the list is empty; leave it out to take all")
         if callable(to):
             name = f"function {next(self._sinks)}".encode()
-            self._functions.append(functions := callbacks_for(to))
-            self._host.add_output(name, functions, "", rows, samples, names)
+            self._callbacks.append(functions := callbacks_for(to))
+            self._handle.add_output(name, functions, rows, samples, names)
         else:
-            self._host.add_output(read.path("output", to), None, "", rows, samples, names)
+            self._handle.add_output(read.path("output", to), None, rows, samples, names)
 
     @_atomic
     def set_stop(self, condition: str) -> None:
         """Tested whenever a row is due: see should_stop()."""
-        self._host.set_stop(read.text("stop", condition))
+        self._handle.set_stop(read.text("stop", condition))
 
     @_atomic
     def watch(self, value: Expression) -> Watch:
         """A number for latest() that is computed at every sample, and never written."""
-        return Watch(self._host.watch(read.expression("watch", value)))
+        return Watch(self._handle.watch(read.expression("watch", value)))
 
     @_atomic
     def restore_state(self, state: bytes) -> None:
         """Continues from what save_state() gave. Sample that step again first."""
         if not isinstance(state, bytes):
             raise read.refuse("state", "the bytes that save_state() gave", state)
-        self._host.restore_state(state)
+        self._handle.restore_state(state)
 
     @_atomic
     def plan(self) -> Plan:
-        """Checks every definition."""
-        return Plan(*self._host.plan())
+        """Checks every definition, and describes the steps and memory of a sample."""
+        *members, buffers = self._handle.plan()
+        members.append([Buffer(*buffer) for buffer in buffers])
+        return Plan(*members)
+
+    @_atomic
+    def dependencies(self, value: Expression) -> Dependencies:
+        """The names and functions that an expression uses. It may use undefined names."""
+        return Dependencies(*self._handle.dependencies(read.expression("value", value)))
 
     @_atomic
     def tabulate(
@@ -283,18 +307,20 @@ class Service:
         step: int = 0,
         time: float = 0,
     ) -> NDArray[np.float64]:
-        """An expression of position, constants and the clock, by default over the whole grid."""
+        """Evaluates an expression of position, constants and the clock, by default in all cells."""
         axes = self._fields.axes
         start = read.per_axis("first", first, axes, read.whole, 0)
         counts = (
-            self._cells if cells is None else read.per_axis("cells", cells, axes, read.whole, 1)
+            self._grid.cells
+            if cells is None
+            else read.per_axis("cells", cells, axes, read.whole, 1)
         )
-        for low, count, limit in zip(start, counts, self._cells, strict=True):
+        for low, count, limit in zip(start, counts, self._grid.cells, strict=True):
             if not 0 <= low <= low + count <= limit:
                 raise InputError(f"first={start} and cells={counts} reach outside the grid")
         values = np.empty(counts[::-1])
-        now = read.moment(step, time, 0)
-        self._host.tabulate(read.expression("value", value), start, counts, now, values)
+        now = read.clock(step, time, 0)
+        self._handle.tabulate(read.expression("value", value), start, counts, now, values)
         order = ["zyx".index(axis) for axis in dict.fromkeys(axes + "zyx")]
         return values.transpose(order).reshape(self._fields.shape_of(counts))
 
@@ -302,24 +328,24 @@ class Service:
     def set_blocks(self, blocks: Sequence[Block]) -> None:
         """Replaces this rank's blocks, as after a regrid. Nothing is compiled."""
         self._fields = self._fields.with_blocks(self._ranks.together(lambda: blocks_of(blocks)))
-        self._labels = None
+        self._xarray = None
         self._fields.place()
 
     @_atomic
     def set_parameter(self, name: str, value: float) -> None:
-        self._host.set_parameter(read.text("name", name), read.real(name, value))
+        self._handle.set_parameter(read.text("name", name), read.real(name, value))
 
     @_atomic
     def start(self) -> None:
         """Checks, compiles and opens the outputs. The first sample does so otherwise."""
         if not self._fields.is_placed:
             self._fields.place()
-        self._host.start()
+        self._handle.start()
 
     @_atomic
     def due(self, step: int, time: float, *, last: bool = False) -> bool:
         """Whether that sample would read the fields."""
-        return self._host.due(read.moment(step, time, None, last))
+        return self._handle.due(read.clock(step, time, None, last))
 
     def sample(
         self,
@@ -339,19 +365,19 @@ class Service:
         so that every output gets a whole row. With `replayed` every output gets a row too, and the
         step and time need not rise.
         """
-        now = read.moment(step, time, dt, last, replayed)
+        now = read.clock(step, time, dt, last, replayed)
         queue, waits = 0, False
         with self._lock:  # As _atomic does, without the cost of its call.
             try:
-                if self._labels and fields is not None:
-                    fields = self._labels.readable(fields)
+                if self._xarray and fields is not None:
+                    fields = self._xarray.readable(fields)
                 if self._failure is None:
                     queue, _, waits = self._fields.refresh(fields, stream, now)
             except InputError as error:
                 if not self._ranks.several:
                     raise
                 self._fail_with_the_others(error)
-            self._host.sample(now, queue, self._fields.loans, waits)
+            self._handle.sample(now, queue, self._fields.views, waits)
 
     @_atomic
     def store(
@@ -368,33 +394,34 @@ class Service:
 
         The step and time are by default those of the last sample.
         """
-        last_step, last_time, dt = self._host.last_clock()
-        now = read.moment(
+        last_step, last_time, dt = self._handle.last_clock()
+        now = read.clock(
             last_step if step is None else step, last_time if time is None else time, dt
         )
-        text, own, labels = read.expression("value", value), self._fields, self._labels
+        text, own, labelled = read.expression("value", value), self._fields, self._xarray
 
         def borrow() -> tuple[Placed, int, bool]:
             outs = out if isinstance(out, list | tuple) else [out]
-            outs = [labels.writable(array) for array in outs] if labels else outs
-            new = labels.readable(fields) if labels and fields is not None else fields
+            outs = [labelled.writable(array) for array in outs] if labelled else outs
+            new = labelled.readable(fields) if labelled and fields is not None else fields
             queue, in_order, waits = own.refresh(new, stream, None, outs)
             return own.destinations(outs, queue, in_order), queue, waits
 
         placed, queue, waits = self._ranks.together(borrow)
         devices = [array.signature()[2] for array, _ in placed]
         device = max([ON_HOST if own.device is None else own.device, *devices])
-        self._host.store(text, placed, now, device, queue, (own.loans, placed), waits)
+        self._handle.store(text, placed, now, device, queue, (own.views, placed), waits)
 
     @_atomic
     def should_stop(self) -> bool:
-        return self._host.should_stop()
+        """Whether the stop condition has held."""
+        return self._handle.should_stop()
 
     def latest(self, name: str | Watch) -> Any:
         """Waits for queued samples. The newest value is a float, an int or a NumPy array."""
         if isinstance(name, Watch):
             with self._lock:
-                return self._host.latest_watch(name.number)
+                return self._handle.latest_watch(name.number)
         return self._latest((read.text("name", name),), extras=False)[name]
 
     def datasets(self, *names: str) -> dict[str, Any]:
@@ -404,46 +431,47 @@ class Service:
     @_atomic
     def flush(self) -> None:
         """Waits for queued samples, and hands their rows to readers."""
-        self._host.flush()
+        self._handle.flush()
 
     @_atomic
     def save_state(self) -> bytes:
         """Puts every row on disk, and gives the schedules and time means for a checkpoint."""
-        return self._host.save_state()
+        return self._handle.save_state()
 
     def close(self) -> None:
-        """Writes the last rows, and raises any error that has not been yet."""
+        """Writes the last rows, and raises any error that has not been raised yet."""
         self._end(None)
 
     @_atomic
     def _end(self, error: BaseException | None) -> None:
-        """After an error, the other ranks may never come."""
+        """Closes the service. After an error, it does not wait for ranks that may never close."""
         leaves_well = error is None or (isinstance(error, SystemExit) and not error.code)
-        self._host.close(self._ranks.several and not leaves_well)
+        self._handle.close(self._ranks.several and not leaves_well)
         self._fields.release()
 
     def _check_coordinates(self) -> None:
-        """Compares those of xarray's arrays with their part of the grid."""
-
-        def centres_along(axis: str) -> NDArray[np.float64]:
-            first, cells = self._fields.boxes[0]
-            line = [n if letter == axis else 1 for letter, n in zip("xyz", cells, strict=True)]
-            return self.tabulate(axis, first=first, cells=line).ravel()
-
-        if self._labels:
-            self._labels.check_part(centres_along)
+        """Compares the coordinates of xarray's arrays with their part of the library's grid."""
+        if self._xarray is None or 0 in self._fields.boxes[0][1]:
+            return
+        first, cells = self._fields.boxes[0]
+        for axis in self._xarray.unchecked:
+            i = "xyz".index(axis)
+            line = [cells[i] if j == i else 1 for j in range(3)]
+            centres = self.tabulate(axis, first=first, cells=line).ravel()
+            faces = self._handle.faces(i)[first[i] : first[i] + cells[i] + 1]
+            check_cells(axis, self._xarray.unchecked[axis], np.array(faces), centres)
 
     def _fail_with_the_others(self, error: InputError) -> None:
-        """Without arrays, the next sample that is due fails, and all ranks learn of it together."""
+        """Removes this rank's arrays, so that the next sample that is due fails on all ranks."""
         self.start()
-        self._host.set_fields(dict.fromkeys(self._fields.places, ()))
-        self._host.raise_next(error)
+        self._handle.set_fields(dict.fromkeys(self._fields.places, ()))
+        self._handle.raise_next(error)
         self._failure = error
 
     def _latest(self, names: tuple[str, ...], *, extras: bool) -> dict[str, Any]:
         with self._lock:
-            row = self._host.latest(names)
+            row = self._handle.latest(names)
             results = self._results.get(names)
             if results is None:
-                results = self._results[names] = Results(map(self._host.layout_of, names))
+                results = self._results[names] = Results(map(self._handle.layout_of, names))
         return results.read_all(row) if extras else results.read(row, names)

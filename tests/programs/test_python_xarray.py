@@ -134,6 +134,7 @@ def test_keywords_that_agree_are_taken_and_ghost_cells_are_left_out():
         (line([1, 2, 3]), {"upper": 1}, "upper= along x puts at 1.0 what .* at 3.0"),
         (line([1, 2, 3]), {"centres": {"x": [0.4, 1.5, 2.5]}}, "centres.*puts at 0.4"),
         (line([1, 2, 3]), {"faces": {"x": "s"}}, "not between its faces"),
+        (line([1, 2, 3], "xh", [0, 1, 2]), {"faces": {"x": [0, 1.1, 2, 3]}}, "faces.*puts at 1.1"),
         (line([1, 2, 3]), {"cells": 4}, "cells= gives 4"),
         (line([1, 2, 3]), {"axes": "y"}, "axes= is 'y'"),
     ],

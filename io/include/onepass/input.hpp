@@ -21,8 +21,8 @@ struct InputState;
 void load(Service& service, const std::string& path,
           const std::vector<std::string>& host_keys = {});
 
-/// A value in an input, or the absence of one. What cannot be read as asked throws InputError with
-/// the file, line and key. It is valid while its Input lives.
+/// A value in an input, or the absence of one. A value that cannot be read as asked throws
+/// InputError with the file, line and key. An entry is valid while its Input lives.
 class Entry {
  public:
   /// False for a missing key and for null.
@@ -37,9 +37,9 @@ class Entry {
   [[nodiscard]] std::vector<Entry> items() const;
   void allow_only(const std::vector<std::string>& keys) const;
 
-  /// A constant expression.
+  /// The value of a constant expression.
   [[nodiscard]] double number() const;
-  /// One that is a whole number but for round-off, such as 0.7/0.1.
+  /// The same, for a value that is a whole number but for round-off, such as 0.7/0.1.
   [[nodiscard]] std::int64_t integer(std::int64_t least) const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] std::string text() const;
@@ -75,10 +75,8 @@ class Input {
   [[nodiscard]] Entry root() const;
   /// From the keys `backend` and `sums`.
   [[nodiscard]] Options options() const;
-  /// Lets the numbers read from now on use dx, dy and dz.
-  void use_grid(const Grid& grid);
-  /// The same, but for the axes on which cells differ.
-  void use_grid(const Grid& grid, const Geometry& geometry);
+  /// Lets the numbers read from now on use dx, dy and dz, along axes whose cells are all equal.
+  void use_grid(const Grid& grid, const Geometry& geometry = {});
 
   /// Collective. The path in an entry. It is an error if the input writes to that file elsewhere,
   /// or, for a file to write, uses it at all or names a missing folder.
@@ -90,11 +88,14 @@ class Input {
   void omit_field(const std::string& name);
   /// Defines the `constants` and `fields`.
   void define(Service& service) const;
-  /// Collective. Defines those, and adds the `diagnostics`, `output` and `stop`.
+  /// Collective. Calls define(), and adds the `diagnostics`, `output` and `stop`.
   void configure(Service& service);
 
  private:
   std::unique_ptr<detail::InputState> state_;
 };
+
+/// Collective. The same as load() of a path, for an input that is already open.
+void load(Service& service, Input& input, const std::vector<std::string>& host_keys = {});
 
 }  // namespace onepass

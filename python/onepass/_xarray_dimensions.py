@@ -55,7 +55,7 @@ class Dimension:
         return re.fullmatch(f"(?:{stems}){CENTRED_SUFFIX}", self.name.lower()) is not None
 
     def key(self) -> tuple[object, ...]:
-        """Equal only for dimensions that give the same grid."""
+        """A cache key, equal only for dimensions that give the same grid."""
         lines = [
             line if line is None else (line.dtype.str, line.tobytes())
             for line in (self.points, self.faces)
@@ -103,7 +103,7 @@ def axis_of(name: object, coordinate: Any, coordinates: str) -> str | None:
 
 
 def coordinate_of(array: Any, dimension: object, coordinates: str) -> Any:
-    """That of the dimension's own name or else, as with depth(k), its only one that is an axis."""
+    """The coordinate with the dimension's name, or else its only axis-like one, as in depth(k)."""
     if dimension in array.coords:
         return array.coords[dimension]
     along = [
@@ -154,6 +154,6 @@ def round_off(points: NDArray[Any]) -> float:
 
 
 def tolerance_for(points: NDArray[Any]) -> float:
-    """How far a position may lie from one of these and still be the same."""
+    """How far a position may lie from one of these points and still count as that point."""
     spacing = float(np.abs(np.diff(points)).min()) if len(points) > 1 else 0
     return max(round_off(points), 1e-4 * spacing)

@@ -13,43 +13,43 @@
 
 namespace onepass::detail::python {
 
-/// A Clock's members in order. Without a dt, it is the time since the last sample.
-using Moment = std::tuple<std::int64_t, double, std::optional<double>, bool, bool>;
+/// A Clock's members, in order. A missing dt means the time since the last sample.
+using ClockTuple = std::tuple<std::int64_t, double, std::optional<double>, bool, bool>;
 
-/// Where work on arrays goes.
+/// The GPU and stream on which a sample or a store runs.
 struct Launch {
   int device;
   void* stream;
-  py::object arrays;  ///< It lives until the work has run.
-  bool waits;         ///< Whether the call returns only then.
+  py::object arrays;  ///< Kept alive until the work has run.
+  bool waits;         ///< Whether the call waits for the work.
 };
 
-/// A service as Python holds it. Every method needs the GIL, and the Python class lets one thread
-/// at a time call them.
+/// Owns the C++ service behind a Python Service. Every method needs the GIL, and the Python class
+/// lets only one thread at a time call them.
 ///
-/// It only borrows the functions that it is given. The Python class owns them, where the garbage
-/// collector can see them, and closes this before they go.
-class Host {
+/// Python functions are only borrowed. The Python class owns them, so that the garbage collector
+/// can see them, and it closes the handle before it lets them go.
+class Handle {
  public:
-  Host(std::optional<int> comm, const Grid& grid, const Options& options);
-  Host(const Host&) = delete;
-  Host& operator=(const Host&) = delete;
-  ~Host();
+  Handle(std::optional<int> comm, const Grid& grid, const Options& options);
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle();
 
-  /// Runs `work` under a LibraryLock, on the arrays' GPU. What a function of the user's raised is
-  /// raised again, in place of the error that it caused.
+  /// Runs `work` under a LibraryLock, on the arrays' GPU. If a user's function raised an exception,
+  /// that exception is raised again in place of the service's error.
   void run(const std::function<void(Service&)>& work);
-  void sample(const Moment& now, void* stream, py::object arrays, bool waits);
-  void store(const std::string& value, std::span<const View> views, const Moment& now,
+  void sample(const ClockTuple& now, void* stream, py::object arrays, bool waits);
+  void store(const std::string& value, std::span<const View> views, const ClockTuple& now,
              Launch launch);
-  /// Lets go of the arrays of the work that has run.
+  /// Releases the arrays of queued work that has finished.
   void release_arrays();
   /// Ends the service. With `alone`, it does not wait long for other ranks.
   void close(bool alone);
 
-  [[nodiscard]] Clock clock_of(const Moment& now) const;
+  [[nodiscard]] Clock clock_of(const ClockTuple& now) const;
   [[nodiscard]] Clock last_clock() const { return last_.value_or(Clock{}); }
-  /// It takes the place of the service's next error, or is raised by close().
+  /// Raises `error` in place of the service's next InputError, or else from close().
   void raise_next(const py::object& error);
   void set_device(int device) { device_ = device; }
   /// `append` takes a step, a time and a row's bytes, and `open` a layout.
@@ -76,9 +76,9 @@ class Host {
   int forks_at_birth_;
   bool busy_ = false;
   std::optional<Clock> last_;
-  std::deque<std::exception_ptr> raised_;  ///< By the user's functions, and not yet raised again.
+  std::deque<std::exception_ptr> raised_;  ///< Exceptions of user functions, to raise again.
   std::exception_ptr next_error_;
-  std::exception_ptr interrupt_;  ///< It came during a call, and is raised at the call's end.
+  std::exception_ptr interrupt_;  ///< A KeyboardInterrupt, to raise when the call ends.
   std::deque<Queued> queued_;
 };
 

@@ -1,16 +1,19 @@
 """Reads xarray's arrays by the names of their dimensions, with their coordinates as the grid."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from . import _arguments as read
-from ._arrays import FILL_VALUE, Computed, Loan, library_of
-from ._coordinates import Keywords, Staggering, cells_along, check_same, staggering_of
-from ._dimensions import (
+from ._arrays import FILL_VALUE, LazyArray, View, library_of
+from ._errors import InputError
+from ._fields import FACE_KEYWORDS, LOWER_FACE, axes_of, count
+from ._grid import ANGLES, Grid
+from ._xarray_cells import Staggering, cells_along, staggering_of
+from ._xarray_dimensions import (
     TIME,
     Dimension,
     axis_of,
@@ -18,30 +21,24 @@ from ._dimensions import (
     coordinate_of,
     decoded,
     read_dimension,
-    tolerance_for,
 )
-from ._errors import InputError
-from ._fields import LOWER_FACE, UPPER_FACE, axes_of, count
-from ._grid import angles_of, bounds, points
-
-FACE_KEYWORDS = {LOWER_FACE: "lower_faces", UPPER_FACE: "upper_faces"}
 
 
-def is_labelled(value: Any) -> bool:
+def is_xarray(value: Any) -> bool:
     return library_of(value.__class__) == "xarray"
 
 
-def has_labels(fields: Any) -> bool:
+def has_xarray(fields: Any) -> bool:
     if "xarray" not in sys.modules:
         return False
-    is_dictionary = type(fields) is dict or isinstance(fields, Mapping) and not is_labelled(fields)
+    is_dictionary = type(fields) is dict or isinstance(fields, Mapping) and not is_xarray(fields)
     kinds = set(map(type, fields.values() if is_dictionary else [fields]))
     return "xarray" in map(library_of, kinds)
 
 
 def arrays_by_name(fields: Any) -> Mapping[str, Any]:
-    """From a dictionary, a DataArray, or a Dataset, whose bounds and texts are not fields."""
-    if not is_labelled(fields):
+    """The fields of a dictionary, a DataArray or a Dataset. Bounds and strings are not fields."""
+    if not is_xarray(fields):
         return read.mapping("fields", fields)
     if not isinstance(fields, Mapping):
         if not isinstance(getattr(fields, "name", None), str):
@@ -53,18 +50,18 @@ def arrays_by_name(fields: Any) -> Mapping[str, Any]:
     return read.mapping("fields", {n: dataset[n] for n in names if dataset[n].dtype.kind in "biuf"})
 
 
-class Labels:
+class XarrayGrid:
     """The dimensions of a service's arrays, and the grid that they describe.
 
-    `grid` has the caller's keywords. If the arrays are only a part of the grid, the keywords must
-    describe the whole, and check_part() compares the coordinates with that.
+    If the arrays are the whole grid, fill_in() takes it from their coordinates. Otherwise the
+    caller's keywords must describe it.
     """
 
-    def __init__(self, fields: Any, grid: Mapping[str, Any]) -> None:
-        self.grid = {key: value for key, value in grid.items() if value is not None}
-        self.coordinates = self.grid.get("coordinates", "cartesian")
-        self.angles = angles_of(self.coordinates)
-        arrays = {name: a for name, a in arrays_by_name(fields).items() if is_labelled(a)}
+    def __init__(self, fields: Any, keywords: Mapping[str, Any]) -> None:
+        self.keywords = dict(keywords)
+        self.coordinates = keywords.get("coordinates", "cartesian")
+        read.choice("coordinates", self.coordinates, tuple(ANGLES))
+        arrays = {name: a for name, a in arrays_by_name(fields).items() if is_xarray(a)}
         for name, array in arrays.items():
             if not hasattr(array, "coords") or isinstance(array, Mapping):
                 raise read.refuse(f"array {name!r}", "a DataArray", type(array))
@@ -72,8 +69,8 @@ class Labels:
         present = {axis for own in found.values() for axis in own.values()}
         if not present:
             raise InputError("fields: no array has a dimension in space")
-        self.axes = "".join(a for a in axes_of(self.grid.get("axes"), 3) if a in present)
-        self.ghosts = read.per_axis("ghosts", self.grid.get("ghosts", 0), self.axes, count, 0)
+        self.axes = "".join(a for a in axes_of(self.keywords.get("axes"), 3) if a in present)
+        self.ghosts = read.per_axis("ghosts", keywords.get("ghosts"), self.axes, count, 0)
         variables = getattr(fields, "variables", {})
         self.dimensions: dict[str, Dimension] = {}
         for name, array in arrays.items():
@@ -82,12 +79,14 @@ class Labels:
         self.planes = self._planes(list(arrays.values()), variables)
         self.used = {name: {axis: d for d, axis in own.items()} for name, own in found.items()}
         self.lines = {axis: self._staggering(axis) for axis in self.axes}
+        # The axes that the keywords describe, whose coordinates must be compared with the grid.
+        self.unchecked = dict(self.lines)
         self.is_in_order = not any(d.descends for d in self.dimensions.values()) and all(
             "".join(own) == self.axes for own in self.used.values() if len(own) == len(self.axes)
         )
 
     def key(self) -> tuple[object, ...]:
-        """With equal keywords, it is equal only for arrays that make the same service."""
+        """A cache key. With equal keywords, it is equal only for arrays that share a service."""
         dimensions = [*self.dimensions.values(), *self.planes.values()]
         return *(d.key() for d in dimensions), *(tuple(own.items()) for own in self.used.values())
 
@@ -95,7 +94,7 @@ class Labels:
         """The keywords axes, lower_faces and upper_faces, for the arrays that readable() gives."""
         made: dict[str, Any] = {"axes": self.axes}
         for place, key in FACE_KEYWORDS.items():
-            made[key] = dict(read.mapping(key, self.grid.get(key)))
+            made[key] = dict(read.mapping(key, self.keywords.get(key)))
             for name, own in self.used.items():
                 for axis in own:
                     line = self.lines[axis]
@@ -104,54 +103,37 @@ class Labels:
                         made[key][name] = made[key].get(name, "") + axis
         return made
 
-    def faces_and_centres(self) -> dict[str, Any]:
-        """Those two keywords, if the arrays are the whole grid."""
-        grid, axes = self.grid, self.axes
-        constants = read.expressions("constants", grid.get("constants"))
-        keywords = zip(
-            read.per_axis("cells", grid.get("cells"), axes, read.whole, None),
-            bounds("lower", grid.get("lower"), axes, self.angles, constants),
-            bounds("upper", grid.get("upper"), axes, self.angles, constants),
-            points("faces", grid.get("faces"), constants),
-            points("centres", grid.get("centres"), constants),
-            [axis in self.angles for axis in "xyz"],
-            strict=True,
-        )
+    def fill_in(self, grid: Grid) -> None:
+        """Gives the grid the faces and centres that the keywords do not give it."""
         lines = self.lines | {a: Staggering(d, None, LOWER_FACE) for a, d in self.planes.items()}
-        made = {key: dict(grid.get(key, {})) for key in ("faces", "centres")}
-        for axis, given in zip("xyz", keywords, strict=True):
-            if axis in lines:
-                found = cells_along(axis, lines[axis], Keywords(*given))
-                for key, line in zip(made, found, strict=True):
-                    if line is not None:
-                        made[key][axis] = line
-        return made
-
-    def check_part(self, centres_along: Callable[[str], Any]) -> None:
-        """Takes a function that gives, along an axis, the centres of the arrays' cells."""
-        for axis, line in self.lines.items():
-            if line.centres and line.centres.points is not None:
-                source = f"the grid that the keywords give along {axis}"
-                own = line.centres.points
-                check_same(source, centres_along(axis), own, tolerance_for(own))
+        self.unchecked = {}
+        for axis, line in lines.items():
+            i = "xyz".index(axis)
+            if grid.faces[i] or grid.centres[i]:
+                self.unchecked[axis] = line
+            faces, centres = cells_along(axis, line, grid)
+            if faces is not None:
+                grid.faces[i] = [faces.tolist()]
+            if centres is not None and not grid.centres[i]:
+                grid.centres[i] = [centres.tolist()]
 
     def readable(self, fields: Any) -> dict[str, Any]:
         """Each field's array, in the order of the axes and with rising coordinates."""
         return {
-            name: Computed(partial(self._values, name, array))
-            if is_labelled(array)
+            name: LazyArray(partial(self._values, name, array))
+            if is_xarray(array)
             else self._plain(f"array {name!r}", array)
             for name, array in arrays_by_name(fields).items()
         }
 
     def writable(self, out: Any) -> Any:
         """A view of a store's destination, in the same order."""
-        if not is_labelled(out):
+        if not is_xarray(out):
             return self._plain("out", out)
         return self._arranged("out", out.load(), out.variable).data
 
     def _plain(self, label: str, array: Any) -> Any:
-        if not self.is_in_order and not isinstance(array, Loan):
+        if not self.is_in_order and not isinstance(array, View):
             raise InputError(
                 f"{label} must be a DataArray, since a plain array may be in the order of the "
                 f"others or in that of the axes, which is {self.axes!r} with rising coordinates"
@@ -159,7 +141,7 @@ class Labels:
         return array
 
     def _axes_of(self, label: str, array: Any) -> dict[str, str]:
-        """The axis of each of its dimensions in space."""
+        """The axis of each of an array's spatial dimensions."""
         axes: dict[str, str | None] = {}
         for name, size in array.sizes.items():
             line = coordinate_of(array, name, self.coordinates)
@@ -171,7 +153,7 @@ class Labels:
                     f"{label} has {size} times along {name!r}; select one with isel, or give a "
                     "Service one after the other"
                 )
-        given = self.grid.get("axes")
+        given = self.keywords.get("axes")
         order = axes_of(given, 3)
         if given is None or len(axes) > len(order):
             axes = {name: axis for name, axis in axes.items() if axis or array.sizes[name] != 1}
@@ -207,7 +189,7 @@ class Labels:
         ]
 
     def _planes(self, arrays: list[Any], variables: Any) -> dict[str, Dimension]:
-        """Where the arrays lie along the axes that they lack, as after sel(z=10), if they agree."""
+        """The scalar coordinates of absent axes, as after sel(z=10), on which the arrays agree."""
         found: dict[str, dict[bytes, Dimension]] = {}
         for array in arrays:
             for name, line in array.coords.items():
@@ -231,7 +213,7 @@ class Labels:
     def _declared(self, name: str, axis: str) -> int | None:
         """The face on which the caller's keywords put a field."""
         for place, key in FACE_KEYWORDS.items():
-            if axis in read.text(key, read.mapping(key, self.grid.get(key)).get(name, "")):
+            if axis in read.text(key, read.mapping(key, self.keywords.get(key)).get(name, "")):
                 return place
         return None
 
@@ -251,7 +233,7 @@ class Labels:
         return staggering_of(dimensions, declared)
 
     def _arranged(self, name: str, array: Any, variable: Any) -> Any:
-        """A view of `variable`, which has the array's values. It repeats along absent axes."""
+        """A view of the array's `variable` in the grid's order, broadcast along absent axes."""
         own = self._axes_of(repr(name), array)
         for dimension in self._read(array, own, {}):
             self._check(name, dimension, self.dimensions.get(dimension.name))
@@ -271,7 +253,7 @@ class Labels:
         return variable.transpose(*sizes) if len(own) == len(sizes) else variable.set_dims(sizes)
 
     def _values(self, name: str, array: Any) -> tuple[Any, bool]:
-        """xarray has made NaN of the cells that a file marks as missing."""
+        """A field's array, and whether it is masked. xarray reads missing cells as NaN."""
         variable = decoded(array.variable)
         marks = [variable.encoding.get(key) for key in ("_FillValue", "missing_value")]
         masked = variable.dtype.kind == "f" and any(mark is not None for mark in marks)

@@ -1,4 +1,4 @@
-"""Finds the cells along one axis, from xarray's coordinates and from the grid's keywords."""
+"""Finds the cells along one axis, from xarray's coordinates."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dimensions import Dimension, round_off, tolerance_for
 from ._errors import InputError
 from ._fields import LOWER_FACE, UPPER_FACE
-from ._grid import Points
+from ._grid import Grid
+from ._xarray_dimensions import Dimension, round_off, tolerance_for
 
 
 class Staggering(NamedTuple):
@@ -17,22 +17,19 @@ class Staggering(NamedTuple):
 
     centres: Dimension | None
     faces: Dimension | None
-    place: int  # Which face of each cell that is.
+    place: int  # Whether `faces` has each cell's lower or upper face.
 
+    def centre_points(self) -> NDArray[Any] | None:
+        return self.centres.points if self.centres else None
 
-class Keywords(NamedTuple):
-    """What the caller has said of one axis."""
-
-    cells: int | None
-    lower: float | None
-    upper: float | None
-    faces: Points
-    centres: Points
-    is_angle: bool
+    def points(self) -> NDArray[Any] | None:
+        """The centres' coordinates, or else those of the faces."""
+        centres = self.centre_points()
+        return self.faces.points if centres is None and self.faces else centres
 
 
 def staggering_of(dimensions: list[Dimension], declared: Mapping[str, int]) -> Staggering:
-    """`declared` has the dimensions that lower_faces= or upper_faces= put on faces."""
+    """Tells the cells from the faces. `declared` has what lower_faces= and upper_faces= say."""
     names = " and ".join(repr(dimension.name) for dimension in dimensions)
     if len(dimensions) == 1:
         (only,) = dimensions
@@ -75,14 +72,8 @@ def staggering_of(dimensions: list[Dimension], declared: Mapping[str, int]) -> S
     return Staggering(centres, faces, place)
 
 
-def on_level_0(given: Points, s: NDArray[Any]) -> NDArray[Any] | None:
-    if given.function is not None:
-        return np.array([given.function(share) for share in s.tolist()])
-    return np.array(given.levels[0]) if given.levels else None
-
-
 def check_same(source: str, values: NDArray[Any], known: NDArray[Any], tolerance: float) -> None:
-    """NaN stands for a value that is not known."""
+    """Refuses `values` that differ from the coordinates in `known`, whose NaNs match anything."""
     if len(values) != len(known):
         raise InputError(f"{source} gives {len(values)} points for the arrays' {len(known)}")
     for i in np.flatnonzero(np.abs(values - known) > tolerance)[:1]:
@@ -92,49 +83,55 @@ def check_same(source: str, values: NDArray[Any], known: NDArray[Any], tolerance
         )
 
 
-def cells_along(axis: str, line: Staggering, given: Keywords) -> tuple[Any, Any]:
-    """The faces and the centres. Each is None if the keyword or its default is to serve."""
-    centres = line.centres.points if line.centres else None
-    listed = line.faces.points if line.faces else None
-    own = centres if centres is not None else listed
-    if own is None:
-        return None, None
-    if line.centres is None and given.cells not in (len(own) - 1, len(own)):
-        raise InputError(
-            f"no array is centred along {axis}, so cells= must say whether its {len(own)} faces "
-            f"bound {len(own) - 1} cells or {len(own)}"
-        )
-    count = len(centres) if centres is not None else given.cells or 0
-    if line.centres and line.faces and centres is None:
-        count = len(own) - (line.faces.size - line.centres.size)
-    tolerance = tolerance_for(own)
+def merge(source: str, values: Any, faces: NDArray[Any], tolerance: float) -> None:
+    """Fills in the faces that are NaN, and checks the others."""
+    if values is not None:
+        check_same(source, np.atleast_1d(values), faces, tolerance)
+        np.copyto(faces, values, where=np.isnan(faces))
+
+
+def stated_faces(axis: str, line: Staggering, count: int, tolerance: float) -> NDArray[Any]:
+    """The faces of `count` cells that a staggered dimension or bounds give. Others are NaN."""
     faces = np.full(count + 1, np.nan)
-
-    def learn(source: str, values: Any, where: slice = slice(None)) -> None:
-        if values is not None:
-            check_same(source, np.atleast_1d(values), faces[where], tolerance)
-            faces[where] = np.where(np.isnan(faces[where]), values, faces[where])
-
-    if listed is not None:
+    if line.faces and (listed := line.faces.points) is not None:
         start = count + 1 - len(listed) if line.place == UPPER_FACE else 0
         faces[start : start + len(listed)] = listed
-    learn(f"the bounds along {axis}", line.centres.faces if line.centres else None)
-    learn(f"faces[{axis!r}]", on_level_0(given.faces, np.arange(count + 1) / count))
-    spacing = even_spacing(centres, tolerance)
-    is_inferred = spacing is not None and bool(np.isnan(faces).all())
-    if centres is not None and spacing is not None and is_inferred:
-        lower = float(centres[0]) - spacing / 2
-        lower = 0 if abs(lower) <= round_off(centres) else lower  # A radius may not be negative.
-        faces = np.linspace(lower, float(centres[-1]) + spacing / 2, count + 1)
-    learn(f"lower= along {axis}", given.lower, slice(1))
-    learn(f"upper= along {axis}", given.upper, slice(count, None))
-    stated = on_level_0(given.centres, (np.arange(count) + 0.5) / count)
-    if centres is not None and stated is not None:
-        check_same(f"centres[{axis!r}]", stated, centres, tolerance)
-    if is_inferred:  # The centres lie midway, but for a round-off that would only do harm.
-        return faces, None
+    merge(f"the bounds along {axis}", line.centres and line.centres.faces, faces, tolerance)
+    return faces
+
+
+def check_cells(axis: str, line: Staggering, faces: NDArray[Any], centres: NDArray[Any]) -> None:
+    """Compares the coordinates with the library's grid. `faces` is empty on a uniform axis."""
+    if (points := line.points()) is None:
+        return
+    tolerance = tolerance_for(points)
+    if len(faces) > 0:
+        known = stated_faces(axis, line, len(centres), tolerance)
+        check_same(f"faces[{axis!r}]", faces, known, tolerance)
+    if (stated := line.centre_points()) is not None:
+        source = f"along {axis}, the grid of lower=, upper=, faces= and centres="
+        check_same(source, centres, stated, tolerance)
+
+
+def cells_along(axis: str, line: Staggering, grid: Grid) -> tuple[Any, Any]:
+    """The faces and the centres. Each is None if the keyword or its default is to serve."""
+    if (points := line.points()) is None:
+        return None, None
+    i, centres, tolerance = "xyz".index(axis), line.centre_points(), tolerance_for(points)
+    count = grid.cells[i]
+    faces = stated_faces(axis, line, count, tolerance)
+    spacing = None if grid.faces[i] else even_spacing(centres, tolerance)
+    if spacing is not None and np.isnan(faces).all():
+        lower = float(points[0]) - spacing / 2
+        lower = 0 if abs(lower) <= round_off(points) else lower  # A radius may not be negative.
+        faces = np.linspace(lower, float(points[-1]) + spacing / 2, count + 1)
+        centres = None  # They lie midway, and their round-off would only make the grid uneven.
+    merge(f"lower= along {axis}", grid.lower[i], faces[:1], tolerance)
+    merge(f"upper= along {axis}", grid.upper[i], faces[-1:], tolerance)
+    if grid.faces[i]:
+        return None, centres
     if centres is not None and count == 1 and np.isnan(faces).all():
-        return None if given.is_angle else float(centres[0]) + np.array([-0.5, 0.5]), centres
+        return None if axis in grid.angles else float(centres[0]) + np.array([-0.5, 0.5]), centres
     if centres is not None and not np.any(
         abs(faces[:-1] + faces[1:] - 2 * centres) > 2 * tolerance
     ):

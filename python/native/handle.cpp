@@ -1,4 +1,4 @@
-#include "python/native/host.hpp"
+#include "python/native/handle.hpp"
 
 #include <utility>
 
@@ -12,10 +12,10 @@ py::bytearray bytes_of(std::span<const double> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-class Host::FunctionSink final : public Sink {
+class Handle::FunctionSink final : public Sink {
  public:
-  FunctionSink(Host& host, std::string name, py::handle open, py::handle append)
-      : host_(host),
+  FunctionSink(Handle& handle, std::string name, py::handle open, py::handle append)
+      : handle_(handle),
         name_(std::move(name)),
         label_("the output '" + name_ + "'"),
         open_(open),
@@ -23,38 +23,38 @@ class Host::FunctionSink final : public Sink {
 
   [[nodiscard]] std::string name() const override { return name_; }
   void open(const Layout& layout) override {
-    host_.call(label_, [&] { open_(Layout(layout)); });
+    handle_.call(label_, [&] { open_(Layout(layout)); });
   }
   void append(const Row& row) override {
-    // Ctrl-C is no fault of the output, which goes on. If it came while the kernel ran, Python
-    // would raise it in the function's first line, so it is taken beforehand.
-    host_.call(label_, [&] {
+    // Ctrl-C must not count as a failure of the output. If it came while the kernel ran, Python
+    // would raise it in the function's first line, so pending signals are handled first.
+    handle_.call(label_, [&] {
       if (PyErr_CheckSignals() != 0)
-        host_.interrupt_ = std::make_exception_ptr(py::error_already_set());
+        handle_.interrupt_ = std::make_exception_ptr(py::error_already_set());
       try {
         append_(row.step, row.time, bytes_of(row.values));
       } catch (const py::error_already_set& error) {
         if (!error.matches(PyExc_KeyboardInterrupt)) throw;
-        host_.interrupt_ = std::current_exception();
+        handle_.interrupt_ = std::current_exception();
       }
     });
   }
 
  private:
-  Host& host_;
+  Handle& handle_;
   std::string name_;
   std::string label_;
   py::handle open_;
   py::handle append_;
 };
 
-Host::Host(std::optional<int> comm, const Grid& grid, const Options& options)
+Handle::Handle(std::optional<int> comm, const Grid& grid, const Options& options)
     : forks_at_birth_(forks()) {
   const LibraryLock lock;
   service_ = std::make_unique<Service>(communicator(comm), grid, options);
 }
 
-Host::~Host() {
+Handle::~Handle() {
   const py::error_scope keeps_what_is_being_raised;
   try {
     close(false);
@@ -63,12 +63,12 @@ Host::~Host() {
   }
 }
 
-void Host::run(const std::function<void(Service&)>& work) {
+void Handle::run(const std::function<void(Service&)>& work) {
   run_on(device_, work);
   raise_interrupt();
 }
 
-void Host::run_on(int device, const std::function<void(Service&)>& work) {
+void Handle::run_on(int device, const std::function<void(Service&)>& work) {
   if (forks() != forks_at_birth_) {
     throw InputError(
         "this service was made before a fork, and belongs to the parent process; make another "
@@ -90,7 +90,7 @@ void Host::run_on(int device, const std::function<void(Service&)>& work) {
   }
 }
 
-void Host::call(const std::string& what, const std::function<void()>& function) {
+void Handle::call(const std::string& what, const std::function<void()>& function) {
   const Callback callback;
   try {
     function();
@@ -100,18 +100,18 @@ void Host::call(const std::string& what, const std::function<void()>& function) 
   }
 }
 
-void Host::raise_oldest() {
+void Handle::raise_oldest() {
   if (raised_.empty()) return;
   const std::exception_ptr oldest = raised_.front();
   raised_.pop_front();
   std::rethrow_exception(oldest);
 }
 
-void Host::raise_interrupt() {
+void Handle::raise_interrupt() {
   if (interrupt_) std::rethrow_exception(std::exchange(interrupt_, {}));
 }
 
-Clock Host::clock_of(const Moment& now) const {
+Clock Handle::clock_of(const ClockTuple& now) const {
   const auto& [step, time, dt, last, replayed] = now;
   Clock clock{step, time, dt.value_or(0), last, replayed};
   if (dt || !last_ || replayed) return clock;
@@ -120,7 +120,7 @@ Clock Host::clock_of(const Moment& now) const {
 }
 
 /// The clock is noted here, since a KeyboardInterrupt may come as soon as the call returns.
-void Host::sample(const Moment& now, void* stream, py::object arrays, bool waits) {
+void Handle::sample(const ClockTuple& now, void* stream, py::object arrays, bool waits) {
   const Clock clock = clock_of(now);
   const auto work = [&](Service& service) {
     const bool queues = device_ != Array::on_host && service.due(clock);
@@ -128,7 +128,7 @@ void Host::sample(const Moment& now, void* stream, py::object arrays, bool waits
     try {
       service.sample(clock, stream);
     } catch (const InputError&) {
-      last_ = before;  // It was refused. After an output's error, it was taken.
+      last_ = before;  // The sample was refused. After any other error, it has been taken.
       throw;
     }
     return queues;
@@ -136,8 +136,8 @@ void Host::sample(const Moment& now, void* stream, py::object arrays, bool waits
   queue(work, {device_, stream, std::move(arrays), waits});
 }
 
-void Host::store(const std::string& value, std::span<const View> views, const Moment& now,
-                 Launch launch) {
+void Handle::store(const std::string& value, std::span<const View> views, const ClockTuple& now,
+                   Launch launch) {
   void* const stream = launch.stream;
   const auto work = [&](Service& service) {
     service.store(value, views, clock_of(now), stream);
@@ -146,7 +146,7 @@ void Host::store(const std::string& value, std::span<const View> views, const Mo
   queue(work, std::move(launch));
 }
 
-void Host::queue(const std::function<bool(Service&)>& work, Launch launch) {
+void Handle::queue(const std::function<bool(Service&)>& work, Launch launch) {
   Marker end;
   run_on(launch.device, [&](Service& service) {
     try {
@@ -165,14 +165,14 @@ void Host::queue(const std::function<bool(Service&)>& work, Launch launch) {
   raise_interrupt();
 }
 
-void Host::release_arrays() {
+void Handle::release_arrays() {
   while (!queued_.empty() && has_passed(queued_.front().end)) {
     const Queued done = std::move(queued_.front());  // Its destructors may run any Python.
     queued_.pop_front();
   }
 }
 
-void Host::close(bool alone) {
+void Handle::close(bool alone) {
   if (forks() != forks_at_birth_) {  // Its files and its GPU work are the parent's to finish.
     static_cast<void>(service_.release());  // NOLINT(bugprone-unused-return-value)
   }
@@ -183,7 +183,7 @@ void Host::close(bool alone) {
       for (const Queued& work : queued_) wait_for(work.end);
       Service ending = std::move(service);
       service_.reset();
-      if (alone) throw Unwinding{};  // That is how its destructor knows.
+      if (alone) throw Unwinding{};  // A service that is destroyed by unwinding does not wait long.
       ending.close();
     });
   } catch (const Unwinding&) {
@@ -195,16 +195,16 @@ void Host::close(bool alone) {
   raise_oldest();
 }
 
-void Host::raise_next(const py::object& error) {
+void Handle::raise_next(const py::object& error) {
   PyErr_SetObject(py::type::handle_of(error).ptr(), error.ptr());
   next_error_ = std::make_exception_ptr(py::error_already_set());
 }
 
-std::unique_ptr<Sink> Host::sink(std::string name, py::handle open, py::handle append) {
+std::unique_ptr<Sink> Handle::sink(std::string name, py::handle open, py::handle append) {
   return std::make_unique<FunctionSink>(*this, std::move(name), open, append);
 }
 
-Stretching Host::stretching(py::handle function) {
+Stretching Handle::stretching(py::handle function) {
   return [this, function](double s) {
     double value = 0;
     call("a function of s", [&] { value = function(s).cast<double>(); });
