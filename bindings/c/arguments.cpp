@@ -74,20 +74,22 @@ std::vector<std::string> words_of(const char* text) {
   return words;
 }
 
-std::vector<Expression> names_of(const char* text) {
-  const std::vector<std::string> words = words_of(text);
-  return {words.begin(), words.end()};
-}
-
-Schedule schedule_from(std::int64_t steps, double time, const std::string& prefix) {
-  if ((steps == 0) == (time == 0)) {
-    throw InputError("give either " + prefix + "every or " + prefix + "interval");
+void add_output(Service& service, std::unique_ptr<Sink> sink, std::int64_t steps, double time,
+                const char* diagnostics, std::int64_t sample_steps, double sample_time) {
+  const auto schedule = [](std::int64_t count, double span, const std::string& prefix) {
+    if ((count == 0) == (span == 0)) {
+      throw InputError("give either " + prefix + "every or " + prefix + "interval");
+    }
+    return count != 0 ? every(count) : interval(span);
+  };
+  const std::vector<std::string> words = words_of(diagnostics);
+  const std::vector<Expression> names(words.begin(), words.end());
+  if (sample_steps == 0 && sample_time == 0) {
+    return service.add_output(std::move(sink), schedule(steps, time, ""), names);
   }
-  return steps != 0 ? every(steps) : interval(time);
-}
-
-Schedule samples_from(std::int64_t steps, double time) {
-  return steps == ONEPASS_ROWS && time == 0 ? rows() : schedule_from(steps, time, "sample_");
+  const bool only_rows = sample_steps == ONEPASS_ROWS && sample_time == 0;
+  service.add_output(std::move(sink), schedule(steps, time, ""), names,
+                     only_rows ? rows() : schedule(sample_steps, sample_time, "sample_"));
 }
 
 void apply_option(const std::string& word, Grid& grid, Options& options) {

@@ -1,20 +1,17 @@
 #pragma once
 // Turns the arguments of the C interface into C++ values. Each throws InputError for a bad one.
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "onepass.h"
-#include "onepass/error.hpp"
-#include "onepass/expression.hpp"
-#include "onepass/geometry.hpp"
-#include "onepass/options.hpp"
-#include "onepass/schedule.hpp"
-#include "onepass/view.hpp"
+#include "onepass/service.hpp"
 
 namespace onepass::detail::c {
 
+/// Returns the pointer, or throws if it is null.
 template <class T>
 T* given(T* pointer, const char* what) {
   if (pointer == nullptr) throw InputError(std::string(what) + " is null");
@@ -43,12 +40,10 @@ Box box_of(const onepass_box& box);
 std::vector<Box> boxes_of(const onepass_box* boxes, int count);
 View view_of(const onepass_view& view);
 Location location_of(const char* lower_faces, const char* upper_faces);
+/// Splits a text at spaces and commas.
 std::vector<std::string> words_of(const char* text);
-std::vector<Expression> names_of(const char* text);
-/// `prefix` starts the two arguments' names in an error.
-Schedule schedule_from(std::int64_t steps, double time, const std::string& prefix);
-/// An output's samples, from `sample_every` and `sample_interval`.
-Schedule samples_from(std::int64_t steps, double time);
+void add_output(Service& service, std::unique_ptr<Sink> sink, std::int64_t steps, double time,
+                const char* diagnostics, std::int64_t sample_steps, double sample_time);
 void apply_option(const std::string& word, Grid& grid, Options& options);
 
 }  // namespace onepass::detail::c

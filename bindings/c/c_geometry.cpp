@@ -48,7 +48,7 @@ void split_into_levels(const AxisPositions& positions, std::int64_t cells, int e
   }
 }
 
-/// `what` is "x faces", say.
+/// `what` names the positions in messages, as in "x faces".
 void read_positions(const AxisPositions& positions, const double* values, int count,
                     const onepass_stretching& at, const std::string& what) {
   const bool listed = values != nullptr || count != 0;

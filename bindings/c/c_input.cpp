@@ -56,8 +56,9 @@ int onepass_open_input(MPI_Comm comm, const char* path, const char* const* setti
   });
 }
 
-int onepass_open_input_f(int comm, const char* path, const char* const* settings, int count,
-                         onepass_input** input) {
+/// For the Fortran module alone, which has a communicator's Fortran handle.
+extern "C" int onepass_detail_open_input(int comm, const char* path, const char* const* settings,
+                                         int count, onepass_input** input) {
   if (input != nullptr) *input = nullptr;
   if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
   return onepass_open_input(MPI_Comm_f2c(comm), path, settings, count, input);
@@ -67,10 +68,7 @@ void onepass_close_input(onepass_input* input) { delete input; }
 
 int onepass_load_input(onepass_service* service, onepass_input* input, const char* host_keys) {
   return with(service, [&](onepass::Service& s) {
-    std::vector<std::string> keys = words_of(host_keys);
-    keys.insert(keys.end(), {"constants", "fields", "diagnostics", "output", "stop"});
-    given(input, "the input")->input.root().allow_only(keys);
-    input->input.configure(s);
+    onepass::load(s, given(input, "the input")->input, words_of(host_keys));
   });
 }
 

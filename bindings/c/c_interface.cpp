@@ -24,19 +24,21 @@ std::span<const onepass::View> convert(onepass_service& handle, const onepass_vi
   return handle.views;
 }
 
-/// `complete` gives the grid its bounds and notation.
-int create_service(MPI_Comm comm, const onepass_box* domain, const char* options,
-                   onepass_service** service, const auto& complete) {
+int create_service(MPI_Comm comm, const onepass_box* domain, const onepass::Notation& notation,
+                   const double* lower, int lower_count, const double* upper, int upper_count,
+                   const char* options, onepass_service** service) {
   return guarded([&] {
     if (service != nullptr) *service = nullptr;
     expect_communicator(comm);
-    onepass::Grid grid;
+    onepass::Grid grid{.notation = notation};
     onepass::Options chosen;
     onepass::together(comm, [&] {
       given(service, "the place for the service");
       grid.cells = triple(given(domain, "the domain")->cells);
       grid.origin = triple(domain->first);
-      complete(grid);
+      if (notation.axes.empty()) throw InputError("cells must have one to three values");
+      set_bounds(grid.lower, lower, lower_count);
+      set_bounds(grid.upper, upper, upper_count);
       for (const std::string& word : words_of(options)) apply_option(word, grid, chosen);
     });
     *service = new onepass_service{.service = {comm, grid, chosen}};
@@ -97,17 +99,8 @@ int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[
 int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const double* lower,
                                int lower_count, const double* upper, int upper_count,
                                const char* options, onepass_service** service) {
-  return create_service(comm, domain, options, service, [&](onepass::Grid& grid) {
-    grid.notation.language = onepass::Notation::Language::c;
-    set_bounds(grid.lower, lower, lower_count);
-    set_bounds(grid.upper, upper, upper_count);
-  });
-}
-
-int onepass_create_f(int comm, const onepass_box* domain, const double lower[3],
-                     const double upper[3], const char* options, onepass_service** service) {
-  if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
-  return onepass_create(MPI_Comm_f2c(comm), domain, lower, upper, options, service);
+  return create_service(comm, domain, {onepass::Notation::Language::c}, lower, lower_count, upper,
+                        upper_count, options, service);
 }
 
 /// For the Fortran module alone, whose hosts have one to three axes and their own notation.
@@ -116,12 +109,10 @@ extern "C" int onepass_detail_create(int comm, const onepass_box* domain, int ax
                                      int upper_count, const char* options,
                                      onepass_service** service) {
   if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
-  return create_service(MPI_Comm_f2c(comm), domain, options, service, [&](onepass::Grid& grid) {
-    if (axes < 1 || axes > 3) throw InputError("cells must have one to three values");
-    grid.notation = {onepass::Notation::Language::fortran, std::string("xyz").substr(0, axes)};
-    set_bounds(grid.lower, lower, lower_count);
-    set_bounds(grid.upper, upper, upper_count);
-  });
+  const onepass::Notation notation{onepass::Notation::Language::fortran,
+                                   std::string("xyz", axes < 1 || axes > 3 ? 0 : axes)};
+  return create_service(MPI_Comm_f2c(comm), domain, notation, lower, lower_count, upper,
+                        upper_count, options, service);
 }
 
 int onepass_close(onepass_service* service) {
@@ -136,9 +127,7 @@ int onepass_load(onepass_service* service, const char* path) {
 
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count) {
-  return with(service, [&](Service& s) {
-    s.add_field(given(name, "the name"), convert(*service, views, count));
-  });
+  return onepass_add_staggered_field(service, name, views, count, nullptr, nullptr);
 }
 
 int onepass_add_staggered_field(onepass_service* service, const char* name,
@@ -199,19 +188,15 @@ int onepass_set_series_input(onepass_service* service, const char* text) {
 
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
                        const char* diagnostics) {
-  return with(service, [&](Service& s) {
-    s.add_output(onepass::hdf5_series(given(path, "the path"), service->input_text),
-                 schedule_from(every, interval, ""), names_of(diagnostics));
-  });
+  return onepass_add_sampled_output(service, path, every, interval, diagnostics, 0, 0);
 }
 
 int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
                                double interval, const char* diagnostics, int64_t sample_every,
                                double sample_interval) {
   return with(service, [&](Service& s) {
-    s.add_output(onepass::hdf5_series(given(path, "the path"), service->input_text),
-                 schedule_from(every, interval, ""), names_of(diagnostics),
-                 samples_from(sample_every, sample_interval));
+    add_output(s, onepass::hdf5_series(given(path, "the path"), service->input_text), every,
+               interval, diagnostics, sample_every, sample_interval);
   });
 }
 

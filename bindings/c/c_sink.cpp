@@ -9,9 +9,9 @@ namespace onepass::detail::c {
 namespace {
 
 /// A copy of a layout, and the C structs that point into it.
-class Description {
+class LayoutForC {
  public:
-  explicit Description(Layout layout) : layout_(std::move(layout)) {
+  explicit LayoutForC(Layout layout) : layout_(std::move(layout)) {
     for (const Column& column : layout_.columns) {
       onepass_column& entry = columns_.emplace_back(describe(column, column.width));
       for (const std::string& name : column.dimensions) add_dimension(entry, name);
@@ -30,13 +30,13 @@ class Description {
               .resumed = layout_.resume_after ? 1 : 0,
               .resume_after = layout_.resume_after.value_or(0)};
   }
-  Description(const Description&) = delete;
-  Description& operator=(const Description&) = delete;
+  LayoutForC(const LayoutForC&) = delete;
+  LayoutForC& operator=(const LayoutForC&) = delete;
 
   [[nodiscard]] const onepass_layout* get() const { return &whole_; }
 
-  /// Points the columns into a row's values, or at nothing.
-  void show(const double* row) {
+  /// Points each column at its values in a row. A null row clears the pointers.
+  void point_into(const double* row) {
     for (onepass_column& column : columns_) {
       column.values = row;
       if (row != nullptr) row += column.size;
@@ -76,13 +76,13 @@ class CallbackSink final : public Sink {
       : name_(std::move(name)), calls_(calls), in_sink_(&in_sink) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
-  void claim(const Layout& layout) override { call(calls_.claim, Description(layout).get()); }
+  void claim(const Layout& layout) override { call(calls_.claim, LayoutForC(layout).get()); }
   void open(const Layout& layout) override { call(calls_.open, opened_.emplace(layout).get()); }
 
   void append(const Row& row) override {
-    opened_->show(row.values.data());
+    opened_->point_into(row.values.data());
     call(calls_.append, opened_->get(), row.step, row.time);
-    opened_->show(nullptr);
+    opened_->point_into(nullptr);
   }
 
   void poll() override { call(calls_.poll); }
@@ -120,7 +120,7 @@ class CallbackSink final : public Sink {
   std::string name_;
   onepass_sink calls_;
   bool* in_sink_;
-  std::optional<Description> opened_;
+  std::optional<LayoutForC> opened_;
 };
 
 }  // namespace
@@ -133,13 +133,7 @@ int onepass_add_sink(onepass_service* service, const char* name, const onepass_s
   return with(service, [&](onepass::Service& s) {
     if (*given(name, "the name") == '\0') throw onepass::InputError("a sink needs a name");
     given(given(sink, "the sink")->append, "the sink's append");
-    auto made = std::make_unique<CallbackSink>(name, *sink, service->in_sink);
-    const onepass::Schedule rows = schedule_from(every, interval, "");
-    if (sample_every == 0 && sample_interval == 0) {
-      s.add_output(std::move(made), rows, names_of(diagnostics));
-    } else {
-      s.add_output(std::move(made), rows, names_of(diagnostics),
-                   samples_from(sample_every, sample_interval));
-    }
+    add_output(s, std::make_unique<CallbackSink>(name, *sink, service->in_sink), every, interval,
+               diagnostics, sample_every, sample_interval);
   });
 }

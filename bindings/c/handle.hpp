@@ -1,5 +1,5 @@
 #pragma once
-// What lies behind an onepass_service, and the way into it from a function of onepass.h.
+// The struct behind the opaque onepass_service, and wrappers that turn exceptions into statuses.
 
 #include <exception>
 #include <string>
@@ -10,12 +10,12 @@
 #include "reductions/base/float_mode.hpp"
 
 struct onepass_service {
-  bool in_sink = false;  ///< Before the service, whose destructor may still call its sinks.
+  bool in_sink = false;  ///< Declared first, since the service's destructor may call its sinks.
   onepass::Service service;
   std::string input_text = {};
   std::vector<onepass::View> views = {};  ///< Kept, so that set_field() does not allocate.
 
-  // What results point to.
+  // Storage for the pointers that calls return.
   std::string state = {};
   std::vector<std::string> names = {};
   std::vector<const char*> name_pointers = {};
@@ -37,6 +37,7 @@ int guarded(const Work& work) noexcept {
   }
 }
 
+/// Runs `work` on the service behind a handle.
 template <class Work>
 int with(onepass_service* handle, const Work& work) noexcept {
   return guarded([&] {

@@ -1,4 +1,5 @@
-! The body of each onepass_array: where the first element and its neighbour along each axis lie.
+! The body of each onepass_array. It takes the addresses of the first element and of its neighbour
+! along each axis, which give the strides.
 integer, intent(in), optional :: first(:), ghosts(:)
 logical, intent(in), optional :: device
 type(onepass_view) :: view

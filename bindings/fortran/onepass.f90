@@ -15,7 +15,7 @@ module onepass
   public :: onepass_version, onepass_input, onepass_sink, onepass_column, onepass_bookmark
 
   integer, parameter, public :: onepass_ok = 0, onepass_failed = 1, onepass_bad_input = 2
-  ! As `sample_every`, it has the time functions of an output see its rows and no other step.
+  ! A value for `sample_every`: the output's time functions see only its rows.
   integer, parameter, public :: onepass_rows = -2147483647
 
   type :: onepass_service
@@ -242,7 +242,7 @@ contains
   end function
 
   ! With neither `every` nor `interval`, every step gets a row. Time functions, such as time_mean,
-  ! see every step unless one of the last two thins that. `sample_every` may be onepass_rows.
+  ! see every step unless `sample_every` or `sample_interval` is given. See also onepass_rows.
   integer function add_output(self, path, every, interval, diagnostics, sample_every, &
                               sample_interval)
     class(onepass_service), intent(in) :: self
@@ -254,12 +254,8 @@ contains
 
     rows = schedule_of(every, interval, 1)
     samples = schedule_of(sample_every, sample_interval, 0)
-    if (present(sample_every) .or. present(sample_interval)) then
-      add_output = c_add_sampled_output(self%handle, to_c(path), rows%steps, rows%time, &
-                                        to_c(diagnostics), samples%steps, samples%time)
-    else
-      add_output = c_add_output(self%handle, to_c(path), rows%steps, rows%time, to_c(diagnostics))
-    end if
+    add_output = c_add_output(self%handle, to_c(path), rows%steps, rows%time, to_c(diagnostics), &
+                              samples%steps, samples%time)
   end function
 
   ! As add_output. `sink` needs the target attribute, and must stay until the service is closed.
@@ -298,7 +294,7 @@ contains
     set_series_input = c_set_series_input(self%handle, to_c(text))
   end function
 
-  ! `latest` takes `id` in place of a name.
+  ! Adds a number that is computed at every sample. Pass `id` to `latest` in place of a name.
   integer function watch(self, expression, id)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: expression
@@ -356,7 +352,7 @@ contains
     end if
   end function
 
-  ! Fills an array of rank 1 to 3, whose first element is the cell `first` (1).
+  ! Fills an array of rank 1 to 3, whose first element is the cell `first`, by default cell 1.
   integer function tabulate(self, expression, values, first, step, time, dt)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: expression
@@ -386,7 +382,7 @@ contains
                           size(flat, kind=c_int64_t), at_step, at_time, at_dt)
   end function
 
-  ! The grid is level 0.
+  ! `levels` has each box's level of refinement. The grid is level 0.
   integer function set_blocks(self, boxes, levels)
     class(onepass_service), intent(in) :: self
     type(onepass_box), intent(in) :: boxes(:)
@@ -423,10 +419,8 @@ contains
     real(c_double), intent(in) :: time, dt
     logical, intent(in) :: last
     type(c_ptr), intent(in), optional :: stream
-    type(c_ptr) :: queue
-    queue = c_null_ptr
-    if (present(stream)) queue = stream
-    sample = c_sample(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), queue)
+    sample = c_sample(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), &
+                      stream_or_default(stream))
   end function
 
   integer function replay(self, step, time, dt, stream)
@@ -434,10 +428,7 @@ contains
     integer, intent(in) :: step
     real(c_double), intent(in) :: time, dt
     type(c_ptr), intent(in), optional :: stream
-    type(c_ptr) :: queue
-    queue = c_null_ptr
-    if (present(stream)) queue = stream
-    replay = c_replay(self%handle, int(step, c_int64_t), time, dt, queue)
+    replay = c_replay(self%handle, int(step, c_int64_t), time, dt, stream_or_default(stream))
   end function
 
   integer function store_views(self, expression, views, step, time, dt, stream)
@@ -447,13 +438,10 @@ contains
     integer, intent(in) :: step
     real(c_double), intent(in) :: time, dt
     type(c_ptr), intent(in), optional :: stream
-    type(c_ptr) :: queue
-    queue = c_null_ptr
-    if (present(stream)) queue = stream
     store_views = check_views(views)
     if (store_views /= onepass_ok) return
     store_views = c_store(self%handle, to_c(expression), views, size(views), int(step, c_int64_t), &
-                          time, dt, queue)
+                          time, dt, stream_or_default(stream))
   end function
 
   integer function store_view(self, expression, view, step, time, dt, stream)

@@ -7,8 +7,8 @@ module onepass_arrays
   public :: onepass_array, onepass_component, check_views
 
   ! onepass_array(array, first, ghosts, device) views an array or a section, of rank 1 to 3, that
-  ! has the target attribute. It includes `ghosts` cells on both sides of each axis (0), and `first`
-  ! is the global index of the first cell inside them (1).
+  ! has the target attribute. It includes `ghosts` cells on both sides of each axis, by default
+  ! none. `first` is the global index of the first cell inside them, by default 1.
   !
   ! A view outlives the call that makes it, so it must never be of a temporary copy. The dummy
   ! argument is therefore a pointer, for which an expression or an array that is not a target does

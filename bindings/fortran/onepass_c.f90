@@ -143,16 +143,8 @@ module onepass_c
       type(c_ptr), value :: service
       character(kind=c_char), intent(in) :: name(*), units(*), description(*)
     end function
-    integer(c_int) function c_add_output(service, path, every, interval, diagnostics) &
-        bind(c, name="onepass_add_output")
-      import
-      type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: path(*), diagnostics(*)
-      integer(c_int64_t), value :: every
-      real(c_double), value :: interval
-    end function
-    integer(c_int) function c_add_sampled_output(service, path, every, interval, diagnostics, &
-                                                 sample_every, sample_interval) &
+    integer(c_int) function c_add_output(service, path, every, interval, diagnostics, &
+                                         sample_every, sample_interval) &
         bind(c, name="onepass_add_sampled_output")
       import
       type(c_ptr), value :: service
@@ -281,6 +273,13 @@ contains
     if (present(text)) to_c = trim(text)//c_null_char
   end function
 
+  ! A cudaStream_t, which is the default stream if it is absent.
+  type(c_ptr) function stream_or_default(stream)
+    type(c_ptr), intent(in), optional :: stream
+    stream_or_default = c_null_ptr
+    if (present(stream)) stream_or_default = stream
+  end function
+
   function from_c(address) result(text)
     type(c_ptr), intent(in) :: address
     character(:), allocatable :: text
@@ -290,7 +289,7 @@ contains
     if (len(text) > 0) text = transfer(letters, text)
   end function
 
-  ! Pads them to the longest.
+  ! Copies C strings into an array, padded to the length of the longest.
   subroutine copy_names(addresses, names)
     type(c_ptr), intent(in) :: addresses(:)
     character(:), allocatable, intent(out) :: names(:)

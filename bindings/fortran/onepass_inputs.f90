@@ -22,7 +22,7 @@ module onepass_inputs
 
   interface
     integer(c_int) function c_open_input(comm, path, settings, count, input) &
-        bind(c, name="onepass_open_input_f")
+        bind(c, name="onepass_detail_open_input")
       import
       integer(c_int), value :: comm, count
       character(kind=c_char), intent(in) :: path(*)

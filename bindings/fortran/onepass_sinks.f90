@@ -7,7 +7,8 @@ module onepass_sinks
   private
   public :: onepass_sink, callbacks_of
 
-  ! What C can point to, since a polymorphic object has no C address.
+  ! The context of the C callbacks. It points to the sink, which as a polymorphic object has no C
+  ! address.
   type :: anchor
     class(onepass_sink), pointer :: sink => null()
     character(:, kind=c_char), allocatable :: reply
@@ -82,7 +83,7 @@ contains
     sink => link%sink
   end function
 
-  ! Hands over the sink's fault, if it has set one.
+  ! The sink's fault as a C string, or null if it has set none. The fault is then cleared.
   type(c_ptr) function fault_of(sink)
     class(onepass_sink), pointer, intent(in) :: sink
     fault_of = c_null_ptr

@@ -14,7 +14,7 @@ extern "C" {
 enum { ONEPASS_OK = 0, ONEPASS_FAILED = 1, ONEPASS_BAD_INPUT = 2 };
 enum { ONEPASS_FLOAT64 = 0, ONEPASS_FLOAT32 = 1, ONEPASS_INT32 = 2 };
 enum { ONEPASS_HOST = 0, ONEPASS_DEVICE = 1 };
-/* As `sample_every`, it has the time functions of an output see its rows and no other step. */
+/* A value for `sample_every`: the output's time functions see only its rows. */
 enum { ONEPASS_ROWS = -2147483647 };
 
 typedef struct onepass_service onepass_service;
@@ -73,12 +73,12 @@ typedef struct onepass_attribute {
 /* A quantity in each row of an output, or a scale that labels one, such as a profile's "y". */
 typedef struct onepass_column {
   const char* name;
-  const double* values; /* A scale's; a column's only during append, and otherwise NULL. */
+  const double* values; /* For a column, NULL except during append. */
   int64_t size;
   int integer; /* Whether the values are whole numbers, which are then exact. */
   int rank;    /* 0 for a single value. The last dimension varies fastest. */
   int64_t shape[4];
-  const char* dimensions[4]; /* The name of each one's scale. */
+  const char* dimensions[4]; /* The name of each dimension's scale. */
   const onepass_attribute* attributes;
   int attribute_count;
 } onepass_column;
@@ -137,10 +137,6 @@ int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[
 int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const double* lower,
                                int lower_count, const double* upper, int upper_count,
                                const char* options, onepass_service** service);
-/* As onepass_create, with a communicator's Fortran handle, which is an integer in every MPI
- * library. */
-int onepass_create_f(int comm, const onepass_box* domain, const double lower[3],
-                     const double upper[3], const char* options, onepass_service** service);
 /* Writes the last rows, reports any late error, and frees the service, also if it fails. */
 int onepass_close(onepass_service* service);
 
@@ -151,8 +147,6 @@ int onepass_load(onepass_service* service, const char* path);
  * is "key.path=value", such as "output=[]". `comm` must be valid until the input is closed. */
 int onepass_open_input(MPI_Comm comm, const char* path, const char* const* settings, int count,
                        onepass_input** input);
-int onepass_open_input_f(int comm, const char* path, const char* const* settings, int count,
-                         onepass_input** input);
 /* As onepass_load. `host_keys` is NULL, or the file's other top keys, with spaces between them. */
 int onepass_load_input(onepass_service* service, onepass_input* input, const char* host_keys);
 /* None of these six is collective. A key is a path such as "time.dt", or "grid.cells.0" for the
@@ -192,15 +186,16 @@ int onepass_enable_builtin(onepass_service* service, const char* name, const cha
  * spaces or commas between them. Time functions, such as time_mean, see every step. */
 int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
                        const char* diagnostics);
-/* The same, but time functions see only the rows and these samples between them. One of
- * `sample_every` and `sample_interval` must be 0, and `sample_every` may be ONEPASS_ROWS. */
+/* The same, but time functions see only the rows and these samples between them. At least one of
+ * `sample_every` and `sample_interval` must be 0, and both for every step. `sample_every` may be
+ * ONEPASS_ROWS. */
 int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
                                double interval, const char* diagnostics, int64_t sample_every,
                                double sample_interval);
-/* The series that those two add from now on keep this text, as the record of what was run. */
+/* Every series that is added from now on stores this text, as the record of what was run. */
 int onepass_set_series_input(onepass_service* service, const char* text);
 /* An output that goes to a copy of `sink`. `name` stands for it in messages and in saved state.
- * `sample_every` and `sample_interval` may both be 0, for every step. */
+ * The other arguments are those of onepass_add_sampled_output. */
 int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
                      int64_t every, double interval, const char* diagnostics, int64_t sample_every,
                      double sample_interval);
@@ -210,8 +205,7 @@ int onepass_watch(onepass_service* service, const char* expression, int* watch);
 int onepass_restore_state(onepass_service* service, const char* state);
 
 /* Queries. None is collective. */
-/* These three check the definitions. The first gives the ghost cells that their derivatives read.
- */
+/* These three check the definitions. onepass_ghosts gives the ghost cells that derivatives read. */
 int onepass_ghosts(onepass_service* service, int64_t ghosts[3]);
 /* `key` is "passes", "bytes_read", "record_bytes", "memory_per_rank" or "memory_over_ranks". */
 int onepass_plan_number(onepass_service* service, const char* key, int64_t* value);
@@ -224,7 +218,7 @@ int onepass_plan_names(onepass_service* service, const char* key, const char* co
 int onepass_tabulate(onepass_service* service, const char* expression, const onepass_box* box,
                      double* values, int64_t count, int64_t step, double time, double dt);
 
-/* Changes between samples. None waits; every rank must make the last three. */
+/* Changes between samples. None waits. Every rank must call all but onepass_set_field. */
 int onepass_set_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count);
 int onepass_set_blocks(onepass_service* service, const onepass_box* boxes, int count);
@@ -249,7 +243,7 @@ int onepass_store(onepass_service* service, const char* expression, const onepas
 int onepass_should_stop(onepass_service* service, int* stop);
 int onepass_latest(onepass_service* service, const char* name, double* value);
 int onepass_latest_watch(onepass_service* service, int watch, double* value);
-/* What these two point to is valid until the next call with this service. */
+/* The pointers that these two return are valid until the next call with this service. */
 int onepass_latest_values(onepass_service* service, const char* name, const double** values,
                           int64_t* count);
 int onepass_save_state(onepass_service* service, const char** state);

@@ -21,8 +21,7 @@ class CInterface : public testing::Test {
   void TearDown() override { EXPECT_EQ(onepass_close(service), ONEPASS_OK); }
 
   void open() {
-    ok(onepass_create_f(MPI_Comm_c2f(MPI_COMM_SELF), &box, nullptr, nullptr, "order=2, sums=fast",
-                        &service));
+    ok(onepass_create(MPI_COMM_SELF, &box, nullptr, nullptr, "order=2, sums=fast", &service));
     ok(onepass_add_field(service, "a", &view, 1));
   }
 

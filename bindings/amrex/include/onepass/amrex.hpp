@@ -4,7 +4,7 @@
 // It brings in the service, inputs and series. If AMReX was built without MPI, include neither
 // those headers nor mpi.h before it, and call MPI_Init yourself.
 
-// First, or AMReX would give errors of its own.
+// This comes first, so that an older C++ standard gets our message and not AMReX's errors.
 // clang-format off
 #include "onepass/detail/needs_cxx20.hpp"
 // clang-format on
@@ -45,7 +45,8 @@ inline Index3 amrex_triple(const Geometry& geometry, const amrex::IntVect& value
   return triple;
 }
 
-/// AMReX's level starts at the domain's low end times the ratios, and the service's at that end.
+/// Converts a box of some level. AMReX's indices on that level start at the domain's low end times
+/// the refinement ratios, while the service's start at the low end itself.
 inline Box amrex_box(const Service& service, const amrex::Box& box, int level) {
   const Geometry& geometry = service.geometry();
   const int ratios = static_cast<int>(geometry.refinement.size());
