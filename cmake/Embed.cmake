@@ -1,4 +1,4 @@
-# The script behind onepass_embed().
+# Writes a C++ file that holds the text of FILES. onepass_embed() runs this script at build time.
 
 set(source "#include \"reductions/base/embedded.hpp\"\nnamespace onepass::detail {\n")
 string(APPEND source "const std::vector<EmbeddedFile>& ${FUNCTION}() {\n")

@@ -1,4 +1,4 @@
-# pkg-config files, which name the very libraries that onepass was built with.
+# pkg-config files, which name the exact libraries that onepass was built with.
 
 function(onepass_pkg_config name language)
   cmake_parse_arguments(PARSE_ARGV 2 with "" "" "OPTIONS;HEADERS;LIBRARIES")

@@ -14,7 +14,7 @@ namespace hdf5 {
 /// Makes a file access list use the storage.
 void use_storage(hid_t access, Storage& storage);
 
-/// Rises when a host calls H5close(), which ends every id. HDF5 then gives the same ids out again.
+/// Counts the host's calls of H5close(). Each invalidates every id, and HDF5 then reuses the ids.
 std::uint64_t session();
 
 }  // namespace hdf5

@@ -1,5 +1,6 @@
 #pragma once
-// Writing files so that nothing is lost: one writer at a time, no overwriting, whole or not at all.
+// Safe ways to write a file: it has one writer at a time, never overwrites another run's file, and
+// appears complete or not at all.
 
 #include <cstdint>
 #include <filesystem>
@@ -8,6 +9,7 @@
 
 namespace onepass::detail {
 
+/// Owns a POSIX file descriptor.
 class Descriptor {
  public:
   /// Holds -1, with errno set, if open(2) fails.
@@ -33,7 +35,7 @@ class Descriptor {
 /// known before anything is half written.
 void reserve_space(const Descriptor& file, std::uint64_t bytes);
 
-/// Whether two names, however spelled, lead to one file or would make one.
+/// Whether two paths name the same file, which need not exist yet.
 bool same_file(const std::string& a, const std::string& b);
 
 /// The sole right to write a file. It is a lock on NAME.lock, which no reader ever takes and which
@@ -48,10 +50,10 @@ class Claim {
 
   static bool is_taken(const std::string& name);
 
-  /// With links followed.
+  /// The file's absolute path, with links followed.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  /// Makes an empty file in which to build the next version, and returns its name. Throws unless
-  /// the disk has room for `bytes` in it.
+  /// Makes the draft, an empty file in which to build the next version, and returns its path.
+  /// Throws unless the disk has room for `bytes` in it.
   std::filesystem::path start_draft(std::uint64_t bytes);
   /// Puts the draft, which must be on disk, in the file's place in one step. A file there that was
   /// neither published nor adopted by this claim is set aside.

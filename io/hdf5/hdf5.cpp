@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t metadata_cache_bytes = std::size_t{1} << 19U;
 
-/// What the outermost Quiet of a thread found.
+/// The host's error handler and error stack, which a thread's outermost Quiet saves.
 struct HostErrors {
   int depth = 0;
   hid_t stack = -1;

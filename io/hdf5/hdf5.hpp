@@ -28,7 +28,8 @@ class Quiet {
 /// Throws Error, with the cause in a few words, if a call's result is negative.
 void check(std::int64_t status);
 
-/// Once a host has called H5close(), the id may be one of the host's. It is then never used.
+/// Owns an HDF5 id. After the host calls H5close(), HDF5 may give the same id to one of the host's
+/// objects, so a handle from before that call is never used or closed.
 class Handle {
  public:
   Handle() = default;
@@ -55,9 +56,10 @@ using Shape = std::vector<hsize_t>;
 using Value = std::variant<std::string, std::int64_t, double>;
 using Properties = std::map<std::string, Value>;
 
-/// Files have the format of HDF5 1.10, keep their objects in order, and are never locked by HDF5.
+/// New files have the format of HDF5 1.10, keep their objects in order, and are never locked by
+/// HDF5.
 Handle create_file(Storage& storage);
-/// `live` is whether a writer may be at work, so that a failed checksum is worth waiting out.
+/// `live` says that a writer may be at work, so a failed checksum is retried for longer.
 Handle open_file(Storage& storage, unsigned flags, bool live = false);
 /// For reading any file, with HDF5's own driver.
 Handle open_file(const std::string& path, unsigned flags);
@@ -67,7 +69,7 @@ Handle create_dataset(hid_t parent, const std::string& name, hid_t type, const S
 Shape shape_of(hid_t dataset);
 std::vector<std::string> names_in(hid_t group);
 
-/// These move a box of a dataset, converting to or from `type`.
+/// These read and write a box of a dataset, converting to or from `type`.
 void read(hid_t dataset, const Shape& first, const Shape& count, hid_t type, void* out);
 void write(hid_t dataset, const Shape& first, const Shape& count, hid_t type, const void* values);
 

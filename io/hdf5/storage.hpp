@@ -1,9 +1,10 @@
 #pragma once
-// The bytes under an HDF5 file.
+// The file under our HDF5 driver. It hides write errors from HDF5, and controls the order of
+// writes.
 //
 // HDF5 cannot recover from a failed write or close: it goes on to write what points at the lost
-// bytes, and crashes at exit. So it is never told. After a failure the file stays as it was, as if
-// the process had been killed there, and check() reports the cause.
+// bytes, and crashes at exit. So HDF5 is never told. After a failure the file stays as it was, as
+// if the process had been killed there, and check() reports the cause.
 
 #include <cstdint>
 #include <filesystem>
@@ -15,7 +16,7 @@
 
 namespace onepass::detail {
 
-/// Must outlive the HDF5 handles that use it.
+/// An open file. It must outlive the HDF5 handles that use it.
 class Storage {
  public:
   /// Throws Error if open(2) fails.
@@ -23,19 +24,19 @@ class Storage {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  // For HDF5. None throws.
+  // Called by the HDF5 driver. None of these throws.
 
-  /// How many bytes the file had there; the rest are zeros. Negative, with errno set, on failure.
+  /// Returns how many bytes were in the file, and zeroes the rest. A failure returns -1 with errno.
   std::int64_t read(std::uint64_t offset, std::span<char> bytes);
   void write(std::uint64_t offset, std::span<const char> bytes, bool is_metadata);
   void resize(std::uint64_t size);
   [[nodiscard]] std::uint64_t size() const;
 
-  // For the owner.
+  // Called by the code that owns the file.
 
   /// Waits for release_headers(), and throws the first failure so far.
   void check();
-  /// For a file that began empty: whether its size is not what these writes gave it.
+  /// Whether another program has changed the file's size. The file must have begun empty.
   [[nodiscard]] bool changed_by_others() const { return size() != written_size_; }
   /// Whether check() would wait.
   [[nodiscard]] bool busy() const;
@@ -70,7 +71,7 @@ class Storage {
   int failure_ = 0;  ///< An errno.
   std::uint64_t written_size_ = 0;
   bool holding_ = false;
-  std::vector<Piece> held_;    ///< Metadata that HDF5 takes for written, and may read back.
+  std::vector<Piece> held_;    ///< Metadata not yet written, which HDF5 may read back.
   std::future<void> release_;  ///< Last, so that it ends before what it uses is destroyed.
 };
 

@@ -1,4 +1,5 @@
-// An empty series. Everything is made at once, since nothing may be added to a file with readers.
+// Creates an empty series. All datasets are made at once, since none may be added to a file that
+// has readers.
 
 #include <hdf5_hl.h>
 
@@ -13,8 +14,8 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-/// The most that a chunk holds, unless one row has more. Each costs a write and a place in an
-/// index, and the last takes its whole room.
+/// The most that a chunk holds, unless one row has more. Each chunk costs a write and an index
+/// entry, while the last one takes its full size on disk however few rows it has.
 constexpr std::size_t chunk_values = 4096;
 constexpr std::size_t most_chunk_rows = 512;
 

@@ -27,6 +27,12 @@ struct Rows {
 /// How many rows to hold in memory at once: about 2 MiB, or one row.
 std::size_t rows_in_a_batch(const std::vector<Column>& columns);
 
+/// A column's attribute, or an empty string if it has none of that name.
+inline std::string attribute(const Column& column, const std::string& name) {
+  const auto found = column.attributes.find(name);
+  return found == column.attributes.end() ? "" : found->second;
+}
+
 inline Column time_column() { return {"time", {}, false, 1, {}}; }
 inline Column step_column() { return {"step", {}, true, 1, {}}; }
 /// A chunk has whole rows, so writing one never touches a large row that is already on disk.
@@ -34,15 +40,15 @@ std::size_t chunk_rows(const Column& column);
 
 /// The shape of one row of each column. Throws Error if an array's scales do not make its width.
 std::vector<hdf5::Shape> row_shapes(const Layout& layout);
-/// The shape of so many rows.
+/// The shape of a dataset that has this many rows.
 hdf5::Shape shape_for(hdf5::Shape row, hsize_t rows);
-/// Where a row begins.
+/// The index in a dataset at which a row begins.
 hdf5::Shape corner_for(const hdf5::Shape& row, hsize_t first);
 
 /// Makes a series with no rows.
 void create_series(Storage& storage, const Layout& layout, const hdf5::Properties& properties);
 
-/// The root's attributes alone.
+/// Reads only the root's attributes.
 hdf5::Properties series_properties(const std::string& path);
 
 /// Reads finished, running and killed files alike. It sees the rows that were whole when it opened.
@@ -53,22 +59,22 @@ class SeriesReader {
   SeriesReader(SeriesReader&&) = default;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  /// Of one row of a column.
+  /// The shape of one row of a column.
   [[nodiscard]] const hdf5::Shape& shape(int column) const { return shapes_[column]; }
   [[nodiscard]] const hdf5::Properties& properties() const { return properties_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  /// Rows at the end that the disk lost, as it may have if the first release wrote them.
+  /// Rows at the end that never reached the disk, as can happen in a series of release 0.1.
   [[nodiscard]] std::size_t lost_rows() const { return lost_rows_; }
   /// Whether it was closed, and every dataset has just its rows.
   [[nodiscard]] bool is_sound() const { return closed_ && !ragged_ && lost_rows_ == 0; }
   /// Objects that onepass did not write.
   [[nodiscard]] const std::vector<std::string>& foreign() const { return foreign_; }
-  /// -1 if there is no such column.
+  /// A column's position in the layout, or -1 if there is no such column.
   [[nodiscard]] int find(const std::string& name) const;
   /// How many rows have a step up to this one.
   [[nodiscard]] std::size_t rows_through(std::int64_t step) const;
 
-  /// At most `count` rows. A column of -1 is left empty.
+  /// Reads at most `count` rows. A column whose position is -1 is left empty.
   [[nodiscard]] Rows read(std::size_t first, std::size_t count,
                           const std::vector<int>& columns) const;
 
@@ -97,18 +103,18 @@ class SeriesWriter {
   SeriesWriter(Claim& claim, const Layout& layout, const hdf5::Properties& properties);
   ~SeriesWriter();
 
-  /// Writes rows, which do not count yet.
+  /// Writes rows. Readers do not see them until commit().
   void append(const Rows& rows);
-  /// Makes them count as soon as they are on disk, without waiting for that.
+  /// Shows the appended rows to readers as soon as they are on disk. It does not wait for that.
   void commit();
   [[nodiscard]] bool has_uncommitted() const { return !times_.empty(); }
   /// Whether the last commit is still under way.
   [[nodiscard]] bool busy() const { return storage_.busy(); }
   /// Afterwards readers see the committed rows, which survive the death of this process.
   void wait() { storage_.check(); }
-  /// Afterwards they survive a loss of power.
+  /// Afterwards the committed rows also survive a loss of power.
   void sync() { storage_.sync(); }
-  /// Goes on in a copy of the file, as a new draft.
+  /// Copies the file to a new draft, and continues in the copy.
   void move_to_draft(Claim& claim) { storage_.move_to(claim.start_draft(storage_.size())); }
   /// Appends and commits another file's first rows, matching columns by name.
   void copy(const SeriesReader& from, std::size_t count);
@@ -124,7 +130,7 @@ class SeriesWriter {
   Storage storage_;
   hdf5::Handle file_;
   std::size_t committed_ = 0;
-  std::vector<double> times_;  ///< Of the rows after those.
+  std::vector<double> times_;  ///< The times of the uncommitted rows.
 };
 
 }  // namespace onepass::detail

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "io/yaml/yaml.hpp"
 #include "onepass/error.hpp"
-#include "reductions/base/words.hpp"
+#include "onepass/expression.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -25,7 +26,8 @@ const YamlNode& member(const YamlNode& node, const std::string& key) {
   return found == nullptr ? absent : *found;
 }
 
-/// Keys may come in any order, and one value stands for a list of itself.
+/// Compares two parts of inputs. Keys may come in any order, and a single value equals a list whose
+/// items all have that value.
 bool alike(const YamlNode& a, const YamlNode& b) {
   using Kind = YamlNode::Kind;
   if (a.kind == Kind::scalar && b.kind == Kind::list) return alike(b, a);
@@ -39,26 +41,36 @@ bool alike(const YamlNode& a, const YamlNode& b) {
          });
 }
 
-/// Also compares the constants and fields that the parts use.
+/// The names that a value of an input uses. One that is no expression, such as a path, uses none.
+std::set<std::string> names_used_by(const std::string& text) {
+  try {
+    return text.empty() ? std::set<std::string>{} : dependencies(text).names;
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+/// Compares part `a` of the input `then` with part `b` of `now`, and the constants and fields that
+/// those parts use.
 bool alike_in(const YamlNode& then, const YamlNode& now, const YamlNode& a, const YamlNode& b) {
   std::set<std::string> seen;
   for (std::vector<const YamlNode*> open{&a}; !open.empty();) {
     const YamlNode& node = *open.back();
     open.pop_back();
     for (const YamlNode& child : node.children) open.push_back(&child);
-    for (const std::string& word : words_in(node.text)) {
-      if (!seen.insert(word).second) continue;
+    for (const std::string& name : names_used_by(node.text)) {
+      if (!seen.insert(name).second) continue;
       for (const char* section : {"constants", "fields"}) {
-        open.push_back(&member(member(then, section), word));
-        if (!alike(*open.back(), member(member(now, section), word))) return false;
+        open.push_back(&member(member(then, section), name));
+        if (!alike(*open.back(), member(member(now, section), name))) return false;
       }
     }
   }
   return alike(a, b);
 }
 
-/// A series with no id is known only by its input. A run may be resumed with another `initial` or
-/// from a renamed checkpoint, but both are also signs of another run: one of them is allowed only
+/// A series of release 0.1 has no run id, so it is recognised by its input. A changed `initial` or
+/// a renamed checkpoint may be a resume or another run. One of the two changes is allowed, and only
 /// if the series ends where the checkpoint does.
 bool same_run(const YamlNode& then, const YamlNode& now, bool ends_there) {
   const auto same = [&](const char* section) {
@@ -89,14 +101,15 @@ std::string run_id_of(const hdf5::Properties& root) {
 bool is_own_series(const SeriesReader& series, const Bookmark& bookmark, const std::string& input) {
   const hdf5::Properties& root = series.properties();
   if (!bookmark.identity.empty()) return bookmark.identity == run_id_of(root);
-  // The state is of the first release. The series may have been resumed since, and got an id then.
+  // Release 0.1 saved this state. If the series has been resumed since, find its last part without
+  // an id.
   std::string part;
   for (auto number = property_or<std::int64_t>(root, "parts", 1) - 1;
        !property_or<std::string>(root, part + "run_id", "").empty(); --number) {
     if (number < 1) return false;
     part = fmt::format("part_{}_", number);
   }
-  // One row may follow the last scheduled one: that which closed the run.
+  // One row may follow the last scheduled one: the row that ended the run.
   const bool ends_there =
       part.empty() ? series.rows() <= series.rows_through(bookmark.step) + 1
                    : property_or<std::int64_t>(root, part + "last_step", -1) == bookmark.step;
@@ -104,7 +117,7 @@ bool is_own_series(const SeriesReader& series, const Bookmark& bookmark, const s
   try {
     return same_run(parse_yaml(earlier, "input"), parse_yaml(input, "input"), ends_there);
   } catch (const InputError&) {
-    return true;  // A host may record any text as its input, and it says nothing.
+    return true;  // A host may record any text as its input, so this proves nothing.
   }
 }
 

@@ -1,5 +1,5 @@
 #pragma once
-// Which run a series belongs to.
+// Tells which run a series belongs to: by its run id or, for a series of release 0.1, by its input.
 
 #include <string>
 
@@ -8,7 +8,7 @@
 namespace onepass::detail {
 
 std::string new_run_id();
-/// Empty for a series of the first release.
+/// Empty for a series of release 0.1.
 std::string run_id_of(const hdf5::Properties& root);
 
 /// Whether the run that saved the bookmark, and now has this input, wrote the series.

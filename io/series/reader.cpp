@@ -20,7 +20,7 @@ constexpr std::size_t batch_values = std::size_t{1} << 18U;
 /// of each.
 constexpr std::size_t batch_column_values = 128;
 
-/// With time.
+/// A dataset has time and up to four more dimensions.
 constexpr std::size_t most_dimensions = 5;
 
 constexpr const char* end_is_lost = "its end is lost; 'onepass repair' saves the whole rows";
@@ -34,14 +34,14 @@ std::string scale_name(hid_t dataset, unsigned dimension) {
   return name.data();
 }
 
-/// A writer's mark, in byte 11 of a superblock of version 3.
+/// HDF5 marks a file that is being written in byte 11 of a version 3 superblock.
 bool is_marked_open(Storage& storage) {
   std::array<char, 12> start{};
   storage.read(0, start);
   return start[8] == 3 && start[11] != 0;
 }
 
-/// The first number below `end` for which something holds that then holds for all later ones.
+/// Binary search for the first index below `end` at which a monotonic predicate holds.
 template <class Holds>
 std::size_t first_where(std::size_t end, const Holds& holds) {
   std::size_t low = 0;
@@ -122,7 +122,7 @@ bool SeriesReader::is_lost(std::size_t row) const {
   try {
     const Rows found = read(row, 1, all);
     if (row == 0 || (closed_ && properties_.contains("run_id"))) return false;
-    // What was lost may also read as zeros, where a run's steps and times would have risen.
+    // Release 0.1 could lose rows that then read as zeros, although steps and times always rise.
     const Rows start = read(0, 2, {});
     return (found.steps[0] == 0 && start.steps[0] >= 0) ||
            (found.times[0] == 0 && start.times[1] > 0);

@@ -24,14 +24,9 @@ using detail::quote;
 using Steady = std::chrono::steady_clock;
 
 /// How long rows may wait in memory. A flush for each row would cost more than its kernel.
-constexpr std::chrono::milliseconds patience(500);
+constexpr std::chrono::milliseconds longest_wait(500);
 /// With thousands of columns they wait longer: this many times as long as the last write took.
 constexpr int waits_for_a_write = 5;
-
-std::string definition_of(const Column& column) {
-  const auto found = column.attributes.find("definition");
-  return found == column.attributes.end() ? "" : found->second;
-}
 
 template <class Item>
 std::map<std::string, Item> by_name(const std::vector<Item>& items) {
@@ -69,7 +64,8 @@ void merge(Layout& layout, const Layout& existing) {
     const auto same = columns.find(old.name);
     if (same == columns.end()) {
       layout.columns.push_back(old);
-    } else if (definition_of(same->second) != definition_of(old) ||
+    } else if (detail::attribute(same->second, "definition") !=
+                   detail::attribute(old, "definition") ||
                same->second.width != old.width || same->second.dimensions != old.dimensions) {
       throw redefined(old.name);
     }
@@ -202,7 +198,7 @@ class SeriesSink final : public Sink {
     write_batch();
     writer_->commit();
     const Steady::time_point end = Steady::now();
-    next_write_ = end + std::max<Steady::duration>(patience, waits_for_a_write * (end - start));
+    next_write_ = end + std::max<Steady::duration>(longest_wait, waits_for_a_write * (end - start));
     if (!claim_->is_in_place()) save_again();
   }
 
@@ -221,7 +217,7 @@ class SeriesSink final : public Sink {
     try {
       return detail::run_id_of(detail::series_properties(path_));
     } catch (const Error&) {
-      return "";  // claim() says what is wrong with it, if that matters.
+      return "";  // claim() reports a bad file, if that matters.
     }
   }
 
@@ -287,6 +283,7 @@ class SeriesSink final : public Sink {
   std::string run_id_;
   std::optional<Bookmark> bookmark_;
   bool resumed_ = false;
+  /// Why the existing file cannot be continued.
   std::string obstacle_ = "is not an output of the run that is resumed";
   std::unique_ptr<detail::Claim> claim_;
   std::unique_ptr<detail::SeriesReader> earlier_;

@@ -35,7 +35,7 @@ std::uint64_t growth(const Column& column, std::size_t first, std::size_t count)
   return added * (per_chunk * column.width * sizeof(double) + overhead_bytes);
 }
 
-/// The dataset is open only meanwhile: with thousands open, HDF5 flushes in quadratic time.
+/// Opens the dataset only for this write: with thousands open, HDF5 flushes in quadratic time.
 void extend(hid_t file, const std::string& name, const hdf5::Shape& row, std::size_t first,
             std::size_t count, hid_t type, const void* values) {
   hdf5::Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
@@ -74,7 +74,7 @@ void SeriesWriter::change(const Work& work) {
     work();
     hdf5::check(H5Fflush(file_, H5F_SCOPE_LOCAL));
   } catch (const std::exception&) {
-    storage_.sync();  // A failure there would be the cause of this one.
+    storage_.sync();  // If a write failed, this throws the real cause.
     storage_.abandon();
     throw;
   }
@@ -100,7 +100,7 @@ void SeriesWriter::append(const Rows& rows) {
   if (times_.size() >= most_uncommitted) commit();
 }
 
-// HDF5 has no transactions. A row counts once the length of /time takes it in, so that length is
+// HDF5 has no transactions. A row counts once /time is long enough to include it, so that length is
 // written last, when all else is on disk.
 void SeriesWriter::commit() {
   if (times_.empty()) return;

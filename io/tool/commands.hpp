@@ -24,13 +24,10 @@ int repair(const std::string& file);
 int plot(const Names& words, Names options);
 
 /// Throws InputError, naming the file, if it is no series.
-SeriesReader open_series(const std::string& file);
+SeriesReader open_series(const std::string& file, bool salvage = false);
 
 /// The columns of these diagnostics, or all if none is named. Throws InputError for an unknown one.
 std::vector<int> choose(const SeriesReader& series, const Names& names);
-
-/// Empty if there is none.
-std::string attribute(const Column& column, const std::string& name);
 
 /// A name from a file, made safe for a terminal and a spreadsheet.
 std::string heading(std::string name);

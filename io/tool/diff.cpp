@@ -1,3 +1,5 @@
+// The diff command, which compares two series.
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,13 +32,13 @@ class Comparison {
     for (const Column& column : a_.layout().columns) {
       const int other = b_.find(column.name);
       if (other < 0) continue;
-      const Column& twin = b_.layout().columns[other];
-      if (b_.shape(other) != a_.shape(a_.find(column.name)) || twin.integer != column.integer) {
+      const Column& theirs = b_.layout().columns[other];
+      if (b_.shape(other) != a_.shape(a_.find(column.name)) || theirs.integer != column.integer) {
         report(column.name, "the shapes or types differ");
-      } else if (twin.dimensions != column.dimensions) {
+      } else if (theirs.dimensions != column.dimensions) {
         report(column.name, printable(fmt::format("its dimensions are ({}) against ({})",
                                                   fmt::join(column.dimensions, ", "),
-                                                  fmt::join(twin.dimensions, ", "))));
+                                                  fmt::join(theirs.dimensions, ", "))));
       } else {
         compare(column.name, a_.find(column.name), other,
                 [](const Rows& rows) { return rows.columns[0]; });
@@ -65,9 +67,9 @@ class Comparison {
 
   void compare_scales() {
     for (const Scale& scale : a_.layout().scales) {
-      const auto twin = std::ranges::find(b_.layout().scales, scale.name, &Scale::name);
-      if (twin != b_.layout().scales.end() &&
-          !std::ranges::equal(scale.values, twin->values,
+      const auto theirs = std::ranges::find(b_.layout().scales, scale.name, &Scale::name);
+      if (theirs != b_.layout().scales.end() &&
+          !std::ranges::equal(scale.values, theirs->values,
                               [&](double a, double b) { return same(a, b); })) {
         report(scale.name, "the values differ");
       }

@@ -1,3 +1,5 @@
+// The repair command, which makes a killed run's series open without SWMR.
+
 #include <fmt/core.h>
 
 #include "io/tool/commands.hpp"
@@ -6,14 +8,6 @@
 
 namespace onepass::detail::tool {
 namespace {
-
-SeriesReader salvage(const std::string& file) {
-  try {
-    return SeriesReader(file, true);
-  } catch (const Error& error) {
-    throw InputError(fmt::format("cannot read {}: {}", quote(file), error.what()));
-  }
-}
 
 bool opens_plainly(const std::string& file) {
   const hdf5::Quiet quiet;
@@ -34,7 +28,7 @@ int repair(const std::string& file) {
   // A file that needs no repair may lie where no claim can be made.
   std::optional<Claim> claim;
   if (std::filesystem::is_regular_file(file) && !opens_plainly(file)) claim.emplace(file);
-  const SeriesReader series = salvage(file);
+  const SeriesReader series = open_series(file, true);
   if (!claim && series.is_sound()) {
     fmt::print("{} needs no repair\n", printable(file));
     return 0;
@@ -45,8 +39,8 @@ int repair(const std::string& file) {
     SeriesWriter copy(*claim, series.layout(), series.properties());
     copy.copy(series, series.rows());
     copy.close();
-    if (series.lost_rows() == 0)
-      claim->adopt();  // Else it is kept, for what is left of those rows.
+    // A file with lost rows is renamed, not replaced, to keep what is left of them.
+    if (series.lost_rows() == 0) claim->adopt();
     claim->publish_draft();
   } catch (const Error& error) {
     throw Error(fmt::format("cannot repair {}: {}", quote(file), error.what()));

@@ -42,7 +42,7 @@ std::string csv_cell(double value, bool integer) {
   return integer ? fmt::format(",{:.0f}", value) : fmt::format(",{}", value);
 }
 
-/// The cells of each value of a scale.
+/// The CSV cell of each value of a scale.
 Names coordinate_cells(const SeriesReader& series, const std::string& name, std::size_t length) {
   const std::vector<Scale>& scales = series.layout().scales;
   const auto scale = std::ranges::find(scales, name, &Scale::name);
@@ -120,7 +120,7 @@ int long_csv(const std::string& file, const Names& names) {
   };
   const Column& first = all[columns[0]];
   const std::vector<Names> coordinates = coordinates_of(columns[0]);
-  const auto axes_of = [](const Column& column) {  // Bins and wavenumbers bear its own name.
+  const auto axes_of = [](const Column& column) {  // Drops the NAME of NAME_bin and NAME_k.
     Names dimensions = column.dimensions;
     for (std::string& name : dimensions) {
       if (name.starts_with(column.name + "_")) name.erase(0, column.name.size());

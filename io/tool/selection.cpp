@@ -1,3 +1,5 @@
+// Helpers that the commands share: opening a series, choosing columns and naming them.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,17 +12,12 @@
 
 namespace onepass::detail::tool {
 
-SeriesReader open_series(const std::string& file) {
+SeriesReader open_series(const std::string& file, bool salvage) {
   try {
-    return SeriesReader(file);
+    return SeriesReader(file, salvage);
   } catch (const Error& error) {
     throw InputError(fmt::format("cannot read {}: {}", quote(file), error.what()));
   }
-}
-
-std::string attribute(const Column& column, const std::string& name) {
-  const auto found = column.attributes.find(name);
-  return found == column.attributes.end() ? "" : found->second;
 }
 
 std::vector<int> choose(const SeriesReader& series, const Names& names) {
@@ -54,7 +51,7 @@ std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns
   return rows_in_a_batch(read);
 }
 
-// A file from elsewhere may have any name in it; none may become a formula or an escape.
+// A foreign file may hold any name, and none may become a spreadsheet formula or a terminal escape.
 std::string heading(std::string name) {
   std::ranges::replace_if(
       name,

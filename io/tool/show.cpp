@@ -1,3 +1,5 @@
+// The show command, which prints a line and a sparkline for each diagnostic.
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -17,7 +19,7 @@ constexpr double none = std::numeric_limits<double>::quiet_NaN();
 /// The extremes of a sequence whose length is known, and its mean over each of a few stretches.
 class Summary {
  public:
-  /// It has `length` groups of values, and no stretch ends inside one.
+  /// The sequence has `length` groups of `group` values, and a stretch has only whole groups.
   Summary(std::size_t length, std::size_t group)
       : length_(length), group_(group), spark_(std::min(length, spark_width)) {}
 

@@ -11,6 +11,7 @@
 
 namespace onepass::detail {
 
+/// The private state of an Input, to which its entries point.
 struct InputState {
   struct FileUse {
     std::string by;

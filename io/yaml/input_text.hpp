@@ -1,5 +1,6 @@
 #pragma once
-// An input's bytes, as editors and web pages leave them. Decoding them is left to yaml-cpp.
+// Reads an input's bytes, and cleans up what editors and web pages leave in them. yaml-cpp decodes
+// them.
 
 #include <cstddef>
 #include <optional>
@@ -13,7 +14,7 @@ constexpr std::size_t max_input_bytes = std::size_t{4} << 20U;
 /// Throws InputError if the file cannot be read or is over the limit.
 std::string read_input_file(const std::string& path);
 
-/// Ends lines with line feeds, and drops the marks that joined files leave between them. UTF-16 and
+/// Ends lines with line feeds, and drops byte-order marks, as concatenated files have. UTF-16 and
 /// UTF-32, whose zero bytes show that a byte is not a character, pass unchanged. Throws InputError,
 /// naming `source`, for what is not text.
 std::string with_plain_lines(const std::string& bytes, const std::string& source);
@@ -31,7 +32,7 @@ constexpr const char* no_break_space_fault =
 /// The likely reason why a text does not parse: a tab, a no-break space or a Markdown fence.
 std::optional<LineFault> first_pasting_fault(std::string text);
 
-/// Valid, and with no null character.
+/// Whether the text is valid UTF-8 with no null character.
 bool is_utf8(std::string_view text);
 
 }  // namespace onepass::detail

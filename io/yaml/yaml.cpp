@@ -99,7 +99,7 @@ class TreeBuilder final : public YAML::EventHandler {
     YAML::anchor_t anchor;
     bool flow;
     std::optional<YamlNode> key = {};
-    std::map<std::string, std::string> origins = {};  ///< Of its own keys.
+    std::map<std::string, std::string> origins = {};  ///< Where each key was first seen.
     std::vector<YamlNode> merged = {};
   };
 
@@ -208,8 +208,8 @@ std::optional<LineFault> build(const std::string& text, TreeBuilder& builder) {
   return std::nullopt;
 }
 
-/// yaml-cpp may scan all of a [ ] or { } before it reports a value, at 300 bytes a bracket. The
-/// text up to where a limit must have been passed shows that in much less memory.
+/// yaml-cpp may scan all of a [ ] or { } before it reports a value, at 300 bytes a bracket. So
+/// this first parses only as much text as must exceed the limit, which takes much less memory.
 void check_start(const std::string& text, const std::string& source, bool numbered) {
   std::size_t left = max_yaml_bytes / bytes_a_value;
   const auto end = std::ranges::find_if(
@@ -221,8 +221,8 @@ void check_start(const std::string& text, const std::string& source, bool number
 
 /// YAML takes a '!' before a value for a tag, and yaml-cpp reports "! a" just as it does a quoted
 /// "a". An '@' is harmless wherever a '!' is mere text, and an error where it would be a tag, so
-/// parsing the result finds the first. Types such as !!float are spared.
-std::string with_tags_spoiled(std::string text) {
+/// parsing the result finds the first tag. Types such as !!float are left as they are.
+std::string with_tags_made_invalid(std::string text) {
   const auto next = [&](std::size_t at) {
     return std::min(text.find_first_not_of('\0', at + 1), text.size());
   };
@@ -250,7 +250,7 @@ YamlNode parse_yaml(const std::string& text, const std::string& source, bool num
   }
   if (text.find('!') != std::string::npos) {
     TreeBuilder scratch(source, numbered);
-    const std::optional<LineFault> tag = build(with_tags_spoiled(text), scratch);
+    const std::optional<LineFault> tag = build(with_tags_made_invalid(text), scratch);
     if (tag && tag != fault && tag->cause == YAML::ErrorMsg::UNKNOWN_TOKEN) {
       refuse({tag->line,
               "YAML takes a '!' before a value for a tag; write 'not' to negate a condition, '#' "

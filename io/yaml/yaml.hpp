@@ -12,7 +12,7 @@ struct YamlNode {
   enum class Kind : std::uint8_t { null, scalar, list, mapping };
 
   Kind kind = Kind::null;
-  std::string origin = {};  ///< "file:line"; in a mapping, that of the key.
+  std::string origin = {};  ///< "file:line". In a mapping, it is the key's line.
   std::string text = {};
   std::string key = {};
   std::vector<YamlNode> children = {};
@@ -21,7 +21,7 @@ struct YamlNode {
 };
 
 constexpr std::size_t max_yaml_depth = 32;
-/// Of the tree with its aliases written out, counting 64 for each key and value beside its text.
+/// Limits the tree with its aliases written out. Each key and value counts 64 bytes plus its text.
 constexpr std::size_t max_yaml_bytes = std::size_t{32} << 20U;
 
 /// These throw InputError. Origins are "source:line", or just `source` if not `numbered`.
