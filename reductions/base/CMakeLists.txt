@@ -1,4 +1,4 @@
-onepass_part(base blocks.cpp boxes.cpp grid.cpp hash.cpp notation.cpp text.cpp)
+onepass_part(base blocks.cpp boxes.cpp grid.cpp notation.cpp text.cpp)
 onepass_layer(onepass_part_base
   SHARES ${CMAKE_CURRENT_SOURCE_DIR}
          ${public}/error.hpp ${public}/geometry.hpp ${public}/grid.hpp ${public}/options.hpp
