@@ -10,6 +10,7 @@
 #include "reductions/base/notice.hpp"
 #include "solver/analysis/archive.hpp"
 #include "solver/analysis/file_list.hpp"
+#include "solver/run/node.hpp"
 #include "solver/run/report.hpp"
 
 namespace onepass::solver {
@@ -169,7 +170,7 @@ class Analysis {
 
   void allocate() {
     try {
-      check_host_memory(comm_, memory_need(machine_->memory() == Memory::host));
+      Node(comm_).check_memory(memory_need(machine_->memory() == Memory::host));
     } catch (const InputError& error) {
       input_.root()["grid"]["cells"].fail(error.what());
     }

@@ -143,6 +143,4 @@ std::unique_ptr<Machine> make_machine(MPI_Comm comm, Backend backend) {
   return machine;
 }
 
-void check_host_memory(MPI_Comm comm, double bytes) { Node(comm).check_memory(bytes); }
-
 }  // namespace onepass::solver

@@ -50,7 +50,4 @@ Backend choose_backend(MPI_Comm comm, Backend wanted);
 /// cores.
 std::unique_ptr<Machine> make_machine(MPI_Comm comm, Backend backend);
 
-/// Collective. Throws InputError if a node lacks the memory that its ranks ask for.
-void check_host_memory(MPI_Comm comm, double bytes);
-
 }  // namespace onepass::solver

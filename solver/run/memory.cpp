@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "solver/numerics/step_control.hpp"
+#include "solver/run/node.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -47,8 +48,8 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
 void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
   const MemoryNeed need = memory_need(problem, rank_in(comm));
   try {
-    check_host_memory(
-        comm, machine.memory() == Memory::host ? need.total() : need.results + need.staging);
+    Node(comm).check_memory(machine.memory() == Memory::host ? need.total()
+                                                             : need.results + need.staging);
   } catch (const InputError& error) {
     // Rank 0 has the largest block, and all ranks give its figures.
     const MemoryNeed first = memory_need(problem, 0);
