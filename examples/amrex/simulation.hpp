@@ -74,8 +74,8 @@ struct Simulation {
   }
 
  private:
-  /// AMReX's min and max see covered cells, so those hold a middling value. It would show in an
-  /// integral, as would a ghost cell's.
+  /// AMReX's min and max include covered cells, so those get a value in the middle of the range.
+  /// An integral that wrongly included covered cells or ghost cells would still differ.
   static void fill(amrex::MultiFab& fabs, const amrex::Box& covered, int phase) {
     for (amrex::MFIter it(fabs); it.isValid(); ++it) {
       const auto values = fabs.array(it);

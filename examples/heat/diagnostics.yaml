@@ -4,7 +4,7 @@ constants:
   r: 0.2                    # The solvers' diffusion number.
 
 fields:
-  exact: (1 - 8*r*sin(dx/2)^2)^step*sin(x)*sin(y)    # Of the scheme itself.
+  exact: (1 - 8*r*sin(dx/2)^2)^step*sin(x)*sin(y)    # The discrete scheme's solution.
 
 diagnostics:
   energy: {value: integral(T^2), units: K2 m2}

@@ -13,7 +13,7 @@ enum { n = 48, steps = 200 };
 static double arrays[2][n + 2][n + 2];
 static int rank;
 
-/* What fails here fails on every rank. */
+/* An error of onepass comes on every rank, so each can simply stop. */
 static void check(int status) {
   if (status == ONEPASS_OK) return;
   if (rank == 0) fprintf(stderr, "%s\n", onepass_last_error());

@@ -44,7 +44,7 @@ program heat
 
 contains
 
-  ! What fails here fails on every rank.
+  ! An error of onepass comes on every rank, so each can simply stop.
   subroutine check(status)
     integer, intent(in) :: status
     if (status == onepass_ok) return

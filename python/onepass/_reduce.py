@@ -66,7 +66,8 @@ def reduce(
     names = tuple(read.mapping("diagnostics", diagnostics))
     try:
         definitions = names, frozen(list(diagnostics.values())), tuple(values)
-        key = definitions, frozen(grid), frozen(arrays.boxes), arrays.key, id(comm), ranks.handle
+        boxes = frozen(arrays.boxes) if arrays.boxes else None
+        key = definitions, frozen(grid), boxes, arrays.key, id(comm), ranks.handle
     except Uncacheable:
         key = None
     with _cache_lock:
