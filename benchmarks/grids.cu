@@ -111,7 +111,8 @@ void enter_grid_contests() {
   enter_case("grids/pointwise", "three_levels", pointwise, three_levels());
   const MixText gradients = Flow30<true>::text();
   enter_case("grids/gradients", "uniform", gradients, {});
-  enter_case("grids/gradients", "made_ghosts", gradients, {.geometry = {.make_ghosts = true}});
+  enter_case("grids/gradients", "made_ghosts", gradients,
+             {.geometry = {.periodic = {{true, true, true}}, .make_ghosts = true}});
   Case walled = stretched();
   enter_case("grids/gradients", "stretched", gradients, walled);
   walled.geometry.make_ghosts = true;
