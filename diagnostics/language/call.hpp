@@ -12,7 +12,7 @@
 
 namespace onepass::detail {
 
-/// One call's arguments, checked as they are asked for.
+/// The arguments of one call in an expression. Each is checked when the function asks for it.
 class Call {
  public:
   Call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations, int owner);
@@ -21,7 +21,7 @@ class Call {
   [[nodiscard]] int owner() const { return owner_; }
   [[nodiscard]] std::size_t count() const { return positional_.size(); }
   [[nodiscard]] Sited sited(std::size_t i) const { return i < count() ? positional_[i] : Sited{}; }
-  /// At the centres, as keywords are too.
+  /// A positional argument, interpolated to the centres. So are the values of keywords.
   [[nodiscard]] NodeId at(std::size_t i) const { return staggering::centre(graph_, sited(i)).node; }
   [[nodiscard]] const std::string& text(std::size_t i) const { return term_.arguments[i].text; }
 
@@ -30,12 +30,13 @@ class Call {
 
   [[nodiscard]] bool has(const std::string& keyword) const { return keywords_.contains(keyword); }
   [[nodiscard]] NodeId node(const std::string& keyword) const;
-  /// One of so many, which a list gives, or for all of which one value stands.
+  /// A keyword's constant value. A keyword may hold a list of `of` values, and this is number
+  /// `which` of them; a single value stands for them all.
   [[nodiscard]] double constant(const std::string& keyword, std::optional<double> otherwise = {},
                                 std::size_t which = 0, std::size_t of = 1) const;
   [[nodiscard]] std::vector<const SyntaxNode*> labels(const std::string& keyword) const;
 
-  /// The same node, which must be fit to reduce.
+  /// Returns the node, after checking that it may stand inside a reduction.
   [[nodiscard]] NodeId in_reduction(NodeId id) const;
   /// The first argument, with any where=, weight= and by=.
   [[nodiscard]] Over selection() const;
@@ -43,7 +44,7 @@ class Call {
   [[nodiscard]] Over over(std::vector<std::string> keywords) const;
 
  private:
-  /// The terms of a list, or the one term, or none.
+  /// The terms that a keyword holds: those of a list, a single one, or none if it is absent.
   [[nodiscard]] std::vector<int> items(const std::string& keyword) const;
   [[nodiscard]] Keys keys() const;
 

@@ -10,7 +10,7 @@ NodeId allow_for_round_off(Graph& graph, NodeId id) {
       node.over_time) {
     return id;
   }
-  // In t - 0.9 >= 0, it is the terms that have the size.
+  // In t - 0.9 >= 0, the round-off is that of t and 0.9, so those are compared.
   Operands sides = node.operands;
   for (const int zero : {0, 1}) {
     const Node& side = graph[node.operands[zero]];

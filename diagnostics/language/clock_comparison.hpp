@@ -8,8 +8,8 @@ namespace onepass::detail {
 /// comes before the host's parameters.
 constexpr int round_off_slot = first_parameter_slot;
 
-/// If a node that is computed from t is a comparison, and involves no cell, then the same with
-/// sides taken as equal within the time's round-off. Otherwise the node itself.
+/// Takes a node that is computed from t. If it is a comparison that involves no cell, this returns
+/// one whose sides count as equal within the time's round-off. Otherwise it returns the node.
 NodeId allow_for_round_off(Graph& graph, NodeId id);
 
 }  // namespace onepass::detail

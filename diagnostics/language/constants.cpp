@@ -21,7 +21,7 @@ std::optional<double> whole_number(double typed) {
 Constants::Constants(const std::optional<Grid>& grid, Geometry geometry)
     : definitions_(std::make_shared<Definitions>(grid)) {
   const DefaultFloatMode mode;
-  // The host's own volume may use fields, which are unknown here. It is no constant.
+  // A host's own volume may use fields, which are unknown here, so dV must not count as constant.
   if (!geometry.volume.empty()) geometry.volume = "x";
   if (grid) definitions_->set_mesh(std::make_shared<Mesh>(*grid, std::move(geometry)));
 }

@@ -11,7 +11,7 @@ namespace onepass::detail {
 
 class Definitions;
 
-/// The whole number that a typed one stands for, if only round-off lies between them.
+/// The nearest whole number, if only round-off separates a typed number from it.
 std::optional<double> whole_number(double typed);
 
 /// Evaluates the numbers of an input, before there is a service. Faults throw InputError.
@@ -21,7 +21,7 @@ class Constants {
   explicit Constants(const std::optional<Grid>& grid, Geometry geometry = {});
 
   void define(const std::string& name, const Expression& value);
-  /// Nothing if the expression is not a constant. `label` says what it is.
+  /// Returns nothing if the expression is not a constant. Errors call it `label`.
   std::optional<double> evaluate(const Expression& expression, const std::string& label);
 
  private:

@@ -161,7 +161,7 @@ void Definitions::translate_volume() {
     throw InputError("volume: it cannot use reductions or earlier rows");
   }
   graph_.own_volume = staggering::centre(graph_, {volume.node, volume.sites}).node;
-  translations_.clear();  // There, dV was that of the coordinates.
+  translations_.clear();  // They were made while dV meant the coordinates' own volume.
   has_volume_ = true;
 }
 
@@ -300,7 +300,7 @@ Translation Definitions::translate_terms(const Subject& subject) {
 Translation Definitions::translate_name(const SyntaxNode& term, const std::string& user) {
   if (const auto position = position_of(term.name)) return translations_.at(*position);
   const auto which = static_cast<int>(std::ranges::find(reserved, term.name) - reserved.begin());
-  // These two are not reserved.
+  // Unlike the reserved names, these two may be hidden by a definition.
   if (has_grid_ && (term.name == "dV" || term.name == "level")) {
     return {.node = term.name == "dV" ? geometry::volume(graph_) : geometry::level(graph_),
             .signature = hash_of(term.name),

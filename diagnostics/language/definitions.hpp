@@ -13,7 +13,7 @@ namespace onepass::detail {
 
 enum class Role : std::uint8_t { field, parameter, constant, derived, diagnostic, builtin };
 
-/// The slots of a sample's inputs. Parameters follow.
+/// The positions of the clock among the numbers that are given with each sample. Parameters follow.
 enum InputSlot : int { time_slot, step_slot, dt_slot, first_parameter_slot };
 
 constexpr std::size_t max_definitions = 30000;
@@ -39,15 +39,15 @@ struct Definition {
   [[nodiscard]] std::string label() const;
 };
 
-/// Every method throws InputError for a fault in what was defined.
+/// Holds what the host has defined. Every method throws InputError for a fault in a definition.
 class Definitions {
  public:
   /// Without a grid, only expressions that do not depend on one may be translated.
   explicit Definitions(const std::optional<Grid>& grid);
 
-  /// Restarts.
+  /// Also calls restart().
   void set_mesh(std::shared_ptr<const Mesh> mesh);
-  /// How far the fields can be read, from the next restart on.
+  /// Says how far beyond their blocks the fields can be read. It applies from the next restart().
   void set_readable(std::map<int, Extent> readable) { readable_ = std::move(readable); }
   void define(Definition definition);
   /// Takes the number of a stored field.
@@ -59,12 +59,12 @@ class Definitions {
   /// Forgets every translation. Node numbers then depend only on the calls that follow.
   void restart();
   Translation translate(const Definition& definition);
-  /// For an expression without a name. `label` says what it is, and may be empty.
+  /// Translates an expression that has no name. Errors call it `label`, which may be empty.
   Translation translate(const Expression& expression, const std::string& label);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   Graph& graph() { return graph_; }
-  /// What a time function's history is saved under.
+  /// The key under which a saved state keeps a time function's history.
   [[nodiscard]] std::uint64_t history_key(NodeId node) const { return history_keys_.at(node); }
 
  private:
@@ -77,7 +77,8 @@ class Definitions {
   };
 
   void translate_volume();
-  /// Translates what a syntax refers to, depth first without recursion.
+  /// Translates the definitions that an expression refers to, depth first. It does not recurse,
+  /// since the input decides how deep they go.
   void translate_names(const Syntax& syntax);
   Translation translate_definition(std::size_t position);
   Translation translate_terms(const Subject& subject);

@@ -51,7 +51,7 @@ Function reduction_or_pair(Statistic statistic, Op op) {
 }
 
 /// A reduction that also takes over=.
-Function collapsing(keyed::Collapse how, const Function& of_cells) {
+Function collapsing(keyed::OfEntries how, const Function& of_cells) {
   return [=](Call& call) { return call.has("over") ? keyed::collapse(call, how) : of_cells(call); };
 }
 
@@ -170,16 +170,18 @@ const std::map<std::string, Function>& functions() {
       {"lap", laplacian},
       {"shift", shift},
       {"centre", centre},
-      {"sum", collapsing(keyed::Collapse::sum, reduction(statistics::sum))},
+      {"sum", collapsing(statistics::sum_of_entries, reduction(statistics::sum))},
       {"integral", reduction(statistics::integral)},
-      {"mean", collapsing(keyed::Collapse::mean, weighted(statistics::mean))},
+      {"mean", collapsing(statistics::mean_of_entries, weighted(statistics::mean))},
       {"rms", weighted(statistics::rms)},
       {"variance", weighted(statistics::variance)},
       {"stddev", weighted(statistics::stddev)},
       {"skewness", weighted(statistics::skewness)},
       {"kurtosis", weighted(statistics::kurtosis)},
-      {"min", collapsing(keyed::Collapse::min, reduction_or_pair(statistics::min, Op::minimum))},
-      {"max", collapsing(keyed::Collapse::max, reduction_or_pair(statistics::max, Op::maximum))},
+      {"min",
+       collapsing(statistics::min_of_entries, reduction_or_pair(statistics::min, Op::minimum))},
+      {"max",
+       collapsing(statistics::max_of_entries, reduction_or_pair(statistics::max, Op::maximum))},
       {"count", reduction(statistics::count, Recorded::integer)},
       {"any", reduction(statistics::any, Recorded::integer)},
       {"all", reduction(statistics::all, Recorded::integer)},

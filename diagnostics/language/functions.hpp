@@ -9,25 +9,27 @@
 
 namespace onepass::detail {
 
-/// How a value is recorded if it is a whole diagnostic. A key is no value, and serves only by=.
+/// How a diagnostic with this value is recorded. A `key`, as bin() makes, can stand only after by=.
 enum class Recorded : std::uint8_t { real, integer, extreme, key };
 
-/// What a term or a name stands for.
+/// The nodes that a part of an expression stands for, with what is needed to record it.
 struct Translation {
   NodeId node = no_node;
   Recorded recorded = Recorded::real;
-  /// Recorded with it: an extreme's cell, or a histogram's totals, for those outside its bins.
+  /// A second result that is recorded with it. For argmin and argmax it is the cell. For a
+  /// histogram it is the totals, which include the values outside the bins.
   NodeId beside = no_node;
-  int histogram_keys = 0;  ///< How many of its last keys are a histogram's own.
-  NodeId used = no_node;   ///< What expressions take of it, if not the node.
-  /// A hash of the definition with every name written out. Files keep it to notice a redefinition,
-  /// so it follows the language and not the graph.
+  /// How many of its keys, counted from the last, are a histogram's bins.
+  int histogram_keys = 0;
+  NodeId used = no_node;  ///< The node that larger expressions use, if that is not `node`.
+  /// A hash of the definition, with every name in it written out. Files keep this to notice a
+  /// redefinition, so it depends on the expression's text and not on the graph.
   std::uint64_t signature = 0;
   bool timed = false;  ///< It is computed from t.
   Sites sites{};
   /// It is a histogram, perhaps scaled by single numbers, so it has already been summed over cells.
   bool counts_cells = false;
-  /// Of an extreme of something on faces: a bit for each axis along which it is on the upper face.
+  /// For an extreme on faces, a bit for each axis along which it lies on its cell's upper face.
   NodeId upper_faces = no_node;
   Sites extreme_sites{};
 
@@ -41,11 +43,12 @@ struct Translation {
   static Translation of(const Sited& value) { return {.node = value.node, .sites = value.sites}; }
 };
 
-/// A term that something is computed from. Throws ExpressionFault for a list or a key.
+/// The value of an operand. Throws ExpressionFault if it is a list or a key, which have none.
 Sited operand(const Syntax& syntax, const std::vector<Translation>& translations, int term);
 
-/// The translation of a call, without its signature. `translations` has those of the earlier terms,
-/// and `owner` keeps apart the time series of different definitions. Throws ExpressionFault.
+/// Translates a call, except for its signature. `translations` has those of the earlier terms.
+/// `owner` numbers the definition, so that the time functions of different ones stay apart. Throws
+/// ExpressionFault.
 Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
                  int owner);
 

@@ -7,7 +7,7 @@
 namespace onepass::detail::keyed {
 namespace {
 
-/// For one of a call's unnamed arguments.
+/// The key that bins one of a call's positional arguments.
 NodeId bins_of(Call& call, std::size_t which) {
   const auto number = [&](const char* keyword, std::optional<double> otherwise = {}) {
     return call.constant(keyword, otherwise, which, call.count());
@@ -116,7 +116,7 @@ Translation spectrum(Call& call) {
   return {statistics::spectrum(graph, arguments, axes, keys)};
 }
 
-Translation collapse(Call& call, Collapse how) {
+Translation collapse(Call& call, OfEntries reduce) {
   call.expect(1, {"over"});
   Graph& graph = call.graph();
   const NodeId operand = call.at(0);
@@ -139,13 +139,7 @@ Translation collapse(Call& call, Collapse how) {
     }
     for (std::size_t i = 0; i < names.size(); ++i) which |= names[i] == label->name ? 1U << i : 0;
   }
-  if (how == Collapse::mean) return {statistics::mean_of_entries(graph, operand, which)};
-  const auto signed_as_least = [&](NodeId id) {
-    return how == Collapse::max ? graph.operate(Op::negate, id) : id;
-  };
-  const Accumulator kind = how == Collapse::sum ? Accumulator::Sum : Accumulator::Least;
-  return {
-      signed_as_least(graph.collapse(kind, signed_as_least(operand), which, graph.constant(1)))};
+  return {reduce(graph, operand, which)};
 }
 
 }  // namespace onepass::detail::keyed

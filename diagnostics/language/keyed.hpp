@@ -5,7 +5,8 @@
 
 namespace onepass::detail::keyed {
 
-/// What a reduction gave. Outside any bins it is NaN to whatever uses it.
+/// The translation of a reduction's result. A larger expression sees NaN in its entries for values
+/// outside the bins.
 Translation result(Graph& graph, NodeId node, Recorded recorded = Recorded::real);
 
 Translation bin(Call& call);
@@ -15,8 +16,8 @@ Translation median(Call& call);
 Translation slice(Call& call);
 Translation spectrum(Call& call);
 
-enum class Collapse : std::uint8_t { sum, mean, min, max };
+using OfEntries = NodeId (*)(Graph&, NodeId result, unsigned which);
 /// A reduction with over=.
-Translation collapse(Call& call, Collapse how);
+Translation collapse(Call& call, OfEntries reduce);
 
 }  // namespace onepass::detail::keyed

@@ -13,7 +13,7 @@
 namespace onepass::detail {
 namespace {
 
-/// Our word, and what NumPy, Fortran, spreadsheets and other solvers call it, between spaces.
+/// Each of our names, with what NumPy, Fortran, spreadsheets and other solvers call it.
 constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"abs", " fabs absolute "},
     {"acos", " arccos "},
@@ -84,8 +84,9 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-/// Lower is likelier: another case, a synonym, a slip in up to a third of the letters, and last a
-/// name cut short. Both words are in lower case.
+/// How unlikely it is that one word was meant by the other. Another case is likeliest, then a
+/// synonym, then a slip in up to a third of the letters, and last a name cut short. Both are in
+/// lower case.
 std::optional<std::size_t> remoteness(const std::string& typed, const std::string& name) {
   constexpr std::size_t most_edits = 3;
   constexpr std::size_t shortest_stem = 4;

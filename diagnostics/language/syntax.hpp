@@ -1,5 +1,5 @@
 #pragma once
-// The grammar of expressions. Names mean nothing yet.
+// The parser of expressions. It knows the grammar, and nothing of what the names mean.
 
 #include <stdexcept>
 #include <string>
@@ -25,7 +25,8 @@ struct Argument {
 };
 
 struct SyntaxNode {
-  /// Only a named argument can be a list, or a label: a word that no definition hides.
+  /// Lists and labels stand only after a keyword. A label names a dimension, as k does in over=k,
+  /// whatever definitions there are.
   enum class Kind : std::uint8_t { number, name, call, operation, list, label };
 
   Kind kind = Kind::number;
@@ -36,7 +37,7 @@ struct SyntaxNode {
   std::vector<Argument> arguments = {};
 };
 
-/// Arguments come before the terms that use them, and the last term is the whole.
+/// An expression as a list of terms. Each comes after its arguments, so the last is the whole.
 using Syntax = std::vector<SyntaxNode>;
 
 constexpr int max_nesting = 200;

@@ -15,15 +15,15 @@ enum class Due : char {
   closing,
 };
 
-/// How far an output's schedules have come.
+/// The state of an output's schedules: when it last had a row, and when it last took a sample.
 struct Cadence {
   std::optional<Instant> last_scheduled;
   std::optional<std::int64_t> last_row;
-  std::optional<Instant> last_sample = {};  ///< Each scheduled row is one too.
+  std::optional<Instant> last_sample = {};  ///< A scheduled row counts as a sample too.
 
   [[nodiscard]] Due due(const Schedule& schedule, const Instant& now) const;
   void record(Due reason, const Instant& now);
-  /// Whether the schedule of samples asks for one, with or without a row.
+  /// Whether the schedule of samples asks for a sample now, with or without a row.
   [[nodiscard]] bool samples(const std::optional<Schedule>& schedule, const Instant& now) const;
 };
 

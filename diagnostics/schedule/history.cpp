@@ -22,7 +22,7 @@ void take_difference(Entry& entry, const Entry& sample) {
 }
 
 /// The step since the last sample is shared between its two ends, by the trapezoid rule. An end
-/// with no value is left out with its share. A window's value holds for the whole step.
+/// with no value is left out with its share. A window's value holds for all of `elapsed`.
 void integrate(Entry& entry, const Entry& sample, double elapsed, bool is_window) {
   const auto add = [&](double value, double weight) {
     entry.total.add_product(value, weight);
@@ -40,6 +40,27 @@ std::optional<double> value_of(TimeFunction::Kind kind, const Entry& entry, cons
   if (entry.duration.rounded == 0) return std::nullopt;
   return kind == TimeFunction::Kind::rate ? entry.total.rounded
                                           : entry.total.divided_by(entry.duration);
+}
+
+/// How long the windows are that a result's entries stand for, or -1 for an entry with no value. A
+/// window counts for the time over which its means had samples, and is infinite if it has no means.
+NodeId window_lengths(Graph& graph, NodeId operand, int owner) {
+  NodeId length = graph.constant(infinity());
+  const auto is_arithmetic = [&](NodeId id) { return graph[id].form == Form::arithmetic; };
+  std::vector<NodeId> parts{operand};
+  for (const NodeId id : graph.closure({operand}, false, is_arithmetic))
+    parts.insert(parts.end(), graph[id].operands.begin(), graph[id].operands.end());
+  for (const NodeId part : parts) {
+    if (part == no_node || graph[part].form != Form::time_function) continue;
+    const TimeFunction inner = graph[part].time_function;
+    if (!inner.resets || inner.kind != TimeFunction::Kind::mean) continue;
+    length = graph.operate(
+        Op::minimum, length,
+        graph.time_function(part, {.kind = TimeFunction::Kind::duration, .owner = owner}));
+  }
+  const NodeId present = has_value(graph, operand);
+  return present == no_node ? length
+                            : graph.operate(Op::select, present, length, graph.constant(-1));
 }
 
 }  // namespace
@@ -61,7 +82,9 @@ Translation time_function(Call& call, TimeFunction::Kind kind) {
   });
   const TimeFunction function{kind, reset == 1, windows, call.owner(),
                               call.constant("from", -infinity())};
-  const NodeId result = graph.time_function(operand, function, has_value(graph, operand));
+  const NodeId result = graph.time_function(
+      operand, function,
+      windows ? window_lengths(graph, operand, call.owner()) : has_value(graph, operand));
   const NodeId condition =
       graph.time_function(result, {.kind = TimeFunction::Kind::has_value, .owner = call.owner()});
   graph.value_conditions[result] = condition;
@@ -73,7 +96,7 @@ std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> ro
       graph.closure(std::move(roots), false, [&](NodeId id) { return graph[id].over_time; });
   std::erase_if(found, [&](NodeId id) {
     return graph[id].form != Form::time_function ||
-           graph[id].time_function.kind == TimeFunction::Kind::has_value;
+           graph[id].time_function.kind >= TimeFunction::Kind::has_value;
   });
   return found;
 }
@@ -105,7 +128,7 @@ void History::advance(const Node& node, const Instant& now, std::span<const doub
                       std::span<const double> condition, std::span<double> result, Keep keep) {
   if (!started && !now.reached(node.time_function.from)) {
     std::ranges::fill(result, not_a_number());
-    std::ranges::fill(result_has_value, 0);
+    std::ranges::fill(durations, -1);
     return;
   }
   const TimeFunction::Kind kind = node.time_function.kind;
@@ -117,17 +140,19 @@ void History::advance(const Node& node, const Instant& now, std::span<const doub
   const bool restart = keep == Keep::row && node.time_function.resets;
   for (std::size_t i = 0; i < result.size(); ++i) {
     // Only a NaN is left out, since an expression may have replaced a missing value.
-    const bool counts =
-        !is_nan(operand[i]) || condition.empty() || holds(condition[condition.size() == 1 ? 0 : i]);
+    const double given = condition.empty() ? 1 : condition[condition.size() == 1 ? 0 : i];
+    const bool counts = !is_nan(operand[i]) || (windows ? given >= 0 : holds(given));
+    const double elapsed =
+        windows && given >= 0 ? std::min(given, now.time - time) : now.time - time;
     const Entry sample{counts, operand[i], now.time};
     Entry entry = started ? entries[i] : sample;
     if (started && !again) {
       kind == TimeFunction::Kind::rate ? take_difference(entry, sample)
-                                       : integrate(entry, sample, now.time - time, windows);
+                                       : integrate(entry, sample, elapsed, windows);
     }
     const std::optional<double> value = value_of(kind, entry, first ? &sample : nullptr);
     result[i] = value.value_or(not_a_number());
-    result_has_value[i] = value ? 1 : 0;
+    durations[i] = value ? entry.duration.rounded : -1;
     if (keep != Keep::nothing) entries[i] = restart ? sample : entry;
   }
   if (keep == Keep::nothing) return;

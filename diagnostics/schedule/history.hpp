@@ -11,13 +11,13 @@
 
 namespace onepass::detail {
 
-/// Translates a call of one of them.
+/// Translates a call of a time function.
 Translation time_function(Call& call, TimeFunction::Kind kind);
 
 /// The time functions that these nodes are computed from, in rising order.
 std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> roots);
 
-/// What a moment is to the node's own output, and so what stays of it in the history.
+/// What a step is to a time function's output. The history keeps only its samples and its rows.
 enum class Keep : std::uint8_t { nothing, sample, row };
 
 /// A running sum that carries its own rounding error, and so does not drift.
@@ -48,12 +48,13 @@ struct History {
   double time = 0;                        ///< Of the last sample.
   std::optional<std::int64_t> step = {};  ///< Likewise. The first release did not save it.
   std::vector<Entry> entries = {};
-  /// For each entry, 1 if the result of the last advance() has a value, and else 0. It is not
-  /// saved.
-  std::vector<double> result_has_value = {};
+  /// For each entry, the `duration` behind the result of the last advance(), or -1 if that has no
+  /// value. It is not saved.
+  std::vector<double> durations = {};
 
   /// Fills in the node's values at `now`. `condition` says where the operand has a value: entry by
-  /// entry, in one number for all entries or, if it always has, in none.
+  /// entry, in one number for all entries or, if it always has, in none. For a function of windows,
+  /// it is their length instead, or -1 where there is no value.
   void advance(const Node& node, const Instant& now, std::span<const double> operand,
                std::span<const double> condition, std::span<double> result, Keep keep);
 };

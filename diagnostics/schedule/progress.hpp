@@ -31,7 +31,8 @@ struct Progress {
   std::map<std::string, UnwrittenRow> unwritten;  ///< Likewise.
   std::map<std::string, std::string> identities;  ///< Likewise, of the sinks that have one.
   std::map<std::uint64_t, History> histories;
-  std::set<std::uint64_t> lapsed;  ///< Histories that began, and were then left out of a part.
+  /// The histories that were begun, and then left out of a resumed run.
+  std::set<std::uint64_t> lapsed;
   std::optional<std::uint64_t> stopped_by;  ///< The signature of the condition that held.
 };
 

@@ -98,8 +98,8 @@ std::optional<Instant> last_missed(const Agenda& agenda, const Progress& progres
   return latest;
 }
 
-/// For a mean or integral with nothing saved. `own` is the last sample that it missed, unless its
-/// output is new, and `clock` is where the run stands.
+/// Checks a time mean or integral that is new in a resumed run. `own` is the last sample that it
+/// missed, unless its output is new too, and `clock` is where the run stands.
 void check_late_start(const std::string& label, double from, bool lapsed,
                       const std::optional<Instant>& own, const Instant& clock, bool speaks) {
   const Instant latest = own.value_or(clock);
@@ -197,7 +197,7 @@ Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
     }
     progress.lapsed.erase(key);
     history.entries.resize(width);
-    history.result_has_value.resize(width);
+    history.durations.resize(width);
   }
   if (agenda.stop && saved.stopped_by == agenda.stop->signature) {
     progress.stopped_by = saved.stopped_by;

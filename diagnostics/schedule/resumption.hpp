@@ -8,7 +8,7 @@
 
 namespace onepass::detail {
 
-/// What an output's cadence is saved under.
+/// The name under which a saved state keeps an output's schedule.
 std::string name_of(const Agenda::Output& output);
 
 /// The grid that the definitions are on. Levels of refinement are no part of it, since they come
@@ -17,9 +17,9 @@ GridRecord record_grid(Definitions& definitions);
 /// Throws InputError if a saved state is of another grid.
 void check_same_grid(const GridRecord& saved, const GridRecord& now);
 
-/// Collective. Where this agenda starts from, with an entry for each output and each history. Sets
-/// each layout's `resume_after`. Throws InputError for a time mean or integral that would have a
-/// gap.
+/// Collective. The state that this run starts from, with an entry for each output and each time
+/// function. It also sets each layout's `resume_after`. Throws InputError for a time mean or
+/// integral that would have a gap.
 Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
                 const Progress& saved);
 

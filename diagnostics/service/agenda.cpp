@@ -40,8 +40,8 @@ void check_is_diagnostic(const Definitions& definitions, const Expression& name)
                    suggestion(name.text, names));
 }
 
-/// Throws InputError, with its name, for a diagnostic that cannot be planned even alone, if halving
-/// the list leads to one.
+/// Looks for a diagnostic that cannot be planned even by itself, by halving the list. If it finds
+/// one, it throws the InputError with that diagnostic's name.
 void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) {
   const auto fault_in = [&](std::span<const Diagnostic> some) -> std::string {
     Work work{.sums = sums};

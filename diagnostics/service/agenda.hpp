@@ -1,5 +1,5 @@
 #pragma once
-// What a host has asked for, and the same once it is checked and translated.
+// The diagnostics and outputs that a host has asked for, before and after they are translated.
 
 #include <map>
 #include <memory>
@@ -30,10 +30,12 @@ struct Requests {
 /// What a diagnostic's values are saved under. It changes with its name and with its definition.
 std::uint64_t key_of(const Diagnostic& diagnostic);
 
-/// Points into the definitions and requests that it was made from.
+/// The translated diagnostics, and which output records each. It points into the definitions and
+/// the requests that it was made from.
 struct Agenda {
   struct Output {
-    Sink* sink = nullptr;  ///< Null for the one that stands in when there is no output.
+    /// A service with no output has one without a sink, which serves latest().
+    Sink* sink = nullptr;
     Schedule schedule;
     std::vector<std::size_t> diagnostics = {};
     std::vector<NodeId> roots = {};
@@ -41,8 +43,9 @@ struct Agenda {
     /// The samples between its rows. None if it takes the rows alone, or has no time function.
     std::optional<Schedule> samples = {};
     std::vector<NodeId> sampled = {};  ///< The results that such a sample computes.
-    /// Those of its diagnostics that need no other reductions than its time functions do, if an
-    /// average is among them. Such a sample computes them too, in case it turns out to be the last.
+    /// The diagnostics that go into a last row written by close(). They need no other reductions
+    /// than the output's time functions do, so each sample computes them in case it turns out to be
+    /// the last. The list is empty unless an average is among them.
     std::vector<std::size_t> closing = {};
     std::vector<NodeId> averages = {};  ///< The time means and integrals in those.
   };
@@ -50,8 +53,8 @@ struct Agenda {
   /// Restarts the definitions. Throws InputError.
   Agenda(Definitions& definitions, const Requests& requests, Sums sums);
 
-  /// The results that a sample needs when these outputs are due, in rising order. After a flag
-  /// for each output's row there may be one for each output's time functions.
+  /// The results that a sample needs, in rising order. `due` has a flag for each output's row, and
+  /// may then have a flag for each output's time functions.
   [[nodiscard]] std::vector<NodeId> roots(const std::vector<bool>& due) const;
   /// One line for each thing that ranks must agree on.
   [[nodiscard]] std::string manifest(const Definitions& definitions) const;
@@ -59,14 +62,15 @@ struct Agenda {
   std::vector<Diagnostic> diagnostics;
   std::map<std::string, std::size_t, std::less<>> by_name;
   std::vector<Output> outputs;
-  std::vector<std::string> unrecorded;   ///< Diagnostics that are on, but that no output takes.
-  std::vector<std::string> oversampled;  ///< Outputs whose samples nothing would see.
+  std::vector<std::string> unrecorded;  ///< Diagnostics that are on, but that no output takes.
+  /// Outputs that have a `sample` schedule but no time function.
+  std::vector<std::string> oversampled;
   std::optional<Translation> stop;
   std::vector<NodeId> watches;
-  /// The output whose samples each time function runs over; none if only the stop condition uses
-  /// it, and it runs over those of all.
+  /// For each time function, the output whose samples it sees. One that only the stop condition
+  /// uses has none, and sees the samples of all outputs.
   std::map<NodeId, std::optional<std::size_t>> histories;
-  PassPlan whole;  ///< For when everything is due.
+  PassPlan whole;  ///< The passes of a sample in which everything is due.
 
  private:
   void add_diagnostic(Definitions& definitions, const std::string& name, Details details);

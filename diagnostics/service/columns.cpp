@@ -15,7 +15,7 @@ namespace {
 /// An extreme's value, index and position. Where there are levels, its level follows.
 constexpr std::size_t extreme_width = 7;
 
-/// Of so many of the first keys.
+/// How many entries the first few keys have, without ghost planes and values outside the bins.
 std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
   std::int64_t entries = 1;
   for (int i = 0; i < first; ++i)
@@ -23,7 +23,8 @@ std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
   return entries;
 }
 
-/// A cell with several values outside is NaN if any is, or else below if any is.
+/// Adds up a histogram's entries outside its bins. In a joint histogram a cell counts once: as NaN
+/// if either value is, and else as below if either is.
 void fill_outside(const Graph& graph, const Translation& histogram, std::span<const double> totals,
                   double* out) {
   const Keys& keys = graph[histogram.node].keys;

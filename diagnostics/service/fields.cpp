@@ -49,7 +49,7 @@ std::vector<Box> Fields::find_boxes() const {
 std::map<int, Extent> Fields::readable(bool everywhere) const {
   if (mesh_->geometry.make_ghosts) return {};
   const std::vector<Box> boxes = find_boxes();
-  // How far down, then how far up.
+  // Each field has six numbers: how far it reaches down along each axis, and then how far up.
   std::vector<std::int64_t> reaches(6 * fields_.size(), INT_MAX);
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     for (std::size_t block = 0; block < std::min(boxes.size(), fields_[i].views.size()); ++block) {
@@ -128,7 +128,7 @@ void Fields::arrange_blocks() {
   blocks_.view_version = new_version();
 }
 
-/// A rank without cells learns from the others.
+/// Collective. The ranks pool what their views show, since a rank without cells has no views.
 void Fields::agree_on_fields(Backend wanted) {
   // For each field: its type, the axes along which some block lacks a face, and those along which
   // that is the grid's outermost. Last comes where the memory is.

@@ -3,12 +3,13 @@
 #include <span>
 
 #include "diagnostics/service/stored_field.hpp"
+#include "reductions/passes/pass_plan.hpp"
 #include "reductions/plan/workspace.hpp"
 #include "reductions/runtime/setting.hpp"
 
 namespace onepass::detail {
 
-/// The host's blocks and stored fields, and the same as the engine sees them.
+/// Holds the host's blocks and stored fields, and turns them into the Blocks that the engine reads.
 class Fields {
  public:
   /// It borrows both, and the mesh may be replaced until the first agree().
@@ -40,9 +41,9 @@ class Fields {
   /// Adds the cells of a setting to a plan, with a step that makes any ghost cells that the passes
   /// need. The setting's blocks may have one field more, which is a store's destination.
   Domain& add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const;
-  /// Whether reading a field so far means reading a copy of it that has ghost cells.
+  /// Whether a pass that reads a field this far gets a copy of it with ghost cells.
   [[nodiscard]] bool is_copied(int field, const Extent& read) const;
-  /// Views of the host's blocks, cut to the pieces that count.
+  /// Cuts views of the host's blocks down to the pieces that no finer block covers.
   [[nodiscard]] std::vector<View> in_pieces(std::span<const View> views) const;
 
   [[nodiscard]] bool agreed() const { return agreed_version_ == blocks_.layout_version; }
@@ -56,7 +57,7 @@ class Fields {
   Workspace& workspace() { return workspace_; }
 
  private:
-  /// Those given, or else those that the views imply.
+  /// The boxes that set_blocks() gave, or else those that the views imply.
   [[nodiscard]] std::vector<Box> find_boxes() const;
   void arrange_blocks();
   void agree_on_fields(Backend wanted);

@@ -18,8 +18,8 @@
 namespace onepass::detail {
 namespace {
 
-/// What a rank may come to the all-reduce for, beside a sample, which goes by a hash of its
-/// outputs.
+/// The reasons for an all-reduce other than a sample. Each goes into the stamp, where a sample has
+/// a hash of its outputs, so that ranks which come for different reasons find out.
 enum Meeting : Bits { first_sample, new_blocks, compiling, settling };
 
 Bits hash_of_outputs(const std::vector<bool>& outputs) {
@@ -130,7 +130,8 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
   return jobs_.back();
 }
 
-/// Unrelated schedules fall due in countless combinations. Past a few, the nearest job stands in.
+/// Unrelated schedules fall due in countless combinations. Once enough of those have been compiled,
+/// the smallest job that includes the due outputs is used instead.
 Sampler::Job& Sampler::job_for_due_outputs() {
   const auto exact = std::ranges::find(jobs_, due_, &Job::outputs);
   if (exact != jobs_.end()) return *exact;
@@ -262,8 +263,12 @@ void Sampler::advance_histories(const Slot& slot) {
   const auto advance = [&](NodeId id, std::span<const double> operand,
                            std::span<const double> condition, std::span<double> result) {
     const Node& node = graph[id];
-    if (node.time_function.kind == TimeFunction::Kind::has_value) {
-      std::ranges::copy(history_of(node.operands[0]).result_has_value, result.begin());
+    if (const TimeFunction::Kind kind = node.time_function.kind;
+        kind >= TimeFunction::Kind::has_value) {
+      std::ranges::transform(
+          history_of(node.operands[0]).durations, result.begin(), [&](double time) {
+            return kind == TimeFunction::Kind::duration ? time : time >= 0 ? 1.0 : 0.0;
+          });
       return;
     }
     const std::optional<std::size_t> output = agenda_.histories.at(id);

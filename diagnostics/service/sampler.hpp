@@ -87,7 +87,7 @@ class Sampler {
   std::vector<Cadence*> cadences_;
   std::vector<UnwrittenRow*> unwritten_;
   std::vector<bool> working_;
-  std::vector<bool> due_;  ///< As Agenda::roots() takes it, with both kinds of flag.
+  std::vector<bool> due_;  ///< The flags that Agenda::roots() takes, for the current step.
   std::list<Job> jobs_;    ///< The first is for all outputs.
   std::array<Slot, tuning::queue_depth> slots_;
   std::vector<std::vector<double>> latest_;

@@ -40,7 +40,8 @@ void check_same(const detail::Communicator& comm, const std::string& mine) {
   });
 }
 
-/// The way into a service's state, for the length of a call.
+/// Gives one call access to a service's state. While it lives, the floating-point modes are the
+/// defaults, whatever the host has set.
 template <class State>
 class Entered {
  public:
@@ -124,7 +125,8 @@ struct Service::State {
   void start() {
     if (closed) throw InputError("the service is closed");
     if (sampler) return;
-    // What follows would not match if the ranks had different numbers of fields.
+    // The collective calls that follow would not match if the ranks had different numbers of
+    // fields.
     check_same(comm, fmt::format("{} stored fields\nmake_ghosts {}\n", fields.all().size(),
                                  mesh->geometry.make_ghosts));
     definitions.set_readable(fields.readable(true));
@@ -145,8 +147,8 @@ struct Service::State {
                                                 fields, options, from);
   }
 
-  /// Closes where no error can be thrown. Returns false if MPI may still write to this object,
-  /// which must then outlive the service.
+  /// Closes the service in a place that cannot throw. Returns false if MPI may still write to this
+  /// object, which must then never be freed.
   bool finish() noexcept {
     const detail::DefaultFloatMode mode;
     if (std::exchange(closed, true) || !sampler) return true;

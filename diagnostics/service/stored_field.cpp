@@ -10,7 +10,7 @@
 namespace onepass::detail {
 namespace {
 
-/// The host's index of a cell's lower face, or centre, less that of the cell.
+/// The offset from a cell's index to the host's index of its lower face, or of its centre.
 std::int64_t lag(Place place) { return place == Place::upper_face ? -1 : 0; }
 
 /// The ways out for a field that has too few ghost cells.

@@ -19,13 +19,14 @@ struct StoredField {
   std::array<bool, 3> has_all_faces{true, true, true};
   std::array<bool, 3> has_end_faces{true, true, true};
 
-  /// Offsets here count from a cell's lower face. This much is the cells' own.
+  /// The extent that a cell's own faces take. All offsets here count from a cell's lower face.
   [[nodiscard]] Extent own_faces() const;
   /// How many ghost cells an extent takes.
   [[nodiscard]] Index3 ghosts_in(const Extent& extent) const;
-  /// These take a block's number and its box, in the host's indices.
+  /// How far a block's view can be read beyond the block's box, which is in the host's indices.
   [[nodiscard]] Extent readable(std::size_t block, const Box& box) const;
-  /// The view of a piece of a block, which counts from 0. Each cell has its lower face.
+  /// The view of a piece of a block, whose box counts from 0. In it, each cell holds its lower
+  /// face.
   [[nodiscard]] View view_of(std::size_t block, const Box& piece, const Index3& origin) const;
   /// Throws InputError unless the view fits the block, and has all that is read of it.
   void check(std::size_t block, const Box& box, const Extent& read, const Mesh& mesh,

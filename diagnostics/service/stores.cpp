@@ -84,7 +84,7 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
 }
 
 Stores::Translated Stores::translate(const Expression& value) const {
-  // A graph of its own has the same numbers on every rank, whatever each has translated before.
+  // A fresh graph numbers its nodes alike on every rank, whatever each has translated before.
   Definitions definitions = definitions_;
   definitions.restart();
   const Translation translation = definitions.translate(value, "store");

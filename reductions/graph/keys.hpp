@@ -43,8 +43,8 @@ class Keys {
 
 constexpr Keys no_keys{};
 
-/// Of a key's entries, `count` from `first` on are its own. The rest are ghost planes, or take the
-/// cells outside.
+/// The entries of a result along one key. The user sees `count` of them, from `first` on. The rest
+/// are ghost planes, or collect the values outside the bins.
 struct Entries {
   std::int64_t first = 0;
   std::int64_t count = 0;

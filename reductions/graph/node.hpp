@@ -13,9 +13,9 @@ using Operands = std::array<NodeId, 3>;
 
 /// rate, time_mean or time_integral. The graph only carries this; the service evaluates it.
 struct TimeFunction {
-  /// `has_value` is no function of the language. It is the condition that the time function in its
-  /// operand has a value.
-  enum class Kind : std::uint8_t { rate, mean, integral, has_value };
+  /// The last two are no functions of the language. Their operand is a time function, and they say
+  /// whether it has a value, and over how long a time its samples had values.
+  enum class Kind : std::uint8_t { rate, mean, integral, has_value, duration };
 
   Kind kind = Kind::rate;
   bool resets = false;  ///< It starts anew after each row.

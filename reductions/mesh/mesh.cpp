@@ -15,10 +15,12 @@ namespace onepass::detail {
 namespace {
 
 constexpr int metric_count = static_cast<int>(Metric::level) + 1;
-/// Shifts reach this far from a ghost plane of a profile, which lies as far out.
+/// The rows of metrics beyond each end of a block. A profile's ghost planes may lie max_reach cells
+/// out, and a shift from there may reach as far again.
 constexpr std::int64_t ghost_rows = 2 * max_reach + 1;
 
-/// The index inside the domain that one outside repeats, and the map from the first's coordinate.
+/// A ghost cell or face is the image of one inside the domain. This is the index of that one, and
+/// the map from its coordinate to the ghost's.
 struct Image {
   std::int64_t index;
   double offset;
@@ -104,7 +106,8 @@ double Mesh::centre(int axis, std::int64_t index, std::int64_t ratio) const {
   return 0.5 * face(axis, index, ratio) + 0.5 * face(axis, index + 1, ratio);
 }
 
-/// Over the width. These forms lose no digits in a thin shell.
+/// An axis's factor of a cell's volume, divided by the cell's width. These forms lose no digits in
+/// a thin shell.
 double Mesh::volume_factor(int axis, double lower, double upper) const {
   if (!curved(axis)) return 1;
   const double middle = 0.5 * lower + 0.5 * upper;

@@ -12,13 +12,13 @@ enum class Metric : std::uint8_t {
   centre,
   lower_face,
   width,
-  volume,         ///< The axis's factor of it.
+  volume,         ///< This axis's factor of the cell's volume.
   even_volume,    ///< The product of the widths along all even axes.
   inverse_slope,  ///< 1 / D1 c
   bend,           ///< D2 c / D1 c
-  upper_share,    ///< Of the upper face, in a value that is interpolated to the centre.
+  upper_share,    ///< The weight of the upper face when a value is interpolated to the centre.
   plane,          ///< The index on level 0.
-  ratio,          ///< Cells for each one of level 0.
+  ratio,          ///< How many cells of this level make one of level 0.
   level,
 };
 
@@ -43,14 +43,15 @@ class Mesh {
   [[nodiscard]] bool refined(int axis) const;
   /// Whether all cells along an axis have one width, and their centres midway.
   [[nodiscard]] bool uniform(int axis) const;
-  /// Whether an axis's factor of the volume is more than the width.
+  /// Whether the volume depends on the position along an axis, as it does on the radius.
   [[nodiscard]] bool curved(int axis) const;
   /// Whether an axis's factor of the volume is the same throughout a level.
   [[nodiscard]] bool even(int axis) const { return !stretched(axis) && !curved(axis); }
-  /// The one whose table gives the level.
+  /// The axis in whose table of metrics a cell's level is looked up.
   [[nodiscard]] int level_axis() const { return refined(0) ? 0 : refined(1) ? 1 : 2; }
 
-  /// Of any index. Ghost cells mirror at a wall, and are shifted by the period otherwise.
+  /// The coordinate of a face or centre, on the level with `ratio` cells for each one of level 0.
+  /// The index may be a ghost's. Those are mirrored at a wall, and shifted by the period otherwise.
   [[nodiscard]] double face(int axis, std::int64_t index, std::int64_t ratio = 1) const;
   [[nodiscard]] double centre(int axis, std::int64_t index, std::int64_t ratio = 1) const;
   [[nodiscard]] double total_volume() const;
@@ -58,7 +59,8 @@ class Mesh {
   /// face, it is in the upper cell. Throws InputError outside the domain.
   [[nodiscard]] std::pair<std::int64_t, double> locate(int axis, double coordinate) const;
 
-  /// Throws InputError for one that is not declared, or is too fine. Its rows are not set.
+  /// Describes a level, except for its rows of metrics. Throws InputError if the geometry does not
+  /// declare that level, or if it has too many cells.
   [[nodiscard]] Level level(int number) const;
   /// The level and index of the cell that has this number.
   [[nodiscard]] std::pair<int, Index3> cell_numbered(std::int64_t number) const;

@@ -1,5 +1,6 @@
 #pragma once
-// One record on its way over the ranks, in an envelope that shows whether they agree.
+// The all-reduce of one record. Its message starts with an envelope, which carries news of failures
+// and shows whether the ranks agree on what they are doing.
 
 #include <map>
 #include <span>
@@ -15,7 +16,8 @@ namespace onepass::detail {
 /// Each is set after the all-reduce if any rank set it.
 struct Flags {
   bool failed = false;
-  bool waits = false;    ///< For this record, before it returns to its host.
+  /// The rank will wait for this all-reduce before it returns to its host.
+  bool waits = false;
   bool reports = false;  ///< An error that spoils no record, such as a failed output.
 };
 

@@ -33,8 +33,8 @@ class Communicator {
   int size_ = 1;
 };
 
-/// If it still lives when MPI_Finalize begins, it calls a function, which may use MPI and must not
-/// throw. The latest made is called first.
+/// Calls a function when MPI_Finalize begins, unless it has been destroyed by then. The function
+/// may use MPI and must not throw. If there are several, the newest is called first.
 class BeforeFinalize {
  public:
   explicit BeforeFinalize(std::function<void()> work);

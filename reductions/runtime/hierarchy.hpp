@@ -16,10 +16,10 @@ struct OwnedBlock {
 };
 
 struct Hierarchy {
-  /// By rank. A rank other than 0 has them only if there are levels, ghost cells to make or
-  /// spectra.
+  /// The blocks of all ranks, in order of rank. Ranks other than 0 have this list only if there are
+  /// levels, ghost cells to make or spectra.
   std::vector<OwnedBlock> all;
-  /// The parts of this rank's blocks that nothing finer covers, and the block that each is of.
+  /// The parts of this rank's blocks that nothing finer covers, and the block that each comes from.
   std::vector<Box> pieces;
   std::vector<std::size_t> parents;
 };

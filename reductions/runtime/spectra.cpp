@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "reductions/base/trace.hpp"
+#include "reductions/base/tuning.hpp"
 #include "reductions/runtime/exchange.hpp"
 
 namespace onepass::detail {

@@ -4,6 +4,7 @@
 
 #include "reductions/base/limits.hpp"
 #include "reductions/graph/missing.hpp"
+#include "reductions/statistics/geometry.hpp"
 #include "reductions/statistics/statistics.hpp"
 
 namespace onepass::detail::statistics {
@@ -92,22 +93,26 @@ class RankSearch {
   NodeId totals_ = no_node;
 };
 
+/// Which value a quantile is: the one of a rank, or a share of the way from that to the next.
+struct Rank {
+  NodeId rank = no_node;
+  NodeId share = no_node;  ///< Without one, it is 0.
+  NodeId units = no_node;  ///< How many ranks each cell takes. Without it, each takes one.
+};
+
 /// NumPy's default rule, which interpolates between two ranks.
-NodeId linear_quantile(Graph& graph, const Over& over, NodeId cells, double fraction) {
+Rank linear_rank(Graph& graph, NodeId cells, double fraction) {
   const NodeId last = graph.operate(
       Op::maximum, graph.operate(Op::subtract, cells, graph.constant(1)), graph.constant(0));
   const NodeId position = graph.operate(Op::multiply, last, graph.constant(fraction));
   const NodeId rank = graph.operate(Op::floor, position);
-  RankSearch search(graph, over, no_node, rank);
-  const NodeId lower = search.value();
-  return between(graph, lower, search.next_value(), graph.operate(Op::subtract, position, rank));
+  return {rank, graph.operate(Op::subtract, position, rank)};
 }
 
 /// NumPy's inverted_cdf: the least value up to which the weights reach that fraction of `total`.
 /// Each weight is rounded up to whole units, of which the total has about 2^51. All their partial
 /// sums are then exact, so the answer cannot depend on who adds them up, or in which order.
-NodeId weighted_quantile(Graph& graph, const Over& over, NodeId weight, NodeId total,
-                         double fraction) {
+Rank weighted_rank(Graph& graph, const Over& over, NodeId weight, NodeId total, double fraction) {
   const NodeId share = graph.operate(Op::divide, weight, graph.operate(Op::binade, total));
   const NodeId units =
       graph.operate(Op::ceil, graph.operate(Op::multiply, share, graph.constant(0x1p51)));
@@ -118,7 +123,16 @@ NodeId weighted_quantile(Graph& graph, const Over& over, NodeId weight, NodeId t
       graph.operate(Op::ceil, graph.operate(Op::multiply, all, graph.constant(reached)));
   const NodeId rank = graph.operate(
       Op::maximum, graph.operate(Op::subtract, needed, graph.constant(1)), graph.constant(0));
-  return RankSearch(graph, over, units, rank).value();
+  return {rank, no_node, units};
+}
+
+/// A refined grid has equal cells for as long as all of them are on one level.
+Rank unless_cells_are_equal(Graph& graph, const Rank& weighted, const Rank& linear) {
+  const Over volumes{.value = geometry::volume(graph)};
+  const NodeId equal = graph.operate(Op::equal, min(graph, volumes), max(graph, volumes));
+  return {graph.operate(Op::select, equal, linear.rank, weighted.rank),
+          graph.operate(Op::select, equal, linear.share, graph.constant(0)),
+          graph.operate(Op::select, equal, graph.constant(1), weighted.units)};
 }
 
 }  // namespace
@@ -148,16 +162,22 @@ NodeId quantile(Graph& graph, const Over& over, double fraction) {
   const NodeId weight = weight_of_cell(graph, over);
   Over faults{graph.operate(Op::nan, over.value), over.where, no_node, over.keys};
   NodeId total = no_node;
-  NodeId value = no_node;
+  Rank rank;
   if (weight == no_node) {
     total = selected_cells(graph, over);
-    value = linear_quantile(graph, over, total, fraction);
+    rank = linear_rank(graph, total, fraction);
   } else {
     total = sum(graph, {.value = weight, .where = over.where, .keys = over.keys});
-    value = weighted_quantile(graph, over, weight, total, fraction);
+    rank = weighted_rank(graph, over, weight, total, fraction);
+    if (over.weight == no_node && graph.mesh().refined())
+      rank = unless_cells_are_equal(graph, rank,
+                                    linear_rank(graph, selected_cells(graph, over), fraction));
     faults.value =
         graph.operate(Op::either, faults.value, graph.operate(Op::less, weight, graph.constant(0)));
   }
+  RankSearch search(graph, over, rank.units, rank.rank);
+  NodeId value = search.value();
+  if (rank.share != no_node) value = between(graph, value, search.next_value(), rank.share);
   NodeId exists = both(graph, total, graph.operate(Op::fails, count(graph, faults)));
   if (weight != no_node) {
     // Weights whose total is infinite, or too small for a double's full precision, have no units.

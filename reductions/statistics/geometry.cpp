@@ -48,8 +48,9 @@ bool can_read(const Graph& graph, NodeId root, int axis) {
   return true;
 }
 
-/// The same per-cell node, with each profile along an axis taken over so many more ghost planes. On
-/// a periodic axis, one whose fields lack those stays as it is, and wraps.
+/// Builds a per-cell node again, with `planes` more ghost planes in each profile along an axis that
+/// it looks up. On a periodic axis, a profile whose fields lack those ghost cells wraps around
+/// instead.
 NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
   const auto is_keyed = [&](NodeId id) { return (graph[id].key_axes >> axis & 1U) != 0; };
   if (!is_keyed(root)) return root;
@@ -108,7 +109,7 @@ NodeId for_neighbours(Graph& graph, NodeId operand, int axis, int reach) {
   return mesh.periodic(axis) ? with_wrapped_index(graph, operand, axis) : operand;
 }
 
-/// The grid's stencil at a spacing.
+/// The central difference of the grid's order, for cells of equal spacing.
 NodeId difference(Graph& graph, NodeId centre, int axis, bool second, double spacing) {
   const Differences differences = central_differences(graph.grid().order);
   NodeId total = no_node;

@@ -1,5 +1,5 @@
-// A spectrum as a keyed sum over modes. There, a transformed axis's index counts wavenumbers as a
-// transform orders them, and the first such axis has only those from 0 to n/2.
+// A spectrum is a keyed sum over Fourier modes. In that sum, the index along a transformed axis
+// counts wavenumbers in an FFT's order, and the first such axis has only those from 0 to n/2.
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ bool has_axis(unsigned axes, int axis) { return (axes >> axis & 1U) != 0; }
 
 double length_of(const Grid& grid, int axis) { return grid.upper[axis] - grid.lower[axis]; }
 
-/// Those of the axes that have more than one cell.
+/// Drops the axes of one cell, and throws InputError unless the others can be transformed.
 unsigned axes_to_transform(const Mesh& mesh, unsigned axes) {
   const Geometry& geometry = mesh.geometry;
   if (geometry.coordinates != Coordinates::cartesian) throw InputError("it needs a Cartesian grid");
@@ -55,12 +55,14 @@ std::vector<NodeId> parts_of(Graph& graph, const Sited& argument, unsigned axes)
   return parts;
 }
 
-/// The shell of a mode, from the magnitudes of its wavenumbers in units of each axis's own first.
+/// The shell of a mode, from the size of its wavenumber along each axis, in multiples of that
+/// axis's lowest.
 NodeId shell_of(Graph& graph, const std::array<NodeId, 3>& numbers, double shortest) {
   NodeId squares = no_node;
   for (int axis = 0; axis < 3; ++axis) {
     if (numbers[axis] == no_node) continue;
-    // A mode on a shell's edge goes up. No other comes this close, below 30,000 shells.
+    // A mode on the edge between two shells goes to the upper. With fewer than 30,000 shells, no
+    // other mode is within this margin of an edge.
     const double unit = shortest / length_of(graph.grid(), axis) * (1 + 1e-10);
     const NodeId k = graph.operate(Op::multiply, numbers[axis], graph.constant(unit));
     const NodeId square = graph.operate(Op::multiply, k, k);

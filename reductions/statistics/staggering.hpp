@@ -1,6 +1,6 @@
 #pragma once
-// Values on faces, rewritten to shifts. The node of such a value gives it on each cell's lower
-// face.
+// Values on faces, as a staggered grid has them. The node of such a value gives it on each cell's
+// lower face, and the upper face is a shift by one cell.
 
 #include <functional>
 #include <span>
@@ -10,7 +10,8 @@
 
 namespace onepass::detail {
 
-/// Where a value lies along one axis. Numbers and coordinates go along with what they meet.
+/// Where a value lies along one axis. Numbers and coordinates are `any`, and take the place of
+/// whatever they are combined with.
 enum class Site : std::uint8_t { any, centre, face };
 using Sites = std::array<Site, 3>;
 constexpr Sites at_centres{Site::centre, Site::centre, Site::centre};
@@ -22,7 +23,7 @@ struct Sited {
 
 namespace staggering {
 
-/// Interpolated linearly.
+/// Interpolates a value linearly to the centres.
 Sited centre(Graph& graph, Sited value);
 /// A function of a value, applied on each of a cell's faces and then interpolated. Whatever else
 /// the function uses, such as the mean of the cell's plane, is the cell's own on all of them.
@@ -33,11 +34,11 @@ struct Face {
   NodeId value;
   unsigned upper;  ///< A bit for each axis along which that is the upper one.
 };
-/// All on which a value lies, with x fastest. One at the centre has only that.
+/// The value on each face, edge or node of the cell, with x fastest. A centred value has just one.
 std::vector<Face> faces_of(Graph& graph, const Sited& value);
 
-/// Operands at one place stay there, and others meet at the centres. Comparisons and logic always
-/// do.
+/// If the operands lie in one place, so does the result. Otherwise they are interpolated to the
+/// centres first, as they always are for comparisons and logic.
 Sited operate(Graph& graph, Op op, std::array<Sited, 3> operands);
 /// The least or greatest on all of a cell's faces, by Op::minimum or Op::maximum.
 NodeId over_faces(Graph& graph, Op op, const Sited& value);

@@ -40,8 +40,9 @@ NodeId sum_over(Graph& graph, const Over& over, NodeId divisor) {
   return reduce(graph, Accumulator::Sum, selected(graph, over, 0), over, divisor);
 }
 
-/// Moments about the rounded mean, which take a second pass: raw powers, even summed exactly to 79
-/// bits, cannot resolve 1e12 +- 1. The callers remove what the rounding of the mean left over.
+/// Central moments. They are taken about the mean in a second pass, because sums of raw powers
+/// cannot resolve 1e12 +- 1, even with 79 bits. The mean is itself rounded, and central() corrects
+/// for that.
 class Moments {
  public:
   Moments(Graph& graph, const Over& over) : graph_(graph), over_(over), mean_(mean(graph, over)) {}
@@ -96,7 +97,7 @@ Over without_missing(Graph& graph, Over over) {
   return over;
 }
 
-/// They are counted only if the grid does not tell.
+/// This is a constant if the grid tells, and otherwise a count.
 NodeId selected_cells(Graph& graph, const Over& over) {
   Box cells = over.region.part_of({{}, graph.grid().cells});
   bool known = over.where == no_node && !graph.grid().partial && !graph.mesh().refined();
@@ -136,41 +137,6 @@ NodeId mean(Graph& graph, const Over& over) {
   const NodeId weights =
       of_domain ? graph.constant(graph.mesh().total_volume()) : sum(graph, with(over, weight));
   return unless_empty(graph, graph.operate(Op::divide, total, weights), weights);
-}
-
-NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which) {
-  const Keys keys = graph[result].keys;
-  const Mesh& mesh = graph.mesh();
-  // The coordinates' own volume is a product over the axes, so only the averaged axes matter.
-  const bool separable = graph.own_volume == no_node && !mesh.grid.partial;
-  const bool uneven_volume = graph.own_volume != no_node && graph[graph.own_volume].per_cell;
-  Keys planes;
-  unsigned averaged_planes = 0;
-  bool unequal = false;
-  double entries = 1;
-  double other_entries = 1;
-  for (int i = 0; i < keys.size(); ++i) {
-    const int axis = graph.axis_of(keys[i]);
-    const bool averaged = (which >> i & 1U) != 0;
-    const double count = averaged ? static_cast<double>(graph.entries(keys[i]).count) : 1;
-    entries *= count;
-    if (axis == no_axis) other_entries *= count;
-    if (axis == no_axis || (separable && !averaged)) continue;
-    if (averaged) averaged_planes |= 1U << planes.size();
-    planes.add(keys[i]);
-    unequal |= averaged && (graph.own_volume == no_node ? !mesh.even(axis) : uneven_volume);
-  }
-  if (!unequal) return graph.collapse(Accumulator::Sum, result, which, graph.constant(entries));
-
-  const NodeId one = graph.constant(1);
-  const NodeId volumes = integral(graph, without_missing(graph, {.value = one, .keys = planes}));
-  // A plane with no volume counts for nothing, though its entry is NaN.
-  const NodeId weighted =
-      graph.operate(Op::select, graph.operate(Op::equal, volumes, graph.constant(0)),
-                    graph.constant(0), graph.operate(Op::multiply, result, volumes));
-  return graph.operate(
-      Op::divide, graph.collapse(Accumulator::Sum, weighted, which, graph.constant(other_entries)),
-      graph.collapse(Accumulator::Sum, volumes, averaged_planes, one));
 }
 
 NodeId rms(Graph& graph, const Over& over) {
@@ -256,7 +222,7 @@ Extreme argmax(Graph& graph, const Over& over) {
 
 namespace {
 
-/// The same, in the cells that hold a coordinate along one axis, with the values at their centres.
+/// Narrows a reduction to the cells that hold a coordinate along one axis, and to their centres.
 Over holding(Graph& graph, Over over, int axis, double coordinate) {
   const auto [cell, mask] = geometry::cell_at(graph, axis, coordinate);
   over.region.first[axis] = cell;
@@ -281,7 +247,7 @@ NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>
     if (coordinate && graph.mesh().refined(axis))
       thickness = graph.operate(Op::multiply, thickness, graph.metric(axis, Metric::volume));
   }
-  // The least of one value is that value, in a seventh of a sum's words.
+  // Each entry has one cell, so its minimum is its value. That takes a seventh of a sum's memory.
   if (!graph.mesh().refined()) return min(graph, over);
   // Cells of different levels count by their area within the slice, whatever their thickness.
   if (graph[thickness].per_cell)

@@ -8,7 +8,7 @@
 
 namespace onepass::detail {
 
-/// What a reduction runs over.
+/// The arguments of a reduction: its value, which cells it takes, and how it divides them.
 struct Over {
   NodeId value = no_node;  ///< At the centres.
   NodeId where = no_node;
@@ -21,7 +21,7 @@ struct Over {
 
 namespace statistics {
 
-/// The same, without the cells for which it would read a missing value.
+/// Narrows a reduction to the cells for which it reads no missing value.
 Over without_missing(Graph& graph, Over over);
 
 NodeId sum(Graph& graph, const Over& over);
@@ -49,7 +49,7 @@ Extreme argmax(Graph& graph, const Over& over);
 
 /// Throws InputError for a point outside the domain.
 NodeId probe(Graph& graph, Over over, const Point3& point);
-/// The same. Its keys are the axes that have no coordinate, in z, y, x order.
+/// Likewise. The result's keys are the axes that have no coordinate, in z, y, x order.
 NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
 
 /// A cell's volume times any weight=, or no_node if all cells that share an entry weigh the same.
@@ -59,11 +59,16 @@ NodeId whole_sum(Graph& graph, const Over& over);
 /// How many cells a reduction takes.
 NodeId selected_cells(Graph& graph, const Over& over);
 
-/// The mean of a result's entries along those of its keys that have a bit in `which`. Planes weigh
-/// by their volume.
-NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which);
+// These reduce a result's own entries, along those of its keys that have a bit in `which`. A plane
+// in which no cell counts is left out.
 
-/// A histogram over its total and over its bins' widths. Those are its last `binned` keys.
+NodeId sum_of_entries(Graph& graph, NodeId result, unsigned which);
+/// Planes weigh by the volume of their cells.
+NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which);
+NodeId min_of_entries(Graph& graph, NodeId result, unsigned which);
+NodeId max_of_entries(Graph& graph, NodeId result, unsigned which);
+
+/// Divides a histogram by its total and by its bins' widths. The bins are its last `binned` keys.
 NodeId density(Graph& graph, NodeId histogram, int binned);
 /// The same result, but NaN outside its bins.
 NodeId within_bins(Graph& graph, NodeId result);

@@ -65,6 +65,20 @@ TEST_P(OnBackend, ATimeMeanSeesEveryStepUnlessItIsThinned) {
   EXPECT_THAT([] { UniformRun(options(), {}, rows()); }, fails_with("every() or interval()"));
 }
 
+TEST_P(OnBackend, AWindowWeighsByTheTimeForWhichItHadSamples) {
+  const std::string some = "mean(a, by=x, where=a != 5 or ix == 0)";
+  UniformRun run(options(),
+                 {"time_mean(time_mean(mean(a), from=3, reset=true))", "time_mean(mean(a), from=3)",
+                  "time_mean(2*time_mean(" + some + ", reset=true))", "2*time_mean(" + some + ")"},
+                 every(4));
+  run.sample({9, 5, 5, 9, 9, 0, 0, 1, 0});
+  const Values found = run.latest();
+  EXPECT_DOUBLE_EQ(found[0], found[1]);
+  EXPECT_DOUBLE_EQ(found[2], found[4]);
+  EXPECT_DOUBLE_EQ(found[3], found[5]);
+  EXPECT_NE(found[2], found[3]);
+}
+
 TEST_P(OnBackend, AReductionThatLooksUpAnEmptyPlaneHasNoValue) {
   const std::string profile = "mean(a, by=x, where=a > 0 or ix == 1)";
   UniformRun run(options(), {"time_mean(max(a + " + profile + "))",

@@ -140,6 +140,23 @@ TEST_P(OnBackend, MissingCellsCountForNothingInWhatReadsThem) {
   EXPECT_EQ(host.service.latest("holes"), 2);
 }
 
+TEST_P(OnBackend, MissingCellsHaveNoVolumeInAReductionOverPlanes) {
+  Scene scene(options(), {.cells = {2, 3, 1}}, {1, 3, 1});
+  const Values land{0, 0, 6, -1, -1, -1};
+  scene.add("a", [&](const Index3& c) { return land[c[0] + 2 * c[1]]; });
+  scene.service.set_fill_value("a", -1);
+  scene.service.add_derived_field("A", "mean(a, by=y)");
+  EXPECT_THAT(scene.numbers({"mean(a)", "mean(A, over=y)", "max(A, over=y)", "min(1 - A, over=y)",
+                             "sum(A, over=y)", "max(mean(mean(a, by=(y, x)), over=x), over=y)"}),
+              testing::Pointwise(testing::DoubleNear(1e-15), Values{2, 2, 6, -5, 6, 6}));
+}
+
+TEST_P(OnBackend, ARefinedGridOfOneLevelHasTheMedianOfEqualCells) {
+  Host host(options(), {.cells = {4, 1, 1}}, {.refinement = {{2, 1, 1}}});
+  host.set_hierarchy({{{}, {4, 1, 1}}}, {0});
+  EXPECT_EQ(host.scene.numbers({"median(ix)"})[0], 1.5);
+}
+
 TEST(Histograms, CannotBeReducedOverCellsByMistake) {
   const auto value = [](const std::string& text) {
     Scene scene({.backend = Backend::cpu}, {.cells = {10, 1, 1}}, {1, 1, 1});

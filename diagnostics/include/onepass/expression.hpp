@@ -16,7 +16,8 @@ struct Expression {
       : text(std::move(source)), origin(std::move(place)) {}
 
   std::string text;
-  std::string origin;  ///< Starts any error about it: "input.yaml:12", say.
+  /// Where it was written, such as "input.yaml:12". Errors start with this.
+  std::string origin;
 };
 
 /// An expression of `s` and these constants, such as "tanh(2*s)/tanh(2)", as a function for

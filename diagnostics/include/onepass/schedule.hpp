@@ -10,8 +10,8 @@ struct Clock {
   double time = 0;
   double dt = 0;      ///< The step just taken; 0 at first.
   bool last = false;  ///< The run ends here, so every output gets a row.
-  /// A saved state is looked at: every output gets a row, and the step need not rise. Nor
-  /// need the time, unless there are time functions.
+  /// The host is replaying saved fields, as an analysis does. Every output then gets a row, and the
+  /// step need not rise. The time need not either, unless there are time functions.
   bool replayed = false;
 
   /// Whether the time is at or after `target`, allowing for the round-off of adding up steps:
@@ -19,8 +19,8 @@ struct Clock {
   [[nodiscard]] bool reached(double target) const;
 };
 
-/// When an output gets a row, besides the first and last steps, or samples between its rows. Made
-/// by every() or interval().
+/// The steps at which an output gets a row or takes a sample. The first and last steps get a row in
+/// any case. Make one with every() or interval().
 class Schedule {
  public:
   [[nodiscard]] std::int64_t steps() const { return steps_; }

@@ -38,7 +38,7 @@ struct PlanSummary {
     bool temporary = false;  ///< It shares its memory with those that other steps use.
   };
 
-  // The rest takes the ranks to have equal blocks.
+  // The members below assume that the ranks have blocks of equal size.
   std::vector<std::string> steps =
       {};  ///< Such as "pass 1 over the cells: reads u; gathers 2 sums".
   std::vector<Buffer> buffers = {};
@@ -63,11 +63,10 @@ enum class Watch : int {};
 /// A collective call that fails throws on every rank. One thread at a time may use a service. The
 /// host's floating-point modes change no result, and are left as they were, with its flags.
 ///
-/// Ranks that give different steps, times or parameters get an InputError, at the latest four
-/// samples on. If they then disagree on what is due, it may come in different calls. Two faults are
-/// beyond MPI's means, and hang or abort: a rank that skips a collective call and goes on to
-/// others, and ranks that disagree on what is due when the first pass of some sample gathers over
-/// 32 KiB, or the service makes ghost cells.
+/// If the ranks give different steps, times or parameters, they all get an InputError within four
+/// samples, though perhaps in different calls. MPI offers no way to catch two faults, which hang or
+/// abort. One is a rank that skips a collective call. The other is ranks that disagree on what is
+/// due, if the service makes ghost cells or a sample's first pass gathers over 32 KiB.
 class Service {
  public:
   /// Collective. Keeps its own copy of the communicator.
@@ -82,8 +81,8 @@ class Service {
 
   /// Throws InputError at once if it does not fit the grid.
   void set_geometry(const Geometry& geometry);
-  /// A stored field, with a view of each block that this rank owns, or of none. All fields list
-  /// the same blocks in the same order.
+  /// Adds a stored field, with a view of each block that this rank owns. A rank may own none. All
+  /// fields list the same blocks in the same order.
   void add_field(const std::string& name, std::span<const View> views = {});
   void add_field(const std::string& name, const View& view);
   /// The same for a field on faces, edges or nodes. Along an axis on which no field is centred, the
@@ -105,8 +104,8 @@ class Service {
   void add_builtin(const std::string& name, const Expression& value, const Details& details = {});
   /// Units and a description, where given, replace the built-in's own.
   void enable_builtin(const std::string& name, const Details& details = {});
-  /// Without a list, the output takes the diagnostics that no other lists. A service with no
-  /// output at all computes every diagnostic at every sample, for latest().
+  /// Without a list of diagnostics, the output takes those that no other output lists. A service
+  /// with no output at all computes every diagnostic at every sample, for latest().
   ///
   /// Its rate, time_mean and time_integral see every step that the host samples. A sample between
   /// two rows computes only what they need, and leaves latest() and the stop condition alone.
@@ -143,12 +142,13 @@ class Service {
 
   // Changes between samples. None causes a compile.
 
-  /// Not collective. New pointers or strides for the same blocks. Earlier memory must stay valid
-  /// until the work queued on the stream has run.
+  /// Not collective. Gives a field new pointers or strides for the same blocks. The old memory must
+  /// stay valid until the work that is queued on the stream has run.
   void set_field(std::string_view name, std::span<const View> views);
   void set_field(std::string_view name, const View& view);
-  /// Every rank must call it, though none waits. Replaces this rank's blocks; each field then needs
-  /// set_field(). It also shares out a grid with no stored field, which is otherwise rank 0's.
+  /// Replaces this rank's blocks, after which each field needs set_field(). Every rank must call
+  /// it, though none waits. In a service with no stored field, it also shares out the grid, which
+  /// otherwise all belongs to rank 0.
   void set_blocks(std::span<const Box> boxes);
   /// The same, with each block's level of refinement. A block's box and views are in its level's
   /// indices. Cells under a finer block count for nothing, and a store leaves them alone.
@@ -159,7 +159,8 @@ class Service {
   // Running.
 
   /// Collective. Checks the definitions and blocks, compiles, and opens the outputs. The first
-  /// sample() calls it if the host has not. With CUDA, the device current here must stay so.
+  /// sample() calls it if the host has not. With CUDA, the current GPU must stay the same from here
+  /// on.
   void start();
   /// Not collective. Whether sample() would read the fields, so that ghost cells are needed.
   [[nodiscard]] bool due(const Clock& now) const;
@@ -188,8 +189,9 @@ class Service {
   /// Collective. Waits for queued samples, and gives every rank the newest value.
   double latest(std::string_view name);
   double latest(Watch watch);
-  /// Collective. A profile's planes; a histogram's bins, then below, above and NaN; or for argmin
-  /// and argmax the value, index, position and, if the geometry has refinement, level. Valid until
+  /// Collective. All the values of a diagnostic. For a profile they are its planes. For a histogram
+  /// they are its bins, and then the counts below, above and NaN. For argmin and argmax they are
+  /// the value, the index, the position and, on a refined grid, the level. They stay valid until
   /// the next call to the service.
   std::span<const double> latest_values(std::string_view name);
   /// Not collective, and only after start(). The columns that make up those values, with scales.
