@@ -144,7 +144,7 @@ class Graph {
   NodeId whole_power(NodeId base, std::int64_t exponent);
 
   std::shared_ptr<const Mesh> mesh_;
-  std::vector<Node> nodes_;
+  std::deque<Node> nodes_;  ///< A vector would need room for three times as many while it grows.
   std::map<decltype(NodeSpec{}.identity()), NodeId> node_ids_;
   std::map<NodeId, std::array<int, 3>> wall_conditions_;  ///< With the depth of each.
   std::vector<Reduction> reductions_;

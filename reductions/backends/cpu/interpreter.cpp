@@ -20,7 +20,7 @@ void Interpreter::start(const Bytecode& bytecode, const Blocks& blocks, const do
   run_ = {};
 }
 
-void Interpreter::move_to(const Run& run) {
+void Interpreter::move_to(const CellRun& run) {
   first_run_ = run.block != run_.block || run.axis != run_.axis || run.length != run_.length ||
                run.rows != run_.rows || run.across != run_.across;
   moved_ = 0;

@@ -9,7 +9,7 @@
 namespace onepass::detail {
 
 /// Consecutive cells along one axis of one block. If the block's rows are short, a run has several.
-struct Run {
+struct CellRun {
   std::size_t block = 0;
   Index3 first{};
   int axis = 0;
@@ -34,7 +34,7 @@ class Interpreter {
   /// Makes room for a program. No other call allocates.
   void reserve(const Bytecode& bytecode);
   void start(const Bytecode& bytecode, const Blocks& blocks, const double* table);
-  void move_to(const Run& run);
+  void move_to(const CellRun& run);
   /// Runs the instructions up to `end`.
   void advance(std::size_t end) {
     if (next_ < end) run_steps(end);
@@ -68,7 +68,7 @@ class Interpreter {
   const Bytecode* bytecode_ = nullptr;
   const Blocks* blocks_ = nullptr;
   const double* table_ = nullptr;
-  Run run_;
+  CellRun run_;
   bool first_run_ = true;
   unsigned moved_ = 0;
   std::size_t next_ = 0;

@@ -61,12 +61,12 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   next[outer] += first / per_row / per_column;
   const auto left = [&](int axis) { return box.first[axis] + box.cells[axis] - next[axis]; };
   for (std::int64_t i = first; i < end; ++i) {
-    Run run{.block = block,
-            .first = next,
-            .axis = along,
-            .length = static_cast<int>(std::min(run_length, left(along))),
-            .rows = static_cast<int>(std::min(rows, left(middle))),
-            .across = middle};
+    CellRun run{.block = block,
+                .first = next,
+                .axis = along,
+                .length = static_cast<int>(std::min(run_length, left(along))),
+                .rows = static_cast<int>(std::min(rows, left(middle))),
+                .across = middle};
     next[along] += run.length;
     if (left(along) == 0) {
       next[along] = box.first[along];
@@ -81,7 +81,7 @@ void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
   }
 }
 
-void Worker::consume(const Run& run) {
+void Worker::consume(const CellRun& run) {
   const Index3& strides = level_.number_strides;
   const auto entry_at = [&](int row) {
     Word entry = 0;

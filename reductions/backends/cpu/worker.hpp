@@ -22,7 +22,7 @@ class alignas(page_bytes) Worker {
  private:
   [[nodiscard]] std::int64_t rows_in_run(std::size_t block, int along, int across,
                                          std::int64_t length) const;
-  void consume(const Run& run);
+  void consume(const CellRun& run);
 
   const Graph& graph_;
   Interpreter interpreter_;
