@@ -2,10 +2,11 @@ onepass_library(diagnostics
   language/call.cpp language/clock_comparison.cpp language/constants.cpp language/definitions.cpp
   language/dependencies.cpp
   language/functions.cpp language/keyed.cpp language/suggestion.cpp language/syntax.cpp
-  schedule/cadence.cpp schedule/history.cpp schedule/instant.cpp schedule/progress.cpp
-  schedule/resumption.cpp
-  service/agenda.cpp service/columns.cpp service/fields.cpp service/sampler.cpp service/service.cpp
-  service/stored_field.cpp service/stores.cpp service/summary.cpp)
+  schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
+  schedule/schedule_state.cpp
+  service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/sampler.cpp
+  service/service.cpp service/stored_field.cpp service/stores.cpp service/summary.cpp)
 onepass_layer(onepass_diagnostics SEES statistics runtime
-  SHARES schedule/cadence.hpp schedule/instant.hpp language/constants.hpp language/suggestion.hpp)
+  SHARES schedule/schedule_state.hpp schedule/instant.hpp
+         language/constants.hpp language/suggestion.hpp)
 target_link_libraries(onepass_diagnostics PUBLIC onepass::reductions PRIVATE fmt::fmt)

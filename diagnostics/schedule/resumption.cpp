@@ -20,12 +20,12 @@ bool speaks_for(MPI_Comm comm) {
 
 /// Collective. What rank 0 answers for each output; only its sinks may be called.
 template <class Ask>
-std::vector<std::string> ask_sinks(MPI_Comm comm, const Agenda& agenda, const Ask& ask) {
-  std::vector<std::string> answers(agenda.outputs.size());
+std::vector<std::string> ask_sinks(MPI_Comm comm, const DiagnosticSet& set, const Ask& ask) {
+  std::vector<std::string> answers(set.outputs.size());
   together(comm, [&] {
     if (!speaks_for(comm)) return;
     for (std::size_t o = 0; o < answers.size(); ++o) {
-      if (agenda.outputs[o].sink != nullptr) answers[o] = ask(*agenda.outputs[o].sink);
+      if (set.outputs[o].sink != nullptr) answers[o] = ask(*set.outputs[o].sink);
     }
   });
   for (std::string& answer : answers) broadcast(comm, answer);
@@ -33,11 +33,11 @@ std::vector<std::string> ask_sinks(MPI_Comm comm, const Agenda& agenda, const As
 }
 
 /// Makes room for an output's unwritten row, and takes over what `saved` has of it.
-UnwrittenRow resume_unwritten(const Graph& graph, const Agenda& agenda,
-                              const Agenda::Output& output, const UnwrittenRow& saved) {
+UnwrittenRow resume_unwritten(const Graph& graph, const DiagnosticSet& set,
+                              const DiagnosticSet::Output& output, const UnwrittenRow& saved) {
   UnwrittenRow row;
   for (const std::size_t i : output.closing) {
-    const Diagnostic& diagnostic = agenda.diagnostics[i];
+    const Diagnostic& diagnostic = set.diagnostics[i];
     const std::size_t width = width_of(graph, diagnostic.translation);
     std::vector<double>& values = row.values[key_of(diagnostic)];
     values.reserve(width);
@@ -49,50 +49,49 @@ UnwrittenRow resume_unwritten(const Graph& graph, const Agenda& agenda,
   return row;
 }
 
-void resume_outputs(MPI_Comm comm, const Graph& graph, Agenda& agenda, const Progress& saved,
-                    Progress& progress) {
+void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
+                    const SamplerState& saved, SamplerState& state) {
   std::vector<Bookmark> bookmarks;
-  for (const auto& [name, cadence] : saved.outputs) {
+  for (const auto& [name, schedule_state] : saved.outputs) {
     const auto identity = saved.identities.find(name);
     bookmarks.push_back({name, identity == saved.identities.end() ? "" : identity->second,
-                         cadence.last_scheduled->step, cadence.last_scheduled->time});
+                         schedule_state.last_scheduled->step, schedule_state.last_scheduled->time});
   }
-  const std::vector<std::string> saved_as = ask_sinks(comm, agenda, [&](Sink& sink) {
+  const std::vector<std::string> saved_as = ask_sinks(comm, set, [&](Sink& sink) {
     const Bookmark* found = sink.find_bookmark(bookmarks);
     return found == nullptr ? sink.name() : found->name;
   });
   for (std::size_t o = 0; o < saved_as.size(); ++o) {
-    Cadence& cadence = progress.outputs[name_of(agenda.outputs[o])];
+    ScheduleState& schedule_state = state.outputs[name_of(set.outputs[o])];
     if (const auto found = saved.outputs.find(saved_as[o]); found != saved.outputs.end()) {
-      cadence = found->second;
-      agenda.outputs[o].layout.resume_after = cadence.last_row;
+      schedule_state = found->second;
+      set.outputs[o].layout.resume_after = schedule_state.last_row;
     }
     const auto row = saved.unwritten.find(saved_as[o]);
-    progress.unwritten[name_of(agenda.outputs[o])] =
-        resume_unwritten(graph, agenda, agenda.outputs[o],
-                         row == saved.unwritten.end() ? UnwrittenRow{} : row->second);
+    state.unwritten[name_of(set.outputs[o])] = resume_unwritten(
+        graph, set, set.outputs[o], row == saved.unwritten.end() ? UnwrittenRow{} : row->second);
   }
 }
 
 /// The last sample of an output that a new time function comes too late for. The step of `clock`
 /// itself is sampled again, but not the steps before it, even if the output did not sample them.
-std::optional<Instant> last_missed(const Agenda::Output& output, const Cadence& cadence,
-                                   const Instant& clock) {
+std::optional<Instant> last_missed(const DiagnosticSet::Output& output,
+                                   const ScheduleState& schedule_state, const Instant& clock) {
   Instant before = clock;
   --before.step;
   before.time -= clock.dt;
-  return cadence.samples(output.samples, before) ? before : cadence.last_sample;
+  return schedule_state.samples(output.samples, before) ? before : schedule_state.last_sample;
 }
 
 /// The last of those of any output, or of the one that is named.
-std::optional<Instant> last_missed(const Agenda& agenda, const Progress& progress,
+std::optional<Instant> last_missed(const DiagnosticSet& set, const SamplerState& state,
                                    std::optional<std::size_t> only) {
   std::optional<Instant> latest;
-  for (std::size_t o = 0; o < agenda.outputs.size() && progress.clock; ++o) {
+  for (std::size_t o = 0; o < set.outputs.size() && state.clock; ++o) {
     if (only.value_or(o) != o) continue;
-    const Agenda::Output& output = agenda.outputs[o];
+    const DiagnosticSet::Output& output = set.outputs[o];
     const std::optional<Instant> own =
-        last_missed(output, progress.outputs.at(name_of(output)), *progress.clock);
+        last_missed(output, state.outputs.at(name_of(output)), *state.clock);
     if (own && (!latest || own->step > latest->step)) latest = own;
   }
   return latest;
@@ -120,7 +119,7 @@ void check_late_start(const std::string& label, double from, bool lapsed,
 
 }  // namespace
 
-std::string name_of(const Agenda::Output& output) {
+std::string name_of(const DiagnosticSet::Output& output) {
   return output.sink == nullptr ? "" : output.sink->name();
 }
 
@@ -166,21 +165,21 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now) {
   }
 }
 
-Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
-                const Progress& saved) {
-  Progress progress;
-  progress.grid = saved.grid;
-  progress.clock = saved.clock;
-  resume_outputs(comm, definitions.graph(), agenda, saved, progress);
-  progress.lapsed = saved.lapsed;
-  for (const auto& entry : saved.histories) progress.lapsed.insert(entry.first);
-  for (const auto& [id, output] : agenda.histories) {
+SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
+                    const SamplerState& saved) {
+  SamplerState state;
+  state.grid = saved.grid;
+  state.clock = saved.clock;
+  resume_outputs(comm, definitions.graph(), set, saved, state);
+  state.lapsed = saved.lapsed;
+  for (const auto& entry : saved.histories) state.lapsed.insert(entry.first);
+  for (const auto& [id, output] : set.histories) {
     const Node& node = definitions.graph()[id];
     const std::uint64_t key = definitions.history_key(id);
     const std::size_t width = definitions.graph().width(id);
-    History& history = progress.histories[key];
+    History& history = state.histories[key];
     const auto found = saved.histories.find(key);
-    const std::optional<Instant> own = last_missed(agenda, progress, output);
+    const std::optional<Instant> own = last_missed(set, state, output);
     if (found != saved.histories.end() && found->second.entries.size() == width) {
       history = found->second;
     } else if (node.time_function.resets) {
@@ -195,21 +194,21 @@ Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
           owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
           node.time_function.from, saved.lapsed.contains(key), own, *saved.clock, speaks_for(comm));
     }
-    progress.lapsed.erase(key);
+    state.lapsed.erase(key);
     history.entries.resize(width);
     history.durations.resize(width);
   }
-  if (agenda.stop && saved.stopped_by == agenda.stop->signature) {
-    progress.stopped_by = saved.stopped_by;
+  if (set.stop && saved.stopped_by == set.stop->signature) {
+    state.stopped_by = saved.stopped_by;
   }
-  return progress;
+  return state;
 }
 
-void note_identities(MPI_Comm comm, const Agenda& agenda, Progress& progress) {
+void note_identities(MPI_Comm comm, const DiagnosticSet& set, SamplerState& state) {
   const std::vector<std::string> identities =
-      ask_sinks(comm, agenda, [](const Sink& sink) { return sink.identity(); });
+      ask_sinks(comm, set, [](const Sink& sink) { return sink.identity(); });
   for (std::size_t o = 0; o < identities.size(); ++o) {
-    if (!identities[o].empty()) progress.identities[name_of(agenda.outputs[o])] = identities[o];
+    if (!identities[o].empty()) state.identities[name_of(set.outputs[o])] = identities[o];
   }
 }
 

@@ -3,13 +3,13 @@
 
 #include <mpi.h>
 
-#include "diagnostics/schedule/progress.hpp"
-#include "diagnostics/service/agenda.hpp"
+#include "diagnostics/schedule/sampler_state.hpp"
+#include "diagnostics/service/diagnostic_set.hpp"
 
 namespace onepass::detail {
 
 /// The name under which a saved state keeps an output's schedule.
-std::string name_of(const Agenda::Output& output);
+std::string name_of(const DiagnosticSet::Output& output);
 
 /// The grid that the definitions are on. Levels of refinement are no part of it, since they come
 /// and go during a run.
@@ -20,10 +20,10 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now);
 /// Collective. The state that this run starts from, with an entry for each output and each time
 /// function. It also sets each layout's `resume_after`. Throws InputError for a time mean or
 /// integral that would have a gap.
-Progress resume(MPI_Comm comm, const Definitions& definitions, Agenda& agenda,
-                const Progress& saved);
+SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
+                    const SamplerState& saved);
 
 /// Collective. Records which series the open sinks are writing.
-void note_identities(MPI_Comm comm, const Agenda& agenda, Progress& progress);
+void note_identities(MPI_Comm comm, const DiagnosticSet& set, SamplerState& state);
 
 }  // namespace onepass::detail

@@ -28,59 +28,59 @@ Bits hash_of_outputs(const std::vector<bool>& outputs) {
 
 }  // namespace
 
-Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Agenda agenda,
-                 Fields& fields, const Options& options, const Progress& restored)
+Sampler::Sampler(const Communicator& comm, const Definitions& definitions, DiagnosticSet set,
+                 Fields& fields, const Options& options, const SamplerState& restored)
     : comm_(comm),
       definitions_(definitions),
-      agenda_(std::move(agenda)),
+      set_(std::move(set)),
       fields_(fields),
       options_(options),
-      working_(agenda_.outputs.size(), false),
-      due_(2 * agenda_.outputs.size(), true),
-      sampled_(agenda_.diagnostics.size(), false),
-      watched_(agenda_.watches.size()),
+      working_(set_.outputs.size(), false),
+      due_(2 * set_.outputs.size(), true),
+      sampled_(set_.diagnostics.size(), false),
+      watched_(set_.watches.size()),
       runner_(comm, fields.workspace(),
-              std::min<Word>(agenda_.whole.passes[0].words, tuning::padded_record_words),
+              std::min<Word>(set_.whole.passes[0].words, tuning::padded_record_words),
               [this](int slot) { deliver(slots_[slot]); }) {
   std::size_t all_values = 0;
-  for (const Diagnostic& diagnostic : agenda_.diagnostics) {
+  for (const Diagnostic& diagnostic : set_.diagnostics) {
     all_values +=
         latest_.emplace_back(width_of(definitions.graph(), diagnostic.translation)).size();
   }
   row_.reserve(all_values);
   for (Slot& slot : slots_) {
-    slot.due.resize(agenda_.outputs.size());
-    slot.keep.resize(agenda_.outputs.size());
+    slot.due.resize(set_.outputs.size());
+    slot.keep.resize(set_.outputs.size());
     slot.inputs.reserve(round_off_slot + 1 + definitions.all().size());
   }
-  progress_ = resume(comm_.get(), definitions_, agenda_, restored);
-  for (const Agenda::Output& output : agenda_.outputs) {
-    cadences_.push_back(&progress_.outputs.at(name_of(output)));
-    unwritten_.push_back(&progress_.unwritten.at(name_of(output)));
+  state_ = resume(comm_.get(), definitions_, set_, restored);
+  for (const DiagnosticSet::Output& output : set_.outputs) {
+    schedule_states_.push_back(&state_.outputs.at(name_of(output)));
+    unwritten_.push_back(&state_.unwritten.at(name_of(output)));
   }
-  fields_.require(agenda_.whole);
+  fields_.require(set_.whole);
   fields_.agree(options_.backend);
   compile(due_);
 
   together(comm_.get(), [&] {
     if (comm_.rank() != 0) return;
-    for (Agenda::Output& output : agenda_.outputs) {
+    for (DiagnosticSet::Output& output : set_.outputs) {
       output.layout.backend = fields_.backend() == Backend::cuda ? "cuda" : "cpu";
       output.layout.ranks = comm_.size();
       if (output.sink != nullptr) output.sink->claim(output.layout);
     }
     for (std::size_t o = 0; o < working_.size(); ++o) {
-      working_[o] = agenda_.outputs[o].sink != nullptr;
-      if (working_[o]) agenda_.outputs[o].sink->open(agenda_.outputs[o].layout);
+      working_[o] = set_.outputs[o].sink != nullptr;
+      if (working_[o]) set_.outputs[o].sink->open(set_.outputs[o].layout);
     }
   });
-  note_identities(comm_.get(), agenda_, progress_);
-  if (comm_.rank() == 0 && !agenda_.unrecorded.empty()) {
-    notice("no output lists " + quote_some(agenda_.unrecorded) + ", which will not be recorded");
+  note_identities(comm_.get(), set_, state_);
+  if (comm_.rank() == 0 && !set_.unrecorded.empty()) {
+    notice("no output lists " + quote_some(set_.unrecorded) + ", which will not be recorded");
   }
-  if (comm_.rank() == 0 && !agenda_.oversampled.empty()) {
+  if (comm_.rank() == 0 && !set_.oversampled.empty()) {
     notice("only rate, time_mean and time_integral see samples between rows, and none is in " +
-           quote_some(agenda_.oversampled));
+           quote_some(set_.oversampled));
   }
 }
 
@@ -120,7 +120,7 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
   together(comm_.get(), [&] {
     const Graph& graph = definitions_.graph();
     const Backend backend = fields_.backend();
-    const Work work{.results = agenda_.roots(outputs), .sums = options_.sums};
+    const Work work{.results = set_.roots(outputs), .sums = options_.sums};
     make_plan(made.emplace_back(
         outputs, graph, (backend == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work),
         backend, Target{fields_.types(), comm_.size() == 1}));
@@ -147,18 +147,18 @@ Sampler::Job& Sampler::job_for_due_outputs() {
 }
 
 bool Sampler::due(const Instant& now) const {
-  for (std::size_t o = 0; o < cadences_.size(); ++o) {
-    if (cadences_[o]->due(agenda_.outputs[o].schedule, now) != Due::no) return true;
-    if (cadences_[o]->samples(agenda_.outputs[o].samples, now)) return true;
+  for (std::size_t o = 0; o < schedule_states_.size(); ++o) {
+    if (schedule_states_[o]->due(set_.outputs[o].schedule, now) != Due::no) return true;
+    if (schedule_states_[o]->samples(set_.outputs[o].samples, now)) return true;
   }
-  return !agenda_.watches.empty();
+  return !set_.watches.empty();
 }
 
 template <class Use>
 void Sampler::each_sink(const Use& use) {
   for (std::size_t o = 0; o < working_.size(); ++o) {
     try {
-      if (working_[o]) use(o, *agenda_.outputs[o].sink);
+      if (working_[o]) use(o, *set_.outputs[o].sink);
     } catch (...) {
       working_[o] = false;
       runner_.report(std::current_exception());
@@ -168,14 +168,14 @@ void Sampler::each_sink(const Use& use) {
 
 std::string Sampler::fault_in(const Instant& now) const {
   if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
-  if (!progress_.clock) return {};
+  if (!state_.clock) return {};
   const auto backwards_from = [&](const Clock& last, const char* remark) {
     return fmt::format("time runs backwards, from {} at step {} to {} at step {}{}", last.time,
                        last.step, now.time, now.step, remark);
   };
-  const Instant& furthest = *progress_.clock;
+  const Instant& furthest = *state_.clock;
   if (now.replayed) {
-    if (now.time >= furthest.time || agenda_.histories.empty()) return {};
+    if (now.time >= furthest.time || set_.histories.empty()) return {};
     return backwards_from(furthest, ", and time functions need their samples in order");
   }
   if (const std::optional<Clock>& last = last_clock_) {
@@ -206,14 +206,16 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
     runner_.refuse({now.step, now.time}, std::make_exception_ptr(InputError(fault)));
     return;
   }
-  if (!progress_.clock || now.step > progress_.clock->step || now.replayed) progress_.clock = now;
+  if (!state_.clock || now.step > state_.clock->step || now.replayed) state_.clock = now;
   // Ranks that start on different clocks would not even agree on when to communicate.
   if (!std::exchange(last_clock_, now) && comm_.size() > 1) runner_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);
-  const auto has_row = [&](const Cadence* cadence) { return cadence->last_row == now.step; };
-  if (agenda_.stop && std::ranges::any_of(cadences_, has_row)) {
+  const auto has_row = [&](const ScheduleState* schedule_state) {
+    return schedule_state->last_row == now.step;
+  };
+  if (set_.stop && std::ranges::any_of(schedule_states_, has_row)) {
     runner_.drain();
-    if (stopped() && !std::ranges::all_of(cadences_, has_row)) {
+    if (stopped() && !std::ranges::all_of(schedule_states_, has_row)) {
       submit({{now.step, now.time, now.dt, true}, now.precision}, inputs, stream);
     }
   }
@@ -227,12 +229,12 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   agree_on_blocks();
   runner_.attempt([&] { fields_.check(); });
   const auto reason = [&](std::size_t o) {
-    return cadences_[o]->due(agenda_.outputs[o].schedule, now);
+    return schedule_states_[o]->due(set_.outputs[o].schedule, now);
   };
   const auto samples = [&](std::size_t o) {
-    return cadences_[o]->samples(agenda_.outputs[o].samples, now);
+    return schedule_states_[o]->samples(set_.outputs[o].samples, now);
   };
-  const std::size_t outputs = cadences_.size();
+  const std::size_t outputs = schedule_states_.size();
   for (std::size_t o = 0; o < outputs; ++o) {
     due_[o] = reason(o) != Due::no;
     due_[outputs + o] = due_[o] || samples(o);
@@ -248,9 +250,9 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
                    : samples(o)                  ? Keep::sample
                                                  : Keep::nothing;
-    cadences_[o]->record(slot.due[o], now);
-    if (slot.keep[o] == Keep::sample) cadences_[o]->last_sample = now;
-    waits |= agenda_.stop && due_[o];
+    schedule_states_[o]->record(slot.due[o], now);
+    if (slot.keep[o] == Keep::sample) schedule_states_[o]->last_sample = now;
+    waits |= set_.stop && due_[o];
   }
   Run run{inputs, stream, stamp(hash_of_outputs(due_)), waits, true};
   run.stamp.inputs = job.compiled.hash_of_inputs(inputs);
@@ -271,7 +273,7 @@ void Sampler::advance_histories(const Slot& slot) {
           });
       return;
     }
-    const std::optional<std::size_t> output = agenda_.histories.at(id);
+    const std::optional<std::size_t> output = set_.histories.at(id);
     history_of(id).advance(node, slot.clock, operand, condition, result,
                            output ? slot.keep[*output] : of_any);
   };
@@ -279,16 +281,16 @@ void Sampler::advance_histories(const Slot& slot) {
 }
 
 void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
-  const Agenda::Output& own = agenda_.outputs[output];
+  const DiagnosticSet::Output& own = set_.outputs[output];
   UnwrittenRow& row = *unwritten_[output];
   if (slot.keep[output] == Keep::row) row.clock.reset();
   const auto has_started = [&](NodeId id) { return history_of(id).started; };
   if (slot.keep[output] != Keep::sample || std::ranges::none_of(own.averages, has_started)) return;
   row.clock = slot.clock;
   for (const std::size_t i : own.closing) {
-    std::vector<double>& values = row.values.at(key_of(agenda_.diagnostics[i]));
+    std::vector<double>& values = row.values.at(key_of(set_.diagnostics[i]));
     values.resize(latest_[i].size());
-    fill(definitions_.graph(), agenda_.diagnostics[i].translation, *slot.values, values);
+    fill(definitions_.graph(), set_.diagnostics[i].translation, *slot.values, values);
   }
 }
 
@@ -297,22 +299,22 @@ void Sampler::deliver(const Slot& slot) {
   const Values& values = *slot.values;
   const Keep of_any = std::ranges::max(slot.keep);
   advance_histories(slot);
-  for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[agenda_.watches[i]][0];
-  if (agenda_.stop && of_any == Keep::row && holds(values[agenda_.stop->node][0])) {
-    progress_.stopped_by = agenda_.stop->signature;
+  for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[set_.watches[i]][0];
+  if (set_.stop && of_any == Keep::row && holds(values[set_.stop->node][0])) {
+    state_.stopped_by = set_.stop->signature;
   }
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
     keep_unwritten(o, slot);
     if (slot.due[o] == Due::no) continue;
-    for (const std::size_t i : agenda_.outputs[o].diagnostics) {
-      fill(graph, agenda_.diagnostics[i].translation, values, latest_[i]);
+    for (const std::size_t i : set_.outputs[o].diagnostics) {
+      fill(graph, set_.diagnostics[i].translation, values, latest_[i]);
       sampled_[i] = true;
     }
   }
   each_sink([&](std::size_t o, Sink& sink) {
     if (slot.due[o] == Due::no) return;
     row_.clear();
-    for (const std::size_t i : agenda_.outputs[o].diagnostics) {
+    for (const std::size_t i : set_.outputs[o].diagnostics) {
       row_.insert(row_.end(), latest_[i].begin(), latest_[i].end());
     }
     sink.append({slot.clock.step, slot.clock.time, row_});
@@ -320,10 +322,10 @@ void Sampler::deliver(const Slot& slot) {
 }
 
 std::size_t Sampler::position_of(std::string_view name) const {
-  const auto found = agenda_.by_name.find(name);
-  if (found == agenda_.by_name.end()) {
+  const auto found = set_.by_name.find(name);
+  if (found == set_.by_name.end()) {
     std::vector<std::string> names;
-    for (const auto& entry : agenda_.by_name) names.push_back(entry.first);
+    for (const auto& entry : set_.by_name) names.push_back(entry.first);
     throw InputError("there is no enabled diagnostic " + quote(name) + suggestion(name, names));
   }
   return found->second;
@@ -340,7 +342,7 @@ std::span<const double> Sampler::latest(std::string_view name) {
 }
 
 Layout Sampler::layout_of(std::string_view name) const {
-  return lay_out(definitions_.graph(), {&agenda_.diagnostics[position_of(name)]});
+  return lay_out(definitions_.graph(), {&set_.diagnostics[position_of(name)]});
 }
 
 double Sampler::latest_watch(std::size_t watch) {
@@ -359,16 +361,16 @@ void Sampler::flush(bool durable) {
 
 void Sampler::close_sinks() {
   const auto lacks_row = [&](std::size_t o) {
-    return unwritten_[o]->clock && unwritten_[o]->clock->step > cadences_[o]->last_row;
+    return unwritten_[o]->clock && unwritten_[o]->clock->step > schedule_states_[o]->last_row;
   };
   const auto unwritten_values = [&](std::size_t o, std::size_t i) {
     const auto& all = unwritten_[o]->values;
-    const auto found = all.find(key_of(agenda_.diagnostics[i]));
+    const auto found = all.find(key_of(set_.diagnostics[i]));
     return found == all.end() ? std::span<const double>{} : std::span(found->second);
   };
   for (std::size_t o = 0; o < unwritten_.size(); ++o) {
     if (!lacks_row(o)) continue;
-    for (const std::size_t i : agenda_.outputs[o].closing) {
+    for (const std::size_t i : set_.outputs[o].closing) {
       std::ranges::copy(unwritten_values(o, i), latest_[i].begin());
       sampled_[i] = sampled_[i] || !unwritten_values(o, i).empty();
     }
@@ -376,11 +378,11 @@ void Sampler::close_sinks() {
   each_sink([&](std::size_t o, Sink& sink) {
     if (lacks_row(o)) {
       row_.clear();
-      for (const Column& column : agenda_.outputs[o].layout.columns) {
+      for (const Column& column : set_.outputs[o].layout.columns) {
         row_.insert(row_.end(), column.width, column.missing_value());
       }
       double* next = row_.data();
-      for (const std::size_t i : agenda_.outputs[o].diagnostics) {
+      for (const std::size_t i : set_.outputs[o].diagnostics) {
         std::ranges::copy(unwritten_values(o, i), next);
         next += latest_[i].size();
       }

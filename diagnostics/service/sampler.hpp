@@ -4,8 +4,8 @@
 #include <list>
 #include <vector>
 
-#include "diagnostics/schedule/progress.hpp"
-#include "diagnostics/service/agenda.hpp"
+#include "diagnostics/schedule/sampler_state.hpp"
+#include "diagnostics/service/diagnostic_set.hpp"
 #include "diagnostics/service/fields.hpp"
 #include "reductions/runtime/collective_runner.hpp"
 
@@ -15,17 +15,17 @@ namespace onepass::detail {
 class Sampler {
  public:
   /// Collective. `restored` is what an earlier run saved, or empty.
-  Sampler(const Communicator& comm, const Definitions& definitions, Agenda agenda, Fields& fields,
-          const Options& options, const Progress& restored);
+  Sampler(const Communicator& comm, const Definitions& definitions, DiagnosticSet set,
+          Fields& fields, const Options& options, const SamplerState& restored);
 
   /// The host's clock, read in the light of its previous sample.
   [[nodiscard]] Instant instant(const Clock& now) const {
-    return Instant::after(progress_.clock, now);
+    return Instant::after(state_.clock, now);
   }
   [[nodiscard]] bool due(const Instant& now) const;
   /// `inputs` has the clock's slots, then the parameters.
   void sample(const Instant& now, std::span<const double> inputs, void* stream);
-  [[nodiscard]] bool stopped() const { return progress_.stopped_by.has_value(); }
+  [[nodiscard]] bool stopped() const { return state_.stopped_by.has_value(); }
   std::span<const double> latest(std::string_view name);
   [[nodiscard]] Layout layout_of(std::string_view name) const;
   double latest_watch(std::size_t watch);
@@ -34,7 +34,7 @@ class Sampler {
   /// Collective. Throws an earlier error, such as a sink's, if every rank knows of it by now.
   void throw_news() { runner_.throw_news(); }
   void flush(bool durable);
-  [[nodiscard]] const Progress& progress() const { return progress_; }
+  [[nodiscard]] const SamplerState& state() const { return state_; }
   void close();
   /// Saves what rows it can without a call that other ranks must join.
   void abandon();
@@ -68,7 +68,7 @@ class Sampler {
   Job& job_for_due_outputs();
   void submit(const Instant& now, std::span<const double> inputs, void* stream);
   void deliver(const Slot& slot);
-  History& history_of(NodeId id) { return progress_.histories.at(definitions_.history_key(id)); }
+  History& history_of(NodeId id) { return state_.histories.at(definitions_.history_key(id)); }
   void advance_histories(const Slot& slot);
   /// Keeps what a sample between an output's rows has computed, in case no row follows.
   void keep_unwritten(std::size_t output, const Slot& slot);
@@ -80,14 +80,14 @@ class Sampler {
 
   const Communicator& comm_;
   const Definitions& definitions_;
-  Agenda agenda_;
+  DiagnosticSet set_;
   Fields& fields_;
   Options options_;
-  Progress progress_;
-  std::vector<Cadence*> cadences_;
+  SamplerState state_;
+  std::vector<ScheduleState*> schedule_states_;
   std::vector<UnwrittenRow*> unwritten_;
   std::vector<bool> working_;
-  std::vector<bool> due_;  ///< The flags that Agenda::roots() takes, for the current step.
+  std::vector<bool> due_;  ///< The flags that DiagnosticSet::roots() takes, for the current step.
   std::list<Job> jobs_;    ///< The first is for all outputs.
   std::array<Slot, tuning::queue_depth> slots_;
   std::vector<std::vector<double>> latest_;

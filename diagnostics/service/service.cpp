@@ -130,21 +130,21 @@ struct Service::State {
     check_same(comm, fmt::format("{} stored fields\nmake_ghosts {}\n", fields.all().size(),
                                  mesh->geometry.make_ghosts));
     definitions.set_readable(fields.readable(true));
-    std::optional<detail::Agenda> agenda;
+    std::optional<detail::DiagnosticSet> set;
     std::string manifest;
     together(comm.get(), [&] {
-      manifest = agenda.emplace(definitions, requests, options.sums).manifest(definitions);
+      manifest = set.emplace(definitions, requests, options.sums).manifest(definitions);
     });
     check_same(comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
                                  static_cast<int>(options.backend), static_cast<int>(options.sums),
                                  detail::hash_of(detail::serialise(restored))));
-    detail::Progress from = restored;
+    detail::SamplerState from = restored;
     together(comm.get(), [&] {
       from.grid = detail::record_grid(definitions);
       detail::check_same_grid(restored.grid, from.grid);
     });
-    sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(agenda.value()),
-                                                fields, options, from);
+    sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(set.value()), fields,
+                                                options, from);
   }
 
   /// Closes the service in a place that cannot throw. Returns false if MPI may still write to this
@@ -172,7 +172,7 @@ struct Service::State {
   detail::Definitions definitions;
   detail::Requests requests;
   detail::Fields fields;
-  detail::Progress restored;
+  detail::SamplerState restored;
   std::vector<double> inputs = std::vector<double>(detail::round_off_slot + 1);
   std::unique_ptr<detail::Sampler> sampler;
   std::unique_ptr<detail::Stores> stores;
@@ -324,8 +324,8 @@ PlanSummary Service::plan() {
   const Entered state(state_);
   detail::Definitions definitions = state->definitions;
   if (!state->sampler) definitions.set_readable(state->fields.readable(false));
-  const detail::Agenda agenda(definitions, state->requests, state->options.sums);
-  return summarise(state->comm, definitions.graph(), agenda, state->fields, state->options.backend);
+  const detail::DiagnosticSet set(definitions, state->requests, state->options.sums);
+  return summarise(state->comm, definitions.graph(), set, state->fields, state->options.backend);
 }
 
 Dependencies Service::dependencies(const Expression& value) const {
@@ -458,7 +458,7 @@ std::string Service::save_state() {
   const Entered state(state_);
   if (!state->sampler) return detail::serialise(state->restored);
   state->sampler->flush(true);
-  return detail::serialise(state->sampler->progress());
+  return detail::serialise(state->sampler->state());
 }
 
 void Service::close() {

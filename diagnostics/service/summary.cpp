@@ -37,27 +37,27 @@ Backend likely_backend(const Fields& fields, Backend wanted) {
 
 /// A row is kept as the latest, as the one being written, and as a last one that close() may need.
 /// A time function has eight numbers for each entry.
-std::int64_t bytes_of_rows(const Graph& graph, const Agenda& agenda) {
+std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set) {
   std::int64_t values = 0;
-  for (const Diagnostic& diagnostic : agenda.diagnostics)
+  for (const Diagnostic& diagnostic : set.diagnostics)
     values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
-  for (const auto& history : agenda.histories) values += 8 * graph.width(history.first);
+  for (const auto& history : set.histories) values += 8 * graph.width(history.first);
   return values * std::int64_t{sizeof(double)};
 }
 
 void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph& graph,
-                    const Agenda& agenda, const Fields& fields, Backend backend) {
+                    const DiagnosticSet& set, const Fields& fields, Backend backend) {
   const std::vector<OwnedBlock> all = equal_blocks(graph.grid(), comm.size());
   const Blocks own{{all[0].box}, std::vector(fields.all().size(), std::vector<View>(1))};
   Setting::Transforms transforms;
   const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, all, own, transforms};
   Workspace unused;
   CollectiveRunner runner(comm, unused, 0);
-  CompiledPasses compiled(graph, agenda.whole, backend, {fields.types(), comm.size() == 1});
+  CompiledPasses compiled(graph, set.whole, backend, {fields.types(), comm.size() == 1});
   Plan plan;
-  add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, agenda.whole), runner);
+  add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, set.whole), runner);
   plan.add({"rows and time functions", Lifetime::persistent, Backend::cpu, Memory::host,
-            static_cast<std::size_t>(bytes_of_rows(graph, agenda))});
+            static_cast<std::size_t>(bytes_of_rows(graph, set))});
 
   summary.steps = plan.describe();
   double shared = 0;
@@ -73,24 +73,24 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
 
 }  // namespace
 
-PlanSummary summarise(const Communicator& comm, const Graph& graph, const Agenda& agenda,
+PlanSummary summarise(const Communicator& comm, const Graph& graph, const DiagnosticSet& set,
                       const Fields& fields, Backend wanted) {
-  PlanSummary summary{.passes = static_cast<int>(agenda.whole.passes.size()),
-                      .unrecorded = agenda.unrecorded,
-                      .has_time_functions = !agenda.histories.empty()};
-  for (const Diagnostic& diagnostic : agenda.diagnostics)
+  PlanSummary summary{.passes = static_cast<int>(set.whole.passes.size()),
+                      .unrecorded = set.unrecorded,
+                      .has_time_functions = !set.histories.empty()};
+  for (const Diagnostic& diagnostic : set.diagnostics)
     summary.diagnostics.push_back(diagnostic.definition->name);
-  for (const Agenda::Output& output : agenda.outputs) {
+  for (const DiagnosticSet::Output& output : set.outputs) {
     if (output.sink != nullptr) summary.outputs.push_back(output.sink->name());
   }
-  for (const auto& [index, extent] : agenda.whole.extents) {
+  for (const auto& [index, extent] : set.whole.extents) {
     const StoredField& field = fields.all()[index];
     summary.fields.push_back(field.name);
     for (int axis = 0; axis < 3; ++axis)
       summary.ghosts[axis] = std::max(summary.ghosts[axis], field.ghosts_in(extent)[axis]);
   }
   double bytes = 0;
-  for (const Pass& pass : agenda.whole.passes) {
+  for (const Pass& pass : set.whole.passes) {
     summary.record_bytes += (AllReduce::envelope_words() + pass.words) * std::int64_t{sizeof(Word)};
     for (const Group& group : pass.groups) {
       const auto cells = static_cast<double>(group.region.part_of({{}, graph.grid().cells}).size());
@@ -100,7 +100,7 @@ PlanSummary summarise(const Communicator& comm, const Graph& graph, const Agenda
     }
   }
   summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
-  describe_steps(summary, comm, graph, agenda, fields, likely_backend(fields, wanted));
+  describe_steps(summary, comm, graph, set, fields, likely_backend(fields, wanted));
   return summary;
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 // Service::plan(): what a sample would do, and how much memory it would take.
 
-#include "diagnostics/service/agenda.hpp"
+#include "diagnostics/service/diagnostic_set.hpp"
 #include "diagnostics/service/fields.hpp"
 #include "onepass/service.hpp"
 
 namespace onepass::detail {
 
 /// It is not collective, and needs no views. So it takes the ranks to have equal blocks.
-PlanSummary summarise(const Communicator& comm, const Graph& graph, const Agenda& agenda,
+PlanSummary summarise(const Communicator& comm, const Graph& graph, const DiagnosticSet& set,
                       const Fields& fields, Backend wanted);
 
 }  // namespace onepass::detail

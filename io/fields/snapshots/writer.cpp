@@ -45,18 +45,19 @@ int SnapshotWriter::start(const std::string& run_id, const Clock& now, bool resu
   on_root(output_.names.list(), [&] { found = collection_->take_over(run_id, now); });
   MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, comm_);
   if (found.has_current || (resumed && !found.must_rewrite)) {
-    cadence_.record(Due::scheduled, {now});
-    if (!found.has_current) cadence_.last_row.reset();  // It may still need a closing snapshot.
+    schedule_state_.record(Due::scheduled, {now});
+    if (!found.has_current)
+      schedule_state_.last_row.reset();  // It may still need a closing snapshot.
     served_step_ = now.step;
   }
   return found.removed;
 }
 
 void SnapshotWriter::write_if_due(const Clock& now, void* stream) {
-  Due due = cadence_.due(output_.schedule, {now});
+  Due due = schedule_state_.due(output_.schedule, {now});
   if (due == Due::scheduled && now.step == served_step_) due = now.last ? Due::closing : Due::no;
   if (due != Due::no) write(now, due == Due::closing, stream);
-  cadence_.record(due, {now});
+  schedule_state_.record(due, {now});
 }
 
 void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {

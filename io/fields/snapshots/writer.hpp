@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnostics/schedule/cadence.hpp"
+#include "diagnostics/schedule/schedule_state.hpp"
 #include "io/fields/snapshots/collection.hpp"
 #include "reductions/mesh/mesh.hpp"
 
@@ -60,7 +60,7 @@ class SnapshotWriter {
   std::vector<SnapshotField> fields_;
   std::unique_ptr<SnapshotCollection> collection_;  ///< Only rank 0 has one.
   std::string run_id_;
-  Cadence cadence_;
+  ScheduleState schedule_state_;
   /// The step from which the run resumed, if the earlier run has already served its schedule there.
   std::optional<std::int64_t> served_step_;
 };

@@ -1,4 +1,4 @@
-#include "diagnostics/schedule/progress.hpp"
+#include "diagnostics/schedule/sampler_state.hpp"
 
 #include <fmt/core.h>
 
@@ -123,79 +123,80 @@ class StateReader {
 
 }  // namespace
 
-std::string serialise(const Progress& progress) {
+std::string serialise(const SamplerState& state) {
   StateWriter out;
-  for (const auto& [name, numbers] : progress.grid) out.line("grid", name, numbers);
-  for (const auto& [name, cadence] : progress.outputs) {
-    if (!cadence.last_scheduled) continue;
-    out.line("output", name, *cadence.last_scheduled);
-    if (cadence.last_sample && cadence.last_sample->step != cadence.last_scheduled->step) {
-      out.line("sample", name, *cadence.last_sample);
+  for (const auto& [name, numbers] : state.grid) out.line("grid", name, numbers);
+  for (const auto& [name, schedule_state] : state.outputs) {
+    if (!schedule_state.last_scheduled) continue;
+    out.line("output", name, *schedule_state.last_scheduled);
+    if (schedule_state.last_sample &&
+        schedule_state.last_sample->step != schedule_state.last_scheduled->step) {
+      out.line("sample", name, *schedule_state.last_sample);
     }
   }
-  if (progress.clock) out.line("clock", *progress.clock);
-  for (const auto& [name, row] : progress.unwritten) {
+  if (state.clock) out.line("clock", *state.clock);
+  for (const auto& [name, row] : state.unwritten) {
     if (!row.clock) continue;
     out.line("unwritten", name, row.clock->step, row.clock->time);
     for (const auto& [key, values] : row.values) out.line("values", name, key, values);
   }
-  for (const auto& [name, identity] : progress.identities) out.line("identity", name, identity);
-  for (const std::uint64_t key : progress.lapsed) out.line("lapsed", key);
-  for (const auto& [key, history] : progress.histories) {
+  for (const auto& [name, identity] : state.identities) out.line("identity", name, identity);
+  for (const std::uint64_t key : state.lapsed) out.line("lapsed", key);
+  for (const auto& [key, history] : state.histories) {
     if (!history.started) continue;
     out.line("history", key, history.first_time, history.time, history.entries);
     if (history.step) out.line("step", key, *history.step);
   }
-  if (progress.stopped_by) out.line("stopped", *progress.stopped_by);
+  if (state.stopped_by) out.line("stopped", *state.stopped_by);
   std::string text = out.text();
   text += checksum_line(text);
   return text;
 }
 
-Progress deserialise(std::string_view text) {
+SamplerState deserialise(std::string_view text) {
   const std::string_view body = text.substr(0, text.rfind("checksum "));
   if (!(text.starts_with(header) || text.starts_with(header_of_version_1)) ||
       text.substr(body.size()) != checksum_line(body)) {
     throw InputError("the saved state of the diagnostics is damaged, or is from a later release");
   }
   StateReader in(body);
-  Progress progress;
+  SamplerState state;
   for (std::string kind; in.next_line(kind);) {
     if (kind == "grid") {
-      std::vector<double>& numbers = progress.grid[in.name()];
+      std::vector<double>& numbers = state.grid[in.name()];
       numbers = in.numbers();
     } else if (kind == "output" || kind == "sample") {
-      Cadence& cadence = progress.outputs[in.name()];
+      ScheduleState& schedule_state = state.outputs[in.name()];
       const Instant instant = in.instant();
-      if (kind == "output") cadence.record(Due::scheduled, instant);
-      cadence.last_sample = instant;
+      if (kind == "output") schedule_state.record(Due::scheduled, instant);
+      schedule_state.last_sample = instant;
       // Version 1 has no clock of its own, so the latest sample stands for it.
-      if (!progress.clock || instant.step > progress.clock->step) progress.clock = instant;
+      if (!state.clock || instant.step > state.clock->step) state.clock = instant;
     } else if (kind == "clock") {
-      progress.clock = in.instant();
+      state.clock = in.instant();
     } else if (kind == "unwritten") {
-      UnwrittenRow& row = progress.unwritten[in.name()];
+      UnwrittenRow& row = state.unwritten[in.name()];
       row.clock = Clock{in.step(), in.number()};
     } else if (kind == "values") {
-      UnwrittenRow& row = progress.unwritten[in.name()];
+      UnwrittenRow& row = state.unwritten[in.name()];
       std::vector<double>& values = row.values[in.word()];
       values = in.numbers();
     } else if (kind == "identity") {
-      std::string& identity = progress.identities[in.name()];
+      std::string& identity = state.identities[in.name()];
       identity = in.name();
     } else if (kind == "lapsed") {
-      progress.lapsed.insert(in.word());
+      state.lapsed.insert(in.word());
     } else if (kind == "history") {
-      History& history = progress.histories[in.word()];
+      History& history = state.histories[in.word()];
       history = in.history();
     } else if (kind == "step") {
-      History& history = progress.histories[in.word()];
+      History& history = state.histories[in.word()];
       history.step = in.step();
     } else if (kind == "stopped") {
-      progress.stopped_by = in.word();
+      state.stopped_by = in.word();
     }
   }
-  return progress;
+  return state;
 }
 
 }  // namespace onepass::detail

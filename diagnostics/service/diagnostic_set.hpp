@@ -32,7 +32,7 @@ std::uint64_t key_of(const Diagnostic& diagnostic);
 
 /// The translated diagnostics, and which output records each. It points into the definitions and
 /// the requests that it was made from.
-struct Agenda {
+struct DiagnosticSet {
   struct Output {
     /// A service with no output has one without a sink, which serves latest().
     Sink* sink = nullptr;
@@ -51,7 +51,7 @@ struct Agenda {
   };
 
   /// Restarts the definitions. Throws InputError.
-  Agenda(Definitions& definitions, const Requests& requests, Sums sums);
+  DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums);
 
   /// The results that a sample needs, in rising order. `due` has a flag for each output's row, and
   /// may then have a flag for each output's time functions.

@@ -16,7 +16,7 @@ enum class Due : char {
 };
 
 /// The state of an output's schedules: when it last had a row, and when it last took a sample.
-struct Cadence {
+struct ScheduleState {
   std::optional<Instant> last_scheduled;
   std::optional<std::int64_t> last_row;
   std::optional<Instant> last_sample = {};  ///< A scheduled row counts as a sample too.

@@ -1,4 +1,4 @@
-#include "diagnostics/schedule/cadence.hpp"
+#include "diagnostics/schedule/schedule_state.hpp"
 
 #include <fmt/core.h>
 
@@ -39,19 +39,19 @@ Schedule interval(double time) {
 
 namespace detail {
 
-Due Cadence::due(const Schedule& schedule, const Instant& now) const {
+Due ScheduleState::due(const Schedule& schedule, const Instant& now) const {
   if (now.replayed) return Due::scheduled;
   if (last_row && now.step <= *last_row) return Due::no;
   if (!last_scheduled || falls_due(schedule, *last_scheduled, now)) return Due::scheduled;
   return now.last && now.step >= last_sample->step ? Due::closing : Due::no;
 }
 
-void Cadence::record(Due reason, const Instant& now) {
+void ScheduleState::record(Due reason, const Instant& now) {
   if (reason != Due::no) last_row = now.step;
   if (reason == Due::scheduled) last_sample = last_scheduled = now;
 }
 
-bool Cadence::samples(const std::optional<Schedule>& schedule, const Instant& now) const {
+bool ScheduleState::samples(const std::optional<Schedule>& schedule, const Instant& now) const {
   return schedule && last_sample && now.step > last_sample->step &&
          falls_due(*schedule, *last_sample, now);
 }

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "diagnostics/schedule/cadence.hpp"
 #include "diagnostics/schedule/history.hpp"
+#include "diagnostics/schedule/schedule_state.hpp"
 
 namespace onepass::detail {
 
@@ -24,10 +24,10 @@ struct UnwrittenRow {
 /// The numbers that define a grid, by the names that a message gives them.
 using GridRecord = std::map<std::string, std::vector<double>>;
 
-struct Progress {
+struct SamplerState {
   GridRecord grid;                                ///< Empty in states of version 1.
   std::optional<Instant> clock;                   ///< Of the furthest step that was sampled.
-  std::map<std::string, Cadence> outputs;         ///< By the name of the sink.
+  std::map<std::string, ScheduleState> outputs;   ///< By the name of the sink.
   std::map<std::string, UnwrittenRow> unwritten;  ///< Likewise.
   std::map<std::string, std::string> identities;  ///< Likewise, of the sinks that have one.
   std::map<std::uint64_t, History> histories;
@@ -38,8 +38,8 @@ struct Progress {
 
 /// Lines of text, with doubles as the hexadecimal of their bits and a checksum last. Checkpoints
 /// keep this, so every later release must read versions 1 and 2.
-std::string serialise(const Progress& progress);
+std::string serialise(const SamplerState& state);
 /// Throws InputError if the text is damaged or of a later version.
-Progress deserialise(std::string_view text);
+SamplerState deserialise(std::string_view text);
 
 }  // namespace onepass::detail

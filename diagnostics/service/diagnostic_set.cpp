@@ -1,4 +1,4 @@
-#include "diagnostics/service/agenda.hpp"
+#include "diagnostics/service/diagnostic_set.hpp"
 
 #include <fmt/format.h>
 
@@ -76,7 +76,7 @@ std::uint64_t key_of(const Diagnostic& diagnostic) {
   return hash_of(diagnostic.translation.signature, hash_of(diagnostic.definition->name));
 }
 
-Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
+DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums) {
   definitions.restart();
   definitions.translate("dV", "");  // Checks the volume, even if nothing uses it.
   for (const Definition& definition : definitions.all()) {
@@ -113,7 +113,8 @@ Agenda::Agenda(Definitions& definitions, const Requests& requests, Sums sums) {
   }
 }
 
-void Agenda::add_diagnostic(Definitions& definitions, const std::string& name, Details details) {
+void DiagnosticSet::add_diagnostic(Definitions& definitions, const std::string& name,
+                                   Details details) {
   check_is_diagnostic(definitions, name);
   const Definition& definition = *definitions.find(name);
   if (!by_name.try_emplace(name, diagnostics.size()).second) return;
@@ -129,7 +130,7 @@ void Agenda::add_diagnostic(Definitions& definitions, const std::string& name, D
   }
 }
 
-void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
+void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& requests) {
   std::set<std::string> disabled;
   for (const auto& [name, details] : requests.diagnostics) {
     if (!by_name.contains(name)) disabled.insert(name);
@@ -167,7 +168,7 @@ void Agenda::add_outputs(Definitions& definitions, const Requests& requests) {
   }
 }
 
-void Agenda::plan_whole(const Graph& graph, Sums sums) {
+void DiagnosticSet::plan_whole(const Graph& graph, Sums sums) {
   try {
     whole = plan_passes(graph, {.results = roots(std::vector(outputs.size(), true)), .sums = sums});
   } catch (const InputError&) {
@@ -183,7 +184,7 @@ void Agenda::plan_whole(const Graph& graph, Sums sums) {
   }
 }
 
-void Agenda::assign_histories(const Graph& graph) {
+void DiagnosticSet::assign_histories(const Graph& graph) {
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     for (const std::size_t i : outputs[o].diagnostics) {
       for (const NodeId id : time_functions_in(graph, {diagnostics[i].translation.node})) {
@@ -208,7 +209,7 @@ void Agenda::assign_histories(const Graph& graph) {
   }
 }
 
-void Agenda::choose_samples(std::size_t number) {
+void DiagnosticSet::choose_samples(std::size_t number) {
   Output& output = outputs[number];
   if (output.samples == rows()) {
     output.samples.reset();
@@ -224,7 +225,7 @@ void Agenda::choose_samples(std::size_t number) {
   }
 }
 
-void Agenda::choose_closing_row(const Graph& graph, Output& output) const {
+void DiagnosticSet::choose_closing_row(const Graph& graph, Output& output) const {
   if (!output.samples) return;
   const std::set<int> computed = reductions_in(graph, output.sampled);
   std::vector<NodeId> results;
@@ -245,7 +246,7 @@ void Agenda::choose_closing_row(const Graph& graph, Output& output) const {
   }
 }
 
-std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
+std::vector<NodeId> DiagnosticSet::roots(const std::vector<bool>& due) const {
   std::set<NodeId> nodes(watches.begin(), watches.end());
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     if (!due[o]) continue;
@@ -258,7 +259,7 @@ std::vector<NodeId> Agenda::roots(const std::vector<bool>& due) const {
   return {nodes.begin(), nodes.end()};
 }
 
-std::string Agenda::manifest(const Definitions& definitions) const {
+std::string DiagnosticSet::manifest(const Definitions& definitions) const {
   const Grid& grid = definitions.graph().grid();
   std::string text = fmt::format("grid of {} cells from {} to {}, origin {}, order {}{}\n",
                                  fmt::join(grid.cells, " x "), fmt::join(grid.lower, ", "),
