@@ -4,6 +4,25 @@
 #include "reductions/base/text.hpp"
 
 namespace onepass {
+namespace {
+
+/// Turns the axes in by=y and by=(z, y) into labels, since there they do not stand for values.
+detail::Syntax with_axes_as_labels(detail::Syntax syntax) {
+  using Kind = detail::SyntaxNode::Kind;
+  for (const detail::SyntaxNode& call : syntax) {
+    for (const detail::Argument& by : call.arguments) {
+      if (by.keyword != "by") continue;
+      const bool is_list = syntax[by.term].kind == Kind::list;
+      for (const detail::Argument& item : is_list ? syntax[by.term].arguments : std::vector{by}) {
+        detail::SyntaxNode& key = syntax[item.term];
+        if (key.name == "x" || key.name == "y" || key.name == "z") key.kind = Kind::label;
+      }
+    }
+  }
+  return syntax;
+}
+
+}  // namespace
 
 Dependencies detail::find_dependencies(
     const Expression& value,
@@ -12,7 +31,8 @@ Dependencies detail::find_dependencies(
   for (std::vector open{&value}; !open.empty();) {
     const Expression& expression = *open.back();
     open.pop_back();
-    for (const SyntaxNode& term : parse_or_report(prefix(expression.origin), expression)) {
+    for (const SyntaxNode& term :
+         with_axes_as_labels(parse_or_report(prefix(expression.origin), expression))) {
       if (term.kind == SyntaxNode::Kind::call) found.functions.insert(term.name);
       if (term.kind != SyntaxNode::Kind::name || !found.names.insert(term.name).second) continue;
       const Expression* definition = definition_of(term.name);

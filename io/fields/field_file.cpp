@@ -24,11 +24,7 @@ std::int64_t cell_number(const Index3& cells, const Box& box, std::int64_t posit
 
 std::vector<double> read_field(hid_t file, const std::string& dataset, const Index3& cells,
                                const Box& box) {
-  const hid_t id = H5Dopen2(file, dataset.c_str(), H5P_DEFAULT);
-  if (id < 0) throw Error("it has no such dataset");
-  const hdf5::Handle data(id);
-  const H5T_class_t type = H5Tget_class(hdf5::Handle(H5Dget_type(data)));
-  if (type != H5T_INTEGER && type != H5T_FLOAT) throw Error("the dataset does not hold numbers");
+  const hdf5::Handle data(H5Dopen2(file, dataset.c_str(), H5P_DEFAULT));
   const hdf5::Shape shape = hdf5::shape_of(data);
   const hdf5::Shape wanted = in_file_order(cells);
   if (shape != wanted) {

@@ -4,10 +4,10 @@
 #include <hdf5_hl.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "io/fields/field_file.hpp"
-#include "io/fields/mesh_axes.hpp"
 #include "reductions/runtime/exchange.hpp"
 
 namespace onepass::detail::io {
@@ -62,8 +62,7 @@ void FieldWriter::create(Claim* claim, std::uint64_t bytes,
   });
 }
 
-void FieldWriter::gather(const View& view, void* stream,
-                         const std::function<void(const Box&, std::span<const double>)>& take) {
+void FieldWriter::write(const Target& target, const View& view, void* stream) {
   const Backend backend = backend_for(view.memory);
   Device& device = device_for(backend);
   const std::vector<Box> slabs = slabs_of(cells_);
@@ -71,7 +70,15 @@ void FieldWriter::gather(const View& view, void* stream,
   const Blocks own{{view.box}, {{view}}};
   Allocation gathered;
   Allocation messages;
-  on_root([&] { gathered = device.allocate(slab_bytes, Memory::host, false); });
+  hdf5::Handle dataset;
+  on_root([&] {
+    gathered = device.allocate(slab_bytes, Memory::host, false);
+    dataset = hdf5::create_dataset(file_, target.path,
+                                   target.single_precision ? H5T_IEEE_F32LE : H5T_IEEE_F64LE,
+                                   in_file_order(cells_));
+    if (target.describe) target.describe(file_, dataset);
+  });
+  std::uint64_t sum = 0;
   const auto* values = reinterpret_cast<const double*>(gathered.get());
   // The ranks agree on success at each slab, which also keeps them from flooding rank 0.
   for (const Box& slab : slabs) {
@@ -93,25 +100,12 @@ void FieldWriter::gather(const View& view, void* stream,
       }
       exchange->finish(stream);
       device.wait(stream);
-      if (comm_.rank() == 0) take(slab, std::span(values, slab.size()));
+      if (comm_.rank() != 0) return;
+      if (target.with_checksum) sum += checksum_of(cells_, slab, std::span(values, slab.size()));
+      hdf5::write(dataset, in_file_order(slab.first), in_file_order(slab.cells), H5T_NATIVE_DOUBLE,
+                  values);
     });
   }
-}
-
-void FieldWriter::write(const Target& target, const View& view, void* stream) {
-  hdf5::Handle dataset;
-  on_root([&] {
-    dataset = hdf5::create_dataset(file_, target.path,
-                                   target.single_precision ? H5T_IEEE_F32LE : H5T_IEEE_F64LE,
-                                   in_file_order(cells_));
-    if (target.describe) target.describe(file_, dataset);
-  });
-  std::uint64_t sum = 0;
-  gather(view, stream, [&](const Box& slab, std::span<const double> values) {
-    if (target.with_checksum) sum += checksum_of(cells_, slab, values);
-    hdf5::write(dataset, in_file_order(slab.first), in_file_order(slab.cells), H5T_NATIVE_DOUBLE,
-                values.data());
-  });
   on_root([&] {
     if (target.with_checksum)
       hdf5::write_attribute(dataset, "checksum", static_cast<std::int64_t>(sum));
@@ -136,7 +130,7 @@ void write_axes(hid_t file, const Mesh& mesh) {
     for (const bool faces : {false, true}) {
       std::vector<double> points(mesh.grid.cells[axis] + (faces ? 1 : 0));
       for (std::int64_t i = 0; i < std::ssize(points); ++i)
-        points[i] = faces ? face_position(mesh, axis, i) : mesh.centre(axis, i);
+        points[i] = faces ? mesh.exact_face(axis, i) : mesh.centre(axis, i);
       const std::string name = std::string(axis_names[axis]) + (faces ? "_faces" : "");
       hdf5::Handle dataset = hdf5::create_dataset(file, name, H5T_IEEE_F64LE, {points.size()});
       hdf5::write(dataset, {0}, {points.size()}, H5T_NATIVE_DOUBLE, points.data());

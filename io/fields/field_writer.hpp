@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -49,9 +48,6 @@ class FieldWriter {
   /// Runs `work` on every rank, or only on rank 0, and adds the file's name to any error.
   void on_all(const std::function<void()>& work);
   void on_root(const std::function<void()>& work);
-  /// Brings each slab of a field to rank 0, and calls `take` there with its values, x fastest.
-  void gather(const View& view, void* stream,
-              const std::function<void(const Box&, std::span<const double>)>& take);
 
   Communicator comm_;
   Index3 cells_;

@@ -9,7 +9,6 @@
 #include "io/fields/datasets/attributes.hpp"
 #include "io/fields/datasets/opening.hpp"
 #include "io/fields/datasets/packing.hpp"
-#include "io/fields/mesh_axes.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail::io {
@@ -53,11 +52,18 @@ void read_checkpoint_axes(hid_t file, FileGrid& grid) {
     const std::int64_t cells = box.grid.cells[axis];
     if (std::ssize(saved.centres) == cells && std::ssize(saved.faces) == cells + 1) continue;
     saved = {};
-    for (std::int64_t i = 0; i <= cells; ++i) saved.faces.push_back(face_position(box, axis, i));
+    for (std::int64_t i = 0; i <= cells; ++i) saved.faces.push_back(box.exact_face(axis, i));
   }
 }
 
 }  // namespace
+
+bool is_plain(const Mesh& mesh) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!mesh.periodic(axis) || mesh.lists_points(axis)) return false;
+  }
+  return mesh.geometry.coordinates == Coordinates::cartesian && mesh.geometry.volume.empty();
+}
 
 std::map<std::string, std::string> geometry_record(const Geometry& geometry) {
   const auto periodic = geometry.periodic.value_or(std::array{true, true, true});
@@ -84,6 +90,8 @@ hdf5::Properties mesh_record(const Mesh& mesh) {
 
 void read_mesh_record(hid_t file, FileGrid& grid) {
   const std::vector<double> order = attribute_numbers(file, "grid.order");
+  grid.is_old_snapshot =
+      order.empty() && has_attribute(file, "run_id") && has_attribute(file, "closing");
   if (order.size() != 1 || !(order[0] >= 2 && order[0] <= 8)) return;
   // The checkpoint of a uniform, periodic and Cartesian grid leaves these attributes out.
   const auto recorded = [&, plain = geometry_record({})](const std::string& name) {

@@ -15,6 +15,9 @@ namespace onepass::detail::io {
 /// This attribute holds the volume as it was typed. The attribute `grid.volume` has no spaces.
 inline constexpr const char* volume_attribute = "grid.volume_expression";
 
+/// Whether the Grid alone describes the mesh: it is Cartesian and periodic, and lists no points.
+bool is_plain(const Mesh& mesh);
+
 /// A short text for each key of a geometry, such as "grid.faces.x". Different geometries have
 /// different texts.
 std::map<std::string, std::string> geometry_record(const Geometry& geometry);

@@ -6,6 +6,16 @@
 
 namespace onepass::detail {
 
+inline constexpr std::array<const char*, 3> axis_names{"x", "y", "z"};
+/// In the order of Coordinates.
+inline constexpr std::array<const char*, 3> coordinate_names{"cartesian", "cylindrical",
+                                                             "spherical"};
+
+constexpr bool is_angle(Coordinates coordinates, int axis) {
+  return axis == 1 ? coordinates != Coordinates::cartesian
+                   : axis == 2 && coordinates == Coordinates::spherical;
+}
+
 /// What is tabulated for each cell along an axis. c is the centres, and D1 and D2 the stencils at
 /// unit spacing.
 enum class Metric : std::uint8_t {
@@ -37,6 +47,10 @@ class Mesh {
   }
   /// Whether the cells of a level differ in width by more than round-off.
   [[nodiscard]] bool stretched(int axis) const { return stretched_[axis]; }
+  /// Whether the geometry lists the faces or the centres of an axis, even equally spaced ones.
+  [[nodiscard]] bool lists_points(int axis) const {
+    return !geometry.faces[axis].empty() || !geometry.centres[axis].empty();
+  }
   /// Whether the centres lie midway between the faces, to round-off.
   [[nodiscard]] bool midway(int axis) const { return midway_[axis]; }
   [[nodiscard]] bool refined() const { return !geometry.refinement.empty(); }
@@ -54,6 +68,14 @@ class Mesh {
   /// The index may be a ghost's. Those are mirrored at a wall, and shifted by the period otherwise.
   [[nodiscard]] double face(int axis, std::int64_t index, std::int64_t ratio = 1) const;
   [[nodiscard]] double centre(int axis, std::int64_t index, std::int64_t ratio = 1) const;
+  /// A face of level 0. The last is exactly the grid's `upper`, which face() can miss by round-off.
+  [[nodiscard]] double exact_face(int axis, std::int64_t index) const {
+    return index == grid.cells[axis] ? grid.upper[axis] : face(axis, index);
+  }
+  [[nodiscard]] double width(int axis, std::int64_t index) const {
+    return geometry.faces[axis].empty() ? grid.spacing(axis)
+                                        : face(axis, index + 1) - face(axis, index);
+  }
   [[nodiscard]] double total_volume() const;
   /// Where a coordinate lies on level 0: the cell, and the coordinate raised by its round-off. On a
   /// face, it is in the upper cell. Throws InputError outside the domain.

@@ -1,20 +1,47 @@
 #include "solver/analysis/analysis.hpp"
 
 #include <fmt/format.h>
+#include <glob.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <span>
 
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/notice.hpp"
 #include "solver/analysis/archive.hpp"
-#include "solver/analysis/file_list.hpp"
 #include "solver/run/node.hpp"
 #include "solver/run/report.hpp"
 
 namespace onepass::solver {
 namespace {
+
+/// The files of --analyze, with each pattern such as 'flow_*.h5' replaced by its matches. Numbers
+/// in their names are in order, so that 9 comes before 10.
+Names expand_patterns(const Names& arguments) {
+  Names files;
+  for (const std::string& argument : arguments) {
+    std::error_code ignored;
+    if (argument.find_first_of("*?[") == std::string::npos ||
+        std::filesystem::exists(argument, ignored)) {
+      files.push_back(argument);
+      continue;
+    }
+    glob_t found{};
+    glob(argument.c_str(), GLOB_NOSORT | GLOB_TILDE, nullptr, &found);
+    const std::span matches(found.gl_pathv, found.gl_pathc);
+    std::ranges::sort(matches, [](const char* a, const char* b) { return strverscmp(a, b) < 0; });
+    files.insert(files.end(), matches.begin(), matches.end());
+    globfree(&found);
+    if (matches.empty()) throw InputError("no file matches " + detail::quote(argument));
+  }
+  return files;
+}
 
 /// Lengthens a block to hold the last face along the axes on which `extra` is 1.
 Box with_end_faces(Box box, const Index3& extra) {
@@ -29,7 +56,8 @@ class Analysis {
   Analysis(MPI_Comm comm, const Command& command)
       : comm_(comm),
         input_(comm, command.input, command.settings),
-        files_(expand_patterns(comm, command.analyze)),
+        // Only rank 0 looks, so that the ranks agree even while a run is adding files.
+        files_(from_rank_0(comm, [&] { return expand_patterns(command.analyze); })),
         inventory_(comm, input_.root(), files_),
         archive_(comm, input_.root(), files_, inventory_),
         settings_(read_grid_settings(input_, rank_count(comm, command), &archive_.grid())),
@@ -49,6 +77,7 @@ class Analysis {
           error.what(), detail::quote_some(undefined)));
     }
     archive_.scan(settings_.mesh, plan_);
+    check_coordinates_are_known();
     mark_missing_cells();
     if (archive_.grid().has_latitudes && settings_.mesh.geometry.volume.empty() &&
         rank_in(comm) == 0) {
@@ -86,7 +115,8 @@ class Analysis {
     const std::size_t total = archive_.states().size();
     const char* noun = total == files_.size() ? "file" : "time";
     std::size_t done = 0;
-    for (int stop = 0; done < total && stop == 0; ++done) {
+    double last_flush = 0;
+    for (bool stop = false; done < total && !stop; ++done) {
       report.progress(static_cast<double>(done) / static_cast<double>(total),
                       fmt::format("{} {} of {}", noun, done + 1, total));
       report.enter(Phase::reading);
@@ -96,14 +126,13 @@ class Analysis {
       report.enter(Phase::diagnostics);
       service_.sample(archive_.states()[done].clock(), machine_->stream());
       // The next file may take long to read, and readers should not wait for it.
-      if (report.elapsed() >= last_flush_ + 1) stop = wants_flush;
-      stop |= was_signalled() ? got_signal : 0;
-      MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_BOR, comm_);
-      if ((stop & wants_flush) != 0) {
-        service_.flush();
-        last_flush_ = report.elapsed();
-      }
-      stop &= got_signal;
+      std::array<bool, 2> on_any{was_signalled(), report.elapsed() >= last_flush + 1};
+      MPI_Allreduce(MPI_IN_PLACE, on_any.data(), 2, MPI_C_BOOL, MPI_LOR, comm_);
+      const auto [signalled, flushes] = on_any;
+      stop = signalled;
+      if (!flushes) continue;
+      service_.flush();
+      last_flush = report.elapsed();
     }
     service_.close();
     const bool finished = done == total;
@@ -114,8 +143,6 @@ class Analysis {
   }
 
  private:
-  enum : int { got_signal = 1, wants_flush = 2 };
-
   [[nodiscard]] const Grid& grid() const { return settings_.mesh.grid; }
   [[nodiscard]] std::int64_t arrays() const {
     return std::max<std::int64_t>(std::ssize(plan_.fields), 1);
@@ -159,6 +186,18 @@ class Analysis {
     input_.configure(service_);
   }
 
+  /// A snapshot of release 0.2 does not record its coordinates. That release stepped only Cartesian
+  /// grids, so the doubt is about runs of no steps. A run's own input settles it too.
+  void check_coordinates_are_known() const {
+    const Entry root = input_.root();
+    if (!archive_.grid().is_old_snapshot || archive_.states().back().step != 0) return;
+    if (root["grid"]["coordinates"] || (root["model"] && root["grid"]["cells"])) return;
+    root["grid"]["coordinates"].fail(fmt::format(
+        "'{}' is a snapshot of release 0.2, which does not record whether its grid is cartesian, "
+        "cylindrical or spherical; say so here, and give grid.volume too if the run had one",
+        detail::printable(files_[0])));
+  }
+
   void mark_missing_cells() {
     bool any = false;
     for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
@@ -169,11 +208,8 @@ class Analysis {
   }
 
   void allocate() {
-    try {
-      Node(comm_).check_memory(memory_need(machine_->memory() == Memory::host));
-    } catch (const InputError& error) {
-      input_.root()["grid"]["cells"].fail(error.what());
-    }
+    blaming(input_.root()["grid"]["cells"],
+            [&] { Node(comm_).check_memory(memory_need(machine_->memory() == Memory::host)); });
     together(comm_, [&] { storage_ = machine_->allocate(arrays() * array_size()); });
     service_.set_blocks({&box_, 1});
     // The service also wants a view, with all its faces, of each field that no diagnostic reads.
@@ -202,8 +238,7 @@ class Analysis {
   void load(std::size_t row) {
     try {
       for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
-        const std::vector<double> values =
-            archive_.read(archive_.states()[row], i, grid(), box_of(i));
+        const std::vector<double> values = archive_.read(archive_.states()[row], i, box_of(i));
         machine_->copy(values.data(), array(i), std::ssize(values));
         machine_->wait();
       }
@@ -228,7 +263,6 @@ class Analysis {
   std::map<std::string, io::Placement> placements_;  ///< For every stored field.
   Index3 most_extra_{};  ///< 1 along each axis on whose faces any stored field lies.
   PlanSummary plan_;
-  double last_flush_ = 0;
 };
 
 }  // namespace

@@ -6,11 +6,11 @@
 
 #include "io/fields/datasets/file_mesh.hpp"
 #include "io/fields/datasets/opening.hpp"
-#include "io/fields/datasets/openpmd.hpp"
 #include "io/fields/mesh_record.hpp"
+#include "io/fields/saved_fields.hpp"
 #include "io/hdf5/files.hpp"
 #include "onepass/collective.hpp"
-#include "reductions/base/notice.hpp"
+#include "reductions/base/text.hpp"
 #include "solver/input/mesh_input.hpp"
 #include "solver/input/setup.hpp"
 
@@ -33,29 +33,24 @@ void check_end_faces(const Mesh& mesh, const io::Placement& placement) {
 }  // namespace
 
 Archive::Archive(MPI_Comm comm, const Entry& root, const Names& files, const Inventory& inventory)
-    : comm_(comm), files_(files), hints_(read_grid_hints(root)) {
-  for (const Entry& entry : root["datasets"].members()) paths_[entry.key()] = entry.text();
+    : comm_(comm), files_(files), datasets_(root["datasets"]), hints_(read_grid_hints(root)) {
   Names wanted;
   for (const std::string& field : inventory.mentioned(root)) wanted.push_back(dataset_of(field));
   together(comm, [&] {
-    io::with_saved_file(files[0],
-                        [&](hid_t opened) { first_iteration_ = io::first_iteration(opened); });
     grid_ = io::saved_grid(files[0], wanted, hints_);
     // If the grid is unknown because a field cannot be read, that is the fault to report.
     if (!grid_.cells && !hints_.cells && !wanted.empty())
-      static_cast<void>(io::SavedField(files[0], wanted[0], hints_, first_iteration_));
+      static_cast<void>(io::Dataset(files[0], wanted[0], hints_, grid_.iteration));
   });
 }
 
 std::string Archive::dataset_of(const std::string& field) const {
-  const auto given = paths_.find(field);
-  return given == paths_.end() ? field : given->second;
+  return datasets_[field] ? datasets_[field].text() : field;
 }
 
 io::Placement Archive::placement(const std::string& field) const {
   try {
-    return io::place_on(
-        grid_, io::SavedField(files_[0], dataset_of(field), hints_, first_iteration_).dataset());
+    return io::place_on(grid_, io::Dataset(files_[0], dataset_of(field), hints_, grid_.iteration));
   } catch (const Error&) {
     return {};  // If a diagnostic reads the field, scan() reports the fault.
   }
@@ -83,22 +78,24 @@ void Archive::scan(const Mesh& mesh, const PlanSummary& plan) {
   MPI_Allreduce(MPI_IN_PLACE, has_missing_.data(), static_cast<int>(has_missing_.size()), MPI_INT,
                 MPI_MAX, comm_);
   states_ = gather_states(comm_, own);
-  for (const std::string& notice : put_in_order(states_, files_, plan.has_time_functions)) {
-    if (rank_in(comm_) == 0) detail::notice(notice);
-  }
+  put_in_order(states_, files_, plan.has_time_functions, rank_in(comm_) == 0);
 }
 
 void Archive::scan_file(const Mesh& mesh, std::size_t file, std::vector<SavedState>& states) {
   io::with_saved_file(files_[file], [&](hid_t opened) {
-    std::vector<std::string> iterations = io::openpmd_iterations(opened);
+    std::vector<std::string> iterations = io::iterations_of(opened);
     // If the input gives each field's whole path, it has chosen one iteration.
     const auto is_whole_path = [&](const std::string& field) {
       return io::find_dataset(opened, dataset_of(field)).has_value();
     };
-    if (iterations.empty() || (!fields_.empty() && std::ranges::all_of(fields_, is_whole_path)))
-      iterations = {""};
-    for (const std::string& iteration : iterations)
-      add_states(file, iteration, scan_fields(mesh, files_[file], opened, iteration), states);
+    if (!fields_.empty() && std::ranges::all_of(fields_, is_whole_path)) iterations = {""};
+    for (const std::string& iteration : iterations) {
+      const io::Times times = scan_fields(mesh, files_[file], opened, iteration);
+      for (std::int64_t i = 0; i < times.count; ++i) {
+        states.push_back({file, iteration, i, times.step, {}, times.units, times.unreadable});
+        if (!times.values.empty()) states.back().time = times.values[i];
+      }
+    }
     io::FileGrid recorded{.file = files_[file], .cells = mesh.grid.cells};
     io::read_mesh_record(opened, recorded);
     io::check_agreement(mesh, recorded);
@@ -110,12 +107,11 @@ io::Times Archive::scan_fields(const Mesh& mesh, const std::string& file, hid_t 
   std::optional<io::Times> times;
   bool has_dimension = false;
   for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const io::SavedField field(file, dataset_of(fields_[i]), hints_, iteration);
-    const io::Dataset& dataset = field.dataset();
+    const io::Dataset dataset(file, dataset_of(fields_[i]), hints_, iteration);
     has_missing_[i] |= dataset.expects_missing() ? 1 : 0;
     // A field without a time dimension, such as the depth of the sea, serves all times.
     const io::Times own = io::times_of(dataset.id(), dataset.along(io::time_axis), file);
-    field.guard([&] {
+    dataset.guard([&] {
       static_cast<void>(io::place_on(grid_, dataset));
       io::check_agreement(mesh, dataset, placements_[i]);
       check_end_faces(mesh, placements_[i]);
@@ -131,12 +127,11 @@ io::Times Archive::scan_fields(const Mesh& mesh, const std::string& file, hid_t 
   // No field is read, so the one that gave the grid gives the times too.
   if (!iteration.empty() || grid_.field.empty() || !io::find_dataset(opened, grid_.field))
     return io::times_of(*io::find_group(opened, iteration.empty() ? "/" : iteration), {}, file);
-  const io::SavedField field(file, grid_.field, hints_);
-  return io::times_of(field.dataset().id(), field.dataset().along(io::time_axis), file);
+  const io::Dataset field(file, grid_.field, hints_);
+  return io::times_of(field.id(), field.along(io::time_axis), file);
 }
 
-std::vector<double> Archive::read(const SavedState& state, std::size_t field, const Grid& grid,
-                                  const Box& box) {
+std::vector<double> Archive::read(const SavedState& state, std::size_t field, const Box& box) {
   std::vector<double> values;
   together(comm_, [&] {
     if (open_.empty() || open_place_ != std::pair(state.file, state.iteration)) {
@@ -145,11 +140,11 @@ std::vector<double> Archive::read(const SavedState& state, std::size_t field, co
       for (const std::string& name : fields_)
         open_.emplace_back(files_[state.file], dataset_of(name), hints_, state.iteration);
     }
-    const io::SavedField& saved = open_[field];
-    values = saved.read(box, saved.dataset().has(io::time_axis) ? state.index : 0,
+    const io::Dataset& saved = open_[field];
+    values = saved.read(box, saved.has(io::time_axis) ? state.index : 0,
                         has_missing(field) ? std::optional(missing_cell) : std::nullopt);
   });
-  open_[field].verify(comm_, grid, box, values);
+  open_[field].verify(comm_, box, values);
   return values;
 }
 

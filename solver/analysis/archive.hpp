@@ -1,9 +1,6 @@
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "io/fields/saved_fields.hpp"
+#include "io/fields/datasets/file_grid.hpp"
 #include "solver/analysis/inventory.hpp"
 #include "solver/analysis/saved_states.hpp"
 
@@ -34,7 +31,7 @@ class Archive {
 
   /// Collective. Reads a box of a field, with x fastest.
   [[nodiscard]] std::vector<double> read(const SavedState& state, std::size_t field,
-                                         const Grid& grid, const Box& box);
+                                         const Box& box);
 
  private:
   [[nodiscard]] std::string dataset_of(const std::string& field) const;
@@ -45,17 +42,16 @@ class Archive {
 
   MPI_Comm comm_;
   const Names& files_;
-  std::map<std::string, std::string> paths_;  ///< From `datasets`.
+  Entry datasets_;  ///< The input's section of that name.
   io::GridHints hints_;
   io::FileGrid grid_;
-  std::string first_iteration_;
   Names fields_;
   std::vector<io::Placement> placements_;
   std::vector<int> has_missing_;
   std::vector<SavedState> states_;
   /// The fields stay open from one state of a file to the next.
   std::pair<std::size_t, std::string> open_place_;
-  std::vector<io::SavedField> open_;
+  std::vector<io::Dataset> open_;
 };
 
 }  // namespace onepass::solver

@@ -23,23 +23,6 @@ Dependencies used_by(const std::string& text) {
   }
 }
 
-/// Puts 0 for the axes in by=y and by=(z, y). There they are keys and not values, but
-/// dependencies() lists both alike.
-std::string without_axis_keys(std::string text) {
-  for (std::size_t at = text.find("by"); at != std::string::npos; at = text.find("by", at + 1)) {
-    const std::size_t equals = text.find_first_not_of(' ', at + 2);
-    if (equals == std::string::npos || text[equals] != '=') continue;
-    for (at = text.find_first_not_of(" (", equals + 1);
-         at < text.size() && text[at] >= 'x' && text[at] <= 'z' &&
-         !detail::continues_name(text[at + 1]);
-         at = text.find_first_not_of(", ", at + 1)) {
-      text[at] = '0';
-    }
-    at = equals;
-  }
-  return text;
-}
-
 /// The entries that hold expressions: derived fields, diagnostics and the volume.
 std::vector<Entry> expression_entries(const Entry& root) {
   std::vector<Entry> entries = root["fields"].members();
@@ -63,7 +46,7 @@ void refuse_hidden_names(const Entry& root, const std::string& file) {
     hidden.erase(entry.key());
   }
   for (const Entry& entry : expression_entries(root)) {
-    for (const std::string& name : used_by(without_axis_keys(entry.text())).names) {
+    for (const std::string& name : used_by(entry.text()).names) {
       if (!hidden.contains(name) || input_defines(root, name)) continue;
       entry.fail(fmt::format(
           "'{1}' has a dataset '{0}', but in an expression {0} has a meaning of its own; give the "

@@ -10,7 +10,7 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
-#include "reductions/base/text.hpp"
+#include "reductions/base/notice.hpp"
 #include "solver/input/setup.hpp"
 
 namespace onepass::solver {
@@ -72,9 +72,8 @@ void use_common_units(std::vector<SavedState>& states, const std::vector<std::st
 }
 
 /// Says which states take their position for a time or a step, where a user may not expect it.
-std::vector<std::string> explain_positions(const std::vector<SavedState>& states,
-                                           const std::vector<std::string>& files,
-                                           bool has_time_functions) {
+void explain_positions(const std::vector<SavedState>& states, const std::vector<std::string>& files,
+                       bool has_time_functions, bool speaks) {
   const auto name_of = [&](const SavedState& state) {
     return detail::printable(files[state.file]);
   };
@@ -87,31 +86,24 @@ std::vector<std::string> explain_positions(const std::vector<SavedState>& states
         "a number as its attribute 'time', or leave it out",
         name_of(*timed), name_of(*untimed)));
   }
-  std::vector<std::string> notices;
+  if (!speaks) return;
+  bool explained = false;
   for (const SavedState& state : states) {
     if (state.unreadable.empty() ||
         (state.unreadable == "step" ? state.step.has_value() : has_time(state)))
       continue;
-    notices.push_back(fmt::format(
+    explained = true;
+    detail::notice(fmt::format(
         "the attribute '{}' of '{}' is no number, so its position in the list stands for it",
         state.unreadable, name_of(state)));
   }
-  if (notices.empty() && untimed != states.end() && (has_time_functions || timed != states.end())) {
-    notices.push_back(fmt::format("'{}' gives no time, so its position in the list stands for one",
-                                  name_of(*untimed)));
+  if (!explained && untimed != states.end() && (has_time_functions || timed != states.end())) {
+    detail::notice(fmt::format("'{}' gives no time, so its position in the list stands for one",
+                               name_of(*untimed)));
   }
-  return notices;
 }
 
 }  // namespace
-
-void add_states(std::size_t file, const std::string& iteration, const io::Times& times,
-                std::vector<SavedState>& states) {
-  for (std::int64_t i = 0; i < times.count; ++i) {
-    states.push_back({file, iteration, i, times.step, {}, times.units, times.unreadable});
-    if (!times.values.empty()) states.back().time = times.values[i];
-  }
-}
 
 std::vector<SavedState> gather_states(MPI_Comm comm, const std::vector<SavedState>& own) {
   int ranks = 0;
@@ -128,11 +120,10 @@ std::vector<SavedState> gather_states(MPI_Comm comm, const std::vector<SavedStat
   return all;
 }
 
-std::vector<std::string> put_in_order(std::vector<SavedState>& states,
-                                      const std::vector<std::string>& files,
-                                      bool has_time_functions) {
+void put_in_order(std::vector<SavedState>& states, const std::vector<std::string>& files,
+                  bool has_time_functions, bool speaks) {
   use_common_units(states, files);
-  std::vector<std::string> notices = explain_positions(states, files, has_time_functions);
+  explain_positions(states, files, has_time_functions, speaks);
   // Sorting by step first orders the states that have no time, or equal times.
   if (std::ranges::all_of(states, [](const SavedState& state) { return state.step.has_value(); }))
     std::ranges::stable_sort(states, {}, &SavedState::step);
@@ -140,7 +131,13 @@ std::vector<std::string> put_in_order(std::vector<SavedState>& states,
     states[i].time = states[i].time.value_or(static_cast<double>(i));
   std::ranges::stable_sort(states, {}, &SavedState::time);
   for (std::int64_t i = 0; i < std::ssize(states); ++i) states[i].step = states[i].step.value_or(i);
-  return notices;
+  const auto twice = std::ranges::adjacent_find(states, {}, &SavedState::time);
+  if (!has_time_functions || twice == states.end()) return;
+  throw InputError(fmt::format(
+      "'{}' and '{}' both have the time {}, so time functions cannot run over both; leave one of "
+      "the two out",
+      detail::printable(files[twice[0].file]), detail::printable(files[twice[1].file]),
+      *twice->time));
 }
 
 }  // namespace onepass::solver

@@ -26,19 +26,14 @@ struct SavedState {
   [[nodiscard]] Clock clock() const { return {.step = *step, .time = *time, .replayed = true}; }
 };
 
-/// Adds one state for each of the times.
-void add_states(std::size_t file, const std::string& iteration, const io::Times& times,
-                std::vector<SavedState>& states);
-
 /// Collective. The states of all ranks, in the order of the ranks.
 std::vector<SavedState> gather_states(MPI_Comm comm, const std::vector<SavedState>& own);
 
 /// Converts the times to the units of the file with the earliest reference date, and sorts the
-/// states by time. A state without a time or a step gets its position in the list instead, and
-/// notices about that are returned. Throws InputError if times cannot be compared, or if the input
-/// has time functions and only some of the states have times.
-std::vector<std::string> put_in_order(std::vector<SavedState>& states,
-                                      const std::vector<std::string>& files,
-                                      bool has_time_functions);
+/// states by time. A state without a time or a step gets its position in the list instead, which a
+/// rank that `speaks` announces. Throws InputError if times cannot be compared, or if the input has
+/// time functions and only some of the states have times, or two have the same time.
+void put_in_order(std::vector<SavedState>& states, const std::vector<std::string>& files,
+                  bool has_time_functions, bool speaks);
 
 }  // namespace onepass::solver

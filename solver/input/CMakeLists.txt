@@ -1,3 +1,2 @@
 target_sources(onepass_solver_parts PRIVATE
-  cell_value.cpp changes.cpp identity.cpp initial.cpp mesh_input.cpp problem.cpp settings.cpp
-  setup.cpp snapshots.cpp)
+  changes.cpp identity.cpp initial.cpp mesh_input.cpp problem.cpp settings.cpp setup.cpp)

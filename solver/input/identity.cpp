@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
 #include "io/fields/mesh_record.hpp"
@@ -10,12 +9,6 @@
 
 namespace onepass::solver {
 namespace {
-
-std::string printable_ascii(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text.substr(0, 200);
-}
 
 /// Shortens a long text to its start and a hash. HDF5 has no checksum for an attribute over 4 KiB.
 std::string abridged(const std::string& text) {
@@ -63,8 +56,8 @@ void Identity::check(const detail::hdf5::Properties& root) const {
     }
     // The bounds of an angle have a default, and that may not be the one that the run had.
     const bool is_bound = name == "grid.lower" || name == "grid.upper";
-    throw Error(fmt::format("it has {} {}, and the input has {}{}", name, printable_ascii(then),
-                            now,
+    throw Error(fmt::format("it has {} {}, and the input has {}{}", name,
+                            detail::printable(then.substr(0, 200)), now,
                             is_bound ? "; to resume, give the checkpoint's three values" : ""));
   };
   // Causes come before their effects: other faces give other bounds, and another model other walls.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/fields/datasets/file_grid.hpp"
 #include "io/fields/field_file.hpp"
 #include "io/fields/saved_fields.hpp"
 #include "onepass/collective.hpp"
@@ -19,16 +20,15 @@ bool names_a_file(const Entry& initial) {
 
 /// Opens a dataset that must have one value at the centre of each cell. Its coordinates give only
 /// its direction along each axis, so the run's domain may differ from the file's.
-io::SavedField open_initial(const std::string& file, const std::string& dataset,
-                            const Index3& cells) {
+io::Dataset open_initial(const std::string& file, const std::string& dataset, const Index3& cells) {
   const io::GridHints hints{cells, {true, true, true}};
-  io::SavedField field(file, dataset, hints);
+  io::Dataset field(file, dataset, hints);
   const io::FileGrid grid = io::saved_grid(file, {dataset}, hints);
   field.guard([&] {
-    if (const std::int64_t times = field.dataset().along(io::time_axis).size; times != 1)
+    if (const std::int64_t times = field.along(io::time_axis).size; times != 1)
       throw Error(fmt::format("it has {} times; save a single time", times));
-    field.dataset().check_sizes(cells);
-    if (io::place_on(grid, field.dataset()).location != Location{}) {
+    field.check_sizes(cells);
+    if (io::place_on(grid, field).location != Location{}) {
       throw Error(
           "it lies on the faces of the file's cells, and the solver keeps its fields at the "
           "centres; interpolate it to those");
@@ -115,12 +115,12 @@ std::vector<double> InitialState::values(const Source& source, const Box& box) {
     return values;
   }
   blaming(source.entry, [&] {
-    std::optional<io::SavedField> saved;
+    std::optional<io::Dataset> saved;
     together(comm_, [&] {
       saved = open_initial(source.file, source.dataset, formulas_.grid().cells);
       values = saved->read(box);
     });
-    if (is_whole_state_) saved->verify(comm_, formulas_.grid(), box, values);
+    if (is_whole_state_) saved->verify(comm_, box, values);
   });
   return values;
 }

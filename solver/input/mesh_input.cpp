@@ -114,7 +114,7 @@ void read_whole_grid_keys(const Entry& entry, Grid& grid, Geometry& geometry) {
   }
   if (const Entry coordinates = entry["coordinates"]) {
     geometry.coordinates = static_cast<Coordinates>(
-        coordinates.choice({io::coordinate_names.begin(), io::coordinate_names.end()}));
+        coordinates.choice({detail::coordinate_names.begin(), detail::coordinate_names.end()}));
   }
   if (const Entry order = entry["order"]) {
     const std::int64_t value = order.integer(-1000);
@@ -147,7 +147,7 @@ void read_faces(const Entry& root, int axis, Grid& grid, Geometry& geometry) {
   }
   const auto read_bound = [&](const Entry& bound, Corner& corner) {
     // One value for all axes is a length, and says nothing of an angle.
-    if (bound && (bound.items().size() != 1 || !io::is_angle(geometry.coordinates, axis)))
+    if (bound && (bound.items().size() != 1 || !detail::is_angle(geometry.coordinates, axis)))
       corner.set(axis, per_axis(bound)[axis].number());
   };
   read_bound(entry["lower"], grid.lower);

@@ -3,18 +3,122 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "io/hdf5/files.hpp"
+#include "io/yaml/entry.hpp"
+#include "onepass/collective.hpp"
 #include "reductions/base/notice.hpp"
 
 namespace onepass::solver {
 namespace {
+
+namespace fs = std::filesystem;
+using detail::quote;
 
 /// The checkpoint that --resume would read, or an empty name.
 std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
 }
 
+/// Throws InputError unless the entry is an expression with a value in each cell.
+CellValue read_cell_value(const Problem& problem, const std::string& name, const Entry& entry) {
+  Service probe = service_for_stores(MPI_COMM_SELF, problem, {.backend = Backend::cpu});
+  const std::string text = entry.text();
+  if (!blaming(entry, [&] { return probe.kind_of(text); }).has_cells) {
+    entry.fail(detail::quote(text) +
+               " has no value in a cell, as spectra and functions of time have none");
+  }
+  // A store cannot be planned ahead, but a maximum of the same value reads the same cells.
+  probe.watch("max(" + text + ")");
+  const PlanSummary plan = blaming(entry, [&] { return probe.plan(); });
+  return {name, entry.expression(), plan.ghosts,
+          plan.fields.empty() && !probe.dependencies(text).uses_clock};
+}
+
+std::vector<CellValue> read_snapshot_fields(const Problem& problem, const Entry& list) {
+  std::vector<CellValue> fields;
+  if (!list) {
+    for (const std::string& name : problem.model->traits().fields) fields.push_back({name, name});
+    return fields;
+  }
+  const auto add = [&](const std::string& name, const Entry& entry) {
+    if (!detail::is_name(name))
+      entry.fail(quote(name) + " is not a name; an expression needs one, as in {energy: u^2}");
+    for (const std::string axis : axis_names) {
+      if (name == axis || name == axis + "_faces")
+        entry.fail(quote(name) + " holds coordinates in a snapshot; choose another name");
+    }
+    if (std::ranges::find(fields, name, &CellValue::name) != fields.end())
+      entry.fail(quote(name) + " is listed twice");
+    fields.push_back(read_cell_value(problem, name, entry));
+  };
+  for (const Entry& item : list.items()) {
+    if (!item.is_mapping()) {
+      add(item.text(), item);
+      continue;
+    }
+    for (const Entry& member : item.members()) add(member.key(), member);
+  }
+  if (fields.empty()) list.fail("the list is empty; leave it out to take the stored fields");
+  return fields;
+}
+
+void check_names(const Entry& entry, const io::SnapshotNames& names,
+                 const std::vector<std::string>& others) {
+  const std::string file = entry.text();
+  std::error_code ignored;
+  if (names.stem.empty() || detail::printable(file) != file)
+    entry.fail(quote(file) + " is not a file name");
+  if (fs::is_directory(file, ignored)) entry.fail(quote(file) + " is a folder");
+  if (!fs::is_directory(names.folder / ".", ignored))
+    entry.fail("the folder of " + quote(file) + " does not exist");
+  if (names.extension == ".xdmf")
+    entry.fail("name the HDF5 files, as in flow.h5; the list follows");
+  if ((names.stem + names.extension).find(':') != std::string::npos)
+    entry.fail("an XDMF list cannot name a file that has a colon");
+  for (const std::string& other : others) {
+    const auto step = names.step_of(fs::weakly_canonical(other, ignored).filename());
+    if (detail::same_file(other, step ? names.of_step(*step) : names.list()))
+      entry.fail(quote(other) + " is used twice: these snapshots need that name too");
+  }
+}
+
+/// Collective. Reads `snapshots`, whose names must not collide with `others`: all the other files
+/// that the input reads or writes. Throws InputError.
+std::vector<SnapshotSettings> read_snapshots(MPI_Comm comm, const Problem& problem,
+                                             std::vector<std::string> others) {
+  std::vector<SnapshotSettings> all;
+  const Entry section = problem.input.root()["snapshots"];
+  if (!section) return all;
+  for (const Entry& entry : section.items()) {
+    entry.allow_only({"file", "every", "interval", "fields", "type"});
+    const io::SnapshotNames names(entry["file"].text());
+    together(comm, [&] {
+      if (rank_in(comm) == 0) check_names(entry["file"], names, others);
+    });
+    others.push_back(names.list());
+    const bool single = entry["type"] && entry["type"].choice({"float64", "float32"}) == 1;
+    all.push_back({{names, detail::schedule_of(entry), single},
+                   read_snapshot_fields(problem, entry["fields"])});
+  }
+  return all;
+}
+
 }  // namespace
+
+Service service_for_stores(MPI_Comm comm, const Problem& problem, const Options& options) {
+  Service service(comm, problem.settings.mesh.grid, options);
+  service.set_geometry(problem.settings.mesh.geometry);
+  for (const std::string& field : problem.model->traits().fields) service.add_field(field);
+  add_formulas(service, problem.model->traits(), problem.model_name);
+  problem.input.define(service);
+  for (const Entry& entry : problem.input.root()["diagnostics"].members()) {
+    if (const auto value = own_expression(entry))
+      service.add_diagnostic(entry.key(), *value, {.enabled = false});
+  }
+  return service;
+}
 
 Problem::Problem(MPI_Comm comm, const Command& command)
     : input(comm, command.input, command.settings),

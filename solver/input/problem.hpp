@@ -5,13 +5,26 @@
 #include <string>
 #include <vector>
 
+#include "io/fields/snapshots/writer.hpp"
 #include "solver/input/initial.hpp"
 #include "solver/input/settings.hpp"
 #include "solver/input/setup.hpp"
-#include "solver/input/snapshots.hpp"
 #include "solver/numerics/decomposition.hpp"
 
 namespace onepass::solver {
+
+/// An expression of `sources` or `snapshots`, which has a value in every cell.
+struct CellValue {
+  std::string name;
+  Expression expression;
+  Index3 ghosts{};      ///< How many ghost cells it reads along each axis.
+  bool steady = false;  ///< It depends on neither the fields nor the clock.
+};
+
+/// One item of the input's `snapshots`.
+struct SnapshotSettings : io::SnapshotOutput {
+  std::vector<CellValue> fields;
+};
 
 /// A run's input, read and checked. Constructing it allocates no field and writes no file.
 struct Problem {
@@ -41,5 +54,8 @@ struct Problem {
   std::vector<std::size_t> forced;  ///< For each source, the index of its field.
   std::vector<SnapshotSettings> snapshots;
 };
+
+/// Collective. Makes a service that knows every name of the input, and has no output.
+Service service_for_stores(MPI_Comm comm, const Problem& problem, const Options& options);
 
 }  // namespace onepass::solver

@@ -64,15 +64,9 @@ std::optional<Expression> own_expression(const Entry& diagnostic) {
 
 /// Geometry::volume is text without an origin, so the service cannot name the line itself.
 void check_volume(Service& service, const Entry& root) {
-  const Entry entry = root["grid"]["volume"];
-  try {
-    if (entry) service.tabulate("0", {}, {});
-  } catch (const InputError& error) {
-    const std::string label = "volume: ";
-    const std::string cause = error.what();
-    if (!cause.starts_with(label)) throw;
-    entry.fail(cause.substr(label.size()));
-  }
+  // The service translates the volume before any expression, so a fault in "0" is the volume's.
+  if (const Entry entry = root["grid"]["volume"])
+    blaming(entry, [&] { return service.kind_of("0"); });
 }
 
 }  // namespace onepass::solver

@@ -17,7 +17,7 @@ double Mesh::least_width(int axis) const {
 
 std::string Mesh::describe() const {
   std::string text = fmt::format("  coordinates     {}\n",
-                                 io::coordinate_names[static_cast<int>(geometry.coordinates)]);
+                                 detail::coordinate_names[static_cast<int>(geometry.coordinates)]);
   for (int axis = 0; axis < 3; ++axis) {
     std::string widths = fmt::format("{:.4g}", least_width(axis));
     if (!geometry.faces[axis].empty()) {
@@ -31,7 +31,7 @@ std::string Mesh::describe() const {
                         : periodic(axis)   ? "periodic"
                         : has_walls(axis)  ? "between walls"
                                            : "one cell and so no walls",
-                        io::lists_points(geometry, axis) ? "stretched, " : "", widths);
+                        lists_points(axis) ? "stretched, " : "", widths);
   }
   if (geometry.volume.empty()) return text;
   return text + "  volume          " + detail::printable(geometry.volume) + "\n";

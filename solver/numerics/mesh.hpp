@@ -4,12 +4,14 @@
 #include <string>
 #include <utility>
 
-#include "io/fields/mesh_axes.hpp"
+#include "reductions/mesh/mesh.hpp"
+
+namespace onepass::detail::io {}
 
 namespace onepass::solver {
 
 namespace io = detail::io;
-using io::axis_names;
+using detail::axis_names;
 
 /// The library's mesh, with what the time stepper asks of it.
 struct Mesh : detail::Mesh {
@@ -21,16 +23,11 @@ struct Mesh : detail::Mesh {
   /// form. It does so wherever the input gives `faces` or `centres`, even equally spaced ones, so
   /// that round-off in those never chooses the scheme.
   [[nodiscard]] bool even(int axis) const {
-    return grid.cells[axis] == 1 || (periodic(axis) && !io::lists_points(geometry, axis));
+    return grid.cells[axis] == 1 || (periodic(axis) && !lists_points(axis));
   }
 
   /// The lower face of a cell. The last face is exactly the grid's `upper`.
-  [[nodiscard]] double face(int axis, std::int64_t index) const {
-    return io::face_position(*this, axis, index);
-  }
-  [[nodiscard]] double width(int axis, std::int64_t index) const {
-    return io::cell_width(*this, axis, index);
-  }
+  [[nodiscard]] double face(int axis, std::int64_t index) const { return exact_face(axis, index); }
   [[nodiscard]] double least_width(int axis) const;
 
   /// The lines that --check prints.

@@ -140,6 +140,9 @@ TEST(Language, TheServiceSaysWhatAnExpressionUses) {
   const Dependencies of_result = service.dependencies("max(drift, over=k)");
   EXPECT_THAT(of_result.undefined, testing::ElementsAre("later"));
   EXPECT_TRUE(of_result.uses_time_functions);
+  EXPECT_THAT(dependencies("mean(x, by=(y, bin(z, bins=2))) + max(t, by=y)").names,
+              testing::ElementsAre("t", "x", "z"));
+  EXPECT_TRUE(dependencies("mean(1, by=(z, y))").names.empty());
   EXPECT_THAT(dependencies("a", {{"a", "b + a"}, {"unused", "("}}).undefined,
               testing::ElementsAre("b"));
 

@@ -183,7 +183,8 @@ def test_coordinates_give_the_axes_their_order_direction_and_widths():
     total = 0.1 * np.einsum("pqs,q,s->", values, [10, 15, 15, 10], [4.5, 1, 0.5])
     assert got["total"] == pytest.approx(total, rel=1e-4)
 
-    data.assign_coords(p=data["p"] + np.float32(0.05)).to_netcdf("moved.nc")
+    moved = data["p"].copy(data=data["p"] + np.float32(0.05))
+    data.assign_coords(p=moved).to_netcdf("moved.nc")
     assert "'T' of 'moved.nc': along x" in analyse("a.nc", "moved.nc", a="max(T)", status=2)
     data.isel(q=[0, 2, 1, 3]).to_netcdf("mixed.nc")
     assert "'q' neither rises nor falls" in analyse("mixed.nc", a="max(T)", status=2)
@@ -312,3 +313,77 @@ def test_only_a_model_makes_a_file_periodic_by_default():
     model = {"model__name": "advection_diffusion", "diagnostics__least": "min(ddx(a))"}
     solve(BARE, "--analyze", "a.nc", grid__order=2, **model)
     assert read()["least"] == -3
+
+
+def test_a_forecasts_steps_give_rows():
+    values = np.arange(12.0).reshape(3, 2, 2)
+    step = ("step", [0, 6, 12], {"units": "hours", "standard_name": "forecast_period"})
+    valid = ("step", [24, 30, 36], {"units": "hours since 2000-01-01"})
+    save("a.nc", {"T": (("step", "y", "x"), values)}, step=step)
+    save("b.nc", {"T": (("step", "y", "x"), values)}, step=step, valid_time=valid)
+    save("c.nc", {"T": (("time", "step", "y", "x"), values[None])}, step=step)
+    for name, times in (("a.nc", step[1]), ("b.nc", valid[1]), ("c.nc", step[1])):
+        got = analyse(name, top="max(T)")
+        assert (got["time"].tolist(), got["top"].tolist()) == (times, [3, 7, 11])
+
+
+@pytest.mark.parametrize(
+    "dimensions", [("realization", "y", "x"), ("realization", "j", "i"), ("z", "realization", "x")]
+)
+def test_a_dimension_that_may_be_no_axis_is_refused(dimensions):
+    save("a.nc", {"T": (dimensions, np.ones((3, 3, 3)))}, realization=[0, 1, 2])
+    assert "nothing says that 'realization' is an axis" in analyse("a.nc", a="max(T)", status=2)
+    assert not Path("run.h5").exists()
+    assert analyse("a.nc", grid={"cells": 3}, a="integral(T)")["a"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("dimensions", [("k", "j", "i"), ("dim_0", "dim_1", "dim_2")])
+def test_dimensions_that_are_only_indices_are_in_the_order_z_y_x(dimensions):
+    save("a.nc", {"T": (dimensions, np.arange(8.0).reshape(2, 2, 2))})
+    assert analyse("a.nc", a="max(T, by=z)")["a"].tolist() == [[3, 7]]
+
+
+@pytest.mark.parametrize("indices", [{}, {"i": [0, 1, 2]}])
+def test_auxiliary_coordinates_give_the_axes(indices):
+    values = np.random.default_rng(5).random((3, 3, 2))
+    axes = {"x": ("i", [1, 3, 5]), "y": ("j", [25, 15, 5]), "depth": ("n", [50, 150])}
+    save("a.nc", {"T": (("i", "j", "n"), values)}, **axes, **indices)
+    got = analyse("a.nc", total="integral(T)", line="max(T, by=y)", middle="mean(x + y + z)")
+    assert got["total"] == pytest.approx(2 * 10 * 100 * values.sum(), rel=1e-14)
+    assert got["middle"] == pytest.approx(3 + 15 + 100, rel=1e-14)
+    assert_array_equal(got["line"][0], values.max((0, 2))[::-1])
+
+
+@pytest.mark.parametrize(
+    "axes",
+    [
+        {"lon": (("j", "i"), [[1, 3], [2, 4]])},
+        {"lon": ("i", [1, 3]), "lat": ("i", [5, 6])},
+        {"distance": ("i", [1, 3])},
+    ],
+    ids=["curvilinear", "stations", "no axis"],
+)
+def test_auxiliary_coordinates_that_give_no_axis_are_refused(axes):
+    save("a.nc", {"T": (("j", "i"), np.ones((2, 2)))}, **axes)
+    assert "give grid.lower and grid.upper" in analyse("a.nc", a="integral(T)", status=2)
+    assert analyse("a.nc", grid={"upper": 2}, a="integral(T)")["a"] == 8
+
+
+def test_an_old_snapshot_of_no_steps_needs_its_coordinates():
+    first = RELEASED / "flow_000000.h5"
+    for grid in (None, {"periodic": False}):
+        assert "grid.coordinates" in analyse(first, grid=grid, a="integral(1)", status=2)
+    assert list(files()) == ["input.yaml"]
+    for coordinates, volume in (("cartesian", 2), ("spherical", 8 / 3 * (1 - np.cos(1)))):
+        got = analyse(first, grid={"coordinates": coordinates}, a="integral(1)")
+        assert got["a"] == pytest.approx(volume, rel=1e-14)
+    # Only a Cartesian run can have taken a step.
+    assert_allclose(analyse(RELEASED / "flow_*.h5", a="integral(1)")["a"], [2, 2], rtol=1e-14)
+
+
+def test_time_functions_refuse_a_time_that_comes_twice():
+    for name, times in (("a.nc", [0, 1]), ("b.nc", [0])):
+        save(name, {"T": (("time", "x"), np.ones((len(times), 2)))}, time=times)
+    said = analyse("a.nc", "b.nc", ranks=2, a="time_mean(mean(T))", status=2)
+    assert "'a.nc' and 'b.nc' both have the time 0" in said
+    assert not Path("run.h5").exists()

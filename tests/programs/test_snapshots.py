@@ -1,8 +1,8 @@
 """`snapshots`: their values, their list, and what kills, resumes and other runs do to them."""
 
 import random
-import resource
 import re
+import resource
 import shutil
 import time
 from pathlib import Path

@@ -11,7 +11,6 @@
 
 #include "io/fields/datasets/attributes.hpp"
 #include "io/fields/datasets/opening.hpp"
-#include "io/fields/datasets/openpmd.hpp"
 #include "io/fields/datasets/packing.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
@@ -115,28 +114,7 @@ std::vector<double> read_bounds(hid_t coordinate, const Dimension& dimension) {
   return faces;
 }
 
-Dimension describe_dimension(hid_t dataset, unsigned index, hsize_t size) {
-  Dimension dimension{static_cast<std::int64_t>(size)};
-  std::array<char, 1024> label{};
-  if (H5DSget_label(dataset, index, label.data(), label.size() - 1) > 0)
-    name_dimension(dimension, label.data());
-  const std::optional<hdf5::Handle> coordinate = coordinate_of(dataset, index);
-  if (!coordinate) return dimension;
-  const std::string path = path_of(*coordinate);
-  name_dimension(dimension, path.substr(path.rfind('/') + 1));
-  name_dimension(dimension, attribute_word(*coordinate, "NAME"));
-  if (!dimension.axis) dimension.axis = axis_by_attributes(*coordinate);
-  dimension.units = units_of(*coordinate);
-  if (hdf5::shape_of(*coordinate) == hdf5::Shape{size})
-    dimension.points = read_coordinate(*coordinate);
-  if (!dimension.points.empty() && dimension.axis != time_axis)
-    dimension.faces = read_bounds(*coordinate, dimension);
-  if (has_attribute(*coordinate, "c_grid_axis_shift")) dimension.centring = Centring::stated_faces;
-  return dimension;
-}
-
-}  // namespace
-
+/// Gives a dimension its name, and with that its axis and centring if the name tells them.
 void name_dimension(Dimension& dimension, const std::string& name) {
   if (dimension.axis || name.empty()) return;
   const std::string word = lower_case(name);
@@ -157,12 +135,129 @@ void name_dimension(Dimension& dimension, const std::string& name) {
                                                 : Centring::unknown;
 }
 
+/// Adds to a dimension all that a coordinate variable says of it.
+void apply_coordinate(hid_t coordinate, Dimension& dimension) {
+  const std::string path = path_of(coordinate);
+  name_dimension(dimension, path.substr(path.rfind('/') + 1));
+  name_dimension(dimension, attribute_word(coordinate, "NAME"));
+  if (!dimension.axis) dimension.axis = axis_by_attributes(coordinate);
+  dimension.units = units_of(coordinate);
+  if (hdf5::shape_of(coordinate) == hdf5::Shape(1, dimension.size))
+    dimension.points = read_coordinate(coordinate);
+  if (!dimension.points.empty() && dimension.axis != time_axis)
+    dimension.faces = read_bounds(coordinate, dimension);
+  if (has_attribute(coordinate, "c_grid_axis_shift")) dimension.centring = Centring::stated_faces;
+}
+
+/// Whether an auxiliary coordinate varies along the dimension that has this size and scale. Without
+/// dimension scales, only the sizes can tell.
+bool varies_along(hid_t auxiliary, hsize_t size, const std::string& scale) {
+  const hdf5::Shape shape = hdf5::shape_of(auxiliary);
+  for (unsigned i = 0; i < shape.size(); ++i) {
+    const auto own = coordinate_of(auxiliary, i);
+    if (shape[i] == size && (!own || scale.empty() || path_of(*own) == scale)) return true;
+  }
+  return false;
+}
+
+/// Describes a dimension such as i by an auxiliary coordinate such as x(i), if just one of those is
+/// a list of positions along a known axis.
+void apply_auxiliary(hid_t dataset, const std::string& scale, Dimension& dimension) {
+  std::vector<Dimension> usable;
+  for (const auto& [name, auxiliary] : listed_coordinates(dataset)) {
+    if (path_of(auxiliary) == scale || !varies_along(auxiliary, dimension.size, scale)) continue;
+    dimension.unused_coordinate = name;
+    Dimension described{dimension.size};
+    apply_coordinate(auxiliary, described);
+    if (!described.axis && is_vertical(name)) described.axis = 2;
+    if (!described.points.empty() && described.axis &&
+        dimension.axis.value_or(*described.axis) == described.axis)
+      usable.push_back(described);
+  }
+  if (usable.size() == 1) dimension = usable[0];
+}
+
+Dimension describe_dimension(hid_t dataset, unsigned index, hsize_t size) {
+  Dimension dimension{static_cast<std::int64_t>(size)};
+  std::array<char, 1024> label{};
+  if (H5DSget_label(dataset, index, label.data(), label.size() - 1) > 0)
+    name_dimension(dimension, label.data());
+  const std::optional<hdf5::Handle> scale = coordinate_of(dataset, index);
+  if (scale) apply_coordinate(*scale, dimension);
+  if (dimension.points.empty() || (!dimension.axis && !is_vertical(dimension.name)))
+    apply_auxiliary(dataset, scale ? path_of(*scale) : "", dimension);
+  // A forecast's step counts hours, say, from no date.
+  if (!dimension.axis && time_scale(dimension.units)) dimension.axis = time_axis;
+  return dimension;
+}
+
+/// Names the dimensions and gives them their points, if the dataset is an openPMD mesh or a
+/// component of one. Throws Error if that is not Cartesian, or its attributes do not fit it.
+void describe_openpmd_mesh(hid_t dataset, std::vector<Dimension>& dimensions) {
+  // A vector's components are datasets in a group, which has the attributes that they share.
+  const auto group = find_group(dataset, group_of(path_of(dataset)));
+  const hid_t record = has_attribute(dataset, "axisLabels") || !group ? dataset : hid_t{*group};
+  const std::vector<std::string> labels = attribute_texts(record, "axisLabels");
+  if (labels.empty()) return;
+  if (const std::string geometry = attribute_text(record, "geometry");
+      !geometry.empty() && geometry != "cartesian") {
+    throw Error(fmt::format(
+        "its openPMD geometry is {}, and only 'cartesian' is read; save it on a Cartesian grid",
+        quote(geometry)));
+  }
+  const std::size_t rank = dimensions.size();
+  const auto unfit = [&](const char* name) {
+    return Error(
+        fmt::format("it has {} dimensions, and its {} has not one entry for each", rank, name));
+  };
+  const auto numbers = [&](hid_t object, const char* name, double otherwise) {
+    std::vector<double> values = attribute_numbers(object, name);
+    if (values.size() <= 1) values.resize(rank, values.empty() ? otherwise : double{values[0]});
+    if (values.size() != rank) throw unfit(name);
+    return values;
+  };
+  if (labels.size() != rank) throw unfit("axisLabels");
+  const std::vector<double> spacing = numbers(record, "gridSpacing", 0);
+  const std::vector<double> offset = numbers(record, "gridGlobalOffset", 0);
+  const std::vector<double> unit = numbers(record, "gridUnitSI", 1);
+  const std::vector<double> position = numbers(dataset, "position", 0.5);
+  const bool fortran = attribute_word(record, "dataOrder") == "f";
+  for (std::size_t i = 0; i < rank; ++i) {
+    Dimension& dimension = dimensions[fortran ? rank - 1 - i : i];
+    dimension = {dimension.size};
+    name_dimension(dimension, labels[i]);
+    if (spacing[i] == 0) continue;
+    const auto at = [&](double cells) { return (offset[i] + cells * spacing[i]) * unit[i]; };
+    for (std::int64_t j = 0; j < dimension.size; ++j)
+      dimension.points.push_back(at(static_cast<double>(j) + position[i]));
+    // Each entry stands for a cell around it, unless the file also has entries between these.
+    for (std::int64_t j = 0; j <= dimension.size; ++j)
+      dimension.faces.push_back(at(static_cast<double>(j) + (position[i] - 0.5)));
+    dimension.centring = position[i] == 0.5 ? Centring::stated_centres : Centring::stated_faces;
+  }
+}
+
+}  // namespace
+
 std::vector<Dimension> describe_dimensions(hid_t dataset) {
   std::vector<Dimension> dimensions;
   for (const hsize_t size : hdf5::shape_of(dataset))
     dimensions.push_back(describe_dimension(dataset, dimensions.size(), size));
   describe_openpmd_mesh(dataset, dimensions);
   return dimensions;
+}
+
+bool is_vertical(const std::string& name) {
+  return is_among(lower_case(name), {"altitude", "depth", "lev", "level", "plev", "sigma"});
+}
+
+std::vector<std::pair<std::string, hdf5::Handle>> listed_coordinates(hid_t field) {
+  std::vector<std::pair<std::string, hdf5::Handle>> found;
+  for (const std::string& name : split_at_spaces(attribute_text(field, "coordinates"))) {
+    if (auto listed = find_dataset(field, group_of(path_of(field)) + name))
+      found.emplace_back(name, std::move(*listed));
+  }
+  return found;
 }
 
 bool is_coordinate(hid_t dataset) {
@@ -175,21 +270,6 @@ std::vector<double> read_coordinate(hid_t coordinate) {
   std::vector<double> values = read_unpacked(coordinate);
   if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) values.clear();
   return values;
-}
-
-void make_rising(Dimension& dimension) {
-  const std::vector<double>& guide = dimension.points.empty() ? dimension.faces : dimension.points;
-  dimension.reversed = !guide.empty() && guide.back() < guide.front();
-  for (std::vector<double>* values : {&dimension.points, &dimension.faces}) {
-    if (dimension.reversed) std::ranges::reverse(*values);
-    for (std::size_t i = 0; i < values->size(); ++i) {
-      if (std::isfinite((*values)[i]) && (i == 0 || (*values)[i] > (*values)[i - 1])) continue;
-      throw Error(fmt::format(
-          "its coordinate {} neither rises nor falls throughout; save it in order, as xarray's "
-          "sortby gives it",
-          quote(dimension.name)));
-    }
-  }
 }
 
 }  // namespace onepass::detail::io

@@ -2,14 +2,14 @@
 // What a file says of a dataset's dimensions: which axis each runs along, and where its entries
 // lie.
 
-#include <hdf5.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/fields/datasets/time_units.hpp"
+#include "io/hdf5/hdf5.hpp"
 
 namespace onepass::detail::io {
 
@@ -29,23 +29,25 @@ struct Dimension {
   Centring centring = Centring::unknown;
   Units units = {};
   bool reversed = false;  ///< The file stores the entries in the opposite order to `points`.
+  /// The name of an auxiliary coordinate that varies along it, but cannot give its points.
+  std::string unused_coordinate = {};
 };
 
 /// Describes a dataset's dimensions, in the order of its shape. It reads HDF5's labels and
-/// dimension scales (which are also netCDF's dimensions), their CF attributes, and openPMD's
-/// attributes.
+/// dimension scales (which are also netCDF's dimensions), CF's attributes and auxiliary
+/// coordinates, and openPMD's attributes.
 std::vector<Dimension> describe_dimensions(hid_t dataset);
 
-/// Gives a dimension its name, and with that its axis and centring if the name tells them.
-void name_dimension(Dimension& dimension, const std::string& name);
+/// Whether a name is a usual one for depth or height.
+bool is_vertical(const std::string& name);
+
+/// The auxiliary coordinates that a field lists in CF's attribute `coordinates`, with their names.
+std::vector<std::pair<std::string, hdf5::Handle>> listed_coordinates(hid_t field);
 
 /// Whether a dataset could be a coordinate: a single number, or a list that does not itself run
 /// along another coordinate.
 bool is_coordinate(hid_t dataset);
 /// The values of a coordinate variable. They are empty for a netCDF dimension without coordinates.
 std::vector<double> read_coordinate(hid_t coordinate);
-
-/// Reverses a dimension whose coordinate falls. Throws Error if it neither rises nor falls.
-void make_rising(Dimension& dimension);
 
 }  // namespace onepass::detail::io

@@ -10,6 +10,7 @@
 #include "io/fields/datasets/attributes.hpp"
 #include "io/fields/datasets/opening.hpp"
 #include "io/fields/mesh_record.hpp"
+#include "io/fields/saved_fields.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
@@ -25,15 +26,6 @@ bool describes_an_axis(const std::string& path, const Dataset& dataset) {
   return attribute_text(dataset.id(), "CLASS") == "DIMENSION_SCALE" ||
          (plain.contains(name) && is_coordinate(dataset.id())) || name.ends_with("_bnds") ||
          name.ends_with("_bounds");
-}
-
-void open_readable(const std::string& file, const std::string& path, const GridHints& hints,
-                   Datasets& datasets) {
-  try {
-    if (!datasets.contains(path)) datasets.emplace(path, Dataset(file, path, hints));
-  } catch (const Error&) {
-    return;  // If a diagnostic reads it, the fault is reported then.
-  }
 }
 
 /// Whether a[0] < b[0] < a[1] < b[1] and so on, to the end of both.
@@ -119,36 +111,40 @@ void describe_axis(const Dataset& field, int axis, const Datasets& datasets, con
 
 }  // namespace
 
-FileGrid describe_grid(const std::string& file, const std::vector<std::string>& wanted,
-                       const std::vector<std::string>& others, const GridHints& hints) {
-  const hdf5::Quiet quiet;
-  const hdf5::Handle opened = open_any_file(file);
-  Datasets datasets;
-  for (const std::string& path : wanted) open_readable(file, path, hints, datasets);
-  for (const std::string& path : others) open_readable(file, path, hints, datasets);
-
+FileGrid saved_grid(const std::string& file, const std::vector<std::string>& wanted,
+                    const GridHints& hints) {
   FileGrid grid{file};
-  std::int64_t largest = 0;
-  for (const std::string& path : wanted.empty() ? others : wanted) {
-    if (!datasets.contains(path)) continue;
-    const Dataset& dataset = datasets.at(path);
-    if (wanted.empty() && describes_an_axis(path, dataset)) continue;
-    if (const std::int64_t size = Box{{}, dataset.sizes()}.size(); size > largest) {
-      largest = size;
-      grid.field = path;
-    }
-  }
-  if (grid.field.empty()) return grid;
+  with_saved_file(file, [&](hid_t opened) {
+    grid.iteration = iterations_of(opened)[0];
+    Datasets datasets;
+    std::int64_t largest = 0;
+    const auto add = [&](const std::string& name, bool may_give_grid) {
+      std::string path = find_saved(opened, name, grid.iteration);
+      if (!path.starts_with('/')) path.insert(0, "/");
+      try {
+        const Dataset& dataset = datasets.try_emplace(path, file, path, hints).first->second;
+        const std::int64_t size = Box{{}, dataset.sizes()}.size();
+        if (!may_give_grid || size <= largest) return;
+        if (wanted.empty() && describes_an_axis(path, dataset)) return;
+        largest = size;
+        grid.field = path;
+      } catch (const InputError&) {
+        return;  // If a diagnostic reads it, the fault is reported then.
+      }
+    };
+    for (const std::string& name : wanted) add(name, true);
+    for (const std::string& name : dataset_names(opened)) add(name, wanted.empty());
+    if (grid.field.empty()) return;
 
-  if (const auto group = find_group(opened, group_of(grid.field))) {
-    for (const std::string& name : hdf5::names_in(*group))
-      open_readable(file, group_of(grid.field) + name, hints, datasets);
-  }
-  const Dataset& field = datasets.at(grid.field);
-  grid.cells = Index3{1, 1, 1};
-  for (int axis = 0; axis < 3; ++axis) describe_axis(field, axis, datasets, hints, grid);
-  grid.has_latitudes = field.along(1).units.text.starts_with("degree");
-  read_mesh_record(opened, grid);
+    const std::string group = group_of(grid.field);
+    for (const std::string& name : hdf5::names_in(*find_group(opened, group)))
+      add(group + name, false);
+    const Dataset& field = datasets.at(grid.field);
+    grid.cells = Index3{1, 1, 1};
+    for (int axis = 0; axis < 3; ++axis) describe_axis(field, axis, datasets, hints, grid);
+    grid.has_latitudes = field.along(1).units.text.starts_with("degree");
+    read_mesh_record(opened, grid);
+  });
   return grid;
 }
 

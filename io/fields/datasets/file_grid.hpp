@@ -24,6 +24,7 @@ struct FileAxis {
 /// The grid of a file, as far as the file describes it.
 struct FileGrid {
   std::string file;
+  std::string iteration = {};        ///< The first of the file's iterations_of().
   std::string field = {};            ///< The path of the dataset that gave the grid.
   std::optional<Index3> cells = {};  ///< Empty if no dataset could be read.
   std::array<FileAxis, 3> axes = {};
@@ -34,13 +35,14 @@ struct FileGrid {
   std::optional<Coordinates> coordinates = {};
   std::optional<int> order = {};
   std::string volume = {};
+  bool is_old_snapshot = false;  ///< Release 0.2 wrote it, and recorded none of those.
 };
 
-/// Finds the grid of the largest `wanted` dataset, or of the largest of the `others` if none is
-/// wanted. Comparing it with the other datasets tells whether it lies on centres or on faces.
-/// Datasets that cannot be read are skipped.
-FileGrid describe_grid(const std::string& file, const std::vector<std::string>& wanted,
-                       const std::vector<std::string>& others, const GridHints& hints);
+/// Finds the grid of the largest `wanted` dataset, or of the file's largest if none is wanted.
+/// Comparing it with the other datasets tells whether it lies on centres or on faces. Datasets that
+/// cannot be read are skipped. Throws InputError if the file cannot be.
+FileGrid saved_grid(const std::string& file, const std::vector<std::string>& wanted,
+                    const GridHints& hints);
 
 /// Where a dataset's values lie in their cells.
 struct Placement {

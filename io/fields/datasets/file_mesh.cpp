@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 
-#include "io/fields/mesh_axes.hpp"
 #include "onepass/error.hpp"
 
 namespace onepass::detail::io {
@@ -64,9 +63,8 @@ void check_points(const Mesh& mesh, int axis, const Points& points, std::optiona
       std::max(std::abs(mesh.grid.lower[axis]), std::abs(mesh.grid.upper[axis]));
   for (std::int64_t i = 0; i < std::ssize(points); ++i) {
     const std::int64_t index = i + first_face.value_or(0);
-    const double expected =
-        first_face ? face_position(mesh, axis, index) : mesh.centre(axis, index);
-    const double width = cell_width(mesh, axis, std::min(index, mesh.grid.cells[axis] - 1));
+    const double expected = first_face ? mesh.exact_face(axis, index) : mesh.centre(axis, index);
+    const double width = mesh.width(axis, std::min(index, mesh.grid.cells[axis] - 1));
     if (same_position(points[i], expected, magnitude, width)) continue;
     throw Error(fmt::format("along {}, it has {} {} at {:.9g}, and the grid has it at {:.9g}",
                             axis_names[axis], first_face ? "face" : "centre", index, points[i],
@@ -138,11 +136,10 @@ Points centres_to_adopt(const FileAxis& saved, int axis, const Mesh& mesh) {
     // The input's bounds may differ a little from the file's, and move all centres with them.
     const double middle =
         saved.faces.empty() ? mesh.centre(axis, i) : 0.5 * (saved.faces[i] + saved.faces[i + 1]);
-    if (std::abs(centres[i] - middle) > round_off_of(saved, cell_width(mesh, axis, i)))
-      midway = false;
+    if (std::abs(centres[i] - middle) > round_off_of(saved, mesh.width(axis, i))) midway = false;
     // A point may lie on its cell's face, as one at a pole does, but a centre must be inside.
-    const double low = face_position(mesh, axis, i);
-    const double high = face_position(mesh, axis, i + 1);
+    const double low = mesh.exact_face(axis, i);
+    const double high = mesh.exact_face(axis, i + 1);
     centres[i] =
         std::min(std::max(centres[i], std::nextafter(low, high)), std::nextafter(high, low));
   }

@@ -97,8 +97,6 @@ bool reaches_outside(hid_t selection, const hdf5::Shape& shape) {
          !std::equal(shape.begin(), shape.end(), high.begin(), std::greater());
 }
 
-hdf5::Handle open_at_level(const std::string& file, const std::string& name, int level);
-
 void check_sources(hid_t dataset, hid_t creation, int level) {
   if (level == most_virtual_levels) throw Error("virtual datasets nest too deep, or in a cycle");
   const std::string file = text_from(H5Fget_name, dataset);
@@ -114,7 +112,8 @@ void check_sources(hid_t dataset, hid_t creation, int level) {
     const std::string name = plain_name(text_from(H5Pget_virtual_dsetname, creation, i));
     if (path.empty() || name.empty()) continue;
     try {
-      const hdf5::Handle source = open_at_level(locate_source(file, access, path), name, level + 1);
+      const hdf5::Handle source =
+          open_whole_dataset(open_any_file(locate_source(file, access, path)), name, level + 1);
       if (unlimited) continue;
       if (H5Sget_simple_extent_npoints(hdf5::Handle(H5Dget_space(source))) < mapped ||
           reaches_outside(hdf5::Handle(H5Pget_virtual_srcspace(creation, i)),
@@ -129,25 +128,6 @@ void check_sources(hid_t dataset, hid_t creation, int level) {
   }
   if (unmapped > 0)
     throw Error(fmt::format("it is virtual, and {} cells have no source", unmapped));
-}
-
-hdf5::Handle open_at_level(const std::string& file, const std::string& name, int level) {
-  const hdf5::Handle opened = open_any_file(file);
-  const hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
-  hdf5::check(H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING));
-  const hid_t id = H5Dopen2(opened, name.c_str(), access);
-  if (id < 0) {
-    const bool broken = H5Lexists(opened, name.c_str(), H5P_DEFAULT) > 0 &&
-                        H5Oexists_by_name(opened, name.c_str(), H5P_DEFAULT) <= 0;
-    throw Error(broken ? "it is a link to something that is missing"
-                       : "the file has no such dataset");
-  }
-  hdf5::Handle dataset(id);
-  const hdf5::Handle creation(H5Dget_create_plist(dataset));
-  check_filters(creation);
-  check_external_files(dataset, creation);
-  if (H5Pget_layout(creation) == H5D_VIRTUAL) check_sources(dataset, creation, level);
-  return dataset;
 }
 
 }  // namespace
@@ -168,8 +148,22 @@ hdf5::Handle open_any_file(const std::string& file) {
   }
 }
 
-hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name) {
-  return open_at_level(file, name, 0);
+hdf5::Handle open_whole_dataset(hid_t file, const std::string& name, int level) {
+  const hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+  hdf5::check(H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING));
+  const hid_t id = H5Dopen2(file, name.c_str(), access);
+  if (id < 0) {
+    const bool broken = H5Lexists(file, name.c_str(), H5P_DEFAULT) > 0 &&
+                        H5Oexists_by_name(file, name.c_str(), H5P_DEFAULT) <= 0;
+    throw Error(broken ? "it is a link to something that is missing"
+                       : "the file has no such dataset");
+  }
+  hdf5::Handle dataset(id);
+  const hdf5::Handle creation(H5Dget_create_plist(dataset));
+  check_filters(creation);
+  check_external_files(dataset, creation);
+  if (H5Pget_layout(creation) == H5D_VIRTUAL) check_sources(dataset, creation, level);
+  return dataset;
 }
 
 std::optional<hdf5::Handle> find_group(hid_t parent, const std::string& path) {

@@ -13,8 +13,9 @@ hdf5::Handle open_any_file(const std::string& file);
 
 /// Opens a dataset after checking that all its values can be read. HDF5 itself would silently give
 /// zeros for a virtual dataset's lost source, or for a short external file. Throws Error with the
-/// cause, and with the cure if the format or a filter is to blame.
-hdf5::Handle open_whole_dataset(const std::string& file, const std::string& name);
+/// cause, and with the cure if a filter is to blame. `level` counts the virtual datasets that led
+/// to this one.
+hdf5::Handle open_whole_dataset(hid_t file, const std::string& name, int level = 0);
 
 /// These return nothing if the path leads to another kind of object, or nowhere.
 std::optional<hdf5::Handle> find_group(hid_t parent, const std::string& path);

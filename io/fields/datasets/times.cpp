@@ -21,22 +21,6 @@ std::vector<std::string> groups_around(hid_t object) {
   return groups;
 }
 
-/// Finds the nearest dataset that has one of these names and `count` numbers.
-std::optional<hdf5::Handle> find_list(hid_t object, const std::vector<std::string>& names,
-                                      std::int64_t count) {
-  for (const std::string& group : groups_around(object)) {
-    for (const std::string& name : names) {
-      auto list = find_dataset(object, group + name);
-      if (!list) continue;
-      const hdf5::Shape shape = hdf5::shape_of(*list);
-      if (shape != hdf5::Shape(1, count) && !(shape.empty() && count == 1)) continue;
-      // As a field, t is often the temperature.
-      if ((name != "t" || is_coordinate(*list)) && !read_coordinate(*list).empty()) return list;
-    }
-  }
-  return std::nullopt;
-}
-
 /// Throws InputError unless the numbers are one number of the right kind.
 double clock_value(const std::vector<double>& numbers, const std::string& name,
                    const std::string& file) {
@@ -81,16 +65,23 @@ std::optional<std::int64_t> openpmd_step(hid_t object) {
 std::optional<hdf5::Handle> find_time_variable(hid_t object, std::int64_t count) {
   std::vector<std::string> names{"time", "Time", "times", "t"};
   // CF lists here the coordinates that are no dimension, such as the one time of a field.
-  for (const std::string& name : split_at_spaces(attribute_text(object, "coordinates"))) {
-    const auto listed = find_dataset(object, group_of(path_of(object)) + name);
-    if (listed && units_of(*listed).text.find(" since ") != std::string::npos)
-      names.push_back(name);
+  for (const auto& [name, listed] : listed_coordinates(object)) {
+    if (units_of(listed).text.find(" since ") != std::string::npos) names.push_back(name);
   }
-  return find_list(object, names, count);
+  for (const std::string& group : groups_around(object)) {
+    for (const std::string& name : names) {
+      auto list = find_dataset(object, group + name);
+      if (!list) continue;
+      const hdf5::Shape shape = hdf5::shape_of(*list);
+      if (shape != hdf5::Shape(1, count) && !(shape.empty() && count == 1)) continue;
+      // As a field, t is often the temperature.
+      if ((name != "t" || is_coordinate(*list)) && !read_coordinate(*list).empty()) return list;
+    }
+  }
+  return std::nullopt;
 }
 
 Times times_of(hid_t object, const Dimension& time, const std::string& file) {
-  const hdf5::Quiet quiet;
   Times times{time.size, time.points, time.units};
   if (const auto list =
           times.values.empty() ? find_time_variable(object, time.size) : std::nullopt) {

@@ -19,7 +19,7 @@ struct Times {
   std::string unreadable = {};
 };
 
-/// Finds a dataset of `count` times, such as /time, in a group that holds the object.
+/// Finds a dataset of `count` times, such as /time, in the nearest group that holds the object.
 std::optional<hdf5::Handle> find_time_variable(hid_t object, std::int64_t count);
 
 /// The times of a group, or of a dataset whose time dimension is `time`. They come from the first

@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <fstream>
+#include <span>
 #include <sstream>
 
 #include "io/fields/datasets/attributes.hpp"
@@ -15,6 +17,61 @@ namespace onepass::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::string replaced(const std::string& text, const std::string& from, const std::string& to) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos;
+       done = at + from.size()) {
+    result.append(text, done, at - done).append(to);
+  }
+  return result.append(text, done);
+}
+
+std::string in_xml(const std::string& text) {
+  return replaced(replaced(replaced(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+}
+
+/// The XDMF list through which ParaView and VisIt open a run's snapshots.
+std::string xdmf_list(const SnapshotNames& names, const Index3& cells, const std::string& run_id,
+                      std::span<const SnapshotContents> snapshots) {
+  std::string text = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<Xdmf Version="2.0">
+<Domain>
+<Information Name="run_id" Value="{}"/>
+<Grid Name="snapshots" GridType="Collection" CollectionType="Temporal">
+)",
+                                 run_id);
+  for (const SnapshotContents& snapshot : snapshots) {
+    const std::string file = in_xml(names.of_step(snapshot.step).filename());
+    const auto data = [&](const std::string& dataset, const std::string& shape, bool single) {
+      return fmt::format(
+          R"(      <DataItem Format="HDF" NumberType="Float" Precision="{}" Dimensions="{}">{}:/{}</DataItem>)"
+          "\n",
+          single ? 4 : 8, shape, file, dataset);
+    };
+    text += fmt::format(R"(  <Grid Name="cells" GridType="Uniform">
+    <Time Value="{}"/>
+    <Topology TopologyType="3DRectMesh" Dimensions="{} {} {}"/>
+    <Geometry GeometryType="VXVYVZ">
+)",
+                        snapshot.time, cells[2] + 1, cells[1] + 1, cells[0] + 1);
+    for (int axis = 0; axis < 3; ++axis)
+      text += data(fmt::format("{}_faces", "xyz"[axis]), std::to_string(cells[axis] + 1), false);
+    text += "    </Geometry>\n";
+    for (const std::string& field : snapshot.fields) {
+      text += fmt::format(
+          "    <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Cell\">\n{}    "
+          "</Attribute>\n",
+          field,
+          data(field, fmt::format("{} {} {}", cells[2], cells[1], cells[0]),
+               snapshot.single_precision));
+    }
+    text += "  </Grid>\n";
+  }
+  return text + "</Grid>\n</Domain>\n</Xdmf>\n";
+}
+
 std::string text_in(const fs::path& file) {
   std::ostringstream text;
   text << std::ifstream(file, std::ios::binary).rdbuf();
@@ -29,9 +86,15 @@ void publish_text(Claim& claim, const std::string& text) {
   claim.publish_draft();
 }
 
-void announce_renaming(const fs::path& from, const char* reason, const fs::path& to,
-                       std::size_t more) {
-  notice(fmt::format("renamed '{}', which {}, to '{}'{}", from.string(), reason, to.string(),
+/// Renames the files of these steps, and says why. `with_list` counts their list among them.
+void rename_snapshots(const std::vector<std::int64_t>& steps, bool with_list,
+                      const SnapshotNames& from, const SnapshotNames& to, const char* reason) {
+  for (const std::int64_t step : steps) fs::rename(from.of_step(step), to.of_step(step));
+  const auto first = [&](const SnapshotNames& names) {
+    return (steps.empty() ? names.list() : names.of_step(steps[0])).string();
+  };
+  const std::size_t more = steps.size() + (with_list ? 1 : 0) - 1;
+  notice(fmt::format("renamed '{}', which {}, to '{}'{}", first(from), reason, first(to),
                      more == 0 ? "" : fmt::format(", and {} more of its set likewise", more)));
 }
 
@@ -48,6 +111,22 @@ std::vector<std::int64_t> steps_on_disk(const SnapshotNames& names, const char* 
 }
 
 }  // namespace
+
+SnapshotNames::SnapshotNames(const fs::path& file)
+    : folder(file.parent_path()), stem(file.stem()), extension(file.extension()) {}
+
+fs::path SnapshotNames::of_step(std::int64_t step) const {
+  return folder / fmt::format("{}_{:06}{}", stem, step, extension);
+}
+
+fs::path SnapshotNames::list() const { return folder / (stem + ".xdmf"); }
+
+std::optional<std::int64_t> SnapshotNames::step_of(const std::string& name) const {
+  if (!name.starts_with(stem + "_")) return std::nullopt;
+  std::int64_t step = -1;
+  std::from_chars(name.data() + stem.size() + 1, name.data() + name.size(), step);
+  return step >= 0 && of_step(step).filename() == name ? std::optional(step) : std::nullopt;
+}
 
 SnapshotCollection::SnapshotCollection(SnapshotNames names, const Index3& cells)
     : names_(std::move(names)), cells_(cells), claim_(names_.list()) {}
@@ -88,15 +167,11 @@ void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& step
   const SnapshotNames free = free_names();
   if (with_list) {
     Claim claim(free.list());
-    publish_text(claim, xdmf_renamed(text_in(claim_.path()), names_, free));
+    publish_text(claim, replaced(text_in(claim_.path()), ">" + in_xml(names_.stem) + "_",
+                                 ">" + in_xml(free.stem) + "_"));
     fs::remove(claim_.path());
   }
-  for (const std::int64_t step : steps) fs::rename(names_.of_step(step), free.of_step(step));
-  const auto first = [&](const SnapshotNames& names) {
-    return steps.empty() ? names.list() : names.of_step(steps[0]);
-  };
-  announce_renaming(first(names_), "was in the way", first(free),
-                    steps.size() + (with_list ? 1 : 0) - 1);
+  rename_snapshots(steps, with_list, names_, free, "was in the way");
 }
 
 /// Snapshots after the checkpoint are kept because the resumed run may never write them again: it
@@ -104,13 +179,11 @@ void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& step
 void SnapshotCollection::set_aside_own(const std::vector<SnapshotContents>& snapshots) const {
   const SnapshotNames free = free_names();
   Claim claim(free.list());
-  for (const SnapshotContents& snapshot : snapshots)
-    fs::rename(names_.of_step(snapshot.step), free.of_step(snapshot.step));
-  const std::int64_t first = snapshots[0].step;
-  announce_renaming(
-      names_.of_step(first),
-      snapshots[0].closing ? "closed an earlier part of the run" : "came after the checkpoint",
-      free.of_step(first), snapshots.size() - 1);
+  std::vector<std::int64_t> steps(snapshots.size());
+  std::ranges::transform(snapshots, steps.begin(), &SnapshotContents::step);
+  rename_snapshots(
+      steps, false, names_, free,
+      snapshots[0].closing ? "closed an earlier part of the run" : "came after the checkpoint");
   publish_text(claim, xdmf_list(free, cells_, run_id_, snapshots));
 }
 

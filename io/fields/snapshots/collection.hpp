@@ -1,14 +1,39 @@
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "io/fields/snapshots/xdmf.hpp"
 #include "io/hdf5/files.hpp"
+#include "onepass/grid.hpp"
 #include "onepass/schedule.hpp"
 
 namespace onepass::detail::io {
+
+/// The file names that "flow.h5" stands for: flow_000100.h5 for step 100, and the list flow.xdmf.
+struct SnapshotNames {
+  explicit SnapshotNames(const std::filesystem::path& file);
+
+  [[nodiscard]] std::filesystem::path of_step(std::int64_t step) const;
+  [[nodiscard]] std::filesystem::path list() const;
+  /// The step in a file name that has no folder, or nothing if it is not one of these names.
+  [[nodiscard]] std::optional<std::int64_t> step_of(const std::string& name) const;
+
+  std::filesystem::path folder;
+  std::string stem;
+  std::string extension;
+};
+
+/// What a snapshot holds. A resumed run may write other fields than its earlier parts did.
+struct SnapshotContents {
+  std::int64_t step;
+  double time;
+  bool closing;  ///< It was not due, and was written because the run ended.
+  bool single_precision;
+  std::vector<std::string> fields;
+};
 
 /// The snapshot files of one output on disk, which XDMF calls a temporal collection. At every
 /// moment, their list names only complete files of this run. Only one rank may have this object.
