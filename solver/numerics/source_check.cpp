@@ -104,7 +104,9 @@ SourceCheck::Estimate SourceCheck::estimate_for(double dt) {
   for (const Watch growth : growths_)
     note(dt * service_.latest(growth) / (cfl_ * growth_of_a_cell));
   const double strictness = cfl_ * cfl_ * cfl_;
+  field_sizes_.clear();
   for (const ErrorWatches& watches : errors_) {
+    const double size = field_sizes_.emplace_back(service_.latest(watches.mean_field));
     const double added = dt * service_.latest(watches.mean_source);
     const double negligible =
         negligible_share * service_.latest(watches.mean_scale) + negligible_error;
@@ -112,7 +114,7 @@ SourceCheck::Estimate SourceCheck::estimate_for(double dt) {
     const auto compare = [&](Watch gap, double allowed) {
       note(std::sqrt(dt * service_.latest(gap) / 3 / (strictness * allowed + negligible)));
     };
-    compare(watches.mean_gap, error_of_field * (service_.latest(watches.mean_field) + added));
+    compare(watches.mean_gap, error_of_field * (size + added));
     compare(watches.mean_gap, error_of_source * added);
     compare(watches.max_gap, error_of_a_cell * (service_.latest(watches.max_scale) + added));
     estimate.missed_a_source |= added <= negligible;

@@ -32,6 +32,8 @@ class SourceCheck {
 
   /// Call it once the sources of all three stages are stored, and before the last stage runs.
   Estimate estimate_for(double dt);
+  /// The mean magnitude of each field whose source can change, as the last estimate found it.
+  [[nodiscard]] const std::vector<double>& field_sizes() const { return field_sizes_; }
 
  private:
   /// The reductions for one source. `gap` is start + end - 2 middle. `scale` is the field's entry
@@ -45,6 +47,7 @@ class SourceCheck {
   Service service_;
   std::vector<ErrorWatches> errors_;  ///< For each source that can change.
   std::vector<Watch> growths_;        ///< The greatest source over scale, if the model has scales.
+  std::vector<double> field_sizes_;
 };
 
 }  // namespace onepass::solver

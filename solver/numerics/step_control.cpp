@@ -24,15 +24,10 @@ constexpr int most_tiny_steps = 10000;
 
 double shortest_interval(const Entry& root) {
   double shortest = no_limit;
-  const auto note = [&](const Entry& schedule) {
-    if (schedule.is_mapping() && schedule["interval"])
-      shortest = std::min(shortest, schedule["interval"].number());
-  };
   for (const char* section : {"output", "snapshots"}) {
-    if (!root[section]) continue;
     for (const Entry& item : root[section].items()) {
-      note(item);
-      if (item.is_mapping()) note(item["sample"]);
+      if (item.is_mapping() && item["interval"])
+        shortest = std::min(shortest, item["interval"].number());
     }
   }
   return shortest;
@@ -94,7 +89,9 @@ double StepControl::longest(double rate) const {
   }
   if (settings_.end) {
     const double end = *settings_.end;
-    cap = std::min(cap, std::max(shortest_interval_, end / most_steps_for_rows));
+    // Time functions see the steps, so with them the steps must not depend on the rows.
+    if (stable >= end && !problem_.plan.has_time_functions)
+      cap = std::min(cap, std::max(shortest_interval_, end / most_steps_for_rows));
     const bool model_limits_step =
         problem_.rate || stable * (problem_.sources.empty() ? 1 : 10) < end;
     if (!model_limits_step && (sources_change_ || problem_.plan.has_time_functions))
@@ -144,8 +141,21 @@ void StepControl::step_with_checks(Timeline& timeline, double longest) {
     machine_.wait();
     *machine_.alarm() = 0;
   }
-  const bool tiny = dt < 1e-3 * longest && dt < 1e-6 * settings_.end.value_or(0);
+  count_tiny_steps(dt < 1e-3 * longest && dt < 1e-6 * settings_.end.value_or(0));
+}
+
+// A field that rises from nothing, as in the far tail of a pulse, needs tiny steps only until it
+// has reached its size. It cannot double for ever, so each doubling restarts the count.
+void StepControl::count_tiny_steps(bool tiny) {
   tiny_steps_ = tiny ? tiny_steps_ + 1 : 0;
+  const std::vector<double>& sizes = all_cells_->field_sizes();
+  if (!tiny) sizes_to_double_.clear();
+  sizes_to_double_.resize(sizes.size());
+  for (std::size_t i = 0; tiny && i < sizes.size(); ++i) {
+    if (sizes[i] <= 2 * sizes_to_double_[i]) continue;
+    sizes_to_double_[i] = sizes[i];
+    tiny_steps_ = 0;
+  }
 }
 
 double StepControl::overshoot(double dt, bool in_all_cells) {

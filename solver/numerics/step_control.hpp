@@ -3,8 +3,9 @@
 // these:
 //
 // 1. `cfl` times the longest step at which the model's own terms are stable.
-// 2. The shortest `interval` of the outputs, their samples and the snapshots, so that each multiple
-//    gets its row. This needs `time.end`, and never takes the step below a 10,000th of it.
+// 2. The shortest `interval` of the outputs and snapshots, so that each multiple gets its row, but
+//    no less than a 10,000th of `time.end`. That applies only if one stable step would span the
+//    whole run and the input has no time function, so a time mean never depends on the rows.
 // 3. A thousandth of `time.end`, if the model hardly limits the step and the input has a time
 //    function or a source that can change. That applies to scalars if one stable step would span
 //    the whole run or, with sources, if ten would. A flow is always limited by its speed of sound.
@@ -17,7 +18,8 @@
 // half a step can pass unseen. While they do not limit the step, they are checked at every step on
 // a lattice of up to one cell in 64, and in all cells at every 64th step, or whenever the lattice
 // finds the step too long or finds nothing. If they need a million steps or more, and keep the step
-// a thousand times shorter than the rest would, the run stops and asks for `time.dt`.
+// a thousand times shorter than the rest would, the run stops and asks for `time.dt`. It goes on
+// for as long as some field keeps doubling in size, as one does that a pulse raises from 0.
 //
 // A step depends only on the input, the fields and the Moment, so it is the same on any
 // decomposition and after a resume.
@@ -52,6 +54,7 @@ class StepControl {
 
  private:
   void step_with_checks(Timeline& timeline, double longest);
+  void count_tiny_steps(bool tiny);
   [[nodiscard]] double overshoot(double dt, bool in_all_cells);
 
   const Problem& problem_;
@@ -64,7 +67,8 @@ class StepControl {
   std::optional<SourceCheck> all_cells_;  ///< Present if the sources can limit the step.
   std::optional<SourceCheck> lattice_;    ///< Present if the grid is also large enough.
   bool shortened_ = false;
-  int tiny_steps_ = 0;  ///< Consecutive ones.
+  int tiny_steps_ = 0;  ///< Consecutive ones, since a field last doubled.
+  std::vector<double> sizes_to_double_;
 };
 
 }  // namespace onepass::solver

@@ -143,8 +143,42 @@ def test_a_source_that_allows_no_progress_asks_for_a_fixed_step():
     assert saved_step() == read()["step"][-1] > 0
 
 
-@pytest.mark.parametrize("diffusivity", [0, 1e-5, 1e-4])
-def test_every_multiple_of_an_interval_gets_its_row(diffusivity):
+@pytest.mark.parametrize(
+    "source", ["-1e7*T", "-1e7*(T - 1 - t)", "-1e7*(T - cos(t)) + exp(-((t - 0.5)/0.03)^2)"]
+)
+def test_a_stiff_source_is_refused_whether_its_field_falls_or_rises(source):
+    done = solve(SLOW, status=1, sources={"T": source}, grid__cells=1)
+    assert "they are stiff" in message(done)
+
+
+@pytest.mark.parametrize(("width", "cfl"), [(0.03, 0.4), (0.01, 0.8)])
+def test_a_narrow_pulse_raises_a_field_from_nothing(width, cfl):
+    pulse = {"T": f"exp(-((t - 0.5)/{width})^2)"}
+    solve(SLOW, sources=pulse, initial__T=0, grid__cells=1, time__cfl=cfl)
+    assert read()["level"][-1] == pytest.approx(width * np.sqrt(np.pi), rel=1e-5)
+
+
+@pytest.mark.parametrize("diffusivity", [0, 1e-5, 1e-4, 1e-2])
+def test_a_time_mean_does_not_depend_on_the_interval_of_its_rows(diffusivity):
+    settings = {
+        "model__diffusivity": diffusivity,
+        "initial__T": "sin(2*pi*x)",
+        "diagnostics": {"level": "time_mean(rms(T)*cos(t/50))"},
+    }
+    means = set()
+    for interval in (0.03, 5, 100):
+        solve(SLOW, output={"file": "run.h5", "interval": interval}, **settings)
+        means.add(read()["level"][-1])
+    assert len(means) == 1
+
+
+def test_an_interval_leaves_a_step_alone_that_the_model_limits():
+    solve(SLOW, model__diffusivity=1e-4, output={"file": "run.h5", "interval": 5})
+    assert saved_step() == 6  # A stable step is 19.6 long.
+
+
+@pytest.mark.parametrize("diffusivity", [0, 1e-5])
+def test_every_multiple_of_an_interval_gets_its_row_if_one_step_would_do(diffusivity):
     solve(
         SLOW,
         model__diffusivity=diffusivity,
@@ -158,6 +192,11 @@ def test_every_multiple_of_an_interval_gets_its_row(diffusivity):
 def test_a_time_function_gets_steps_where_the_model_needs_none():
     solve(SLOW, diagnostics={"swing": "time_integral(mean(T)*cos(t/5))"})
     assert read()["swing"][-1] == pytest.approx(5 * np.sin(20), rel=1e-4)
+
+
+def test_a_rate_gets_them_too():
+    solve(SLOW, diagnostics={"slope": "rate(mean(T)*t^2)"})
+    assert read()["slope"][-1] == pytest.approx(200 - 0.1)
 
 
 def test_a_last_step_to_a_negative_pressure_is_no_result():
