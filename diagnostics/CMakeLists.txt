@@ -1,6 +1,5 @@
 onepass_library(diagnostics
-  language/call.cpp language/clock_comparison.cpp language/constants.cpp language/definitions.cpp
-  language/dependencies.cpp
+  language/call.cpp language/constants.cpp language/definitions.cpp language/dependencies.cpp
   language/functions.cpp language/keyed.cpp language/suggestion.cpp language/syntax.cpp
   schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
   schedule/schedule_state.cpp

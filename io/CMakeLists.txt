@@ -1,8 +1,7 @@
 onepass_library(io
   yaml/entry.cpp yaml/input.cpp yaml/input_text.cpp yaml/yaml.cpp yaml/yaml_tree.cpp
   hdf5/driver.cpp hdf5/files.cpp hdf5/hdf5.cpp hdf5/storage.cpp
-  series/create.cpp series/origin.cpp series/reader.cpp series/shape.cpp series/sink.cpp
-  series/writer.cpp)
+  series/create.cpp series/origin.cpp series/reader.cpp series/sink.cpp series/writer.cpp)
 add_subdirectory(fields)
 onepass_layer(onepass_io SEES runtime diagnostics
   SHARES fields hdf5/files.hpp hdf5/hdf5.hpp hdf5/storage.hpp yaml/entry.hpp)
@@ -16,9 +15,6 @@ onepass_configure(onepass_tool)
 onepass_layer(onepass_tool SEES runtime diagnostics)
 set_target_properties(onepass_tool PROPERTIES OUTPUT_NAME onepass EXPORT_NAME tool)
 target_link_libraries(onepass_tool PRIVATE onepass::io CLI11::CLI11 fmt::fmt hdf5::hdf5)
-if(ONEPASS_HAS_CUDA)
-  target_link_libraries(onepass_tool PRIVATE CUDA::cudart_static)
-endif()
 
 # `onepass plot` runs these Python files from ../share/onepass/python, relative to the program.
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/tool/plot.py)

@@ -111,8 +111,7 @@ Over Call::selection() const {
   if (translations_[term_.arguments[0].term].counts_cells) {
     fail(
         "this would run over the cells, each with the entry of its own bin. For the histogram's "
-        "own "
-        "entries, use sum, mean, min or max with over=bins");
+        "own entries, use sum, mean, min or max with over=bins");
   }
   Over over{in_reduction(at(0)), in_reduction(node("where")), in_reduction(node("weight")), keys()};
   if (std::ranges::count(sited(0).sites, Site::face) > 0) over.on_faces = sited(0);

@@ -13,8 +13,9 @@ namespace onepass::detail {
 
 enum class Role : std::uint8_t { field, parameter, constant, derived, diagnostic, builtin };
 
-/// The positions of the clock among the numbers that are given with each sample. Parameters follow.
-enum InputSlot : int { time_slot, step_slot, dt_slot, first_parameter_slot };
+/// The positions of the clock, and of Instant::round_off(), among the numbers that are given with
+/// each sample. Parameters follow.
+enum InputSlot : int { time_slot, step_slot, dt_slot, round_off_slot, first_parameter_slot };
 
 constexpr std::size_t max_definitions = 30000;
 constexpr std::size_t max_name_length = 200;

@@ -125,41 +125,11 @@ Function over_rows(TimeFunction::Kind kind) {
   return [kind](Call& call) { return time_function(call, kind); };
 }
 
-const std::map<std::string, Function>& functions() {
-  static const std::map<std::string, Function> table{
+std::map<std::string, Function> make_functions() {
+  std::map<std::string, Function> table{
       {"if", pointwise(Op::select)},
-      {"abs", pointwise(Op::abs)},
-      {"sqrt", pointwise(Op::sqrt)},
-      {"exp", pointwise(Op::exp)},
-      {"log", pointwise(Op::log)},
-      {"log10", pointwise(Op::log10)},
-      {"sin", pointwise(Op::sin)},
-      {"cos", pointwise(Op::cos)},
-      {"tan", pointwise(Op::tan)},
-      {"tanh", pointwise(Op::tanh)},
-      {"atan2", pointwise(Op::atan2)},
-      {"floor", pointwise(Op::floor)},
-      {"sign", pointwise(Op::sign)},
       {"isnan", pointwise(Op::nan)},
       {"isfinite", pointwise(Op::finite)},
-      {"cbrt", pointwise(Op::cbrt)},
-      {"hypot", pointwise(Op::hypot)},
-      {"expm1", pointwise(Op::expm1)},
-      {"log1p", pointwise(Op::log1p)},
-      {"log2", pointwise(Op::log2)},
-      {"asin", pointwise(Op::asin)},
-      {"acos", pointwise(Op::acos)},
-      {"atan", pointwise(Op::atan)},
-      {"sinh", pointwise(Op::sinh)},
-      {"cosh", pointwise(Op::cosh)},
-      {"asinh", pointwise(Op::asinh)},
-      {"acosh", pointwise(Op::acosh)},
-      {"atanh", pointwise(Op::atanh)},
-      {"erf", pointwise(Op::erf)},
-      {"erfc", pointwise(Op::erfc)},
-      {"ceil", pointwise(Op::ceil)},
-      {"round", pointwise(Op::round)},
-      {"heaviside", pointwise(Op::heaviside)},
       {"pow", pointwise(Op::power)},
       {"mod", pointwise(Op::modulo)},
       {"clip", clip},
@@ -198,6 +168,14 @@ const std::map<std::string, Function>& functions() {
       {"time_mean", over_rows(TimeFunction::Kind::mean)},
       {"time_integral", over_rows(TimeFunction::Kind::integral)},
   };
+  // These functions have the names of their operations.
+  for (const Op op :
+       {Op::abs,       Op::sqrt,  Op::cbrt,  Op::hypot, Op::floor, Op::ceil,  Op::round, Op::sign,
+        Op::heaviside, Op::exp,   Op::expm1, Op::log,   Op::log1p, Op::log2,  Op::log10, Op::sin,
+        Op::cos,       Op::tan,   Op::asin,  Op::acos,  Op::atan,  Op::atan2, Op::sinh,  Op::cosh,
+        Op::tanh,      Op::asinh, Op::acosh, Op::atanh, Op::erf,   Op::erfc}) {
+    table[name_of(op)] = pointwise(op);
+  }
   return table;
 }
 
@@ -216,11 +194,13 @@ Sited operand(const Syntax& syntax, const std::vector<Translation>& translations
 
 Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
                  int owner) {
+  static const std::map<std::string, Function> functions = make_functions();
   const SyntaxNode& term = syntax[translations.size()];
-  const auto found = functions().find(term.name);
-  if (found == functions().end()) {
+  const auto found = functions.find(term.name);
+  if (found == functions.end()) {
     std::vector<std::string> names;
-    for (const auto& function : functions()) names.push_back(function.first);
+    names.reserve(functions.size());
+    for (const auto& function : functions) names.push_back(function.first);
     throw ExpressionFault(term.position,
                           "unknown function " + quote(term.name) + suggestion(term.name, names));
   }

@@ -8,22 +8,17 @@
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/notice.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail {
 namespace {
-
-bool speaks_for(MPI_Comm comm) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  return rank == 0;
-}
 
 /// Collective. What rank 0 answers for each output; only its sinks may be called.
 template <class Ask>
 std::vector<std::string> ask_sinks(MPI_Comm comm, const DiagnosticSet& set, const Ask& ask) {
   std::vector<std::string> answers(set.outputs.size());
   together(comm, [&] {
-    if (!speaks_for(comm)) return;
+    if (rank_in(comm) != 0) return;
     for (std::size_t o = 0; o < answers.size(); ++o) {
       if (set.outputs[o].sink != nullptr) answers[o] = ask(*set.outputs[o].sink);
     }
@@ -52,46 +47,39 @@ UnwrittenRow resume_unwritten(const Graph& graph, const DiagnosticSet& set,
 void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
                     const SamplerState& saved, SamplerState& state) {
   std::vector<Bookmark> bookmarks;
-  for (const auto& [name, schedule_state] : saved.outputs) {
-    const auto identity = saved.identities.find(name);
-    bookmarks.push_back({name, identity == saved.identities.end() ? "" : identity->second,
-                         schedule_state.last_scheduled->step, schedule_state.last_scheduled->time});
+  for (const auto& [name, output] : saved.outputs) {
+    if (const std::optional<Instant>& last = output.last_scheduled)
+      bookmarks.push_back({name, output.identity, last->step, last->time});
   }
   const std::vector<std::string> saved_as = ask_sinks(comm, set, [&](Sink& sink) {
     const Bookmark* found = sink.find_bookmark(bookmarks);
     return found == nullptr ? sink.name() : found->name;
   });
   for (std::size_t o = 0; o < saved_as.size(); ++o) {
-    ScheduleState& schedule_state = state.outputs[name_of(set.outputs[o])];
-    if (const auto found = saved.outputs.find(saved_as[o]); found != saved.outputs.end()) {
-      schedule_state = found->second;
-      set.outputs[o].layout.resume_after = schedule_state.last_row;
-    }
-    const auto row = saved.unwritten.find(saved_as[o]);
-    state.unwritten[name_of(set.outputs[o])] = resume_unwritten(
-        graph, set, set.outputs[o], row == saved.unwritten.end() ? UnwrittenRow{} : row->second);
+    DiagnosticSet::Output& output = set.outputs[o];
+    OutputState& own = state.outputs[name_of(output)];
+    if (const auto found = saved.outputs.find(saved_as[o]); found != saved.outputs.end())
+      own = found->second;
+    own.unwritten = resume_unwritten(graph, set, output, own.unwritten);
+    output.layout.resume_after = own.last_row;
   }
 }
 
-/// The last sample of an output that a new time function comes too late for. The step of `clock`
-/// itself is sampled again, but not the steps before it, even if the output did not sample them.
-std::optional<Instant> last_missed(const DiagnosticSet::Output& output,
-                                   const ScheduleState& schedule_state, const Instant& clock) {
-  Instant before = clock;
-  --before.step;
-  before.time -= clock.dt;
-  return schedule_state.samples(output.samples, before) ? before : schedule_state.last_sample;
-}
-
-/// The last of those of any output, or of the one that is named.
+/// The last sample, of any output or of the one that is named, that a new time function comes too
+/// late for. The step of the saved clock is sampled again, but not the steps before it, even if an
+/// output did not sample them.
 std::optional<Instant> last_missed(const DiagnosticSet& set, const SamplerState& state,
                                    std::optional<std::size_t> only) {
+  if (!state.clock) return std::nullopt;
+  Instant before = *state.clock;
+  --before.step;
+  before.time -= before.dt;
   std::optional<Instant> latest;
-  for (std::size_t o = 0; o < set.outputs.size() && state.clock; ++o) {
+  for (std::size_t o = 0; o < set.outputs.size(); ++o) {
     if (only.value_or(o) != o) continue;
-    const DiagnosticSet::Output& output = set.outputs[o];
+    const OutputState& output = state.outputs.at(name_of(set.outputs[o]));
     const std::optional<Instant> own =
-        last_missed(output, state.outputs.at(name_of(output)), *state.clock);
+        output.samples(set.outputs[o].samples, before) ? before : output.last_sample;
     if (own && (!latest || own->step > latest->step)) latest = own;
   }
   return latest;
@@ -192,7 +180,8 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
       const auto owner = static_cast<std::size_t>(node.time_function.owner);
       check_late_start(
           owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
-          node.time_function.from, saved.lapsed.contains(key), own, *saved.clock, speaks_for(comm));
+          node.time_function.from, saved.lapsed.contains(key), own, *saved.clock,
+          rank_in(comm) == 0);
     }
     state.lapsed.erase(key);
     history.entries.resize(width);
@@ -207,9 +196,8 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
 void note_identities(MPI_Comm comm, const DiagnosticSet& set, SamplerState& state) {
   const std::vector<std::string> identities =
       ask_sinks(comm, set, [](const Sink& sink) { return sink.identity(); });
-  for (std::size_t o = 0; o < identities.size(); ++o) {
-    if (!identities[o].empty()) state.identities[name_of(set.outputs[o])] = identities[o];
-  }
+  for (std::size_t o = 0; o < identities.size(); ++o)
+    state.outputs.at(name_of(set.outputs[o])).identity = identities[o];
 }
 
 }  // namespace onepass::detail

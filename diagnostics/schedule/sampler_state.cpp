@@ -126,21 +126,17 @@ class StateReader {
 std::string serialise(const SamplerState& state) {
   StateWriter out;
   for (const auto& [name, numbers] : state.grid) out.line("grid", name, numbers);
-  for (const auto& [name, schedule_state] : state.outputs) {
-    if (!schedule_state.last_scheduled) continue;
-    out.line("output", name, *schedule_state.last_scheduled);
-    if (schedule_state.last_sample &&
-        schedule_state.last_sample->step != schedule_state.last_scheduled->step) {
-      out.line("sample", name, *schedule_state.last_sample);
-    }
-  }
-  if (state.clock) out.line("clock", *state.clock);
-  for (const auto& [name, row] : state.unwritten) {
+  for (const auto& [name, output] : state.outputs) {
+    if (output.last_scheduled) out.line("output", name, *output.last_scheduled);
+    if (output.last_scheduled && output.last_sample->step != output.last_scheduled->step)
+      out.line("sample", name, *output.last_sample);
+    if (!output.identity.empty()) out.line("identity", name, output.identity);
+    const UnwrittenRow& row = output.unwritten;
     if (!row.clock) continue;
     out.line("unwritten", name, row.clock->step, row.clock->time);
     for (const auto& [key, values] : row.values) out.line("values", name, key, values);
   }
-  for (const auto& [name, identity] : state.identities) out.line("identity", name, identity);
+  if (state.clock) out.line("clock", *state.clock);
   for (const std::uint64_t key : state.lapsed) out.line("lapsed", key);
   for (const auto& [key, history] : state.histories) {
     if (!history.started) continue;
@@ -166,23 +162,23 @@ SamplerState deserialise(std::string_view text) {
       std::vector<double>& numbers = state.grid[in.name()];
       numbers = in.numbers();
     } else if (kind == "output" || kind == "sample") {
-      ScheduleState& schedule_state = state.outputs[in.name()];
+      OutputState& output = state.outputs[in.name()];
       const Instant instant = in.instant();
-      if (kind == "output") schedule_state.record(Due::scheduled, instant);
-      schedule_state.last_sample = instant;
+      if (kind == "output") output.record(Due::scheduled, instant);
+      output.last_sample = instant;
       // Version 1 has no clock of its own, so the latest sample stands for it.
       if (!state.clock || instant.step > state.clock->step) state.clock = instant;
     } else if (kind == "clock") {
       state.clock = in.instant();
     } else if (kind == "unwritten") {
-      UnwrittenRow& row = state.unwritten[in.name()];
+      UnwrittenRow& row = state.outputs[in.name()].unwritten;
       row.clock = Clock{in.step(), in.number()};
     } else if (kind == "values") {
-      UnwrittenRow& row = state.unwritten[in.name()];
+      UnwrittenRow& row = state.outputs[in.name()].unwritten;
       std::vector<double>& values = row.values[in.word()];
       values = in.numbers();
     } else if (kind == "identity") {
-      std::string& identity = state.identities[in.name()];
+      std::string& identity = state.outputs[in.name()].identity;
       identity = in.name();
     } else if (kind == "lapsed") {
       state.lapsed.insert(in.word());

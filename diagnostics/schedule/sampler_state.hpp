@@ -21,15 +21,18 @@ struct UnwrittenRow {
   std::map<std::uint64_t, std::vector<double>> values;  ///< By key_of() each diagnostic.
 };
 
+struct OutputState : ScheduleState {
+  UnwrittenRow unwritten;
+  std::string identity;  ///< Empty if the sink has none.
+};
+
 /// The numbers that define a grid, by the names that a message gives them.
 using GridRecord = std::map<std::string, std::vector<double>>;
 
 struct SamplerState {
-  GridRecord grid;                                ///< Empty in states of version 1.
-  std::optional<Instant> clock;                   ///< Of the furthest step that was sampled.
-  std::map<std::string, ScheduleState> outputs;   ///< By the name of the sink.
-  std::map<std::string, UnwrittenRow> unwritten;  ///< Likewise.
-  std::map<std::string, std::string> identities;  ///< Likewise, of the sinks that have one.
+  GridRecord grid;                             ///< Empty in states of version 1.
+  std::optional<Instant> clock;                ///< Of the furthest step that was sampled.
+  std::map<std::string, OutputState> outputs;  ///< By the name of the sink.
   std::map<std::uint64_t, History> histories;
   /// The histories that were begun, and then left out of a resumed run.
   std::set<std::uint64_t> lapsed;

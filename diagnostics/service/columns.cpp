@@ -111,7 +111,7 @@ class LayoutBuilder {
     }
   }
 
-  Layout finish() { return std::move(layout_); }
+  Layout layout;
 
  private:
   /// Adds a key's scales, and returns the name of the one that labels it.
@@ -151,21 +151,19 @@ class LayoutBuilder {
 
   void column(Column column) {
     take(column.name, current_);
-    layout_.columns.push_back(std::move(column));
+    layout.columns.push_back(std::move(column));
   }
 
   void scale(Scale scale) {
     take(scale.name, current_);
-    layout_.scales.push_back(std::move(scale));
+    layout.scales.push_back(std::move(scale));
   }
 
   void shared(const Scale& scale) {
-    if (const auto found = owners_.find(scale.name);
-        found != owners_.end() && found->second == nullptr) {
-      return;
-    }
+    const auto found = owners_.find(scale.name);
+    if (found != owners_.end() && found->second == nullptr) return;
     take(scale.name, nullptr);
-    layout_.scales.push_back(scale);
+    layout.scales.push_back(scale);
   }
 
   void take(const std::string& dataset, const Definition* owner) {
@@ -179,7 +177,6 @@ class LayoutBuilder {
   const Graph& graph_;
   const Definition* current_ = nullptr;
   int binned_ = 0;  ///< How many binned keys it has had.
-  Layout layout_;
   std::map<std::string, const Definition*> owners_{{"time", nullptr}, {"step", nullptr}};
 };
 
@@ -188,7 +185,7 @@ class LayoutBuilder {
 Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnostics) {
   LayoutBuilder builder(graph);
   for (const Diagnostic* diagnostic : diagnostics) builder.add(*diagnostic);
-  return builder.finish();
+  return std::move(builder.layout);
 }
 
 std::size_t width_of(const Graph& graph, const Translation& translation) {

@@ -34,7 +34,7 @@ void check_is_diagnostic(const Definitions& definitions, const Expression& name)
   if (found != nullptr && is_diagnostic(*found)) return;
   std::vector<std::string> names;
   for (const Definition& definition : definitions.all()) {
-    if (is_diagnostic(definition) && definition.name != name.text) names.push_back(definition.name);
+    if (is_diagnostic(definition)) names.push_back(definition.name);
   }
   throw InputError(prefix(name.origin) + "there is no diagnostic " + quote(name.text) +
                    suggestion(name.text, names));
@@ -136,7 +136,9 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
     if (!by_name.contains(name)) disabled.insert(name);
   }
   std::set<std::size_t> listed;
+  std::vector<std::size_t> without_list;  // These outputs take what no other lists.
   for (const Requests::Output& request : requests.outputs) {
+    if (request.diagnostics.empty()) without_list.push_back(outputs.size());
     Output& output = outputs.emplace_back(Output{request.sink.get(), request.schedule});
     output.samples = request.samples;
     std::set<std::size_t> here;
@@ -152,19 +154,14 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
       listed.insert(i);
     }
   }
-  if (!outputs.empty() && std::ranges::none_of(requests.outputs, [](const auto& request) {
-        return request.diagnostics.empty();
-      })) {
-    for (std::size_t i = 0; i < diagnostics.size(); ++i) {
-      if (!listed.contains(i)) unrecorded.push_back(diagnostics[i].definition->name);
-    }
+  if (outputs.empty()) {
+    outputs.push_back({nullptr, every(1)});
+    without_list.push_back(0);
   }
-  if (outputs.empty()) outputs.push_back({nullptr, every(1)});
-  for (std::size_t o = 0; o < outputs.size(); ++o) {
-    if (o < requests.outputs.size() && !requests.outputs[o].diagnostics.empty()) continue;
-    for (std::size_t i = 0; i < diagnostics.size(); ++i) {
-      if (!listed.contains(i)) outputs[o].diagnostics.push_back(i);
-    }
+  for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+    if (listed.contains(i)) continue;
+    for (const std::size_t o : without_list) outputs[o].diagnostics.push_back(i);
+    if (without_list.empty()) unrecorded.push_back(diagnostics[i].definition->name);
   }
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "diagnostics/language/clock_comparison.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
 #include "onepass/collective.hpp"
@@ -51,13 +50,11 @@ Sampler::Sampler(const Communicator& comm, const Definitions& definitions, Diagn
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
     slot.keep.resize(set_.outputs.size());
-    slot.inputs.reserve(round_off_slot + 1 + definitions.all().size());
+    slot.inputs.reserve(first_parameter_slot + definitions.all().size());
   }
   state_ = resume(comm_.get(), definitions_, set_, restored);
-  for (const DiagnosticSet::Output& output : set_.outputs) {
-    schedule_states_.push_back(&state_.outputs.at(name_of(output)));
-    unwritten_.push_back(&state_.unwritten.at(name_of(output)));
-  }
+  for (const DiagnosticSet::Output& output : set_.outputs)
+    outputs_.push_back(&state_.outputs.at(name_of(output)));
   fields_.require(set_.whole);
   fields_.agree(options_.backend);
   compile(due_);
@@ -147,9 +144,9 @@ Sampler::Job& Sampler::job_for_due_outputs() {
 }
 
 bool Sampler::due(const Instant& now) const {
-  for (std::size_t o = 0; o < schedule_states_.size(); ++o) {
-    if (schedule_states_[o]->due(set_.outputs[o].schedule, now) != Due::no) return true;
-    if (schedule_states_[o]->samples(set_.outputs[o].samples, now)) return true;
+  for (std::size_t o = 0; o < outputs_.size(); ++o) {
+    if (outputs_[o]->due(set_.outputs[o].schedule, now) != Due::no) return true;
+    if (outputs_[o]->samples(set_.outputs[o].samples, now)) return true;
   }
   return !set_.watches.empty();
 }
@@ -210,12 +207,10 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
   // Ranks that start on different clocks would not even agree on when to communicate.
   if (!std::exchange(last_clock_, now) && comm_.size() > 1) runner_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);
-  const auto has_row = [&](const ScheduleState* schedule_state) {
-    return schedule_state->last_row == now.step;
-  };
-  if (set_.stop && std::ranges::any_of(schedule_states_, has_row)) {
+  const auto has_row = [&](const OutputState* output) { return output->last_row == now.step; };
+  if (set_.stop && std::ranges::any_of(outputs_, has_row)) {
     runner_.drain();
-    if (stopped() && !std::ranges::all_of(schedule_states_, has_row)) {
+    if (stopped() && !std::ranges::all_of(outputs_, has_row)) {
       submit({{now.step, now.time, now.dt, true}, now.precision}, inputs, stream);
     }
   }
@@ -229,12 +224,12 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   agree_on_blocks();
   runner_.attempt([&] { fields_.check(); });
   const auto reason = [&](std::size_t o) {
-    return schedule_states_[o]->due(set_.outputs[o].schedule, now);
+    return outputs_[o]->due(set_.outputs[o].schedule, now);
   };
   const auto samples = [&](std::size_t o) {
-    return schedule_states_[o]->samples(set_.outputs[o].samples, now);
+    return outputs_[o]->samples(set_.outputs[o].samples, now);
   };
-  const std::size_t outputs = schedule_states_.size();
+  const std::size_t outputs = outputs_.size();
   for (std::size_t o = 0; o < outputs; ++o) {
     due_[o] = reason(o) != Due::no;
     due_[outputs + o] = due_[o] || samples(o);
@@ -250,8 +245,8 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
                    : samples(o)                  ? Keep::sample
                                                  : Keep::nothing;
-    schedule_states_[o]->record(slot.due[o], now);
-    if (slot.keep[o] == Keep::sample) schedule_states_[o]->last_sample = now;
+    outputs_[o]->record(slot.due[o], now);
+    if (slot.keep[o] == Keep::sample) outputs_[o]->last_sample = now;
     waits |= set_.stop && due_[o];
   }
   Run run{inputs, stream, stamp(hash_of_outputs(due_)), waits, true};
@@ -282,7 +277,7 @@ void Sampler::advance_histories(const Slot& slot) {
 
 void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
   const DiagnosticSet::Output& own = set_.outputs[output];
-  UnwrittenRow& row = *unwritten_[output];
+  UnwrittenRow& row = outputs_[output]->unwritten;
   if (slot.keep[output] == Keep::row) row.clock.reset();
   const auto has_started = [&](NodeId id) { return history_of(id).started; };
   if (slot.keep[output] != Keep::sample || std::ranges::none_of(own.averages, has_started)) return;
@@ -360,33 +355,31 @@ void Sampler::flush(bool durable) {
 }
 
 void Sampler::close_sinks() {
-  const auto lacks_row = [&](std::size_t o) {
-    return unwritten_[o]->clock && unwritten_[o]->clock->step > schedule_states_[o]->last_row;
-  };
-  const auto unwritten_values = [&](std::size_t o, std::size_t i) {
-    const auto& all = unwritten_[o]->values;
-    const auto found = all.find(key_of(set_.diagnostics[i]));
-    return found == all.end() ? std::span<const double>{} : std::span(found->second);
-  };
-  for (std::size_t o = 0; o < unwritten_.size(); ++o) {
-    if (!lacks_row(o)) continue;
+  std::vector<bool> lacks_row(outputs_.size());
+  for (std::size_t o = 0; o < outputs_.size(); ++o) {
+    const UnwrittenRow& row = outputs_[o]->unwritten;
+    lacks_row[o] = row.clock && row.clock->step > outputs_[o]->last_row;
+    if (!lacks_row[o]) continue;
     for (const std::size_t i : set_.outputs[o].closing) {
-      std::ranges::copy(unwritten_values(o, i), latest_[i].begin());
-      sampled_[i] = sampled_[i] || !unwritten_values(o, i).empty();
+      const std::vector<double>& values = row.values.at(key_of(set_.diagnostics[i]));
+      std::ranges::copy(values, latest_[i].begin());
+      sampled_[i] = sampled_[i] || !values.empty();
     }
   }
   each_sink([&](std::size_t o, Sink& sink) {
-    if (lacks_row(o)) {
+    if (lacks_row[o]) {
+      const UnwrittenRow& row = outputs_[o]->unwritten;
       row_.clear();
       for (const Column& column : set_.outputs[o].layout.columns) {
         row_.insert(row_.end(), column.width, column.missing_value());
       }
       double* next = row_.data();
       for (const std::size_t i : set_.outputs[o].diagnostics) {
-        std::ranges::copy(unwritten_values(o, i), next);
+        const auto found = row.values.find(key_of(set_.diagnostics[i]));
+        if (found != row.values.end()) std::ranges::copy(found->second, next);
         next += latest_[i].size();
       }
-      sink.append({unwritten_[o]->clock->step, unwritten_[o]->clock->time, row_});
+      sink.append({row.clock->step, row.clock->time, row_});
     }
     sink.close();
   });

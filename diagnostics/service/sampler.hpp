@@ -18,10 +18,6 @@ class Sampler {
   Sampler(const Communicator& comm, const Definitions& definitions, DiagnosticSet set,
           Fields& fields, const Options& options, const SamplerState& restored);
 
-  /// The host's clock, read in the light of its previous sample.
-  [[nodiscard]] Instant instant(const Clock& now) const {
-    return Instant::after(state_.clock, now);
-  }
   [[nodiscard]] bool due(const Instant& now) const;
   /// `inputs` has the clock's slots, then the parameters.
   void sample(const Instant& now, std::span<const double> inputs, void* stream);
@@ -84,8 +80,7 @@ class Sampler {
   Fields& fields_;
   Options options_;
   SamplerState state_;
-  std::vector<ScheduleState*> schedule_states_;
-  std::vector<UnwrittenRow*> unwritten_;
+  std::vector<OutputState*> outputs_;  ///< Those of `state_`, in the order of `set_`.
   std::vector<bool> working_;
   std::vector<bool> due_;  ///< The flags that DiagnosticSet::roots() takes, for the current step.
   std::list<Job> jobs_;    ///< The first is for all outputs.

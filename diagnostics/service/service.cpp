@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "diagnostics/language/clock_comparison.hpp"
 #include "diagnostics/language/dependencies.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
@@ -40,13 +39,19 @@ void check_same(const detail::Communicator& comm, const std::string& mine) {
   });
 }
 
+/// When a call is allowed.
+enum When : bool { at_any_time, before_start };
+
 /// Gives one call access to a service's state. While it lives, the floating-point modes are the
 /// defaults, whatever the host has set.
 template <class State>
 class Entered {
  public:
-  explicit Entered(const std::unique_ptr<State>& state) : state_(state.get()) {
+  explicit Entered(const std::unique_ptr<State>& state, When when = at_any_time)
+      : state_(state.get()) {
     if (state_ == nullptr) throw Error("this service was moved from");
+    if (when == before_start && state_->sampler)
+      throw InputError("definitions must come before start() and the first sample()");
   }
   State* operator->() const { return state_; }
 
@@ -66,15 +71,6 @@ struct Service::State {
         definitions(of),
         fields(comm, mesh) {}
 
-  void expect_unstarted() const {
-    if (sampler) throw InputError("definitions must come before start() and the first sample()");
-  }
-
-  void define(detail::Definition definition) {
-    expect_unstarted();
-    definitions.define(std::move(definition));
-  }
-
   [[nodiscard]] int index_of(std::string_view name, Role role) const {
     const detail::Definition* found = definitions.find(name);
     if (found != nullptr && found->role == role) return found->index;
@@ -88,20 +84,18 @@ struct Service::State {
     return *sampler;
   }
 
-  std::span<const double> inputs_at(const Clock& now, double round_off) {
+  /// The inputs of a sample or a store. `instant` is instant(now), whose `dt` may be an estimate.
+  std::span<const double> inputs_at(const Clock& now, const detail::Instant& instant) {
     inputs[detail::time_slot] = now.time;
     inputs[detail::step_slot] = static_cast<double>(now.step);
     inputs[detail::dt_slot] = now.dt;
-    inputs[detail::round_off_slot] = round_off;
+    inputs[detail::round_off_slot] = instant.round_off();
     return inputs;
   }
 
-  std::span<const double> inputs_at(const Clock& now) {
-    return inputs_at(now, instant(now).round_off());
-  }
-
+  /// The host's clock, read in the light of its previous sample.
   [[nodiscard]] detail::Instant instant(const Clock& now) const {
-    return sampler ? sampler->instant(now) : detail::Instant::after(restored.clock, now);
+    return detail::Instant::after((sampler ? sampler->state() : restored).clock, now);
   }
 
   /// Comes before any other call to CUDA, since most would break the capture. A host that uses only
@@ -173,7 +167,7 @@ struct Service::State {
   detail::Requests requests;
   detail::Fields fields;
   detail::SamplerState restored;
-  std::vector<double> inputs = std::vector<double>(detail::round_off_slot + 1);
+  std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
   std::unique_ptr<detail::Sampler> sampler;
   std::unique_ptr<detail::Stores> stores;
   bool closed = false;
@@ -201,17 +195,16 @@ Service::~Service() {
 }
 
 void Service::set_geometry(const Geometry& geometry) {
-  const Entered state(state_);
-  state->expect_unstarted();
+  const Entered state(state_, before_start);
   state->mesh = std::make_shared<detail::Mesh>(state->given_grid, geometry);
   state->definitions.set_mesh(state->mesh);
 }
 
 void Service::add_field(const std::string& name, std::span<const View> views,
                         const Location& location) {
-  const Entered state(state_);
+  const Entered state(state_, before_start);
   const auto index = static_cast<int>(state->fields.all().size());
-  state->define({name, Role::field, {}, {}, index, location});
+  state->definitions.define({name, Role::field, {}, {}, index, location});
   state->fields.add(name, location);
   state->fields.set(index, views);
 }
@@ -227,40 +220,39 @@ void Service::add_field(const std::string& name, const View& view, const Locatio
 }
 
 void Service::set_fill_value(std::string_view field, double value) {
-  const Entered state(state_);
-  state->expect_unstarted();
+  const Entered state(state_, before_start);
   state->definitions.set_fill_value(state->index_of(field, Role::field), value);
 }
 
 void Service::add_constant(const std::string& name, const Expression& value) {
-  Entered(state_)->define({name, Role::constant, value});
+  Entered(state_, before_start)->definitions.define({name, Role::constant, value});
 }
 
 void Service::add_parameter(const std::string& name, double value) {
-  const Entered state(state_);
-  state->define({name, Role::parameter, {}, {}, static_cast<int>(state->inputs.size())});
+  const Entered state(state_, before_start);
+  state->definitions.define(
+      {name, Role::parameter, {}, {}, static_cast<int>(state->inputs.size())});
   state->inputs.push_back(value);
 }
 
 void Service::add_derived_field(const std::string& name, const Expression& value) {
-  Entered(state_)->define({name, Role::derived, value});
+  Entered(state_, before_start)->definitions.define({name, Role::derived, value});
 }
 
 void Service::add_diagnostic(const std::string& name, const Expression& value,
                              const Details& details) {
-  const Entered state(state_);
-  state->define({name, Role::diagnostic, value, details});
+  const Entered state(state_, before_start);
+  state->definitions.define({name, Role::diagnostic, value, details});
   state->requests.diagnostics.emplace_back(name, details);
 }
 
 void Service::add_builtin(const std::string& name, const Expression& value,
                           const Details& details) {
-  Entered(state_)->define({name, Role::builtin, value, details});
+  Entered(state_, before_start)->definitions.define({name, Role::builtin, value, details});
 }
 
 void Service::enable_builtin(const std::string& name, const Details& details) {
-  const Entered state(state_);
-  state->expect_unstarted();
+  const Entered state(state_, before_start);
   const detail::Definition* found = state->definitions.find(name);
   if (found != nullptr && found->role != Role::builtin) {
     throw InputError(
@@ -280,8 +272,7 @@ void Service::enable_builtin(const std::string& name, const Details& details) {
 
 void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                          const std::vector<Expression>& diagnostics) {
-  const Entered state(state_);
-  state->expect_unstarted();
+  const Entered state(state_, before_start);
   if (!sink) throw InputError("an output needs a sink");
   if (schedule == rows()) {
     throw InputError(
@@ -302,21 +293,17 @@ void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
 }
 
 void Service::set_stop(const Expression& condition) {
-  const Entered state(state_);
-  state->expect_unstarted();
-  state->requests.stop = condition;
+  Entered(state_, before_start)->requests.stop = condition;
 }
 
 Watch Service::watch(const Expression& value) {
-  const Entered state(state_);
-  state->expect_unstarted();
+  const Entered state(state_, before_start);
   state->requests.watches.push_back(value);
   return static_cast<Watch>(state->requests.watches.size() - 1);
 }
 
 void Service::restore_state(std::string_view state) {
-  const Entered entered(state_);
-  entered->expect_unstarted();
+  const Entered entered(state_, before_start);
   entered->restored = detail::deserialise(state);
 }
 
@@ -367,7 +354,8 @@ void Service::tabulate(const Expression& value, const Box& box, std::span<double
   detail::Domain& cells = plan.add(
       detail::Domain("the box", &blocks, {&plan.add({"out", detail::Lifetime::borrowed})}));
   store.add_to(plan, [&](std::size_t) -> detail::Domain& { return cells; });
-  detail::Runner(state->fields.workspace()).run_now(plan, {state->inputs_at(now)});
+  detail::Runner(state->fields.workspace())
+      .run_now(plan, {state->inputs_at(now, state->instant(now))});
 }
 
 const Grid& Service::grid() const { return Entered(state_)->mesh->grid; }
@@ -406,7 +394,7 @@ void Service::sample(const Clock& now, void* stream) {
   state->refuse_capture("sample", stream);
   state->start();
   const detail::Instant instant = state->instant(now);
-  state->sampler->sample(instant, state->inputs_at(now, instant.round_off()), stream);
+  state->sampler->sample(instant, state->inputs_at(now, instant), stream);
 }
 
 void Service::store(const Expression& value, std::span<const View> views, const Clock& now,
@@ -419,7 +407,7 @@ void Service::store(const Expression& value, std::span<const View> views, const 
         state->comm.get(), state->definitions, state->fields, state->options.sums,
         [sampler = state->sampler.get()] { sampler->agree_on_blocks(); });
   }
-  state->stores->store(value, views, now, state->inputs_at(now), stream);
+  state->stores->store(value, views, now, state->inputs_at(now, state->instant(now)), stream);
   state->sampler->throw_news();
 }
 

@@ -2,30 +2,11 @@
 
 #include <algorithm>
 
+#include "reductions/runtime/decomposition.hpp"
 #include "reductions/runtime/grid_plan.hpp"
 
 namespace onepass::detail {
 namespace {
-
-/// A block for each rank, as near to a cube as the ranks allow. Rank 0 has the largest.
-std::vector<OwnedBlock> equal_blocks(const Grid& grid, int ranks) {
-  std::array<int, 3> axes{2, 1, 0};
-  std::ranges::stable_sort(axes, std::greater{}, [&](int axis) { return grid.cells[axis]; });
-  std::array<int, 3> cuts{0, grid.cells[axes[1]] > 1 ? 0 : 1, grid.cells[axes[2]] > 1 ? 0 : 1};
-  check_mpi(MPI_Dims_create(ranks, 3, cuts.data()));
-  std::vector<OwnedBlock> blocks(ranks);
-  for (int rank = 0; rank < ranks; ++rank) {
-    blocks[rank].rank = rank;
-    for (int i = 0, rest = rank; i < 3; rest /= cuts[i++]) {
-      const std::int64_t cells = grid.cells[axes[i]];
-      const std::int64_t place = rest % cuts[i];
-      blocks[rank].box.first[axes[i]] =
-          place * (cells / cuts[i]) + std::min(place, cells % cuts[i]);
-      blocks[rank].box.cells[axes[i]] = cells / cuts[i] + (place < cells % cuts[i] ? 1 : 0);
-    }
-  }
-  return blocks;
-}
 
 Backend likely_backend(const Fields& fields, Backend wanted) {
   if (wanted != Backend::automatic) return wanted;
@@ -47,7 +28,9 @@ std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set) {
 
 void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph& graph,
                     const DiagnosticSet& set, const Fields& fields, Backend backend) {
-  const std::vector<OwnedBlock> all = equal_blocks(graph.grid(), comm.size());
+  const Index3& cells = graph.grid().cells;
+  const std::vector<OwnedBlock> all =
+      Decomposition(cells, Decomposition::choose_ranks(cells, comm.size())).blocks();
   const Blocks own{{all[0].box}, std::vector(fields.all().size(), std::vector<View>(1))};
   Setting::Transforms transforms;
   const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, all, own, transforms};

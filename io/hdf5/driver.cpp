@@ -1,4 +1,4 @@
-#include "io/hdf5/driver.hpp"
+// The HDF5 file driver that reads and writes through a Storage.
 
 #include <atomic>
 #include <cerrno>

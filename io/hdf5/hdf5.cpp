@@ -1,6 +1,5 @@
 #include "io/hdf5/hdf5.hpp"
 
-#include "io/hdf5/driver.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
@@ -154,10 +153,8 @@ Handle open_file(Storage& storage, unsigned flags, bool live) {
   return Handle(H5Fopen(storage.name().c_str(), flags, access));
 }
 
-Handle open_file(const std::string& path, unsigned flags) {
-  const Handle access = file_access(flags);
-  if ((flags & H5F_ACC_SWMR_READ) != 0) check(H5Pset_metadata_read_attempts(access, 32));
-  return Handle(H5Fopen(path.c_str(), flags, access));
+Handle open_file(const std::string& path) {
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(H5F_ACC_RDONLY)));
 }
 
 Handle space_of(const Shape& shape) {

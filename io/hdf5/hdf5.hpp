@@ -28,6 +28,9 @@ class Quiet {
 /// Throws Error, with the cause in a few words, if a call's result is negative.
 void check(std::int64_t status);
 
+/// Counts the host's calls of H5close(). Each invalidates every id, and HDF5 then reuses the ids.
+std::uint64_t session();
+
 /// Owns an HDF5 id. After the host calls H5close(), HDF5 may give the same id to one of the host's
 /// objects, so a handle from before that call is never used or closed.
 class Handle {
@@ -56,13 +59,15 @@ using Shape = std::vector<hsize_t>;
 using Value = std::variant<std::string, std::int64_t, double>;
 using Properties = std::map<std::string, Value>;
 
+/// Makes a file access list use the storage, through the driver in driver.cpp.
+void use_storage(hid_t access, Storage& storage);
 /// New files have the format of HDF5 1.10, keep their objects in order, and are never locked by
 /// HDF5.
 Handle create_file(Storage& storage);
 /// `live` says that a writer may be at work, so a failed checksum is retried for longer.
 Handle open_file(Storage& storage, unsigned flags, bool live = false);
 /// For reading any file, with HDF5's own driver.
-Handle open_file(const std::string& path, unsigned flags);
+Handle open_file(const std::string& path);
 
 Handle space_of(const Shape& shape);
 Handle create_dataset(hid_t parent, const std::string& name, hid_t type, const Shape& shape);

@@ -32,11 +32,11 @@ std::vector<int> choose(const SeriesReader& series, const Names& names);
 /// A name from a file, made safe for a terminal and a spreadsheet.
 std::string heading(std::string name);
 
+/// A number as a CSV cell holds it, at full precision.
+std::string csv_number(double value, bool integer = false);
+
 /// Where an entry is in a row of this shape, as in "[2][0]".
 std::string subscripts(const hdf5::Shape& shape, std::size_t entry);
-
-/// A heading for each value of these columns, such as "peak_index[2]".
-Names headings(const SeriesReader& series, const std::vector<int>& columns);
 
 /// How many rows of these columns to read at once. A column of -1 is none.
 std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns);

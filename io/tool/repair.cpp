@@ -12,7 +12,7 @@ namespace {
 bool opens_plainly(const std::string& file) {
   const hdf5::Quiet quiet;
   try {
-    hdf5::open_file(file, H5F_ACC_RDONLY);
+    hdf5::open_file(file);
     return true;
   } catch (const Error&) {
     return false;

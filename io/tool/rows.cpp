@@ -36,11 +36,7 @@ void print_rows(const SeriesReader& series, const std::vector<int>& columns, std
   });
 }
 
-std::string csv_cell(double value, bool integer) {
-  // A spreadsheet would run "-inf" as a formula. This is a number, and parsers read it as -inf.
-  if (std::isinf(value) && value < 0) return ",-1e999";
-  return integer ? fmt::format(",{:.0f}", value) : fmt::format(",{}", value);
-}
+std::string csv_cell(double value, bool integer) { return "," + csv_number(value, integer); }
 
 /// The CSV cell of each value of a scale.
 Names coordinate_cells(const SeriesReader& series, const std::string& name, std::size_t length) {
@@ -77,26 +73,34 @@ std::string terminal_cells(const Column& column, Entries values) {
   return text;
 }
 
-Names terminal_headings(const SeriesReader& series, const std::vector<int>& columns) {
+/// The time, and a heading for each value of these columns, such as "peak_index[2]".
+Names headings(const SeriesReader& series, const std::vector<int>& columns, bool on_terminal) {
   Names all{"time"};
   for (const int i : columns) {
     const Column& column = series.layout().columns[i];
     const std::string name = heading(column.name);
-    const Names own = is_abridged(column) ? Names{"min(" + name + ")", "max(" + name + ")"}
-                                          : headings(series, {i});
-    all.insert(all.end(), own.begin(), own.end());
+    if (on_terminal && is_abridged(column)) {
+      all.insert(all.end(), {"min(" + name + ")", "max(" + name + ")"});
+      continue;
+    }
+    for (std::size_t at = 0; at < column.width; ++at)
+      all.push_back(name + subscripts(series.shape(i), at));
   }
   return all;
 }
 
 }  // namespace
 
+std::string csv_number(double value, bool integer) {
+  // A spreadsheet would run "-inf" as a formula. This is a number, and parsers read it as -inf.
+  if (std::isinf(value) && value < 0) return "-1e999";
+  return integer ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
+}
+
 int csv(const std::string& file, const Names& names) {
   const SeriesReader series = open_series(file);
   const std::vector<int> columns = choose(series, names);
-  Names header = headings(series, columns);
-  header.insert(header.begin(), {"step", "time"});
-  fmt::print("{}\n", fmt::join(header, ","));
+  fmt::print("step,{}\n", fmt::join(headings(series, columns, false), ","));
   print_rows(series, columns, 0, 1, [](const Column& column, Entries values) {
     std::string text;
     for (const double value : values) text += csv_cell(value, column.integer);
@@ -167,7 +171,7 @@ int follow(const std::string& file, const Names& names) {
         std::erase_if(columns,
                       [&](int i) { return !series.layout().columns[i].dimensions.empty(); });
       }
-      const Names header = terminal_headings(series, columns);
+      const Names header = headings(series, columns, true);
       if (header != shown) fmt::print("{:>10} {:>{}}\n", "step", fmt::join(header, " "), width);
       shown = header;
       print_rows(series, columns, last_step ? series.rows_through(*last_step) : 0, 10,

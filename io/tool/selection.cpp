@@ -70,16 +70,4 @@ std::string subscripts(const hdf5::Shape& shape, std::size_t entry) {
   return text;
 }
 
-Names headings(const SeriesReader& series, const std::vector<int>& columns) {
-  Names all;
-  for (const int i : columns) {
-    const Column& column = series.layout().columns[i];
-    const std::string name = heading(column.name);
-    for (std::size_t at = 0; at < column.width; ++at) {
-      all.push_back(name + subscripts(series.shape(i), at));
-    }
-  }
-  return all;
-}
-
 }  // namespace onepass::detail::tool

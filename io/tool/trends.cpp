@@ -4,14 +4,12 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <span>
 
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
+#include "reductions/backends/interface/device.hpp"
 #include "reductions/base/text.hpp"
-#ifdef ONEPASS_HAS_CUDA
-#include "reductions/base/cuda.hpp"
-#endif
 
 namespace onepass::detail::tool {
 namespace {
@@ -26,17 +24,12 @@ int single_column(const SeriesReader& series, const std::string& name) {
   return index;
 }
 
-std::vector<Trend> on_gpu([[maybe_unused]] const std::vector<double>& values,
-                          [[maybe_unused]] double threshold) {
-#ifdef ONEPASS_HAS_CUDA
-  require_gpu("the cuda back end");
-  const DeviceArray<double> copy = device_array<double>(values.size());
-  check_cuda(cudaMemcpyAsync(copy.get(), values.data(), values.size() * sizeof(double),
-                             cudaMemcpyHostToDevice));
-  return find_trends({.values = {copy.get(), values.size()}, .memory = Memory::device}, threshold);
-#else
-  throw Error("the cuda back end needs a GPU, and this build of onepass has no CUDA support");
-#endif
+std::vector<Trend> on_gpu(std::span<const double> values, double threshold) {
+  Device& gpu = gpu_device();
+  const Allocation copy = gpu.allocate(values.size_bytes(), Memory::device, false);
+  if (!values.empty()) gpu.copy(copy.get(), values.data(), values.size_bytes(), nullptr);
+  values = {reinterpret_cast<const double*>(copy.get()), values.size()};
+  return find_trends({.values = values, .memory = Memory::device}, threshold);
 }
 
 }  // namespace
@@ -53,9 +46,7 @@ int trends(const std::string& file, const Names& names, double threshold, bool g
   const std::vector<Trend> found = gpu ? on_gpu(x, threshold) : find_trends({x}, threshold);
   fmt::print("start_step,end_step,change,start_time,end_time,start_value,end_value\n");
   for (const auto& [start, end, change] : found) {
-    fmt::print("{},{},{},{},{},{},{}\n", rows.steps[start], rows.steps[end],
-               // As in csv: a spreadsheet would run "-inf" as a formula.
-               std::isinf(change) && change < 0 ? "-1e999" : fmt::format("{}", change),
+    fmt::print("{},{},{},{},{},{},{}\n", rows.steps[start], rows.steps[end], csv_number(change),
                rows.times[start], rows.times[end], x[start], x[end]);
   }
   return 0;

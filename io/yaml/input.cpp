@@ -10,6 +10,7 @@
 #include "onepass/collective.hpp"
 #include "onepass/series.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass {
 namespace {
@@ -19,16 +20,10 @@ using detail::quote;
 
 constexpr std::size_t max_outputs = 64;
 
-bool is_root(MPI_Comm comm) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  return rank == 0;
-}
-
 /// Collective. Records that the input reads or writes a file, and refuses a conflicting use.
 void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes) {
   together(state.comm, [&] {
-    if (!is_root(state.comm)) return;
+    if (detail::rank_in(state.comm) != 0) return;
     if (path.empty() || detail::printable(path) != path)
       entry.fail(quote(path) + " is not a file name");
     std::error_code error;
@@ -45,16 +40,6 @@ void use_file(detail::InputState& state, const Entry& entry, const std::string& 
       entry.fail(fmt::format("{} is used twice: it is also {}", quote(path), use->second.by));
     }
   });
-}
-
-/// Runs `work`, and adds the entry's file, line and key to any InputError.
-template <class Work>
-void at(const Entry& entry, const Work& work) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    entry.fail(error.what());
-  }
 }
 
 void add_diagnostic(Service& service, const Entry& entry) {
@@ -74,7 +59,11 @@ void add_diagnostic(Service& service, const Entry& entry) {
     return;
   }
   details.enabled &= *on;
-  at(entry, [&] { service.enable_builtin(entry.key(), details); });
+  try {
+    service.enable_builtin(entry.key(), details);
+  } catch (const InputError& error) {
+    entry.fail(error.what());
+  }
 }
 
 Schedule samples_of(const Entry& sample) {
@@ -94,7 +83,7 @@ Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::stri
   state.comm = comm;
   state.path = path;
   together(comm, [&] {
-    if (!is_root(comm)) return;
+    if (detail::rank_in(comm) != 0) return;
     state.text = detail::with_plain_lines(detail::read_input_file(path), path);
     std::error_code ignored;
     state.files[fs::weakly_canonical(fs::absolute(path), ignored)] = {"the input itself", false};

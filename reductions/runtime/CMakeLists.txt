@@ -1,6 +1,6 @@
-onepass_part(runtime all_reduce.cpp collective_runner.cpp communicator.cpp exchange.cpp ghosts.cpp
-  grid_plan.cpp hierarchy.cpp spectra.cpp)
+onepass_part(runtime all_reduce.cpp collective_runner.cpp communicator.cpp decomposition.cpp
+  exchange.cpp ghosts.cpp grid_plan.cpp hierarchy.cpp spectra.cpp)
 onepass_layer(onepass_part_runtime SEES plan
-  SHARES all_reduce.hpp collective_runner.hpp communicator.hpp exchange.hpp ghosts.hpp grid_plan.hpp
-         hierarchy.hpp setting.hpp ${public}/collective.hpp)
+  SHARES all_reduce.hpp collective_runner.hpp communicator.hpp decomposition.hpp exchange.hpp
+         ghosts.hpp grid_plan.hpp hierarchy.hpp setting.hpp ${public}/collective.hpp)
 target_link_libraries(onepass_part_runtime PRIVATE MPI::MPI_CXX)

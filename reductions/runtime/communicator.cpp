@@ -92,6 +92,18 @@ Communicator::Communicator(MPI_Comm comm, int colour) {
   MPI_Comm_size(comm_, &size_);
 }
 
+int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  return rank;
+}
+
+int ranks_in(MPI_Comm comm) {
+  int ranks = 0;
+  MPI_Comm_size(comm, &ranks);
+  return ranks;
+}
+
 Communicator::~Communicator() {
   if (mpi_is_live()) MPI_Comm_free(&comm_);
 }
@@ -136,11 +148,8 @@ void together(MPI_Comm comm, const std::function<void()>& work) {
     failure = "Esomething was thrown that is not a std::exception";
   }
   detail::require_mpi();
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(comm, &rank);
-  MPI_Comm_size(comm, &size);
-  int first = failure.empty() ? size : rank;
+  const int size = detail::ranks_in(comm);
+  int first = failure.empty() ? size : detail::rank_in(comm);
   detail::check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm));
   if (first == size) return;
   broadcast(comm, failure, first);

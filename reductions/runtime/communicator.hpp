@@ -14,6 +14,9 @@ bool mpi_is_live();
 /// Throws Error unless it may.
 void require_mpi();
 
+int rank_in(MPI_Comm comm);
+int ranks_in(MPI_Comm comm);
+
 /// Owns a communicator whose errors are returned instead of aborting the program.
 class Communicator {
  public:

@@ -9,7 +9,7 @@
 #include "solver/input/initial.hpp"
 #include "solver/input/settings.hpp"
 #include "solver/input/setup.hpp"
-#include "solver/numerics/decomposition.hpp"
+#include "solver/numerics/solution.hpp"
 
 namespace onepass::solver {
 

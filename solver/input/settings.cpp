@@ -4,7 +4,7 @@
 
 #include "solver/input/mesh_input.hpp"
 #include "solver/models/model.hpp"
-#include "solver/numerics/decomposition.hpp"
+#include "solver/numerics/solution.hpp"
 
 namespace onepass::solver {
 namespace {

@@ -13,15 +13,8 @@ bool only_looks(const Command& command) { return command.check || command.list; 
 
 }  // namespace
 
-int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  return rank;
-}
-
 std::optional<int> rank_count(MPI_Comm comm, const Command& command) {
-  int size = 0;
-  MPI_Comm_size(comm, &size);
+  const int size = ranks_in(comm);
   return size == 1 && only_looks(command) ? std::nullopt : std::optional(size);
 }
 

@@ -22,7 +22,6 @@ struct Command {
   std::vector<std::string> analyze = {};
 };
 
-int rank_in(MPI_Comm comm);
 /// The number of ranks. It is empty for one process under --check or --list, which may be checking
 /// an input that is meant for many.
 std::optional<int> rank_count(MPI_Comm comm, const Command& command);

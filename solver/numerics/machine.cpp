@@ -114,10 +114,7 @@ Backend choose_backend(MPI_Comm comm, Backend wanted) {
   } catch (const Error& error) {
     fault = error.what();
   }
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(comm, &rank);
-  MPI_Comm_size(comm, &ranks);
+  const int ranks = ranks_in(comm);
   MPI_Allreduce(MPI_IN_PLACE, &with_gpu, 1, MPI_INT, MPI_SUM, comm);
   if (with_gpu == ranks) return Backend::cuda;
   if (fault.empty() && with_gpu > 0)
@@ -126,7 +123,8 @@ Backend choose_backend(MPI_Comm comm, Backend wanted) {
     throw Error(fmt::format("backend: cuda needs a GPU for every rank, but {}; use auto or cpu",
                             fault.empty() ? no_gpu : fault));
   }
-  if (!fault.empty() && rank == 0) std::cerr << "Running on the CPU, because " + fault + "\n";
+  if (!fault.empty() && rank_in(comm) == 0)
+    std::cerr << "Running on the CPU, because " + fault + "\n";
   return Backend::cpu;
 }
 

@@ -7,8 +7,12 @@
 #include <string>
 
 #include "reductions/backends/interface/device.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::solver {
+
+using detail::rank_in;
+using detail::ranks_in;
 
 /// The CPU or GPU on which a rank keeps its fields, with the one stream that all of the solver's
 /// work goes to. Queued work may not have run until wait() returns.

@@ -18,13 +18,11 @@ std::size_t group_for(const Traits& traits, std::size_t sources) {
 std::vector<detail::Transfer> halo_transfers(MPI_Comm comm, const Model& model,
                                              const Decomposition& decomposition,
                                              const Index3& ghosts) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
   const detail::Extent extent{{-ghosts[0], -ghosts[1], -ghosts[2]}, ghosts};
   std::vector<detail::GhostField> fields(model.traits().components, {.extent = extent});
   for (int i = 0; i < std::ssize(fields); ++i) fields[i].index = i;
   const detail::Mesh periodic(Grid{.cells = model.mesh().grid.cells});
-  return detail::ghost_transfers(periodic, decomposition.blocks(), rank, fields, false);
+  return detail::ghost_transfers(periodic, decomposition.blocks(), rank_in(comm), fields, false);
 }
 
 }  // namespace

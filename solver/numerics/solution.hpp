@@ -5,11 +5,13 @@
 #include <span>
 #include <vector>
 
+#include "reductions/runtime/decomposition.hpp"
 #include "reductions/runtime/exchange.hpp"
 #include "solver/models/model.hpp"
-#include "solver/numerics/decomposition.hpp"
 
 namespace onepass::solver {
+
+using detail::Decomposition;
 
 /// The time within a step at which each stage evaluates the sources, in the order of the stages.
 enum class StageTime { start, end, middle };

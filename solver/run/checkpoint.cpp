@@ -77,7 +77,7 @@ std::optional<CheckpointHeader> Checkpoint::read_header() const {
   if (exists == 0) return std::nullopt;
   CheckpointHeader header;
   while_resuming(comm_, file_, [&] {
-    const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
+    const hdf5::Handle file = hdf5::open_file(file_);
     const hdf5::Properties root = hdf5::read_attributes(file);
     if (checkpoint_attribute<std::int64_t>(root, "format_version") > format_version) {
       throw Error("it is from a later release");
@@ -117,7 +117,7 @@ void Checkpoint::read_fields(Solution& solution) const {
     std::vector<double> values;
     std::int64_t recorded = 0;
     while_resuming(comm_, file_, [&] {
-      const hdf5::Handle file = hdf5::open_file(file_, H5F_ACC_RDONLY);
+      const hdf5::Handle file = hdf5::open_file(file_);
       values = io::read_field(file, path, mesh_.grid.cells, solution.box());
       const hdf5::Handle dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
       recorded = checkpoint_attribute<std::int64_t>(hdf5::read_attributes(dataset), "checksum");

@@ -42,13 +42,11 @@ double free_memory(const std::filesystem::path& root) {
 
 /// Collective. For each of this rank's limits, the sum of `own` over the ranks that share it.
 std::vector<double> demands_on(const std::vector<CgroupLimit>& limits, double own, MPI_Comm comm) {
-  int ranks = 0;
-  MPI_Comm_size(comm, &ranks);
   int most = static_cast<int>(limits.size());
   MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, comm);
   std::vector<CgroupLimit> mine(most);
   for (std::size_t i = 0; i < limits.size(); ++i) mine[i] = {own, limits[i].group};
-  std::vector<CgroupLimit> claims(mine.size() * ranks);
+  std::vector<CgroupLimit> claims(mine.size() * detail::ranks_in(comm));
   const int bytes = most * static_cast<int>(sizeof(CgroupLimit));
   MPI_Allgather(mine.data(), bytes, MPI_BYTE, claims.data(), bytes, MPI_BYTE, comm);
 
@@ -68,15 +66,14 @@ std::vector<double> demands_on(const std::vector<CgroupLimit>& limits, double ow
 
 Node::Node(MPI_Comm all, std::filesystem::path root) : all_(all), root_(std::move(root)) {
   MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm_);
-  MPI_Comm_rank(comm_, &rank_);
-  MPI_Comm_size(comm_, &size_);
 }
 
 int Node::threads() const {
   Cores cores = own_cores();
   double share = CPU_COUNT_S(sizeof cores, cores.data());
   MPI_Allreduce(MPI_IN_PLACE, cores.data(), sizeof cores, MPI_BYTE, MPI_BOR, comm_);
-  share = std::min(share, static_cast<double>(CPU_COUNT_S(sizeof cores, cores.data())) / size_);
+  const double on_node = CPU_COUNT_S(sizeof cores, cores.data());
+  share = std::min(share, on_node / detail::ranks_in(comm_));
   const std::vector<CgroupLimit> limits = cpu_limits(root_);
   const std::vector<double> ranks = demands_on(limits, 1, comm_);
   for (std::size_t i = 0; i < limits.size(); ++i)

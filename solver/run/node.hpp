@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mpi.h>
-
 #include <filesystem>
+
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::solver {
 
@@ -16,7 +16,7 @@ class Node {
   Node& operator=(const Node&) = delete;
   ~Node() { MPI_Comm_free(&comm_); }
 
-  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int rank() const { return detail::rank_in(comm_); }
   /// Collective. This rank's share of the cores that it may use; at least 1.
   [[nodiscard]] int threads() const;
   /// Collective. Throws InputError, on every rank of every node, if the ranks' bytes do not fit.
@@ -26,8 +26,6 @@ class Node {
   MPI_Comm all_;
   std::filesystem::path root_;
   MPI_Comm comm_ = MPI_COMM_NULL;
-  int rank_ = 0;
-  int size_ = 1;
 };
 
 }  // namespace onepass::solver

@@ -77,9 +77,7 @@ std::string describe_work(const Service& service, const Options& options, const 
   Names buffers;
   for (const auto& [name, size, temporary] : plan.buffers)
     buffers.push_back(fmt::format("{}: {}{}", name, bytes(size), temporary ? ", temporary" : ""));
-  int ranks = 0;
-  MPI_Comm_size(service.communicator(), &ranks);
-  const std::int64_t shared = plan.memory_over_ranks / ranks;
+  const std::int64_t shared = plan.memory_over_ranks / ranks_in(service.communicator());
   buffers.push_back("total: " + bytes(plan.memory_per_rank + shared) +
                     (shared > 0 ? ", of which the temporary buffers share " + bytes(shared) : ""));
 
@@ -159,28 +157,16 @@ void Report::enter(Phase phase) {
   phase_start_ = now;
 }
 
-bool Report::progress_due(double fraction) {
-  if (!first_) first_ = {elapsed(), fraction};
-  return prints_ && elapsed() >= next_progress_ && fraction > first_->fraction;
-}
-
 void Report::progress(double fraction, const std::string& place) {
-  if (!progress_due(fraction)) return;
   const double now = elapsed();
+  if (!first_) first_ = {now, fraction};
+  if (!prints_ || now < next_progress_ || fraction <= first_->fraction) return;
   next_progress_ = now + (terminal_ ? 0.1 : std::clamp(now / 4, 2.0, 60.0));
   const double left = (now - first_->elapsed) * (1 - fraction) / (fraction - first_->fraction);
   const std::string line =
       fmt::format("{}  {:.0f}%  {} left", place, std::floor(100 * fraction), duration(left));
   put(terminal_ ? erase_line + line : line + "\n");
   line_open_ = terminal_;
-}
-
-void Report::progress(const Timeline& timeline) {
-  const Clock now = timeline.clock();
-  const double fraction = timeline.fraction_done();
-  if (!first_step_) first_step_ = now.step;
-  if (progress_due(fraction))
-    progress(fraction, fmt::format("step {}  t = {:.6g}", now.step, now.time));
 }
 
 void Report::summary(const std::string& outcome, double updates) {
@@ -196,13 +182,6 @@ void Report::summary(const std::string& outcome, double updates) {
       line += fmt::format("   {:.3g} cell updates/s for each stage", updates / spent_[phase]);
     say(line);
   }
-}
-
-void Report::summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells) {
-  const Clock now = timeline.clock();
-  const auto steps = static_cast<double>(now.step - first_step_.value_or(now.step));
-  summary(fmt::format("{} at step {}, t = {:.6g}", outcome, now.step, now.time),
-          3 * steps * static_cast<double>(cells));
 }
 
 }  // namespace onepass::solver

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "solver/input/problem.hpp"
-#include "solver/run/timeline.hpp"
 
 namespace onepass::solver {
 
@@ -38,21 +37,17 @@ class Report {
   void say(const std::string& line);
   /// On a terminal this is one line that is rewritten. In a file it is a new line now and then.
   void progress(double fraction, const std::string& place);
-  void progress(const Timeline& timeline);
   /// Charges the time from now on to a phase.
   void enter(Phase phase);
   /// Prints the time of each phase. `updates` is the number of cells times the number of stages
   /// run.
   void summary(const std::string& outcome, double updates = 0);
-  void summary(const std::string& outcome, const Timeline& timeline, std::int64_t cells);
 
   /// Seconds since the start.
   [[nodiscard]] double elapsed() const;
 
  private:
   using Steady = std::chrono::steady_clock;
-
-  [[nodiscard]] bool progress_due(double fraction);
 
   bool prints_;
   bool terminal_;
@@ -66,7 +61,6 @@ class Report {
     double elapsed, fraction;
   };
   std::optional<Mark> first_;
-  std::optional<std::int64_t> first_step_;
 };
 
 }  // namespace onepass::solver

@@ -92,7 +92,7 @@ class Run {
   }
 
   ExitStatus march() {
-    const std::int64_t first_step = timeline_.moment().step;
+    first_step_ = timeline_.moment().step;
     int events = 0;
     while (true) {
       report_.enter(Phase::diagnostics);
@@ -105,7 +105,7 @@ class Run {
       if (checkpoint_ && now.time != timeline_.moment().time) state = service_.save_state();
       sample(now);
       // Even the last state must allow a step, or a negative pressure would pass for a result.
-      const double dt = now.last && now.step == first_step ? 0 : longest_step();
+      const double dt = now.last && now.step == first_step_ ? 0 : longest_step();
       if (now.last || service_.should_stop()) return finish(events, std::move(state));
       if ((events & flush_due) != 0) {
         service_.flush();
@@ -113,9 +113,10 @@ class Run {
       }
       write_snapshots(false);
       const auto every = settings_.checkpoint ? settings_.checkpoint->every : std::nullopt;
-      if (every && now.step % *every == 0 && now.step != first_step)
+      if (every && now.step % *every == 0 && now.step != first_step_)
         save(service_.save_state(), false);
-      report_.progress(timeline_);
+      report_.progress(timeline_.fraction_done(),
+                       fmt::format("step {}  t = {:.6g}", now.step, now.time));
       report_.enter(Phase::stepping);
       step(dt);
       events = share_events();
@@ -228,8 +229,7 @@ class Run {
     search.set_geometry(settings_.mesh.geometry);
     for (std::size_t i = 0; i < traits.fields.size(); ++i)
       search.add_field(traits.fields[i], solution_->view(i));
-    for (const Formula& field : traits.derived)
-      search.add_derived_field(field.name, field.expression);
+    add_formulas(search, traits, problem_.model_name);
     search.add_diagnostic("worst", "argmax(" + std::get<std::string>(traits.rate) + ")");
     search.sample({}, machine_->stream());
     const std::span<const double> worst = search.latest_values("worst");
@@ -261,18 +261,20 @@ class Run {
     write_snapshots(finished);
     if (checkpoint_) save(std::move(state), finished);
     write_snapshots(true);
+    const Clock now = timeline_.clock();
     if (!finished && (events & stalled) != 0) {
-      const Moment& now = timeline_.moment();
       throw Error(fmt::format(
           "the sources have kept the time step near {:.3g} up to step {}, t = {:.6g}, which is too "
           "short to reach time.end; they are stiff or keep jumping, so choose a step with time.dt",
           now.dt, now.step, now.time));
     }
-    report_.summary(service_.should_stop()   ? "Stopped by the stop condition"
-                    : finished               ? "Finished"
-                    : (events & signal) != 0 ? "Interrupted by a signal"
-                                             : "Interrupted by time.wall_limit",
-                    timeline_, Box{{}, settings_.mesh.grid.cells}.size());
+    const char* outcome = service_.should_stop()   ? "Stopped by the stop condition"
+                          : finished               ? "Finished"
+                          : (events & signal) != 0 ? "Interrupted by a signal"
+                                                   : "Interrupted by time.wall_limit";
+    const auto stages = 3 * static_cast<double>(now.step - first_step_);
+    report_.summary(fmt::format("{} at step {}, t = {:.6g}", outcome, now.step, now.time),
+                    stages * static_cast<double>(Box{{}, settings_.mesh.grid.cells}.size()));
     if (finished) return success;
     report_.say(checkpoint_ ? "Continue with --resume"
                             : "The input has no checkpoint, so this run cannot be resumed");
@@ -293,6 +295,7 @@ class Run {
   std::vector<io::SnapshotWriter> snapshots_;
   std::string snapshot_id_;
   std::optional<std::int64_t> initial_;  ///< The hash of what the run started from.
+  std::int64_t first_step_ = 0;          ///< Where this run began or resumed.
   double last_flush_ = 0;
   double last_step_ = 0;
 };

@@ -134,7 +134,7 @@ void check_sources(hid_t dataset, hid_t creation, int level) {
 
 hdf5::Handle open_any_file(const std::string& file) {
   try {
-    return hdf5::open_file(file, H5F_ACC_RDONLY);
+    return hdf5::open_file(file);
   } catch (const Error&) {
     std::string start(4, '\0');
     std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));

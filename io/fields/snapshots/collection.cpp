@@ -134,7 +134,7 @@ SnapshotCollection::SnapshotCollection(SnapshotNames names, const Index3& cells)
 std::optional<SnapshotContents> SnapshotCollection::read_own(std::int64_t step) const {
   const hdf5::Quiet quiet;
   try {
-    const hdf5::Handle file = hdf5::open_file(names_.of_step(step), H5F_ACC_RDONLY);
+    const hdf5::Handle file = hdf5::open_file(names_.of_step(step));
     const hdf5::Properties root = hdf5::read_attributes(file);
     if (std::get<std::string>(root.at("run_id")) != run_id_ ||
         std::get<std::int64_t>(root.at("step")) != step) {

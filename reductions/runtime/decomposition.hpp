@@ -5,10 +5,10 @@
 #include "onepass/grid.hpp"
 #include "reductions/runtime/hierarchy.hpp"
 
-namespace onepass::solver {
+namespace onepass::detail {
 
 /// Cuts the grid into a Cartesian array of blocks, one for each rank. Their sizes differ by at most
-/// one plane. If an axis has more ranks than cells, some blocks are empty.
+/// one plane. If an axis has more ranks than cells, some blocks are empty. Rank 0 has the largest.
 class Decomposition {
  public:
   Decomposition(const Index3& cells, const Index3& ranks) : cells_(cells), ranks_(ranks) {}
@@ -18,14 +18,12 @@ class Decomposition {
 
   [[nodiscard]] Box box(int rank) const;
   /// The blocks of all ranks, in order of rank.
-  [[nodiscard]] std::vector<detail::OwnedBlock> blocks() const;
+  [[nodiscard]] std::vector<OwnedBlock> blocks() const;
   [[nodiscard]] const Index3& ranks() const { return ranks_; }
 
  private:
-  [[nodiscard]] std::int64_t start(int axis, std::int64_t place) const;
-
   Index3 cells_;
   Index3 ranks_;
 };
 
-}  // namespace onepass::solver
+}  // namespace onepass::detail

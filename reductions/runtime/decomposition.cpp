@@ -1,9 +1,9 @@
-#include "solver/numerics/decomposition.hpp"
+#include "reductions/runtime/decomposition.hpp"
 
 #include <algorithm>
 #include <limits>
 
-namespace onepass::solver {
+namespace onepass::detail {
 
 Index3 Decomposition::choose_ranks(const Index3& cells, int count) {
   // A cell on a block's face costs as much as several inside it. Faces normal to x cost the most,
@@ -33,26 +33,24 @@ Index3 Decomposition::choose_ranks(const Index3& cells, int count) {
   return best;
 }
 
-std::int64_t Decomposition::start(int axis, std::int64_t place) const {
-  return place * (cells_[axis] / ranks_[axis]) + std::min(place, cells_[axis] % ranks_[axis]);
-}
-
 Box Decomposition::box(int rank) const {
   Box box;
   std::int64_t rest = rank;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t place = rest % ranks_[axis];
     rest /= ranks_[axis];
-    box.first[axis] = start(axis, place);
-    box.cells[axis] = start(axis, place + 1) - box.first[axis];
+    const std::int64_t share = cells_[axis] / ranks_[axis];
+    const std::int64_t left_over = cells_[axis] % ranks_[axis];
+    box.first[axis] = place * share + std::min(place, left_over);
+    box.cells[axis] = share + (place < left_over ? 1 : 0);
   }
   return box;
 }
 
-std::vector<detail::OwnedBlock> Decomposition::blocks() const {
-  std::vector<detail::OwnedBlock> all(Box{{}, ranks_}.size());
+std::vector<OwnedBlock> Decomposition::blocks() const {
+  std::vector<OwnedBlock> all(Box{{}, ranks_}.size());
   for (int rank = 0; rank < std::ssize(all); ++rank) all[rank] = {.box = box(rank), .rank = rank};
   return all;
 }
 
-}  // namespace onepass::solver
+}  // namespace onepass::detail
