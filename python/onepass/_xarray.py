@@ -8,20 +8,13 @@ from typing import Any
 import numpy as np
 
 from . import _arguments as read
-from ._arrays import FILL_VALUE, LazyArray, View, library_of
+from ._arrays import LazyArray, View, library_of
 from ._errors import InputError
 from ._fields import FACE_KEYWORDS, LOWER_FACE, axes_of, count
 from ._grid import ANGLES, Grid
 from ._xarray_cells import Staggering, cells_along, staggering_of
-from ._xarray_dimensions import (
-    TIME,
-    Dimension,
-    axis_of,
-    bounds_name,
-    coordinate_of,
-    decoded,
-    read_dimension,
-)
+from ._xarray_dimensions import TIME, Dimension, axis_of, bounds_name, coordinate_of, read_dimension
+from ._xarray_values import with_missing_cells
 
 
 def is_xarray(value: Any) -> bool:
@@ -253,11 +246,6 @@ class XarrayGrid:
         return variable.transpose(*sizes) if len(own) == len(sizes) else variable.set_dims(sizes)
 
     def _values(self, name: str, array: Any) -> tuple[Any, bool]:
-        """A field's array, and whether it is masked. xarray reads missing cells as NaN."""
-        variable = decoded(array.variable)
-        marks = [variable.encoding.get(key) for key in ("_FillValue", "missing_value")]
-        masked = variable.dtype.kind == "f" and any(mark is not None for mark in marks)
-        if masked:
-            wide = variable.astype(np.promote_types(variable.dtype, "f4"), copy=False)
-            variable = wide.fillna(FILL_VALUE)
+        """A field's array, and whether it is masked."""
+        variable, masked = with_missing_cells(array.variable)
         return self._arranged(name, array, variable).data, masked

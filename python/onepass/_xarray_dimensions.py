@@ -1,7 +1,6 @@
 """Tells which axis each dimension of an xarray array is, from its name and its attributes."""
 
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError
+from ._xarray_values import decoded
 
 TIME = "t"
 # What may follow an axis's name in that of a dimension, as in xc, xu, xp1 and x_face.
@@ -31,7 +31,6 @@ STANDARD_NAMES = {
     "z": "depth|height|altitude|air_pressure",
 }
 UNITS = {"x": "degrees?_?e(ast)?", "y": "degrees?_?n(orth)?"}
-PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +60,6 @@ class Dimension:
             for line in (self.points, self.faces)
         ]
         return self.name, self.axis, self.size, self.descends, self.is_shifted, *lines
-
-
-def decoded(variable: Any) -> Any:
-    """An xarray Variable with its values unpacked, if its file was opened without doing so."""
-    if not PACKING & variable.attrs.keys():
-        return variable
-    xarray = sys.modules["xarray"]
-    return xarray.decode_cf(xarray.Dataset({"": variable}), decode_times=False).variables[""]
 
 
 def axis_of(name: object, coordinate: Any, coordinates: str) -> str | None:

@@ -6,6 +6,7 @@ import numpy as np
 import onepass
 import pytest
 import xarray
+from harness import read, solve
 
 CENTRES = np.array([0.5, 1.5, 2.5])
 SPANS = {"length": "integral(1)", "first": "min(x)"}
@@ -162,6 +163,45 @@ def test_cells_that_a_file_marks_as_missing_count_for_nothing(decodes, encoding)
     T.to_netcdf("T.nc", engine="scipy", encoding={"T": encoding})
     with xarray.open_dataset("T.nc", engine="scipy", mask_and_scale=decodes) as data:
         assert value("mean(T)", data) == 2.25
+
+
+@pytest.mark.parametrize("decodes", [True, False])
+def test_limits_and_unwritten_cells_are_missing_as_in_an_analysis(decodes):
+    packed = {"scale_factor": np.float32(0.1), "add_offset": np.float32(1)}
+    cases = {  # The last cell is never written. The mean of those that are not missing is 2.
+        "ranged": ([1, -999, 3, 11], "f8", {"valid_range": [0.0, 10.0]}),
+        "rounded": ([0.1, 3.9, 4, 0], "f4", {"valid_min": 0.1, "valid_max": 3.9}),
+        "whole": ([1, 3, 4, 4], "i4", {"valid_max": np.int32(3)}),
+        "packed": ([-7, 27, 28, -8], "i2", {"valid_range": np.int16([-7, 27])} | packed),
+        "real_limits": ([-7, 27, 28, -8], "i2", {"valid_range": [0.3, 3.7]} | packed),
+        "turned": ([-2, -6, -7, -9], "i2", {"valid_min": np.int16(-6), "scale_factor": -0.5}),
+        "unsigned": ([2, 2, 2, -5], "i2", {"valid_max": np.int16(-6), "_Unsigned": "true"}),
+        "scaled": ([2, 6, 4, 4], "f4", {"scale_factor": np.float32(0.5)}),
+        "marked": ([1, 3, -9, -9], "i2", {"missing_value": np.int16(-9)}),
+    } | {kind: ([1, 3, 2, 2], kind, {}) for kind in ("f4", "f8", "i2", "u2", "i4", "i8")}
+    with pytest.importorskip("netCDF4").Dataset("a.nc", "w") as file:
+        file.createDimension("x", 5)
+        for name, (values, kind, attributes) in cases.items():
+            variable = file.createVariable(name, kind, "x")
+            variable[:4] = values
+            variable.setncatts(attributes)
+    means = {f"mean_{name}": f"mean({name})" for name in cases}
+    solve("output: {file: run.h5}", "--analyze", "a.nc", diagnostics=means)
+    with xarray.open_dataset("a.nc", mask_and_scale=decodes) as data:
+        found = onepass.reduce(means, data)
+    assert found == pytest.approx(dict.fromkeys(means, 2))
+    assert found == pytest.approx({name: read()[name][0] for name in means})
+
+
+def test_limits_of_an_array_in_memory():
+    T = line([1, -999, 3]).rename("T")
+    assert value("mean(T)", T.assign_attrs(valid_range=[0, 10])) == 2
+    assert np.isnan(value("mean(T)", T.where(T < 3).assign_attrs(valid_min=0)))
+    assert value("max(T)", T.copy(data=np.uint16([1, 65535, 3]))) == 65535
+    with pytest.raises(onepass.InputError, match="valid_range is not two numbers"):
+        value("mean(T)", T.assign_attrs(valid_range=0))
+    with pytest.raises(onepass.InputError, match="lost the encoding"):
+        value("mean(T)", T.assign_attrs(valid_range=np.int16([0, 10])))
 
 
 def test_a_service_follows_its_arrays_and_takes_only_those_of_its_grid():
