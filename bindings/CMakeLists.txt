@@ -1,6 +1,5 @@
 # One self-contained shared library, so that any language can load it, and -lonepass_c is enough.
-add_library(onepass_c SHARED
-  c/arguments.cpp c/c_geometry.cpp c/c_input.cpp c/c_interface.cpp c/c_sink.cpp)
+add_library(onepass_c SHARED c/c_grid.cpp c/c_input.cpp c/c_interface.cpp c/c_output.cpp)
 onepass_configure(onepass_c)
 onepass_layer(onepass_c SEES base diagnostics)
 onepass_publish(c)

@@ -59,9 +59,7 @@ int onepass_open_input(MPI_Comm comm, const char* path, const char* const* setti
 /// For the Fortran module alone, which has a communicator's Fortran handle.
 extern "C" int onepass_detail_open_input(int comm, const char* path, const char* const* settings,
                                          int count, onepass_input** input) {
-  if (input != nullptr) *input = nullptr;
-  if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
-  return onepass_open_input(MPI_Comm_f2c(comm), path, settings, count, input);
+  return onepass_open_input(from_fortran(comm), path, settings, count, input);
 }
 
 void onepass_close_input(onepass_input* input) { delete input; }

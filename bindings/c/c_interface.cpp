@@ -2,59 +2,81 @@
 #include <map>
 
 #include "bindings/c/handle.hpp"
-#include "diagnostics/language/suggestion.hpp"
-#include "onepass/collective.hpp"
 #include "onepass/input.hpp"
-#include "onepass/series.hpp"
 #include "onepass/version.hpp"
-#include "reductions/base/text.hpp"
+
+using namespace onepass;
+using namespace onepass::detail::c;
 
 namespace {
 
-using onepass::InputError;
-using onepass::Service;
-using namespace onepass::detail::c;
-
 thread_local std::string last_error;
 
-std::span<const onepass::View> convert(onepass_service& handle, const onepass_view* views,
-                                       int count) {
+Box box_of(const onepass_box& box) { return {triple(box.first), triple(box.cells)}; }
+
+std::vector<Box> boxes_of(const onepass_box* boxes, int count) {
+  std::vector<Box> converted;
+  for (const onepass_box& box : list(boxes, count)) converted.push_back(box_of(box));
+  return converted;
+}
+
+/// The Fortran module gives a view that it could not make a type that stands for the cause.
+const char* fault_of(const onepass_view& view) {
+  switch (view.type) {
+    case -101:
+      return "an array must have one to three dimensions, with a value in first and in ghosts for "
+             "each, and its elements must be aligned";
+    case -102:
+      return "an array is not allocated, or is a null pointer";
+    case -103:
+      return "gfortran passes a component of an array, or a pointer to one, with the wrong "
+             "address; in place of onepass_array(q%e), write onepass_component(q, q(1, 1, 1)%e)";
+    case -104:
+      return "onepass_component takes a contiguous array, and then a component of that array's "
+             "first element";
+    default:
+      return "a view has an unknown type, kind of memory or number of dimensions";
+  }
+}
+
+std::span<const View> convert(onepass_service& handle, const onepass_view* views, int count) {
   handle.views.clear();
-  for (const onepass_view& view : list(views, count)) handle.views.push_back(view_of(view));
+  for (const onepass_view& view : list(views, count)) {
+    if (view.type < ONEPASS_FLOAT64 || view.type > ONEPASS_INT32 || view.memory < ONEPASS_HOST ||
+        view.memory > ONEPASS_DEVICE) {
+      throw InputError(fault_of(view));
+    }
+    handle.views.push_back({view.data, static_cast<Type>(view.type),
+                            static_cast<Memory>(view.memory), box_of(view.box),
+                            triple(view.strides), triple(view.ghosts)});
+  }
   return handle.views;
 }
 
-int create_service(MPI_Comm comm, const onepass_box* domain, const onepass::Notation& notation,
-                   const double* lower, int lower_count, const double* upper, int upper_count,
-                   const char* options, onepass_service** service) {
-  return guarded([&] {
-    if (service != nullptr) *service = nullptr;
-    expect_communicator(comm);
-    onepass::Grid grid{.notation = notation};
-    onepass::Options chosen;
-    onepass::together(comm, [&] {
-      given(service, "the place for the service");
-      grid.cells = triple(given(domain, "the domain")->cells);
-      grid.origin = triple(domain->first);
-      if (notation.axes.empty()) throw InputError("cells must have one to three values");
-      set_bounds(grid.lower, lower, lower_count);
-      set_bounds(grid.upper, upper, upper_count);
-      for (const std::string& word : words_of(options)) apply_option(word, grid, chosen);
-    });
-    *service = new onepass_service{.service = {comm, grid, chosen}};
-  });
+Location location_of(const char* lower_faces, const char* upper_faces) {
+  Location location{};
+  const auto mark = [&](const char* axes, Place place) {
+    for (const std::string& word : words_of(axes)) {
+      for (const char letter : word) {
+        if (letter < 'x' || letter > 'z') {
+          throw InputError("faces are named by the axes x, y and z, not " + detail::quote(axes));
+        }
+        Place& along = location[letter - 'x'];
+        if (along != Place::centre) {
+          throw InputError(std::string("the faces along ") + letter + " are named twice");
+        }
+        along = place;
+      }
+    }
+  };
+  mark(lower_faces, Place::lower_face);
+  mark(upper_faces, Place::upper_face);
+  return location;
 }
 
-/// The member of the plan that `key` names.
 template <class T>
 T from_plan(const char* key, const std::map<std::string, T>& members) {
-  const auto found = members.find(given(key, "the key"));
-  if (found != members.end()) return found->second;
-  std::vector<std::string> known;
-  known.reserve(members.size());
-  for (const auto& member : members) known.push_back(member.first);
-  throw InputError("this part of the plan has no " + onepass::detail::quote(key) +
-                   onepass::detail::suggestion(key, known));
+  return choose(given(key, "the key"), members, "this part of the plan has no ");
 }
 
 }  // namespace
@@ -71,13 +93,12 @@ extern "C" int onepass_detail_refuse(const char* message) {
   return guarded([&] { throw InputError(message); });
 }
 
-const char* onepass_version() { return onepass::version.data(); }
+const char* onepass_version() { return version.data(); }
 
 onepass_view onepass_dense_view(const void* array, int type, int memory, const onepass_box* box,
                                 const int64_t ghosts[3]) {
   onepass_view view{array, type, memory, box == nullptr ? onepass_box{} : *box, {}, {}};
-  const onepass::View dense =
-      onepass::dense_view<double>({}, nullptr, box_of(view.box), triple(ghosts));
+  const View dense = dense_view<double>({}, nullptr, box_of(view.box), triple(ghosts));
   std::int64_t offset = 0;
   for (int axis = 0; axis < 3; ++axis) {
     view.strides[axis] = dense.strides[axis];
@@ -90,31 +111,6 @@ onepass_view onepass_dense_view(const void* array, int type, int memory, const o
   return view;
 }
 
-int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[3],
-                   const double upper[3], const char* options, onepass_service** service) {
-  return onepass_create_with_bounds(comm, domain, lower, lower == nullptr ? 0 : 3, upper,
-                                    upper == nullptr ? 0 : 3, options, service);
-}
-
-int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const double* lower,
-                               int lower_count, const double* upper, int upper_count,
-                               const char* options, onepass_service** service) {
-  return create_service(comm, domain, {onepass::Notation::Language::c}, lower, lower_count, upper,
-                        upper_count, options, service);
-}
-
-/// For the Fortran module alone, whose hosts have one to three axes and their own notation.
-extern "C" int onepass_detail_create(int comm, const onepass_box* domain, int axes,
-                                     const double* lower, int lower_count, const double* upper,
-                                     int upper_count, const char* options,
-                                     onepass_service** service) {
-  if (const int status = guarded(expect_mpi); status != ONEPASS_OK) return status;
-  const onepass::Notation notation{onepass::Notation::Language::fortran,
-                                   std::string("xyz", axes < 1 || axes > 3 ? 0 : axes)};
-  return create_service(MPI_Comm_f2c(comm), domain, notation, lower, lower_count, upper,
-                        upper_count, options, service);
-}
-
 int onepass_close(onepass_service* service) {
   if (service == nullptr) return ONEPASS_OK;
   const std::unique_ptr<onepass_service> owner(service->in_sink ? nullptr : service);
@@ -122,7 +118,7 @@ int onepass_close(onepass_service* service) {
 }
 
 int onepass_load(onepass_service* service, const char* path) {
-  return with(service, [&](Service& s) { onepass::load(s, given(path, "the path")); });
+  return with(service, [&](Service& s) { load(s, given(path, "the path")); });
 }
 
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
@@ -182,24 +178,6 @@ int onepass_enable_builtin(onepass_service* service, const char* name, const cha
   });
 }
 
-int onepass_set_series_input(onepass_service* service, const char* text) {
-  return with(service, [&](Service& /*s*/) { service->input_text = given(text, "the text"); });
-}
-
-int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
-                       const char* diagnostics) {
-  return onepass_add_sampled_output(service, path, every, interval, diagnostics, 0, 0);
-}
-
-int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
-                               double interval, const char* diagnostics, int64_t sample_every,
-                               double sample_interval) {
-  return with(service, [&](Service& s) {
-    add_output(s, onepass::hdf5_series(given(path, "the path"), service->input_text), every,
-               interval, diagnostics, sample_every, sample_interval);
-  });
-}
-
 int onepass_set_stop(onepass_service* service, const char* condition) {
   return with(service, [&](Service& s) { s.set_stop(given(condition, "the condition")); });
 }
@@ -222,7 +200,7 @@ int onepass_ghosts(onepass_service* service, int64_t ghosts[3]) {
 
 int onepass_plan_number(onepass_service* service, const char* key, int64_t* value) {
   return with(service, [&](Service& s) {
-    const onepass::PlanSummary plan = s.plan();
+    const PlanSummary plan = s.plan();
     *given(value, "the result") =
         from_plan<int64_t>(key, {{"passes", plan.passes},
                                  {"bytes_read", plan.bytes_read},
@@ -235,7 +213,7 @@ int onepass_plan_number(onepass_service* service, const char* key, int64_t* valu
 int onepass_plan_names(onepass_service* service, const char* key, const char* const** names,
                        int* count) {
   return with(service, [&](Service& s) {
-    const onepass::PlanSummary plan = s.plan();
+    const PlanSummary plan = s.plan();
     service->names = from_plan<std::vector<std::string>>(key, {{"diagnostics", plan.diagnostics},
                                                                {"outputs", plan.outputs},
                                                                {"fields", plan.fields},
@@ -317,7 +295,7 @@ int onepass_latest(onepass_service* service, const char* name, double* value) {
 
 int onepass_latest_watch(onepass_service* service, int watch, double* value) {
   return with(service, [&](Service& s) {
-    *given(value, "the result") = s.latest(static_cast<onepass::Watch>(watch));
+    *given(value, "the result") = s.latest(static_cast<Watch>(watch));
   });
 }
 

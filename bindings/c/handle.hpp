@@ -1,13 +1,20 @@
 #pragma once
-// The struct behind the opaque onepass_service, and wrappers that turn exceptions into statuses.
+// What the files of the C interface share: the struct behind the opaque onepass_service, checks of
+// arguments, and wrappers that turn exceptions into statuses.
 
+#include <algorithm>
 #include <exception>
+#include <map>
+#include <span>
+#include <sstream>
 #include <string>
 #include <vector>
 
-#include "bindings/c/arguments.hpp"
+#include "diagnostics/language/suggestion.hpp"
+#include "onepass.h"
 #include "onepass/service.hpp"
 #include "reductions/base/float_mode.hpp"
+#include "reductions/base/text.hpp"
 
 struct onepass_service {
   bool in_sink = false;  ///< Declared first, since the service's destructor may call its sinks.
@@ -22,6 +29,66 @@ struct onepass_service {
 };
 
 namespace onepass::detail::c {
+
+/// Returns the pointer, or throws if it is null.
+template <class T>
+T* given(T* pointer, const char* what) {
+  if (pointer == nullptr) throw InputError(std::string(what) + " is null");
+  return pointer;
+}
+
+template <class T>
+std::array<T, 3> triple(const T* values) {
+  if (values == nullptr) return {};
+  return {values[0], values[1], values[2]};
+}
+
+template <class T>
+std::span<const T> list(const T* items, std::int64_t count) {
+  if (count < 0) throw InputError("a count is negative");
+  return {count == 0 ? items : given(items, "a list"), static_cast<std::size_t>(count)};
+}
+
+inline std::string or_empty(const char* text) { return text == nullptr ? "" : text; }
+
+/// Splits a text at spaces and commas.
+inline std::vector<std::string> words_of(const char* text) {
+  std::string spaced = or_empty(text);
+  std::ranges::replace(spaced, ',', ' ');
+  std::istringstream stream(spaced);
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+/// What a word stands for. The message for an unknown word starts with `fault`.
+template <class T>
+T choose(const std::string& word, const std::map<std::string, T>& choices, const char* fault) {
+  if (choices.contains(word)) return choices.at(word);
+  std::vector<std::string> known;
+  known.reserve(choices.size());
+  for (const auto& choice : choices) known.push_back(choice.first);
+  throw InputError(fault + quote(word) + suggestion(word, known));
+}
+
+inline bool mpi_is_running() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  return started != 0 && ended == 0;
+}
+
+inline void expect_communicator(MPI_Comm comm) {
+  if (!mpi_is_running()) throw Error("MPI is not running; call MPI_Init first");
+  if (comm == MPI_COMM_NULL) throw InputError("the communicator is null");
+}
+
+/// MPI_Comm_f2c would abort if MPI is not running. That is left for expect_communicator() to
+/// report.
+inline MPI_Comm from_fortran(int comm) {
+  return mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL;
+}
 
 /// Keeps the message for onepass_last_error(), and returns the status.
 int report(const std::exception& error);

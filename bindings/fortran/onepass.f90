@@ -41,11 +41,6 @@ module onepass
     generic :: plan => plan_number, plan_names
   end type
 
-  type :: schedule
-    integer(c_int64_t) :: steps
-    real(c_double) :: time
-  end type
-
 contains
 
   function onepass_error() result(message)
@@ -109,7 +104,7 @@ contains
   integer function set_geometry(self, periodic, x_faces, y_faces, z_faces, x_centres, y_centres, &
                                 z_centres, coordinates, volume, refinement, make_ghosts, &
                                 x_face_at, y_face_at, z_face_at, x_centre_at, y_centre_at, &
-                                z_centre_at, finer_faces)
+                                z_centre_at, finer_faces) result(status)
     class(onepass_service), intent(in) :: self
     logical, intent(in), optional :: periodic(:), make_ghosts
     real(c_double), intent(in), optional :: x_faces(:), y_faces(:), z_faces(:)
@@ -118,20 +113,48 @@ contains
     integer, intent(in), optional :: refinement(..)
     type(onepass_stretching), intent(in), optional :: x_face_at, y_face_at, z_face_at
     type(onepass_stretching), intent(in), optional :: x_centre_at, y_centre_at, z_centre_at
-    type(geometry_copy), target :: copy
+    ! `c` points into the variables after it.
+    type(onepass_geometry) :: c
+    type(positions), target :: faces(3), centres(3)
+    character(:, kind=c_char), allocatable, target :: c_coordinates, c_volume, c_finer_faces
+    integer(c_int), target :: flags(3)
+    integer(c_int64_t), allocatable, target :: ratios(:, :)
 
-    call copy_axis(copy, 1, x_faces, x_centres, x_face_at, x_centre_at)
-    call copy_axis(copy, 2, y_faces, y_centres, y_face_at, y_centre_at)
-    call copy_axis(copy, 3, z_faces, z_centres, z_face_at, z_centre_at)
-    call copy_texts(copy, coordinates, volume, finer_faces)
-    if (present(periodic)) call copy_periodic(copy, periodic, self%axes)
-    if (present(refinement)) call copy_refinement(copy, refinement, self%axes)
-    if (present(make_ghosts)) copy%c%make_ghosts = merge(1, 0, make_ghosts)
-    if (allocated(copy%fault)) then
-      set_geometry = c_refuse(to_c(copy%fault))
-    else
-      set_geometry = c_set_geometry(self%handle, copy%c)
+    call copy_positions(x_faces, x_face_at, faces(1), c%faces(1), c%face_counts(1), c%face_at(1))
+    call copy_positions(y_faces, y_face_at, faces(2), c%faces(2), c%face_counts(2), c%face_at(2))
+    call copy_positions(z_faces, z_face_at, faces(3), c%faces(3), c%face_counts(3), c%face_at(3))
+    call copy_positions(x_centres, x_centre_at, centres(1), c%centres(1), c%centre_counts(1), &
+                        c%centre_at(1))
+    call copy_positions(y_centres, y_centre_at, centres(2), c%centres(2), c%centre_counts(2), &
+                        c%centre_at(2))
+    call copy_positions(z_centres, z_centre_at, centres(3), c%centres(3), c%centre_counts(3), &
+                        c%centre_at(3))
+    c_coordinates = to_c(coordinates)
+    c_volume = to_c(volume)
+    c_finer_faces = to_c(finer_faces)
+    if (present(coordinates)) c%coordinates = c_loc(c_coordinates)
+    if (present(volume)) c%volume = c_loc(c_volume)
+    if (present(finer_faces)) c%finer_faces = c_loc(c_finer_faces)
+    if (present(make_ghosts)) c%make_ghosts = merge(1, 0, make_ghosts)
+    if (present(periodic)) then
+      if (size(periodic) < self%axes .or. size(periodic) > 3) then
+        status = c_refuse(to_c("periodic must have one entry for each axis"))
+        return
+      end if
+      flags = reshape(merge(1, 0, periodic), [3], pad=[1])
+      c%periodic = c_loc(flags)
     end if
+    if (present(refinement)) then
+      call copy_ratios(refinement, self%axes, ratios)
+      if (.not. allocated(ratios)) then
+        status = c_refuse(to_c("refinement is one ratio, or an array (axis, level) with a row for &
+                               &each axis"))
+        return
+      end if
+      c%refinement_count = size(ratios, 2)
+      if (size(ratios) > 0) c%refinement = c_loc(ratios)
+    end if
+    status = c_set_geometry(self%handle, c)
   end function
 
   ! `lower_faces` names the axes, as in "xz", along which value i lies on cell i's lower face, and
@@ -149,8 +172,6 @@ contains
     character(*), intent(in) :: name
     type(onepass_view), intent(in) :: views(:)
     character(*), intent(in), optional :: lower_faces, upper_faces
-    add_views = check_views(views)
-    if (add_views /= onepass_ok) return
     add_views = c_add_field(self%handle, to_c(name), views, size(views), to_c(lower_faces), &
                             to_c(upper_faces))
   end function
@@ -166,8 +187,6 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
     type(onepass_view), intent(in) :: views(:)
-    set_views = check_views(views)
-    if (set_views /= onepass_ok) return
     set_views = c_set_field(self%handle, to_c(name), views, size(views))
   end function
 
@@ -250,12 +269,10 @@ contains
     integer, intent(in), optional :: every, sample_every
     real(c_double), intent(in), optional :: interval, sample_interval
     character(*), intent(in), optional :: diagnostics
-    type(schedule) :: rows, samples
-
-    rows = schedule_of(every, interval, 1)
-    samples = schedule_of(sample_every, sample_interval, 0)
-    add_output = c_add_output(self%handle, to_c(path), rows%steps, rows%time, to_c(diagnostics), &
-                              samples%steps, samples%time)
+    add_output = c_add_output(self%handle, to_c(path), &
+                              integer_or(merge(0, 1, present(interval)), every), &
+                              real_or_zero(interval), to_c(diagnostics), &
+                              integer_or(0, sample_every), real_or_zero(sample_interval))
   end function
 
   ! As add_output. `sink` needs the target attribute, and must stay until the service is closed.
@@ -267,25 +284,14 @@ contains
     integer, intent(in), optional :: every, sample_every
     real(c_double), intent(in), optional :: interval, sample_interval
     character(*), intent(in), optional :: diagnostics
-    type(schedule) :: rows, samples
-
-    if (.not. associated(sink)) then
+    if (associated(sink)) then
+      add_sink = c_add_sink(self%handle, to_c(name), callbacks_of(sink), &
+                            integer_or(merge(0, 1, present(interval)), every), &
+                            real_or_zero(interval), to_c(diagnostics), &
+                            integer_or(0, sample_every), real_or_zero(sample_interval))
+    else
       add_sink = c_refuse(to_c("the sink is null"))
-      return
     end if
-    rows = schedule_of(every, interval, 1)
-    samples = schedule_of(sample_every, sample_interval, 0)
-    add_sink = c_add_sink(self%handle, to_c(name), callbacks_of(sink), rows%steps, rows%time, &
-                          to_c(diagnostics), samples%steps, samples%time)
-  end function
-
-  type(schedule) function schedule_of(every, interval, default_steps)
-    integer, intent(in), optional :: every
-    real(c_double), intent(in), optional :: interval
-    integer, intent(in) :: default_steps
-    schedule_of = schedule(merge(0, default_steps, present(interval)), 0)
-    if (present(every)) schedule_of%steps = every
-    if (present(interval)) schedule_of%time = interval
   end function
 
   integer function set_series_input(self, text)
@@ -299,10 +305,8 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: expression
     integer, intent(out) :: id
-    integer(c_int) :: made
-    made = -1
-    watch = c_watch(self%handle, to_c(expression), made)
-    id = made
+    id = -1
+    watch = c_watch(self%handle, to_c(expression), id)
   end function
 
   integer function set_stop(self, condition)
@@ -340,16 +344,15 @@ contains
     character(:), allocatable, intent(out) :: names(:)
     type(c_ptr) :: address
     type(c_ptr), pointer :: texts(:)
-    integer(c_int) :: count
+    integer(c_int) :: count, i
 
     plan_names = c_plan_names(self%handle, to_c(key), address, count)
     if (plan_names /= onepass_ok) return
-    if (count == 0) then
-      allocate (character(0) :: names(0))
-    else
-      call c_f_pointer(address, texts, [count])
-      call copy_names(texts, names)
-    end if
+    call c_f_pointer(address, texts, [count])
+    allocate (character(maxval([0, (int(c_length(texts(i))), i=1, count)])) :: names(count))
+    do i = 1, count
+      names(i) = from_c(texts(i))
+    end do
   end function
 
   ! Fills an array of rank 1 to 3, whose first element is the cell `first`, by default cell 1.
@@ -360,26 +363,15 @@ contains
     integer, intent(in), optional :: first(:), step
     real(c_double), intent(in), optional :: time, dt
     type(onepass_view) :: view
-    real(c_double), pointer :: flat(:)
-    real(c_double), target :: none(0)
-    integer(c_int64_t) :: at_step
-    real(c_double) :: at_time, at_dt
 
     view = onepass_array(values, first)
     if (view%type < 0) then
       tabulate = c_refuse(to_c("values must have one to three axes, and first an entry for each"))
-      return
+    else
+      tabulate = c_tabulate(self%handle, to_c(expression), view%box, view%data, &
+                            product(view%box%cells), integer_or(0, step), real_or_zero(time), &
+                            real_or_zero(dt))
     end if
-    at_step = 0
-    at_time = 0
-    at_dt = 0
-    if (present(step)) at_step = step
-    if (present(time)) at_time = time
-    if (present(dt)) at_dt = dt
-    flat => none
-    if (c_associated(view%data)) call c_f_pointer(view%data, flat, [product(view%box%cells)])
-    tabulate = c_tabulate(self%handle, to_c(expression), view%box, flat, &
-                          size(flat, kind=c_int64_t), at_step, at_time, at_dt)
   end function
 
   ! `levels` has each box's level of refinement. The grid is level 0.
@@ -388,7 +380,7 @@ contains
     type(onepass_box), intent(in) :: boxes(:)
     integer, intent(in), optional :: levels(:)
     if (.not. present(levels)) then
-      set_blocks = c_set_blocks(self%handle, boxes, size(boxes))
+      set_blocks = c_set_refined_blocks(self%handle, boxes, spread(0, 1, size(boxes)), size(boxes))
     else if (size(levels) == size(boxes)) then
       set_blocks = c_set_refined_blocks(self%handle, boxes, int(levels, c_int), size(boxes))
     else
@@ -438,8 +430,6 @@ contains
     integer, intent(in) :: step
     real(c_double), intent(in) :: time, dt
     type(c_ptr), intent(in), optional :: stream
-    store_views = check_views(views)
-    if (store_views /= onepass_ok) return
     store_views = c_store(self%handle, to_c(expression), views, size(views), int(step, c_int64_t), &
                           time, dt, stream_or_default(stream))
   end function
@@ -467,10 +457,8 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
     real(c_double), intent(out) :: value
-    real(c_double), allocatable :: values(:)
     value = 0
-    latest_value = self%latest_values(name, values)
-    if (latest_value == onepass_ok) value = values(1)
+    latest_value = c_latest(self%handle, to_c(name), value)
   end function
 
   integer function latest_values(self, name, values)

@@ -4,7 +4,7 @@ module onepass_arrays
   use onepass_c
   implicit none
   private
-  public :: onepass_array, onepass_component, check_views
+  public :: onepass_array, onepass_component
 
   ! onepass_array(array, first, ghosts, device) views an array or a section, of rank 1 to 3, that
   ! has the target attribute. It includes `ghosts` cells on both sides of each axis, by default
@@ -24,8 +24,10 @@ module onepass_arrays
     module procedure double_component, float_component, integer_component
   end interface
 
-  ! A view that could not be made has one of these as its type, and check_views says why.
-  integer, parameter :: bad_shape = -1, no_array = -2, lost_component = -3, bad_component = -4
+  ! A view that could not be made has one of these as its type. The C interface, in c_interface.cpp,
+  ! refuses it with the cause.
+  integer, parameter :: bad_shape = -101, no_array = -102, lost_component = -103, &
+                        bad_component = -104
 
   abstract interface
     logical function test_of_descriptor(array, bytes)
@@ -70,31 +72,6 @@ contains
     integer(c_int32_t), intent(in), pointer :: component
     integer, parameter :: code = 2
     include "component.inc"
-  end function
-
-  ! Returns 0, or refuses the first view that onepass_array or onepass_component could not make.
-  integer function check_views(views) result(status)
-    type(onepass_view), intent(in) :: views(:)
-    integer :: i
-
-    status = 0
-    do i = 1, size(views)
-      select case (views(i)%type)
-      case (bad_shape)
-        status = c_refuse(to_c("an array must have one to three dimensions, with a value in first &
-                               &and in ghosts for each, and its elements must be aligned"))
-      case (no_array)
-        status = c_refuse(to_c("an array is not allocated, or is a null pointer"))
-      case (lost_component)
-        status = c_refuse(to_c("gfortran passes a component of an array, or a pointer to one, with &
-                               &the wrong address; in place of onepass_array(q%e), write &
-                               &onepass_component(q, q(1, 1, 1)%e)"))
-      case (bad_component)
-        status = c_refuse(to_c("onepass_component takes a contiguous array, and then a component &
-                               &of that array's first element"))
-      end select
-      if (status /= 0) return
-    end do
   end function
 
   ! For q%e or z%im, gfortran gives a pointer the address of q or z itself, so where the component

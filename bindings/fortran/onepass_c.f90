@@ -68,18 +68,23 @@ module onepass_c
       type(c_ptr), value :: service
       character(kind=c_char), intent(in) :: name(*), expression(*), units(*), description(*)
     end function
-    integer(c_int) function to_integer(handle, text, result) bind(c)
-      import
-      type(c_ptr), value :: handle
-      character(kind=c_char), intent(in) :: text(*)
-      integer(c_int), intent(inout) :: result
-    end function
-    integer(c_int) function with_views(service, name, views, count) bind(c)
+    ! In these three, type(*) stands for a pointer to whichever type onepass.h gives.
+    integer(c_int) function with_pointer(service, item) bind(c)
       import
       type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: name(*)
-      type(onepass_view), intent(in) :: views(*)
-      integer(c_int), value :: count
+      type(*) :: item
+    end function
+    integer(c_int) function look_up(handle, key, result) bind(c)
+      import
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in) :: key(*)
+      type(*) :: result
+    end function
+    integer(c_int) function look_up_list(service, key, items, count) bind(c)
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: key(*)
+      type(*) :: items, count
     end function
   end interface
 
@@ -97,8 +102,14 @@ module onepass_c
   procedure(with_text), bind(c, name="onepass_set_series_input") :: c_set_series_input
   procedure(with_details), bind(c, name="onepass_add_diagnostic") :: c_add_diagnostic
   procedure(with_details), bind(c, name="onepass_add_builtin") :: c_add_builtin
-  procedure(to_integer), bind(c, name="onepass_watch") :: c_watch
-  procedure(with_views), bind(c, name="onepass_set_field") :: c_set_field
+  procedure(with_pointer), bind(c, name="onepass_set_geometry") :: c_set_geometry
+  procedure(with_pointer), bind(c, name="onepass_should_stop") :: c_should_stop
+  procedure(with_pointer), bind(c, name="onepass_save_state") :: c_save_state
+  procedure(look_up), bind(c, name="onepass_watch") :: c_watch
+  procedure(look_up), bind(c, name="onepass_plan_number") :: c_plan_number
+  procedure(look_up), bind(c, name="onepass_latest") :: c_latest
+  procedure(look_up_list), bind(c, name="onepass_plan_names") :: c_plan_names
+  procedure(look_up_list), bind(c, name="onepass_latest_values") :: c_latest_values
 
   interface
     integer(c_size_t) function c_length(text) bind(c, name="strlen")
@@ -124,16 +135,19 @@ module onepass_c
       import
       character(kind=c_char), intent(in) :: message(*)
     end function
-    integer(c_int) function c_set_geometry(service, geometry) bind(c, name="onepass_set_geometry")
-      import
-      type(c_ptr), value :: service
-      type(onepass_geometry), intent(in) :: geometry
-    end function
     integer(c_int) function c_add_field(service, name, views, count, lower_faces, upper_faces) &
         bind(c, name="onepass_add_staggered_field")
       import
       type(c_ptr), value :: service
       character(kind=c_char), intent(in) :: name(*), lower_faces(*), upper_faces(*)
+      type(onepass_view), intent(in) :: views(*)
+      integer(c_int), value :: count
+    end function
+    integer(c_int) function c_set_field(service, name, views, count) &
+        bind(c, name="onepass_set_field")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: name(*)
       type(onepass_view), intent(in) :: views(*)
       integer(c_int), value :: count
     end function
@@ -162,27 +176,12 @@ module onepass_c
       integer(c_int64_t), value :: every, sample_every
       real(c_double), value :: interval, sample_interval
     end function
-    integer(c_int) function c_plan_number(service, key, number) bind(c, name="onepass_plan_number")
-      import
-      type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: key(*)
-      integer(c_int64_t), intent(inout) :: number
-    end function
-    integer(c_int) function c_plan_names(service, key, names, count) &
-        bind(c, name="onepass_plan_names")
-      import
-      type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: key(*)
-      type(c_ptr), intent(out) :: names
-      integer(c_int), intent(out) :: count
-    end function
     integer(c_int) function c_tabulate(service, expression, box, values, count, step, time, dt) &
         bind(c, name="onepass_tabulate")
       import
-      type(c_ptr), value :: service
+      type(c_ptr), value :: service, values
       character(kind=c_char), intent(in) :: expression(*)
       type(onepass_box), intent(in) :: box
-      real(c_double), intent(inout) :: values(*)
       integer(c_int64_t), value :: count, step
       real(c_double), value :: time, dt
     end function
@@ -190,12 +189,6 @@ module onepass_c
       import
       type(c_ptr), value :: service
       integer(c_int64_t), intent(inout) :: ghosts(3)
-    end function
-    integer(c_int) function c_set_blocks(service, boxes, count) bind(c, name="onepass_set_blocks")
-      import
-      type(c_ptr), value :: service
-      type(onepass_box), intent(in) :: boxes(*)
-      integer(c_int), value :: count
     end function
     integer(c_int) function c_set_refined_blocks(service, boxes, levels, count) &
         bind(c, name="onepass_set_refined_blocks")
@@ -237,30 +230,12 @@ module onepass_c
       integer(c_int64_t), value :: step
       real(c_double), value :: time, dt
     end function
-    integer(c_int) function c_should_stop(service, stop) bind(c, name="onepass_should_stop")
-      import
-      type(c_ptr), value :: service
-      integer(c_int), intent(inout) :: stop
-    end function
-    integer(c_int) function c_latest_values(service, name, values, count) &
-        bind(c, name="onepass_latest_values")
-      import
-      type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: name(*)
-      type(c_ptr), intent(out) :: values
-      integer(c_int64_t), intent(out) :: count
-    end function
     integer(c_int) function c_latest_watch(service, watch, number) &
         bind(c, name="onepass_latest_watch")
       import
       type(c_ptr), value :: service
       integer(c_int), value :: watch
       real(c_double), intent(inout) :: number
-    end function
-    integer(c_int) function c_save_state(service, state) bind(c, name="onepass_save_state")
-      import
-      type(c_ptr), value :: service
-      type(c_ptr), intent(out) :: state
     end function
   end interface
 
@@ -271,6 +246,19 @@ contains
     character(:, kind=c_char), allocatable :: to_c
     to_c = c_null_char
     if (present(text)) to_c = trim(text)//c_null_char
+  end function
+
+  integer(c_int64_t) function integer_or(default, value)
+    integer, intent(in) :: default
+    integer, intent(in), optional :: value
+    integer_or = default
+    if (present(value)) integer_or = value
+  end function
+
+  real(c_double) function real_or_zero(value)
+    real(c_double), intent(in), optional :: value
+    real_or_zero = 0
+    if (present(value)) real_or_zero = value
   end function
 
   ! A cudaStream_t, which is the default stream if it is absent.
@@ -288,19 +276,4 @@ contains
     allocate (character(size(letters)) :: text)
     if (len(text) > 0) text = transfer(letters, text)
   end function
-
-  ! Copies C strings into an array, padded to the length of the longest.
-  subroutine copy_names(addresses, names)
-    type(c_ptr), intent(in) :: addresses(:)
-    character(:), allocatable, intent(out) :: names(:)
-    integer :: i, longest
-    longest = 0
-    do i = 1, size(addresses)
-      longest = max(longest, int(c_length(addresses(i))))
-    end do
-    allocate (character(longest) :: names(size(addresses)))
-    do i = 1, size(addresses)
-      names(i) = from_c(addresses(i))
-    end do
-  end subroutine
 end module

@@ -1,10 +1,10 @@
-! Turns the arguments of set_geometry into an onepass_geometry. Programs use the module onepass
+! Puts the arguments of set_geometry in the form that C takes. Programs use the module onepass
 ! instead.
 module onepass_grids
   use onepass_c
   implicit none
   private
-  public :: onepass_stretching, geometry_copy, copy_axis, copy_texts, copy_periodic, copy_refinement
+  public :: onepass_stretching, positions, copy_positions, copy_ratios
 
   abstract interface
     real(c_double) function function_of_s(s)
@@ -31,16 +31,6 @@ module onepass_grids
     type(onepass_stretching) :: at
   end type
 
-  ! `c` points into the other members, so a variable of this type needs the target attribute.
-  type :: geometry_copy
-    type(onepass_geometry) :: c
-    character(:), allocatable :: fault
-    integer(c_int) :: periodic(3) = 1
-    type(positions) :: faces(3), centres(3)
-    character(:, kind=c_char), allocatable :: coordinates, volume, finer_faces
-    integer(c_int64_t), allocatable :: ratios(:, :)
-  end type
-
 contains
 
   type(onepass_stretching) function from_expression(expression) result(made)
@@ -61,17 +51,6 @@ contains
     call c_f_procpointer(transfer(context, c_null_funptr), of_s)
     call_function = of_s(s)
   end function
-
-  subroutine copy_axis(copy, axis, faces, centres, face_at, centre_at)
-    type(geometry_copy), intent(inout), target :: copy
-    integer, intent(in) :: axis
-    real(c_double), intent(in), optional :: faces(:), centres(:)
-    type(onepass_stretching), intent(in), optional :: face_at, centre_at
-    call copy_positions(faces, face_at, copy%faces(axis), copy%c%faces(axis), &
-                        copy%c%face_counts(axis), copy%c%face_at(axis))
-    call copy_positions(centres, centre_at, copy%centres(axis), copy%c%centres(axis), &
-                        copy%c%centre_counts(axis), copy%c%centre_at(axis))
-  end subroutine
 
   ! Keeps a copy of whichever is present, and points the last three arguments at that copy.
   subroutine copy_positions(values, at, kept, c_values, c_count, c_at)
@@ -97,48 +76,19 @@ contains
     end if
   end subroutine
 
-  subroutine copy_texts(copy, coordinates, volume, finer_faces)
-    type(geometry_copy), intent(inout), target :: copy
-    character(*), intent(in), optional :: coordinates, volume, finer_faces
-    copy%coordinates = to_c(coordinates)
-    copy%volume = to_c(volume)
-    copy%finer_faces = to_c(finer_faces)
-    if (present(coordinates)) copy%c%coordinates = c_loc(copy%coordinates)
-    copy%c%volume = c_loc(copy%volume)
-    if (present(finer_faces)) copy%c%finer_faces = c_loc(copy%finer_faces)
-  end subroutine
-
-  subroutine copy_periodic(copy, periodic, axes)
-    type(geometry_copy), intent(inout), target :: copy
-    logical, intent(in) :: periodic(:)
-    integer, intent(in) :: axes
-    if (size(periodic) < axes .or. size(periodic) > 3) then
-      copy%fault = "periodic must have one entry for each axis"
-      return
-    end if
-    copy%periodic(:size(periodic)) = merge(1, 0, periodic)
-    copy%c%periodic = c_loc(copy%periodic)
-  end subroutine
-
-  subroutine copy_refinement(copy, refinement, axes)
-    type(geometry_copy), intent(inout), target :: copy
+  ! Leaves `ratios` unallocated if `refinement` has the wrong shape.
+  subroutine copy_ratios(refinement, axes, ratios)
     integer, intent(in) :: refinement(..), axes
+    integer(c_int64_t), allocatable, intent(out) :: ratios(:, :)
 
     select rank (refinement)
     rank (0)
-      allocate (copy%ratios(3, 1), source=1_c_int64_t)
-      copy%ratios(:axes, 1) = refinement
+      allocate (ratios(3, 1), source=1_c_int64_t)
+      ratios(:axes, 1) = refinement
     rank (2)
-      if (size(refinement, 1) >= axes .and. size(refinement, 1) <= 3) then
-        allocate (copy%ratios(3, size(refinement, 2)), source=1_c_int64_t)
-        copy%ratios(:size(refinement, 1), :) = refinement
-      end if
+      if (size(refinement, 1) < axes .or. size(refinement, 1) > 3) return
+      allocate (ratios(3, size(refinement, 2)), source=1_c_int64_t)
+      ratios(:size(refinement, 1), :) = refinement
     end select
-    if (.not. allocated(copy%ratios)) then
-      copy%fault = "refinement is one ratio, or an array (axis, level) with a row for each axis"
-    else if (size(copy%ratios) > 0) then
-      copy%c%refinement = c_loc(copy%ratios)
-      copy%c%refinement_count = size(copy%ratios, 2)
-    end if
   end subroutine
 end module

@@ -17,8 +17,10 @@ module onepass_inputs
     generic :: get => get_number, get_integer, get_flag, get_text
   end type
 
-  procedure(to_integer), bind(c, name="onepass_input_count") :: c_count
-  procedure(to_integer), bind(c, name="onepass_input_flag") :: c_flag
+  procedure(look_up), bind(c, name="onepass_input_count") :: c_count
+  procedure(look_up), bind(c, name="onepass_input_flag") :: c_flag
+  procedure(look_up), bind(c, name="onepass_input_number") :: c_number
+  procedure(look_up), bind(c, name="onepass_input_text") :: c_text
 
   interface
     integer(c_int) function c_open_input(comm, path, settings, count, input) &
@@ -34,12 +36,6 @@ module onepass_inputs
       type(c_ptr), value :: service, input
       character(kind=c_char), intent(in) :: keys(*)
     end function
-    integer(c_int) function c_number(input, key, number) bind(c, name="onepass_input_number")
-      import
-      type(c_ptr), value :: input
-      character(kind=c_char), intent(in) :: key(*)
-      real(c_double), intent(inout) :: number
-    end function
     integer(c_int) function c_integer(input, key, least, number) &
         bind(c, name="onepass_input_integer")
       import
@@ -47,12 +43,6 @@ module onepass_inputs
       character(kind=c_char), intent(in) :: key(*)
       integer(c_int64_t), value :: least
       integer(c_int64_t), intent(inout) :: number
-    end function
-    integer(c_int) function c_text(input, key, text) bind(c, name="onepass_input_text")
-      import
-      type(c_ptr), value :: input
-      character(kind=c_char), intent(in) :: key(*)
-      type(c_ptr), intent(out) :: text
     end function
     subroutine c_close_input(input) bind(c, name="onepass_close_input")
       import
@@ -105,10 +95,8 @@ contains
     class(onepass_input), intent(in) :: self
     character(*), intent(in) :: key
     integer, intent(out) :: items
-    integer(c_int) :: found
-    found = 0
-    count = c_count(self%handle, to_c(key), found)
-    items = found
+    items = 0
+    count = c_count(self%handle, to_c(key), items)
   end function
 
   integer function get_number(self, key, value)
@@ -123,12 +111,9 @@ contains
     character(*), intent(in) :: key
     integer, intent(inout) :: value
     integer, intent(in), optional :: least
-    integer(c_int64_t) :: lowest, wide
-
-    lowest = -huge(value)
+    integer(c_int64_t) :: wide
     wide = 0
-    if (present(least)) lowest = least
-    get_integer = c_integer(self%handle, to_c(key), lowest, wide)
+    get_integer = c_integer(self%handle, to_c(key), integer_or(-huge(value), least), wide)
     if (wide > huge(value)) get_integer = c_refuse(to_c(trim(key)//": it is too large"))
     if (get_integer == 0) value = int(wide)
   end function

@@ -3,8 +3,7 @@ module onepass_layouts
   use onepass_c
   implicit none
   private
-  public :: onepass_column, onepass_bookmark, c_layout
-  public :: copy_columns, copy_values, copy_bookmarks
+  public :: onepass_column, c_layout, copy_columns, copy_values
 
   type :: named_text
     character(:), allocatable :: name, text
@@ -25,12 +24,6 @@ module onepass_layouts
     type(named_text), allocatable :: attributes(:)
   contains
     procedure :: attribute
-  end type
-
-  type :: onepass_bookmark
-    character(:), allocatable :: name, identity
-    integer :: step = 0
-    real(c_double) :: time = 0
   end type
 
   type, bind(c) :: c_attribute
@@ -54,12 +47,6 @@ module onepass_layouts
     type(c_ptr) :: backend
     integer(c_int) :: ranks, resumed
     integer(c_int64_t) :: resume_after
-  end type
-
-  type, bind(c) :: c_bookmark
-    type(c_ptr) :: name, identity
-    integer(c_int64_t) :: step
-    real(c_double) :: time
   end type
 
 contains
@@ -127,24 +114,6 @@ contains
       if (.not. c_associated(from(i)%values)) cycle
       call c_f_pointer(from(i)%values, values, [from(i)%size])
       columns(i)%values = values
-    end do
-  end subroutine
-
-  subroutine copy_bookmarks(address, count, bookmarks)
-    type(c_ptr), intent(in) :: address
-    integer(c_int), intent(in) :: count
-    type(onepass_bookmark), allocatable, intent(out) :: bookmarks(:)
-    type(c_bookmark), pointer :: from(:)
-    integer :: i
-
-    allocate (bookmarks(count))
-    if (count == 0) return
-    call c_f_pointer(address, from, [count])
-    do i = 1, count
-      bookmarks(i)%name = from_c(from(i)%name)
-      bookmarks(i)%identity = from_c(from(i)%identity)
-      bookmarks(i)%step = int(from(i)%step)
-      bookmarks(i)%time = from(i)%time
     end do
   end subroutine
 end module

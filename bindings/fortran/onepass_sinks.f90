@@ -5,7 +5,19 @@ module onepass_sinks
   use onepass_layouts
   implicit none
   private
-  public :: onepass_sink, callbacks_of
+  public :: onepass_sink, onepass_bookmark, callbacks_of
+
+  type :: onepass_bookmark
+    character(:), allocatable :: name, identity
+    integer :: step = 0
+    real(c_double) :: time = 0
+  end type
+
+  type, bind(c) :: c_bookmark
+    type(c_ptr) :: name, identity
+    integer(c_int64_t) :: step
+    real(c_double) :: time
+  end type
 
   ! The context of the C callbacks. It points to the sink, which as a polymorphic object has no C
   ! address.
@@ -167,13 +179,21 @@ contains
 
   type(c_ptr) function on_find_bookmark(context, saved, count, found) &
       bind(c, name="onepass_detail_find_bookmark")
-    type(c_ptr), value :: context, saved
+    type(c_ptr), value :: context
     integer(c_int), value :: count
+    type(c_bookmark), intent(in) :: saved(count)
     integer(c_int), intent(inout) :: found
     class(onepass_sink), pointer :: sink
-    type(onepass_bookmark), allocatable :: bookmarks(:)
+    type(onepass_bookmark) :: bookmarks(count)
+    integer :: i
+
+    do i = 1, count
+      bookmarks(i)%name = from_c(saved(i)%name)
+      bookmarks(i)%identity = from_c(saved(i)%identity)
+      bookmarks(i)%step = int(saved(i)%step)
+      bookmarks(i)%time = saved(i)%time
+    end do
     sink => sink_at(context)
-    call copy_bookmarks(saved, count, bookmarks)
     found = sink%find_bookmark(bookmarks) - 1
     on_find_bookmark = fault_of(sink)
   end function

@@ -1,22 +1,59 @@
-// Turns a C host's onepass_geometry into a Geometry.
+// Makes a service on a C host's grid, and turns its onepass_geometry into a Geometry.
 
 #include <algorithm>
+#include <functional>
 
 #include "bindings/c/handle.hpp"
-#include "diagnostics/language/suggestion.hpp"
-#include "reductions/base/text.hpp"
+#include "onepass/collective.hpp"
 
 namespace onepass::detail::c {
 namespace {
 
+void set_bounds(Corner& corner, std::span<const double> values) {
+  if (values.size() > 3)
+    throw InputError("lower and upper have at most three values, one for each axis");
+  for (int axis = 0; axis < std::ssize(values); ++axis) corner.set(axis, values[axis]);
+}
+
+void apply_option(const std::string& word, Grid& grid, Options& options) {
+  std::map<std::string, std::function<void()>> known{
+      {"backend=auto", [&] { options.backend = Backend::automatic; }},
+      {"backend=cpu", [&] { options.backend = Backend::cpu; }},
+      {"backend=cuda", [&] { options.backend = Backend::cuda; }},
+      {"sums=reproducible", [&] { options.sums = Sums::reproducible; }},
+      {"sums=fast", [&] { options.sums = Sums::fast; }},
+      {"partial=false", [&] { grid.partial = false; }},
+      {"partial=true", [&] { grid.partial = true; }}};
+  for (const int n : {2, 4, 6, 8}) known["order=" + std::to_string(n)] = [&, n] { grid.order = n; };
+  choose(word, known, "unknown option ")();
+}
+
+int create_service(MPI_Comm comm, const onepass_box* domain, const Notation& notation,
+                   const double* lower, int lower_count, const double* upper, int upper_count,
+                   const char* options, onepass_service** service) {
+  return guarded([&] {
+    if (service != nullptr) *service = nullptr;
+    expect_communicator(comm);
+    Grid grid{.notation = notation};
+    Options chosen;
+    together(comm, [&] {
+      given(service, "the place for the service");
+      grid.cells = triple(given(domain, "the domain")->cells);
+      grid.origin = triple(domain->first);
+      if (notation.axes.empty()) throw InputError("cells must have one to three values");
+      set_bounds(grid.lower, list(lower, lower_count));
+      set_bounds(grid.upper, list(upper, upper_count));
+      for (const std::string& word : words_of(options)) apply_option(word, grid, chosen);
+    });
+    *service = new onepass_service{.service = {comm, grid, chosen}};
+  });
+}
+
 Coordinates coordinates_of(const char* name) {
-  if (name == nullptr) return Coordinates::cartesian;
-  const std::vector<std::string> known{"cartesian", "cylindrical", "spherical"};
-  const auto found = std::ranges::find(known, name);
-  if (found == known.end()) {
-    throw InputError("unknown coordinates " + quote(name) + suggestion(name, known));
-  }
-  return static_cast<Coordinates>(found - known.begin());
+  using enum Coordinates;
+  const std::map<std::string, Coordinates> known{
+      {"cartesian", cartesian}, {"cylindrical", cylindrical}, {"spherical", spherical}};
+  return name == nullptr ? cartesian : choose(name, known, "unknown coordinates ");
 }
 
 bool asks_for_equal_faces(const char* finer_faces) {
@@ -99,8 +136,33 @@ Geometry geometry_of(const onepass_geometry& from, const Grid& grid) {
 }  // namespace
 }  // namespace onepass::detail::c
 
+using namespace onepass::detail::c;
+
+int onepass_create(MPI_Comm comm, const onepass_box* domain, const double lower[3],
+                   const double upper[3], const char* options, onepass_service** service) {
+  return onepass_create_with_bounds(comm, domain, lower, lower == nullptr ? 0 : 3, upper,
+                                    upper == nullptr ? 0 : 3, options, service);
+}
+
+int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const double* lower,
+                               int lower_count, const double* upper, int upper_count,
+                               const char* options, onepass_service** service) {
+  return create_service(comm, domain, {onepass::Notation::Language::c}, lower, lower_count, upper,
+                        upper_count, options, service);
+}
+
+/// For the Fortran module alone, whose hosts have one to three axes and their own notation.
+extern "C" int onepass_detail_create(int comm, const onepass_box* domain, int axes,
+                                     const double* lower, int lower_count, const double* upper,
+                                     int upper_count, const char* options,
+                                     onepass_service** service) {
+  const onepass::Notation notation{onepass::Notation::Language::fortran,
+                                   std::string("xyz", axes < 1 || axes > 3 ? 0 : axes)};
+  return create_service(from_fortran(comm), domain, notation, lower, lower_count, upper,
+                        upper_count, options, service);
+}
+
 int onepass_set_geometry(onepass_service* service, const onepass_geometry* geometry) {
-  using namespace onepass::detail::c;
   return with(service, [&](onepass::Service& s) {
     s.set_geometry(geometry_of(*given(geometry, "the geometry"), s.grid()));
   });

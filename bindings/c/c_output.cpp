@@ -1,9 +1,10 @@
-// A sink made of a C host's functions.
+// A C host's outputs: series, and sinks made of its own functions.
 
 #include <algorithm>
 #include <list>
 
 #include "bindings/c/handle.hpp"
+#include "onepass/series.hpp"
 
 namespace onepass::detail::c {
 namespace {
@@ -123,13 +124,51 @@ class CallbackSink final : public Sink {
   std::optional<LayoutForC> opened_;
 };
 
+void add_output(Service& service, std::unique_ptr<Sink> sink, std::int64_t steps, double time,
+                const char* diagnostics, std::int64_t sample_steps, double sample_time) {
+  const auto schedule = [](std::int64_t count, double span, const std::string& prefix) {
+    if ((count == 0) == (span == 0)) {
+      throw InputError("give either " + prefix + "every or " + prefix + "interval");
+    }
+    return count != 0 ? every(count) : interval(span);
+  };
+  const std::vector<std::string> words = words_of(diagnostics);
+  const std::vector<Expression> names(words.begin(), words.end());
+  if (sample_steps == 0 && sample_time == 0) {
+    return service.add_output(std::move(sink), schedule(steps, time, ""), names);
+  }
+  const bool only_rows = sample_steps == ONEPASS_ROWS && sample_time == 0;
+  service.add_output(std::move(sink), schedule(steps, time, ""), names,
+                     only_rows ? rows() : schedule(sample_steps, sample_time, "sample_"));
+}
+
 }  // namespace
 }  // namespace onepass::detail::c
+
+using namespace onepass::detail::c;
+
+int onepass_set_series_input(onepass_service* service, const char* text) {
+  return with(service,
+              [&](onepass::Service& /*s*/) { service->input_text = given(text, "the text"); });
+}
+
+int onepass_add_output(onepass_service* service, const char* path, int64_t every, double interval,
+                       const char* diagnostics) {
+  return onepass_add_sampled_output(service, path, every, interval, diagnostics, 0, 0);
+}
+
+int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
+                               double interval, const char* diagnostics, int64_t sample_every,
+                               double sample_interval) {
+  return with(service, [&](onepass::Service& s) {
+    add_output(s, onepass::hdf5_series(given(path, "the path"), service->input_text), every,
+               interval, diagnostics, sample_every, sample_interval);
+  });
+}
 
 int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
                      int64_t every, double interval, const char* diagnostics, int64_t sample_every,
                      double sample_interval) {
-  using namespace onepass::detail::c;
   return with(service, [&](onepass::Service& s) {
     if (*given(name, "the name") == '\0') throw onepass::InputError("a sink needs a name");
     given(given(sink, "the sink")->append, "the sink's append");
