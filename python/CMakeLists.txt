@@ -1,8 +1,8 @@
 # Assembles the package in this folder of the build tree, which can then go on PYTHONPATH.
 
 pybind11_add_module(onepass_python MODULE NO_EXTRAS
-  native/array.cpp native/gpu.cpp native/grid.cpp native/handle.cpp native/lock.cpp
-  native/module.cpp native/mpi.cpp)
+  native/array.cpp native/grid.cpp native/handle.cpp native/lock.cpp native/module.cpp
+  native/mpi.cpp)
 onepass_configure(onepass_python)
 onepass_layer(onepass_python SEES base diagnostics)
 target_link_libraries(onepass_python PRIVATE onepass::io OpenMP::OpenMP_CXX)

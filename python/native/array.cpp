@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <string_view>
 
 #include "onepass/error.hpp"
 
@@ -26,14 +25,6 @@ struct Tensor {
   std::uint64_t byte_offset;
 };
 
-/// 'f' or 'i' for a buffer's format string, or '?' for a type that the service cannot read.
-char element_kind(std::string_view format) {
-  const char own_order = std::endian::native == std::endian::little ? '<' : '>';
-  if (format.starts_with('@') || format.starts_with('=') || format.starts_with(own_order))
-    format.remove_prefix(1);
-  return format == "d" || format == "f" ? 'f' : format == "i" || format == "l" ? 'i' : '?';
-}
-
 }  // namespace
 
 Array Array::of_buffer(const py::buffer& owner) {
@@ -42,7 +33,8 @@ Array Array::of_buffer(const py::buffer& owner) {
   array.data_ = static_cast<const char*>(buffer.ptr);
   array.shape_.assign(buffer.shape.begin(), buffer.shape.end());
   array.strides_.assign(buffer.strides.begin(), buffer.strides.end());
-  array.set_type(element_kind(buffer.format), buffer.itemsize);
+  array.set_type(buffer.format.ends_with('d') || buffer.format.ends_with('f') ? 'f' : 'i',
+                 buffer.itemsize);
   return array;
 }
 

@@ -24,6 +24,7 @@ class Array {
  public:
   static constexpr int on_host = -1;
 
+  /// Takes a NumPy array of float64, float32 or int32, in this machine's byte order.
   static Array of_buffer(const py::buffer& owner);
   /// Keeps the capsule alive. If `owner` is not None, it is kept instead, and its memory must not
   /// move.

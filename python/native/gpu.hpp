@@ -4,16 +4,49 @@
 #include <functional>
 #include <memory>
 
+#ifdef ONEPASS_HAS_CUDA
+#include "reductions/base/cuda.hpp"
+#endif
+
 namespace onepass::detail::python {
 
 /// A CUDA event: a point in a stream's work.
 using Marker = std::shared_ptr<void>;
 
+#ifdef ONEPASS_HAS_CUDA
+
 /// Runs `work` with that GPU as the current one. A negative number changes nothing.
-void on_device(int device, const std::function<void()>& work);
+inline void on_device(int device, const std::function<void()>& work) {
+  const int before = device < 0 ? device : current_gpu();
+  if (before == device) return work();
+  check_cuda(cudaSetDevice(device));
+  const auto go_back = [](const int* to) { cudaSetDevice(*to); };
+  const std::unique_ptr<const int, decltype(go_back)> guard(&before);
+  work();
+}
+
 /// Marks the end of the work that is on the stream now.
-Marker mark(void* stream);
-bool has_passed(const Marker& marker);
-void wait_for(const Marker& marker);
+inline Marker mark(void* stream) {
+  Event event = make_event();
+  check_cuda(cudaEventRecord(event.get(), static_cast<cudaStream_t>(stream)));
+  return event;
+}
+
+inline bool has_passed(const Marker& marker) {
+  return cudaEventQuery(static_cast<cudaEvent_t>(marker.get())) != cudaErrorNotReady;
+}
+
+inline void wait_for(const Marker& marker) {
+  cudaEventSynchronize(static_cast<cudaEvent_t>(marker.get()));
+}
+
+#else
+
+inline void on_device(int /*device*/, const std::function<void()>& work) { work(); }
+inline Marker mark(void* /*stream*/) { return nullptr; }
+inline bool has_passed(const Marker& /*marker*/) { return true; }
+inline void wait_for(const Marker& /*marker*/) {}
+
+#endif
 
 }  // namespace onepass::detail::python

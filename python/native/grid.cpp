@@ -1,13 +1,12 @@
 // Makes a service from the class Grid of python/onepass/_grid.py, whose attributes it reads by
 // name.
 
-#include "python/native/grid.hpp"
-
 #include <pybind11/stl.h>
 
 #include <map>
 
 #include "diagnostics/language/constants.hpp"
+#include "python/native/handle.hpp"
 
 namespace onepass::detail::python {
 namespace {

@@ -1,5 +1,6 @@
 #include "python/native/handle.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "python/native/lock.hpp"
@@ -7,32 +8,49 @@
 #include "reductions/base/notice.hpp"
 
 namespace onepass::detail::python {
+namespace {
 
-py::bytearray bytes_of(std::span<const double> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+/// A NumPy array, or a plain number if the shape is empty. The module does not use NumPy's C
+/// interface, so that one build serves every version of NumPy.
+py::object to_python(std::span<const double> values, bool integer, const py::list& shape) {
+  if (shape.empty() && integer) return py::int_(static_cast<std::int64_t>(values[0]));
+  if (shape.empty()) return py::float_(values[0]);
+  const py::bytes bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  const py::object flat = py::module_::import("numpy").attr("frombuffer")(bytes);
+  return flat.attr("reshape")(shape).attr("astype")(integer ? "int64" : "float64");
 }
+
+/// Adds a row's columns to `values`, with the names and shapes that they have in a series.
+void add_columns(py::dict& values, std::span<const Column> columns, const Layout& layout,
+                 std::span<const double> row) {
+  for (const Column& column : columns) {
+    py::list shape;
+    for (const std::string& name : column.dimensions)
+      shape.append(std::ranges::find(layout.scales, name, &Scale::name)->values.size());
+    values[py::str(column.name)] = to_python(row.first(column.width), column.integer, shape);
+    row = row.subspan(column.width);
+  }
+}
+
+}  // namespace
 
 class Handle::FunctionSink final : public Sink {
  public:
-  FunctionSink(Handle& handle, std::string name, py::handle open, py::handle append)
-      : handle_(handle),
-        name_(std::move(name)),
-        label_("the output '" + name_ + "'"),
-        open_(open),
-        append_(append) {}
+  FunctionSink(Handle& handle, std::string name, py::handle function)
+      : handle_(handle), name_(std::move(name)), function_(function) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
-  void open(const Layout& layout) override {
-    handle_.call(label_, [&] { open_(Layout(layout)); });
-  }
+  void open(const Layout& layout) override { layout_ = layout; }
   void append(const Row& row) override {
     // Ctrl-C must not count as a failure of the output. If it came while the kernel ran, Python
     // would raise it in the function's first line, so pending signals are handled first.
-    handle_.call(label_, [&] {
+    handle_.call("the output '" + name_ + "'", [&] {
       if (PyErr_CheckSignals() != 0)
         handle_.interrupt_ = std::make_exception_ptr(py::error_already_set());
       try {
-        append_(row.step, row.time, bytes_of(row.values));
+        py::dict values;
+        add_columns(values, layout_.columns, layout_, row.values);
+        function_(row.step, row.time, values);
       } catch (const py::error_already_set& error) {
         if (!error.matches(PyExc_KeyboardInterrupt)) throw;
         handle_.interrupt_ = std::current_exception();
@@ -43,15 +61,13 @@ class Handle::FunctionSink final : public Sink {
  private:
   Handle& handle_;
   std::string name_;
-  std::string label_;
-  py::handle open_;
-  py::handle append_;
+  py::handle function_;
+  Layout layout_;
 };
 
 Handle::Handle(std::optional<int> comm, const Grid& grid, const Options& options)
     : forks_at_birth_(forks()) {
-  const LibraryLock lock;
-  service_ = std::make_unique<Service>(communicator(comm), grid, options);
+  with_library([&] { service_ = std::make_unique<Service>(communicator(comm), grid, options); });
 }
 
 Handle::~Handle() {
@@ -79,8 +95,7 @@ void Handle::run_on(int device, const std::function<void(Service&)>& work) {
   try {
     const auto leave = [](bool* flag) { *flag = false; };
     const std::unique_ptr<bool, decltype(leave)> inside(&(busy_ = true));
-    const LibraryLock lock;
-    on_device(device, [&] { work(*service_); });
+    with_library([&] { on_device(device, [&] { work(*service_); }); });
   } catch (const InputError&) {
     if (next_error_) std::rethrow_exception(std::exchange(next_error_, {}));
     throw;
@@ -91,13 +106,14 @@ void Handle::run_on(int device, const std::function<void(Service&)>& work) {
 }
 
 void Handle::call(const std::string& what, const std::function<void()>& function) {
-  const Callback callback;
-  try {
-    function();
-  } catch (const py::error_already_set& error) {
-    raised_.push_back(std::current_exception());
-    throw Error(what + " raised " + error.what());
-  }
+  with_gil([&] {
+    try {
+      function();
+    } catch (const py::error_already_set& error) {
+      raised_.push_back(std::current_exception());
+      throw Error(what + " raised " + error.what());
+    }
+  });
 }
 
 void Handle::raise_oldest() {
@@ -165,6 +181,30 @@ void Handle::queue(const std::function<bool(Service&)>& work, Launch launch) {
   raise_interrupt();
 }
 
+py::dict Handle::latest(const std::vector<std::string>& names, bool extras) {
+  std::vector<std::vector<double>> rows;
+  run([&](Service& service) {
+    for (const std::string& name : names) {
+      const std::span<const double> row = service.latest_values(name);
+      rows.emplace_back(row.begin(), row.end());
+      if (!layouts_.contains(name)) layouts_[name] = service.layout_of(name);
+    }
+  });
+  release_arrays();
+  py::dict values;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const Layout& layout = layouts_[names[i]];
+    // A diagnostic's first column is its own value.
+    const std::span columns(layout.columns.data(), extras ? layout.columns.size() : 1);
+    add_columns(values, columns, layout, rows[i]);
+    if (!extras) continue;
+    for (const Scale& scale : layout.scales)
+      values[py::str(scale.name)] =
+          to_python(scale.values, scale.integer, py::make_tuple(scale.values.size()));
+  }
+  return values;
+}
+
 void Handle::release_arrays() {
   while (!queued_.empty() && has_passed(queued_.front().end)) {
     const Queued done = std::move(queued_.front());  // Its destructors may run any Python.
@@ -200,8 +240,8 @@ void Handle::raise_next(const py::object& error) {
   next_error_ = std::make_exception_ptr(py::error_already_set());
 }
 
-std::unique_ptr<Sink> Handle::sink(std::string name, py::handle open, py::handle append) {
-  return std::make_unique<FunctionSink>(*this, std::move(name), open, append);
+std::unique_ptr<Sink> Handle::sink(std::string name, py::handle function) {
+  return std::make_unique<FunctionSink>(*this, std::move(name), function);
 }
 
 Stretching Handle::stretching(py::handle function) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <tuple>
@@ -36,14 +37,14 @@ class Handle {
   Handle& operator=(const Handle&) = delete;
   ~Handle();
 
-  /// Runs `work` under a LibraryLock, on the arrays' GPU. If a user's function raised an exception,
-  /// that exception is raised again in place of the service's error.
+  /// Runs `work` through with_library(), on the arrays' GPU. If a user's function raised an
+  /// exception, that exception is raised again in place of the service's error.
   void run(const std::function<void(Service&)>& work);
   void sample(const ClockTuple& now, void* stream, py::object arrays, bool waits);
   void store(const std::string& value, std::span<const View> views, const ClockTuple& now,
              Launch launch);
-  /// Releases the arrays of queued work that has finished.
-  void release_arrays();
+  /// The newest values of these diagnostics. `extras` adds their other columns, and their scales.
+  py::dict latest(const std::vector<std::string>& names, bool extras);
   /// Ends the service. With `alone`, it does not wait long for other ranks.
   void close(bool alone);
 
@@ -52,8 +53,8 @@ class Handle {
   /// Raises `error` in place of the service's next InputError, or else from close().
   void raise_next(const py::object& error);
   void set_device(int device) { device_ = device; }
-  /// `append` takes a step, a time and a row's bytes, and `open` a layout.
-  std::unique_ptr<Sink> sink(std::string name, py::handle open, py::handle append);
+  /// `function` takes a step, a time and a dictionary of values.
+  std::unique_ptr<Sink> sink(std::string name, py::handle function);
   Stretching stretching(py::handle function);
 
  private:
@@ -66,8 +67,10 @@ class Handle {
   void run_on(int device, const std::function<void(Service&)>& work);
   /// `work` returns whether it has queued anything on the stream.
   void queue(const std::function<bool(Service&)>& work, Launch launch);
-  /// Under a LibraryLock, calls Python. `what` names the function, for the other ranks.
+  /// From within the library, calls Python. `what` names the function, for the other ranks.
   void call(const std::string& what, const std::function<void()>& function);
+  /// Releases the arrays of queued work that has finished.
+  void release_arrays();
   void raise_oldest();
   void raise_interrupt();
 
@@ -80,8 +83,10 @@ class Handle {
   std::exception_ptr next_error_;
   std::exception_ptr interrupt_;  ///< A KeyboardInterrupt, to raise when the call ends.
   std::deque<Queued> queued_;
+  std::map<std::string, Layout> layouts_;  ///< Of the diagnostics that latest() has given.
 };
 
-py::bytearray bytes_of(std::span<const double> values);
+/// Binds Handle's constructor and set_geometry, and the function constant_value. See grid.cpp.
+void add_grid(py::module_& module, py::class_<Handle>& handle);
 
 }  // namespace onepass::detail::python

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <pybind11/pybind11.h>
 
 #include <mutex>
 
@@ -23,6 +24,14 @@ void unlock_library() {
   library_mutex.unlock();
 }
 
+/// Calls a function, if there is one, at the end of a scope.
+struct AtExit {
+  void (*function)();
+  ~AtExit() {
+    if (function != nullptr) function();
+  }
+};
+
 // The thread that holds the lock may itself fork, as MPI does to start a daemon.
 void before_fork() {
   if (!holds_lock) library_mutex.lock();
@@ -34,16 +43,19 @@ void after_fork() {
 
 }  // namespace
 
-LibraryLock::LibraryLock() { lock_library(); }
-LibraryLock::~LibraryLock() { unlock_library(); }
-
-// MPI_Finalize closes the services that are still open, and does so without the lock.
-Callback::Pause::Pause() : held_lock(holds_lock) {
-  if (held_lock) unlock_library();
+void with_library(const std::function<void()>& work) {
+  const pybind11::gil_scoped_release no_gil;
+  lock_library();
+  const AtExit unlock{unlock_library};
+  work();
 }
 
-Callback::Pause::~Pause() {
-  if (held_lock) lock_library();
+void with_gil(const std::function<void()>& work) {
+  // MPI_Finalize closes the services that are still open, and does so without the lock.
+  const AtExit lock_again{holds_lock ? lock_library : nullptr};
+  if (holds_lock) unlock_library();
+  const pybind11::gil_scoped_acquire gil;
+  work();
 }
 
 void prepare_for_forks() {

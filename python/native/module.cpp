@@ -9,7 +9,6 @@
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
-#include "python/native/grid.hpp"
 #include "python/native/handle.hpp"
 #include "python/native/lock.hpp"
 #include "python/native/mpi.hpp"
@@ -50,6 +49,14 @@ auto method(Result (*function)(Service&, Arguments...)) {
   };
 }
 
+/// The same for a member of Service.
+template <class... Arguments>
+auto method(void (Service::*member)(Arguments...)) {
+  return [member](Handle& handle, Arguments... arguments) {
+    handle.run([&](Service& service) { (service.*member)(arguments...); });
+  };
+}
+
 void translate_errors() {
   const py::module_ errors = py::module_::import("onepass._errors");
   static const py::handle failure = py::object(errors.attr("Error")).release();
@@ -72,26 +79,14 @@ void add_values(py::module_& module) {
       .def("signature", &Array::signature)
       .def("read_only", &Array::read_only);
   py::class_<Placement>(module, "Placement").def(py::init<Index3, Index3, Index3>());
-  py::class_<Layout>(module, "Layout")
-      .def("columns",
-           [](const Layout& layout) {
-             py::list columns;
-             for (const Column& column : layout.columns)
-               columns.append(py::make_tuple(column.name, column.integer, column.dimensions));
-             return columns;
-           })
-      .def("scales", [](const Layout& layout) {
-        py::list scales;
-        for (const Scale& scale : layout.scales)
-          scales.append(py::make_tuple(scale.name, scale.integer, bytes_of(scale.values)));
-        return scales;
-      });
+  py::class_<Details>(module, "Details").def(py::init<std::string, std::string, bool>());
+  py::class_<Expression>(module, "Expression").def(py::init<std::string>());
+  py::implicitly_convertible<py::str, Expression>();
 }
 
-void add_output(Handle& handle, Text name,
-                const std::optional<std::array<py::function, 2>>& functions, const Period& rows,
+void add_output(Handle& handle, Text name, const py::object& function, const Period& rows,
                 const std::optional<Period>& samples, Texts names) {
-  auto sink = functions ? handle.sink(name, (*functions)[0], (*functions)[1]) : hdf5_series(name);
+  auto sink = function.is_none() ? hdf5_series(name) : handle.sink(name, function);
   handle.run([&](Service& service) {
     const std::vector<Expression> list(names.begin(), names.end());
     if (!samples) return service.add_output(std::move(sink), schedule_of(rows), list);
@@ -112,26 +107,16 @@ void add_definitions(py::class_<Handle>& handle) {
                s.add_field(name, std::span<const View>{},
                            {Place(places[0]), Place(places[1]), Place(places[2])});
              }));
-  handle.def("set_fill_value",
-             method(+[](Service& s, Text name, double value) { s.set_fill_value(name, value); }));
-  handle.def("add_constant",
-             method(+[](Service& s, Text name, Text value) { s.add_constant(name, value); }));
-  handle.def("add_parameter",
-             method(+[](Service& s, Text name, double value) { s.add_parameter(name, value); }));
-  handle.def("add_derived_field",
-             method(+[](Service& s, Text name, Text value) { s.add_derived_field(name, value); }));
-  handle.def("add_diagnostic",
-             method(+[](Service& s, Text name, Text value, Text units, Text description, bool on) {
-               s.add_diagnostic(name, value, {units, description, on});
-             }));
-  handle.def("add_builtin",
-             method(+[](Service& s, Text name, Text value, Text units, Text description) {
-               s.add_builtin(name, value, {units, description});
-             }));
+  handle.def("set_fill_value", method(&Service::set_fill_value));
+  handle.def("add_constant", method(&Service::add_constant));
+  handle.def("add_parameter", method(&Service::add_parameter));
+  handle.def("add_derived_field", method(&Service::add_derived_field));
+  handle.def("add_diagnostic", method(&Service::add_diagnostic));
+  handle.def("add_builtin", method(&Service::add_builtin));
   handle.def("enable_builtin", method(+[](Service& s, Text name) { s.enable_builtin(name); }));
-  handle.def("set_stop", method(+[](Service& s, Text condition) { s.set_stop(condition); }));
+  handle.def("set_stop", method(&Service::set_stop));
   handle.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
-  handle.def("restore_state", method(+[](Service& s, Text state) { s.restore_state(state); }));
+  handle.def("restore_state", method(&Service::restore_state));
   handle.def("plan", method(+[](Service& s) {
                const PlanSummary plan = s.plan();
                std::vector<std::tuple<std::string, std::int64_t, bool>> buffers;
@@ -167,9 +152,8 @@ void add_running(py::class_<Handle>& handle) {
       for (const auto& [name, views] : all) s.set_field(name, views);
     });
   });
-  handle.def("set_parameter",
-             method(+[](Service& s, Text name, double value) { s.set_parameter(name, value); }));
-  handle.def("start", method(+[](Service& s) { s.start(); }));
+  handle.def("set_parameter", method(&Service::set_parameter));
+  handle.def("start", method(&Service::start));
   handle.def("due", [](Handle& self, const ClockTuple& now) {
     bool due = false;
     self.run([&](Service& s) { due = s.due(self.clock_of(now)); });
@@ -189,7 +173,7 @@ void add_running(py::class_<Handle>& handle) {
                {device, std::bit_cast<void*>(stream), std::move(arrays), waits});
   });
   handle.def("raise_next", &Handle::raise_next);
-  handle.def("flush", method(+[](Service& s) { s.flush(); }));
+  handle.def("flush", method(&Service::flush));
   handle.def("close", &Handle::close);
 }
 
@@ -201,19 +185,8 @@ void add_results(py::class_<Handle>& handle) {
     self.run([&](Service& s) { s.tabulate(value, {first, cells}, values, self.clock_of(now)); });
   });
   handle.def("should_stop", method(+[](Service& s) { return s.should_stop(); }));
-  handle.def("layout_of", method(+[](Service& s, Text name) { return s.layout_of(name); }));
   handle.def("latest_watch", method(+[](Service& s, int watch) { return s.latest(Watch(watch)); }));
-  handle.def("latest", [](Handle& self, Texts names) {
-    std::vector<double> all;
-    self.run([&](Service& s) {
-      for (Text name : names) {
-        const std::span<const double> values = s.latest_values(name);
-        all.insert(all.end(), values.begin(), values.end());
-      }
-    });
-    self.release_arrays();
-    return bytes_of(all);
-  });
+  handle.def("latest", &Handle::latest);
   handle.def("save_state", [](Handle& self) {
     return py::bytes(method(+[](Service& s) { return s.save_state(); })(self));
   });

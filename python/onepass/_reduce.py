@@ -87,7 +87,7 @@ def reduce(
         for name, value in values.items():
             service.set_parameter(name, value)
         service.sample(0, time, replayed=True, fields=arrays.for_sample, stream=arrays.stream)
-        results = service._latest(names, extras=extras)
+        results = service._handle.latest(names, bool(extras))
     except BaseException:
         discard(cached)
         raise

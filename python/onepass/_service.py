@@ -1,11 +1,10 @@
 """The class Service, and the values that its methods return."""
 
 import functools
-import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +16,13 @@ from ._arrays import ON_HOST
 from ._errors import InputError
 from ._fields import Block, Fields, Placed, blocks_of
 from ._grid import Grid
+from ._native import Details
 from ._ranks import Ranks
-from ._results import Results, Sink, callbacks_for
 from ._xarray import XarrayGrid, has_xarray
 from ._xarray_cells import check_cells
 
 Self = TypeVar("Self", bound="Service")
-Method = TypeVar("Method", bound=Callable[..., Any])
+Sink = Callable[[int, float, dict[str, Any]], object]
 Counts = Sequence[int] | int
 Bounds = Sequence[Expression | None] | Expression | None
 NOT_KEYWORDS = ("self", "fields")
@@ -75,17 +74,28 @@ class Dependencies:
     uses_time_functions: bool
 
 
-def _atomic(method: Method) -> Method:
-    """Lets no other thread use the service until the method returns."""
-
-    @functools.wraps(method)
-    def locked(self: "Service", /, *arguments: Any, **keywords: Any) -> Any:
-        with self._lock:
-            return method(self, *arguments, **keywords)
-
-    return cast(Method, locked)
+def _details(units: str, description: str, enabled: bool = True) -> Details:
+    return Details(read.text("units", units), read.text("description", description), enabled)
 
 
+def _atomic(service: type[Self]) -> type[Self]:
+    """Lets no other thread use a service until a public method returns."""
+
+    def locked(method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def call(self: Self, /, *arguments: Any, **keywords: Any) -> Any:
+            with self._lock:
+                return method(self, *arguments, **keywords)
+
+        return call
+
+    for name, method in list(vars(service).items()):
+        if not name.startswith("_") and name != "sample":
+            setattr(service, name, locked(method))
+    return service
+
+
+@_atomic
 class Service:
     """Computes any number of diagnostics of borrowed arrays in one pass.
 
@@ -162,10 +172,8 @@ class Service:
         self._fields = own = Fields(ranks, ranks.together(own_blocks), keywords)
         self._grid = ranks.together(read_grid)
         self._handle = self._grid.make_handle(ranks)
-        self._callbacks: list[object] = []  # The handle only borrows them.
-        self._results: dict[tuple[str, ...], Results] = {}
+        self._functions: list[Sink] = []  # The handle only borrows them.
         self._failure: InputError | None = None
-        self._sinks = itertools.count(1)
         own.attach(self._handle)
         for name, text in self._grid.constants.items():
             self.add_constant(name, text)
@@ -188,7 +196,6 @@ class Service:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._end(error)
 
-    @_atomic
     def load(self, path: Path, *, ignore: Sequence[str] = (), settings: Sequence[str] = ()) -> None:
         """Adds the constants, fields, diagnostics, output and stop of a YAML file.
 
@@ -197,21 +204,17 @@ class Service:
         names, changes = read.texts("ignore", ignore), read.texts("settings", settings)
         self._handle.load(read.path("path", path), names, changes)
 
-    @_atomic
     def add_constant(self, name: str, value: Expression) -> None:
         self._handle.add_constant(read.text("name", name), read.expression(name, value))
 
-    @_atomic
     def add_parameter(self, name: str, value: float) -> None:
         """A number that set_parameter() may change between samples."""
         self._handle.add_parameter(read.text("name", name), read.real(name, value))
 
-    @_atomic
     def add_derived_field(self, name: str, value: Expression) -> None:
         """A field that is computed where it is used, and never stored."""
         self._handle.add_derived_field(read.text("name", name), read.expression(name, value))
 
-    @_atomic
     def add_diagnostic(
         self,
         name: str,
@@ -222,27 +225,19 @@ class Service:
         enabled: bool = True,
     ) -> None:
         """A diagnostic that is not enabled is not recorded, but other expressions may use it."""
-        self._handle.add_diagnostic(
-            read.text("name", name),
-            read.expression(name, value),
-            read.text("units", units),
-            read.text("description", description),
-            read.flag("enabled", enabled),
-        )
+        details = _details(units, description, read.flag("enabled", enabled))
+        self._handle.add_diagnostic(read.text("name", name), read.expression(name, value), details)
 
-    @_atomic
     def add_builtin(
         self, name: str, value: Expression, *, units: str = "", description: str = ""
     ) -> None:
         """A diagnostic that is off until enable_builtin(), or an input's `name: true`."""
-        details = read.text("units", units), read.text("description", description)
-        self._handle.add_builtin(read.text("name", name), read.expression(name, value), *details)
+        details = _details(units, description)
+        self._handle.add_builtin(read.text("name", name), read.expression(name, value), details)
 
-    @_atomic
     def enable_builtin(self, name: str) -> None:
         self._handle.enable_builtin(read.text("name", name))
 
-    @_atomic
     def add_output(
         self,
         to: Path | Sink,
@@ -262,42 +257,36 @@ class Service:
         if diagnostics is not None and not names:
             raise InputError("diagnostics: the list is empty; leave it out to take all")
         if callable(to):
-            name = f"function {next(self._sinks)}".encode()
-            self._callbacks.append(functions := callbacks_for(to))
-            self._handle.add_output(name, functions, rows, samples, names)
+            self._functions.append(to)
+            name = f"function {len(self._functions)}".encode()
+            self._handle.add_output(name, to, rows, samples, names)
         else:
             self._handle.add_output(read.path("output", to), None, rows, samples, names)
 
-    @_atomic
     def set_stop(self, condition: str) -> None:
         """Tested whenever a row is due: see should_stop()."""
         self._handle.set_stop(read.text("stop", condition))
 
-    @_atomic
     def watch(self, value: Expression) -> Watch:
         """A number for latest() that is computed at every sample, and never written."""
         return Watch(self._handle.watch(read.expression("watch", value)))
 
-    @_atomic
     def restore_state(self, state: bytes) -> None:
         """Continues from what save_state() gave. Sample that step again first."""
         if not isinstance(state, bytes):
             raise read.refuse("state", "the bytes that save_state() gave", state)
         self._handle.restore_state(state)
 
-    @_atomic
     def plan(self) -> Plan:
         """Checks every definition, and describes the steps and memory of a sample."""
         *members, buffers = self._handle.plan()
         members.append([Buffer(*buffer) for buffer in buffers])
         return Plan(*members)
 
-    @_atomic
     def dependencies(self, value: Expression) -> Dependencies:
         """The names and functions that an expression uses. It may use undefined names."""
         return Dependencies(*self._handle.dependencies(read.expression("value", value)))
 
-    @_atomic
     def tabulate(
         self,
         value: Expression,
@@ -324,25 +313,21 @@ class Service:
         order = ["zyx".index(axis) for axis in dict.fromkeys(axes + "zyx")]
         return values.transpose(order).reshape(self._fields.shape_of(counts))
 
-    @_atomic
     def set_blocks(self, blocks: Sequence[Block]) -> None:
         """Replaces this rank's blocks, as after a regrid. Nothing is compiled."""
         self._fields = self._fields.with_blocks(self._ranks.together(lambda: blocks_of(blocks)))
         self._xarray = None
         self._fields.place()
 
-    @_atomic
     def set_parameter(self, name: str, value: float) -> None:
         self._handle.set_parameter(read.text("name", name), read.real(name, value))
 
-    @_atomic
     def start(self) -> None:
         """Checks, compiles and opens the outputs. The first sample does so otherwise."""
         if not self._fields.is_placed:
             self._fields.place()
         self._handle.start()
 
-    @_atomic
     def due(self, step: int, time: float, *, last: bool = False) -> bool:
         """Whether that sample would read the fields."""
         return self._handle.due(read.clock(step, time, None, last))
@@ -379,7 +364,6 @@ class Service:
                 self._fail_with_the_others(error)
             self._handle.sample(now, queue, self._fields.views, waits)
 
-    @_atomic
     def store(
         self,
         value: Expression,
@@ -412,7 +396,6 @@ class Service:
         device = max([ON_HOST if own.device is None else own.device, *devices])
         self._handle.store(text, placed, now, device, queue, (own.views, placed), waits)
 
-    @_atomic
     def should_stop(self) -> bool:
         """Whether the stop condition has held."""
         return self._handle.should_stop()
@@ -420,20 +403,17 @@ class Service:
     def latest(self, name: str | Watch) -> Any:
         """Waits for queued samples. The newest value is a float, an int or a NumPy array."""
         if isinstance(name, Watch):
-            with self._lock:
-                return self._handle.latest_watch(name.number)
-        return self._latest((read.text("name", name),), extras=False)[name]
+            return self._handle.latest_watch(name.number)
+        return self._handle.latest([read.text("name", name)], False)[name]
 
     def datasets(self, *names: str) -> dict[str, Any]:
         """As latest(), with all else that a series holds of these: edges, positions and so on."""
-        return self._latest(tuple(read.texts("names", names)), extras=True)
+        return self._handle.latest(read.texts("names", names), True)
 
-    @_atomic
     def flush(self) -> None:
         """Waits for queued samples, and hands their rows to readers."""
         self._handle.flush()
 
-    @_atomic
     def save_state(self) -> bytes:
         """Puts every row on disk, and gives the schedules and time means for a checkpoint."""
         return self._handle.save_state()
@@ -442,12 +422,12 @@ class Service:
         """Writes the last rows, and raises any error that has not been raised yet."""
         self._end(None)
 
-    @_atomic
     def _end(self, error: BaseException | None) -> None:
         """Closes the service. After an error, it does not wait for ranks that may never close."""
         leaves_well = error is None or (isinstance(error, SystemExit) and not error.code)
-        self._handle.close(self._ranks.several and not leaves_well)
-        self._fields.release()
+        with self._lock:
+            self._handle.close(self._ranks.several and not leaves_well)
+            self._fields.release()
 
     def _check_coordinates(self) -> None:
         """Compares the coordinates of xarray's arrays with their part of the library's grid."""
@@ -467,11 +447,3 @@ class Service:
         self._handle.set_fields(dict.fromkeys(self._fields.places, ()))
         self._handle.raise_next(error)
         self._failure = error
-
-    def _latest(self, names: tuple[str, ...], *, extras: bool) -> dict[str, Any]:
-        with self._lock:
-            row = self._handle.latest(names)
-            results = self._results.get(names)
-            if results is None:
-                results = self._results[names] = Results(map(self._handle.layout_of, names))
-        return results.read_all(row) if extras else results.read(row, names)
