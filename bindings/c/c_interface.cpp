@@ -33,7 +33,7 @@ const char* fault_of(const onepass_view& view) {
              "address; in place of onepass_array(q%e), write onepass_component(q, q(1, 1, 1)%e)";
     case -104:
       return "onepass_component takes a contiguous array, and then a component of that array's "
-             "first element";
+             "first element, which must be a double, a float or a 32-bit integer";
     default:
       return "a view has an unknown type, kind of memory or number of dimensions";
   }

@@ -17,13 +17,6 @@ module onepass_arrays
     module procedure of_doubles, of_floats, of_integers
   end interface
 
-  ! onepass_component(q, q(1, 1, 1)%e, first, ghosts, device) views one component of a contiguous
-  ! array of structures, or one part of a complex array. The second argument is that component of
-  ! the array's first element, and the others are those of onepass_array.
-  interface onepass_component
-    module procedure double_component, float_component, integer_component
-  end interface
-
   ! A view that could not be made has one of these as its type. The C interface, in c_interface.cpp,
   ! refuses it with the cause.
   integer, parameter :: bad_shape = -101, no_array = -102, lost_component = -103, &
@@ -56,22 +49,44 @@ contains
     include "corners.inc"
   end function
 
-  function double_component(array, component, first, ghosts, device) result(view)
-    real(c_double), intent(in), pointer :: component
-    integer, parameter :: code = 0
-    include "component.inc"
+  ! onepass_component(q, q(1, 1, 1)%e, first, ghosts, device) views one component of a contiguous
+  ! array of structures, or one part of a complex array. The second argument is that component of
+  ! the array's first element, and the others are those of onepass_array.
+  function onepass_component(array, component, first, ghosts, device) result(view)
+    class(*), intent(in), target :: array(..), component
+    integer, intent(in), optional :: first(:), ghosts(:)
+    logical, intent(in), optional :: device
+    type(onepass_view) :: view
+    integer(c_intptr_t) :: corners(0:3), stride
+    integer :: code, axis
+
+    view%type = bad_component
+    select type (component)
+    type is (real(c_double))
+      code = 0
+    type is (real(c_float))
+      code = 1
+    type is (integer(c_int32_t))
+      code = 2
+    class default
+      return
+    end select
+    corners = address_of(component)
+    stride = storage_size(array)/8
+    if (address_of(array) == 0) return
+    if (corners(0) < address_of(array) .or. corners(0) >= address_of(array) + stride) return
+    do axis = 1, min(rank(array), 3)
+      corners(axis) = corners(0) + stride
+      stride = stride*size(array, axis)
+    end do
+    view = view_from(corners, shape(array), code, storage_size(component)/8, first, ghosts, device)
   end function
 
-  function float_component(array, component, first, ghosts, device) result(view)
-    real(c_float), intent(in), pointer :: component
-    integer, parameter :: code = 1
-    include "component.inc"
-  end function
-
-  function integer_component(array, component, first, ghosts, device) result(view)
-    integer(c_int32_t), intent(in), pointer :: component
-    integer, parameter :: code = 2
-    include "component.inc"
+  ! The address of a value or of a contiguous array, and otherwise 0.
+  integer(c_intptr_t) function address_of(item)
+    type(*), intent(in), target :: item(..)
+    address_of = 0
+    if (is_contiguous(item)) address_of = transfer(c_loc(item), address_of)
   end function
 
   ! For q%e or z%im, gfortran gives a pointer the address of q or z itself, so where the component
@@ -97,27 +112,6 @@ contains
     integer(c_intptr_t), intent(in) :: descriptor(5)
     integer, intent(in) :: bytes
     spans_more = descriptor(5) > bytes
-  end function
-
-  ! The addresses of a component in the first element of an array, and in that element's neighbour
-  ! along each axis. They are 0 unless the array is contiguous and the component is part of it.
-  function component_corners(array, element_bytes, component) result(corners)
-    type(*), intent(in), target :: array(..)
-    integer, intent(in) :: element_bytes
-    type(c_ptr), intent(in) :: component
-    integer(c_intptr_t) :: corners(0:3), offset, stride
-    integer :: axis
-
-    corners = 0
-    if (.not. is_contiguous(array)) return
-    offset = transfer(component, offset) - transfer(c_loc(array), offset)
-    if (offset < 0 .or. offset >= element_bytes) return
-    corners = transfer(component, offset)
-    stride = element_bytes
-    do axis = 1, min(rank(array), 3)
-      corners(axis) = corners(0) + stride
-      stride = stride*size(array, axis)
-    end do
   end function
 
   ! `addresses` are those of the first element, and of its neighbour along each axis.

@@ -53,8 +53,13 @@ def with_missing_cells(given: Any) -> tuple[Any, bool]:
         return variable, False
     values = variable.astype(np.promote_types(variable.dtype, "f4"), copy=False)
     missing = values.isnull() if is_marked else False
-    if fill and is_netcdf:
-        missing = missing | (values == unpacked(fill, encoding, stored, values.dtype))
+    # An array whose unwritten cells already hold FILL_VALUE needs no copy.
+    if (
+        fill
+        and is_netcdf
+        and (mark := unpacked(fill, encoding, stored, values.dtype)) != FILL_VALUE
+    ):
+        missing = missing | (values == mark)
     scale = encoding.get("scale_factor", 1)
     for key in LIMITS.keys() & attributes.keys():
         limits = np.ravel(attributes[key])
@@ -73,4 +78,6 @@ def with_missing_cells(given: Any) -> tuple[Any, bool]:
             else:
                 end, is_upper = unpacked(limit, encoding, stored, values.dtype), side * scale > 0
             missing = missing | (values > end if is_upper else values < end)
-    return values.where(~missing, values.dtype.type(FILL_VALUE)), True
+    if missing is not False:
+        values = values.where(~missing, values.dtype.type(FILL_VALUE))
+    return values, True
