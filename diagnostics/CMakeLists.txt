@@ -1,6 +1,6 @@
 onepass_library(diagnostics
   language/call.cpp language/constants.cpp language/definitions.cpp language/dependencies.cpp
-  language/functions.cpp language/keyed.cpp language/suggestion.cpp language/syntax.cpp
+  language/functions.cpp language/suggestion.cpp language/syntax.cpp
   schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
   schedule/schedule_state.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/sampler.cpp

@@ -79,12 +79,12 @@ NodeId allow_for_round_off(Graph& graph, NodeId id) {
     const bool differs = other.form == Form::arithmetic && other.op == Op::subtract;
     if (side.form == Form::constant && side.constant == 0 && differs) sides = other.operands;
   }
-  const NodeId gap = graph.operate(Op::abs, graph.operate(Op::subtract, sides[0], sides[1]));
-  const NodeId first = graph.operate(Op::abs, sides[0]);
-  const NodeId size = graph.operate(Op::minimum, first, graph.operate(Op::abs, sides[1]));
-  const NodeId near =
-      graph.operate(Op::less, gap, graph.operate(Op::multiply, size, graph.input(round_off_slot)));
-  return graph.operate(Op::select, near, graph.constant(holds_if_equal ? 1 : 0), id);
+  const Quantity a(graph, sides[0]);
+  const Quantity b(graph, sides[1]);
+  const Quantity size = operate(Op::minimum, operate(Op::abs, a), operate(Op::abs, b));
+  const Quantity near =
+      operate(Op::abs, a - b) < size * Quantity(graph, graph.input(round_off_slot));
+  return select(near, holds_if_equal ? 1.0 : 0.0, Quantity(graph, id));
 }
 
 }  // namespace
@@ -177,11 +177,7 @@ void Definitions::translate_volume() {
   if (has_volume_ || mesh_->geometry.volume.empty()) return;
   graph_.own_volume = no_node;
   translations_.clear();
-  const Expression expression(mesh_->geometry.volume);
-  const Syntax syntax = parse_or_report("volume: ", expression);
-  translate_names(syntax);
-  const Translation volume =
-      translate_terms({expression, syntax, "volume: ", "", static_cast<int>(max_definitions)});
+  const Translation volume = translate_unnamed(mesh_->geometry.volume, "volume: ");
   if (graph_[volume.node].passes > 0 || graph_[volume.node].over_time) {
     throw InputError("volume: it cannot use reductions or earlier rows");
   }
@@ -199,13 +195,16 @@ Translation Definitions::translate(const Definition& definition) {
 Translation Definitions::translate(const Expression& expression, const std::string& label) {
   translate_volume();
   const std::string start = prefix(expression.origin) + prefix(label);
-  const Syntax syntax = parse_or_report(start, expression);
-  translate_names(syntax);
-  const Translation translation =
-      translate_terms({expression, syntax, start, "", static_cast<int>(max_definitions)});
+  const Translation translation = translate_unnamed(expression, start);
   if (translation.recorded == Recorded::key)
     throw InputError(start + "bin() makes a key, not a value");
   return translation;
+}
+
+Translation Definitions::translate_unnamed(const Expression& expression, const std::string& label) {
+  const Syntax syntax = parse_or_report(label, expression);
+  translate_names(syntax);
+  return translate_terms({expression, syntax, label, "", static_cast<int>(max_definitions)});
 }
 
 void Definitions::translate_names(const Syntax& syntax) {
@@ -251,7 +250,7 @@ Translation Definitions::translate_definition(std::size_t position) {
     for (int axis = 0; axis < 3 && stored; ++axis) {
       made.sites[axis] = definition.location[axis] == Place::centre ? Site::centre : Site::face;
     }
-    if (definition.fill_value) mark_missing(graph_, made.node, *definition.fill_value);
+    if (definition.fill_value) mark_missing({graph_, made.node}, *definition.fill_value);
     return made;
   }
   Translation translation =

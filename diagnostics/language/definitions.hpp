@@ -78,6 +78,7 @@ class Definitions {
   };
 
   void translate_volume();
+  Translation translate_unnamed(const Expression& expression, const std::string& label);
   /// Translates the definitions that an expression refers to, depth first. It does not recurse,
   /// since the input decides how deep they go.
   void translate_names(const Syntax& syntax);

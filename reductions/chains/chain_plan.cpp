@@ -163,8 +163,7 @@ class SortPlanner {
 
 }  // namespace
 
-ChainPlan plan_chain(Request request) {
-  ChainPlan chain{std::move(request)};
+ChainPlan plan_chain(ChainPlan chain) {
   const Work work = SortPlanner(chain).make();
   chain.plan = plan_passes(chain.graph, work);
   return chain;

@@ -1,23 +1,24 @@
-#include "reductions/chains/request.hpp"
+// Turns what a chain asks for into nodes of a graph.
 
 #include <algorithm>
 #include <map>
 
 #include "onepass/error.hpp"
+#include "reductions/chains/chain_plan.hpp"
 
 namespace onepass::detail {
 namespace {
 
 class Translator {
  public:
-  explicit Translator(Request& request) : request_(request), graph_(request.graph) {}
+  explicit Translator(ChainPlan& chain) : chain_(chain), graph_(chain.graph) {}
 
   void want(const Term& term) {
     Answer answer;
     if (term.kind == Term::Kind::store) {
-      request_.stores.push_back({borrow(*term.operands[0]),
-                                 graph_.in_cells(node(term.operands[1].get())),
-                                 elements(term.length)});
+      chain_.stores.push_back({borrow(*term.operands[0]),
+                               graph_.in_cells(node(term.operands[1].get())),
+                               elements(term.length)});
     } else if (term.length != no_length) {
       throw InputError("an array cannot be returned: reduce it, or store() it");
     } else if (term.kind == Term::Kind::extreme) {
@@ -26,7 +27,7 @@ class Translator {
     } else {
       answer.value = node(&term);
     }
-    request_.answers.push_back(answer);
+    chain_.answers.push_back(answer);
   }
 
  private:
@@ -71,8 +72,8 @@ class Translator {
   }
 
   int add(const ChainArray& array) {
-    request_.arrays.push_back(array);
-    return static_cast<int>(request_.arrays.size()) - 1;
+    chain_.arrays.push_back(array);
+    return static_cast<int>(chain_.arrays.size()) - 1;
   }
 
   int borrow(const Term& term) {
@@ -93,23 +94,22 @@ class Translator {
     });
     const NodeId carried = leaves.size() == 1 ? leaves[0] : graph_.in_cells(values);
 
-    const auto number = static_cast<int>(request_.sorts.size());
+    const auto number = static_cast<int>(chain_.sorts.size());
     const auto [entry, added] = sorts_.try_emplace({keys, carried, sort.length}, number);
     const auto is_array = [&](NodeId id) { return graph_[id].form == Form::field; };
     const auto output = [&](NodeId id) {
-      const Type type = is_array(id) ? request_.arrays[graph_[id].field].type : Type::float64;
+      const Type type = is_array(id) ? chain_.arrays[graph_[id].field].type : Type::float64;
       return add({nullptr, type, sort.length, number});
     };
     // A pass must write whatever is not an array yet.
     const int depth = std::max(graph_[keys].passes, graph_[carried].passes) +
                       (is_array(keys) && is_array(carried) ? 0 : 1);
-    if (added) request_.sorts.push_back({{keys, carried}, {output(keys), output(carried)}, depth});
-    const NodeId field =
-        graph_.field(request_.sorts[entry->second].out[keys_wanted ? 0 : 1], depth);
+    if (added) chain_.sorts.push_back({{keys, carried}, {output(keys), output(carried)}, depth});
+    const NodeId field = graph_.field(chain_.sorts[entry->second].out[keys_wanted ? 0 : 1], depth);
     return keys_wanted ? field : graph_.substitute(graph_.in_cells(values), carried, field);
   }
 
-  Request& request_;
+  ChainPlan& chain_;
   Graph& graph_;
   std::map<const Term*, NodeId> nodes_;
   std::map<std::tuple<const void*, Type, std::int64_t>, int> borrowed_;
@@ -118,16 +118,16 @@ class Translator {
 
 }  // namespace
 
-Request translate(const std::vector<TermPointer>& wanted) {
-  Request request;
-  Translator translator(request);
+ChainPlan translate(const std::vector<TermPointer>& wanted) {
+  ChainPlan chain;
+  Translator translator(chain);
   std::optional<Memory> memory;
   for (const TermPointer& term : wanted) {
     memory = common_memory(memory, term->memory);
     translator.want(*term);
   }
-  request.memory = memory.value_or(Memory::host);
-  return request;
+  chain.memory = memory.value_or(Memory::host);
+  return chain;
 }
 
 }  // namespace onepass::detail

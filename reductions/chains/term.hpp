@@ -33,7 +33,7 @@ struct Term {
   Kind kind = Kind::constant;
   std::array<TermPointer, 3> operands = {};
   Op op = Op::negate;
-  NodeId (*statistic)(Graph&, const Over&) = nullptr;
+  Quantity (*statistic)(Graph&, const Over&) = nullptr;
   statistics::Extreme (*extreme)(Graph&, const Over&) = nullptr;
   double value = 0;
   const void* data = nullptr;

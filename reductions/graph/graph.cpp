@@ -7,26 +7,18 @@
 #include "onepass/error.hpp"
 
 namespace onepass::detail {
+namespace {
 
-bool is_basic(Op op) {
-#define ONEPASS_NAME(name, operands, value) Op::name,
-  return op <= std::array{ONEPASS_BASIC_OPERATIONS(ONEPASS_NAME)}.back();
-#undef ONEPASS_NAME
-}
+#define ONEPASS_DESCRIBE(name, operands, value) std::pair{#name, operands},
+constexpr std::array all_operations{ONEPASS_OPERATIONS(ONEPASS_DESCRIBE)};
+constexpr std::array basic_operations{ONEPASS_BASIC_OPERATIONS(ONEPASS_DESCRIBE)};
+#undef ONEPASS_DESCRIBE
 
-int operand_count(Op op) {
-#define ONEPASS_COUNT(name, operands, value) operands,
-  static constexpr std::array counts{ONEPASS_OPERATIONS(ONEPASS_COUNT)};
-#undef ONEPASS_COUNT
-  return counts[static_cast<std::size_t>(op)];
-}
+}  // namespace
 
-const char* name_of(Op op) {
-#define ONEPASS_NAME(name, operands, value) #name,
-  static constexpr std::array names{ONEPASS_OPERATIONS(ONEPASS_NAME)};
-#undef ONEPASS_NAME
-  return names[static_cast<std::size_t>(op)];
-}
+bool is_basic(Op op) { return static_cast<std::size_t>(op) < basic_operations.size(); }
+const char* name_of(Op op) { return all_operations[static_cast<std::size_t>(op)].first; }
+int operand_count(Op op) { return all_operations[static_cast<std::size_t>(op)].second; }
 
 NodeId Graph::insert(const NodeSpec& spec) {
   const auto [entry, added] = node_ids_.try_emplace(spec.identity(), size());

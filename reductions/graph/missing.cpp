@@ -23,13 +23,13 @@ NodeId of_operands(Graph& graph, const Node& node, const Conditions& known) {
     case Form::shift:
       return graph.shift(a, node.axis, node.offset);
     case Form::spread:
+    case Form::bin:
       return a;
     case Form::collapse: {
       if (a == no_node) return b;
       // Adding 0 where the operand is or is not NaN gives the condition all of the operand's keys.
-      const NodeId zeros =
-          graph.operate(Op::multiply, graph.operate(Op::nan, node.operands[0]), graph.constant(0));
-      const NodeId each = graph.operate(Op::add, graph.operate(Op::both, a, always), zeros);
+      const Quantity zeros = operate(Op::nan, Quantity(graph, node.operands[0])) * 0.0;
+      const Quantity each = (Quantity(graph, a) && 1.0) + zeros;
       return graph.collapse(Accumulator::Least, each, node.reduced_keys, always);
     }
     case Form::arithmetic:
@@ -38,8 +38,6 @@ NodeId of_operands(Graph& graph, const Node& node, const Conditions& known) {
       return both(graph, a,
                   graph.operate(Op::select, node.operands[0], b == no_node ? always : b,
                                 c == no_node ? always : c));
-    case Form::bin:
-      return a;
     default:
       return no_node;
   }
@@ -72,24 +70,18 @@ NodeId of_results_in(Graph& graph, Reduction reduction, const Conditions& known)
 
 }  // namespace
 
-void mark_missing(Graph& graph, NodeId field, double fill_value) {
-  const auto differs = [&](double value) {
-    return graph.operate(Op::not_equal, field, graph.constant(value));
-  };
-  graph.has_fill_values = true;
+void mark_missing(Quantity field, double fill_value) {
+  Quantity present = is_nan(fill_value) ? operate(Op::equal, field, field) : field != fill_value;
   // A float32 field holds the fill value as it rounds to that type.
-  const auto rounded = static_cast<float>(std::abs(fill_value) < 0x1p128 ? fill_value : 0);
-  graph.value_conditions[field] =
-      is_nan(fill_value)
-          ? graph.operate(Op::equal, field, field)
-          : both(graph, differs(fill_value), rounded == 0 ? no_node : differs(rounded));
+  const double rounded = static_cast<float>(std::abs(fill_value) < 0x1p128 ? fill_value : 0);
+  if (rounded != 0 && rounded != fill_value) present = present && field != rounded;
+  field.graph->has_fill_values = true;
+  field.graph->value_conditions[field] = present;
 }
 
-NodeId unless_empty(Graph& graph, NodeId result, NodeId total) {
-  if (graph[total].form != Form::constant || graph[total].constant == 0) {
-    const NodeId some = graph.operate(Op::not_equal, total, graph.constant(0));
-    graph.value_conditions[result] = some;
-  }
+Quantity unless_empty(Quantity result, Quantity total) {
+  if (total->form != Form::constant || total->constant == 0)
+    result.graph->value_conditions[result] = total != 0.0;
   return result;
 }
 

@@ -3,16 +3,16 @@
 // none over no cells. That differs from a NaN in the data, which is a value and spoils what reads
 // it.
 
-#include "reductions/graph/graph.hpp"
+#include "reductions/graph/quantity.hpp"
 
 namespace onepass::detail {
 
 /// Declares that a field has no value where it holds `fill_value`.
-void mark_missing(Graph& graph, NodeId field, double fill_value);
+void mark_missing(Quantity field, double fill_value);
 
 /// Declares that a result has no value where `total`, its count of cells or their weight, is 0.
 /// Returns the result.
-NodeId unless_empty(Graph& graph, NodeId result, NodeId total);
+Quantity unless_empty(Quantity result, Quantity total);
 
 /// The condition that everything a node is computed from has a value, or no_node if that is always
 /// so. Of a per-cell node it is per-cell, and looks only at the fields. Of a result, it is a result

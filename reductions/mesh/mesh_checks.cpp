@@ -29,11 +29,6 @@ bool is_theta(Coordinates coordinates, int axis) {
   return coordinates == Coordinates::spherical && axis == 1;
 }
 
-bool is_phi(Coordinates coordinates, int axis) {
-  return coordinates != Coordinates::cartesian &&
-         axis == (coordinates == Coordinates::cylindrical ? 1 : 2);
-}
-
 /// The stencils ask for each point many times, and the host's function may be slow.
 Stretching remembering(Stretching function) {
   return [function = std::move(function),
@@ -113,7 +108,7 @@ void Mesh::complete_axis(int axis) {
   if (const std::vector<double>& faces = geometry.faces[axis]; !faces.empty()) {
     grid.lower.set(axis, faces.front());
     grid.upper.set(axis, faces.back());
-  } else if (is_theta(geometry.coordinates, axis) || is_phi(geometry.coordinates, axis)) {
+  } else if (is_angle(geometry.coordinates, axis)) {
     if (!grid.lower.given(axis)) grid.lower.set(axis, 0);
     const bool theta = is_theta(geometry.coordinates, axis);
     if (!grid.upper.given(axis))
@@ -153,12 +148,13 @@ void Mesh::check_range(int axis) const {
     refuse_along(0, fmt::format("the radius is negative: it starts at {}", lower));
   constexpr double slack = 1e-6;  // Hosts that keep pi in single precision miss it by 9e-8.
   const char* hint = "angles are in radians, so multiply degrees by pi/180";
-  if (is_theta(geometry.coordinates, axis) &&
-      (lower < -slack || upper > std::numbers::pi + slack)) {
+  if (!is_angle(geometry.coordinates, axis)) return;
+  const bool theta = is_theta(geometry.coordinates, axis);
+  if (theta && (lower < -slack || upper > std::numbers::pi + slack)) {
     refuse_along(axis, fmt::format("theta must lie from 0 to pi, not from {} to {}; {}", lower,
                                    upper, hint));
   }
-  if (is_phi(geometry.coordinates, axis) && upper - lower > 2 * (std::numbers::pi + slack)) {
+  if (!theta && upper - lower > 2 * (std::numbers::pi + slack)) {
     refuse_along(
         axis, fmt::format("phi may span at most 2 pi, not from {} to {}; {}", lower, upper, hint));
   }

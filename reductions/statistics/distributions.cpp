@@ -11,18 +11,12 @@ namespace onepass::detail::statistics {
 namespace {
 
 /// NumPy's rule, but an infinite neighbour, or a gap that overflows, gives no NaN.
-NodeId between(Graph& graph, NodeId lower, NodeId upper, NodeId share) {
-  const auto times = [&](NodeId a, NodeId b) { return graph.operate(Op::multiply, a, b); };
-  const NodeId rest = graph.operate(Op::subtract, graph.constant(1), share);
-  const NodeId gap = graph.operate(Op::subtract, upper, lower);
-  const NodeId from_nearer =
-      graph.operate(Op::select, graph.operate(Op::less, share, graph.constant(0.5)),
-                    graph.operate(Op::add, lower, times(gap, share)),
-                    graph.operate(Op::subtract, upper, times(gap, rest)));
-  const NodeId weighted = graph.operate(Op::add, times(lower, rest), times(upper, share));
-  const NodeId inside =
-      graph.operate(Op::select, graph.operate(Op::finite, gap), from_nearer, weighted);
-  return graph.operate(Op::select, share, inside, lower);
+Quantity between(Quantity lower, Quantity upper, Quantity share) {
+  const Quantity rest = 1.0 - share;
+  const Quantity gap = upper - lower;
+  const Quantity from_nearer = select(share < 0.5, lower + gap * share, upper - gap * rest);
+  const Quantity weighted = lower * rest + upper * share;
+  return select(share, select(operate(Op::finite, gap), from_nearer, weighted), lower);
 }
 
 /// Every entry of a quantile has a table of digits in each pass. Where entries are many, shorter
@@ -39,153 +33,116 @@ int bits_of_a_digit(const Graph& graph, const Over& over) {
   return bits;
 }
 
+/// Which value a quantile is: the one of a rank, or a share of the way from that to the next.
+struct Rank {
+  Quantity rank;                       ///< It counts from 0.
+  std::optional<Quantity> share = {};  ///< Without one, it is 0.
+  std::optional<Quantity> units = {};  ///< How many ranks each cell takes, if not one.
+};
+
 /// Finds the value that has a given rank, digit by digit. Each pass adds up the cells whose values
 /// may still be the one, by their next digit, and keeps the digit that holds the rank. The first
 /// pass is the same for every rank.
-class RankSearch {
- public:
-  /// A cell counts once or, with `units`, that whole number of times. Ranks count from 0.
-  RankSearch(Graph& graph, const Over& over, NodeId units, NodeId rank)
-      : graph_(graph), over_(over), rank_(rank), lowest_(graph.constant(-infinity())) {
-    const int bits = bits_of_a_digit(graph, over);
-    past_digits_ = graph.constant(1 << bits);
-    for (int bits_left = 64; bits_left > 0; bits_left -= bits) {
-      if (totals_ != no_node) {
-        lowest_ = value_at(graph.search(totals_, rank_, false));
-        rank_ = graph.search(totals_, rank_, true);
-      }
-      place_ = graph.constant(std::max(bits_left - bits, 0));
-      NodeId digit = graph.operate(Op::digit, over.value, lowest_, place_);
-      if (bits < digit_bits) digit = graph.operate(Op::minimum, digit, past_digits_);
-      inside_ = graph.operate(Op::less, digit, past_digits_);
-      Over digits{.value = inside_, .where = over.where, .keys = over.keys};
-      digits.keys.add(graph.slot(digit, 1 << bits));
-      if (units != no_node) digits.value = graph.operate(Op::multiply, inside_, units);
-      totals_ = (units == no_node ? count : whole_sum)(graph, digits);
+Quantity value_of_rank(Graph& graph, const Over& over, const Rank& wanted) {
+  const Quantity value(graph, over.value);
+  const int bits = bits_of_a_digit(graph, over);
+  const double past_digits = 1 << bits;
+  Quantity rank = wanted.rank;
+  Quantity lowest = constant(graph, -infinity());
+  for (double place = 64 - bits;; place = std::max(place - bits, 0.0)) {
+    Quantity digit = operate(Op::digit, value, lowest, place);
+    if (bits < digit_bits) digit = operate(Op::minimum, digit, past_digits);
+    const Quantity inside = digit < past_digits;
+    Over digits{wanted.units ? inside * *wanted.units : inside, over.where, no_node, over.keys};
+    digits.keys.add(graph.slot(digit, 1 << bits));
+    const Quantity totals = (wanted.units ? whole_sum : count)(graph, digits);
+    const auto digit_of_rank = [&](Quantity r) {
+      return Quantity(graph, graph.search(totals, r, false));
+    };
+    const Quantity found = operate(Op::past_digit, digit_of_rank(rank), lowest, place);
+    if (place > 0) {
+      lowest = found;
+      rank = {graph, graph.search(totals, rank, true)};
+      continue;
     }
+    if (!wanted.share) return found;
+    // The value of the next rank is in the last pass's table too, or else the least beyond it.
+    const Quantity above(graph, both(graph, !inside && value > lowest, over.where));
+    const Quantity beyond =
+        min(graph, {.value = select(above, value, infinity()), .keys = over.keys});
+    const Quantity next = digit_of_rank(rank + 1.0);
+    const Quantity in_table = operate(Op::past_digit, next, lowest, place);
+    return between(found, select(next < past_digits, in_table, beyond), *wanted.share);
   }
-
-  NodeId value() { return value_at(graph_.search(totals_, rank_, false)); }
-
-  /// The value of the next rank. It is in the last pass's table too, or else the least beyond it.
-  NodeId next_value() {
-    const NodeId above = graph_.operate(Op::both, graph_.operate(Op::fails, inside_),
-                                        graph_.operate(Op::less, lowest_, over_.value));
-    const NodeId candidate = graph_.operate(Op::select, both(graph_, above, over_.where),
-                                            over_.value, graph_.constant(infinity()));
-    const NodeId next =
-        graph_.search(totals_, graph_.operate(Op::add, rank_, graph_.constant(1)), false);
-    return graph_.operate(Op::select, graph_.operate(Op::less, next, past_digits_), value_at(next),
-                          min(graph_, {.value = candidate, .keys = over_.keys}));
-  }
-
- private:
-  NodeId value_at(NodeId digit) { return graph_.operate(Op::past_digit, digit, lowest_, place_); }
-
-  Graph& graph_;
-  Over over_;
-  // These are of the last pass.
-  NodeId rank_;
-  NodeId lowest_;
-  NodeId place_ = no_node;
-  NodeId past_digits_ = no_node;
-  NodeId inside_ = no_node;
-  NodeId totals_ = no_node;
-};
-
-/// Which value a quantile is: the one of a rank, or a share of the way from that to the next.
-struct Rank {
-  NodeId rank = no_node;
-  NodeId share = no_node;  ///< Without one, it is 0.
-  NodeId units = no_node;  ///< How many ranks each cell takes. Without it, each takes one.
-};
+}
 
 /// NumPy's default rule, which interpolates between two ranks.
-Rank linear_rank(Graph& graph, NodeId cells, double fraction) {
-  const NodeId last = graph.operate(
-      Op::maximum, graph.operate(Op::subtract, cells, graph.constant(1)), graph.constant(0));
-  const NodeId position = graph.operate(Op::multiply, last, graph.constant(fraction));
-  const NodeId rank = graph.operate(Op::floor, position);
-  return {rank, graph.operate(Op::subtract, position, rank)};
+Rank linear_rank(Quantity cells, double fraction) {
+  const Quantity position = operate(Op::maximum, cells - 1.0, 0.0) * fraction;
+  const Quantity rank = operate(Op::floor, position);
+  return {rank, position - rank};
 }
 
 /// NumPy's inverted_cdf: the least value up to which the weights reach that fraction of `total`.
 /// Each weight is rounded up to whole units, of which the total has about 2^51. All their partial
 /// sums are then exact, so the answer cannot depend on who adds them up, or in which order.
-Rank weighted_rank(Graph& graph, const Over& over, NodeId weight, NodeId total, double fraction) {
-  const NodeId share = graph.operate(Op::divide, weight, graph.operate(Op::binade, total));
-  const NodeId units =
-      graph.operate(Op::ceil, graph.operate(Op::multiply, share, graph.constant(0x1p51)));
-  const NodeId all = whole_sum(graph, {.value = units, .where = over.where, .keys = over.keys});
+Rank weighted_rank(const Over& over, Quantity weight, Quantity total, double fraction) {
+  const Quantity units = operate(Op::ceil, weight / operate(Op::binade, total) * 0x1p51);
+  const Quantity all = whole_sum(*total.graph, {units, over.where, no_node, over.keys});
   // A fraction such as 0.07 of 100 equal weights means 7 of them, whatever its round-off.
   const double reached = fraction == 1 ? 1 : fraction * (1 - 0x1p-49);
-  const NodeId needed =
-      graph.operate(Op::ceil, graph.operate(Op::multiply, all, graph.constant(reached)));
-  const NodeId rank = graph.operate(
-      Op::maximum, graph.operate(Op::subtract, needed, graph.constant(1)), graph.constant(0));
-  return {rank, no_node, units};
+  return {operate(Op::maximum, operate(Op::ceil, all * reached) - 1.0, 0.0), {}, units};
 }
 
 /// A refined grid has equal cells for as long as all of them are on one level.
 Rank unless_cells_are_equal(Graph& graph, const Rank& weighted, const Rank& linear) {
   const Over volumes{.value = geometry::volume(graph)};
-  const NodeId equal = graph.operate(Op::equal, min(graph, volumes), max(graph, volumes));
-  return {graph.operate(Op::select, equal, linear.rank, weighted.rank),
-          graph.operate(Op::select, equal, linear.share, graph.constant(0)),
-          graph.operate(Op::select, equal, graph.constant(1), weighted.units)};
+  const Quantity equal = min(graph, volumes) == max(graph, volumes);
+  return {select(equal, linear.rank, weighted.rank), select(equal, *linear.share, 0.0),
+          select(equal, 1.0, *weighted.units)};
 }
 
 }  // namespace
 
-NodeId density(Graph& graph, NodeId histogram, int binned) {
-  const Keys keys = graph[histogram].keys;
+Quantity density(Quantity histogram, int binned) {
+  Graph& graph = *histogram.graph;
+  const Keys keys = histogram->keys;
   const int first = keys.size() - binned;
-  NodeId scaled = histogram;
-  for (int i = first; i < keys.size(); ++i) {
-    scaled = graph.operate(Op::divide, scaled, graph.bin_widths(keys[i]));
-  }
-  const unsigned bins = ((1U << binned) - 1) << first;
-  const NodeId total = graph.collapse(Accumulator::Sum, histogram, bins, graph.constant(1));
-  return unless_empty(graph, graph.operate(Op::divide, scaled, total), total);
+  Quantity scaled = histogram;
+  for (int i = first; i < keys.size(); ++i)
+    scaled = scaled / Quantity(graph, graph.bin_widths(keys[i]));
+  const Quantity total = collapse(Accumulator::Sum, histogram, ((1U << binned) - 1) << first);
+  return unless_empty(scaled / total, total);
 }
 
-NodeId within_bins(Graph& graph, NodeId result) {
-  for (const NodeId key : Keys(graph[result].keys)) {
-    if (graph[key].form != Form::bin) continue;
-    result =
-        graph.operate(Op::select, graph.bin_widths(key), result, graph.constant(not_a_number()));
+Quantity within_bins(Quantity result) {
+  Graph& graph = *result.graph;
+  for (const NodeId key : Keys(result->keys)) {
+    if (graph[key].form == Form::bin)
+      result = select({graph, graph.bin_widths(key)}, result, not_a_number());
   }
   return result;
 }
 
-NodeId quantile(Graph& graph, const Over& over, double fraction) {
-  const NodeId weight = weight_of_cell(graph, over);
-  Over faults{graph.operate(Op::nan, over.value), over.where, no_node, over.keys};
-  NodeId total = no_node;
-  Rank rank;
-  if (weight == no_node) {
-    total = selected_cells(graph, over);
-    rank = linear_rank(graph, total, fraction);
-  } else {
-    total = sum(graph, {.value = weight, .where = over.where, .keys = over.keys});
-    rank = weighted_rank(graph, over, weight, total, fraction);
-    if (over.weight == no_node && graph.mesh().refined())
-      rank = unless_cells_are_equal(graph, rank,
-                                    linear_rank(graph, selected_cells(graph, over), fraction));
-    faults.value =
-        graph.operate(Op::either, faults.value, graph.operate(Op::less, weight, graph.constant(0)));
+Quantity quantile(Graph& graph, const Over& over, double fraction) {
+  const auto of = [&](NodeId value) { return Over{value, over.where, no_node, over.keys}; };
+  const Quantity spoilt = operate(Op::nan, Quantity(graph, over.value));
+  const Quantity weight(graph, weight_of_cell(graph, over));
+  if (weight.id == no_node) {
+    const Quantity cells = selected_cells(graph, over);
+    const Quantity value = value_of_rank(graph, over, linear_rank(cells, fraction));
+    return unless_empty(select(cells && !count(graph, of(spoilt)), value, not_a_number()), cells);
   }
-  RankSearch search(graph, over, rank.units, rank.rank);
-  NodeId value = search.value();
-  if (rank.share != no_node) value = between(graph, value, search.next_value(), rank.share);
-  NodeId exists = both(graph, total, graph.operate(Op::fails, count(graph, faults)));
-  if (weight != no_node) {
-    // Weights whose total is infinite, or too small for a double's full precision, have no units.
-    const NodeId unit = graph.operate(Op::binade, total);
-    exists = both(graph, exists, both(graph, unit, graph.operate(Op::finite, unit)));
-  }
-  return unless_empty(
-      graph, graph.operate(Op::select, exists, value, graph.constant(not_a_number())), total);
+  const Quantity total = sum(graph, of(weight));
+  Rank rank = weighted_rank(over, weight, total, fraction);
+  if (over.weight == no_node && graph.mesh().refined())
+    rank = unless_cells_are_equal(graph, rank, linear_rank(selected_cells(graph, over), fraction));
+  const Quantity value = value_of_rank(graph, over, rank);
+  const Quantity exists = total && !count(graph, of(spoilt || weight < 0.0));
+  // Weights whose total is infinite, or too small for a double's full precision, have no units.
+  const Quantity unit = operate(Op::binade, total);
+  const Quantity has_units = unit && operate(Op::finite, unit);
+  return unless_empty(select(exists && has_units, value, not_a_number()), total);
 }
 
 }  // namespace onepass::detail::statistics

@@ -20,10 +20,11 @@ NodeId cells_with_values(Graph& graph, NodeId result) {
   return present;
 }
 
-/// The volume of each of a result's planes, or no_node if those that are reduced over are all
+/// The volume of each of a result's planes, or nothing if those that are reduced over are all
 /// equal. It has fewer keys than the result where the other planes make no difference.
-NodeId plane_volumes(Graph& graph, NodeId result, unsigned which) {
-  const Keys keys = graph[result].keys;
+std::optional<Quantity> plane_volumes(Quantity result, unsigned which) {
+  Graph& graph = *result.graph;
+  const Keys keys = result->keys;
   const NodeId present = cells_with_values(graph, result);
   const bool own_volume = graph.own_volume != no_node;
   const bool irregular = present != no_node || graph.grid().partial ||
@@ -36,71 +37,62 @@ NodeId plane_volumes(Graph& graph, NodeId result, unsigned which) {
     planes.add(keys[i]);
     unequal |= has_bit(which, i) && (irregular || (!own_volume && !graph.mesh().even(axis)));
   }
-  if (!unequal) return no_node;
+  if (!unequal) return std::nullopt;
   return integral(graph, without_missing(graph, {graph.constant(1), present, no_node, planes}));
 }
 
 /// A plane with no cells counts for nothing, though its entry is NaN.
-NodeId unless_void(Graph& graph, NodeId volumes, NodeId value, double otherwise) {
-  return graph.operate(Op::select, graph.operate(Op::equal, volumes, graph.constant(0)),
-                       graph.constant(otherwise), value);
+Quantity unless_void(Quantity volumes, Quantity value, double otherwise) {
+  return select(volumes == 0.0, otherwise, value);
 }
 
 /// The total volume of the planes that go into each entry of a reduction over entries.
-NodeId total_volumes(Graph& graph, NodeId volumes, const Keys& keys, unsigned which) {
-  const Keys planes = graph[volumes].keys;
+Quantity total_volumes(Quantity volumes, const Keys& keys, unsigned which) {
+  const Keys planes = volumes->keys;
   unsigned reduced = 0;
   for (int i = 0; i < planes.size(); ++i) {
     const auto position = static_cast<int>(std::ranges::find(keys, planes[i]) - keys.begin());
     if (has_bit(which, position)) reduced |= 1U << i;
   }
-  return graph.collapse(Accumulator::Sum, volumes, reduced, graph.constant(1));
+  return collapse(Accumulator::Sum, volumes, reduced);
 }
 
-/// Whether a grid can have planes without any cell that counts.
-bool may_have_void_planes(const Graph& graph) {
-  return graph.has_fill_values || graph.grid().partial;
+/// The same as plane_volumes(), but only if the grid can have planes without any cell that counts.
+std::optional<Quantity> volumes_if_void(Quantity result, unsigned which) {
+  const bool possible = result.graph->has_fill_values || result.graph->grid().partial;
+  return possible ? plane_volumes(result, which) : std::nullopt;
 }
 
 }  // namespace
 
-NodeId sum_of_entries(Graph& graph, NodeId result, unsigned which) {
-  const NodeId volumes =
-      may_have_void_planes(graph) ? plane_volumes(graph, result, which) : no_node;
-  if (volumes != no_node) result = unless_void(graph, volumes, result, 0);
-  return graph.collapse(Accumulator::Sum, result, which, graph.constant(1));
+Quantity sum_of_entries(Quantity result, unsigned which) {
+  const auto volumes = volumes_if_void(result, which);
+  return collapse(Accumulator::Sum, volumes ? unless_void(*volumes, result, 0) : result, which);
 }
 
-NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which) {
-  const Keys keys = graph[result].keys;
-  const NodeId volumes = plane_volumes(graph, result, which);
+Quantity mean_of_entries(Quantity result, unsigned which) {
+  const Keys keys = result->keys;
+  const auto volumes = plane_volumes(result, which);
   double equal_entries = 1;
   for (int i = 0; i < keys.size(); ++i) {
-    if (has_bit(which, i) && (volumes == no_node || graph.axis_of(keys[i]) == no_axis))
-      equal_entries *= static_cast<double>(graph.entries(keys[i]).count);
+    if (has_bit(which, i) && (!volumes || result.graph->axis_of(keys[i]) == no_axis))
+      equal_entries *= static_cast<double>(result.graph->entries(keys[i]).count);
   }
-  if (volumes != no_node)
-    result = unless_void(graph, volumes, graph.operate(Op::multiply, result, volumes), 0);
-  const NodeId total =
-      graph.collapse(Accumulator::Sum, result, which, graph.constant(equal_entries));
-  if (volumes == no_node) return total;
-  const NodeId all = total_volumes(graph, volumes, keys, which);
-  return unless_empty(graph, graph.operate(Op::divide, total, all), all);
+  if (!volumes) return collapse(Accumulator::Sum, result, which, equal_entries);
+  const Quantity weighted = unless_void(*volumes, result * *volumes, 0);
+  const Quantity all = total_volumes(*volumes, keys, which);
+  return unless_empty(collapse(Accumulator::Sum, weighted, which, equal_entries) / all, all);
 }
 
-NodeId min_of_entries(Graph& graph, NodeId result, unsigned which) {
-  const Keys keys = graph[result].keys;
-  const NodeId volumes =
-      may_have_void_planes(graph) ? plane_volumes(graph, result, which) : no_node;
-  if (volumes != no_node) result = unless_void(graph, volumes, result, infinity());
-  const NodeId least = graph.collapse(Accumulator::Least, result, which, graph.constant(1));
-  if (volumes == no_node) return least;
-  const NodeId all = total_volumes(graph, volumes, keys, which);
-  return unless_empty(graph, unless_void(graph, all, least, not_a_number()), all);
+Quantity min_of_entries(Quantity result, unsigned which) {
+  const auto volumes = volumes_if_void(result, which);
+  if (!volumes) return collapse(Accumulator::Least, result, which);
+  const Quantity least =
+      collapse(Accumulator::Least, unless_void(*volumes, result, infinity()), which);
+  const Quantity all = total_volumes(*volumes, result->keys, which);
+  return unless_empty(unless_void(all, least, not_a_number()), all);
 }
 
-NodeId max_of_entries(Graph& graph, NodeId result, unsigned which) {
-  return graph.operate(Op::negate, min_of_entries(graph, graph.operate(Op::negate, result), which));
-}
+Quantity max_of_entries(Quantity result, unsigned which) { return -min_of_entries(-result, which); }
 
 }  // namespace onepass::detail::statistics

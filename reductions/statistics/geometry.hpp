@@ -2,15 +2,16 @@
 // The mesh as nodes of the graph, so that planning and the back ends need not know it. On a uniform
 // axis these fold to constants, and on others they read a table.
 
-#include "reductions/graph/graph.hpp"
+#include "reductions/graph/quantity.hpp"
 
 namespace onepass::detail::geometry {
 
-NodeId position(Graph& graph, int axis);
-NodeId lower_face(Graph& graph, int axis);
-NodeId width(Graph& graph, int axis);
-NodeId level(Graph& graph);
-NodeId volume(Graph& graph);
+Quantity metric(Graph& graph, int axis, Metric which);
+Quantity position(Graph& graph, int axis);
+Quantity lower_face(Graph& graph, int axis);
+Quantity width(Graph& graph, int axis);
+Quantity level(Graph& graph);
+Quantity volume(Graph& graph);
 /// Whether cells that share an entry of these keys all have one volume.
 bool equal_volumes(const Graph& graph, const Keys& keys);
 
@@ -18,13 +19,13 @@ bool equal_volumes(const Graph& graph, const Keys& keys);
 
 /// Like Graph::shift(), but true to the grid's edges: profiles take their outer planes from the
 /// ghost cells, indices wrap on a periodic axis, and a wall without ghost cells gives NaN.
-NodeId shift(Graph& graph, NodeId operand, int axis, int cells, bool on_faces);
+Quantity shift(Quantity operand, int axis, int cells, bool on_faces);
 /// A central difference of the grid's order, written out as shifts. It is one-sided at a wall
 /// without ghost cells.
-NodeId derivative(Graph& graph, NodeId operand, int axis, bool second);
+Quantity derivative(Quantity operand, int axis, bool second);
 
 /// Uniform in [0, 1), from the seed and the cell's global index alone.
-NodeId random(Graph& graph, NodeId seed);
+Quantity random(Quantity seed);
 
 /// Along one axis, the level-0 cell that holds a coordinate, and a mask for the cell of any level
 /// that does, if there can be several. Throws InputError outside the domain.

@@ -13,23 +13,21 @@ namespace onepass::detail::staggering {
 namespace {
 
 /// The value at the centre, from those on the two faces.
-NodeId interpolate(Graph& graph, NodeId lower, NodeId upper, int axis) {
-  if (graph.mesh().midway(axis))
-    return graph.operate(Op::multiply, graph.operate(Op::add, lower, upper), graph.constant(0.5));
-  const NodeId share = graph.metric(axis, Metric::upper_share);
-  const NodeId rest = graph.operate(Op::subtract, graph.constant(1), share);
-  const NodeId of_lower = graph.operate(Op::multiply, lower, rest);
-  return graph.operate(Op::add, of_lower, graph.operate(Op::multiply, upper, share));
+Quantity interpolate(Quantity lower, Quantity upper, int axis) {
+  if (lower.graph->mesh().midway(axis)) return (lower + upper) * 0.5;
+  const Quantity share = geometry::metric(*lower.graph, axis, Metric::upper_share);
+  return lower * (1.0 - share) + upper * share;
 }
 
 void move_to(Graph& graph, Sited& value, int axis, Site site) {
   const Site from = std::exchange(value.sites[axis], site);
-  if (from == Site::any && site == Site::face && (graph[value.node].axes >> axis & 1U) != 0) {
+  const Quantity own(graph, value.node);
+  if (from == Site::any && site == Site::face && (own->axes >> axis & 1U) != 0) {
     const NodeId centre = geometry::position(graph, axis);
-    value.node = graph.substitute(value.node, centre, geometry::lower_face(graph, axis));
+    value.node = graph.substitute(own, centre, geometry::lower_face(graph, axis));
   }
   if (from == Site::face && site == Site::centre)
-    value.node = interpolate(graph, value.node, graph.shift(value.node, axis, 1), axis);
+    value.node = interpolate(own, shifted(own, axis, 1), axis);
 }
 
 bool is_logical(Op op) {
@@ -46,23 +44,24 @@ Sited centre(Graph& graph, Sited value) {
 }
 
 std::vector<Face> faces_of(Graph& graph, const Sited& value) {
-  std::vector<Face> faces{{value.node, 0}};
+  std::vector<Face> faces{{{graph, value.node}, 0}};
   for (int axis = 0; axis < 3; ++axis) {
     if (value.sites[axis] != Site::face) continue;
     for (const Face& lower : std::vector(faces))
-      faces.push_back({graph.shift(lower.value, axis, 1), lower.upper | 1U << axis});
+      faces.push_back({shifted(lower.value, axis, 1), lower.upper | 1U << axis});
   }
   return faces;
 }
 
-NodeId centre_of(Graph& graph, const Sited& value, const std::function<NodeId(NodeId)>& function) {
-  std::vector<NodeId> values;
+NodeId centre_of(Graph& graph, const Sited& value,
+                 const std::function<Quantity(Quantity)>& function) {
+  std::vector<Quantity> values;
   for (const Face& face : faces_of(graph, value)) values.push_back(function(face.value));
   for (int axis = 0; axis < 3; ++axis) {
     if (value.sites[axis] != Site::face) continue;
     for (std::size_t i = 0; i < values.size() / 2; ++i)
-      values[i] = interpolate(graph, values[2 * i], values[2 * i + 1], axis);
-    values.resize(values.size() / 2);
+      values[i] = interpolate(values[2 * i], values[2 * i + 1], axis);
+    values.erase(values.begin() + std::ssize(values) / 2, values.end());
   }
   return values[0];
 }
@@ -86,20 +85,20 @@ Sited operate(Graph& graph, Op op, std::array<Sited, 3> operands) {
   return {graph.operate(op, operands[0].node, operands[1].node, operands[2].node), sites};
 }
 
-NodeId over_faces(Graph& graph, Op op, const Sited& value) {
-  NodeId best = value.node;
+NodeId least_on_faces(Graph& graph, const Sited& value) {
+  Quantity least(graph, value.node);
   for (int axis = 0; axis < 3; ++axis) {
-    if (value.sites[axis] == Site::face) best = graph.operate(op, best, graph.shift(best, axis, 1));
+    if (value.sites[axis] == Site::face)
+      least = operate(Op::minimum, least, shifted(least, axis, 1));
   }
-  return best;
+  return least;
 }
 
 Sited derivative(Graph& graph, Sited value, int axis) {
-  if (std::exchange(value.sites[axis], Site::centre) != Site::face) {
-    return {geometry::derivative(graph, value.node, axis, false), value.sites};
-  }
-  const NodeId change = graph.operate(Op::subtract, graph.shift(value.node, axis, 1), value.node);
-  return {graph.operate(Op::divide, change, geometry::width(graph, axis)), value.sites};
+  const Quantity own(graph, value.node);
+  if (std::exchange(value.sites[axis], Site::centre) != Site::face)
+    return {geometry::derivative(own, axis, false), value.sites};
+  return {(shifted(own, axis, 1) - own) / geometry::width(graph, axis), value.sites};
 }
 
 Sited laplacian(Graph& graph, const Sited& value) {
@@ -109,10 +108,11 @@ Sited laplacian(Graph& graph, const Sited& value) {
   if (std::ranges::count(value.sites, Site::face) > 0) {
     throw InputError("its argument lies on faces; take centre() of it first");
   }
-  NodeId total = geometry::derivative(graph, value.node, 0, true);
-  for (const int axis : {1, 2}) {
-    total = graph.operate(Op::add, total, geometry::derivative(graph, value.node, axis, true));
-  }
+  const auto along = [&](int axis) {
+    return geometry::derivative({graph, value.node}, axis, true);
+  };
+  Quantity total = along(0);
+  for (const int axis : {1, 2}) total = total + along(axis);
   return {total, at_centres};
 }
 
@@ -128,7 +128,7 @@ Sited shift(Graph& graph, Sited value, int axis, double cells) {
   const int whole = static_cast<int>(std::ceil(cells));
   // A cell's own upper face is never past the edge of the grid.
   if (cells == 0.5) return {graph.shift(value.node, axis, 1), value.sites};
-  return {geometry::shift(graph, value.node, axis, whole, on_faces), value.sites};
+  return {geometry::shift({graph, value.node}, axis, whole, on_faces), value.sites};
 }
 
 }  // namespace onepass::detail::staggering

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "reductions/graph/graph.hpp"
+#include "reductions/graph/quantity.hpp"
 
 namespace onepass::detail {
 
@@ -27,11 +27,12 @@ namespace staggering {
 Sited centre(Graph& graph, Sited value);
 /// A function of a value, applied on each of a cell's faces and then interpolated. Whatever else
 /// the function uses, such as the mean of the cell's plane, is the cell's own on all of them.
-NodeId centre_of(Graph& graph, const Sited& value, const std::function<NodeId(NodeId)>& function);
+NodeId centre_of(Graph& graph, const Sited& value,
+                 const std::function<Quantity(Quantity)>& function);
 
 /// A value on one of a cell's faces, edges or nodes.
 struct Face {
-  NodeId value;
+  Quantity value;
   unsigned upper;  ///< A bit for each axis along which that is the upper one.
 };
 /// The value on each face, edge or node of the cell, with x fastest. A centred value has just one.
@@ -40,8 +41,8 @@ std::vector<Face> faces_of(Graph& graph, const Sited& value);
 /// If the operands lie in one place, so does the result. Otherwise they are interpolated to the
 /// centres first, as they always are for comparisons and logic.
 Sited operate(Graph& graph, Op op, std::array<Sited, 3> operands);
-/// The least or greatest on all of a cell's faces, by Op::minimum or Op::maximum.
-NodeId over_faces(Graph& graph, Op op, const Sited& value);
+/// The least on all of a cell's faces.
+NodeId least_on_faces(Graph& graph, const Sited& value);
 Sited derivative(Graph& graph, Sited value, int axis);
 
 /// These throw InputError for a value that lies in the wrong place.

@@ -24,23 +24,23 @@ namespace statistics {
 /// Narrows a reduction to the cells for which it reads no missing value.
 Over without_missing(Graph& graph, Over over);
 
-NodeId sum(Graph& graph, const Over& over);
-NodeId integral(Graph& graph, const Over& over);
-NodeId mean(Graph& graph, const Over& over);
-NodeId rms(Graph& graph, const Over& over);
-NodeId min(Graph& graph, const Over& over);
-NodeId max(Graph& graph, const Over& over);
-NodeId count(Graph& graph, const Over& over);
-NodeId any(Graph& graph, const Over& over);
-NodeId all(Graph& graph, const Over& over);
-NodeId variance(Graph& graph, const Over& over);
-NodeId stddev(Graph& graph, const Over& over);
-NodeId skewness(Graph& graph, const Over& over);
-NodeId kurtosis(Graph& graph, const Over& over);
+Quantity sum(Graph& graph, const Over& over);
+Quantity integral(Graph& graph, const Over& over);
+Quantity mean(Graph& graph, const Over& over);
+Quantity rms(Graph& graph, const Over& over);
+Quantity min(Graph& graph, const Over& over);
+Quantity max(Graph& graph, const Over& over);
+Quantity count(Graph& graph, const Over& over);
+Quantity any(Graph& graph, const Over& over);
+Quantity all(Graph& graph, const Over& over);
+Quantity variance(Graph& graph, const Over& over);
+Quantity stddev(Graph& graph, const Over& over);
+Quantity skewness(Graph& graph, const Over& over);
+Quantity kurtosis(Graph& graph, const Over& over);
 
 struct Extreme {
-  NodeId value;
-  NodeId cell;  ///< ix + nx (iy + ny iz), or -1.
+  Quantity value;
+  Quantity cell;  ///< ix + nx (iy + ny iz), or -1.
   /// On faces: a bit for each axis along which it lies on that cell's upper face.
   NodeId upper_faces = no_node;
 };
@@ -48,33 +48,33 @@ Extreme argmin(Graph& graph, const Over& over);
 Extreme argmax(Graph& graph, const Over& over);
 
 /// Throws InputError for a point outside the domain.
-NodeId probe(Graph& graph, Over over, const Point3& point);
+Quantity probe(Graph& graph, Over over, const Point3& point);
 /// Likewise. The result's keys are the axes that have no coordinate, in z, y, x order.
-NodeId slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
+Quantity slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
 
 /// A cell's volume times any weight=, or no_node if all cells that share an entry weigh the same.
 NodeId weight_of_cell(Graph& graph, const Over& over);
 /// An exact sum of whole numbers that are not negative, and add up to at most 2^53.
-NodeId whole_sum(Graph& graph, const Over& over);
+Quantity whole_sum(Graph& graph, const Over& over);
 /// How many cells a reduction takes.
-NodeId selected_cells(Graph& graph, const Over& over);
+Quantity selected_cells(Graph& graph, const Over& over);
 
 // These reduce a result's own entries, along those of its keys that have a bit in `which`. A plane
 // in which no cell counts is left out.
 
-NodeId sum_of_entries(Graph& graph, NodeId result, unsigned which);
+Quantity sum_of_entries(Quantity result, unsigned which);
 /// Planes weigh by the volume of their cells.
-NodeId mean_of_entries(Graph& graph, NodeId result, unsigned which);
-NodeId min_of_entries(Graph& graph, NodeId result, unsigned which);
-NodeId max_of_entries(Graph& graph, NodeId result, unsigned which);
+Quantity mean_of_entries(Quantity result, unsigned which);
+Quantity min_of_entries(Quantity result, unsigned which);
+Quantity max_of_entries(Quantity result, unsigned which);
 
 /// Divides a histogram by its total and by its bins' widths. The bins are its last `binned` keys.
-NodeId density(Graph& graph, NodeId histogram, int binned);
+Quantity density(Quantity histogram, int binned);
 /// The same result, but NaN outside its bins.
-NodeId within_bins(Graph& graph, NodeId result);
+Quantity within_bins(Quantity result);
 /// For a fraction from 0 to 1. It follows NumPy's default rule where all cells weigh the same, and
 /// otherwise its inverted_cdf. A negative weight gives NaN.
-NodeId quantile(Graph& graph, const Over& over, double fraction);
+Quantity quantile(Graph& graph, const Over& over, double fraction);
 
 /// The arguments' power in shells over the axes that have a bit, averaged over all others but the
 /// planes of `keys`. Throws InputError if the grid cannot be transformed along them.

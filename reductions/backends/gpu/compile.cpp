@@ -1,6 +1,7 @@
 #include "reductions/backends/gpu/compile.hpp"
 
 #include <fmt/format.h>
+#include <nvJitLink.h>
 #include <omp.h>
 
 #include <array>
@@ -14,7 +15,6 @@
 
 #include "onepass/error.hpp"
 #include "reductions/backends/gpu/kernel_cache.hpp"
-#include "reductions/backends/gpu/link.hpp"
 #include "reductions/base/nvrtc.hpp"
 #include "reductions/base/text.hpp"
 
@@ -31,12 +31,32 @@ void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) throw Error(fmt::format("NVRTC failed: {}", nvrtc().error(result)));
 }
 
-struct ProgramDeleter {
-  void operator()(nvrtcProgram program) const { nvrtc().destroy(&program); }
+void check(nvJitLinkResult result) {
+  if (result == NVJITLINK_SUCCESS) return;
+  throw Error(fmt::format("nvJitLink failed with error {}", static_cast<int>(result)));
+}
+
+struct Linker {
+  SharedLibrary library = toolkit_library(CUDART_VERSION / 1000, "nvJitLink", "linking needs it");
+  decltype(&nvJitLinkCreate) create = ONEPASS_FIND(library, nvJitLinkCreate);
+  decltype(&nvJitLinkDestroy) destroy = ONEPASS_FIND(library, nvJitLinkDestroy);
+  decltype(&nvJitLinkAddData) add = ONEPASS_FIND(library, nvJitLinkAddData);
+  decltype(&nvJitLinkComplete) complete = ONEPASS_FIND(library, nvJitLinkComplete);
+  decltype(&nvJitLinkGetLinkedCubinSize) size = ONEPASS_FIND(library, nvJitLinkGetLinkedCubinSize);
+  decltype(&nvJitLinkGetLinkedCubin) cubin = ONEPASS_FIND(library, nvJitLinkGetLinkedCubin);
 };
 
-template <class Size, class Get>
-std::string output(nvrtcProgram program, Size size_of, Get get) {
+/// Null if nvJitLink cannot be loaded. A machine that only runs kernels may have NVRTC alone.
+const Linker* find_linker() {
+  try {
+    static const Linker loaded;
+    return &loaded;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+std::string output(auto program, auto size_of, auto get) {
   std::size_t size = 0;
   check(size_of(program, &size));
   std::string bytes(size, '\0');
@@ -50,9 +70,8 @@ std::string describe_compiler() {
   int minor = 0;
   check(nvrtc().version(&major, &minor));
   std::uint64_t headers = 0;
-  for (const EmbeddedFile& header : embedded_headers()) {
-    headers = hash_of(header.text, hash_of(header.name, headers));
-  }
+  for (const auto& [name, text] : embedded_headers())
+    headers = hash_of(text, hash_of(name, headers));
   // Only the library's file name has the patch version.
   return fmt::format("NVRTC {}.{} {} {} headers {:016x}", major, minor, nvrtc().library.file_name(),
                      fmt::join(common_options, " "), headers);
@@ -70,17 +89,16 @@ void dump(const std::string& source, const std::string& ending, const std::strin
 std::string translate(const std::string& source, int architecture, std::optional<int> part) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
-  for (const EmbeddedFile& header : embedded_headers()) {
+  for (const auto& [name, text] : embedded_headers()) {
     // Public headers are included by their installed names.
     constexpr std::string_view folder = "reductions/include/";
-    names.push_back(header.name +
-                    (std::string_view(header.name).starts_with(folder) ? folder.size() : 0));
-    texts.push_back(header.text);
+    names.push_back(name + (std::string_view(name).starts_with(folder) ? folder.size() : 0));
+    texts.push_back(text);
   }
   nvrtcProgram program = nullptr;
   check(nvrtc().create(&program, source.c_str(), "onepass_sample.cu",
                        static_cast<int>(names.size()), texts.data(), names.data()));
-  const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, ProgramDeleter> owner(program);
+  const std::unique_ptr<nvrtcProgram, decltype(Nvrtc::destroy)> owner(&program, nvrtc().destroy);
 
   const int known = compile_target(architecture);
   const bool exact = known == architecture;
@@ -117,13 +135,27 @@ std::vector<std::string> translate_parts(const std::string& source, int architec
   return objects;
 }
 
+/// Joins the relocatable cubins of a kernel's parts.
+std::string link(const Linker& linker, const std::vector<std::string>& objects, int architecture) {
+  const std::string target = fmt::format("-arch=sm_{}", architecture);
+  const char* option = target.c_str();
+  nvJitLinkHandle handle = nullptr;
+  check(linker.create(&handle, 1, &option));
+  const std::unique_ptr<nvJitLinkHandle, decltype(Linker::destroy)> owner(&handle, linker.destroy);
+  for (const std::string& object : objects)
+    check(linker.add(handle, NVJITLINK_INPUT_CUBIN, object.data(), object.size(), "part"));
+  check(linker.complete(handle));
+  return output(handle, linker.size, linker.cubin);
+}
+
 }  // namespace
 
 std::string compile(const std::string& source, int architecture, int parts) {
   dump(source, ".cu", source);
   const bool exact = compile_target(architecture) == architecture;
-  std::string code = parts > 1 && exact && omp_get_num_procs() > 1 && can_link()
-                         ? link(translate_parts(source, architecture, parts), architecture)
+  const Linker* linker = parts > 1 && exact && omp_get_num_procs() > 1 ? find_linker() : nullptr;
+  std::string code = linker != nullptr
+                         ? link(*linker, translate_parts(source, architecture, parts), architecture)
                          : translate(source, architecture, std::nullopt);
   dump(source, exact ? ".cubin" : ".ptx", code);
   return code;

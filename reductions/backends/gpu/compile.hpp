@@ -1,14 +1,13 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
-
-#include "reductions/base/embedded.hpp"
 
 namespace onepass::detail {
 
-/// The headers that kernels include, which the build copies into the library.
-const std::vector<EmbeddedFile>& embedded_headers();
+/// The name and text of each header that kernels include. The build copies them into the library.
+const std::vector<std::pair<const char*, const char*>>& embedded_headers();
 
 /// Returns a cubin for an architecture such as 90, or PTX for one that is newer than NVRTC. It
 /// needs no GPU. If ONEPASS_DUMP_KERNELS names a folder, the source, code and log are left there.
