@@ -91,6 +91,7 @@ bool Fields::agree(Backend wanted) {
   const std::pair before(types(), backend_);
   arrange_blocks();
   agree_on_fields(wanted);
+  agree_on_shape();
   checked_version_ = 0;
   together(comm_.get(), [&] { check(); });
   agreed_version_ = blocks_.layout_version;
@@ -173,6 +174,23 @@ void Fields::agree_on_fields(Backend wanted) {
   }
 }
 
+/// Collective.
+void Fields::agree_on_shape() {
+  // The longest extent of any block along each axis, and then the longest stride.
+  std::array<std::int64_t, 6> most{};
+  for (const StoredField& field : fields_) {
+    for (const View& view : field.views) {
+      for (int axis = 0; axis < 3 && view.box.size() > 0; ++axis) {
+        most[axis] = std::max(most[axis], view.box.cells[axis]);
+        most[3 + axis] = std::max(most[3 + axis], std::abs(view.strides[axis]));
+      }
+    }
+  }
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 6, MPI_INT64_T, MPI_MAX, comm_.get()));
+  shape_.cells = {most[0], most[1], most[2]};
+  shape_.axes = axes_by_stride({.box = {{}, shape_.cells}, .strides = {most[3], most[4], most[5]}});
+}
+
 void Fields::check_views(const StoredField& field, const Extent& read) const {
   if (field.views.size() != host_boxes_.size()) {
     throw InputError(fmt::format("field '{}' has {} views for this rank's {} blocks", field.name,
@@ -208,28 +226,24 @@ Setting Fields::setting() {
           backend_,    hierarchy_.all, blocks_,      transforms_};
 }
 
-bool Fields::is_copied(int field, const Extent& read) const {
-  const StoredField& stored = fields_[field];
-  return mesh_->geometry.make_ghosts && (stored.ghosts_in(read) != Index3{} ||
-                                         std::ranges::count(stored.has_all_faces, false) > 0);
-}
-
 Domain& Fields::add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const {
   std::vector<const Buffer*> buffers;
   for (std::size_t i = 0; i <= fields_.size(); ++i)
     buffers.push_back(
         &plan.add({i < fields_.size() ? fields_[i].name : "the destination", Lifetime::borrowed}));
-  std::vector<GhostField> copied;
+  Domain& cells = plan.add(Domain("the cells", &setting.blocks, buffers));
+  if (!mesh_->geometry.make_ghosts) return cells;
+  std::vector<GhostField> read;
   for (auto [index, extent] : passes.extents) {
     const StoredField& field = fields_[index];
-    if (!is_copied(index, extent)) continue;
     extent.include(field.own_faces());
-    copied.push_back(
+    read.push_back(
         {index, field.type, extent, field.location, field.has_all_faces, field.has_end_faces});
   }
-  return add_ghost_cells(plan, setting, plan.add(Domain("the cells", &setting.blocks, buffers)),
-                         copied);
+  return add_ghost_cells(plan, setting, cells, std::move(read));
 }
+
+Target Fields::target() const { return {types(), comm_.size() == 1, false, shape_}; }
 
 std::vector<Type> Fields::types() const {
   std::vector<Type> types(fields_.size());

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "diagnostics/service/stored_field.hpp"
-#include "reductions/passes/pass_plan.hpp"
+#include "reductions/backends/interface/executor.hpp"
 #include "reductions/plan/workspace.hpp"
 #include "reductions/runtime/setting.hpp"
 
@@ -41,8 +41,6 @@ class Fields {
   /// Adds the cells of a setting to a plan, with a step that makes any ghost cells that the passes
   /// need. The setting's blocks may have one field more, which is a store's destination.
   Domain& add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const;
-  /// Whether a pass that reads a field this far gets a copy of it with ghost cells.
-  [[nodiscard]] bool is_copied(int field, const Extent& read) const;
   /// Cuts views of the host's blocks down to the pieces that no finer block covers.
   [[nodiscard]] std::vector<View> in_pieces(std::span<const View> views) const;
 
@@ -52,6 +50,8 @@ class Fields {
   [[nodiscard]] const std::vector<Box>& host_boxes() const { return host_boxes_; }
   [[nodiscard]] const std::vector<StoredField>& all() const { return fields_; }
   [[nodiscard]] std::vector<Type> types() const;
+  /// What kernels over these fields are compiled for.
+  [[nodiscard]] Target target() const;
   [[nodiscard]] Backend backend() const { return backend_; }
   /// The temporary memory of all plans over these fields.
   Workspace& workspace() { return workspace_; }
@@ -61,6 +61,7 @@ class Fields {
   [[nodiscard]] std::vector<Box> find_boxes() const;
   void arrange_blocks();
   void agree_on_fields(Backend wanted);
+  void agree_on_shape();
   void check_views(const StoredField& field, const Extent& read) const;
 
   const Communicator& comm_;
@@ -73,6 +74,7 @@ class Fields {
   bool has_spectra_ = false;
   Hierarchy hierarchy_;
   Blocks blocks_;
+  BlockShape shape_;
   Backend backend_ = Backend::automatic;
   std::uint64_t agreed_version_ = 0;
   std::uint64_t checked_version_ = 0;

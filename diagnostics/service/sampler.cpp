@@ -120,7 +120,7 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
     const Work work{.results = set_.roots(outputs), .sums = options_.sums};
     make_plan(made.emplace_back(
         outputs, graph, (backend == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work),
-        backend, Target{fields_.types(), comm_.size() == 1}));
+        backend, fields_.target()));
   });
   share_kernels(made.back().compiled, comm_);
   jobs_.splice(jobs_.end(), made);

@@ -111,7 +111,7 @@ void Stores::require(const Expression& value, const Stamp& stamp) {
 }
 
 Stores::Job& Stores::job_for(const Expression& value, Type type) {
-  Target target{fields_.types(), comm_.size() == 1};
+  Target target = fields_.target();
   target.types.push_back(type);
   const auto known = std::ranges::find_if(jobs_, [&](const Job& job) {
     return job.text == value.text && job.compiled.backend() == fields_.backend() &&
@@ -212,7 +212,6 @@ bool Stores::overlaps_fields(const PassPlan& passes, std::span<const View> views
   }
   for (const int field : passes.passes.back().groups[0].fields) {
     const Extent& read = passes.extents.at(field);
-    if (fields_.is_copied(field, read)) continue;
     for (const View& view : blocks_.fields[field]) {
       const auto [start, end] = addresses_of(view, read);
       const auto later = std::ranges::lower_bound(written, AddressRange{end, 0});

@@ -36,7 +36,7 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
   const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, all, own, transforms};
   Workspace unused;
   CollectiveRunner runner(comm, unused, 0);
-  CompiledPasses compiled(graph, set.whole, backend, {fields.types(), comm.size() == 1});
+  CompiledPasses compiled(graph, set.whole, backend, fields.target());
   Plan plan;
   add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, set.whole), runner);
   plan.add({"rows and time functions", Lifetime::persistent, Backend::cpu, Memory::host,

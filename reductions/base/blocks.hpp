@@ -41,6 +41,9 @@ struct Blocks {
   std::vector<Level> levels = {};         ///< The level of each box. Empty for flat arrays.
   std::vector<double> metrics = {};  ///< The mesh's tables, such as cell widths, one after another.
   std::int64_t metric_rows = 0;
+  /// Along an axis whose period is not 0, every box spans the whole axis and needs no ghost cells.
+  /// A load past its edge reads the cell that lies one period back.
+  Index3 periods{};
   /// Every change takes a new_version(), so that a back end redoes only what is out of date.
   /// Changes with the boxes, and never while a run is queued.
   std::uint64_t layout_version = new_version();

@@ -20,5 +20,7 @@ constexpr std::int64_t max_record_words = std::int64_t{1} << 24;
 constexpr std::int64_t max_edges = max_record_words + max_record_words / 16;
 /// Entries of all results, and of what is computed from them.
 constexpr std::int64_t max_values = std::int64_t{1} << 26;
+/// A GPU's tile keeps a cell's place along a wrapped axis in 16 bits.
+constexpr std::int64_t max_period = 65535;
 
 }  // namespace onepass::detail

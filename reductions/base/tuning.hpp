@@ -35,9 +35,10 @@ constexpr int most_words_without_epilogue = 4096;
 constexpr int warp_threads = 32;
 constexpr int block_threads = 256;
 constexpr int block_warps = block_threads / warp_threads;
-/// The threads of a tiled group cover this much of an x-y plane; a row is one coalesced read.
+/// The threads of a tiled group lie in rows of this length, each of which is one coalesced read.
 constexpr int tile_width = warp_threads;
-constexpr int tile_height = block_threads / tile_width;
+/// In two dimensions they all lie in one row, if the blocks are at least this wide.
+constexpr int least_cells_in_a_tile_row = 192;
 /// How many loads a thread keeps in flight, if its arithmetic is short enough to unroll. A load
 /// cannot move past a store, so a group that stores loads more at once, as does one over flat
 /// arrays.

@@ -166,13 +166,16 @@ class Planner {
   /// if there are no shifts and the graph is too small to exceed the limit on instructions.
   void measure_reach(Group& group, bool fills_the_grid) {
     const Index3 margins = graph_.margins(group.keys);
-    const auto note = [&](int field, const Offset& low, const Offset& high) {
+    const auto widened = [&](const Offset& low, const Offset& high) {
       Extent extent;
       for (int axis = 0; axis < 3; ++axis) {
         extent.low[axis] = low[axis] - margins[axis];
         extent.high[axis] = high[axis] + margins[axis];
       }
-      plan_.extents[field].include(extent);
+      return extent;
+    };
+    const auto note = [&](int field, const Offset& low, const Offset& high) {
+      plan_.extents[field].include(widened(low, high));
     };
     for (const int field : group.fields) note(field, {}, {});
     const std::vector<NodeId> roots = group.roots();
@@ -184,12 +187,20 @@ class Planner {
         note(program.fields[load.field_index], load.offset, load.offset);
     }
     const Offset& reach = program.reach;
-    group.may_tile = work_.tiles && reach != Offset{} && !program.shifts_faces &&
-                     group.keys == no_keys && fills_the_grid;
+    if (!work_.tiles || reach == Offset{} || program.shifts_faces || !fills_the_grid) return;
+    const Extent halo = widened({-reach[0], -reach[1], -reach[2]}, reach);
+    const std::vector<int> staged = lower(graph_, worth_staging(graph_, roots)).fields;
+    group.may_tile = std::ranges::all_of(staged, [&](int field) { return can_read(field, halo); });
     if (!group.may_tile) return;
-    for (const int field : lower(graph_, worth_staging(graph_, roots)).fields) {
-      note(field, {-reach[0], -reach[1], -reach[2]}, reach);
-    }
+    for (const int field : staged) plan_.extents[field].include(halo);
+  }
+
+  /// It is true unless the host's views have shown otherwise.
+  [[nodiscard]] bool can_read(int field, Extent extent) const {
+    const auto readable = graph_.readable.find(field);
+    if (readable == graph_.readable.end()) return true;
+    extent.include(readable->second);
+    return extent == readable->second;
   }
 
   const Graph& graph_;

@@ -52,9 +52,11 @@ void Domain::redirect(int field, const void* data) {
 }
 
 const Blocks& Domain::blocks() {
-  if (host_ != nullptr && placed_.empty()) return *host_;
+  const Index3 periods = own_.periods;
+  if (host_ != nullptr && placed_.empty() && periods == Index3{}) return *host_;
   const bool outdated = host_ != nullptr && host_version_ != host_->view_version;
   if (outdated && host_version_ == 0) own_ = *host_;
+  own_.periods = periods;
   if (outdated) {
     host_version_ = host_->view_version;
     std::ranges::copy(host_->fields, own_.fields.begin());

@@ -36,6 +36,8 @@ class Domain {
   void place(int field, const Buffer& buffer, std::vector<Placement> placements);
   /// Points a field of a domain with one box at other memory, until its buffer moves.
   void redirect(int field, const void* data);
+  /// Sets Blocks::periods.
+  void wrap(const Index3& periods) { own_.periods = periods; }
 
   /// The boxes, with the views as they are now. It allocates only the first time.
   const Blocks& blocks();

@@ -73,6 +73,33 @@ Index3 difference(const Index3& a, const Index3& b) {
   return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
 }
 
+/// Whether a field is read beyond the values that its blocks have.
+bool reaches_out(const GhostField& field, int axis) {
+  return field.extent.low[axis] < 0 || field.extent.high[axis] > (on_faces(field, axis) ? 1 : 0) ||
+         !field.has_all_faces[axis];
+}
+
+/// The length of an axis along which loads can wrap around in place of reading ghost cells, or else
+/// 0. At a wall they wrap too, since nothing uses the values that are read through it.
+std::int64_t period_along(int axis, const Setting& setting, std::span<const GhostField> fields) {
+  const std::int64_t n = setting.mesh.grid.cells[axis];
+  const auto spans = [&](const OwnedBlock& block) {
+    return block.box.cells[axis] == n || block.box.size() == 0;
+  };
+  const auto repeats = [&](const GhostField& field) {
+    const bool has_one_each =
+        !on_faces(field, axis) || (field.location[axis] == Place::lower_face &&
+                                   !field.has_end_faces[axis] && setting.mesh.periodic(axis));
+    return has_one_each && -field.extent.low[axis] <= n && field.extent.high[axis] <= n;
+  };
+  const auto needs_it = [&](const GhostField& field) { return reaches_out(field, axis); };
+  const bool wraps = setting.backend == Backend::cuda && n <= max_period &&
+                     std::ranges::any_of(fields, needs_it) &&
+                     std::ranges::all_of(fields, repeats) &&
+                     std::ranges::all_of(setting.all, spans);
+  return wraps ? n : 0;
+}
+
 }  // namespace
 
 std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedBlock>& all,
@@ -112,11 +139,22 @@ std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedB
 }
 
 Domain& add_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
-                        std::span<const GhostField> fields) {
-  if (fields.empty()) return cells;
+                        std::vector<GhostField> fields) {
+  Index3 periods{};
+  for (int axis = 0; axis < 3; ++axis) periods[axis] = period_along(axis, setting, fields);
   Domain& copies = plan.add(cells);
+  copies.wrap(periods);
+  std::erase_if(fields, [&](const GhostField& field) {
+    return std::ranges::none_of(std::array{0, 1, 2}, [&](int axis) {
+      return periods[axis] == 0 && reaches_out(field, axis);
+    });
+  });
+  if (fields.empty()) return copies;
   std::vector<std::pair<int, int>> copied;
-  for (const GhostField& field : fields) {
+  for (GhostField& field : fields) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (periods[axis] != 0) field.extent.low[axis] = field.extent.high[axis] = 0;
+    }
     Buffer& copy = plan.add({cells.buffer(field.index)->name + " with ghost cells",
                              Lifetime::temporary, setting.backend, memory_of(setting.backend)});
     std::vector<Placement> placements;

@@ -26,10 +26,10 @@ std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedB
                                       int rank, std::span<const GhostField> fields,
                                       bool into_copies);
 
-/// Adds a step that copies fields of the host, which has no ghost cells, into blocks with room
-/// around them, and fills that room. Returns the domain in which those copies stand for the host's
-/// fields.
+/// Returns a domain in which the host's fields, which have no ghost cells, can be read as far as
+/// `fields` says. Along an axis that no block's edge cuts, loads wrap around. A field that is read
+/// across any other axis is copied into blocks with room around them, by a step that this adds.
 Domain& add_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
-                        std::span<const GhostField> fields);
+                        std::vector<GhostField> fields);
 
 }  // namespace onepass::detail

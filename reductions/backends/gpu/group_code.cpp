@@ -60,18 +60,21 @@ class GroupWriter {
     const Index3 keys = group_.key_strides(graph_);
     const bool pauses =
         std::ranges::any_of(scattered_, [](auto& shared) { return shared.second.tagged; });
+    const bool visits_ghosts = graph_.margins(group_.keys) != Index3{};
+    const bool wraps = graph_.mesh().geometry.make_ghosts && (reach != Offset{} || visits_ghosts);
     code_.body = fmt::format(
         "  static constexpr int fields = {}, reads = {}, batch = {}, cells = {}, ahead = {};\n"
         "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
+        "  static constexpr bool wraps = {}, visits_ghosts = {};\n"
         "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
         "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
         "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
         "{}{}{}{}",
         fields_, reads, code_.batch, cells_, ahead_, !group_.reductions.empty(),
-        graph_.mesh().refined(), pauses, staged_, reach[0], reach[1], reach[2], keys[0], keys[1],
-        keys[2], group_.first_entry(graph_), in_registers_, scatter_bytes(copies_), ring_,
-        copy_slots(cells_, ahead_), code_.bindings.members, declare_register_accumulators(),
-        declare_shared_accumulators(), functions);
+        graph_.mesh().refined(), pauses, wraps, visits_ghosts, staged_, reach[0], reach[1],
+        reach[2], keys[0], keys[1], keys[2], group_.first_entry(graph_), in_registers_,
+        scatter_bytes(copies_), ring_, copy_slots(cells_, ahead_), code_.bindings.members,
+        declare_register_accumulators(), declare_shared_accumulators(), functions);
     return std::move(code_);
   }
 
@@ -116,20 +119,23 @@ class GroupWriter {
   /// If a tile fits, rewrites `program` to read from it, and returns the functions that fill it.
   /// Otherwise returns nothing.
   std::string tile_if_it_fits(Program& program, int cells, int shared_limit) {
-    const Offset& reach = program.reach;
+    const std::optional<TileShape> tile =
+        tile_shape(context_.target.shape, group_.key_strides(graph_), cells);
+    if (!tile) return "";
+    const auto reach = [&](int side) { return program.reach[tile->axes[side]]; };
     const std::vector<NodeId> staged = worth_staging(graph_, group_.roots());
-    const int area = (tile_width + 2 * reach[0]) * (cells * tile_height + 2 * reach[1]);
+    const int area = (tile->width + 2 * reach(0)) * (tile->rows() + 2 * reach(1));
     const int items_per_thread = (area - 1) / block_threads + 1;
     if (items_per_thread > tuning::most_staged_per_thread || staged.size() > tuning::most_staged) {
       return "";
     }
     const Program staging = lower(graph_, staged);
     Program consuming = lower(graph_, group_.roots(), staged);
-    const int ring = static_cast<int>(staged.size()) * area * (2 * reach[2] + 2);
+    const int ring = static_cast<int>(staged.size()) * area * (2 * reach(2) + 2);
     const int slots = items_per_thread * CellCode::loaded_ahead(staging) +
                       cells * CellCode::loaded_ahead(consuming);
     if (shared_bytes(ring, copy_slots(cells, slots)) > shared_limit) return "";
-    code_.tile_rows = cells * tile_height;
+    code_.tile = tile;
     cells_ = cells;
     staged_ = staged.size();
     ring_ = ring;
@@ -141,7 +147,9 @@ class GroupWriter {
       cell.write_through(staging.roots[i]);
       cell.say(fmt::format("    out[{}] = v{}@;\n", i, staging.roots[i]));
     }
-    return cell.loader("StagedLoaded", "load_staged") +
+    return fmt::format("  using Tile = TileAxes<{}, {}, {}>;\n", fmt::join(tile->axes, ", "),
+                       tile->width, tile->rows()) +
+           cell.loader("StagedLoaded", "load_staged") +
            "  template <class Cell> ONEPASS_INLINE\n"
            "  void stage(const Cell& cella, const StagedLoaded& loadeda, auto& math, double* out) "
            "{\n" +

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reductions/backends/gpu/cell_code.hpp"
+#include "reductions/backends/gpu/tile_shape.hpp"
 
 namespace onepass::detail {
 
@@ -10,9 +11,9 @@ struct GroupCode {
   std::string body;
   Bindings bindings;
   int shared_bytes = 0;
-  int tile_rows = 0;  ///< Or 0, if it has no tile.
-  int batch = 1;      ///< How many cells a thread takes at once.
-  double cost = 1;    ///< Of a unit of work, relative to other groups.
+  std::optional<TileShape> tile;
+  int batch = 1;    ///< How many cells a thread takes at once.
+  double cost = 1;  ///< Of a unit of work, relative to other groups.
 };
 
 const char* type_name(Accumulator kind);

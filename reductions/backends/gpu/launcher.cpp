@@ -39,6 +39,8 @@ void Launcher::launch(const Blocks& blocks, std::span<const FieldView> views, cu
   const std::uint64_t version = flat_ ? blocks.view_version : blocks.layout_version;
   if (version_ != version) lay_out(blocks, views, stream);
   version_ = version;
+  for (int axis = 0; axis < 3; ++axis)
+    arguments.periods[axis] = static_cast<int>(blocks.periods[axis]);
   void* parameter = &arguments;
   check_cuda(cudaLaunchKernel(module_->kernel, thread_blocks_, block_threads, &parameter,
                               source_.shared_bytes, stream));

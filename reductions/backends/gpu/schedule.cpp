@@ -18,7 +18,7 @@ constexpr Word most_units_in_a_task = anchored_capacity / 2;
 static_assert(anchored_capacity * block_threads <= binned_sum_capacity);
 
 struct ThreadLayout {
-  std::array<int, 3> threads{tile_width, tile_height, 1};
+  std::array<int, 3> threads{1, 1, 1};
   int march = 2;
 };
 
@@ -61,17 +61,22 @@ ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& a
   return best;
 }
 
+ThreadLayout layout_of(const TileShape& tile) {
+  ThreadLayout layout{.march = tile.axes[2]};
+  layout.threads[tile.axes[0]] = tile.width;
+  layout.threads[tile.axes[1]] = tile.rows();
+  return layout;
+}
+
 BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::size_t block,
-                               const Group& group, int tile_rows) {
-  const bool tiled = tile_rows > 0;
+                               const Group& group, const std::optional<TileShape>& tile) {
   const Index3 keyed = group.key_strides(graph);
   const Level level = blocks.level(block);
   const Box& whole = blocks.boxes[block];
   const Box part = group.visited(graph, blocks, block);
   std::array<int, 3> axes =
-      tiled ? std::array{0, 1, 2} : axes_by_stride(blocks, block, group.leading_field());
-  const ThreadLayout layout = tiled ? ThreadLayout{{tile_width, tile_rows, 1}}
-                                    : best_thread_layout(part.cells, axes, keyed);
+      tile ? tile->axes : axes_by_stride(blocks, block, group.leading_field());
+  const ThreadLayout layout = tile ? layout_of(*tile) : best_thread_layout(part.cells, axes, keyed);
   BlockPartition partition{};
   partition.march = layout.march;
   partition.block = static_cast<int>(block);
@@ -117,21 +122,21 @@ struct PartitionRange {
 std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pass,
                                              const KernelSource& source, const Blocks& blocks,
                                              std::vector<BlockPartition>& partitions) {
-  using Key = std::tuple<int, Keys, Region, std::array<int, 3>>;
+  using Key = std::tuple<std::optional<TileShape>, Keys, Region, std::array<int, 3>>;
   std::map<Key, PartitionRange> known;
   std::vector<PartitionRange> group_ranges;
   for (std::size_t i = 0; i < pass.groups.size(); ++i) {
     const Group& group = pass.groups[i];
-    const int tile_rows = source.groups[i].tile_rows;
+    const std::optional<TileShape>& tile = source.groups[i].tile;
     const auto axes = blocks.boxes.empty() ? std::array{0, 1, 2}
                                            : axes_by_stride(blocks, 0, group.leading_field());
     const auto [entry, added] =
-        known.try_emplace({tile_rows, group.keys, group.region, axes},
+        known.try_emplace({tile, group.keys, group.region, axes},
                           PartitionRange{static_cast<int>(partitions.size())});
     for (std::size_t block = 0; added && block < blocks.boxes.size(); ++block) {
       if (group.visited(graph, blocks, block).size() == 0) continue;
       entry->second.units +=
-          partitions.emplace_back(partition_block(graph, blocks, block, group, tile_rows)).units;
+          partitions.emplace_back(partition_block(graph, blocks, block, group, tile)).units;
     }
     group_ranges.push_back(entry->second);
   }

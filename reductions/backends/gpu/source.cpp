@@ -46,8 +46,9 @@ std::string define_body(std::size_t body, const std::vector<const GroupCode*>& u
 const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
   if (heaviest->registers <= tuning::light_registers) return "";
-  const bool tiled = source.groups[heaviest - pass.groups.begin()].tile_rows == tile_height;
-  return tiled && heaviest->registers <= tuning::middling_registers ? ", 2" : ", 1";
+  const std::optional<TileShape>& tile = source.groups[heaviest - pass.groups.begin()].tile;
+  return tile && tile->cells == 1 && heaviest->registers <= tuning::middling_registers ? ", 2"
+                                                                                       : ", 1";
 }
 
 std::string finish_call(const Pass& pass, bool evaluates_formulas) {
@@ -87,7 +88,7 @@ KernelSource write_source(const Graph& graph, const PassPlan& plan, std::size_t 
     users.resize(bodies.size());
     users[body].push_back(&code);
     source.groups.push_back({body, static_cast<int>(source.bindings.size()),
-                             static_cast<int>(source.constants.size()), code.tile_rows, code.batch,
+                             static_cast<int>(source.constants.size()), code.tile, code.batch,
                              code.cost});
     std::ranges::copy(code.bindings.integers, std::back_inserter(source.bindings));
     std::ranges::copy(code.bindings.constants, std::back_inserter(source.constants));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reductions/backends/interface/executor.hpp"
+#include "reductions/backends/gpu/tile_shape.hpp"
 
 namespace onepass::detail {
 
@@ -15,7 +15,7 @@ struct KernelSource {
     int body = 0;  ///< Groups that differ only in fields and numbers share one.
     int bindings = 0;
     int constants = 0;
-    int tile_rows = 0;
+    std::optional<TileShape> tile;
     int batch = 1;
     double cost = 1;
   };

@@ -10,6 +10,12 @@
 
 namespace onepass::detail {
 
+/// What the blocks are like, on all ranks. Kernels are tuned for that, but work on any blocks.
+struct BlockShape {
+  Index3 cells{};                    ///< The most along each axis.
+  std::array<int, 3> axes{0, 1, 2};  ///< As axes_by_stride() gives them.
+};
+
 /// What a back end must know, beyond the plan, to compile the passes.
 struct Target {
   std::vector<Type> types;  ///< Of all fields.
@@ -20,6 +26,7 @@ struct Target {
   /// a plan may run only once. So it shares its kernels with all plans that differ only in their
   /// constants, and its memory is recycled.
   bool flat = false;
+  BlockShape shape = {};
 };
 
 /// Runs the passes of a plan over one rank's blocks. It borrows the graph and the plan.

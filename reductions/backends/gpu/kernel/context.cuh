@@ -80,6 +80,12 @@ ONEPASS_INLINE Word* advances() {
   return reinterpret_cast<Word*>(views() + Fields);
 }
 
+/// Brings an index that is at most one period outside an axis back into it. A period of 0 leaves
+/// it.
+ONEPASS_INLINE int wrapped(int index, int period) {
+  return index + (index < 0 ? period : index >= period ? -period : 0);
+}
+
 ONEPASS_INLINE void prefetch_to_l1(const void* start, int offset) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const char*>(start) + offset));
 }

@@ -36,6 +36,7 @@ ONEPASS_INLINE Segment locate(const BlockPartition& partition, unsigned unit, un
 /// A thread's position in a march: its address in each field, and its cell's indices and number.
 template <int Fields>
 struct Path {
+  const int (&periods)[3];
   const char* start[Fields > 0 ? Fields : 1];
   Word advance[Fields > 0 ? Fields : 1];
   Word first[3];
@@ -44,8 +45,10 @@ struct Path {
   Word number;
   Word number_stride;
 
-  ONEPASS_INLINE Path(const BlockPartition& partition, const Segment& segment)
-      : number(partition.first_number),
+  ONEPASS_INLINE Path(const Context& context, const BlockPartition& partition,
+                      const Segment& segment)
+      : periods(context.arguments.periods),
+        number(partition.first_number),
         number_stride(partition.number_strides[partition.march] *
                       partition.threads[partition.march]) {
 #pragma unroll
@@ -85,9 +88,9 @@ struct Path {
   }
 };
 
-template <int Fields>
+template <class Body>
 struct PathCell {
-  const Path<Fields>& path;
+  const Path<Body::fields>& path;
   int step;  ///< Steps ahead of the path's position.
 
   ONEPASS_INLINE Word index(int axis) const { return path.first[axis] + step * path.stride[axis]; }
@@ -95,10 +98,17 @@ struct PathCell {
   ONEPASS_INLINE unsigned row(int axis) const { return path.row[axis] + step * path.stride[axis]; }
   ONEPASS_INLINE Word number() const { return path.number + step * path.number_stride; }
 
+  /// How far away the cell at an offset lies in memory, in cells.
+  ONEPASS_INLINE int distance(int axis, int offset) const {
+    if (!Body::wraps || (offset == 0 && !Body::visits_ghosts)) return offset;
+    const auto own = static_cast<int>(index(axis));
+    return wrapped(own + offset, path.periods[axis]) - own;
+  }
+
   ONEPASS_INLINE const char* address(int field, int x = 0, int y = 0, int z = 0) const {
     const Word* strides = views()[field].strides;
-    return path.start[field] + step * path.advance[field] + x * strides[0] + y * strides[1] +
-           z * strides[2];
+    return path.start[field] + step * path.advance[field] + distance(0, x) * strides[0] +
+           distance(1, y) * strides[1] + distance(2, z) * strides[2];
   }
 
   template <class T>
@@ -113,7 +123,7 @@ struct PathCell {
 };
 
 template <class Body>
-ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body::fields>& cell) {
+ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body>& cell) {
 #pragma unroll
   for (int field = 0; field < Body::reads; ++field)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(cell.address(field)));
@@ -124,10 +134,10 @@ ONEPASS_INLINE void prefetch_to_l2(const PathCell<Body::fields>& cell) {
 /// later one into the L2 cache.
 template <class Body>
 ONEPASS_INLINE void march(Body& body, const BlockPartition& partition, const Segment& segment) {
-  using Cell = PathCell<Body::fields>;
+  using Cell = PathCell<Body>;
   constexpr int batch = Body::batch;
   using tuning::cache_lead;
-  Path<Body::fields> path(partition, segment);
+  Path<Body::fields> path(body.context, partition, segment);
   int left = segment.inside;
   if constexpr (batch > 1) {
 #pragma unroll 1
@@ -155,9 +165,9 @@ ONEPASS_INLINE void march(Body& body, const BlockPartition& partition, const Seg
 template <class Body>
 ONEPASS_INLINE void march_in_pairs(Body& body, const BlockPartition& partition,
                                    const Segment& segment) {
-  using Cell = PathCell<Body::fields>;
+  using Cell = PathCell<Body>;
   if (segment.inside == 0) return;
-  Path<Body::fields> path(partition, segment);
+  Path<Body::fields> path(body.context, partition, segment);
   PrefetchBuffer<Body> prefetched;
   const auto request = [&](int first, int second, bool wanted) {
     typename PrefetchBuffer<Body>::Requests requests;

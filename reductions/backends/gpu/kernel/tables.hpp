@@ -8,8 +8,6 @@ namespace onepass::detail {
 
 using tuning::block_threads;
 using tuning::block_warps;
-using tuning::tile_height;
-using tuning::tile_width;
 using tuning::warp_threads;
 
 struct alignas(16) FieldView {
@@ -101,6 +99,7 @@ struct alignas(16) Arguments {
   int flat_views;
   int metrics;
   int metric_rows;
+  int periods[3];  ///< As in Blocks.
 
   const FieldView* views;  ///< [block][field]
   double* table;

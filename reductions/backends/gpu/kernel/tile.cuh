@@ -1,7 +1,10 @@
 #pragma once
-// The traversal for derivatives. A thread block covers a tile of the x-y plane, and marches along
-// z. The stencils' operands are staged: computed once for each cell, into a ring of planes in
+// The traversal for derivatives. A thread block covers a tile of a plane, and marches across the
+// planes. The stencils' operands are staged: computed once for each cell, into a ring of planes in
 // shared memory.
+//
+// In this file x runs along the tile's rows, y from row to row, and z along the march. Those are
+// the sides 0, 1 and 2, and each may be any axis of the grid.
 
 #include "reductions/backends/gpu/kernel/march.cuh"
 #include "reductions/backends/gpu/kernel/prefetch_buffer.cuh"
@@ -9,7 +12,27 @@
 
 namespace onepass::detail {
 
-/// In a tile, views() point at the corner of the current segment's halo.
+template <int X, int Y, int Z, int Width, int Rows>
+struct TileAxes {
+  static constexpr int width = Width, rows = Rows;
+
+  __device__ static constexpr int axis(int side) { return side == 0 ? X : side == 1 ? Y : Z; }
+  __device__ static constexpr int side(int axis) { return axis == X ? 0 : axis == Y ? 1 : 2; }
+};
+
+/// The one of three values that has a number from 0 to 2.
+template <class T>
+__device__ constexpr T pick(int which, T x, T y, T z) {
+  return which == 0 ? x : which == 1 ? y : z;
+}
+
+template <class Body>
+__device__ constexpr int reach_along(int side) {
+  return pick(Body::Tile::axis(side), Body::reach_x, Body::reach_y, Body::reach_z);
+}
+
+/// In a tile, views() have their strides in the order of the sides. They point at the corner of the
+/// current segment's halo or, along a side that wraps, at the block's first cell.
 ONEPASS_INLINE const char* tile_address(int field, unsigned x, unsigned y, unsigned z) {
   const FieldView& view = views()[field];
   return view.data + (z * view.strides[2] + y * view.strides[1] + x * view.strides[0]);
@@ -36,22 +59,36 @@ struct ColumnCell {
   }
 };
 
-/// The corner of the current segment's halo.
+/// The corner of the current segment's halo. Its arrays are in the order of the sides.
+template <class Body>
 struct Corner {
   const BlockPartition& partition;
+  const int (&periods)[3];
   Word index[3];
   unsigned row[3];
+
+  ONEPASS_INLINE int period(int side) const {
+    return Body::wraps ? periods[Body::Tile::axis(side)] : 0;
+  }
+  /// Where a cell lies in views(), if it is this far from the corner.
+  ONEPASS_INLINE unsigned in_memory(int side, unsigned distance) const {
+    if (!Body::wraps) return distance;
+    return wrapped((period(side) == 0 ? 0 : static_cast<int>(index[side])) + distance,
+                   period(side));
+  }
 };
 
-/// A cell of the current segment or its halo, counted from the Corner.
+/// A cell of the current segment or its halo, counted from the Corner. Generated code calls its
+/// methods with the axes of the grid.
 template <class Body>
 struct TileCell {
-  static constexpr int width = tile_width + 2 * Body::reach_x;
-  static constexpr int area = width * (Body::cells * tile_height + 2 * Body::reach_y);
+  using Tile = typename Body::Tile;
+  static constexpr int width = Tile::width + 2 * reach_along<Body>(0);
+  static constexpr int area = width * (Tile::rows + 2 * reach_along<Body>(1));
   /// One plane more than the stencil spans, so that one barrier a step is enough.
-  static constexpr int planes = 2 * Body::reach_z + 2;
+  static constexpr int planes = 2 * reach_along<Body>(2) + 2;
 
-  const Corner& corner;
+  const Corner<Body>& corner;
   unsigned x, y, z;
   int plane = 0;  ///< In the ring.
   int place = 0;  ///< In that plane.
@@ -61,9 +98,12 @@ struct TileCell {
            plane * (Body::staged * area);
   }
 
-  ONEPASS_INLINE unsigned along(int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
-  ONEPASS_INLINE Word index(int axis) const { return corner.index[axis] + along(axis); }
-  ONEPASS_INLINE unsigned row(int axis) const { return corner.row[axis] + along(axis); }
+  ONEPASS_INLINE Word index(int axis) const {
+    return corner.index[Tile::side(axis)] + pick(Tile::side(axis), x, y, z);
+  }
+  ONEPASS_INLINE unsigned row(int axis) const {
+    return corner.row[Tile::side(axis)] + pick(Tile::side(axis), x, y, z);
+  }
   ONEPASS_INLINE Word number() const {
     const Word* strides = corner.partition.number_strides;
     return corner.partition.first_number + index(0) * strides[0] + index(1) * strides[1] +
@@ -72,7 +112,8 @@ struct TileCell {
 
   template <class T>
   ONEPASS_INLINE const T* element(int field) const {
-    return reinterpret_cast<const T*>(tile_address(field, x, y, z));
+    return reinterpret_cast<const T*>(tile_address(field, corner.in_memory(0, x),
+                                                   corner.in_memory(1, y), corner.in_memory(2, z)));
   }
 
   template <class T>
@@ -80,7 +121,9 @@ struct TileCell {
     return __ldg(element<T>(field));
   }
 
-  ONEPASS_INLINE double staged(int value, int dx, int dy, int dz) const {
+  ONEPASS_INLINE double staged(int value, int di, int dj, int dk) const {
+    const int dx = pick(Tile::axis(0), di, dj, dk), dy = pick(Tile::axis(1), di, dj, dk),
+              dz = pick(Tile::axis(2), di, dj, dk);
     int at = plane + dz;
     if (dz > 0 && at >= planes) at -= planes;
     if (dz < 0 && at < 0) at += planes;
@@ -89,26 +132,29 @@ struct TileCell {
 };
 
 /// Marches a whole thread block over a segment. It stages plane z while it consumes the plane
-/// reach_z behind. Each thread stages `items_per_thread` cells of a plane, and consumes one cell,
-/// or two that are neighbours along y.
+/// that is one reach behind. Each thread stages `items_per_thread` cells of a plane, and consumes
+/// one cell, or two that are neighbours along y.
 template <class Body>
 class TileMarch {
  public:
   ONEPASS_INLINE TileMarch(const Context& context, const BlockPartition& partition,
                            const Segment& segment)
-      : end_(segment.steps + 2 * Body::reach_z), corner_{partition} {
-    const unsigned thread[3] = {threadIdx.x % tile_width, threadIdx.x / tile_width, 0};
+      : end_(segment.steps + 2 * reach(2)), corner_{partition, context.arguments.periods} {
+    const unsigned thread[3] = {threadIdx.x % Tile::width, threadIdx.x / Tile::width, 0};
+    Word first[3];  // The tile's first cell, counted from the visited part.
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) corner_.index[axis] = segment.start[axis] - thread[axis];
-    const unsigned width =
-        min(partition.cells[0] - corner_.index[0], Word{tile_width}) + 2 * reach(0);
-    const unsigned height = min(partition.cells[1] - corner_.index[1], Word{rows}) + 2 * reach(1);
-    compact_ = point_views(context, partition, {width, height, end_});
-#pragma unroll
-    for (int axis = 0; axis < 3; ++axis) {
-      corner_.index[axis] += partition.origin[axis] + partition.skip[axis] - reach(axis);
-      corner_.row[axis] = partition.row_of_zero[axis] + corner_.index[axis];
+    for (int side = 0; side < 3; ++side) {
+      const int axis = Tile::axis(side);
+      first[side] = segment.start[axis] - thread[side];
+      corner_.index[side] =
+          partition.origin[axis] + partition.skip[axis] + first[side] - reach(side);
+      corner_.row[side] = partition.row_of_zero[axis] + corner_.index[side];
     }
+    const unsigned width =
+        min(partition.cells[Tile::axis(0)] - first[0], Word{Tile::width}) + 2 * reach(0);
+    const unsigned height =
+        min(partition.cells[Tile::axis(1)] - first[1], Word{Tile::rows}) + 2 * reach(1);
+    compact_ = point_views(context, partition, {width, height, end_});
 
     // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
 #pragma unroll
@@ -155,16 +201,14 @@ class TileMarch {
 
  private:
   using Cell = TileCell<Body>;
-  static constexpr int rows = Body::cells * tile_height;
+  using Tile = typename Body::Tile;
   static constexpr int items_per_thread = (Cell::area + block_threads - 1) / block_threads;
 
   struct Column {
     unsigned x, y, packed;
   };
 
-  __device__ static constexpr int reach(int axis) {
-    return axis == 0 ? Body::reach_x : axis == 1 ? Body::reach_y : Body::reach_z;
-  }
+  __device__ static constexpr int reach(int side) { return reach_along<Body>(side); }
 
   /// Half the warps consume each plane one step later, and reach the barrier after consuming it and
   /// not before. One half thus stages while the other consumes, and the two jobs keep different
@@ -174,25 +218,27 @@ class TileMarch {
   ONEPASS_INLINE static void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
   ONEPASS_INLINE Column column(unsigned x, unsigned y) const {
+    const unsigned i = corner_.in_memory(0, x), j = corner_.in_memory(1, y);
     return {x, y,
-            compact_ ? ColumnCell<true>::column_of(x, y) : ColumnCell<false>::column_of(x, y)};
+            compact_ ? ColumnCell<true>::column_of(i, j) : ColumnCell<false>::column_of(i, j)};
   }
 
-  /// Points views() at the corner of the halo, and returns whether the fields are compact.
+  /// Sets views(), and returns whether the fields are compact.
   ONEPASS_INLINE bool point_views(const Context& context, const BlockPartition& partition,
                                   const unsigned (&extent)[3]) const {
     __syncthreads();
     bool compact = true;
     for (int field = threadIdx.x; field < Body::fields; field += block_threads) {
-      FieldView view = context.view(partition.block, field);
+      const FieldView& whole = context.view(partition.block, field);
+      FieldView view{whole.data};
       Word span = 0;
 #pragma unroll
-      for (int axis = 0; axis < 3; ++axis) {
-        view.data +=
-            (partition.skip[axis] + corner_.index[axis] - reach(axis)) * view.strides[axis];
-        compact &= field >= Body::reads ||
-                   view.strides[axis] == context.view(partition.block, 0).strides[axis];
-        span += abs(view.strides[axis]) * extent[axis];
+      for (int side = 0; side < 3; ++side) {
+        const int axis = Tile::axis(side), period = corner_.period(side);
+        const Word stride = view.strides[side] = whole.strides[axis];
+        if (period == 0) view.data += (corner_.index[side] - partition.origin[axis]) * stride;
+        compact &= field >= Body::reads || stride == context.view(partition.block, 0).strides[axis];
+        span += abs(stride) * (period == 0 ? extent[side] : period);
       }
       compact &= span < Word{4} << 31;
       views()[field] = view;
@@ -203,13 +249,12 @@ class TileMarch {
   template <class As>
   ONEPASS_INLINE void request_as(unsigned z) {
     typename PrefetchBuffer<Body>::Requests requests;
+    const unsigned staged_z = corner_.in_memory(2, min(z, end_ - 1));
+    const unsigned own_z = corner_.in_memory(2, max(z, 2 * reach(2) + lag()) - reach(2) - lag());
 #pragma unroll
-    for (int item = 0; item < items_per_thread; ++item) {
-      Body::load_staged(requests.of(As{staged_[item].packed, min(z, end_ - 1)}));
-    }
+    for (const Column& item : staged_) Body::load_staged(requests.of(As{item.packed, staged_z}));
 #pragma unroll
-    for (const Column& own : own_)
-      Body::load(requests.of(As{own.packed, max(z, 2 * reach(2) + lag()) - reach(2) - lag()}));
+    for (const Column& own : own_) Body::load(requests.of(As{own.packed, own_z}));
     prefetched_.send(requests);
   }
 
@@ -246,7 +291,7 @@ class TileMarch {
   int inside_;  ///< How many of the block's rows are left, from this thread's first on.
   int place_;
   bool compact_;
-  Corner corner_;
+  Corner<Body> corner_;
   Column staged_[items_per_thread];
   Column own_[Body::cells];
 };
