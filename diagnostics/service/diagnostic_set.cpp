@@ -42,7 +42,7 @@ void check_is_diagnostic(const Definitions& definitions, const Expression& name)
 
 /// Looks for a diagnostic that cannot be planned even by itself, by halving the list. If it finds
 /// one, it throws the InputError with that diagnostic's name.
-void blame(const Graph& graph, Sums sums, std::span<const Diagnostic> suspects) {
+void blame(Graph& graph, Sums sums, std::span<const Diagnostic> suspects) {
   const auto fault_in = [&](std::span<const Diagnostic> some) -> std::string {
     Work work{.sums = sums};
     for (const Diagnostic& diagnostic : some) work.results.push_back(diagnostic.translation.node);
@@ -87,7 +87,7 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
   }
   add_outputs(definitions, requests);
   if (requests.stop) stop = single_number(definitions, *requests.stop, "stop");
-  const Graph& graph = definitions.graph();
+  Graph& graph = definitions.graph();
   for (const Expression& watch : requests.watches) {
     watches.push_back(single_number(definitions, watch, "watch").node);
     if (graph[watches.back()].over_time) {
@@ -165,9 +165,10 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
   }
 }
 
-void DiagnosticSet::plan_whole(const Graph& graph, Sums sums) {
+void DiagnosticSet::plan_whole(Graph& graph, Sums sums) {
   try {
-    whole = plan_passes(graph, {.results = roots(std::vector(outputs.size(), true)), .sums = sums});
+    whole = plan_passes(
+        graph, {.results = roots(std::vector(outputs.size(), true)), .sums = sums, .caches = true});
   } catch (const InputError&) {
     blame(graph, sums, diagnostics);
     throw;

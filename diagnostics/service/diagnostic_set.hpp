@@ -78,7 +78,7 @@ struct DiagnosticSet {
   void assign_histories(const Graph& graph);
   void choose_samples(std::size_t number);
   void choose_closing_row(const Graph& graph, Output& output) const;
-  void plan_whole(const Graph& graph, Sums sums);
+  void plan_whole(Graph& graph, Sums sums);
 };
 
 }  // namespace onepass::detail

@@ -27,7 +27,7 @@ Bits hash_of_outputs(const std::vector<bool>& outputs) {
 
 }  // namespace
 
-Sampler::Sampler(const Communicator& comm, const Definitions& definitions, DiagnosticSet set,
+Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticSet set,
                  Fields& fields, const Options& options, const SamplerState& restored)
     : comm_(comm),
       definitions_(definitions),
@@ -115,9 +115,9 @@ void Sampler::make_plan(Job& job) {
 Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
   std::list<Job> made;
   together(comm_.get(), [&] {
-    const Graph& graph = definitions_.graph();
+    Graph& graph = definitions_.graph();
     const Backend backend = fields_.backend();
-    const Work work{.results = set_.roots(outputs), .sums = options_.sums};
+    const Work work{.results = set_.roots(outputs), .sums = options_.sums, .caches = true};
     make_plan(made.emplace_back(
         outputs, graph, (backend == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work),
         backend, fields_.target()));

@@ -15,8 +15,8 @@ namespace onepass::detail {
 class Sampler {
  public:
   /// Collective. `restored` is what an earlier run saved, or empty.
-  Sampler(const Communicator& comm, const Definitions& definitions, DiagnosticSet set,
-          Fields& fields, const Options& options, const SamplerState& restored);
+  Sampler(const Communicator& comm, Definitions& definitions, DiagnosticSet set, Fields& fields,
+          const Options& options, const SamplerState& restored);
 
   [[nodiscard]] bool due(const Instant& now) const;
   /// `inputs` has the clock's slots, then the parameters.
@@ -75,7 +75,7 @@ class Sampler {
   void each_sink(const Use& use);
 
   const Communicator& comm_;
-  const Definitions& definitions_;
+  Definitions& definitions_;
   DiagnosticSet set_;
   Fields& fields_;
   Options options_;

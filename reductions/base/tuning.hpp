@@ -29,6 +29,10 @@ constexpr int registers_per_binning = 6;
 constexpr int scatter_bytes = 48 << 10;
 /// If a group's record is longer, the whole GPU packs and evaluates it, and not one thread block.
 constexpr int most_words_without_epilogue = 4096;
+/// A value is cached if this many later passes read it. Each takes a field's worth of memory, so
+/// none is cached if there are more than the second number.
+constexpr int passes_worth_a_cache = 3;
+constexpr int most_cached_values = 3;
 
 // GPU kernels.
 

@@ -1,3 +1,3 @@
-onepass_part(passes groups.cpp pass_plan.cpp table.cpp values.cpp)
+onepass_part(passes cache.cpp groups.cpp pass_plan.cpp table.cpp values.cpp)
 onepass_layer(onepass_part_passes SEES graph
   SHARES pass_plan.hpp values.hpp)

@@ -22,7 +22,7 @@ Grouping::FieldList Grouping::joined(const FieldList& a, const FieldList& b) {
   return both;
 }
 
-Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& nodes)
+Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& roots)
     : graph_(graph),
       registers_(work.registers),
       scatter_bytes_(work.scatter_bytes),
@@ -30,14 +30,9 @@ Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeI
   // A list is dropped after its last use, or a long sum of fields would keep one for each term.
   std::vector<int> uses(graph.size());
   const auto use = [&](NodeId id) { return id == no_node ? 0 : ++uses[id]; };
-  for (const Store& store : work.stores) use(store.value);
-  for (const NodeId id : nodes) {
-    const Node& node = graph[id];
-    std::ranges::for_each(node.operands, use);
-    if (node.form != Form::result) continue;
-    use(graph.reduction(node.reduction).value);
-    use(graph.reduction(node.reduction).second());
-  }
+  const std::vector<NodeId> nodes = graph.closure(roots, false);
+  std::ranges::for_each(roots, use);
+  for (const NodeId id : nodes) std::ranges::for_each(graph[id].operands, use);
   for (const NodeId id : nodes) {
     const Node& node = graph[id];
     if (!node.reads_fields) continue;

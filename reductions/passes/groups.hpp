@@ -9,8 +9,8 @@ namespace onepass::detail {
 /// Divides the work of passes into groups.
 class Grouping {
  public:
-  /// `nodes` is the closure of the work.
-  Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& nodes);
+  /// `roots` are those of all the reductions and stores that it will be given.
+  Grouping(const Graph& graph, const Work& work, const std::vector<NodeId>& roots);
 
   /// Appends groups for some reductions and stores, which all have the region and keys of `empty`.
   /// A group that overwrites what others read must wait for them, and goes to `later`.

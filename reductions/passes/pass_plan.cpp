@@ -9,6 +9,7 @@
 
 #include "onepass/error.hpp"
 #include "reductions/base/limits.hpp"
+#include "reductions/passes/cache.hpp"
 #include "reductions/passes/groups.hpp"
 #include "reductions/passes/table.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Graph& graph, const Work& work) : graph_(graph), work_(work) {
+  Planner(Graph& graph, const Work& work) : graph_(graph), work_(work) {
     std::vector<NodeId> roots = work.results;
     for (const Store& store : work.stores) roots.push_back(store.value);
     nodes_ = graph.closure(roots, true);
@@ -25,6 +26,7 @@ class Planner {
 
   PassPlan make() {
     place_reductions();
+    if (work_.caches) cache_values();
     place_stores();
     form_passes();
     for (Pass& pass : plan_.passes) {
@@ -41,6 +43,7 @@ class Planner {
       pass.words = record_words(pass.items);
       plan_.record_words += pass.words;
     }
+    for (const int field : plan_.cached_fields) plan_.extents.erase(field);
     plan_.table = lay_out_table(graph_, plan_.passes, work_.results);
     plan_.has_results = !work_.results.empty();
     return std::move(plan_);
@@ -81,6 +84,35 @@ class Planner {
     }
   }
 
+  /// Only work that visits every cell, and no ghost plane, takes part.
+  void cache_values() {
+    const auto each_root = [&](const auto& visit) {
+      for (auto& [key, family] : families_) {
+        const auto& [depth, region, keys] = key;
+        if (region != Region{} || graph_.margins(keys) != Index3{}) continue;
+        for (PlacedReduction& placed : family.reductions) {
+          Reduction& reduction = placed.reduction;
+          for (NodeId* root : {&reduction.value, &reduction.mask, &reduction.entry})
+            visit(depth, *root);
+        }
+      }
+    };
+    std::map<int, std::vector<NodeId>> roots;
+    each_root([&](int depth, NodeId root) { roots[depth].push_back(root); });
+    std::map<NodeId, NodeId> loads;
+    for (const NodeId id : worth_caching(graph_, roots)) {
+      const int field = graph_.scratch_field + 1 + static_cast<int>(loads.size());
+      plan_.cached_fields.push_back(field);
+      loads[id] = graph_.field(field);
+      families_[{graph_[id].passes, {}, no_keys}].stores.push_back({field, id});
+    }
+    each_root([&](int depth, NodeId& root) {
+      std::map<NodeId, NodeId> filled = loads;
+      std::erase_if(filled, [&](const auto& load) { return graph_[load.first].passes >= depth; });
+      if (!filled.empty()) root = with_cached_values(graph_, root, filled);
+    });
+  }
+
   /// The deepest stores are placed first, so that shallower ones can join their passes. A store to
   /// a field that is also read waits for everything else in its region.
   void place_stores() {
@@ -109,7 +141,18 @@ class Planner {
   }
 
   void form_passes() {
-    const Grouping grouping(graph_, work_, nodes_);
+    std::vector<NodeId> roots;
+    const auto add_roots = [&](const Group& group) {
+      std::ranges::copy(group.roots(), std::back_inserter(roots));
+    };
+    for (const auto& [key, family] : families_)
+      add_roots({.reductions = family.reductions, .stores = family.stores});
+    for (const auto& [depth, powers] : spectra_) {
+      for (const auto& [power, by_keys] : powers) {
+        for (const auto& [keys, reductions] : by_keys) add_roots({.reductions = reductions});
+      }
+    }
+    const Grouping grouping(graph_, work_, roots);
     std::map<int, std::array<std::vector<Group>, 2>> by_depth;
     for (auto& [key, family] : families_) {
       const auto& [depth, region, keys] = key;
@@ -203,7 +246,7 @@ class Planner {
     return extent == readable->second;
   }
 
-  const Graph& graph_;
+  Graph& graph_;
   const Work& work_;
   std::vector<NodeId> nodes_;
   std::set<int> read_;
@@ -276,9 +319,9 @@ Index3 Group::key_strides(const Graph& graph) const {
   return strides;
 }
 
-PassPlan plan_passes(const Graph& graph, const Work& work) { return Planner(graph, work).make(); }
+PassPlan plan_passes(Graph& graph, const Work& work) { return Planner(graph, work).make(); }
 
-PassPlan plan_cpu_passes(const Graph& graph, const Work& work) {
+PassPlan plan_cpu_passes(Graph& graph, const Work& work) {
   Work wide = work;
   wide.registers = tuning::cpu_group_budget;
   wide.tiles = false;

@@ -34,6 +34,8 @@ struct Work {
   int max_depth = max_passes;
   int scatter_bytes = tuning::scatter_bytes;
   bool tiles = true;
+  bool caches =
+      false;  ///< Whether passes may cache values, for which the plan must then make room.
 };
 
 /// A reduction in a group, with the place of its items.
@@ -132,14 +134,15 @@ struct PassPlan {
   Table table;
   Word record_words = 0;
   bool has_results = false;
-  std::map<int, Extent> extents;  ///< How far from a cell each field is read.
+  std::vector<int> cached_fields;  ///< The scratch fields that hold cached values.
+  std::map<int, Extent> extents;   ///< How far from a cell each field is read.
 };
 
 /// Puts each reduction in the earliest pass that has its inputs, which gives the fewest passes. A
-/// store joins an existing pass if it can. There is always at least one pass. Throws InputError if
-/// the work exceeds a limit.
-PassPlan plan_passes(const Graph& graph, const Work& work);
+/// store joins an existing pass if it can. There is always at least one pass. It may add nodes to
+/// the graph. Throws InputError if the work exceeds a limit.
+PassPlan plan_passes(Graph& graph, const Work& work);
 /// The same for a CPU, whose groups need only fit its caches, and so read their fields less often.
-PassPlan plan_cpu_passes(const Graph& graph, const Work& work);
+PassPlan plan_cpu_passes(Graph& graph, const Work& work);
 
 }  // namespace onepass::detail

@@ -7,9 +7,32 @@
 #include "reductions/runtime/spectra.hpp"
 
 namespace onepass::detail {
+namespace {
 
-void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& setting, Domain& cells,
+/// Returns the cells with a temporary buffer for each cached value.
+Domain& with_caches(Plan& plan, const Setting& setting, Domain& cells, const PassPlan& passes) {
+  if (passes.cached_fields.empty()) return cells;
+  Domain& wider = plan.add(cells);
+  for (const int field : passes.cached_fields) {
+    Buffer& buffer =
+        plan.add({"cached value " + std::to_string(field - passes.cached_fields[0] + 1),
+                  Lifetime::temporary, setting.backend, memory_of(setting.backend)});
+    std::vector<Placement> placements;
+    for (std::size_t block = 0; block < setting.blocks.boxes.size(); ++block) {
+      placements.push_back(
+          append_box(buffer, setting.blocks.boxes[block], Type::float64,
+                     axes_by_stride(setting.blocks, block, passes.extents.begin()->first)));
+    }
+    wider.place(field, buffer, std::move(placements));
+  }
+  return wider;
+}
+
+}  // namespace
+
+void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& setting, Domain& given,
                      CollectiveRunner& runner) {
+  Domain& cells = with_caches(plan, setting, given, compiled.passes);
   const std::vector<Pass>& passes = compiled.passes.passes;
   std::optional<SpectrumSteps> spectrum;
   const auto lead_up_to = [&](std::size_t number) -> Domain& {

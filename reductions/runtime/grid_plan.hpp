@@ -7,7 +7,7 @@
 namespace onepass::detail {
 
 /// Adds the passes over these cells, an all-reduce for each, and the steps of any spectra.
-void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& setting, Domain& cells,
+void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& setting, Domain& given,
                      CollectiveRunner& runner);
 
 /// Collective. One rank compiles the kernels for each kind of GPU, and the others load them.

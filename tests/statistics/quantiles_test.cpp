@@ -97,6 +97,24 @@ TEST_P(OnBackend, WeightedQuantilesInvertTheCumulativeWeight) {
   EXPECT_EQ(found[3], Values(3, 6));
 }
 
+TEST_P(OnBackend, AQuantilesArgumentIsCachedIfItReadsSeveralFields) {
+  const Grid grid{.cells = {23, 6, 5}};
+  const auto evaluate = [&](const std::string& product, int caches) {
+    Scene scene(options(), grid);
+    scene.add("a", noise(1), {.order = Order::z_fastest});
+    scene.add("b", noise(2), {.order = Order::z_fastest});
+    scene.add("ab", [](const Index3& c) { return noise(1)(c) * noise(2)(c); });
+    scene.service.add_derived_field("e", product);
+    const std::vector<Values> found =
+        scene.evaluate({"median(e)", "quantile(e, 0.9, by=y, where=x < 0.5)",
+                        "median(e, weight=1 + x, by=bin(z, bins=2, min=0, max=1))"});
+    const auto is_cache = [](const auto& buffer) { return buffer.name.starts_with("cached"); };
+    EXPECT_EQ(std::ranges::count_if(scene.service.plan().buffers, is_cache), caches);
+    return found;
+  };
+  EXPECT_EQ(evaluate("a*b", 1), evaluate("ab", 0));
+}
+
 TEST_P(OnBackend, QuantilesOfManyPlanesTakeLittleMemory) {
   const Grid grid{.cells = {4, 4096, 1}};
   Scene scene(options(), grid, {2, 2, 1});
