@@ -25,6 +25,9 @@ struct Extent {
   Index3 low{};
   Index3 high{};
 
+  static Extent both_ways(const Index3& cells) {
+    return {{-cells[0], -cells[1], -cells[2]}, cells};
+  }
   void include(const Extent& other);
   /// The cells that are read in order to compute those of a box.
   [[nodiscard]] Box around(Box box) const;

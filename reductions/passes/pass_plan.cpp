@@ -26,6 +26,7 @@ class Planner {
 
   PassPlan make() {
     place_reductions();
+    widen_profiles();
     if (work_.caches) cache_values();
     place_stores();
     form_passes();
@@ -81,6 +82,41 @@ class Planner {
       (reduction.power == no_node ? families_[{depth, reduction.region, keys}].reductions
                                   : spectra_[depth][reduction.power][keys])
           .push_back({node.reduction, reduction});
+    }
+  }
+
+  /// A profile under a derivative has ghost planes. The other profiles along that axis take as many
+  /// if their fields allow it, so that one group reads the fields for all.
+  void widen_profiles() {
+    const auto is_profile = [&](const FamilyKey& key) {
+      const auto& [depth, region, keys] = key;
+      return region == Region{} && keys.size() == 1;
+    };
+    std::map<std::pair<int, int>, NodeId> widest;  // By depth and axis.
+    for (const auto& [key, family] : families_) {
+      if (!is_profile(key)) continue;
+      const NodeId plane = std::get<Keys>(key)[0];
+      NodeId& wide =
+          widest.try_emplace({std::get<int>(key), graph_[plane].axis}, plane).first->second;
+      if (graph_[plane].margin > graph_[wide].margin) wide = plane;
+    }
+    for (auto& [key, family] : families_) {
+      if (!is_profile(key)) continue;
+      const int depth = std::get<int>(key);
+      const Keys wide{widest.at({depth, graph_[std::get<Keys>(key)[0]].axis})};
+      if (wide == std::get<Keys>(key)) continue;
+      const Extent ghosts = Extent::both_ways(graph_.margins(wide));
+      const auto lacks_ghosts = [&](NodeId id) {
+        return graph_[id].form == Form::field && !can_read(graph_[id].field, ghosts);
+      };
+      for (PlacedReduction& placed : std::exchange(family.reductions, {})) {
+        Reduction& reduction = placed.reduction;
+        const bool stays =
+            reduction.second() != no_node || graph_[reduction.value].shifts ||
+            std::ranges::any_of(graph_.closure({reduction.value}, false), lacks_ghosts);
+        if (!stays) reduction.keys = wide;
+        (stays ? family : families_.at({depth, {}, wide})).reductions.push_back(placed);
+      }
     }
   }
 

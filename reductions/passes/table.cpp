@@ -83,7 +83,11 @@ class TableLayout {
     std::ranges::copy(group.roots(), std::back_inserter(looked_up_));
     table_.needs_epilogue |= record_words(group.count) > tuning::most_words_without_epilogue;
     for (const auto& [id, reduction, item] : group.reductions) {
-      const Word word = word_of(pass.items, reduction.kind, group.first[reduction.kind] + item);
+      // A profile may have been given more ghost planes than its result has.
+      const Word surplus =
+          (graph_.width(reduction.keys) - graph_.width(graph_.reduction(id).keys)) / 2;
+      const Word word =
+          word_of(pass.items, reduction.kind, group.first[reduction.kind] + item + surplus);
       places_[id] = {number, pass.first_word + word, reduction.kind};
     }
   }

@@ -71,6 +71,22 @@ TEST_P(OnBackend, AStencilMayBeWiderThanAPeriodicAxis) {
                        {{{1, 1, 1}, Order::x_fastest}});
 }
 
+TEST_P(OnBackend, ProfilesWithAndWithoutGhostPlanesShareOneRead) {
+  const auto evaluate = [&](int ghosts_of_b) {
+    Scene scene(options(), {.cells = {9, 8, 7}});
+    scene.add("a", noise(1), {.ghosts = 2, .fill_ghosts = true});
+    scene.add("b", noise(2), {.ghosts = ghosts_of_b});
+    const std::vector<Values> found = scene.evaluate(
+        {"max(ddy(a - mean(a, by=y)), by=y)", "mean(a*b, by=y)", "min(a + b, by=y)"});
+    return std::pair(found, scene.service.plan().bytes_read / (9 * 8 * 7 * 8));
+  };
+  const auto [together, reads] = evaluate(2);
+  const auto [apart, more_reads] = evaluate(0);
+  EXPECT_EQ(together, apart);
+  EXPECT_EQ(reads, 3);
+  EXPECT_EQ(more_reads, 4);
+}
+
 TEST_P(OnBackend, AWholeGridNeedsNoCopyForItsGhostCells) {
   if (GetParam() != Backend::cuda) GTEST_SKIP() << "the CPU copies";
   Scene scene(options(), {.cells = {8, 8, 8}}, {1, 1, 1}, MPI_COMM_SELF);
