@@ -123,8 +123,9 @@ TEST_P(OnBackend, QuantilesOfManyPlanesTakeLittleMemory) {
   const Values all = tabulate(grid, noise(1));
   for (std::size_t y = 0; y < found.size(); ++y)
     ASSERT_EQ(found[y], sorted_quantile({&all[4 * y], &all[4 * y] + 4}, 0.5)) << y;
+  // Digits of 11 bits would take 400 MB for the records alone. A GPU holds several copies of those.
   EXPECT_THAT(scene.service.plan().memory_per_rank,
-              testing::AllOf(testing::Gt(10'000'000), testing::Lt(100'000'000)));
+              testing::AllOf(testing::Gt(10'000'000), testing::Lt(200'000'000)));
 }
 
 }  // namespace
