@@ -127,6 +127,80 @@ struct Flow {
   std::vector<double> expected = by_hand();
 };
 
+/// A mesh of small blocks, as adaptive codes have, with the 11 integrals of an MHD code's history.
+struct SmallBlocks {
+  static constexpr std::int64_t side = 8, ghosts = 2, across = 16, fields = 8, integrals = 11;
+  static constexpr std::int64_t padded = side + 2 * ghosts, size = padded * padded * padded;
+  static constexpr std::int64_t count = across * across * across;
+  static constexpr double volume = 1.0 / (count * side * side * side);
+
+  /// A nested loop over each block's cells, as in Athena++'s history output.
+  [[nodiscard]] std::vector<double> by_hand() const {
+    double sums[integrals] = {};
+#pragma omp parallel for reduction(+ : sums)
+    for (std::int64_t block = 0; block < count; ++block) {
+      for (std::int64_t k = ghosts; k < ghosts + side; ++k) {
+        for (std::int64_t j = ghosts; j < ghosts + side; ++j) {
+          for (std::int64_t i = ghosts; i < ghosts + side; ++i) {
+            const double* cell = &data[block * fields * size + (k * padded + j) * padded + i];
+            for (int n = 0; n < 5; ++n) sums[n] += volume * cell[n * size];
+            for (int n = 0; n < 3; ++n) {
+              const double momentum = cell[(1 + n) * size];
+              const double field = cell[(5 + n) * size];
+              sums[5 + n] += volume * 0.5 * momentum * momentum / *cell;
+              sums[8 + n] += volume * 0.5 * field * field;
+            }
+          }
+        }
+      }
+    }
+    return {sums, sums + integrals};
+  }
+
+  void define(Service& service) const {
+    for (std::int64_t field = 0; field < fields; ++field) {
+      std::vector<View> views;
+      for (std::int64_t block = 0; block < count; ++block) {
+        const Index3 first{block % across * side, block / across % across * side,
+                           block / across / across * side};
+        views.push_back(dense_view(Memory::host, &data[(block * fields + field) * size],
+                                   {first, {side, side, side}}, {ghosts, ghosts, ghosts}));
+      }
+      service.add_field(fmt::format("q{}", field), views);
+    }
+  }
+
+  static std::vector<std::string> diagnostics() {
+    std::vector<std::string> all(integrals);
+    for (int n = 0; n < 5; ++n) all[n] = fmt::format("integral(q{})", n);
+    for (int n = 0; n < 3; ++n) {
+      all[5 + n] = fmt::format("integral(0.5*q{}^2/q0)", 1 + n);
+      all[8 + n] = fmt::format("integral(0.5*q{}^2)", 5 + n);
+    }
+    return all;
+  }
+
+  std::unique_ptr<double[]> data = filled(count * fields * size, [](std::int64_t at) {
+    return 1 + static_cast<double>(at * 37 % 1024) / 1000;
+  });
+  std::vector<double> expected = by_hand();
+};
+
+void enter_small_block_contests() {
+  const auto mesh = []() -> SmallBlocks& { return data_for<SmallBlocks>("cpu small blocks"); };
+  constexpr double bytes = 8.0 * SmallBlocks::fields / SmallBlocks::volume;
+  enter("cpu/small_blocks", "nested_loop", calls, [=] {
+    return Contender{[=] { mesh().expected = mesh().by_hand(); }, [] {}, bytes};
+  });
+  enter("cpu/small_blocks", "onepass", calls, [=] {
+    constexpr std::int64_t n = SmallBlocks::side * SmallBlocks::across;
+    return service_contender(
+        {.cells = {n, n, n}}, Sums::reproducible, [&](Service& service) { mesh().define(service); },
+        SmallBlocks::diagnostics(),
+        [=](const auto& values) { expect_close(values, mesh().expected, 1e-9); }, bytes);
+  });
+}
+
 /// One diagnostic of the first array, whose values must add up to `total`.
 Contender one_field(const Arrays& arrays, const std::string& diagnostic, double total) {
   return service_contender(
@@ -166,6 +240,7 @@ void enter_cpu_contests() {
         Mix::text().diagnostics,
         [=](const auto& values) { expect_close(values, flow().expected, 1e-9); }, bytes);
   });
+  enter_small_block_contests();
 }
 
 /// Each rank has one small block, so that the all-reduce shows.

@@ -19,7 +19,14 @@ ONEPASS_INLINE double add_to_bin(double& bin, double term) {
   return term + (before - bin);
 }
 
-#ifdef __CUDACC_RTC__
+#ifndef __CUDACC_RTC__
+
+/// A CPU scales its terms so that their window ends at 2, and so has the same anchors for all
+/// windows. The exponent's highest bit then shows any term past the window.
+constexpr double top_anchor = shifter * 2 / (Word{1} << slice_bits);
+constexpr double scaled_anchors[] = {top_anchor, top_anchor * 0x1p-40, top_anchor * 0x1p-80};
+
+#else
 
 /// One GPU thread's sum. Once a term is not finite, the top bin holds the IEEE sum of such terms.
 class AnchoredSum {

@@ -34,16 +34,32 @@ struct Sum {
   }
 
   ONEPASS_INLINE static void add(Word* item, const Cells& cells) {
+    if (cells.count == 1 && cells.second == nullptr && cells.division.count == 0)
+      return add_one(item, *cells.values);
     BinnedSum sum = sequel_of(item);
-    if (cells.count == 1 && cells.second == nullptr && cells.division.count == 0) {
-      sum.add(*cells.values);
-    } else {
-      cells.second == nullptr ? add_terms<false>(sum, cells) : add_terms<true>(sum, cells);
-    }
+    cells.second == nullptr ? add_terms<false>(sum, cells) : add_terms<true>(sum, cells);
     merge_sum(item, sum);
   }
 
- protected:
+  /// A term that fits goes to the lower words of the item's bins. Those carry into the upper words
+  /// only when they come near to overflowing.
+  ONEPASS_INLINE static void add_one(Word* item, double term) {
+    BinnedSum sum = sequel_of(item);
+    constexpr Bits room = Bits{1} << 60U;
+    const Bits lows[] = {static_cast<Bits>(item[1]), static_cast<Bits>(item[3]),
+                         static_cast<Bits>(item[5])};
+    if (sum.fits(term) && item[0] <= highest_window &&
+        ((lows[0] + room) | (lows[1] + room) | (lows[2] + room)) < 2 * room) [[likely]] {
+      const auto [top, middle, bottom] = sum.slices(term);
+      item[1] = static_cast<Word>(lows[0] + top);
+      item[3] = static_cast<Word>(lows[1] + middle);
+      item[5] = static_cast<Word>(lows[2] + bottom);
+      return;
+    }
+    sum.add(term);
+    merge_sum(item, sum);
+  }
+
   template <bool Products>
   struct Terms {
     const double* values;
@@ -87,11 +103,8 @@ struct Sum {
   template <bool Products, class... Dividers>
   ONEPASS_INLINE static bool deposit_all(BinnedSum& sum, int n, Terms<Products> terms,
                                          Prefetch prefetch, Dividers... dividers) {
-    // These are anchored bins, scaled so that the window ends at 2. The exponent's highest bit then
-    // shows any term past it.
-    constexpr double first_anchor = shifter * 2 / (Word{1} << slice_bits), step = 0x1p-40;
-    constexpr double anchors[] = {first_anchor, first_anchor * step, first_anchor * step * step};
-    const double scale = sum.scale() * (first_anchor / shifter);
+    constexpr auto& anchors = scaled_anchors;
+    const double scale = sum.scale() * (top_anchor / shifter);
     const double untied_scale = scale * untie;
     double top[lanes], middle[lanes], bottom[lanes];
     Bits sizes[line] = {};

@@ -138,9 +138,38 @@ constexpr int row_worth_a_run = 192;
 constexpr int consumers_worth_a_copy = 2;
 /// Below this many cells, waking the threads costs more than they save.
 constexpr int cells_worth_threads = 16384;
-/// A thread's share of a block is cut into pieces of at least this many cells, which idle threads
-/// can steal.
+/// The same for the words of a record that are cleared, copied or merged.
+constexpr int words_worth_threads = 32768;
+/// The same for the operations of a formula, and how many of those the rounding of a sum counts as.
+constexpr int steps_worth_threads = 8192;
+constexpr int steps_in_a_rounding = 8;
+/// A thread's share of the cells is cut into pieces of at least this many, which idle threads can
+/// steal. The second number limits the pieces of a share.
 constexpr int cells_in_piece = 32768;
+constexpr int most_pieces = 64;
+/// A group with a longer record is cut by its planes, so that no thread needs a copy of the record.
+constexpr int most_copied_words = 65536;
+/// For rows shorter than this, starting a loop costs more than running it.
+constexpr int short_row = 33;
+/// Shorter rows that have an entry each are gathered from several planes into a run with one entry.
+constexpr int row_worth_an_entry = 128;
+/// How many columns of cells with an entry each are accumulated side by side.
+constexpr int fewest_columns = 4;
+constexpr int most_columns = 256;
+/// Scattered sums with the same keys are added this many at once, if there are at least the second
+/// number. The third limits the entries of a group's bundles, which take 256 bytes each.
+constexpr int bundled_sums = 8;
+constexpr int sums_worth_a_bundle = 3;
+constexpr int most_bundled_entries = 8192;
+/// A stencil's operand is staged in a tile if it is read at this many offsets.
+constexpr int reads_worth_staging = 3;
+/// A tile's values must fit in this much of the L2 cache.
+constexpr int staged_bytes = 768 << 10;
+/// Limits on a tile's rows and planes. One that is too large loses rows until it is this many times
+/// as wide as it is high.
+constexpr int widest_cpu_tile = 384;
+constexpr int cells_in_a_tile_plane = 8192;
+constexpr int tile_aspect = 12;
 /// How many cells of a box a thread copies at a time.
 constexpr int cells_in_a_cpu_copy = 8192;
 /// Columns that are gathered for a transform together, so that cache lines are read whole.

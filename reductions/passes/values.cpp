@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reductions/base/parallel.hpp"
+
 namespace onepass::detail {
 namespace {
 
@@ -59,8 +61,15 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
     const Formula& formula = plan_.table.formulas[f];
     const NodeId id = plan_.table.nodes[f];
     double* out = table + formula.start;
+    const auto fill = [&](int cost, const auto& entry) {
+      in_parallel(formula.width, tuning::steps_worth_threads / cost, [&](Word from, Word to) {
+        for (auto i = static_cast<int>(from); i < to; ++i) out[i] = entry(i);
+      });
+    };
     if (formula.form == Form::arithmetic || formula.form == Form::result) {
-      for (int i = 0; i < formula.width; ++i) out[i] = formula.entry(i, table, records_.data());
+      const bool rounds = formula.form == Form::result && words_of(formula.kind) == sum_words;
+      fill(rounds ? tuning::steps_in_a_rounding : 1,
+           [&](int i) { return formula.entry(i, table, read_records_); });
     } else if (formula.form == Form::constant) {
       *out = graph_[id].constant;
     } else if (formula.form == Form::input) {
@@ -78,7 +87,8 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
       }
     } else {
       const Reshape& reshape = plan_.table.reshapes[formula.reshape_index];
-      for (int i = 0; i < formula.width; ++i) out[i] = reshaped(formula, reshape, i, table);
+      fill(std::max(reshape.inner.size(), 1),
+ [&](int i) { return reshaped(formula, reshape, i, table); });
     }
   }
 }

@@ -25,6 +25,8 @@ class Values {
 
   /// Where the record of a pass belongs, once it is merged over the ranks.
   std::span<Word> record(std::size_t pass);
+  /// Reads the records of all passes where a back end keeps them, and not from record().
+  void use_records(const Word* records) { read_records_ = records; }
   /// Evaluates what a pass needs. Earlier passes must have their records.
   void prepare(std::size_t pass, std::span<const double> inputs);
   /// Uses a table in which a GPU has already evaluated the wanted formulas. No records are then
@@ -43,6 +45,7 @@ class Values {
   const Graph& graph_;
   const PassPlan& plan_;
   std::vector<Word> records_;
+  const Word* read_records_ = records_.data();
   std::vector<double> table_;
   double* results_ = table_.data();
 };

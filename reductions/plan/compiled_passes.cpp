@@ -125,8 +125,9 @@ Bits CompiledPasses::hash_of_inputs(std::span<const double> inputs) const {
 }
 
 /// The host has the records and the table of results, and an all-reduce needs two more records.
-/// On a CPU, each thread and each place in the queue has one too. A GPU has its partial results,
-/// and both the records and the table for itself and for each place in the queue.
+/// On a CPU, each place in the queue has the records, and each thread at most one more. A GPU has
+/// its partial results, and both the records and the table for itself and for each place in the
+/// queue.
 std::size_t CompiledPasses::persistent_bytes() const {
   Word longest = 0;
   Word partials = 0;
@@ -136,9 +137,10 @@ std::size_t CompiledPasses::persistent_bytes() const {
       partials += with_kind(kind, [&](auto of) { return of.partial_words(pass.items[kind], 1); });
   }
   const Word on_host = passes.record_words + passes.table.size;
-  const Word of_executor = backend_ == Backend::cuda
-                               ? partials + (1 + tuning::queue_depth) * on_host
-                               : (cpu_threads() + tuning::queue_depth) * longest;
+  const Word of_executor =
+      backend_ == Backend::cuda
+          ? partials + (1 + tuning::queue_depth) * on_host
+          : cpu_threads() * longest + tuning::queue_depth * passes.record_words;
   return (on_host + 2 * longest + of_executor) * sizeof(Word);
 }
 

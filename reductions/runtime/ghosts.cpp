@@ -93,8 +93,7 @@ std::int64_t period_along(int axis, const Setting& setting, std::span<const Ghos
     return has_one_each && -field.extent.low[axis] <= n && field.extent.high[axis] <= n;
   };
   const auto needs_it = [&](const GhostField& field) { return reaches_out(field, axis); };
-  const bool wraps = setting.backend == Backend::cuda && n <= max_period &&
-                     std::ranges::any_of(fields, needs_it) &&
+  const bool wraps = n <= max_period && std::ranges::any_of(fields, needs_it) &&
                      std::ranges::all_of(fields, repeats) &&
                      std::ranges::all_of(setting.all, spans);
   return wraps ? n : 0;

@@ -83,5 +83,30 @@ TEST(CpuRuns, AValueAtAnyDistanceFromAnEdgeIsInItsBin) {
   }
 }
 
+// A stored field is read where it lies, and a quotient from tiles, of which this grid has several.
+TEST(CpuRuns, AStagedOperandHasTheDerivativesOfAStoredOne) {
+  const Function m = noise(1);
+  const Function r = [](const Index3& c) { return 2 + noise(2)(c); };
+  for (const Order order : {Order::x_fastest, Order::z_fastest}) {
+    Scene scene({.backend = Backend::cpu}, {.cells = {390, 45, 5}}, {1, 1, 1}, MPI_COMM_SELF);
+    const Storage storage{.order = order, .ghosts = 2, .fill_ghosts = true};
+    scene.add("m", m, storage);
+    scene.add("r", r, storage);
+    scene.add(
+        "u", [&](const Index3& c) { return m(c) / r(c); }, storage);
+    EXPECT_EQ(scene.numbers({"count(ddx(m/r) + ddy(m/r)*ddz(m/r) == ddx(u) + ddy(u)*ddz(u))"})[0],
+              390 * 45 * 5);
+  }
+}
+
+TEST(CpuRuns, LibraryFunctionsKeepExactResults) {
+  Scene scene = rows_of(21);
+  scene.add("n", [](const Index3& c) { return static_cast<double>(c[0]); });
+  scene.add("ten", [](const Index3& c) { return std::pow(10.0, c[0]); });
+  EXPECT_EQ(scene.numbers({"count(log10(ten) == n)", "count(log2(2^n) == n)",
+                           "count((n*n)^0.5 == n)", "count(hypot(3*n, 4*n) == 5*n)"}),
+            Values(4, 210));
+}
+
 }  // namespace
 }  // namespace onepass::test

@@ -88,7 +88,6 @@ TEST_P(OnBackend, ProfilesWithAndWithoutGhostPlanesShareOneRead) {
 }
 
 TEST_P(OnBackend, AWholeGridNeedsNoCopyForItsGhostCells) {
-  if (GetParam() != Backend::cuda) GTEST_SKIP() << "the CPU copies";
   Scene scene(options(), {.cells = {8, 8, 8}}, {1, 1, 1}, MPI_COMM_SELF);
   scene.service.set_geometry({.periodic = {{true, false, true}}, .make_ghosts = true});
   scene.add("a", noise(1));

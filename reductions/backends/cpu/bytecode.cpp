@@ -2,13 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 namespace onepass::detail {
 
-Bytecode::Bytecode(const Graph& graph, const Table& table, const Pass& pass, const Group& group)
-    : FusedProgram(graph, group), key_strides(group.key_strides(graph)) {
+Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
+                   const std::vector<Type>& types, const PerKind& first_words)
+    : FusedProgram(graph, group, types),
+      key_strides(group.key_strides(graph)),
+      leading_field(group.leading_field()) {
   for (const Instruction& instruction : program.code) {
     Step& step = steps.emplace_back(Step{instruction});
+    step.is_cheap = is_basic(step.op) && step.op != Op::divide && step.op != Op::sqrt;
     if (step.kind == Instruction::Kind::lookup) step.start = table.starts.at(step.node);
     if (step.kind != Instruction::Kind::entry) continue;
     step.entries = graph.entries(step.node);
@@ -25,9 +30,10 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Pass& pass, con
     consumer.kind = reduction.kind;
     consumer.scatters = reduction.entry != no_node;
     const Word entry = consumer.scatters ? 0 : group.first_entry(graph);
-    consumer.first_word =
-        word_of(pass.items, consumer.kind, group.first[consumer.kind] + item + entry);
     consumer.words = words_of(consumer.kind);
+    consumer.first_word = first_words[consumer.kind] + (item + entry) * consumer.words;
+    if (!consumer.scatters && group.keys != no_keys)
+      consumer.column = static_cast<int>((consumer.words == 1 ? column_words : column_sums)++);
     consumer.negated = negated[consumers.size() - 1];
     consumer.own_bins = own_bins[consumers.size() - 1];
   }
@@ -37,18 +43,84 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Pass& pass, con
     consumer.field = store.field;
     steps[consumer.values].stored = true;
   }
-  for (const std::size_t pair : overlapping) consumers[pair].overlaps = true;
-  for (const std::size_t pair : counting) consumers[pair].overlaps = true;
+  for (const auto* numbers : {&overlapping, &counting, &by_plane}) {
+    for (const std::size_t pair : *numbers) consumers[pair].overlaps = true;
+  }
   // Prefetches are spread over all those loops, since a core can wait for only a few lines at once.
   const std::size_t fields = std::max<std::size_t>(program.fields.size(), 1);
   const std::size_t parts =
-      std::max<std::size_t>((overlapping.size() + counting.size()) / fields, 1);
+      std::max<std::size_t>((overlapping.size() + counting.size() + by_plane.size()) / fields, 1);
   prefetch_bytes = static_cast<int>((sizeof(double) + parts - 1) / parts);
-  const auto loads = std::ranges::count(steps, Instruction::Kind::load, &Step::kind);
+  note_uses();
+  const auto loads = std::ranges::count_if(steps, [](const Step& step) {
+    return (step.kind == Instruction::Kind::load || step.kind == Instruction::Kind::staged) &&
+           !step.takes_any_pitch;
+  });
   loads_much = loads * tuning::consumers_worth_a_copy > std::ssize(consumers);
+  add_stages(graph, table, types);
   mark_leading_loads();
+  form_bundles(graph, group);
   assign_divisions();
   assign_buffers();
+}
+
+void Bytecode::add_stages(const Graph& graph, const Table& table, const std::vector<Type>& types) {
+  std::vector<std::optional<Extent>> reaches(staged.size());
+  for (const Step& step : steps) {
+    if (step.kind != Instruction::Kind::staged) continue;
+    const Index3 offset{step.offset[0], step.offset[1], step.offset[2]};
+    std::optional<Extent>& known = reaches[step.staged_index];
+    known ? known->include({offset, offset}) : void(known = Extent{offset, offset});
+  }
+  for (std::size_t i = 0; i < staged.size(); ++i) {
+    const Group group{.stores = {{.value = staged[i]}}};
+    Bytecode& stage = stages.emplace_back(graph, table, group, types, PerKind{});
+    stage.reach = reaches[i].value_or(Extent{});
+    stage.leading_field = stage.program.fields.at(0);
+  }
+}
+
+/// The last sum of each bundle takes the place of them all, and the others are marked for removal.
+void Bytecode::form_bundles(const Graph& graph, const Group& group) {
+  std::map<Keys, std::vector<std::size_t>> by_keys;
+  for (std::size_t i = 0; i < group.reductions.size(); ++i) {
+    if (consumers[i].scatters && consumers[i].kind == Accumulator::Sum)
+      by_keys[group.reductions[i].reduction.keys].push_back(i);
+  }
+  for (const auto& [keys, numbers] : by_keys) {
+    const Word entries = graph.width(keys);
+    for (std::size_t first = 0; first + tuning::sums_worth_a_bundle <= numbers.size() &&
+                                bundled_entries + entries <= tuning::most_bundled_entries;
+         first += tuning::bundled_sums) {
+      Bundle& bundle = bundles.emplace_back(Bundle{{}, entries, bundled_entries});
+      bundled_entries += entries;
+      const std::size_t end = std::min(first + tuning::bundled_sums, numbers.size());
+      Consumer& last = consumers[numbers[end - 1]];
+      for (std::size_t i = first; i < end; ++i) {
+        Consumer& sum = consumers[numbers[i]];
+        bundle.sums.push_back(sum);
+        last.ready = std::max(last.ready, sum.ready);
+        if (&sum != &last) sum.ready = 0;
+      }
+      last.bundle = static_cast<int>(bundles.size()) - 1;
+    }
+  }
+}
+
+void Bytecode::note_uses() {
+  for (const Step& step : steps) {
+    for (int i = 0; i < 3; ++i) {
+      if (step.operands[i] < 0) continue;
+      Step& operand = steps[step.operands[i]];
+      operand.takes_any_pitch &= is_difference(step) && i < 2;
+      operand.users_axes |= step.axes;
+    }
+  }
+  for (const int root : program.roots) {
+    if (root < 0) continue;
+    steps[root].takes_any_pitch = false;
+    steps[root].users_axes = 7;
+  }
 }
 
 void Bytecode::mark_leading_loads() {
@@ -83,6 +155,7 @@ void Bytecode::assign_divisions() {
       waiting.pop_back();
     }
   }
+  std::erase_if(consumers, [](const Consumer& consumer) { return consumer.ready == 0; });
   std::ranges::stable_sort(consumers, {}, [](const Consumer& consumer) {
     return std::pair(consumer.ready, consumer.divides);
   });
@@ -100,6 +173,9 @@ void Bytecode::assign_buffers() {
     for (const int i : {consumer.values, consumer.second}) {
       if (i >= 0) last_use[i] = std::max(last_use[i], last);
     }
+    if (consumer.bundle < 0) continue;
+    for (const Consumer& sum : bundles[consumer.bundle].sums)
+      last_use[sum.values] = std::max(last_use[sum.values], last);
   }
   std::vector<std::vector<std::size_t>> freed_by(steps.size());
   std::vector<std::size_t> free;

@@ -24,6 +24,15 @@ struct Consumer {
   bool negated = false;
   bool overlaps = false;
   bool divides = false;  ///< Its loop does a part of the next instruction.
+  int column = -1;       ///< If its keys are planes, which of the Columns' sums or words it uses.
+  int bundle = -1;       ///< If it stands for a whole bundle of sums, which.
+};
+
+/// Scattered sums with the same keys, which are added together.
+struct Bundle {
+  std::vector<Consumer> sums;
+  Word entries = 0;
+  std::size_t first_entry = 0;  ///< Among those of the program's bundles.
 };
 
 struct Bytecode : FusedProgram {
@@ -37,6 +46,10 @@ struct Bytecode : FusedProgram {
     /// Whether a store takes this value. A load must then copy it, since another store may
     /// overwrite the field.
     bool stored = false;
+    /// Whether only differences take this value, so that its rows need not lie end to end.
+    bool takes_any_pitch = true;
+    unsigned users_axes = 0;  ///< The axes along which any of its users varies.
+    bool is_cheap = false;    ///< Whether repeating it in each cell costs less than avoiding that.
 
     [[nodiscard]] bool varies(int axis) const { return (axes >> axis & 1U) != 0; }
     /// A value that varies along one axis or none, such as sin(y), is kept until that index
@@ -44,11 +57,20 @@ struct Bytecode : FusedProgram {
     [[nodiscard]] bool is_kept() const { return (axes & (axes - 1)) == 0; }
   };
 
-  Bytecode(const Graph& graph, const Table& table, const Pass& pass, const Group& group);
+  /// `first_words` says where the group's items of each kind start, in the record that it fills.
+  Bytecode(const Graph& graph, const Table& table, const Group& group,
+           const std::vector<Type>& types, const PerKind& first_words);
 
   std::vector<Step> steps;
   std::vector<Consumer> consumers;  ///< Stores come last.
+  std::vector<Bundle> bundles;
+  std::vector<Bytecode> stages;  ///< A program for each staged value.
+  Extent reach;                  ///< In one of those, the offsets at which its value is read.
   Index3 key_strides;
+  int leading_field;
+  std::size_t column_sums = 0;
+  std::size_t column_words = 0;
+  std::size_t bundled_entries = 0;
   std::size_t buffers = 0;
   /// Whether it has so many loads that copying rows end to end costs more than a longer run saves.
   bool loads_much = false;
@@ -56,7 +78,10 @@ struct Bytecode : FusedProgram {
   int prefetch_bytes = 0;
 
  private:
+  void add_stages(const Graph& graph, const Table& table, const std::vector<Type>& types);
+  void form_bundles(const Graph& graph, const Group& group);
   void mark_leading_loads();
+  void note_uses();
   void assign_divisions();
   void assign_buffers();
 };

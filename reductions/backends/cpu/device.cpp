@@ -85,8 +85,8 @@ class CpuDevice final : public Device {
   }
 
   std::unique_ptr<Executor> make_executor(const Graph& graph, const PassPlan& plan,
-                                          Target /*target*/) override {
-    return make_cpu_executor(graph, plan);
+                                          Target target) override {
+    return make_cpu_executor(graph, plan, target);
   }
   std::unique_ptr<BoxCopier> make_copier() override { return std::make_unique<CpuCopier>(); }
   std::unique_ptr<Fourier> make_fourier(const Planes& shape) override {

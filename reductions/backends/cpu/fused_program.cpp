@@ -1,5 +1,6 @@
 #include "reductions/backends/cpu/fused_program.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "reductions/backends/cpu/loops.hpp"
@@ -8,7 +9,8 @@ namespace onepass::detail {
 namespace {
 
 bool does(const Instruction& instruction, Op op) {
-  return instruction.kind == Instruction::Kind::arithmetic && instruction.op == op;
+  return instruction.kind == Instruction::Kind::arithmetic && instruction.op == op &&
+ !is_difference(instruction);
 }
 
 /// How often each instruction is used, as an operand or as a root.
@@ -25,7 +27,12 @@ std::vector<int> count_uses(const Program& program) {
 }
 
 void drop_unused(Program& program) {
-  const std::vector<int> uses = count_uses(program);
+  std::vector<int> uses = count_uses(program);
+  for (std::size_t i = uses.size(); i-- > 0;) {
+    for (const int operand : program.code[i].operands) {
+      if (uses[i] == 0 && operand >= 0) --uses[operand];
+    }
+  }
   std::vector<int> places(uses.size());
   const auto renumber = [&](auto& sources) {
     for (int& source : sources) {
@@ -71,6 +78,48 @@ void absorb_bins(const Graph& graph, FusedProgram& fused) {
   drop_unused(program);
 }
 
+/// Makes one instruction of each term of a stencil, with the addition that follows it.
+void absorb_differences(Program& program) {
+  std::vector<Instruction>& code = program.code;
+  const std::vector<int> uses = count_uses(program);
+  for (Instruction& instruction : code) {
+    for (const int side : {1, 0}) {
+      const bool adds = does(instruction, Op::add);
+      if (instruction.axes != 7 || (!adds && !does(instruction, Op::multiply))) continue;
+      const Instruction& inner = code[instruction.operands[side]];
+      const int other = instruction.operands[1 - side];
+      const bool joins = adds ? is_difference(inner) && inner.operands[2] < 0
+                              : does(inner, Op::subtract) && code[other].constant != 0 &&
+                                    code[other].kind == Instruction::Kind::constant;
+      if (!joins || uses[instruction.operands[side]] > 1) continue;
+      instruction.op = Op::subtract;
+      instruction.constant = adds ? inner.constant : code[other].constant;
+      instruction.operands = {inner.operands[0], inner.operands[1], adds ? other : -1};
+    }
+  }
+  drop_unused(program);
+}
+
+/// The operands of stencils that are worth a place in a tile. A field of doubles is not, since it
+/// can be read where it lies.
+std::vector<NodeId> choose_staged(const Graph& graph, const std::vector<NodeId>& roots,
+                                  const std::vector<Type>& types) {
+  const auto shifts = [&](NodeId id) { return id != no_node && graph[id].shifts; };
+  if (std::ranges::none_of(roots, shifts)) return {};
+  const std::vector<NodeId> operands = worth_staging(graph, roots);
+  std::vector<int> reads(operands.size());
+  for (const Instruction& instruction : lower(graph, roots, operands).code) {
+    if (instruction.kind == Instruction::Kind::staged) ++reads[instruction.staged_index];
+  }
+  std::vector<NodeId> chosen;
+  for (std::size_t i = 0; i < operands.size() && chosen.size() < tuning::most_staged; ++i) {
+    const Node& node = graph[operands[i]];
+    const bool plain = node.form == Form::field && types.at(node.field) == Type::float64;
+    if (!plain && reads[i] >= tuning::reads_worth_staging) chosen.push_back(operands[i]);
+  }
+  return chosen;
+}
+
 /// A product that is only added or subtracted joins that loop, and is never stored.
 void absorb_products(Program& program) {
   const std::vector<int> uses = count_uses(program);
@@ -93,7 +142,7 @@ void absorb_products(Program& program) {
 
 }  // namespace
 
-FusedProgram::FusedProgram(const Graph& graph, const Group& group)
+FusedProgram::FusedProgram(const Graph& graph, const Group& group, const std::vector<Type>& types)
     : own_bins(group.reductions.size(), -1) {
   std::vector<NodeId> roots = group.roots();
   for (std::size_t number = 0; number < group.reductions.size(); ++number) {
@@ -106,6 +155,7 @@ FusedProgram::FusedProgram(const Graph& graph, const Group& group)
              node.op == op;
     };
     if (overlaps && reduction.keys == no_keys) overlapping.push_back(number);
+    if (overlaps && group.keys != no_keys && reduction.entry == no_node) by_plane.push_back(number);
     if (reduction.kind == Accumulator::Count && reduction.entry != no_node) {
       counting.push_back(number);
       if (node.form == Form::constant && holds(node.constant)) roots[2 * number] = no_node;
@@ -116,9 +166,11 @@ FusedProgram::FusedProgram(const Graph& graph, const Group& group)
       roots[2 * number + 1] = node.operands[1];
     }
   }
-  program = lower(graph, roots);
+  staged = choose_staged(graph, roots, types);
+  program = lower(graph, roots, staged);
   skip_copies(graph, program);
   absorb_bins(graph, *this);
+  absorb_differences(program);
   absorb_products(program);
 }
 

@@ -6,13 +6,20 @@
 
 namespace onepass::detail {
 
+/// A subtraction with a constant is the term of a stencil: (operand 0 - operand 1) * constant, plus
+/// operand 2 if there is one.
+inline bool is_difference(const Instruction& instruction) {
+  return instruction.kind == Instruction::Kind::arithmetic && instruction.constant != 0;
+}
+
 /// A group's program, with operations fused so that the CPU runs as few loops as it can. Where a
 /// reduction's accumulator absorbs the last operation, the reduction's two roots are the operands
 /// of that operation.
 struct FusedProgram {
-  FusedProgram(const Graph& graph, const Group& group);
+  FusedProgram(const Graph& graph, const Group& group, const std::vector<Type>& types);
 
   Program program;
+  std::vector<NodeId> staged;  ///< The values that it reads from a tile.
   std::vector<bool> negated;
   /// For each reduction, the bins that its counting loop finds itself, or -1.
   std::vector<int> own_bins;
@@ -20,6 +27,8 @@ struct FusedProgram {
   std::vector<std::size_t> overlapping;
   /// The scattered counts, whose loops can only prefetch.
   std::vector<std::size_t> counting;
+  /// The sums by plane, whose loops can only prefetch too.
+  std::vector<std::size_t> by_plane;
 };
 
 }  // namespace onepass::detail

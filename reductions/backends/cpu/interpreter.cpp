@@ -3,9 +3,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "reductions/backends/cpu/loops.hpp"
-
 namespace onepass::detail {
+namespace {
+
+const char* address_of(const View& view, const Index3& place) {
+  std::int64_t element = 0;
+  for (int axis = 0; axis < 3; ++axis) element += place[axis] * view.strides[axis];
+  return static_cast<const char*>(view.data) + element * size_of(view.type);
+}
+
+std::int64_t wrapped_index(std::int64_t index, std::int64_t period) {
+  return index < 0 ? index + period : index >= period ? index - period : index;
+}
+
+}  // namespace
 
 void Interpreter::reserve(const Bytecode& bytecode) {
   buffers_.resize(std::max(buffers_.size(), bytecode.buffers));
@@ -13,19 +24,35 @@ void Interpreter::reserve(const Bytecode& bytecode) {
   prefetches_.reserve(sizeof(double) * bytecode.program.fields.size());
 }
 
-void Interpreter::start(const Bytecode& bytecode, const Blocks& blocks, const double* table) {
+void Interpreter::start(const Bytecode& bytecode, const Blocks& blocks, const double* table,
+                        const StagedPlanes* staged) {
   bytecode_ = &bytecode;
   blocks_ = &blocks;
   table_ = table;
+  staged_ = staged;
   run_ = {};
 }
 
+void Interpreter::lengthen(CellRun& run, const Index3& sides, bool may_span_planes) const {
+  run.length = static_cast<int>(std::min<std::int64_t>(sides[run.axis], tuning::run_length));
+  run.rows = run.planes = 1;
+  if (bytecode_->loads_much && run.length >= tuning::row_worth_a_run) {
+    const View& view = blocks_->fields[bytecode_->leading_field][run.block];
+    if (lies_in_order(view, run.axis) && view.strides[run.across] != run.length) return;
+  }
+  const auto most = [&](int axis) {
+    return static_cast<int>(std::min<std::int64_t>(sides[axis], tuning::run_length / run.size()));
+  };
+  run.rows = most(run.across);
+  if (may_span_planes) run.planes = most(run.outer);
+}
+
 void Interpreter::move_to(const CellRun& run) {
-  first_run_ = run.block != run_.block || run.axis != run_.axis || run.length != run_.length ||
-               run.rows != run_.rows || run.across != run_.across;
+  first_run_ = run.axis != run_.axis || run.across != run_.across || run.length != run_.length ||
+               run.rows != run_.rows || run.planes != run_.planes;
   moved_ = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    if (run.first[axis] != run_.first[axis]) moved_ |= 1U << axis;
+    if (run.first[axis] != run_.first[axis] || run.block != run_.block) moved_ |= 1U << axis;
   }
   run_ = run;
   prefetches_.clear();
@@ -36,19 +63,42 @@ void Interpreter::run_steps(std::size_t end) {
   for (; next_ < end; ++next_) {
     const Bytecode::Step& step = bytecode_->steps[next_];
     if (!first_run_ && (step.axes & moved_) == 0 && step.is_kept()) continue;
-    double* out = buffers_[step.buffer].data();
-    values_[next_] = out;
-    if (step.kind == Instruction::Kind::load) {
-      values_[next_] = load(step, out);
-    } else if (step.kind == Instruction::Kind::arithmetic && step.varies(run_.axis)) {
-      const int done = std::exchange(handed_out_, 0);
-      if (done == run_.size()) continue;
-      loops::operate(step.op, run_.size() - done, values(step.operands[0], done),
-                     values(step.operands[1], done), values(step.operands[2]), out + done);
-    } else {
-      compute(step, out);
-    }
+    values_[next_] = run_step(step, buffers_[step.buffer].data());
   }
+}
+
+void Interpreter::evaluate(const CellRun& run, double* out, std::int64_t pitch) {
+  move_to(run);
+  advance(bytecode_->steps.size() - 1);
+  const Bytecode::Step& last = bytecode_->steps.back();
+  const bool direct = run.rows == 1 || pitch == run.length;
+  const double* values = run_step(last, direct ? out : buffers_[last.buffer].data()).data;
+  if (!direct)
+    loops::store({{{run.length, 1}, {run.rows, pitch}, {1, 0}}}, out, Type::float64, values);
+}
+
+inline loops::Rows Interpreter::run_step(const Bytecode::Step& step, double* out) {
+  const auto [a, b, c] = step.operands;
+  if (step.kind == Instruction::Kind::load) return load(step, out);
+  if (step.kind == Instruction::Kind::staged) {
+    const StagedPlanes& value = staged_[step.staged_index];
+    return read(step, value.at(run_, step.offset), Type::float64,
+                {{{run_.length, 1}, {run_.rows, value.pitch}, {1, 0}}}, out);
+  }
+  if (is_difference(step)) {
+    loops::difference({run_.length, run_.rows, run_.planes}, values_[a], values_[b], step.constant,
+                      values(c), out);
+  } else if (step.kind == Instruction::Kind::arithmetic &&
+             (step.varies(run_.axis) || (step.is_cheap && run_.length < tuning::short_row))) {
+    const int done = std::exchange(handed_out_, 0);
+    if (done < run_.size()) {
+      loops::operate(step.op, run_.size() - done, values(a, done), values(b, done), values(c),
+                     out + done);
+    }
+  } else {
+    compute(step, out);
+  }
+  return end_to_end(out);
 }
 
 void Interpreter::take_division(Division& division) {
@@ -56,63 +106,133 @@ void Interpreter::take_division(Division& division) {
   const bool roots = step.op == Op::sqrt;
   division = {.roots = roots,
               .count = Division::share(roots, run_.size()),
-              .a = values_[step.operands[0]] + handed_out_,
-              .b = values_[step.operands[roots ? 0 : 1]] + handed_out_,
+              .a = values(step.operands[0], handed_out_),
+              .b = values(step.operands[roots ? 0 : 1], handed_out_),
               .out = buffers_[step.buffer].data() + handed_out_};
   handed_out_ += division.count;
 }
 
-const char* Interpreter::address(const View& view, const Index3& cell, const Offset& offset) const {
-  const Index3& first = blocks_->boxes[run_.block].first;
-  std::int64_t element = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    element += (cell[axis] + offset[axis] - first[axis]) * view.strides[axis];
-  }
-  return static_cast<const char*>(view.data) + element * size_of(view.type);
+loops::Shape Interpreter::shape_in(const Index3& strides) const {
+  return {{{run_.length, strides[run_.axis]},
+           {run_.rows, strides[run_.across]},
+           {run_.planes, strides[run_.outer]}}};
 }
 
-const double* Interpreter::load(const Bytecode::Step& step, double* out) {
+Index3 Interpreter::place_in_block(const Index3& cell, const Offset& offset) const {
+  const Index3& first = blocks_->boxes[run_.block].first;
+  return {cell[0] + offset[0] - first[0], cell[1] + offset[1] - first[1],
+          cell[2] + offset[2] - first[2]};
+}
+
+loops::Rows Interpreter::load(const Bytecode::Step& step, double* out) {
   const View& view = blocks_->fields[bytecode_->program.fields[step.field_index]][run_.block];
-  const char* data = address(view, run_.first, step.offset);
-  if (lies_in_order(view, run_.axis)) {
-    if (step.leads && run_.next) {
-      const char* next = address(view, *run_.next, step.offset);
-      for (int end = sizeof(double); end > 0; end -= bytecode_->prefetch_bytes) {
-        const int start = std::max(end - bytecode_->prefetch_bytes, 0);
-        prefetches_.push_back({next + std::ptrdiff_t{start} * run_.size(), end - start});
-      }
+  if (step.leads && run_.next && lies_in_order(view, run_.axis))
+    plan_prefetches(view, address_of(view, place_in_block(*run_.next, step.offset)));
+  Index3 place = place_in_block(run_.first, step.offset);
+  const loops::Shape shape = shape_in(view.strides);
+  if (const Index3& periods = blocks_->periods; periods[0] + periods[1] + periods[2] > 0) {
+    const std::array axes{run_.axis, run_.across, run_.outer};
+    bool straddles = false;
+    for (int i = 0; i < 3; ++i) {
+      const std::int64_t period = periods[axes[i]];
+      place[axes[i]] = wrapped_index(place[axes[i]], period);
+      straddles |= period > 0 && place[axes[i]] + shape[i].count > period;
     }
-    if (!step.stored && (run_.rows == 1 || view.strides[run_.across] == run_.length)) {
-      return reinterpret_cast<const double*>(data);
+    if (straddles) {
+      load_wrapped(view, place_in_block(run_.first, step.offset), out);
+      return end_to_end(out);
     }
   }
-  loops::load({run_.length, view.strides[run_.axis]}, {run_.rows, view.strides[run_.across]}, data,
-              view.type, out);
-  return out;
+  return read(step, address_of(view, place), view.type, shape, out);
+}
+
+inline loops::Rows Interpreter::read(const Bytecode::Step& step, const void* data, Type type,
+                                     const loops::Shape& shape, double* out) const {
+  const loops::Rows rows{static_cast<const double*>(data), shape[1].stride, shape[2].stride};
+  if (type == Type::float64 && shape[0].stride == 1 && !step.stored &&
+      (step.takes_any_pitch || rows.are_end_to_end({run_.length, run_.rows, run_.planes}))) {
+    return rows;
+  }
+  loops::load(shape, data, type, out);
+  return end_to_end(out);
+}
+
+/// Copies a run that lies partly past the edge of a periodic block, row by row.
+void Interpreter::load_wrapped(const View& view, const Index3& place, double* out) const {
+  Index3 at{};
+  const auto go = [&](int axis, int steps) {
+    at[axis] = wrapped_index(place[axis] + steps, blocks_->periods[axis]);
+  };
+  const std::int64_t period = blocks_->periods[run_.axis];
+  for (int plane = 0; plane < run_.planes; ++plane) {
+    go(run_.outer, plane);
+    for (int row = 0; row < run_.rows; ++row, out += run_.length) {
+      go(run_.across, row);
+      for (int done = 0, n = 0; done < run_.length; done += n) {
+        go(run_.axis, done);
+        n = run_.length - done;
+        if (period > 0)
+          n = static_cast<int>(std::clamp<std::int64_t>(period - at[run_.axis], 1, n));
+        loops::load({{{n, view.strides[run_.axis]}, {1, 0}, {1, 0}}}, address_of(view, at),
+                    view.type, out + done);
+      }
+    }
+  }
+}
+
+void Interpreter::plan_prefetches(const View& view, const char* next) {
+  constexpr int bytes = sizeof(double);
+  const std::int64_t pitch = view.strides[run_.across];
+  if (run_.rows > 1 && run_.rows <= bytes && std::abs(pitch) > 2 * std::int64_t{run_.length}) {
+    for (int row = run_.rows - 1; row >= 0; --row)
+      prefetches_.push_back({next + row * pitch * bytes, (bytes + run_.rows - 1) / run_.rows});
+    return;
+  }
+  for (int end = bytes; end > 0; end -= bytecode_->prefetch_bytes) {
+    const int start = std::max(end - bytecode_->prefetch_bytes, 0);
+    prefetches_.push_back({next + std::ptrdiff_t{start} * run_.size(), end - start});
+  }
 }
 
 void Interpreter::store(int field, const double* values) const {
   const View& view = blocks_->fields[field][run_.block];
-  loops::store({run_.length, view.strides[run_.axis]}, {run_.rows, view.strides[run_.across]},
-               const_cast<char*>(address(view, run_.first, {})), view.type, values);
+  loops::store(shape_in(view.strides),
+               const_cast<char*>(address_of(view, place_in_block(run_.first, {}))), view.type,
+               values);
 }
 
 /// Runs an instruction once for each set of cells that share its value.
 void Interpreter::compute(const Bytecode::Step& step, double* out) {
   const bool along = step.varies(run_.axis);
-  const bool by_rows = along || step.varies(run_.across);
-  const int cells = by_rows ? run_.length : run_.size();
-  for (int row = 0; row < (by_rows ? run_.rows : 1); ++row, out += cells) {
-    execute(step, row, along ? cells : 1, out);
-    if (!along) std::fill_n(out + 1, cells - 1, *out);
+  const bool by_rows = step.varies(run_.across);
+  if (step.kind == Instruction::Kind::bin && along) return execute(step, 0, 0, run_.size(), out);
+  const int in_plane = run_.rows * run_.length;
+  // A value that is the same along a row, as are all that use it, is read only at the row's start.
+  const bool fills = (step.users_axes >> run_.axis & 1U) != 0 || run_.length < tuning::short_row ||
+                     (!by_rows && run_.rows > 1);
+  const int planes = step.varies(run_.outer) ? run_.planes : 1;
+  for (int plane = 0; plane < planes; ++plane) {
+    double* start = out + std::ptrdiff_t{plane} * in_plane;
+    const int cells = along || by_rows ? run_.length : in_plane;
+    for (int row = 0; row < (by_rows ? run_.rows : 1); ++row) {
+      double* own = start + std::ptrdiff_t{row} * cells;
+      execute(step, row, plane, along ? cells : 1, own);
+      if (!along && fills) loops::repeat(own, 1, cells);
+    }
+    if (along && !by_rows) loops::repeat(start, cells, in_plane);
   }
+  if (planes < run_.planes) loops::repeat(out, in_plane, run_.size());
 }
 
-void Interpreter::execute(const Bytecode::Step& step, int row, int n, double* out) const {
-  const auto operand = [&](int which) { return values(step.operands[which], row * run_.length); };
+void Interpreter::execute(const Bytecode::Step& step, int row, int plane, int n,
+                          double* out) const {
+  const auto operand = [&](int which) {
+    return values(step.operands[which], (plane * run_.rows + row) * run_.length);
+  };
   const auto index = [&] {
     const int axis = step.axis;
-    return run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0);
+    return run_.first[axis] + step.offset[axis] + (axis == run_.across ? row : 0) +
+           (axis == run_.outer ? plane : 0);
   };
   switch (step.kind) {
     case Instruction::Kind::arithmetic:

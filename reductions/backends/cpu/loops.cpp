@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reductions/backends/cpu/maths.hpp"
 #include "reductions/base/limits.hpp"
 #include "reductions/base/simd.hpp"
 
@@ -11,14 +12,51 @@ namespace {
 ONEPASS_INLINE void move(const auto& element, double& value) { value = element; }
 ONEPASS_INLINE void move(auto& element, const double& value) { put(element, value); }
 
+/// Calls `use` for 0 to n - 1. A short row that is a whole number of cache lines gets a loop without
+/// the tests for leftover cells, which would take longer than the work.
+ONEPASS_INLINE void along_row(int n, auto use) {
+  constexpr int line = 8;
+  if (n % line != 0 || n >= tuning::short_row) {
+    for (Word i = 0; i < n; ++i) use(i);
+    return;
+  }
+  for (Word start = 0; start < n; start += line) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+#pragma GCC unroll 1
+    for (int i = 0; i < line; ++i) use(start + i);
+  }
+}
+
 /// Copies rows between a field and a buffer, towards whichever of the two is not const.
 template <class Element, class Value>
-ONEPASS_INLINE void move_rows(Spaced row, Spaced rows, Element* data, Value* __restrict values) {
-  for (int j = 0; j < rows.count; ++j, values += row.count, data += rows.stride) {
-    if (row.stride == 1) {
-      for (int i = 0; i < row.count; ++i) move(data[i], values[i]);
-    } else {
-      for (int i = 0; i < row.count; ++i) move(data[i * row.stride], values[i]);
+ONEPASS_INLINE void move_rows(const Shape shape, Element* first, Value* __restrict values) {
+  const Spaced row = shape[0];
+  for (int k = 0; k < shape[2].count; ++k) {
+    for (int j = 0; j < shape[1].count; ++j, values += row.count) {
+      Element* data = first + k * shape[2].stride + j * shape[1].stride;
+      if (row.stride == 1) {
+        along_row(row.count,
+                  [&](Word i) __attribute__((always_inline)) { move(data[i], values[i]); });
+      } else {
+        for (int i = 0; i < row.count; ++i) move(data[i * row.stride], values[i]);
+      }
+    }
+  }
+}
+
+template <bool Adds>
+ONEPASS_INLINE void subtract_rows(const Counts counts, const Rows a, const Rows b, double weight,
+                                  const double* earlier, double* __restrict out) {
+  for (Word k = 0, at = 0; k < counts[2]; ++k) {
+    for (int j = 0; j < counts[1]; ++j, at += counts[0]) {
+      const double* ahead = a.data + k * a.plane_pitch + j * a.row_pitch;
+      const double* behind = b.data + k * b.plane_pitch + j * b.row_pitch;
+      along_row(counts[0], [&](Word i) __attribute__((always_inline)) {
+        const double term = (ahead[i] - behind[i]) * weight;
+        out[at + i] = Adds ? earlier[at + i] + term : term;
+      });
     }
   }
 }
@@ -98,6 +136,7 @@ ONEPASS_INLINE unsigned place_of(const Binning& binning, double value) {
 
 ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b, const double* c,
                                  double* __restrict out) {
+  if (!is_basic(op) && maths::operate(op, n, a, b, out)) return;
   switch (op) {
 #define ONEPASS_CASE(name, operands, value)                                                  \
   case Op::name:                                                                             \
@@ -110,19 +149,46 @@ ONEPASS_SIMD_CLONES void operate(Op op, int n, const double* a, const double* b,
   }
 }
 
+ONEPASS_SIMD_CLONES void repeat(double* values, int period, int n) {
+  if (period == 1) {
+    const double value = *values;
+    for (int i = 1; i < n; ++i) values[i] = value;
+    return;
+  }
+  for (int done = period; done < n; done *= 2)
+    std::copy_n(values, std::min(done, n - done), values + done);
+}
+
+ONEPASS_SIMD_CLONES void difference(Counts counts, const Rows& a, const Rows& b, double weight,
+                                    const double* earlier, double* out) {
+  if (a.are_end_to_end(counts) && b.are_end_to_end(counts))
+    counts = {counts[0] * counts[1] * counts[2], 1, 1};
+  earlier == nullptr ? subtract_rows<false>(counts, a, b, weight, earlier, out)
+                     : subtract_rows<true>(counts, a, b, weight, earlier, out);
+}
+
 ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values,
                                    double* __restrict out) {
   const Binning binning = bins.binning;
+  Binning linear = binning;
+  linear.logarithmic = false;
+  const double* positions = values;
+  double logarithms[tuning::run_length];
   if (binning.logarithmic) {
-    for (int i = 0; i < n; ++i) out[i] = binning.bin_of(values[i], bins.edges.data());
-    return;
+    // The library is slow for values that are not positive, and those need no logarithm.
+    for (int i = 0; i < n; ++i) out[i] = binning.inside(values[i]) ? values[i] : 1;
+    operate(Op::log, n, out, nullptr, nullptr, logarithms);
+    positions = logarithms;
   }
   Bits doubts = 0;
+  const double below = binning.bins;
 #pragma GCC unroll 2
   for (int i = 0; i < n; ++i) {
     double biased_bin = 0;
-    const bool sure = binning.guess(values[i], biased_bin);
-    out[i] = (sure & binning.inside(values[i])) ? biased_bin - shifter : -1;
+    const bool sure = linear.guess(positions[i], biased_bin);
+    double bin = (sure & binning.inside(values[i])) ? biased_bin - shifter : -1;
+    bin = values[i] < binning.lowest ? below : bin;
+    out[i] = values[i] > binning.highest ? below + 1 : bin;
     doubts |= bits_of(out[i]);
   }
   if ((doubts & sign_bit) == 0) return;
@@ -142,17 +208,17 @@ ONEPASS_SIMD_CLONES void find_entries(const Entries& entries, bool wraps, int n,
   for (int i = 0; earlier != nullptr && i < n; ++i) out[i] += earlier[i] * all;
 }
 
-ONEPASS_SIMD_CLONES void load(Spaced row, Spaced rows, const void* data, Type type, double* out) {
-  if (type == Type::float64) move_rows(row, rows, static_cast<const double*>(data), out);
-  if (type == Type::float32) move_rows(row, rows, static_cast<const float*>(data), out);
-  if (type == Type::int32) move_rows(row, rows, static_cast<const int*>(data), out);
+ONEPASS_SIMD_CLONES void load(const Shape& shape, const void* data, Type type, double* out) {
+  if (type == Type::float64) move_rows(shape, static_cast<const double*>(data), out);
+  if (type == Type::float32) move_rows(shape, static_cast<const float*>(data), out);
+  if (type == Type::int32) move_rows(shape, static_cast<const int*>(data), out);
 }
 
-ONEPASS_SIMD_CLONES void store(Spaced row, Spaced rows, void* data, Type type,
+ONEPASS_SIMD_CLONES void store(const Shape& shape, void* data, Type type,
                                const double* values) {
-  if (type == Type::float64) move_rows(row, rows, static_cast<double*>(data), values);
-  if (type == Type::float32) move_rows(row, rows, static_cast<float*>(data), values);
-  if (type == Type::int32) move_rows(row, rows, static_cast<int*>(data), values);
+  if (type == Type::float64) move_rows(shape, static_cast<double*>(data), values);
+  if (type == Type::float32) move_rows(shape, static_cast<float*>(data), values);
+  if (type == Type::int32) move_rows(shape, static_cast<int*>(data), values);
 }
 
 // These functions avoid with_kind(), because its lambda would not be cloned for each processor.

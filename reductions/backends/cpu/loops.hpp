@@ -1,6 +1,7 @@
 #pragma once
 // Prebuilt SIMD loops over a run of cells. The processor's best version is chosen at load time.
 
+#include <array>
 #include <cstdint>
 
 #include "onepass/view.hpp"
@@ -8,9 +9,30 @@
 
 namespace onepass::detail::loops {
 
-/// `out` overlaps no operand, and unused operands may be null. Transcendentals call the scalar
-/// library function, so a cell's bits never depend on its place in the run.
+/// `out` overlaps no operand, and unused operands may be null. A cell's bits never depend on its
+/// place in the run.
 void operate(Op op, int n, const double* a, const double* b, const double* c, double* out);
+/// Fills n values with copies of the first `period`.
+void repeat(double* values, int period, int n);
+
+/// The length of a run's rows, the number of rows in a plane, and the number of planes.
+using Counts = std::array<int, 3>;
+
+/// A run's values, in rows of contiguous doubles.
+struct Rows {
+  const double* data = nullptr;
+  std::int64_t row_pitch = 0;
+  std::int64_t plane_pitch = 0;
+
+  [[nodiscard]] bool are_end_to_end(const Counts& counts) const {
+    return (counts[1] == 1 || row_pitch == counts[0]) &&
+           (counts[2] == 1 || plane_pitch == std::int64_t{counts[0]} * counts[1]);
+  }
+};
+
+/// Computes (a - b) * weight, added to `earlier` unless that is null.
+void difference(Counts counts, const Rows& a, const Rows& b, double weight, const double* earlier,
+                double* out);
 
 void find_bins(const Bins& bins, int n, const double* values, double* out);
 /// Computes each cell's entry from its key and, unless `earlier` is null, from its entry under the
@@ -18,15 +40,16 @@ void find_bins(const Bins& bins, int n, const double* values, double* out);
 void find_entries(const Entries& entries, bool wraps, int n, const double* keys,
                   const double* earlier, double* out);
 
-/// `count` elements, or rows, that lie `stride` elements apart.
+/// `count` elements, rows or planes that lie `stride` elements apart.
 struct Spaced {
   int count;
   std::int64_t stride;
 };
+using Shape = std::array<Spaced, 3>;
 
 /// Converts the rows to doubles, and puts them end to end.
-void load(Spaced row, Spaced rows, const void* data, Type type, double* out);
-void store(Spaced row, Spaced rows, void* data, Type type, const double* values);
+void load(const Shape& shape, const void* data, Type type, double* out);
+void store(const Shape& shape, void* data, Type type, const double* values);
 
 void add(Accumulator kind, Word* item, const Cells& cells);
 /// Adds each value to the item that its `second` selects. A count of all cells has no values.

@@ -6,96 +6,107 @@
 
 namespace onepass::detail {
 
-Worker::Worker(const Graph& graph, const PassPlan& plan,
-               const std::vector<std::vector<Bytecode>>& bytecodes)
-    : graph_(graph), interpreter_(graph) {
-  record_.resize(std::ranges::max_element(plan.passes, {}, &Pass::words)->words);
-  for (const std::vector<Bytecode>& of_pass : bytecodes) {
-    for (const Bytecode& bytecode : of_pass) interpreter_.reserve(bytecode);
-  }
+void Worker::reserve(const Bytecode& bytecode) {
+  interpreter_.reserve(bytecode);
+  tile_.reserve(bytecode);
+  columns_.reserve(bytecode);
+  bundles_.reserve(bytecode);
 }
 
-void Worker::start_pass(const Pass& pass, const Blocks& blocks, const double* table) {
+void Worker::start_pass(const Blocks& blocks, const double* table) {
   blocks_ = &blocks;
   table_ = table;
-  std::fill_n(record_.begin(), pass.words, 0);
+  bytecode_ = nullptr;
 }
 
-void Worker::start_group(const Group& group, const Bytecode& bytecode) {
-  group_ = &group;
+void Worker::start_group(const Bytecode& bytecode, Word* record) {
+  if (&bytecode == bytecode_) return;
+  drain();
   bytecode_ = &bytecode;
-  interpreter_.start(bytecode, *blocks_, table_);
+  record_ = record;
+  interpreter_.start(bytecode, *blocks_, table_, tile_.values());
+  tile_.start(bytecode, *blocks_, table_);
+  columns_.start(bytecode, record);
+  bundles_.start(bytecode, record);
 }
 
-std::int64_t Worker::rows_in_run(std::size_t block, int along, int across,
-                                 std::int64_t length) const {
-  if (bytecode_->loads_much && length >= tuning::row_worth_a_run) {
-    const View& view = blocks_->fields[group_->leading_field()][block];
-    if (lies_in_order(view, along) && view.strides[across] != length) return 1;
+void Worker::drain() {
+  columns_.drain();
+  bundles_.drain();
+}
+
+CellRun Worker::orient(std::size_t block, const Box& box) const {
+  const int field = bytecode_->leading_field;
+  std::array<int, 3> axes = axes_by_stride(
+      {.box = box, .strides = field < 0 ? Index3{1, 1, 1} : blocks_->fields[field][block].strides});
+  if (bytecode_->column_sums + bytecode_->column_words > 0) {
+    const auto free = std::ranges::find_if(axes, [&](int axis) { return !is_key(axis); });
+    // Too few columns do not fill a SIMD register, and strided loads then cost less.
+    if (box.cells[axes[0]] < tuning::fewest_columns) std::rotate(axes.begin(), free, free + 1);
+    // The rows of a run should share their entries, unless each row is long enough by itself.
+    if (is_key(axes[1]) && !is_key(axes[2]) &&
+        (is_key(axes[0]) || box.cells[axes[0]] < tuning::row_worth_an_entry)) {
+      std::swap(axes[1], axes[2]);
+    }
   }
-  return std::max<std::int64_t>(tuning::run_length / length, 1);
+  return {.block = block, .axis = axes[0], .across = axes[1], .outer = axes[2]};
 }
 
-void Worker::visit(std::size_t block, std::int64_t piece, std::int64_t pieces) {
-  constexpr std::int64_t run_length = tuning::run_length;
-  const Box box = group_->visited(graph_, *blocks_, block);
+void Worker::visit(std::size_t block, const Box& box, const Portion& portion) {
   if (box.size() == 0) return;
   level_ = blocks_->level(block);
-  std::array<int, 3> axes = axes_by_stride(*blocks_, block, group_->leading_field());
-  // Rows must run along an axis that is no key, unless every reduction is scattered. Strided loads
-  // cost less than a merge for each cell.
-  const auto free =
-      std::ranges::find(axes, 0, [&](int axis) { return bytecode_->key_strides[axis]; });
-  if (!group_->reductions.empty() && group_->reductions[0].reduction.entry == no_node)
-    std::rotate(axes.begin(), free, free + 1);
-  const auto [along, middle, outer] = axes;
-  const std::int64_t per_row = (box.cells[along] + run_length - 1) / run_length;
-  const std::int64_t rows = rows_in_run(block, along, middle, box.cells[along]);
-  const std::int64_t per_column = (box.cells[middle] + rows - 1) / rows;
-  const std::int64_t runs = per_row * per_column * box.cells[outer];
-  const std::int64_t first = runs * piece / pieces;
-  const std::int64_t end = runs * (piece + 1) / pieces;
-  Index3 next = box.first;
-  next[along] += first % per_row * run_length;
-  next[middle] += first / per_row % per_column * rows;
-  next[outer] += first / per_row / per_column;
-  const auto left = [&](int axis) { return box.first[axis] + box.cells[axis] - next[axis]; };
-  for (std::int64_t i = first; i < end; ++i) {
-    CellRun run{.block = block,
-                .first = next,
-                .axis = along,
-                .length = static_cast<int>(std::min(run_length, left(along))),
-                .rows = static_cast<int>(std::min(rows, left(middle))),
-                .across = middle};
-    next[along] += run.length;
-    if (left(along) == 0) {
-      next[along] = box.first[along];
-      next[middle] += run.rows;
-      if (left(middle) == 0) {
-        next[middle] = box.first[middle];
-        ++next[outer];
-      }
+  CellRun shape = orient(block, box);
+  in_columns_ = is_key(shape.axis) && bytecode_->column_sums + bytecode_->column_words > 0;
+  const bool stages = !bytecode_->stages.empty();
+  Index3 sides = box.cells;
+  if (in_columns_) sides[shape.axis] = std::min<Word>(sides[shape.axis], tuning::most_columns);
+  if (stages) tile_.fit(sides, shape);
+  const Word wide = parts_in(box.cells[shape.axis], sides[shape.axis]);
+  const Word high = parts_in(box.cells[shape.across], sides[shape.across]);
+  const Word from = portion.from * wide * high;
+  const Word to = portion.to * wide * high;
+  for (Word number = from / portion.of; number * portion.of < to; ++number) {
+    Box tile = box;
+    const auto cut = [&](int axis, Word part, Word parts) {
+      const auto [first, end] = Portion{part, part + 1, parts}.among(box.cells[axis]);
+      tile.first[axis] += first;
+      tile.cells[axis] = end - first;
+    };
+    if (wide * high > 1) {
+      cut(shape.axis, number % wide, wide);
+      cut(shape.across, number / wide, high);
     }
-    if (i + 1 < end) run.next = next;
-    consume(run);
+    interpreter_.lengthen(shape, tile.cells, !stages && !(in_columns_ && is_key(shape.outer)));
+    if (stages) tile_.cover(block, tile);
+    const Word start = number * portion.of;
+    for_each_run(
+        shape, tile,
+        {std::max<Word>(from - start, 0), std::min<Word>(to - start, portion.of), portion.of},
+        [&](const CellRun& run) {
+          if (stages) tile_.move_to(run);
+          consume(run);
+        });
   }
+}
+
+Word Worker::entry_along(int axis, Word index) const {
+  if (!is_key(axis)) return 0;
+  const Word ratio = level_.ratio[axis];
+  return bytecode_->key_strides[axis] * (ratio == 1 ? index : floor_divide(index, ratio));
 }
 
 void Worker::consume(const CellRun& run) {
+  const Word entry =
+      entry_along(run.across, run.first[run.across]) + entry_along(run.outer, run.first[run.outer]);
+  if (in_columns_) {
+    columns_.move_to({entry, bytecode_->key_strides[run.axis], run.first[run.axis],
+                      level_.ratio[run.axis], run.length},
+                     run.rows * run.planes);
+  }
+  const bool in_parts =
+      (run.rows > 1 && is_key(run.across)) || (run.planes > 1 && is_key(run.outer));
   const Index3& strides = level_.number_strides;
-  const auto entry_at = [&](int row) {
-    Word entry = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (bytecode_->key_strides[axis] == 0) continue;
-      const Word index = run.first[axis] + (axis == run.across ? row : 0);
-      entry += bytecode_->key_strides[axis] *
-               (level_.ratio[axis] == 1 ? index : floor_divide(index, level_.ratio[axis]));
-    }
-    return entry;
-  };
-  const Word entry = entry_at(0);
-  const bool by_rows = bytecode_->key_strides[run.across] != 0;
-  Cells cells{.count = by_rows ? run.length : run.size(),
+  Cells cells{.count = run.size(),
               .length = run.length,
               .first = level_.first_number + run.first[0] * strides[0] + run.first[1] * strides[1] +
                        run.first[2] * strides[2],
@@ -106,30 +117,51 @@ void Worker::consume(const CellRun& run) {
     interpreter_.advance(consumer.ready);
     cells.values = interpreter_.values(consumer.values);
     cells.second = interpreter_.values(consumer.second);
-    if (consumer.field >= 0) {
-      interpreter_.store(consumer.field, cells.values);
-      continue;
-    }
-    Word* items = &record_[consumer.first_word];
     cells.prefetch = consumer.overlaps ? interpreter_.take_prefetch() : Prefetch{};
-    if (consumer.scatters) {
-      const Cells all{.count = run.size(),
-                      .values = cells.values,
-                      .second = cells.second,
-                      .prefetch = cells.prefetch};
-      consumer.own_bins < 0 ? loops::scatter(consumer.kind, items, all)
-                            : loops::count_in(graph_.bins(consumer.own_bins), items, all);
-      continue;
-    }
     cells.negated = consumer.negated;
     cells.division.count = 0;
     if (consumer.divides) interpreter_.take_division(cells.division);
-    loops::add(consumer.kind, items + entry * consumer.words, cells);
-    for (int row = 1; by_rows && row < run.rows; ++row) {
+    if (consumer.field >= 0) {
+      interpreter_.store(consumer.field, cells.values);
+    } else if (consumer.scatters) {
+      scatter(consumer, cells);
+    } else if (in_columns_) {
+      for (int at = 0; at < cells.prefetch.bytes * cells.count; at += 64)
+        __builtin_prefetch(cells.prefetch.start + at, 0, 2);
+      columns_.add(consumer, cells);
+    } else if (in_parts || (run.planes > 1 && consumer.kind == Accumulator::LeastCell)) {
+      add_in_parts(consumer, run, cells);
+    } else {
+      loops::add(consumer.kind, record_ + consumer.first_word + entry * consumer.words, cells);
+    }
+  }
+}
+
+void Worker::scatter(const Consumer& consumer, const Cells& cells) {
+  Word* items = record_ + consumer.first_word;
+  if (consumer.own_bins >= 0) return loops::count_in(graph_.bins(consumer.own_bins), items, cells);
+  if (consumer.bundle < 0) return loops::scatter(consumer.kind, items, cells);
+  const Bundle& bundle = bytecode_->bundles[consumer.bundle];
+  Bundles::Terms terms{};
+  for (std::size_t i = 0; i < bundle.sums.size(); ++i)
+    terms[i] = interpreter_.values(bundle.sums[i].values);
+  bundles_.add(bundle, cells.count, terms, cells.second);
+}
+
+/// Adds a run plane by plane or, if its rows have different entries, row by row.
+void Worker::add_in_parts(const Consumer& consumer, const CellRun& run, Cells cells) {
+  const int parts = is_key(run.across) ? run.rows : 1;
+  cells.count = is_key(run.across) ? run.length : run.rows * run.length;
+  for (int plane = 0; plane < run.planes; ++plane) {
+    for (int row = 0; row < parts; ++row) {
+      const Word entry = entry_along(run.across, run.first[run.across] + row) +
+                         entry_along(run.outer, run.first[run.outer] + plane);
+      loops::add(consumer.kind, record_ + consumer.first_word + entry * consumer.words, cells);
       cells.values += cells.count;
       if (cells.second != nullptr) cells.second += cells.count;
-      loops::add(consumer.kind, items + entry_at(row) * consumer.words, cells);
+      cells.prefetch.start += Word{cells.count} * cells.prefetch.bytes;
     }
+    cells.first += level_.number_strides[run.outer];
   }
 }
 

@@ -2,36 +2,47 @@
 
 #include <vector>
 
-#include "reductions/backends/cpu/interpreter.hpp"
+#include "reductions/backends/cpu/bundles.hpp"
+#include "reductions/backends/cpu/columns.hpp"
+#include "reductions/backends/cpu/tile.hpp"
 
 namespace onepass::detail {
 
-/// One thread's part of a pass: it visits pieces of blocks, and fills a record of its own.
+/// One thread's part of a pass: it visits parts of blocks, and adds their cells to a record.
 class alignas(page_bytes) Worker {
  public:
-  Worker(const Graph& graph, const PassPlan& plan,
-         const std::vector<std::vector<Bytecode>>& bytecodes);
+  explicit Worker(const Graph& graph) : graph_(graph), interpreter_(graph), tile_(graph) {}
 
-  /// Empties the record.
-  void start_pass(const Pass& pass, const Blocks& blocks, const double* table);
-  void start_group(const Group& group, const Bytecode& bytecode);
-  /// Cuts a block into `pieces` equal parts, and runs the group over one of them.
-  void visit(std::size_t block, std::int64_t piece, std::int64_t pieces);
-  [[nodiscard]] const Word* record() const { return record_.data(); }
+  /// Makes room for a program. No other call allocates.
+  void reserve(const Bytecode& bytecode);
+  void start_pass(const Blocks& blocks, const double* table);
+  /// Turns to a group, after a drain() if that is a change.
+  void start_group(const Bytecode& bytecode, Word* record);
+  /// Runs the group over a portion of a box, which lies in a block.
+  void visit(std::size_t block, const Box& box, const Portion& portion);
+  /// Moves what its accumulators still hold into the record.
+  void drain();
 
  private:
-  [[nodiscard]] std::int64_t rows_in_run(std::size_t block, int along, int across,
-                                         std::int64_t length) const;
+  /// A run with the axes on which to cross a box.
+  [[nodiscard]] CellRun orient(std::size_t block, const Box& box) const;
+  [[nodiscard]] bool is_key(int axis) const { return bytecode_->key_strides[axis] != 0; }
+  [[nodiscard]] Word entry_along(int axis, Word index) const;
   void consume(const CellRun& run);
+  void scatter(const Consumer& consumer, const Cells& cells);
+  void add_in_parts(const Consumer& consumer, const CellRun& run, Cells cells);
 
   const Graph& graph_;
   Interpreter interpreter_;
-  OwnVector<Word> record_;
+  Tile tile_;
+  Columns columns_;
+  Bundles bundles_;
   const Blocks* blocks_ = nullptr;
   const double* table_ = nullptr;
-  const Group* group_ = nullptr;
   const Bytecode* bytecode_ = nullptr;
+  Word* record_ = nullptr;
   Level level_;
+  bool in_columns_ = false;
 };
 
 }  // namespace onepass::detail

@@ -43,8 +43,8 @@ class Executor {
   virtual std::string compile(std::size_t /*pass*/) { return {}; }
   virtual void load(std::size_t /*pass*/, const std::string& /*binary*/) {}
 
-  /// Whether the device also evaluates the last pass's results. collect() then copies no record;
-  /// for the last pass, it gives `values` the finished table.
+  /// Whether it takes the records as they are, for lack of other ranks. collect() then copies no
+  /// record. It shows `values` where a CPU has them or, for a GPU's last pass, the finished table.
   [[nodiscard]] virtual bool evaluates() const { return false; }
 
   /// A sample's launches come between begin() and end(), and so may the caller's own work on the
