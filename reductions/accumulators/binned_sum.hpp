@@ -63,6 +63,12 @@ class BinnedSum {
   BinnedSum() = default;
   /// An empty sum that starts in a finite window.
   ONEPASS_INLINE explicit BinnedSum(int window) : limit_(limit_of(window)) {}
+  /// The same, for the window with this limit_of().
+  ONEPASS_INLINE static BinnedSum below(unsigned limit) {
+    BinnedSum sum;
+    sum.limit_ = limit;
+    return sum;
+  }
 
   [[nodiscard]] ONEPASS_INLINE int window() const {
     return finite() ? window_under(limit_) : nonfinite_window;

@@ -47,10 +47,11 @@ struct Count {
 
   using Part = unsigned;
   ONEPASS_INLINE static bool ignores(double value) { return !holds(value); }
-  ONEPASS_INLINE static void deposit(Part* slot, int /*stride*/, int /*grade*/, double /*value*/) {
+  ONEPASS_INLINE static void deposit(Part* slot, int /*stride*/, unsigned /*grade*/,
+                                     double /*value*/) {
     atomicAdd(slot, 1);
   }
-  ONEPASS_INLINE static Total drain(Part* slot, int /*stride*/, int /*grade*/) {
+  ONEPASS_INLINE static Total drain(Part* slot, int /*stride*/, unsigned /*grade*/) {
     const Total total{*slot};
     *slot = 0;
     return total;

@@ -125,10 +125,10 @@ struct Least {
 
   using Part = Bits;
   ONEPASS_INLINE static bool ignores(double /*value*/) { return false; }
-  ONEPASS_INLINE static void deposit(Part* slot, int /*stride*/, int /*grade*/, double value) {
+  ONEPASS_INLINE static void deposit(Part* slot, int /*stride*/, unsigned /*grade*/, double value) {
     if (rank_of(value) > *static_cast<volatile Part*>(slot)) atomicMax(slot, rank_of(value));
   }
-  ONEPASS_INLINE static Total drain(Part* slot, int /*stride*/, int /*grade*/) {
+  ONEPASS_INLINE static Total drain(Part* slot, int /*stride*/, unsigned /*grade*/) {
     const Total total{*slot};
     *slot = 0;
     return total;

@@ -207,19 +207,20 @@ struct Sum {
   }
 
   /// A slot holds each bin as two halves, since shared memory has fast atomic additions only for 32
-  /// bits. A slot's grade is its window.
+  /// bits. A slot's grade is the limit of its window.
   using Part = unsigned;
   ONEPASS_INLINE static bool ignores(double term) { return term == 0; }
-  /// Negative if no slot takes the term.
-  ONEPASS_INLINE static int grade(double term) {
+  /// It is 0 if no slot takes the term.
+  ONEPASS_INLINE static unsigned grade(double term) {
     BinnedSum sum;
     sum.admit(term);
-    return sum.fits(term) ? sum.window() : -1;
+    return sum.fits(term) ? limit_of(sum.window()) : 0;
   }
-  ONEPASS_INLINE static bool fits(int grade, double term) { return BinnedSum(grade).fits(term); }
+  ONEPASS_INLINE static bool fits(unsigned grade, double term) { return is_below(term, grade); }
 
-  ONEPASS_INLINE static void deposit(Part* slot, int stride, int grade, double term) {
-    const auto [top, middle, bottom] = BinnedSum(grade).slices(term);
+  /// An upper half often gets 0, but a branch around that addition would cost more than it saves.
+  ONEPASS_INLINE static void deposit(Part* slot, int stride, unsigned grade, double term) {
+    const auto [top, middle, bottom] = BinnedSum::below(grade).slices(term);
     const Bits slices[window_bins] = {top, middle, bottom};
     Part before[window_bins];
 #pragma unroll
@@ -228,21 +229,55 @@ struct Sum {
     }
 #pragma unroll
     for (int i = 0; i < window_bins; ++i) {
-      const auto high = static_cast<Part>((slices[i] + before[i]) >> 32U);  // With the carry.
-      if (high != 0) atomicAdd(slot + (2 * i + 1) * stride, high);
+      // One instruction adds the carry to the upper half, and takes away the shifter.
+      const Bits biased = slices[i] + bits_of(shifter);
+      Part high;
+      asm("add.cc.u32 %0, %1, %2; addc.u32 %0, %3, %4;"
+          : "=&r"(high)
+          : "r"(before[i]), "r"(static_cast<Part>(biased)), "r"(static_cast<Part>(biased >> 32U)),
+            "r"(-__double2hiint(shifter)));
+      atomicAdd(slot + (2 * i + 1) * stride, high);
     }
   }
 
-  ONEPASS_INLINE static Total drain(Part* slot, int stride, int grade) {
+  ONEPASS_INLINE static Total drain(Part* slot, int stride, unsigned grade) {
     Bits bins[window_bins];
 #pragma unroll
     for (int i = 0; i < window_bins; ++i, slot += 2 * stride) {
       bins[i] = Bits{slot[stride]} << 32U | slot[0];
       slot[0] = slot[stride] = 0;
     }
-    BinnedSum sum(grade);
+    BinnedSum sum = BinnedSum::below(grade);
     sum.deposit({bins[0], bins[1], bins[2]});
     return sum;
+  }
+
+  /// Commits a scattered sum, for which the number of atomic operations sets the pace. Each bin
+  /// goes whole into its lower half, which seldom has to carry. Only the first to touch a word
+  /// needs to set the window's bit: no lower window reaches the top bin, and every word that is in
+  /// use then lies in a marked window. An item must not take both this and commit().
+  ONEPASS_INLINE static void commit_slot(const Total& sum, const Partials& partials, Word item) {
+    constexpr unsigned kept_bits = 60;
+    constexpr Bits half_range = Bits{1} << (kept_bits - 1);
+    Bits* windows = partials.words + item;
+    const int window = sum.window();
+    const auto lower = [&](int i) { return windows + (1 + 2 * (window + 2 - i)) * partials.items; };
+    Bits before[window_bins];
+#pragma unroll
+    for (int i = 0; i < window_bins; ++i)
+      before[i] = sum.bin(i) != 0 ? atomicAdd(lower(i), static_cast<Bits>(sum.bin(i))) : 1;
+    bool first = sum.bin(0) == 0;
+#pragma unroll
+    for (int i = 0; i < window_bins; ++i) {
+      first |= before[i] == 0;
+      // Other threads' carries change only the bits above those that are kept.
+      const auto kept = static_cast<Word>((before[i] + half_range) % (2 * half_range));
+      const auto carry = static_cast<Bits>((kept + sum.bin(i)) >> kept_bits);
+      if (carry == 0) continue;
+      atomicAdd(lower(i), -(carry << kept_bits));
+      atomicAdd(lower(i) + partials.items, carry << (kept_bits - 32));
+    }
+    if (first) atomicOr(windows, Bits{1} << window);
   }
 
  private:

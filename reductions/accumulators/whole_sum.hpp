@@ -56,13 +56,13 @@ struct WholeSum {
   /// Shared memory adds 32 bits atomically in hardware, and 64 only in a loop. So a slot is two
   /// halves, and whoever overflows the lower one carries into the upper.
   using Part = unsigned;
-  ONEPASS_INLINE static void deposit(Part* slot, int stride, int /*grade*/, double value) {
+  ONEPASS_INLINE static void deposit(Part* slot, int stride, unsigned /*grade*/, double value) {
     const Bits whole = term(value);
     const auto low = static_cast<unsigned>(whole);
     const unsigned high = static_cast<unsigned>(whole >> 32U) + (atomicAdd(slot, low) > ~low);
     if (high != 0) atomicAdd(slot + stride, high);
   }
-  ONEPASS_INLINE static Total drain(Part* slot, int stride, int /*grade*/) {
+  ONEPASS_INLINE static Total drain(Part* slot, int stride, unsigned /*grade*/) {
     const Total total{Bits{slot[stride]} << 32U | slot[0]};
     slot[0] = slot[stride] = 0;
     return total;

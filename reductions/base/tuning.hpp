@@ -25,8 +25,13 @@ constexpr int chain_register_budget = 216;
 constexpr int registers_per_field = 6;
 /// The constants that find a bin, for a reduction that is scattered over bins.
 constexpr int registers_per_binning = 6;
-/// The shared memory for a group's scattered reductions. It leaves room for other thread blocks.
-constexpr int scatter_bytes = 48 << 10;
+/// What each further reduction with the same bins takes.
+constexpr int registers_per_scattered_value = 4;
+/// The shared memory for a group's scattered reductions. It leaves room for a second thread block.
+constexpr int scatter_bytes = 110 << 10;
+/// The most that is spent where less would do, as on a table that holds only some of the entries.
+/// It leaves room for four thread blocks.
+constexpr int small_scatter_bytes = 48 << 10;
 /// If a group's record is longer, the whole GPU packs and evaluates it, and not one thread block.
 constexpr int most_words_without_epilogue = 4096;
 /// A value is cached if this many later passes read it. Each takes a field's worth of memory, so
@@ -76,12 +81,15 @@ constexpr int most_staged_per_thread = 4;
 constexpr int most_staged = 32;
 /// Without __launch_bounds__, the compiler gives too few registers to a group that needs more than
 /// `light_registers`. A tiled group that needs up to `middling_registers` is limited to 128, so
-/// that a second thread block can work while the first waits at a barrier.
+/// that a second thread block can work while the first waits at a barrier. So is a group that
+/// only scatters.
 constexpr int light_registers = 60;
 constexpr int middling_registers = 120;
 /// Lanes that add to one word of shared memory are serialised, so a scattered sum has up to this
 /// many copies of each slot.
 constexpr int most_slot_copies = 8;
+/// How many scattered sums share one check of their slots' tags.
+constexpr int slots_per_check = 4;
 /// A thread block pauses to give slots of shared memory to the values that missed. It first does so
 /// after this many steps. Each later interval is four times as long, up to the second number.
 constexpr unsigned first_drain_interval = 2;
@@ -90,6 +98,8 @@ constexpr unsigned longest_drain_interval = 32;
 constexpr int copies_in_flight = 4;
 /// A kernel with heavy groups and more bodies than this is compiled in parallel parts, and linked.
 constexpr int bodies_compiled_together = 4;
+/// Log bins are estimated in single precision if that errs by at most this part of a bin.
+constexpr double roughest_estimate = 1.0 / 256;
 
 // GPU launches.
 
@@ -99,6 +109,10 @@ constexpr double march_overhead = 6;
 constexpr double unmerged_speed = 0.7;
 /// The same, if each warp has one key and commits once.
 constexpr double warp_merged_speed = 0.8;
+/// A group whose table in shared memory cannot hold every bin gets rows of at most this many
+/// threads. Its thread blocks then cover compact boxes, in which a smooth field meets fewer of the
+/// bins.
+constexpr int compact_row = 32;
 /// With several waves of thread blocks, faster multiprocessors take more of the work. But each
 /// thread block has a cost to start, so it needs enough units.
 constexpr double most_waves = 16;

@@ -19,8 +19,13 @@ struct Binning {
   double scale = 0;
   /// An estimate closer than this to the middle of a bin is right.
   double trusted = 0;
+  /// Whether `trusted` allows for a logarithm in single precision, which a GPU has in hardware.
+  bool rough = false;
 
   [[nodiscard]] ONEPASS_INLINE double estimate(double value) const {
+#ifdef __CUDACC_RTC__
+    if (rough) return (__logf(static_cast<float>(value)) - start) * scale;
+#endif
     return ((logarithmic ? ::log(value) : value) - start) * scale;
   }
 

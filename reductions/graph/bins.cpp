@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "onepass/error.hpp"
+#include "reductions/base/tuning.hpp"
 #include "reductions/graph/graph.hpp"
 
 namespace onepass::detail {
@@ -35,6 +36,13 @@ Bins make_bins(int bins, double lowest, double highest, bool logarithmic) {
   double error = 0;
   for (int i = 0; i <= bins; ++i) error = std::max(error, std::abs(binning.estimate(edges[i]) - i));
   binning.trusted = 0.5 - error - 1e-9 - (logarithmic ? 1e-12 * binning.scale : 0);
+  if (logarithmic && lowest > 1e-37 && highest < 1e38) {
+    // CUDA's __logf() errs by at most 3 ulps, or by 2^-21.41 between 0.5 and 2.
+    const double doubt =
+        0x1p-20 * std::max({1.0, -binning.start, std::log(highest)}) * binning.scale;
+    binning.rough = doubt <= tuning::roughest_estimate;
+    if (binning.rough) binning.trusted -= doubt;
+  }
   return {binning, std::move(edges)};
 }
 

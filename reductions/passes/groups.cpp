@@ -115,9 +115,14 @@ std::vector<Group> Grouping::fill(const Group& empty, const std::vector<Member>&
     if (member.placed != nullptr) {
       const Reduction& reduction = member.placed->reduction;
       const bool scattered = reduction.entry != no_node;
-      own = scattered ? tuning::registers_per_binning
-                      : with_kind(reduction.kind, [](auto of) { return of.registers; });
-      if (scattered) own_bytes = SharedAccumulatorSize(graph_, reduction).bytes();
+      own = with_kind(reduction.kind, [](auto of) { return of.registers; });
+      if (scattered) {
+        const bool known = std::ranges::any_of(groups.back().reductions, [&](const auto& other) {
+          return other.reduction.entry == reduction.entry;
+        });
+        own = known ? tuning::registers_per_scattered_value : tuning::registers_per_binning;
+        own_bytes = SharedAccumulatorSize(graph_, reduction).bytes();
+      }
     }
     const auto more = [&] {
       const std::size_t unread = joined(fields, member.fields)->size() - fields->size();
@@ -165,7 +170,10 @@ void Grouping::divide(const Group& empty, std::vector<PlacedReduction> reduction
     for (Group& group : groups) {
       // Sorted by their values' nodes, reductions that share intermediates become neighbours.
       std::ranges::stable_sort(group.reductions, {}, [](const PlacedReduction& placed) {
-        return std::pair(placed.reduction.entry, placed.reduction.value);
+        const Reduction& reduction = placed.reduction;
+        // The sums that share a key also share a table.
+        const bool shares = reduction.entry != no_node && reduction.kind == Accumulator::Sum;
+        return std::tuple(reduction.entry, shares, reduction.value);
       });
       (waits && &group == &groups.back() ? later : now).push_back(std::move(group));
     }

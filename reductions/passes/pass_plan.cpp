@@ -293,12 +293,12 @@ class Planner {
 
 }  // namespace
 
-SharedAccumulatorSize::SharedAccumulatorSize(const Graph& graph, const Reduction& reduction)
-    : slot_bytes(with_kind(reduction.kind, [](auto of) { return of.slot_bytes; })),
+SharedAccumulatorSize::SharedAccumulatorSize(const Graph& graph, const Reduction& reduction,
+                                             int reductions, int most_bytes)
+    : count(reductions),
+      slot_bytes(with_kind(reduction.kind, [](auto of) { return of.slot_bytes; })),
       tagged(with_kind(reduction.kind, [](auto of) { return of.graded; })) {
   const std::int64_t entries = graph.width(reduction.keys);
-  slots = static_cast<int>(std::min<std::int64_t>(entries, tuning::scatter_bytes));
-  if (bytes() <= tuning::scatter_bytes) return;
   // A thread block is in one plane at a time or, where its warps lie across them, in several.
   double at_once = 1;
   for (const NodeId key : reduction.keys) {
@@ -307,16 +307,26 @@ SharedAccumulatorSize::SharedAccumulatorSize(const Graph& graph, const Reduction
                                    : axis == 0     ? tuning::block_threads
                                                    : 1);
   }
+  const int small = std::min(most_bytes, tuning::small_scatter_bytes);
+  const bool needs_all = at_once >= static_cast<double>(entries);
+  if (entries * (slot_bytes + (tagged ? tag_bytes : 0)) <= (needs_all ? most_bytes : small)) {
+    rows = static_cast<int>(entries);
+    return;
+  }
   tagged = true;
-  const int most = tuning::scatter_bytes / (slot_bytes + tag_bytes);
-  slots = static_cast<int>(std::min<double>(at_once + tuning::warp_threads, most));
-  // A count that is coprime to the entries puts a plane's entries in different slots at any stride.
-  while (std::gcd(slots, entries) != 1) --slots;
+  const int most = std::max(small / (slot_bytes + tag_bytes), tuning::warp_threads);
+  rows = static_cast<int>(std::min<double>(at_once + tuning::warp_threads, most));
+  // A count that is coprime to the entries puts a plane's entries in different rows at any stride.
+  while (std::gcd(rows, entries) != 1) --rows;
 }
 
-int SharedAccumulatorSize::bytes(int copies) const {
-  return (slots * (slot_bytes * copies + (tagged ? tag_bytes : 0)) + 7) / 8 * 8;
+int SharedAccumulatorSize::row_bytes() const {
+  constexpr int all_banks = 4 * tuning::warp_threads;
+  const int used = count * (copies * slot_bytes + (tagged ? tag_bytes : 0));
+  return padded ? (used + all_banks - 1) / all_banks * all_banks : used;
 }
+
+int SharedAccumulatorSize::bytes() const { return (rows * row_bytes() + 7) / 8 * 8; }
 
 std::vector<NodeId> Group::roots() const {
   std::vector<NodeId> ids;

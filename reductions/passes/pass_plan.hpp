@@ -45,17 +45,23 @@ struct PlacedReduction {
   Word item = 0;        ///< Its first item, among the group's items of that kind.
 };
 
-/// The size of a scattered reduction's table in a GPU's shared memory. If there are fewer slots
-/// than entries, several entries share each slot.
+/// The size of a table in a GPU's shared memory, for scattered reductions with one key. If
+/// there are fewer rows than entries, several entries share each row.
 struct SharedAccumulatorSize {
-  SharedAccumulatorSize(const Graph& graph, const Reduction& reduction);
+  /// Each reduction takes at most `most_bytes`.
+  SharedAccumulatorSize(const Graph& graph, const Reduction& reduction, int reductions = 1,
+                        int most_bytes = tuning::scatter_bytes);
 
-  /// The table's size if each slot has this many copies.
-  [[nodiscard]] int bytes(int copies = 1) const;
+  /// The bytes of a row's slots and their tags.
+  [[nodiscard]] int row_bytes() const;
+  [[nodiscard]] int bytes() const;
 
-  int slots = 0;
+  int count = 0;  ///< Of reductions.
+  int rows = 0;
   int slot_bytes = 0;
+  int copies = 1;       ///< Of each slot.
   bool tagged = false;  ///< Each slot says which entry it holds, and at which grade.
+  bool padded = false;  ///< Every row starts in the same bank.
 };
 
 /// Reductions and stores that one thread does together, because they share fields and fit in

@@ -132,6 +132,20 @@ TEST(Kernels, ManySumsTakeTwoCellsAtOnce) {
   }
 }
 
+TEST(Kernels, SumsByOneBinShareATableThatFitsTheGpu) {
+  std::vector<std::string> expressions;
+  expressions.reserve(19);
+  for (int i = 0; i < 19; ++i)
+    expressions.push_back(fmt::format("sum(a*{}.5, by=bin(b, bins=128, min=0, max=1))", i));
+  const Planned planned(expressions);
+  ASSERT_EQ(planned.plan.passes[0].groups.size(), 1);
+  EXPECT_THAT(planned.source().text, HasSubstr("SharedAccumulator<Sum, 0, 19, 131, 131,"));
+  const KernelSource small = write_source(planned.definitions.graph(), planned.plan, 0,
+                                          {{Type::float64, Type::float32}, true}, 63 << 10);
+  EXPECT_LE(small.shared_bytes, 63 << 10);
+  EXPECT_FALSE(compile(small.text, 75).empty());
+}
+
 TEST(Kernels, GroupsAreEvenAndACpuHasFewer) {
   std::vector<std::string> expressions;
   expressions.reserve(28);

@@ -99,6 +99,42 @@ TEST_P(OnBackend, TiesInABinDoNotDependOnTheOrder) {
   EXPECT_EQ(scene.numbers({"sum(a)"})[0], expected);
 }
 
+TEST_P(OnBackend, ManySumsByOneBinStayApart) {
+  const Grid grid{.cells = {37, 9, 11}};
+  Scene scene(options(), grid);
+  const Function whole = [](const Index3& cell) { return std::round(3 * noise(1)(cell)); };
+  const Function key = [](const Index3& cell) { return 0.5 + 0.5 * noise(2)(cell); };
+  scene.add("a", whole);
+  scene.add("key", key);
+  const Values terms = tabulate(grid, whole);
+  const Values keys = tabulate(grid, key);
+  std::vector<std::string> expressions;
+  std::vector<Values> expected;
+  // A GPU's table holds only some of 4096 bins. The sums are exact, and of very different sizes.
+  for (const auto& [sums, bins] : {std::pair{19, 4}, {3, 64}, {2, 4096}}) {
+    for (int i = 0; i < sums; ++i) {
+      const double scale = std::ldexp(1, 13 * i - 40);
+      expressions.push_back(
+          fmt::format("sum((a + {})*{}, by=bin(key, bins={}, min=0, max=1))", i % 2, scale, bins));
+      Values& totals = expected.emplace_back(bins);
+      for (std::size_t cell = 0; cell < terms.size(); ++cell)
+        totals[static_cast<int>(keys[cell] * bins)] += (terms[cell] + i % 2) * scale;
+    }
+  }
+  EXPECT_EQ(scene.evaluate(expressions), expected);
+}
+
+TEST_P(OnBackend, HugeSumsByABinCarry) {
+  if (ranks() > 1) GTEST_SKIP() << "for one rank";
+  constexpr double largest = 0x1p24 - 1;  // Of its window.
+  const std::int64_t planes = GetParam() == Backend::cuda ? 1 << 10 : 1 << 2;
+  Scene scene(options(), {.cells = {256, 256, planes}}, {1, 1, 1});
+  const double each = largest * 0x1p15 * static_cast<double>(planes);
+  EXPECT_EQ(scene.evaluate({fmt::format(
+                "sum(if(ix < 128, -{0}, {0}), by=bin(ix, bins=2, min=0, max=256))", largest)})[0],
+            (Values{-each, each}));
+}
+
 TEST_P(OnBackend, HugeMarchesDoNotOverfillABin) {
   if (ranks() > 1) GTEST_SKIP() << "for one rank";
   constexpr double largest = 0x1p24 - 1;  // Of its window.

@@ -114,8 +114,9 @@ std::string CellCode::bin(const Instruction& instruction) {
        {binning.lowest, binning.highest, binning.start, binning.scale, binning.trusted}) {
     numbers.push_back(constant(number));
   }
-  return fmt::format("Binning{{{}, {}, {}}}.bin_of(v{}@, {})", binning.bins, binning.logarithmic,
-                     fmt::join(numbers, ", "), instruction.operands[0],
+  return fmt::format("Binning{{{}, {}, {}, {}}}.bin_of(v{}@, {})", binning.bins,
+                     binning.logarithmic, fmt::join(numbers, ", "), binning.rough,
+                     instruction.operands[0],
                      bind(first->second, "const double*", "context.edges"));
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "reductions/backends/gpu/kernel/tables.hpp"
+#include "reductions/backends/gpu/shared_tables.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -15,16 +16,10 @@ class GroupWriter {
   GroupWriter(KernelContext& context, const Group& group)
       : context_(context), graph_(context.graph), group_(group) {
     for (const PlacedReduction& placed : group.reductions) {
-      if (placed.reduction.entry == no_node) {
-        ++register_counts_[placed.reduction.kind];
-        ++in_registers_;
-      } else {
-        scattered_.emplace_back(&placed, SharedAccumulatorSize(graph_, placed.reduction));
-      }
+      if (placed.reduction.entry != no_node) continue;
+      ++register_counts_[placed.reduction.kind];
+      ++in_registers_;
     }
-    while (copies_ < tuning::most_slot_copies &&
-           scatter_bytes(2 * copies_) <= tuning::scatter_bytes)
-      copies_ *= 2;
   }
 
   GroupCode write(int shared_limit) {
@@ -36,6 +31,7 @@ class GroupWriter {
       if (std::ranges::find(fields, store.field) == fields.end()) fields.push_back(store.field);
     }
     fields_ = static_cast<int>(fields.size());
+    scattered_ = SharedTables(graph_, group_, shared_limit - shared_bytes(0, 0));
     // Two cells at once hide each other's latency, and spare sums the moves between registers.
     const bool may_pair = !context_.target.flat && group_.stores.empty() && scattered_.empty();
     std::string functions;
@@ -58,8 +54,6 @@ class GroupWriter {
         (staged_ > 0 ? cells_ : 1);
     code_.shared_bytes = shared_bytes(ring_, copy_slots(cells_, ahead_));
     const Index3 keys = group_.key_strides(graph_);
-    const bool pauses =
-        std::ranges::any_of(scattered_, [](auto& shared) { return shared.second.tagged; });
     const bool visits_ghosts = graph_.margins(group_.keys) != Index3{};
     const bool wraps = graph_.mesh().geometry.make_ghosts && (reach != Offset{} || visits_ghosts);
     code_.body = fmt::format(
@@ -71,10 +65,10 @@ class GroupWriter {
         "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
         "{}{}{}{}",
         fields_, reads, code_.batch, cells_, ahead_, !group_.reductions.empty(),
-        graph_.mesh().refined(), pauses, wraps, visits_ghosts, staged_, reach[0], reach[1],
-        reach[2], keys[0], keys[1], keys[2], group_.first_entry(graph_), in_registers_,
-        scatter_bytes(copies_), ring_, copy_slots(cells_, ahead_), code_.bindings.members,
-        declare_register_accumulators(), declare_shared_accumulators(), functions);
+        graph_.mesh().refined(), scattered_.pauses(), wraps, visits_ghosts, staged_, reach[0],
+        reach[1], reach[2], keys[0], keys[1], keys[2], group_.first_entry(graph_), in_registers_,
+        scattered_.bytes(), ring_, copy_slots(cells_, ahead_), code_.bindings.members,
+        declare_register_accumulators(), scattered_.declare(), functions);
     return std::move(code_);
   }
 
@@ -87,18 +81,7 @@ class GroupWriter {
   }
 
   [[nodiscard]] int shared_bytes(int ring, int slots) const {
-    return shared_layout(fields_, in_registers_, scatter_bytes(copies_), ring, slots).end;
-  }
-
-  /// The hardware merges a warp's increments of one count by itself.
-  static int copies_for(const PlacedReduction& placed, int copies) {
-    return placed.reduction.kind == Accumulator::Sum ? copies : 1;
-  }
-
-  [[nodiscard]] int scatter_bytes(int copies) const {
-    int bytes = 0;
-    for (const auto& [placed, size] : scattered_) bytes += size.bytes(copies_for(*placed, copies));
-    return bytes;
+    return shared_layout(fields_, in_registers_, scattered_.bytes(), ring, slots).end;
   }
 
   void pair_if_it_pays(const Program& program, int shared_limit) {
@@ -169,24 +152,6 @@ class GroupWriter {
     return members + "  ONEPASS_INLINE void for_each_in_registers(auto visit) {" + visits + " }\n";
   }
 
-  [[nodiscard]] std::string declare_shared_accumulators() const {
-    std::string members;
-    std::string visits;
-    int offset = 0;
-    for (const auto& [placed, size] : scattered_) {
-      const int copies = copies_for(*placed, copies_);
-      const std::ptrdiff_t number = placed - group_.reductions.data();
-      members +=
-          fmt::format("  SharedAccumulator<{}, {}, {}, {}, {}, layout.scattered + {}> shared{};\n",
-                      type_name(placed->reduction.kind), placed->item,
-                      graph_.width(placed->reduction.keys), size.slots, copies, offset, number);
-      visits += fmt::format(" visit(shared{});", number);
-      offset += size.bytes(copies);
-    }
-    return members + "  bool missed;\n  ONEPASS_INLINE void for_each_in_shared(auto visit) {" +
-           visits + " }\n";
-  }
-
   std::string consume_function(const Program& program) {
     CellCode cell(context_, code_.bindings, program, cells_, false);
     std::map<Accumulator, std::vector<int>> waiting;
@@ -213,8 +178,7 @@ class GroupWriter {
       const Accumulator kind = placed.reduction.kind;
       cell.write_through(std::max(value, second));
       if (placed.reduction.entry != no_node) {
-        cell.say(fmt::format("    missed |= !shared{}.add(context, v{}@, v{}@);\n",
-                             &placed - group_.reductions.data(), second, value));
+        cell.say(scattered_.add(placed, second, value));
         continue;
       }
       std::vector<int>& values = waiting[kind];
@@ -248,8 +212,7 @@ class GroupWriter {
   GroupCode code_;
   std::map<Accumulator, int> register_counts_;
   int in_registers_ = 0;
-  std::vector<std::pair<const PlacedReduction*, SharedAccumulatorSize>> scattered_;
-  int copies_ = 1;
+  SharedTables scattered_;
   int cells_ = 1;  ///< How many cells the code takes at once.
   int fields_ = 0;
   std::size_t staged_ = 0;

@@ -27,11 +27,11 @@ Word ceiling(Word a, Word b) { return (a + b - 1) / b; }
 /// Tries every shape of thread block and every marching axis. It favours full warps that read
 /// consecutive memory, few idle threads and long marches. A march never runs along a key's axis.
 ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& axes,
-                                const Index3& keyed) {
+                                const Index3& keyed, int longest_row) {
   const auto [near, middle, far] = axes;
   ThreadLayout best;
   double best_score = 0;
-  for (int along = block_threads; along >= 1; along /= 2) {
+  for (int along = longest_row; along >= 1; along /= 2) {
     for (int across = 1; along * across <= block_threads; across *= 2) {
       for (const int march : {middle, far, near}) {
         if (keyed[march] != 0) continue;
@@ -68,6 +68,16 @@ ThreadLayout layout_of(const TileShape& tile) {
   return layout;
 }
 
+/// The most threads that may lie along a row.
+int longest_row(const Graph& graph, const Group& group) {
+  const bool compact = std::ranges::any_of(group.reductions, [&](const PlacedReduction& placed) {
+    const Word bins = graph.width(placed.reduction.keys) / graph.width(group.keys);
+    return placed.reduction.entry != no_node &&
+           SharedAccumulatorSize(graph, placed.reduction).rows < bins;
+  });
+  return compact ? tuning::compact_row : block_threads;
+}
+
 BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::size_t block,
                                const Group& group, const std::optional<TileShape>& tile) {
   const Index3 keyed = group.key_strides(graph);
@@ -76,7 +86,9 @@ BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::si
   const Box part = group.visited(graph, blocks, block);
   std::array<int, 3> axes =
       tile ? tile->axes : axes_by_stride(blocks, block, group.leading_field());
-  const ThreadLayout layout = tile ? layout_of(*tile) : best_thread_layout(part.cells, axes, keyed);
+  const ThreadLayout layout =
+      tile ? layout_of(*tile)
+           : best_thread_layout(part.cells, axes, keyed, longest_row(graph, group));
   BlockPartition partition{};
   partition.march = layout.march;
   partition.block = static_cast<int>(block);
@@ -122,7 +134,7 @@ struct PartitionRange {
 std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pass,
                                              const KernelSource& source, const Blocks& blocks,
                                              std::vector<BlockPartition>& partitions) {
-  using Key = std::tuple<std::optional<TileShape>, Keys, Region, std::array<int, 3>>;
+  using Key = std::tuple<std::optional<TileShape>, int, Keys, Region, std::array<int, 3>>;
   std::map<Key, PartitionRange> known;
   std::vector<PartitionRange> group_ranges;
   for (std::size_t i = 0; i < pass.groups.size(); ++i) {
@@ -131,7 +143,7 @@ std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pas
     const auto axes = blocks.boxes.empty() ? std::array{0, 1, 2}
                                            : axes_by_stride(blocks, 0, group.leading_field());
     const auto [entry, added] =
-        known.try_emplace({tile, group.keys, group.region, axes},
+        known.try_emplace({tile, longest_row(graph, group), group.keys, group.region, axes},
                           PartitionRange{static_cast<int>(partitions.size())});
     for (std::size_t block = 0; added && block < blocks.boxes.size(); ++block) {
       if (group.visited(graph, blocks, block).size() == 0) continue;

@@ -47,8 +47,10 @@ const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
   if (heaviest->registers <= tuning::light_registers) return "";
   const std::optional<TileShape>& tile = source.groups[heaviest - pass.groups.begin()].tile;
-  return tile && tile->cells == 1 && heaviest->registers <= tuning::middling_registers ? ", 2"
-                                                                                       : ", 1";
+  const bool only_scatters =
+      !heaviest->reductions.empty() && heaviest->reductions[0].reduction.entry != no_node;
+  const bool waits = tile ? tile->cells == 1 : only_scatters;
+  return waits && heaviest->registers <= tuning::middling_registers ? ", 2" : ", 1";
 }
 
 std::string finish_call(const Pass& pass, bool evaluates_formulas) {
