@@ -73,7 +73,7 @@ std::map<int, Extent> Fields::readable(bool everywhere) const {
 }
 
 void Fields::require_spectra(const PassPlan& passes) {
-  if (std::ranges::any_of(passes.passes, &Pass::transformed) && !std::exchange(has_spectra_, true))
+  if (std::ranges::any_of(passes.passes, &Pass::over_modes) && !std::exchange(has_spectra_, true))
     blocks_.layout_version = new_version();
 }
 

@@ -38,6 +38,10 @@ constexpr int most_words_without_epilogue = 4096;
 /// none is cached if there are more than the second number.
 constexpr int passes_worth_a_cache = 3;
 constexpr int most_cached_values = 3;
+/// One pass stores at most this many arguments of spectra, and only as many as take this many bytes
+/// on all ranks together. It always stores one.
+constexpr int most_stored_arguments = 8;
+constexpr int stored_argument_bytes = 1 << 30;
 
 // GPU kernels.
 
@@ -136,6 +140,11 @@ constexpr int entries_for_one_block = 1024;
 /// Fourier transforms take this much data at a time, so that it stays in the L2 cache between
 /// steps.
 constexpr int transformed_bytes = 17 << 20;
+/// Along an axis that a spectrum only sums over, the transform adds up the power of this many rows
+/// or planes. A GPU's thread takes them in turn, with the second number of loads in flight. These
+/// sums are rounded, so the first number and transformed_bytes change a spectrum's last bits.
+constexpr int summed_lines = 32;
+constexpr int modes_in_flight = 8;
 
 // The CPU.
 
@@ -188,5 +197,8 @@ constexpr int tile_aspect = 12;
 constexpr int cells_in_a_cpu_copy = 8192;
 /// Columns that are gathered for a transform together, so that cache lines are read whole.
 constexpr int gathered_columns = 8;
+/// The power of planes is added up only so far that this many sums are left for threads and ranks
+/// to share.
+constexpr int least_summed_planes = 64;
 
 }  // namespace onepass::detail::tuning

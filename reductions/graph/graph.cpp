@@ -183,10 +183,11 @@ NodeId Graph::shift(NodeId operand, int axis, int cells) {
                  .offset = cells});
 }
 
-NodeId Graph::power(NodeId operand, unsigned axes, NodeId earlier) {
-  return insert({.form = Form::power,
-                 .operands = {in_cells(operand), earlier, no_node},
-                 .transformed_axes = axes});
+NodeId Graph::power(NodeId operand, const ModeAxes& axes, NodeId earlier) {
+  const NodeId id = insert(
+      {.form = Form::power, .operands = {in_cells(operand), earlier, no_node}, .mode_axes = axes});
+  powers_.try_emplace(id, static_cast<int>(powers_.size()));
+  return id;
 }
 
 NodeId Graph::result(Reduction reduction, NodeId argument) {
@@ -219,7 +220,7 @@ NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
     case Form::arithmetic:
       return operate(spec.op, a, b, c);
     case Form::power:
-      return power(a, spec.transformed_axes, b);
+      return power(a, spec.mode_axes, b);
     case Form::lookup:
       return in_cells(a);
     case Form::widths:

@@ -62,7 +62,7 @@ class Graph {
   NodeId metric(int axis, Metric which);
   NodeId operate(Op op, NodeId a, NodeId b = no_node, NodeId c = no_node);
   NodeId shift(NodeId operand, int axis, int cells);
-  NodeId power(NodeId operand, unsigned axes, NodeId earlier);
+  NodeId power(NodeId operand, const ModeAxes& axes, NodeId earlier);
   NodeId result(Reduction reduction, NodeId argument);
   /// `has_value` is a result with the operand's keys or some of them, or no_node.
   NodeId time_function(NodeId operand, const TimeFunction& function, NodeId has_value = no_node);
@@ -96,6 +96,10 @@ class Graph {
     return id == no_node || nodes_[id].interior == no_node ? id : nodes_[id].interior;
   }
   [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
+  /// The field that a node loads, which must be a field or a power.
+  [[nodiscard]] int field_of(NodeId id) const {
+    return nodes_[id].form == Form::power ? scratch_field + powers_.at(id) : nodes_[id].field;
+  }
   [[nodiscard]] const Reduction& reduction(int id) const { return reductions_[id]; }
   [[nodiscard]] const Bins& bins(int id) const { return bins_[id]; }
   [[nodiscard]] const Grid& grid() const { return mesh_->grid; }
@@ -130,8 +134,8 @@ class Graph {
   std::map<NodeId, std::string> labels;
   /// How far beyond its block each field can be read, where the host's views have shown that.
   std::map<int, Extent> readable;
-  /// The number of a field that the host does not have. A pass stores a spectrum's argument to it,
-  /// and a later one reads the power from it.
+  /// The first number of a field that the host does not have. A pass stores the arguments of
+  /// spectra to such fields, and a later one reads their power from others.
   int scratch_field = 0;
 
  private:
@@ -147,6 +151,7 @@ class Graph {
   std::deque<Node> nodes_;  ///< A vector would need room for three times as many while it grows.
   std::map<decltype(NodeSpec{}.identity()), NodeId> node_ids_;
   std::map<NodeId, std::array<int, 3>> wall_conditions_;  ///< With the depth of each.
+  std::map<NodeId, int> powers_;                          ///< The powers, numbered from 0.
   std::vector<Reduction> reductions_;
   std::map<Reduction, int> reduction_ids_;
   std::deque<Bins> bins_;

@@ -27,6 +27,16 @@ struct TimeFunction {
   double from = 0;  ///< The time at which it starts.
 };
 
+/// What a spectrum does along each axis. Both members have a bit for each axis.
+struct ModeAxes {
+  unsigned transformed = 0;
+  /// The axes along which it only adds up the power, with equal weights. The power of several cells
+  /// may therefore be added up before the pass over the modes, which then has fewer to visit.
+  unsigned summed = 0;
+
+  auto operator<=>(const ModeAxes&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
 /// What a node computes. Each form uses the members whose comments name it, and leaves the others.
 struct NodeSpec {
   Form form = Form::constant;
@@ -42,7 +52,7 @@ struct NodeSpec {
   bool periodic = false;            ///< cell_index: see Graph::cell_index().
   Metric metric = {};               ///< metric
   int offset = 0;                   ///< shift: in cells.
-  unsigned transformed_axes = 0;    ///< power: a bit for each.
+  ModeAxes mode_axes = {};          ///< power
   int margin = 0;                   ///< plane: the ghost planes at each end.
   int bins = 0;                     ///< bin: its argument for Graph::bins().
   int slots = 0;                    ///< slot: how many. That number itself stands for "outside".
@@ -57,7 +67,7 @@ struct NodeSpec {
   [[nodiscard]] auto identity() const {
     const TimeFunction& time = time_function;
     return std::tuple(operands[0], operands[1], operands[2], form, op, bits_of(constant), input,
-                      field, axis, periodic, metric, offset, transformed_axes, margin, bins, slots,
+                      field, axis, periodic, metric, offset, mode_axes, margin, bins, slots,
                       bits_of(wavenumber), reduction, binned_key, reduced_keys, accumulator,
                       time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from));
   }

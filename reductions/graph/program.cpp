@@ -90,7 +90,7 @@ class Lowering {
       read(Kind::staged);
       made.staged_index = static_cast<int>(at - staged_.begin());
     } else if (node.form == Form::field || node.form == Form::power) {
-      const int field = node.form == Form::field ? node.field : graph_.scratch_field;
+      const int field = graph_.field_of(id);
       const auto [entry, added] = fields_.try_emplace(field, std::ssize(program_.fields));
       if (added) program_.fields.push_back(field);
       read(Kind::load);

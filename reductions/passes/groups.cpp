@@ -37,7 +37,7 @@ Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeI
     const Node& node = graph[id];
     if (!node.reads_fields) continue;
     if (node.form == Form::power) {
-      fields_[id] = std::make_shared<std::vector<int>>(1, graph.scratch_field);
+      fields_[id] = std::make_shared<std::vector<int>>(1, graph.field_of(id));
       continue;
     }
     fields_[id] =

@@ -11,6 +11,7 @@
 #include "reductions/base/limits.hpp"
 #include "reductions/passes/cache.hpp"
 #include "reductions/passes/groups.hpp"
+#include "reductions/passes/spectrum_passes.hpp"
 #include "reductions/passes/table.hpp"
 
 namespace onepass::detail {
@@ -35,8 +36,7 @@ class Planner {
         number_items(pass, group);
         const bool whole = group.region == Region{};
         for (Group& part : split_at_walls(graph_, std::move(group))) {
-          if (pass.transformed == 0 || pass.argument >= 0)
-            measure_reach(part, whole && !part.continues);
+          if (!pass.over_modes()) measure_reach(part, whole && !part.continues);
           pass.groups.push_back(std::move(part));
         }
       }
@@ -59,8 +59,6 @@ class Planner {
     std::vector<Store> stores;
   };
 
-  using ReductionsByKeys = std::map<Keys, std::vector<PlacedReduction>>;
-
   void place_reductions() {
     std::set<int> placed;
     for (const NodeId id : nodes_) {
@@ -80,7 +78,7 @@ class Planner {
       }
       const Keys keys = graph_.planes(reduction.keys);
       (reduction.power == no_node ? families_[{depth, reduction.region, keys}].reductions
-                                  : spectra_[depth][reduction.power][keys])
+                                  : spectra_[depth])
           .push_back({node.reduction, reduction});
     }
   }
@@ -183,11 +181,7 @@ class Planner {
     };
     for (const auto& [key, family] : families_)
       add_roots({.reductions = family.reductions, .stores = family.stores});
-    for (const auto& [depth, powers] : spectra_) {
-      for (const auto& [power, by_keys] : powers) {
-        for (const auto& [keys, reductions] : by_keys) add_roots({.reductions = reductions});
-      }
-    }
+    for (const auto& [depth, reductions] : spectra_) add_roots({.reductions = reductions});
     const Grouping grouping(graph_, work_, roots);
     std::map<int, std::array<std::vector<Group>, 2>> by_depth;
     for (auto& [key, family] : families_) {
@@ -197,32 +191,13 @@ class Planner {
     }
     for (const auto& spectra : spectra_) by_depth[spectra.first];
     for (auto& [depth, parts] : by_depth) {
-      for (const auto& [power, reductions] : spectra_[depth])
-        add_spectrum(grouping, depth, power, reductions);
+      add_spectrum_passes(graph_, grouping, depth, spectra_[depth], plan_.passes);
       for (std::vector<Group>& groups : parts) {
         if (!groups.empty()) plan_.passes.push_back({depth, std::move(groups)});
       }
     }
     // Even a plan that reads nothing makes one all-reduce, which tells every rank of a failure.
     if (plan_.passes.empty()) plan_.passes.emplace_back();
-  }
-
-  /// Adds a pass that stores each argument of a spectrum, and a pass over its modes.
-  void add_spectrum(const Grouping& grouping, int depth, NodeId power,
-                    const ReductionsByKeys& reductions) {
-    std::vector<NodeId> arguments;
-    for (NodeId id = power; id != no_node; id = graph_[id].operands[1]) {
-      arguments.insert(arguments.begin(), graph_[id].operands[0]);
-    }
-    const auto axes = graph_[power].transformed_axes;
-    for (int i = 0; i < std::ssize(arguments); ++i) {
-      Pass& pass =
-          plan_.passes.emplace_back(Pass{.depth = depth, .transformed = axes, .argument = i});
-      grouping.divide({}, {}, {{graph_.scratch_field, arguments[i]}}, pass.groups, pass.groups);
-    }
-    Pass& pass = plan_.passes.emplace_back(Pass{.depth = depth, .transformed = axes});
-    for (const auto& [keys, some] : reductions)
-      grouping.divide({{}, keys}, some, {}, pass.groups, pass.groups);
   }
 
   void number_items(Pass& pass, Group& group) const {
@@ -287,7 +262,7 @@ class Planner {
   std::vector<NodeId> nodes_;
   std::set<int> read_;
   std::map<FamilyKey, Family> families_;
-  std::map<int, std::map<NodeId, ReductionsByKeys>> spectra_;  ///< By depth, then power.
+  std::map<int, std::vector<PlacedReduction>> spectra_;  ///< By depth.
   PassPlan plan_;
 };
 

@@ -102,17 +102,25 @@ struct Group {
   [[nodiscard]] Index3 key_strides(const Graph& graph) const;
 };
 
+/// One argument of a spectrum, which a pass stores so that it can be transformed.
+struct SpectrumArgument {
+  int field = 0;           ///< Where the pass stores it.
+  NodeId power = no_node;  ///< What its power is added to.
+  bool first = false;      ///< Whether it is the first to be added there.
+};
+
 struct Pass {
   int depth = 0;  ///< Several passes may have the same depth.
   std::vector<Group> groups;
   PerKind items;
   Word first_word = 0;  ///< Where its record starts, among those of all passes.
   Word words = 0;
-  /// For a spectrum's pass: a bit for each transformed axis, and which argument the pass stores to
-  /// the scratch field. With argument -1 it runs over the modes, and reads their power from that
-  /// field.
-  unsigned transformed = 0;
-  int argument = -1;
+  std::vector<SpectrumArgument> arguments = {};
+  /// If there are any, the pass runs over their modes, and not over the cells. All have the same
+  /// ModeAxes.
+  std::vector<NodeId> powers = {};
+
+  [[nodiscard]] bool over_modes() const { return !powers.empty(); }
 };
 
 /// The numbers that are not per-cell, in the order in which they become known.

@@ -86,9 +86,14 @@ CompiledPasses::CompiledPasses(const Graph& of, PassPlan planned, Backend backen
       backend_(passes.passes[0].groups.empty() ? Backend::cpu : backend),
       target_(std::move(target)) {
   target_.device_resident &= !passes.table.needs_host;
-  target_.types.resize(
-      std::max(target_.types.size(), graph.scratch_field + 1 + passes.cached_fields.size()),
-      Type::float64);
+  int last_field = graph.scratch_field;
+  for (const Pass& pass : passes.passes) {
+    for (const Group& group : pass.groups) {
+      for (const int field : group.fields) last_field = std::max(last_field, field);
+      for (const Store& store : group.stores) last_field = std::max(last_field, store.field);
+    }
+  }
+  target_.types.resize(std::max<std::size_t>(target_.types.size(), last_field + 1), Type::float64);
   for (const NodeId id : passes.table.nodes) {
     if (graph[id].form == Form::input) inputs_read_.push_back(graph[id].input);
   }

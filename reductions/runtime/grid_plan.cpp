@@ -1,7 +1,5 @@
 #include "reductions/runtime/grid_plan.hpp"
 
-#include <optional>
-
 #include "onepass/collective.hpp"
 #include "reductions/base/trace.hpp"
 #include "reductions/runtime/spectra.hpp"
@@ -34,15 +32,13 @@ void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& settin
                      CollectiveRunner& runner) {
   Domain& cells = with_caches(plan, setting, given, compiled.passes);
   const std::vector<Pass>& passes = compiled.passes.passes;
-  std::optional<SpectrumSteps> spectrum;
+  SpectrumSteps spectra(plan, setting, compiled.graph);
   const auto lead_up_to = [&](std::size_t number) -> Domain& {
-    if (spectrum && passes[number - 1].argument >= 0)
-      spectrum->add_transform(passes[number - 1].argument == 0);
-    if (number == passes.size() || passes[number].transformed == 0) return cells;
+    spectra.add_transforms();
+    if (number == passes.size()) return cells;
     const Pass& pass = passes[number];
-    if (pass.argument == 0)
-      spectrum.emplace(plan, setting, cells, compiled.graph.scratch_field, pass.transformed);
-    return pass.argument >= 0 ? spectrum.value().argument() : spectrum.value().modes();
+    if (pass.over_modes()) return spectra.modes(pass);
+    return pass.arguments.empty() ? cells : spectra.with_arguments(cells, pass);
   };
   compiled.add_to(plan, lead_up_to,
                   [&](std::size_t pass) { return runner.all_reduce(&compiled, pass); });

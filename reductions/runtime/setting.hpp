@@ -3,13 +3,14 @@
 #include <map>
 
 #include "reductions/backends/interface/device.hpp"
+#include "reductions/graph/node.hpp"
 #include "reductions/runtime/hierarchy.hpp"
 
 namespace onepass::detail {
 
 /// What the steps of a plan over a grid are built for. A regrid needs a new plan.
 struct Setting {
-  using Transforms = std::map<std::pair<Backend, unsigned>, std::unique_ptr<Fourier>>;
+  using Transforms = std::map<std::pair<Backend, ModeAxes>, std::unique_ptr<Fourier>>;
 
   MPI_Comm comm;
   int rank;

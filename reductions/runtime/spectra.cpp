@@ -37,12 +37,14 @@ class TransformStep final : public Step {
   Call call_;
 };
 
+bool has_bit(unsigned axes, int axis) { return (axes >> axis & 1U) != 0; }
+
 /// The grid's axes along a row, from row to row, and from plane to plane. Transformed ones come
 /// first, and there are several planes if there can be.
 std::array<int, 3> axes_for(const Grid& grid, unsigned transformed) {
   std::array axes{0, 1, 2};
   std::ranges::stable_sort(axes, {}, [&](int axis) {
-    return (transformed >> axis & 1U) != 0 ? 0 : grid.cells[axis] > 1 ? 1 : 2;
+    return has_bit(transformed, axis) ? 0 : grid.cells[axis] > 1 ? 1 : 2;
   });
   if (grid.cells[axes[2]] == 1) std::swap(axes[1], axes[2]);
   return axes;
@@ -76,106 +78,155 @@ double* doubles_in(const Buffer& buffer) { return reinterpret_cast<double*>(buff
 
 }  // namespace
 
-SpectrumSteps::SpectrumSteps(Plan& plan, const Setting& setting, const Domain& cells,
-                             int scratch_field, unsigned transformed)
-    : plan_(plan), argument_(&plan.add(cells)) {
-  const Grid& grid = setting.mesh.grid;
-  const std::array<int, 3> axes = axes_for(grid, transformed);
-  const int row = axes[0];
-  const int across = axes[1];
-  const int plane = axes[2];
-  Planes shape{grid.cells[row], grid.cells[across], grid.cells[plane],
-               (transformed >> across & 1U) != 0, (transformed >> plane & 1U) != 0};
-  Box all_modes{{}, grid.cells};
-  all_modes.cells[row] = shape.row_modes();
-  // A GPU transforms runs of planes or columns that stay in its cache.
-  const std::int64_t runs = (all_modes.size() * 16 - 1) / tuning::transformed_bytes + 1;
-  const auto run_along = [&](int axis) {
-    return setting.backend == Backend::cuda ? (all_modes.cells[axis] - 1) / runs + 1 : 1;
-  };
-  const int cut = shape.rows > 1 ? across : row;
-  shape.plane_run = run_along(plane);
-  shape.column_run = run_along(cut) * (cut == across ? shape.row_modes() : 1);
-  shape.single_rank = setting.ranks == 1;
-  const auto real_planes = share_out({{}, grid.cells}, plane, shape.plane_run, setting.ranks);
-  const auto mode_planes = share_out(all_modes, plane, shape.plane_run, setting.ranks);
-  const auto mode_columns = share_out(all_modes, cut, run_along(cut), setting.ranks);
+/// How the values of a spectrum lie in memory, and which rank has which at each stage.
+struct SpectrumSteps::Layout {
+  Layout(const Setting& setting, const ModeAxes& of)
+      : axes(axes_for(setting.mesh.grid, of.transformed)) {
+    const Index3& cells = setting.mesh.grid.cells;
+    const auto [row, across, plane] = axes;
+    shape = {cells[row], cells[across], cells[plane], has_bit(of.transformed, across),
+             has_bit(of.transformed, plane)};
+    shape.single_rank = setting.ranks == 1;
+    Box all_modes{{}, cells};
+    all_modes.cells[row] = shape.row_modes();
 
-  const auto new_buffer = [&](const char* name) -> Buffer& {
-    return plan.add({name, Lifetime::temporary, setting.backend, memory_of(setting.backend)});
-  };
-  const auto domain_of = [&](const Buffer& buffer, const Placement& share) -> Domain& {
-    Domain& made = plan.add(Domain(buffer.name, Blocks{.boxes = {share.view.box}}));
-    made.place(0, buffer, {share});
-    return made;
-  };
+    // A GPU transforms runs of planes or columns that stay in its cache.
+    const bool gpu = setting.backend == Backend::cuda;
+    const std::int64_t runs = (all_modes.size() * 16 - 1) / tuning::transformed_bytes + 1;
+    const auto run_along = [&](int axis) {
+      return gpu ? (all_modes.cells[axis] - 1) / runs + 1 : 1;
+    };
+    const int cut = shape.rows > 1 ? across : row;
+    shape.column_run = run_along(cut) * (cut == across ? shape.row_modes() : 1);
+    if (has_bit(of.summed, across)) {
+      shape.summed_rows = tuning::summed_lines;
+    } else if (has_bit(of.summed, plane)) {
+      shape.summed_planes = std::clamp<std::int64_t>(
+          gpu ? run_along(plane) : shape.planes / tuning::least_summed_planes, 1,
+          tuning::summed_lines);
+    }
+    shape.plane_run = shape.sums_of_planes(run_along(plane)) * shape.summed_planes;
+
+    real_planes = share_out({{}, cells}, plane, shape.plane_run, setting.ranks);
+    mode_planes = share_out(all_modes, plane, shape.plane_run, setting.ranks);
+    mode_columns = share_out(all_modes, cut, run_along(cut), setting.ranks);
+    own_power = (shape.transforms_columns ? mode_columns : mode_planes)[setting.rank].box;
+    if (shape.transforms_columns) return;
+    own_power.cells[across] = shape.sums_of_rows();
+    own_power.first[plane] = shape.sums_of_planes(own_power.first[plane]);
+    own_power.cells[plane] = shape.sums_of_planes(own_power.cells[plane]);
+  }
+
+  std::array<int, 3> axes;
+  Planes shape;
+  std::vector<OwnedBlock> real_planes;
+  std::vector<OwnedBlock> mode_planes;
+  std::vector<OwnedBlock> mode_columns;
+  Box own_power;  ///< Along a summed axis, each of its cells may stand for several of the grid's.
+};
+
+Buffer& SpectrumSteps::new_buffer(const char* name) {
+  return plan_.add({name, Lifetime::temporary, setting_.backend, memory_of(setting_.backend)});
+}
+
+Domain& SpectrumSteps::domain_of(const Buffer& buffer, const Placement& share) {
+  Domain& made = plan_.add(Domain(buffer.name, Blocks{.boxes = {share.view.box}}));
+  made.place(0, buffer, {share});
+  return made;
+}
+
+Domain& SpectrumSteps::with_arguments(const Domain& cells, const Pass& pass) {
+  Domain& domain = plan_.add(cells);
+  for (const SpectrumArgument& argument : pass.arguments) place_argument(domain, argument);
+  return domain;
+}
+
+/// Gives an argument its memory, and makes the steps that add its power to its spectrum's.
+void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argument) {
+  const ModeAxes& mode_axes = graph_[argument.power].mode_axes;
+  const Layout layout(setting_, mode_axes);
+  const Planes& shape = layout.shape;
+  const auto [row, across, plane] = layout.axes;
+  const int rank = setting_.rank;
   const auto transform = [&](Activity activity, TransformStep::Call call) {
-    return std::make_shared<TransformStep>(setting.transforms[{setting.backend, transformed}],
-                                           setting.backend, shape, std::move(activity),
-                                           std::move(call));
+    waiting_.push_back(std::make_shared<TransformStep>(
+        setting_.transforms[{setting_.backend, mode_axes}], setting_.backend, shape,
+        std::move(activity), std::move(call)));
   };
 
-  // Each row has room at its end for its modes, which take its place.
   Buffer& planes = new_buffer("planes");
   Extent row_end;
-  row_end.high[row] = 2 * shape.row_modes() - shape.length;
+  row_end.high[row] = shape.row_pitch() - shape.length;
   const Placement own_planes =
-      append_box(planes, real_planes[setting.rank].box, Type::float64, axes, row_end);
+      append_box(planes, layout.real_planes[rank].box, Type::float64, layout.axes, row_end);
   // A lone rank stores its argument straight into the planes.
   Buffer& stored = shape.single_rank ? planes : new_buffer("argument");
   std::vector<Placement> placements;
-  for (const Box& box : setting.blocks.boxes)
+  for (const Box& box : setting_.blocks.boxes)
     placements.push_back(shape.single_rank ? own_planes.part(box)
-                                           : append_box(stored, box, Type::float64, axes));
-  argument_->place(scratch_field, stored, placements);
+                                           : append_box(stored, box, Type::float64, layout.axes));
+  cells.place(argument.field, stored, placements);
   if (!shape.single_rank) {
-    steps_.push_back(
-        make_exchange(plan, "whole planes", setting.comm, setting.backend, *argument_,
+    waiting_.push_back(
+        make_exchange(plan_, "whole planes", setting_.comm, setting_.backend, cells,
                       domain_of(planes, own_planes),
-                      transfers_between(setting.all, scratch_field, real_planes, 0, setting.rank),
-                      {{scratch_field, 0}}));
-  }
-  steps_.push_back(transform(
-      {"transform", "of planes", {&planes}, {&planes}},
-      [&planes, count = own_planes.view.box.cells[plane]](Fourier& fourier, void* stream) {
-        fourier.transform_planes(doubles_in(planes), count, stream);
-      }));
-
-  const bool transposes = shape.transforms_columns && !shape.single_rank;
-  Buffer& columns = transposes ? new_buffer("columns") : planes;
-  if (transposes) {
-    const std::vector<OwnedBlock> from = as_doubles(mode_planes, row);
-    const std::vector<OwnedBlock> to = as_doubles(mode_columns, row);
-    const Placement own_columns = append_box(columns, to[setting.rank].box, Type::float64, axes);
-    steps_.push_back(make_exchange(plan, "whole columns", setting.comm, setting.backend,
-                                   domain_of(planes, own_planes), domain_of(columns, own_columns),
-                                   transfers_between(from, 0, to, 0, setting.rank), {{0, 0}}));
+                      transfers_between(setting_.all, argument.field, layout.real_planes, 0, rank),
+                      {{argument.field, 0}}));
   }
 
-  const Box own_modes = (shape.transforms_columns ? mode_columns : mode_planes)[setting.rank].box;
-  Buffer& power = new_buffer("power");
-  const std::size_t count = own_modes.size() > 0 ? 1 : 0;
-  Blocks mode_blocks{.boxes = std::vector(count, own_modes)};
-  setting.mesh.tabulate(mode_blocks, std::vector(count, 0));
-  modes_ = &plan.add(Domain("the modes", mode_blocks));
-  modes_->place(scratch_field, power,
-                std::vector(count, append_box(power, own_modes, Type::float64, axes)));
-  for (const bool first : {true, false}) {
-    (first ? set_power_ : add_power_) = transform(
-        {"transform",
-         shape.transforms_columns ? "of columns, to power" : "of modes to power",
-         {&columns},
-         {&power}},
-        [&columns, &power, first, own = own_modes.cells, axes](Fourier& fourier, void* stream) {
-          fourier.add_power(doubles_in(columns), own[axes[2]], own[axes[0]] * own[axes[1]],
-                            doubles_in(power), first, stream);
-        });
+  if (argument.first) {
+    Buffer& buffer = new_buffer("power");
+    powers_[argument.power] = {&buffer,
+                               append_box(buffer, layout.own_power, Type::float64, layout.axes)};
   }
+  const Buffer& power = *powers_.at(argument.power).buffer;
+  const bool first = argument.first;
+  const std::int64_t count = own_planes.view.box.cells[plane];
+  if (!shape.transforms_columns) {
+    transform({"transform", "of planes, to power", {&planes}, {&power}},
+              [&planes, &power, first, count](Fourier& fourier, void* stream) {
+                fourier.add_power_of_planes(doubles_in(planes), count, doubles_in(power), first,
+                                            stream);
+              });
+    return;
+  }
+
+  transform({"transform", "of planes", {&planes}, {&planes}},
+            [&planes, count](Fourier& fourier, void* stream) {
+              fourier.transform_planes(doubles_in(planes), count, stream);
+            });
+  Buffer& columns = shape.single_rank ? planes : new_buffer("columns");
+  if (!shape.single_rank) {
+    const std::vector<OwnedBlock> from = as_doubles(layout.mode_planes, row);
+    const std::vector<OwnedBlock> to = as_doubles(layout.mode_columns, row);
+    const Placement own_columns = append_box(columns, to[rank].box, Type::float64, layout.axes);
+    waiting_.push_back(make_exchange(plan_, "whole columns", setting_.comm, setting_.backend,
+                                     domain_of(planes, own_planes), domain_of(columns, own_columns),
+                                     transfers_between(from, 0, to, 0, rank), {{0, 0}}));
+  }
+  const std::int64_t width = layout.own_power.cells[row] * layout.own_power.cells[across];
+  transform({"transform", "of columns, to power", {&columns}, {&power}},
+            [&columns, &power, first, width](Fourier& fourier, void* stream) {
+              fourier.add_power_of_columns(doubles_in(columns), width, doubles_in(power), first,
+                                           stream);
+            });
 }
 
-void SpectrumSteps::add_transform(bool first_argument) {
-  for (const std::shared_ptr<Step>& step : steps_) plan_.add(step);
-  plan_.add(first_argument ? set_power_ : add_power_);
+void SpectrumSteps::add_transforms() {
+  for (const std::shared_ptr<Step>& step : std::exchange(waiting_, {})) plan_.add(step);
+}
+
+Domain& SpectrumSteps::modes(const Pass& pass) {
+  const Box& own = powers_.at(pass.powers[0]).placement.view.box;
+  const std::size_t count = own.size() > 0 ? 1 : 0;
+  Blocks blocks{.boxes = std::vector(count, own)};
+  setting_.mesh.tabulate(blocks, std::vector(count, 0));
+  Domain& domain = plan_.add(Domain("the modes", blocks));
+  for (const NodeId id : pass.powers) {
+    const Power& power = powers_.at(id);
+    domain.place(graph_.field_of(id), *power.buffer, std::vector(count, power.placement));
+  }
+  return domain;
 }
 
 }  // namespace onepass::detail

@@ -1,8 +1,13 @@
 #pragma once
-// The steps of a spectrum. A pass stores each argument. Its values then go to the ranks that own
-// whole planes and, if need be, on to those that own whole columns, and are transformed there. A
-// last pass sums the power of all the arguments, over the modes.
+// The steps of spectra. A pass stores some arguments. The values of each then go to the ranks that
+// own whole planes and, if need be, on to those that own whole columns, and are transformed there.
+// A later pass sums the power of a spectrum's arguments, over the modes.
 
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "reductions/passes/pass_plan.hpp"
 #include "reductions/plan/plan.hpp"
 #include "reductions/runtime/setting.hpp"
 
@@ -10,26 +15,32 @@ namespace onepass::detail {
 
 class SpectrumSteps {
  public:
-  /// `transformed` has a bit for each axis. The passes write each argument, and read the power, as
-  /// the field `scratch_field`.
-  SpectrumSteps(Plan& plan, const Setting& setting, const Domain& cells, int scratch_field,
-                unsigned transformed);
+  SpectrumSteps(Plan& plan, const Setting& setting, const Graph& graph)
+      : plan_(plan), setting_(setting), graph_(graph) {}
 
-  /// The domain of a pass that stores an argument.
-  [[nodiscard]] Domain& argument() const { return *argument_; }
-  /// Adds the steps that follow such a pass.
-  void add_transform(bool first_argument);
-  /// The domain of the last pass.
-  [[nodiscard]] Domain& modes() const { return *modes_; }
+  /// The domain of a pass that stores arguments: the cells, with room for those.
+  Domain& with_arguments(const Domain& cells, const Pass& pass);
+  /// Adds the steps that follow such a pass, if one has come since the last call.
+  void add_transforms();
+  /// The domain of a pass over modes.
+  Domain& modes(const Pass& pass);
 
  private:
+  struct Layout;
+  struct Power {
+    Buffer* buffer = nullptr;
+    Placement placement;
+  };
+
+  void place_argument(Domain& cells, const SpectrumArgument& argument);
+  Buffer& new_buffer(const char* name);
+  Domain& domain_of(const Buffer& buffer, const Placement& share);
+
   Plan& plan_;
-  Domain* argument_ = nullptr;
-  Domain* modes_ = nullptr;
-  /// What every argument goes through, up to the step that adds its power.
-  std::vector<std::shared_ptr<Step>> steps_;
-  std::shared_ptr<Step> set_power_;
-  std::shared_ptr<Step> add_power_;
+  const Setting& setting_;
+  const Graph& graph_;
+  std::map<NodeId, Power> powers_;
+  std::vector<std::shared_ptr<Step>> waiting_;  ///< For add_transforms().
 };
 
 }  // namespace onepass::detail

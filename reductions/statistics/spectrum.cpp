@@ -80,10 +80,17 @@ NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, K
   for (const NodeId key : keys) kept |= 1U << graph.axis_of(key);
   if ((axes & kept) != 0) throw InputError("an axis cannot be in both along= and by=");
   axes = axes_to_transform(graph.mesh(), axes);
+  ModeAxes mode_axes{.transformed = axes};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!has_axis(axes | kept, axis) && grid.cells[axis] > 1 &&
+        !graph[geometry::width(graph, axis)].per_cell) {
+      mode_axes.summed |= 1U << axis;
+    }
+  }
   NodeId power = no_node;
   for (const Sited& argument : arguments) {
     for (const NodeId part : parts_of(graph, argument, axes))
-      power = graph.power(part, axes, power);
+      power = graph.power(part, mode_axes, power);
   }
 
   std::array<NodeId, 3> numbers{no_node, no_node, no_node};

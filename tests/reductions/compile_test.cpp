@@ -162,6 +162,22 @@ TEST(Kernels, ACompilerFailureIsAnError) {
   EXPECT_THAT([] { compile("not CUDA", 90); }, test::fails_with<Error>("NVRTC could not compile"));
 }
 
+TEST(Kernels, AWarpCoversAPatchIfAStoreLiesAcrossTheFields) {
+  const Planned planned({"spectrum(a*b, along=z)"});
+  const Graph& graph = planned.definitions.graph();
+  const Box box{{}, {64, 64, 64}};
+  Blocks blocks{.boxes = {box}};
+  blocks.fields.assign(graph.scratch_field + 1, {dense_view<double>(Memory::device, nullptr, box)});
+  const auto threads = [&] {
+    return std::to_array(schedule(graph, planned.plan.passes[0], planned.source(), blocks, 40)
+                             .partitions[0]
+                             .threads);
+  };
+  EXPECT_GE(threads()[0], 32);
+  blocks.fields.back()[0].strides = {64, 64 * 64, 1};
+  EXPECT_THAT(threads(), testing::ElementsAre(8, 1, 32));
+}
+
 TEST(Kernels, TasksShareOutEveryUnitOnce) {
   const Planned planned(every_feature);
   Blocks blocks;

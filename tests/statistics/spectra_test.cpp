@@ -75,6 +75,8 @@ TEST_P(OnBackend, SpectraFollowTheirDefinitionWithTheSameBitsOnAnyRanks) {
       {{.cells = {12, 7, 9}, .upper = {0.6, 0.3, 0.9}},
        {{"", "xyz", -1}, {", along=x, by=y", "x", 1}, {", by=y", "xz", 1}, {", along=z", "z", -1}}},
       {{.cells = {1, 11, 6}, .upper = {0.1, 2, 3}}, {{"", "xyz", -1}, {", along=z, by=y", "z", 1}}},
+      // The transform adds up the power of several rows or planes here, and the last sum is short.
+      {{.cells = {4, 35, 131}}, {{", along=x, by=z", "x", 2}, {", along=x, by=y", "x", 1}}},
       {{.cells = {13, 1, 1}}, {{"", "xyz", -1}}}};
   for (const auto& trial : trials) {
     const Grid& grid = trial.first;
@@ -110,13 +112,37 @@ TEST_P(OnBackend, ALargeSpectrumKeepsItsBitsOnAnyRanks) {
   const auto results = [&](const Index3& cuts, MPI_Comm comm) {
     Scene scene(options(), grid, cuts, comm);
     scene.service.add_derived_field("a", "random(1) - 0.5 + 9*sin(2*pi*(3*x - 4*y + 12*z))");
-    return scene.evaluate({"spectrum(a, random(2))", "mean(a^2 + random(2)^2)"});
+    return scene.evaluate(
+        {"spectrum(a, random(2))", "mean(a^2 + random(2)^2)", "spectrum(a, along=x, by=y)"});
   };
   const auto found = results({3, 2, 2}, MPI_COMM_WORLD);
   if (rank() != 0) return;
   EXPECT_NEAR(found[0][13], 40.5, 0.2);
   EXPECT_NEAR(std::accumulate(found[0].begin(), found[0].end(), 0.0) / found[1][0], 1, 1e-13);
-  EXPECT_EQ(bits(found[0]), bits(results({1, 1, 1}, MPI_COMM_SELF)[0]));
+  EXPECT_NEAR(found[2][3], 40.5, 0.5);
+  const auto alone = results({1, 1, 1}, MPI_COMM_SELF);
+  for (const int i : {0, 2}) EXPECT_EQ(bits(found[i]), bits(alone[i]));
+}
+
+TEST_P(OnBackend, SpectraShareTheirPassesWithoutChangingABit) {
+  const auto results = [&](const std::vector<std::string>& asked, int passes) {
+    Scene scene(options(), {.cells = {9, 6, 7}});
+    scene.add("a", noise(1));
+    scene.add("b", noise(2));
+    const auto found = scene.evaluate(asked);
+    EXPECT_EQ(scene.service.plan().passes, passes);
+    return found;
+  };
+  // The last argument could join the pass that stores a, but must wait for the one before it.
+  const std::string mixed = "spectrum(a, b, 3*a, along=z)";
+  const Values alone = results({mixed}, 4)[0];
+  std::vector<std::string> asked{"spectrum(a*b, along=x)", mixed};
+  EXPECT_EQ(bits(results(asked, 3)[1]), bits(alone));
+  // These are more than are held in memory at once.
+  for (int i = 2; i < 10; ++i) asked.push_back("spectrum(" + std::to_string(i) + "*a*b, along=x)");
+  const auto many = results(asked, 5);
+  EXPECT_EQ(bits(many[1]), bits(alone));
+  EXPECT_NEAR(many[9][1] / many[0][1], 81, 1e-11);
 }
 
 TEST_P(OnBackend, AChannelsSpectraAddUpToItsMeanSquares) {

@@ -57,7 +57,7 @@ class CpuFourier final : public Fourier {
     // Measured plans would differ from rank to rank, and SIMD plans from processor to processor.
     constexpr unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
     const std::array<fftw_iodim64, 2> plane{
-        {{shape.rows, 2 * shape.row_modes(), shape.row_modes()}, {shape.length, 1, 1}}};
+        {{shape.rows, shape.row_pitch(), shape.row_pitch() / 2}, {shape.length, 1, 1}}};
     const fftw_iodim64 column{shape.transforms_columns ? shape.planes : 1, 1, 1};
     const int apart = shape.transforms_across ? 0 : 1;
     double* unread = lines_[0].data();
@@ -69,25 +69,34 @@ class CpuFourier final : public Fourier {
     if (!plane_ || !column_) throw Error("FFTW has no plan for this grid");
   }
 
-  void transform_planes(double* values, std::int64_t planes, void* /*stream*/) override {
-    in_threads(planes, shape_.columns(), [&](std::int64_t i) {
-      double* plane = values + 2 * i * shape_.columns();
-      fftw().run_real(plane_.get(), plane, as_complex(plane));
+  /// Each plane's power is taken while the plane is in the cache.
+  void add_power_of_planes(double* values, std::int64_t planes, double* power, bool first,
+                           void* /*stream*/) override {
+    const std::int64_t each = shape_.summed_planes;
+    const std::int64_t modes = shape_.row_modes();
+    in_threads(shape_.sums_of_planes(planes), each * shape_.columns(), [&](std::int64_t sum) {
+      double* sums = power + shape_.powers_of_planes(sum * each);
+      if (first) std::fill_n(sums, shape_.powers_of_planes(1), 0.0);
+      for (std::int64_t plane = sum * each; plane < std::min((sum + 1) * each, planes); ++plane) {
+        const double* from = transform_plane(values, plane);
+        for (std::int64_t row = 0; row < shape_.rows; ++row, from += shape_.row_pitch()) {
+          double* to = sums + row / shape_.summed_rows * modes;
+          for (std::int64_t i = 0; i < modes; ++i) to[i] += squared_magnitude(from + 2 * i);
+        }
+      }
     });
   }
 
-  void add_power(const double* modes, std::int64_t planes, std::int64_t columns, double* power,
-                 bool first, void* /*stream*/) override {
+  void transform_planes(double* values, std::int64_t planes, void* /*stream*/) override {
+    in_threads(planes, shape_.columns(), [&](std::int64_t i) { transform_plane(values, i); });
+  }
+
+  void add_power_of_columns(const double* modes, std::int64_t columns, double* power, bool first,
+                            void* /*stream*/) override {
+    const std::int64_t planes = shape_.planes;
     const auto add = [&](std::int64_t at, const double* mode) {
       power[at] = (first ? 0 : power[at]) + squared_magnitude(mode);
     };
-    if (!shape_.transforms_columns) {
-      in_threads(planes, columns, [&](std::int64_t plane) {
-        for (std::int64_t i = plane * columns; i < (plane + 1) * columns; ++i)
-          add(i, modes + 2 * i);
-      });
-      return;
-    }
     in_threads((columns + together - 1) / together, together * planes, [&](std::int64_t batch) {
       double* lines = lines_[omp_get_thread_num()].data();
       const std::int64_t count = std::min(together, columns - batch * together);
@@ -109,6 +118,13 @@ class CpuFourier final : public Fourier {
 
  private:
   static constexpr std::int64_t together = tuning::gathered_columns;
+
+  /// Transforms one of the planes in place, and returns its modes.
+  const double* transform_plane(double* values, std::int64_t which) const {
+    double* plane = values + which * shape_.rows * shape_.row_pitch();
+    fftw().run_real(plane_.get(), plane, as_complex(plane));
+    return plane;
+  }
 
   void in_threads(std::int64_t count, std::int64_t cells_each, const auto& work) const {
     const int threads =

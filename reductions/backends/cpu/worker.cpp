@@ -49,6 +49,11 @@ CellRun Worker::orient(std::size_t block, const Box& box) const {
       std::swap(axes[1], axes[2]);
     }
   }
+  // If a store lies across the rows, the next rows should fill the cache lines that it has begun.
+  const auto lies_across = [&](const Consumer& consumer) {
+    return consumer.field >= 0 && axes_by_stride(*blocks_, block, consumer.field)[0] == axes[2];
+  };
+  if (std::ranges::any_of(bytecode_->consumers, lies_across)) std::swap(axes[1], axes[2]);
   return {.block = block, .axis = axes[0], .across = axes[1], .outer = axes[2]};
 }
 

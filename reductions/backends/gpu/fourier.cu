@@ -66,6 +66,8 @@ struct Run {
 
 constexpr int modes_a_thread = 4;
 
+__device__ double squared_magnitude(double2 mode) { return mode.x * mode.x + mode.y * mode.y; }
+
 /// Adds the power of the columns that are `done`, and gathers the `next` ones into the run's
 /// buffer. Both have the same `pitch` there, so each thread overwrites only what it has read.
 __global__ void add_power_and_gather(double2* run, std::int64_t pitch, Run done, Run next,
@@ -92,9 +94,31 @@ __global__ void add_power_and_gather(double2* run, std::int64_t pitch, Run done,
     if (plane >= planes) continue;
     if (column < next.count) run[plane * pitch + column] = fresh[i];
     if (column >= done.count) continue;
-    __stcs(power + plane * columns + done.first + column,
-           earlier[i] + (old[i].x * old[i].x + old[i].y * old[i].y));
+    __stcs(power + plane * columns + done.first + column, earlier[i] + squared_magnitude(old[i]));
   }
+}
+
+/// Adds the power of stacks of `lines` lines, each of `width` modes. A thread adds up one mode of
+/// `summed` consecutive lines, and there are `count` such sums in all.
+__global__ void add_power_of_lines(const double2* modes, std::int64_t width, std::int64_t lines,
+                                   int summed, double* power, std::int64_t count, bool first) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * tuning::block_threads + threadIdx.x;
+  if (i >= count) return;
+  const std::int64_t sums_in_stack = (lines - 1) / summed + 1;
+  const std::int64_t line = i / width % sums_in_stack * summed;
+  const double2* from = modes + (i / width / sums_in_stack * lines + line) * width + i % width;
+  double sum = first ? 0 : __ldcs(power + i);
+  for (int left = lines - line < summed ? static_cast<int>(lines - line) : summed; left > 0;
+       left -= tuning::modes_in_flight) {
+    double2 loaded[tuning::modes_in_flight] = {};
+#pragma unroll
+    for (int j = 0; j < tuning::modes_in_flight; ++j, from += width) {
+      if (j < left) loaded[j] = *from;
+    }
+#pragma unroll
+    for (const double2 mode : loaded) sum += squared_magnitude(mode);
+  }
+  power[i] = sum;
 }
 
 __global__ void fill_with_noise(double2* modes, std::int64_t count) {
@@ -127,12 +151,35 @@ class CudaFourier final : public Fourier {
       : shape_(shape), streams_(shape.plane_run < shape.planes ? 2 : 1) {
     for (StreamState& state : streams_) {
       plan_planes(state);
-      if (!shape.transforms_columns) continue;
+      if (!shape.transforms_columns) {
+        state.run =
+            device_array<double2>(std::min(shape.plane_run, shape.planes) * shape.columns());
+        continue;
+      }
       plan_columns(state.of_columns, pitch());
       if (shape.single_rank) plan_columns(state.of_ungathered_columns, shape.columns());
       state.run = device_array<double2>(pitch() * shape.planes);
     }
     gathers_ = !shape.single_rank || !shape.transforms_columns || !same_without_gathering();
+  }
+
+  /// The modes go to the run's buffer, and so need not leave the cache.
+  void add_power_of_planes(double* values, std::int64_t planes, double* power, bool first,
+                           void* stream) override {
+    share_runs(
+        planes, shape_.plane_run, stream, [&](StreamState& state, cudaStream_t on, Run next) {
+          check_cufft(cufft().run_real(state.of_planes.at(next.count).on(on),
+                                       values + next.first * shape_.rows * shape_.row_pitch(),
+                                       state.run.get()));
+          const bool of_rows = shape_.summed_rows > 1;
+          const std::int64_t count = shape_.powers_of_planes(next.count);
+          add_power_of_lines<<<blocks_for(count), tuning::block_threads, 0, on>>>(
+              state.run.get(), of_rows ? shape_.row_modes() : shape_.columns(),
+              of_rows ? shape_.rows : next.count,
+              static_cast<int>(of_rows ? shape_.summed_rows : shape_.summed_planes),
+              power + shape_.powers_of_planes(next.first), count, first);
+          check_cuda(cudaGetLastError());
+        });
   }
 
   void transform_planes(double* values, std::int64_t planes, void* stream) override {
@@ -144,26 +191,25 @@ class CudaFourier final : public Fourier {
                });
   }
 
-  void add_power(const double* values, std::int64_t planes, std::int64_t columns, double* power,
-                 bool first, void* stream) override {
-    if (planes * columns == 0) return;
+  void add_power_of_columns(const double* values, std::int64_t columns, double* power, bool first,
+                            void* stream) override {
+    if (columns == 0) return;
+    const std::int64_t planes = shape_.planes;
     auto* modes = reinterpret_cast<double2*>(const_cast<double*>(values));
-    const auto launch = [&](cudaStream_t on, double2* run, std::int64_t width, Run done, Run next) {
-      add_power_and_gather<<<blocks_for(width) * ((planes - 1) / modes_a_thread + 1),
-                             tuning::block_threads, 0, on>>>(run, width, done, next, modes, power,
+    const auto launch = [&](cudaStream_t on, double2* run, Run done, Run next) {
+      add_power_and_gather<<<blocks_for(pitch()) * ((planes - 1) / modes_a_thread + 1),
+                             tuning::block_threads, 0, on>>>(run, pitch(), done, next, modes, power,
                                                              columns, planes, first);
       check_cuda(cudaGetLastError());
     };
-    if (!shape_.transforms_columns)
-      return launch(static_cast<cudaStream_t>(stream), modes, columns, {0, columns}, {});
     share_runs(
         columns, shape_.column_run, stream, [&](StreamState& state, cudaStream_t on, Run next) {
           double2* run = state.run.get();
-          if (gathers_) launch(on, run, pitch(), {}, next);
+          if (gathers_) launch(on, run, {}, next);
           const auto& plans = gathers_ ? state.of_columns : state.of_ungathered_columns;
           check_cufft(cufft().run_complex(plans.at(next.count).on(on),
                                           gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
-          launch(on, run, pitch(), next, {});
+          launch(on, run, next, {});
         });
   }
 
@@ -178,13 +224,14 @@ class CudaFourier final : public Fourier {
     std::size_t work_bytes = 0;
     for (const std::int64_t planes : runs_in(shape_.planes, shape_.plane_run)) {
       long long sizes[] = {shape_.rows, shape_.length};
-      long long reals[] = {shape_.rows, 2 * shape_.row_modes()};
+      long long reals[] = {shape_.rows, shape_.row_pitch()};
       long long modes[] = {shape_.rows, shape_.row_modes()};
       const int apart = shape_.transforms_across ? 0 : 1;
-      const long long each = shape_.transforms_across ? shape_.columns() : shape_.row_modes();
+      const long long rows_each = shape_.transforms_across ? shape_.rows : 1;
       check_cufft(cufft().plan(state.of_planes[planes].get(), 2 - apart, sizes + apart,
-                               reals + apart, 1, 2 * each, modes + apart, 1, each, CUFFT_D2Z,
-                               planes * shape_.columns() / each, &work_bytes));
+                               reals + apart, 1, rows_each * reals[1], modes + apart, 1,
+                               rows_each * modes[1], CUFFT_D2Z, planes * shape_.rows / rows_each,
+                               &work_bytes));
     }
   }
 
@@ -209,8 +256,8 @@ class CudaFourier final : public Fourier {
     fill_with_noise<<<blocks_for(count), tuning::block_threads, 0, stream>>>(modes.get(), count);
     for (const bool gathers : {true, false}) {
       gathers_ = gathers;
-      add_power(&modes->x, shape_.planes, shape_.columns(), powers.get() + gathers * count, true,
-                stream);
+      add_power_of_columns(&modes->x, shape_.columns(), powers.get() + gathers * count, true,
+                           stream);
     }
     compare<<<blocks_for(count), tuning::block_threads, 0, stream>>>(
         powers.get(), powers.get() + count, count, differ.get());

@@ -24,10 +24,38 @@ struct ThreadLayout {
 
 Word ceiling(Word a, Word b) { return (a + b - 1) / b; }
 
+/// For each axis, the share of a group's fields that are consecutive in memory along it. All that
+/// it reads are taken to lie as the first does.
+std::array<double, 3> shares_of_fields(const Blocks& blocks, std::size_t block,
+                                       const Group& group) {
+  const auto fastest = [&](int field) { return axes_by_stride(blocks, block, field)[0]; };
+  const auto reads = static_cast<double>(std::max<std::size_t>(group.fields.size(), 1));
+  std::array<double, 3> shares{};
+  shares[fastest(group.leading_field())] = reads;
+  for (const Store& store : group.stores) ++shares[fastest(store.field)];
+  for (double& share : shares) share /= reads + static_cast<double>(group.stores.size());
+  return shares;
+}
+
+/// How many consecutive cells of a field a warp covers, as a harmonic mean over the fields. If a
+/// store lies across the fields that are read, a patch such as 8 by 4 cells serves both sides.
+double cells_in_an_access(const ThreadLayout& layout, const Index3& cells,
+                          const std::array<int, 3>& axes, const std::array<double, 3>& shares) {
+  double accesses = 0;
+  int lanes = warp_threads;
+  for (const int axis : axes) {
+    const int covered = std::min(lanes, layout.threads[axis]);
+    accesses += shares[axis] / static_cast<double>(std::min<Word>(covered, cells[axis]));
+    lanes /= covered;
+  }
+  return 1 / accesses;
+}
+
 /// Tries every shape of thread block and every marching axis. It favours full warps that read
 /// consecutive memory, few idle threads and long marches. A march never runs along a key's axis.
 ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& axes,
-                                const Index3& keyed, int longest_row) {
+                                const Index3& keyed, int longest_row,
+                                const std::array<double, 3>& shares) {
   const auto [near, middle, far] = axes;
   ThreadLayout best;
   double best_score = 0;
@@ -41,8 +69,7 @@ ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& a
         layout.threads[far] = block_threads / along / across;
         const auto steps = static_cast<double>(ceiling(cells[march], layout.threads[march]));
         double score = steps / (steps + march_overhead) *
-                       static_cast<double>(std::min<Word>({along, warp_threads, cells[near]})) *
-                       (1 + along / 2048.0);
+                       cells_in_an_access(layout, cells, axes, shares) * (1 + along / 2048.0);
         bool merges = true;
         for (int axis = 0; axis < 3; ++axis) {
           const Word covered = ceiling(cells[axis], layout.threads[axis]) * layout.threads[axis];
@@ -88,7 +115,8 @@ BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::si
       tile ? tile->axes : axes_by_stride(blocks, block, group.leading_field());
   const ThreadLayout layout =
       tile ? layout_of(*tile)
-           : best_thread_layout(part.cells, axes, keyed, longest_row(graph, group));
+           : best_thread_layout(part.cells, axes, keyed, longest_row(graph, group),
+                                shares_of_fields(blocks, block, group));
   BlockPartition partition{};
   partition.march = layout.march;
   partition.block = static_cast<int>(block);

@@ -18,11 +18,30 @@ struct Planes {
   std::int64_t plane_run = 1;
   std::int64_t column_run = 1;
   bool single_rank = false;  ///< Whether this rank has all planes and columns.
+  /// The power of so many consecutive rows, or else planes, is added up in their order. The last
+  /// sum may have fewer. A run of planes holds whole sums.
+  std::int64_t summed_rows = 1;
+  std::int64_t summed_planes = 1;
 
   [[nodiscard]] std::int64_t row_modes() const { return length / 2 + 1; }
   [[nodiscard]] std::int64_t columns() const { return rows * row_modes(); }
+  /// The doubles from one row to the next. Modes that go on to a transform of columns must be
+  /// dense. Other rows start at a multiple of 32 bytes, which is what a GPU writes at once.
+  [[nodiscard]] std::int64_t row_pitch() const {
+    return transforms_columns ? 2 * row_modes() : (2 * row_modes() + 3) / 4 * 4;
+  }
+  [[nodiscard]] std::int64_t sums_of_rows() const { return (rows - 1) / summed_rows + 1; }
+  [[nodiscard]] std::int64_t sums_of_planes(std::int64_t count) const {
+    return (count + summed_planes - 1) / summed_planes;
+  }
+  /// How many values of the power so many planes give.
+  [[nodiscard]] std::int64_t powers_of_planes(std::int64_t count) const {
+    return sums_of_planes(count) * sums_of_rows() * row_modes();
+  }
 };
 
+/// The planes or columns that are given to a function must start a run. Those that add power add
+/// each mode's squared magnitude to `power`, or overwrite `power` if this is the `first` call.
 class Fourier {
  public:
   Fourier() = default;
@@ -30,12 +49,14 @@ class Fourier {
   Fourier& operator=(const Fourier&) = delete;
   virtual ~Fourier() = default;
 
-  /// Transforms planes in place. The first of them must start a run.
+  /// The whole transform, unless the shape `transforms_columns`. It may overwrite the values.
+  virtual void add_power_of_planes(double* values, std::int64_t planes, double* power, bool first,
+                                   void* stream) = 0;
+
+  /// The two halves of the transform, if the shape `transforms_columns`. The first works in place.
   virtual void transform_planes(double* values, std::int64_t planes, void* stream) = 0;
-  /// Adds each mode's squared magnitude to `power`, or overwrites `power` if this is the `first`
-  /// call. If the shape `transforms_columns`, they are transformed first, and must start a run.
-  virtual void add_power(const double* modes, std::int64_t planes, std::int64_t columns,
-                         double* power, bool first, void* stream) = 0;
+  virtual void add_power_of_columns(const double* modes, std::int64_t columns, double* power,
+                                    bool first, void* stream) = 0;
 };
 
 }  // namespace onepass::detail
