@@ -55,17 +55,20 @@ def add_terms(rows: Any, sums: Any) -> None:
     """
     n = sums.shape[1]
     rho = rows[0]
-    u, v, w, p, t, speed2 = np.empty((6, n))
+    work = np.empty((7, n))
+    u, v, w, p, t = work[0], work[1], work[2], work[3], work[4]
+    speed2, kinetic = work[5], work[6]
     for velocity, momentum in ((u, rows[1]), (v, rows[2]), (w, rows[3])):
         for i in range(n):
             velocity[i] = momentum[i] / rho[i]
     for i in range(n):
         speed2[i] = u[i] * u[i] + v[i] * v[i] + w[i] * w[i]
     for i in range(n):
-        p[i] = (1.4 - 1) * (rows[4][i] - 0.5 * rho[i] * speed2[i])
+        kinetic[i] = 0.5 * rho[i] * speed2[i]
+        p[i] = (1.4 - 1) * (rows[4][i] - kinetic[i])
     for i in range(n):
         t[i] = p[i] / rho[i]
-    for term, a in zip((0, 1, 2, 3, 4, 6, 7), (*rows, p, t)):  # noqa: B905
+    for term, a in enumerate((*rows, kinetic, p, t)):
         for i in range(n):
             sums[term, i] += a[i]
     products = (u, u), (v, v), (w, w), (u, v), (u, w), (v, w), (rho, rho), (p, p), (t, t), (u, p)
@@ -73,7 +76,6 @@ def add_terms(rows: Any, sums: Any) -> None:
         for i in range(n):
             sums[term, i] += a[i] * b[i]
     for i in range(n):
-        sums[5, i] += 0.5 * rho[i] * speed2[i]
         sums[18, i] += math.sqrt(speed2[i])
 
 
@@ -188,7 +190,11 @@ def dot(a: Any, b: Any) -> Any:
 @serial
 def add_budget(planes: Any, k: int, j: int, p: Any, d: Any, sums: Any) -> None:
     """Adds a row's 18 terms to `sums`. `d` has a row for each component and axis."""
-    u, v, w = (planes[0, k % 5, j + GHOSTS], planes[1, k % 5, j + GHOSTS], planes[2, k % 5, j + GHOSTS])
+    u, v, w = (
+        planes[0, k % 5, j + GHOSTS],
+        planes[1, k % 5, j + GHOSTS],
+        planes[2, k % 5, j + GHOSTS],
+    )
     velocity = u[GHOSTS:-GHOSTS], v[GHOSTS:-GHOSTS], w[GHOSTS:-GHOSTS]
     for pair, (m, n) in enumerate(((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))):
         sums[pair] += dot(velocity[m], velocity[n])

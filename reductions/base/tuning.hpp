@@ -184,6 +184,8 @@ constexpr int most_columns = 256;
 constexpr int bundled_sums = 8;
 constexpr int sums_worth_a_bundle = 3;
 constexpr int most_bundled_entries = 8192;
+/// This many scattered cells in a row that share an entry are summed together.
+constexpr int cells_worth_a_stretch = 64;
 /// A stencil's operand is staged in a tile if it is read at this many offsets.
 constexpr int reads_worth_staging = 3;
 /// A tile's values must fit in this much of the L2 cache.

@@ -44,12 +44,34 @@ TEST_P(OnBackend, AnEntryTakesMoreTermsThanAnAnchoredBinHolds) {
   Scene scene(options(), {.cells = {4, 17000, 1}}, {1, 1, 1}, MPI_COMM_SELF);
   scene.add("a", [](const Index3&) { return largest_in_window; });
   const std::vector<Values> found =
-      scene.evaluate({"mean(a, by=x)", "mean(a, by=bin(x, bins=1, min=0, max=1))",
-                      "mean(-a, by=bin(x, bins=1, min=0, max=1))",
-                      "mean(a - 1, by=bin(x, bins=1, min=0, max=1))"});
+      scene.evaluate({"mean(a, by=x)", "mean(a, by=bin(x, bins=2, min=0, max=1))",
+                      "mean(-a, by=bin(x, bins=2, min=0, max=1))",
+                      "mean(a - 1, by=bin(x, bins=2, min=0, max=1))"});
   EXPECT_EQ(found[0], Values(4, largest_in_window));
   EXPECT_EQ(found[1][0], largest_in_window);
   EXPECT_EQ(found[2][0], -largest_in_window);
+}
+
+TEST_P(OnBackend, StretchesWithOneEntryMayStartAndEndAnywhere) {
+  const Grid grid{.cells = {700, 6, 2}};
+  const Function key = [](const Index3& c) {
+    return c[0] == 90 * c[1] ? 0 : c[0] / (50 + 31 * c[1]) % 3;
+  };
+  const Function a = [](const Index3& c) { return c[0] + c[1]; };
+  Scene scene(options(), grid, {1, 2, 1});
+  scene.add("key", key);
+  scene.add("a", a);
+  std::vector<std::string> expressions{"sum(a, by=bin(key, bins=4, min=0, max=4))"};
+  for (const char* term : {"a", "2*a", "3*a"})
+    expressions.push_back(fmt::format("sum({}, by=bin(key, bins=3, min=0, max=3))", term));
+  const std::vector<Values> found = scene.evaluate(expressions);
+  const Values keys = tabulate(grid, key);
+  const Values terms = tabulate(grid, a);
+  Values expected(3);
+  for (std::size_t i = 0; i < keys.size(); ++i) expected[std::lround(keys[i])] += terms[i];
+  for (int i = 0; i < 4; ++i) {
+    for (int bin = 0; bin < 3; ++bin) EXPECT_EQ(found[i][bin], std::max(i, 1) * expected[bin]);
+  }
 }
 
 TEST(CpuRuns, SingleTermsCarryBeforeAWordOverflows) {

@@ -1,6 +1,7 @@
 #include "reductions/backends/cpu/bundles.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "reductions/base/simd.hpp"
@@ -25,12 +26,16 @@ void open_entry(Bundles::Sums& sums) {
   for (int lane = 0; lane < bundle_lanes; ++lane) sums.open(lane, 0);
 }
 
-ONEPASS_INLINE void transpose_terms(int cells, const Bundles::Terms terms, int start,
-                                    double* __restrict out) {
-  for (Word cell = 0; cell < cells; ++cell) {
-#pragma GCC unroll 8
-    for (int lane = 0; lane < bundle_lanes; ++lane)
-      out[cell * bundle_lanes + lane] = terms[lane][start + cell];
+/// Puts each cell's terms side by side. Given a plain loop, the compiler spends twice as long on
+/// shuffles.
+ONEPASS_INLINE void transpose_terms(int cells, const Bundles::Terms terms, int start, double* out) {
+  using Four [[gnu::vector_size(32)]] = double;
+  for (Word cell = start; cell < start + cells; ++cell) {
+    for (int lane = 0; lane < bundle_lanes; lane += 4, out += 4) {
+      const Four four{terms[lane][cell], terms[lane + 1][cell], terms[lane + 2][cell],
+                      terms[lane + 3][cell]};
+      std::memcpy(out, &four, sizeof four);
+    }
   }
 }
 

@@ -43,13 +43,13 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
     consumer.field = store.field;
     steps[consumer.values].stored = true;
   }
-  for (const auto* numbers : {&overlapping, &counting, &by_plane}) {
+  for (const auto* numbers : {&overlapping, &counting}) {
     for (const std::size_t pair : *numbers) consumers[pair].overlaps = true;
   }
   // Prefetches are spread over all those loops, since a core can wait for only a few lines at once.
   const std::size_t fields = std::max<std::size_t>(program.fields.size(), 1);
   const std::size_t parts =
-      std::max<std::size_t>((overlapping.size() + counting.size() + by_plane.size()) / fields, 1);
+      std::max<std::size_t>((overlapping.size() + counting.size()) / fields, 1);
   prefetch_bytes = static_cast<int>((sizeof(double) + parts - 1) / parts);
   note_uses();
   const auto loads = std::ranges::count_if(steps, [](const Step& step) {
@@ -58,7 +58,7 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
   });
   loads_much = loads * tuning::consumers_worth_a_copy > std::ssize(consumers);
   add_stages(graph, table, types);
-  mark_leading_loads();
+  if (!overlapping.empty() || !counting.empty()) mark_leading_loads();
   form_bundles(graph, group);
   assign_divisions();
   assign_buffers();
@@ -114,12 +114,20 @@ void Bytecode::note_uses() {
       Step& operand = steps[step.operands[i]];
       operand.takes_any_pitch &= is_difference(step) && i < 2;
       operand.users_axes |= step.axes;
+      ++operand.uses;
     }
   }
   for (const int root : program.roots) {
     if (root < 0) continue;
     steps[root].takes_any_pitch = false;
     steps[root].users_axes = 7;
+    ++steps[root].uses;
+  }
+  for (const Step& step : steps) {
+    if (!is_difference(step) || step.operands[2] < 0) continue;
+    Step& before = steps[step.operands[2]];
+    const bool has_two = before.operands[2] >= 0 && steps[before.operands[2]].deferred;
+    before.deferred = is_difference(before) && before.uses == 1 && !has_two;
   }
 }
 
@@ -165,7 +173,11 @@ void Bytecode::assign_buffers() {
   std::vector<std::size_t> last_use(steps.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
     for (const int operand : steps[i].operands) {
-      if (operand >= 0) last_use[operand] = i;
+      if (operand < 0) continue;
+      last_use[operand] = i;
+      for (const int inner : steps[operand].operands) {
+        if (steps[operand].deferred && inner >= 0) last_use[inner] = i;
+      }
     }
   }
   for (const Consumer& consumer : consumers) {

@@ -48,6 +48,9 @@ struct Bytecode : FusedProgram {
     bool stored = false;
     /// Whether only differences take this value, so that its rows need not lie end to end.
     bool takes_any_pitch = true;
+    /// Whether this difference is left to the loop of the next, which is its only user.
+    bool deferred = false;
+    int uses = 0;
     unsigned users_axes = 0;  ///< The axes along which any of its users varies.
     bool is_cheap = false;    ///< Whether repeating it in each cell costs less than avoiding that.
 

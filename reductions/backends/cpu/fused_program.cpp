@@ -10,7 +10,7 @@ namespace {
 
 bool does(const Instruction& instruction, Op op) {
   return instruction.kind == Instruction::Kind::arithmetic && instruction.op == op &&
- !is_difference(instruction);
+         !is_difference(instruction);
 }
 
 /// How often each instruction is used, as an operand or as a root.
@@ -154,8 +154,7 @@ FusedProgram::FusedProgram(const Graph& graph, const Group& group, const std::ve
       return absorbs == last && reduction.second() == no_node && node.form == Form::arithmetic &&
              node.op == op;
     };
-    if (overlaps && reduction.keys == no_keys) overlapping.push_back(number);
-    if (overlaps && group.keys != no_keys && reduction.entry == no_node) by_plane.push_back(number);
+    if (overlaps && reduction.entry == no_node) overlapping.push_back(number);
     if (reduction.kind == Accumulator::Count && reduction.entry != no_node) {
       counting.push_back(number);
       if (node.form == Form::constant && holds(node.constant)) roots[2 * number] = no_node;

@@ -27,8 +27,6 @@ struct FusedProgram {
   std::vector<std::size_t> overlapping;
   /// The scattered counts, whose loops can only prefetch.
   std::vector<std::size_t> counting;
-  /// The sums by plane, whose loops can only prefetch too.
-  std::vector<std::size_t> by_plane;
 };
 
 }  // namespace onepass::detail

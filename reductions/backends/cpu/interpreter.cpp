@@ -86,8 +86,7 @@ inline loops::Rows Interpreter::run_step(const Bytecode::Step& step, double* out
                 {{{run_.length, 1}, {run_.rows, value.pitch}, {1, 0}}}, out);
   }
   if (is_difference(step)) {
-    loops::difference({run_.length, run_.rows, run_.planes}, values_[a], values_[b], step.constant,
-                      values(c), out);
+    if (!step.deferred) add_differences(step, out);
   } else if (step.kind == Instruction::Kind::arithmetic &&
              (step.varies(run_.axis) || (step.is_cheap && run_.length < tuning::short_row))) {
     const int done = std::exchange(handed_out_, 0);
@@ -101,11 +100,24 @@ inline loops::Rows Interpreter::run_step(const Bytecode::Step& step, double* out
   return end_to_end(out);
 }
 
-void Interpreter::take_division(Division& division) {
+void Interpreter::add_differences(const Bytecode::Step& step, double* out) const {
+  const int before = step.operands[2];
+  const bool two = before >= 0 && bytecode_->steps[before].deferred;
+  const Bytecode::Step& first = two ? bytecode_->steps[before] : step;
+  const auto term_of = [&](const Bytecode::Step& of) {
+    return loops::Difference{values_[of.operands[0]], values_[of.operands[1]], of.constant};
+  };
+  const std::array terms{term_of(first), term_of(step)};
+  loops::add_differences({run_.length, run_.rows, run_.planes}, std::span(terms).first(two ? 2 : 1),
+                         values(first.operands[2]), out);
+}
+
+void Interpreter::take_division(Cells& cells) {
+  Division& division = cells.division;
   const Bytecode::Step& step = bytecode_->steps[next_];
   const bool roots = step.op == Op::sqrt;
   division = {.roots = roots,
-              .count = Division::share(roots, run_.size()),
+              .count = Division::share(roots, cells.count),
               .a = values(step.operands[0], handed_out_),
               .b = values(step.operands[roots ? 0 : 1], handed_out_),
               .out = buffers_[step.buffer].data() + handed_out_};
@@ -183,7 +195,7 @@ void Interpreter::load_wrapped(const View& view, const Index3& place, double* ou
 void Interpreter::plan_prefetches(const View& view, const char* next) {
   constexpr int bytes = sizeof(double);
   const std::int64_t pitch = view.strides[run_.across];
-  if (run_.rows > 1 && run_.rows <= bytes && std::abs(pitch) > 2 * std::int64_t{run_.length}) {
+  if (run_.rows > 1 && run_.rows <= bytes && std::abs(pitch) >= 2 * std::int64_t{run_.length}) {
     for (int row = run_.rows - 1; row >= 0; --row)
       prefetches_.push_back({next + row * pitch * bytes, (bytes + run_.rows - 1) / run_.rows});
     return;

@@ -45,8 +45,9 @@ class Interpreter {
   /// Runs a whole program, and puts the values of its last instruction in rows `pitch` apart.
   void evaluate(const CellRun& run, double* out, std::int64_t pitch);
 
-  /// Lets a sum's loop compute a part of the next instruction. advance() computes the rest.
-  void take_division(Division& division);
+  /// Lets a sum's loop over these cells compute a part of the next instruction. advance() computes
+  /// the rest.
+  void take_division(Cells& cells);
   /// Lets a loop prefetch a part of what the next run will load, if any part is left.
   Prefetch take_prefetch() {
     if (prefetches_.empty()) return {};
@@ -59,6 +60,7 @@ class Interpreter {
   void run_steps(std::size_t end);
   /// Returns where the values are, which is `out` unless they can be read where they lie.
   loops::Rows run_step(const Bytecode::Step& step, double* out);
+  void add_differences(const Bytecode::Step& step, double* out) const;
   [[nodiscard]] loops::Rows end_to_end(const double* values) const {
     return {values, run_.length, std::int64_t{run_.length} * run_.rows};
   }

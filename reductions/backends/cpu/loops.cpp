@@ -12,8 +12,8 @@ namespace {
 ONEPASS_INLINE void move(const auto& element, double& value) { value = element; }
 ONEPASS_INLINE void move(auto& element, const double& value) { put(element, value); }
 
-/// Calls `use` for 0 to n - 1. A short row that is a whole number of cache lines gets a loop without
-/// the tests for leftover cells, which would take longer than the work.
+/// Calls `use` for 0 to n - 1. A short row that is a whole number of cache lines gets a loop
+/// without the tests for leftover cells, which would take longer than the work.
 ONEPASS_INLINE void along_row(int n, auto use) {
   constexpr int line = 8;
   if (n % line != 0 || n >= tuning::short_row) {
@@ -37,8 +37,8 @@ ONEPASS_INLINE void move_rows(const Shape shape, Element* first, Value* __restri
     for (int j = 0; j < shape[1].count; ++j, values += row.count) {
       Element* data = first + k * shape[2].stride + j * shape[1].stride;
       if (row.stride == 1) {
-        along_row(row.count,
-                  [&](Word i) __attribute__((always_inline)) { move(data[i], values[i]); });
+        along_row(
+            row.count, [&](Word i) __attribute__((always_inline)) { move(data[i], values[i]); });
       } else {
         for (int i = 0; i < row.count; ++i) move(data[i * row.stride], values[i]);
       }
@@ -46,17 +46,22 @@ ONEPASS_INLINE void move_rows(const Shape shape, Element* first, Value* __restri
   }
 }
 
-template <bool Adds>
-ONEPASS_INLINE void subtract_rows(const Counts counts, const Rows a, const Rows b, double weight,
-                                  const double* earlier, double* __restrict out) {
+template <bool Adds, bool Two>
+ONEPASS_INLINE void subtract_rows(const Counts counts, const Difference first,
+                                  const Difference second, const double* earlier,
+                                  double* __restrict out) {
   for (Word k = 0, at = 0; k < counts[2]; ++k) {
     for (int j = 0; j < counts[1]; ++j, at += counts[0]) {
-      const double* ahead = a.data + k * a.plane_pitch + j * a.row_pitch;
-      const double* behind = b.data + k * b.plane_pitch + j * b.row_pitch;
-      along_row(counts[0], [&](Word i) __attribute__((always_inline)) {
-        const double term = (ahead[i] - behind[i]) * weight;
-        out[at + i] = Adds ? earlier[at + i] + term : term;
-      });
+      const double* a = first.ahead.row(j, k);
+      const double* b = first.behind.row(j, k);
+      const double* c = second.ahead.row(j, k);
+      const double* d = second.behind.row(j, k);
+      along_row(
+          counts[0], [&](Word i) __attribute__((always_inline)) {
+            double total = (a[i] - b[i]) * first.weight;
+            if (Adds) total = earlier[at + i] + total;
+            out[at + i] = Two ? total + (c[i] - d[i]) * second.weight : total;
+          });
     }
   }
 }
@@ -159,12 +164,19 @@ ONEPASS_SIMD_CLONES void repeat(double* values, int period, int n) {
     std::copy_n(values, std::min(done, n - done), values + done);
 }
 
-ONEPASS_SIMD_CLONES void difference(Counts counts, const Rows& a, const Rows& b, double weight,
-                                    const double* earlier, double* out) {
-  if (a.are_end_to_end(counts) && b.are_end_to_end(counts))
-    counts = {counts[0] * counts[1] * counts[2], 1, 1};
-  earlier == nullptr ? subtract_rows<false>(counts, a, b, weight, earlier, out)
-                     : subtract_rows<true>(counts, a, b, weight, earlier, out);
+ONEPASS_SIMD_CLONES void add_differences(Counts counts, std::span<const Difference> terms,
+                                         const double* earlier, double* out) {
+  bool in_one_row = true;
+  for (const Difference& term : terms)
+    in_one_row &= term.ahead.are_end_to_end(counts) && term.behind.are_end_to_end(counts);
+  if (in_one_row) counts = {counts[0] * counts[1] * counts[2], 1, 1};
+  if (terms.size() == 1) {
+    earlier == nullptr ? subtract_rows<false, false>(counts, terms[0], terms[0], earlier, out)
+                       : subtract_rows<true, false>(counts, terms[0], terms[0], earlier, out);
+  } else {
+    earlier == nullptr ? subtract_rows<false, true>(counts, terms[0], terms[1], earlier, out)
+                       : subtract_rows<true, true>(counts, terms[0], terms[1], earlier, out);
+  }
 }
 
 ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values,
@@ -214,8 +226,7 @@ ONEPASS_SIMD_CLONES void load(const Shape& shape, const void* data, Type type, d
   if (type == Type::int32) move_rows(shape, static_cast<const int*>(data), out);
 }
 
-ONEPASS_SIMD_CLONES void store(const Shape& shape, void* data, Type type,
-                               const double* values) {
+ONEPASS_SIMD_CLONES void store(const Shape& shape, void* data, Type type, const double* values) {
   if (type == Type::float64) move_rows(shape, static_cast<double*>(data), values);
   if (type == Type::float32) move_rows(shape, static_cast<float*>(data), values);
   if (type == Type::int32) move_rows(shape, static_cast<int*>(data), values);
@@ -241,6 +252,18 @@ ONEPASS_SIMD_CLONES void scatter(Accumulator kind, Word* items, const Cells& cel
   }
   ONEPASS_ACCUMULATORS(ONEPASS_CASE)
 #undef ONEPASS_CASE
+}
+
+ONEPASS_SIMD_CLONES int stretch_of(const double* entries, int n) {
+  constexpr int group = 16;
+  int length = 0;
+  for (; length + group <= n; length += group) {
+    Bits differences = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < group; ++i) differences |= bits_of(entries[length + i]) ^ bits_of(*entries);
+    if (differences != 0) break;
+  }
+  return length;
 }
 
 bool can_count_in(const Binning& binning) {

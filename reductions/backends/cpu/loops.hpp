@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "onepass/view.hpp"
 #include "reductions/graph/graph.hpp"
@@ -24,15 +25,25 @@ struct Rows {
   std::int64_t row_pitch = 0;
   std::int64_t plane_pitch = 0;
 
+  [[nodiscard]] const double* row(std::int64_t j, std::int64_t plane) const {
+    return data + j * row_pitch + plane * plane_pitch;
+  }
   [[nodiscard]] bool are_end_to_end(const Counts& counts) const {
     return (counts[1] == 1 || row_pitch == counts[0]) &&
            (counts[2] == 1 || plane_pitch == std::int64_t{counts[0]} * counts[1]);
   }
 };
 
-/// Computes (a - b) * weight, added to `earlier` unless that is null.
-void difference(Counts counts, const Rows& a, const Rows& b, double weight, const double* earlier,
-                double* out);
+/// A term of a stencil: (ahead - behind) * weight.
+struct Difference {
+  Rows ahead;
+  Rows behind;
+  double weight = 0;
+};
+
+/// Adds one or two terms in turn to `earlier`, or to each other if that is null.
+void add_differences(Counts counts, std::span<const Difference> terms, const double* earlier,
+                     double* out);
 
 void find_bins(const Bins& bins, int n, const double* values, double* out);
 /// Computes each cell's entry from its key and, unless `earlier` is null, from its entry under the
@@ -54,6 +65,9 @@ void store(const Shape& shape, void* data, Type type, const double* values);
 void add(Accumulator kind, Word* item, const Cells& cells);
 /// Adds each value to the item that its `second` selects. A count of all cells has no values.
 void scatter(Accumulator kind, Word* items, const Cells& cells);
+
+/// How many of n entries equal the first without a break, rounded down to a multiple of 16.
+int stretch_of(const double* entries, int n);
 
 /// Counts the cells in each bin of `second`, finding the bins in the same loop.
 void count_in(const Bins& bins, Word* counts, const Cells& cells);

@@ -125,7 +125,6 @@ void Worker::consume(const CellRun& run) {
     cells.prefetch = consumer.overlaps ? interpreter_.take_prefetch() : Prefetch{};
     cells.negated = consumer.negated;
     cells.division.count = 0;
-    if (consumer.divides) interpreter_.take_division(cells.division);
     if (consumer.field >= 0) {
       interpreter_.store(consumer.field, cells.values);
     } else if (consumer.scatters) {
@@ -137,20 +136,58 @@ void Worker::consume(const CellRun& run) {
     } else if (in_parts || (run.planes > 1 && consumer.kind == Accumulator::LeastCell)) {
       add_in_parts(consumer, run, cells);
     } else {
-      loops::add(consumer.kind, record_ + consumer.first_word + entry * consumer.words, cells);
+      add(consumer, entry, cells);
     }
   }
 }
 
+inline void Worker::add(const Consumer& consumer, Word entry, Cells& cells) {
+  if (consumer.divides) interpreter_.take_division(cells);
+  loops::add(consumer.kind, record_ + consumer.first_word + entry * consumer.words, cells);
+}
+
+/// A long stretch of cells with one entry is summed as a row is, which is several times as fast.
 void Worker::scatter(const Consumer& consumer, const Cells& cells) {
   Word* items = record_ + consumer.first_word;
   if (consumer.own_bins >= 0) return loops::count_in(graph_.bins(consumer.own_bins), items, cells);
-  if (consumer.bundle < 0) return loops::scatter(consumer.kind, items, cells);
+  if (consumer.kind != Accumulator::Sum) return loops::scatter(consumer.kind, items, cells);
+  const std::span<const Consumer> sums =
+      consumer.bundle < 0 ? std::span(&consumer, 1) : bytecode_->bundles[consumer.bundle].sums;
+  const double* entries = cells.second;
+  constexpr int least = tuning::cells_worth_a_stretch;
+  int done = 0;
+  for (int at = 0; at + least <= cells.count;) {
+    const int length = entries[at] == entries[at + least - 1]
+                           ? loops::stretch_of(entries + at, cells.count - at)
+                           : 0;
+    if (length < least) {
+      at += least / 4;
+      continue;
+    }
+    scatter_sums(consumer, done, at);
+    for (const Consumer& sum : sums) {
+      loops::add(sum.kind, record_ + sum.first_word + static_cast<Word>(entries[at]) * sum.words,
+                 {.count = length, .values = interpreter_.values(sum.values, at)});
+    }
+    done = at += length;
+  }
+  scatter_sums(consumer, done, cells.count);
+}
+
+void Worker::scatter_sums(const Consumer& consumer, int first, int end) {
+  if (first == end) return;
+  const double* entries = interpreter_.values(consumer.second, first);
+  if (consumer.bundle < 0) {
+    return loops::scatter(consumer.kind, record_ + consumer.first_word,
+                          {.count = end - first,
+                           .values = interpreter_.values(consumer.values, first),
+                           .second = entries});
+  }
   const Bundle& bundle = bytecode_->bundles[consumer.bundle];
   Bundles::Terms terms{};
   for (std::size_t i = 0; i < bundle.sums.size(); ++i)
-    terms[i] = interpreter_.values(bundle.sums[i].values);
-  bundles_.add(bundle, cells.count, terms, cells.second);
+    terms[i] = interpreter_.values(bundle.sums[i].values, first);
+  bundles_.add(bundle, end - first, terms, entries);
 }
 
 /// Adds a run plane by plane or, if its rows have different entries, row by row.
@@ -161,7 +198,7 @@ void Worker::add_in_parts(const Consumer& consumer, const CellRun& run, Cells ce
     for (int row = 0; row < parts; ++row) {
       const Word entry = entry_along(run.across, run.first[run.across] + row) +
                          entry_along(run.outer, run.first[run.outer] + plane);
-      loops::add(consumer.kind, record_ + consumer.first_word + entry * consumer.words, cells);
+      add(consumer, entry, cells);
       cells.values += cells.count;
       if (cells.second != nullptr) cells.second += cells.count;
       cells.prefetch.start += Word{cells.count} * cells.prefetch.bytes;

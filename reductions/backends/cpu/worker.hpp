@@ -29,7 +29,9 @@ class alignas(page_bytes) Worker {
   [[nodiscard]] bool is_key(int axis) const { return bytecode_->key_strides[axis] != 0; }
   [[nodiscard]] Word entry_along(int axis, Word index) const;
   void consume(const CellRun& run);
+  void add(const Consumer& consumer, Word entry, Cells& cells);
   void scatter(const Consumer& consumer, const Cells& cells);
+  void scatter_sums(const Consumer& consumer, int first, int end);
   void add_in_parts(const Consumer& consumer, const CellRun& run, Cells cells);
 
   const Graph& graph_;
