@@ -3,9 +3,10 @@ onepass_library(diagnostics
   language/functions.cpp language/suggestion.cpp language/syntax.cpp
   schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
   schedule/schedule_state.cpp
-  service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/sampler.cpp
-  service/service.cpp service/stored_field.cpp service/stores.cpp service/summary.cpp)
+  service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp
+  service/newest.cpp service/sampler.cpp service/service.cpp service/stored_field.cpp
+  service/stores.cpp service/summary.cpp)
 onepass_layer(onepass_diagnostics SEES statistics runtime
   SHARES schedule/schedule_state.hpp schedule/instant.hpp
          language/constants.hpp language/suggestion.hpp)
-target_link_libraries(onepass_diagnostics PUBLIC onepass::reductions PRIVATE fmt::fmt)
+target_link_libraries(onepass_diagnostics PUBLIC onepass::reductions PRIVATE fmt::fmt OpenMP::OpenMP_CXX)

@@ -1,46 +1,12 @@
 #include "diagnostics/schedule/history.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "reductions/graph/missing.hpp"
 
 namespace onepass::detail {
 namespace {
-
-using Entry = History::Entry;
-
-/// The backward difference from the last sample that had a value.
-void take_difference(Entry& entry, const Entry& sample) {
-  const double elapsed = entry.has_value && sample.has_value ? sample.time - entry.time : 0;
-  if (sample.has_value) {
-    const double rate = elapsed == 0 ? 0 : (sample.value - entry.value) / elapsed;
-    entry = {true, sample.value, sample.time, {rate}};
-  }
-  entry.duration = {elapsed};
-}
-
-/// The step since the last sample is shared between its two ends, by the trapezoid rule. An end
-/// with no value is left out with its share. A window's value holds for all of `elapsed`.
-void integrate(Entry& entry, const Entry& sample, double elapsed, bool is_window) {
-  const auto add = [&](double value, double weight) {
-    entry.total.add_product(value, weight);
-    entry.duration.add_product(1, weight);
-  };
-  if (entry.has_value && !is_window) add(entry.value, 0.5 * elapsed);
-  if (sample.has_value) add(sample.value, is_window ? elapsed : 0.5 * elapsed);
-  entry = {sample.has_value, sample.value, sample.time, entry.total, entry.duration};
-}
-
-/// `first` is the sample at which a mean starts, or null at later ones.
-std::optional<double> value_of(TimeFunction::Kind kind, const Entry& entry, const Entry* first) {
-  if (kind == TimeFunction::Kind::integral) return entry.total.rounded;
-  if (kind == TimeFunction::Kind::mean && first != nullptr && first->has_value) return first->value;
-  if (entry.duration.rounded == 0) return std::nullopt;
-  return kind == TimeFunction::Kind::rate ? entry.total.rounded
-                                          : entry.total.divided_by(entry.duration);
-}
 
 /// How long the windows are that a result's entries stand for, or -1 for an entry with no value. A
 /// window counts for the time over which its means had samples, and is infinite if it has no means.
@@ -101,65 +67,28 @@ std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> ro
   return found;
 }
 
-void RunningSum::add_product(double a, double b) {
-  const double product = a * b;
-  const double sum = rounded + product;
-  if (!std::isfinite(sum)) {
-    *this = {sum};
-    return;
-  }
-  // Knuth's two-sum gives what the addition lost, and the fused operation what the product lost.
-  const double added = sum - rounded;
-  const double lost = (rounded - (sum - added)) + (product - added);
-  const double rest = lost + std::fma(a, b, -product) + error;
-  rounded = sum + rest;
-  error = rest - (rounded - sum);
-}
-
-double RunningSum::divided_by(const RunningSum& divisor) const {
-  const double quotient = rounded / divisor.rounded;
-  if (!std::isfinite(quotient)) return quotient;
-  const double remainder =
-      std::fma(-quotient, divisor.rounded, rounded) + (error - quotient * divisor.error);
-  return quotient + remainder / divisor.rounded;
-}
-
-void History::advance(const Node& node, const Instant& now, std::span<const double> operand,
-                      std::span<const double> condition, std::span<double> result, Keep keep) {
-  if (!started && !now.reached(node.time_function.from)) {
-    std::ranges::fill(result, not_a_number());
-    std::ranges::fill(durations, -1);
-    return;
-  }
-  const TimeFunction::Kind kind = node.time_function.kind;
-  const bool windows = node.time_function.over_windows;
-  if (windows && keep == Keep::sample) keep = Keep::nothing;
+TimeStep History::take(const Node& node, const Instant& now, Keep keep) {
+  const TimeFunction& function = node.time_function;
+  TimeStep made{.kind = function.kind, .entries = entries.data(), .durations = durations.data()};
+  if (function.kind >= TimeFunction::Kind::has_value) return made;
+  made.is_early = !started && !now.reached(function.from);
+  if (made.is_early) return made;
+  made.over_windows = function.over_windows;
+  made.has_condition = node.operands[1] != no_node;
+  made.has_entries = started;
   // A sample's step comes again if the run then turns out to end there.
-  const bool again = started && step == now.step && (time == now.time || !now.replayed);
-  const bool first = !started || (again && time == first_time);
-  const bool restart = keep == Keep::row && node.time_function.resets;
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    // Only a NaN is left out, since an expression may have replaced a missing value.
-    const double given = condition.empty() ? 1 : condition[condition.size() == 1 ? 0 : i];
-    const bool counts = !is_nan(operand[i]) || (windows ? given >= 0 : holds(given));
-    const double elapsed =
-        windows && given >= 0 ? std::min(given, now.time - time) : now.time - time;
-    const Entry sample{counts, operand[i], now.time};
-    Entry entry = started ? entries[i] : sample;
-    if (started && !again) {
-      kind == TimeFunction::Kind::rate ? take_difference(entry, sample)
-                                       : integrate(entry, sample, elapsed, windows);
-    }
-    const std::optional<double> value = value_of(kind, entry, first ? &sample : nullptr);
-    result[i] = value.value_or(not_a_number());
-    durations[i] = value ? entry.duration.rounded : -1;
-    if (keep != Keep::nothing) entries[i] = restart ? sample : entry;
-  }
-  if (keep == Keep::nothing) return;
-  if (!started || restart) first_time = now.time;
+  made.is_repeated = started && step == now.step && (time == now.time || !now.replayed);
+  made.is_first = !started || (made.is_repeated && time == first_time);
+  made.is_kept = keep == Keep::row || (keep == Keep::sample && !function.over_windows);
+  made.restarts = keep == Keep::row && function.resets;
+  made.time = now.time;
+  made.elapsed = now.time - time;
+  if (!made.is_kept) return made;
+  if (!started || made.restarts) first_time = now.time;
   started = true;
   time = now.time;
   step = now.step;
+  return made;
 }
 
 }  // namespace onepass::detail

@@ -36,16 +36,12 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       options_(options),
       working_(set_.outputs.size(), false),
       due_(2 * set_.outputs.size(), true),
-      sampled_(set_.diagnostics.size(), false),
       watched_(set_.watches.size()),
       runner_(comm, fields.workspace(),
               std::min<Word>(set_.whole.passes[0].words, tuning::padded_record_words),
               [this](int slot) { deliver(slots_[slot]); }) {
   std::size_t all_values = 0;
-  for (const Diagnostic& diagnostic : set_.diagnostics) {
-    all_values +=
-        latest_.emplace_back(width_of(definitions.graph(), diagnostic.translation)).size();
-  }
+  for (std::size_t i = 0; i < set_.diagnostics.size(); ++i) all_values += newest_.width(i);
   row_.reserve(all_values);
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
@@ -89,7 +85,11 @@ Stamp Sampler::stamp(Bits request) const {
 void Sampler::agree_on_blocks() {
   if (!fields_.agreed()) {
     runner_.meet(stamp(new_blocks));
-    if (fields_.agree(options_.backend)) jobs_.clear();
+    newest_.settle();
+    if (fields_.agree(options_.backend)) {
+      jobs_.clear();
+      histories_.leave_gpu();
+    }
     try {
       together(comm_.get(), [&] {
         for (Job& job : jobs_) make_plan(job);
@@ -117,10 +117,15 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
   together(comm_.get(), [&] {
     Graph& graph = definitions_.graph();
     const Backend backend = fields_.backend();
-    const Work work{.results = set_.roots(outputs), .sums = options_.sums, .caches = true};
+    const Work work{.results = set_.roots(outputs),
+                    .sums = options_.sums,
+                    .caches = true,
+                    .resident_histories = backend == Backend::cuda && comm_.size() == 1 &&
+                                          !set_.whole.table.needs_host};
     make_plan(made.emplace_back(
         outputs, graph, (backend == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work),
         backend, fields_.target()));
+    histories_.send_to_gpu(made.back().compiled.passes.table);
   });
   share_kernels(made.back().compiled, comm_);
   jobs_.splice(jobs_.end(), made);
@@ -251,69 +256,44 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   }
   Run run{inputs, stream, stamp(hash_of_outputs(due_)), waits, true};
   run.stamp.inputs = job.compiled.hash_of_inputs(inputs);
+  slot.number = newest_.announce(slot.due, slot.keep);
+  runner_.attempt([&] { histories_.begin(job.compiled, now, slot.keep, stream); });
   runner_.submit(job.plan, run);
-}
-
-void Sampler::advance_histories(const Slot& slot) {
-  const Graph& graph = definitions_.graph();
-  const Keep of_any = std::ranges::max(slot.keep);
-  const auto advance = [&](NodeId id, std::span<const double> operand,
-                           std::span<const double> condition, std::span<double> result) {
-    const Node& node = graph[id];
-    if (const TimeFunction::Kind kind = node.time_function.kind;
-        kind >= TimeFunction::Kind::has_value) {
-      std::ranges::transform(
-          history_of(node.operands[0]).durations, result.begin(), [&](double time) {
-            return kind == TimeFunction::Kind::duration ? time : time >= 0 ? 1.0 : 0.0;
-          });
-      return;
-    }
-    const std::optional<std::size_t> output = set_.histories.at(id);
-    history_of(id).advance(node, slot.clock, operand, condition, result,
-                           output ? slot.keep[*output] : of_any);
-  };
-  slot.values->finish(slot.inputs, std::ref(advance));
+  runner_.attempt([&] { histories_.end(stream); });
 }
 
 void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
   const DiagnosticSet::Output& own = set_.outputs[output];
   UnwrittenRow& row = outputs_[output]->unwritten;
   if (slot.keep[output] == Keep::row) row.clock.reset();
-  const auto has_started = [&](NodeId id) { return history_of(id).started; };
+  const auto has_started = [&](NodeId id) { return histories_.of(id).started; };
   if (slot.keep[output] != Keep::sample || std::ranges::none_of(own.averages, has_started)) return;
   row.clock = slot.clock;
-  for (const std::size_t i : own.closing) {
-    std::vector<double>& values = row.values.at(key_of(set_.diagnostics[i]));
-    values.resize(latest_[i].size());
-    fill(definitions_.graph(), set_.diagnostics[i].translation, *slot.values, values);
-  }
+  newest_.take_unwritten(output, *slot.values, row);
 }
 
 void Sampler::deliver(const Slot& slot) {
-  const Graph& graph = definitions_.graph();
   const Values& values = *slot.values;
   const Keep of_any = std::ranges::max(slot.keep);
-  advance_histories(slot);
+  histories_.finish(*slot.values, slot.inputs, slot.clock, slot.keep);
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[set_.watches[i]][0];
   if (set_.stop && of_any == Keep::row && holds(values[set_.stop->node][0])) {
     state_.stopped_by = set_.stop->signature;
   }
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
     keep_unwritten(o, slot);
-    if (slot.due[o] == Due::no) continue;
-    for (const std::size_t i : set_.outputs[o].diagnostics) {
-      fill(graph, set_.diagnostics[i].translation, values, latest_[i]);
-      sampled_[i] = true;
-    }
+    if (slot.due[o] != Due::no) newest_.take_row(o, values);
   }
   each_sink([&](std::size_t o, Sink& sink) {
     if (slot.due[o] == Due::no) return;
     row_.clear();
     for (const std::size_t i : set_.outputs[o].diagnostics) {
-      row_.insert(row_.end(), latest_[i].begin(), latest_[i].end());
+      const std::span<const double> own = newest_.row(i);
+      row_.insert(row_.end(), own.begin(), own.end());
     }
     sink.append({slot.clock.step, slot.clock.time, row_});
   });
+  newest_.finish(slot.number);
 }
 
 std::size_t Sampler::position_of(std::string_view name) const {
@@ -330,10 +310,10 @@ std::span<const double> Sampler::latest(std::string_view name) {
   runner_.drain();
   runner_.throw_news();
   const std::size_t position = position_of(name);
-  if (!sampled_[position]) {
+  if (!newest_.has_row(position)) {
     throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
   }
-  return latest_[position];
+  return newest_.row(position);
 }
 
 Layout Sampler::layout_of(std::string_view name) const {
@@ -354,17 +334,20 @@ void Sampler::flush(bool durable) {
   runner_.throw_news();
 }
 
+const SamplerState& Sampler::save() {
+  flush(true);
+  newest_.settle();
+  histories_.fetch_from_gpu();
+  return state_;
+}
+
 void Sampler::close_sinks() {
+  newest_.settle();
   std::vector<bool> lacks_row(outputs_.size());
   for (std::size_t o = 0; o < outputs_.size(); ++o) {
     const UnwrittenRow& row = outputs_[o]->unwritten;
     lacks_row[o] = row.clock && row.clock->step > outputs_[o]->last_row;
-    if (!lacks_row[o]) continue;
-    for (const std::size_t i : set_.outputs[o].closing) {
-      const std::vector<double>& values = row.values.at(key_of(set_.diagnostics[i]));
-      std::ranges::copy(values, latest_[i].begin());
-      sampled_[i] = sampled_[i] || !values.empty();
-    }
+    if (lacks_row[o]) newest_.promote(o, row);
   }
   each_sink([&](std::size_t o, Sink& sink) {
     if (lacks_row[o]) {
@@ -377,7 +360,7 @@ void Sampler::close_sinks() {
       for (const std::size_t i : set_.outputs[o].diagnostics) {
         const auto found = row.values.find(key_of(set_.diagnostics[i]));
         if (found != row.values.end()) std::ranges::copy(found->second, next);
-        next += latest_[i].size();
+        next += newest_.width(i);
       }
       sink.append({row.clock->step, row.clock->time, row_});
     }

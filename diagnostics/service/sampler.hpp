@@ -7,6 +7,8 @@
 #include "diagnostics/schedule/sampler_state.hpp"
 #include "diagnostics/service/diagnostic_set.hpp"
 #include "diagnostics/service/fields.hpp"
+#include "diagnostics/service/histories.hpp"
+#include "diagnostics/service/newest.hpp"
 #include "reductions/runtime/collective_runner.hpp"
 
 namespace onepass::detail {
@@ -30,7 +32,9 @@ class Sampler {
   /// Collective. Throws an earlier error, such as a sink's, if every rank knows of it by now.
   void throw_news() { runner_.throw_news(); }
   void flush(bool durable);
-  [[nodiscard]] const SamplerState& state() const { return state_; }
+  [[nodiscard]] const std::optional<Instant>& clock() const { return state_.clock; }
+  /// Collective. Puts every row on disk, and returns the state.
+  const SamplerState& save();
   void close();
   /// Saves what rows it can without a call that other ranks must join.
   void abandon();
@@ -40,6 +44,7 @@ class Sampler {
   /// A sample in flight.
   struct Slot {
     Values* values = nullptr;
+    std::uint64_t number = 0;
     Instant clock;
     std::vector<double> inputs;
     std::vector<Due> due;
@@ -64,8 +69,6 @@ class Sampler {
   Job& job_for_due_outputs();
   void submit(const Instant& now, std::span<const double> inputs, void* stream);
   void deliver(const Slot& slot);
-  History& history_of(NodeId id) { return state_.histories.at(definitions_.history_key(id)); }
-  void advance_histories(const Slot& slot);
   /// Keeps what a sample between an output's rows has computed, in case no row follows.
   void keep_unwritten(std::size_t output, const Slot& slot);
   /// Hands over the rows that only the end of the run calls for, and closes the sinks.
@@ -85,8 +88,8 @@ class Sampler {
   std::vector<bool> due_;  ///< The flags that DiagnosticSet::roots() takes, for the current step.
   std::list<Job> jobs_;    ///< The first is for all outputs.
   std::array<Slot, tuning::queue_depth> slots_;
-  std::vector<std::vector<double>> latest_;
-  std::vector<bool> sampled_;
+  Histories histories_{definitions_, set_, state_};
+  Newest newest_{definitions_.graph(), set_};
   std::vector<double> watched_;
   std::vector<double> row_;
   std::optional<Clock> last_clock_;  ///< Of the last sample that this service itself has taken.

@@ -95,7 +95,7 @@ struct Service::State {
 
   /// The host's clock, read in the light of its previous sample.
   [[nodiscard]] detail::Instant instant(const Clock& now) const {
-    return detail::Instant::after((sampler ? sampler->state() : restored).clock, now);
+    return detail::Instant::after(sampler ? sampler->clock() : restored.clock, now);
   }
 
   /// Comes before any other call to CUDA, since most would break the capture. A host that uses only
@@ -445,8 +445,7 @@ void Service::flush() {
 std::string Service::save_state() {
   const Entered state(state_);
   if (!state->sampler) return detail::serialise(state->restored);
-  state->sampler->flush(true);
-  return detail::serialise(state->sampler->state());
+  return detail::serialise(state->sampler->save());
 }
 
 void Service::close() {

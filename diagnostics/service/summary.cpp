@@ -17,12 +17,13 @@ Backend likely_backend(const Fields& fields, Backend wanted) {
 }
 
 /// A row is kept as the latest, as the one being written, and as a last one that close() may need.
-/// A time function has eight numbers for each entry.
-std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set) {
+/// A time function has eight numbers for each entry, and a GPU may hold seven of them again.
+std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set, Backend backend) {
   std::int64_t values = 0;
   for (const Diagnostic& diagnostic : set.diagnostics)
     values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
-  for (const auto& history : set.histories) values += 8 * graph.width(history.first);
+  for (const auto& history : set.histories)
+    values += (backend == Backend::cuda ? 15 : 8) * graph.width(history.first);
   return values * std::int64_t{sizeof(double)};
 }
 
@@ -40,7 +41,7 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
   Plan plan;
   add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, set.whole), runner);
   plan.add({"rows and time functions", Lifetime::persistent, Backend::cpu, Memory::host,
-            static_cast<std::size_t>(bytes_of_rows(graph, set))});
+            static_cast<std::size_t>(bytes_of_rows(graph, set, backend))});
 
   summary.steps = plan.describe();
   double shared = 0;

@@ -8,31 +8,6 @@
 #include "reductions/base/notice.hpp"
 
 namespace onepass::detail::python {
-namespace {
-
-/// A NumPy array, or a plain number if the shape is empty. The module does not use NumPy's C
-/// interface, so that one build serves every version of NumPy.
-py::object to_python(std::span<const double> values, bool integer, const py::list& shape) {
-  if (shape.empty() && integer) return py::int_(static_cast<std::int64_t>(values[0]));
-  if (shape.empty()) return py::float_(values[0]);
-  const py::bytes bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-  const py::object flat = py::module_::import("numpy").attr("frombuffer")(bytes);
-  return flat.attr("reshape")(shape).attr("astype")(integer ? "int64" : "float64");
-}
-
-/// Adds a row's columns to `values`, with the names and shapes that they have in a series.
-void add_columns(py::dict& values, std::span<const Column> columns, const Layout& layout,
-                 std::span<const double> row) {
-  for (const Column& column : columns) {
-    py::list shape;
-    for (const std::string& name : column.dimensions)
-      shape.append(std::ranges::find(layout.scales, name, &Scale::name)->values.size());
-    values[py::str(column.name)] = to_python(row.first(column.width), column.integer, shape);
-    row = row.subspan(column.width);
-  }
-}
-
-}  // namespace
 
 class Handle::FunctionSink final : public Sink {
  public:
@@ -49,7 +24,7 @@ class Handle::FunctionSink final : public Sink {
         handle_.interrupt_ = std::make_exception_ptr(py::error_already_set());
       try {
         py::dict values;
-        add_columns(values, layout_.columns, layout_, row.values);
+        handle_.results_.add_columns(values, layout_.columns, layout_, row.values);
         function_(row.step, row.time, values);
       } catch (const py::error_already_set& error) {
         if (!error.matches(PyExc_KeyboardInterrupt)) throw;
@@ -182,26 +157,22 @@ void Handle::queue(const std::function<bool(Service&)>& work, Launch launch) {
 }
 
 py::dict Handle::latest(const std::vector<std::string>& names, bool extras) {
-  std::vector<std::vector<double>> rows;
+  std::vector<std::span<const double>> rows;  // They all stay valid until the next sample.
   run([&](Service& service) {
     for (const std::string& name : names) {
-      const std::span<const double> row = service.latest_values(name);
-      rows.emplace_back(row.begin(), row.end());
+      rows.push_back(service.latest_values(name));
       if (!layouts_.contains(name)) layouts_[name] = service.layout_of(name);
     }
   });
-  release_arrays();
   py::dict values;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Layout& layout = layouts_[names[i]];
     // A diagnostic's first column is its own value.
     const std::span columns(layout.columns.data(), extras ? layout.columns.size() : 1);
-    add_columns(values, columns, layout, rows[i]);
-    if (!extras) continue;
-    for (const Scale& scale : layout.scales)
-      values[py::str(scale.name)] =
-          to_python(scale.values, scale.integer, py::make_tuple(scale.values.size()));
+    results_.add_columns(values, columns, layout, rows[i]);
+    if (extras) results_.add_scales(values, layout);
   }
+  release_arrays();
   return values;
 }
 

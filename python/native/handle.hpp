@@ -11,6 +11,7 @@
 #include "onepass/service.hpp"
 #include "python/native/array.hpp"
 #include "python/native/gpu.hpp"
+#include "python/native/results.hpp"
 
 namespace onepass::detail::python {
 
@@ -84,6 +85,7 @@ class Handle {
   std::exception_ptr interrupt_;  ///< A KeyboardInterrupt, to raise when the call ends.
   std::deque<Queued> queued_;
   std::map<std::string, Layout> layouts_;  ///< Of the diagnostics that latest() has given.
+  Results results_;
 };
 
 /// Binds Handle's constructor and set_geometry, and the function constant_value. See grid.cpp.

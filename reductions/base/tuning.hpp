@@ -13,6 +13,9 @@ constexpr int kept_jobs = 32;
 /// Records are padded to one size, up to this many words, so that ranks which disagree on what is
 /// due still call matching all-reduces. Beyond this size, bandwidth would cost more than latency.
 constexpr int padded_record_words = 4096;
+/// A result with this many entries is copied only if it has to be. On a single GPU, its time
+/// functions stay there.
+constexpr int entries_of_a_large_result = 1024;
 
 // The planner.
 
@@ -197,6 +200,8 @@ constexpr int cells_in_a_tile_plane = 8192;
 constexpr int tile_aspect = 12;
 /// How many cells of a box a thread copies at a time.
 constexpr int cells_in_a_cpu_copy = 8192;
+/// How many threads share the copying of one large result.
+constexpr int most_copying_threads = 8;
 /// Columns that are gathered for a transform together, so that cache lines are read whole.
 constexpr int gathered_columns = 8;
 /// The power of planes is added up only so far that this many sums are left for threads and ranks

@@ -4,6 +4,7 @@
 
 #include "reductions/accumulators/kinds.hpp"
 #include "reductions/graph/operations.hpp"
+#include "reductions/graph/time_function.hpp"
 
 namespace onepass::detail {
 
@@ -85,6 +86,7 @@ struct Formula {
   union {
     Word first_word = 0;  ///< For a result: where its first item is in the records of all passes.
     Word reshape_index;   ///< If it reshapes(): a position in Table::reshapes.
+    Word step_index;  ///< For a time function that a GPU advances: a position in Table::resident.
   };
 
   [[nodiscard]] ONEPASS_INLINE bool reshapes() const { return form >= Form::spread; }

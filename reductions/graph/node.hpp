@@ -11,22 +11,6 @@ namespace onepass::detail {
 
 using Operands = std::array<NodeId, 3>;
 
-/// rate, time_mean or time_integral. The graph only carries this; the service evaluates it.
-struct TimeFunction {
-  /// The last two are no functions of the language. Their operand is a time function, and they say
-  /// whether it has a value, and over how long a time its samples had values.
-  enum class Kind : std::uint8_t { rate, mean, integral, has_value, duration };
-
-  Kind kind = Kind::rate;
-  bool resets = false;  ///< It starts anew after each row.
-  /// Its operand is computed from a function that resets, and so is finished only in a row.
-  bool over_windows = false;
-  /// The definition that it stands in. Those of different definitions are never merged, so each may
-  /// belong to another output.
-  int owner = 0;
-  double from = 0;  ///< The time at which it starts.
-};
-
 /// What a spectrum does along each axis. Both members have a bit for each axis.
 struct ModeAxes {
   unsigned transformed = 0;

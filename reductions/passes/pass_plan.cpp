@@ -45,7 +45,7 @@ class Planner {
       plan_.record_words += pass.words;
     }
     for (const int field : plan_.cached_fields) plan_.extents.erase(field);
-    plan_.table = lay_out_table(graph_, plan_.passes, work_.results);
+    plan_.table = lay_out_table(graph_, plan_.passes, work_);
     plan_.has_results = !work_.results.empty();
     return std::move(plan_);
   }

@@ -36,6 +36,8 @@ struct Work {
   bool tiles = true;
   bool caches =
       false;  ///< Whether passes may cache values, for which the plan must then make room.
+  /// Whether a GPU is to advance the large time functions, whose histories must then lie there.
+  bool resident_histories = false;
 };
 
 /// A reduction in a group, with the place of its items.
@@ -136,7 +138,8 @@ struct Table {
   bool needs_epilogue = false;
   /// Whether a pass looks up something that only the host can evaluate.
   bool needs_host = false;
-  std::vector<int> starts;  ///< Where each node's entries start.
+  std::vector<NodeId> resident;  ///< The time functions that a GPU advances.
+  std::vector<int> starts;       ///< Where each node's entries start.
   int size = 0;
 
   /// The first entry that is not known before this pass.

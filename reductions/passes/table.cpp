@@ -23,14 +23,15 @@ class TableLayout {
     looked_up_ = graph.closure(looked_up_, false);
     for (const NodeId id : looked_up_) {
       table_.needs_epilogue |= Formula{graph[id].form}.reshapes();
-      table_.needs_host |= is_the_hosts(graph[id]);
+      table_.needs_host |= is_the_hosts(id);
     }
   }
 
-  Table make(const std::vector<NodeId>& results) {
+  Table make(const std::vector<NodeId>& results, bool resident_histories) {
     std::vector<NodeId>& nodes = table_.nodes = looked_up_;
     nodes.insert(nodes.end(), results.begin(), results.end());
     nodes = graph_.closure(nodes, false);
+    if (resident_histories) choose_resident_histories();
     for (const NodeId id : nodes) find_moment(id);
     const auto moment_of = [&](NodeId id) { return moments_[id]; };
     std::ranges::stable_sort(nodes, {}, moment_of);
@@ -74,9 +75,27 @@ class TableLayout {
     auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
-  static bool is_the_hosts(const Node& node) {
-    return node.over_time ||
-           (node.form == Form::arithmetic && !is_basic(node.op) && node.passes > 0);
+  /// Whatever is computed from such a node is the host's too.
+  [[nodiscard]] bool is_the_hosts(NodeId id) const {
+    const Node& node = graph_[id];
+    if (node.form == Form::time_function) return !std::ranges::binary_search(table_.resident, id);
+    return node.form == Form::arithmetic && !is_basic(node.op) && node.passes > 0;
+  }
+
+  /// The choice depends on the graph alone, so all plans agree on where a history lies.
+  void choose_resident_histories() {
+    std::vector<bool> needs_host(graph_.size());
+    for (const NodeId id : table_.nodes) {
+      const Node& node = graph_[id];
+      const bool follows_host = std::ranges::any_of(
+          node.operands, [&](NodeId operand) { return operand != no_node && needs_host[operand]; });
+      if (node.form == Form::time_function && !follows_host && node.passes > 0 &&
+          graph_.width(id) >= tuning::entries_of_a_large_result) {
+        table_.resident.push_back(id);
+      }
+      needs_host[id] = follows_host || is_the_hosts(id);
+    }
+    table_.needs_epilogue |= !table_.resident.empty();
   }
 
   void note(const Pass& pass, std::size_t number, const Group& group) {
@@ -97,9 +116,9 @@ class TableLayout {
     Moment& moment = moments_[id];
     if (node.form == Form::result) moment.pass = places_.at(node.reduction).pass + 1;
     if (!std::ranges::binary_search(looked_up_, id)) {
-      moment.pass = !table_.needs_epilogue || is_the_hosts(node) ? passes_ + 1
-                    : node.passes > 0                            ? passes_
-                                                                 : 0;
+      moment.pass = !table_.needs_epilogue || is_the_hosts(id) ? passes_ + 1
+                    : node.passes > 0                          ? passes_
+                                                               : 0;
     }
     for (const NodeId operand : node.operands) {
       if (operand == no_node) continue;
@@ -124,6 +143,8 @@ class TableLayout {
     if (node.form == Form::result) {
       formula.kind = places_.at(node.reduction).kind;
       formula.first_word = places_.at(node.reduction).word;
+    } else if (node.form == Form::time_function) {
+      formula.step_index = std::ranges::lower_bound(table_.resident, id) - table_.resident.begin();
     } else if (formula.reshapes()) {
       formula.kind = node.accumulator;
       formula.reshape_index = std::ssize(table_.reshapes);
@@ -164,9 +185,8 @@ class TableLayout {
 
 }  // namespace
 
-Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes,
-                    const std::vector<NodeId>& results) {
-  return TableLayout(graph, passes).make(results);
+Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes, const Work& work) {
+  return TableLayout(graph, passes).make(work.results, work.resident_histories);
 }
 
 int Table::known_before(std::size_t pass) const {

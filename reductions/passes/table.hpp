@@ -6,7 +6,6 @@ namespace onepass::detail {
 
 /// Lays out the results and all that the passes look up, with the formulas that compute them.
 /// Throws InputError if there are more than max_values.
-Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes,
-                    const std::vector<NodeId>& results);
+Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes, const Work& work);
 
 }  // namespace onepass::detail

@@ -79,7 +79,6 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
       advance_time(id, (*this)[graph_[id].operands[0]],
                    condition == no_node ? std::span<const double>{} : (*this)[condition],
                    {out, out + formula.width});
-      for (int i = 0; i < formula.width; ++i) out[i] = canonical(out[i]);
     } else if (formula.form == Form::widths) {
       const std::vector<double>& edges = graph_.bins(graph_[graph_[id].binned_key].bins).edges;
       for (int i = 0; i < formula.width; ++i) {

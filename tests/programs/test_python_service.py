@@ -335,3 +335,17 @@ def test_samples_keep_in_step_with_the_producers_stream(name, stream):
                 service.sample(step, step, fields=new, stream=stream)
                 gc.collect(0)
     assert rows == [(20 * step, 20 * step) for step in range(1, 13)]
+
+
+def test_a_large_result_that_is_kept_is_never_overwritten():
+    field = np.zeros((2, 128, 160))
+    with onepass.Service({"a": field}, diagnostics={"map": "mean(a, by=(y, x))"}) as service:
+        kept = {}
+        for step in range(8):
+            field[:] = step
+            service.sample(step, step)
+            part = service.latest("map")[5]
+            if step % 3 != 1:
+                kept[step] = part
+            service.latest("map")[:] = -1
+        assert {step: set(part) for step, part in kept.items()} == {s: {s} for s in kept}

@@ -10,7 +10,7 @@ if(ONEPASS_HAS_CUDA)
        kernel/* ${engine}/accumulators/*.hpp ${engine}/include/*.cuh)
   onepass_embed(onepass_part_gpu embedded_headers ${kernel_headers} ${engine}/base/portable.hpp
                 ${engine}/base/tuning.hpp ${engine}/graph/binning.hpp ${engine}/graph/formula.hpp
-                ${engine}/graph/operations.hpp)
+                ${engine}/graph/operations.hpp ${engine}/graph/time_function.hpp)
 else()
   onepass_part(gpu absent.cpp)
 endif()

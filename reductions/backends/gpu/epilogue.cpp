@@ -56,7 +56,8 @@ void Epilogue::launch(const Arguments& of_pass, cudaStream_t stream) const {
       .records = of_pass.records,
       .reshapes = reinterpret_cast<const Reshape*>(reshapes_.get()),
       .table = of_pass.table,
-      .host_table = host_table};
+      .host_table = host_table,
+      .time_steps = time_steps};
   const auto start = [&](unsigned thread_blocks) {
     void* parameter = &arguments;
     cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization,

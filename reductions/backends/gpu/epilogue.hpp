@@ -18,6 +18,7 @@ class Epilogue {
   void launch(const Arguments& of_pass, cudaStream_t stream) const;
 
   double* host_table = nullptr;
+  const TimeStep* time_steps = nullptr;
 
  private:
   /// One launch, which evaluates this pass's formulas from `first` to `end`.

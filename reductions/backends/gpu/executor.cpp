@@ -29,6 +29,8 @@ class CudaExecutor final : public Executor {
         buffer(table.known_before(evaluates() ? last + 1 : last) * sizeof(double), Memory::device);
     reserve_staging(table_,
                     table.known_before(target_.device_resident ? 0 : last) * sizeof(double));
+    time_steps_.device = buffer(std::span(time_steps).size_bytes(), Memory::device);
+    reserve_staging(time_steps_, std::span(time_steps).size_bytes());
     const Word kept = evaluates()               ? plan.record_words
                       : target_.device_resident ? plan.passes[last].first_word
                                                 : 0;
@@ -76,6 +78,7 @@ class CudaExecutor final : public Executor {
     if (views == views_.end()) send_views(blocks, *(views = views_.begin() + number));
     if (number == 0 ? has_inputs_ || last_event_ == nullptr : !target_.device_resident)
       send_table(number, inputs);
+    if (number == 0) send(time_steps_, 0, time_steps.data(), std::span(time_steps).size_bytes());
     Arguments& arguments = launcher.arguments;
     arguments.views = reinterpret_cast<const FieldView*>(views->memory.device.get());
     arguments.table = reinterpret_cast<double*>(table_.device.get());
@@ -83,6 +86,7 @@ class CudaExecutor final : public Executor {
     if (launcher.epilogue) {
       arguments.records = evaluates() ? kept : for_host<Word>(slot_);
       launcher.epilogue->host_table = for_host<double>(slot_);
+      launcher.epilogue->time_steps = reinterpret_cast<const TimeStep*>(time_steps_.device.get());
     } else {
       Word* on_host =
           plan_.has_results || !launcher.evaluates_formulas() ? for_host<Word>(slot_) : nullptr;
@@ -198,6 +202,7 @@ class CudaExecutor final : public Executor {
   std::vector<FieldView> host_views_;
   std::vector<Views> views_{plan_.passes.size()};
   Changing table_;
+  Changing time_steps_;
   Allocation records_;
   Allocation for_host_;
   Word slot_words_ = 0;

@@ -22,7 +22,7 @@ class Launcher {
 
   /// The caller sets the arguments that belong to the whole plan: views, table and records.
   ArgumentsWithTables arguments{};
-  /// Present if the plan needs one. The caller sets its host_table.
+  /// Present if the plan needs one. The caller sets its public members.
   std::optional<Epilogue> epilogue;
 
  private:

@@ -32,7 +32,8 @@ struct Target {
 /// Runs the passes of a plan over one rank's blocks. It borrows the graph and the plan.
 class Executor {
  public:
-  Executor(const Graph& graph, const PassPlan& plan) : values(graph, plan) {}
+  Executor(const Graph& graph, const PassPlan& plan)
+      : values(graph, plan), time_steps(plan.table.resident.size()) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
@@ -57,6 +58,8 @@ class Executor {
   virtual bool collect(std::size_t pass, int slot, bool wait, std::span<Word> record) = 0;
 
   Values values;
+  /// One for each of the table's resident time functions. The caller sets them before each sample.
+  std::vector<TimeStep> time_steps;
 };
 
 }  // namespace onepass::detail

@@ -94,6 +94,18 @@ ONEPASS_INLINE double warp_reduced(const Formula& formula, const Reshape& reshap
                        : Least::value_of(collapsed<Least>(reshape.inner, values).rank));
 }
 
+ONEPASS_INLINE double evaluated(const Formula& formula, int i, const EpilogueArguments& arguments) {
+  const double* table = arguments.table;
+  if (formula.form == Form::time_function) {
+    return arguments.time_steps[formula.step_index].advance(i, formula.operand(0, i, table),
+                                                            formula.operand(1, i, table));
+  }
+  if (!formula.reshapes()) return formula.entry(i, table, arguments.records);
+  const Reshape& reshape = arguments.reshapes[formula.reshape_index];
+  return formula.reduces() ? warp_reduced(formula, reshape, i, table)
+                           : table[formula.operands[0] + reshape.outer.at(i)];
+}
+
 /// Batches are separated by a barrier, so a launch of several thread blocks is given only one.
 ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
   double* table = arguments.table;
@@ -105,11 +117,7 @@ ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
          i += Word{gridDim.x} * block_threads / team) {
       const Formula formula = batch[static_cast<int>(i) / width];
       const int entry = static_cast<int>(i) % width;
-      const Reshape* reshape = arguments.reshapes + formula.reshape_index;
-      const double value = formula.reduces() ? warp_reduced(formula, *reshape, entry, table)
-                           : formula.reshapes()
-                               ? table[formula.operands[0] + reshape->outer.at(entry)]
-                               : formula.entry(entry, table, arguments.records);
+      const double value = evaluated(formula, entry, arguments);
       if (threadIdx.x % team != 0) continue;
       table[formula.start + entry] = value;
       if (formula.wanted) arguments.host_table[formula.start + entry] = value;

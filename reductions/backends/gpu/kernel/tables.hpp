@@ -139,6 +139,7 @@ struct EpilogueArguments {
   const Reshape* reshapes;
   double* table;
   double* host_table;
+  const TimeStep* time_steps;
 };
 
 }  // namespace onepass::detail

@@ -1,0 +1,99 @@
+#include "diagnostics/service/newest.hpp"
+
+#include <algorithm>
+
+namespace onepass::detail {
+
+Newest::Newest(const Graph& graph, const DiagnosticSet& set)
+    : graph_(graph),
+      set_(set),
+      has_row_(set.diagnostics.size()),
+      row_is_put_off_(set.diagnostics.size()),
+      last_row_(set.outputs.size()),
+      last_kept_(set.outputs.size()) {
+  for (const Diagnostic& diagnostic : set.diagnostics)
+    rows_.emplace_back(width_of(graph, diagnostic.translation));
+  std::size_t most = 0;
+  for (const DiagnosticSet::Output& output : set.outputs)
+    most += output.diagnostics.size() + output.closing.size();
+  put_off_.reserve(most);
+}
+
+std::uint64_t Newest::announce(std::span<const Due> due, std::span<const Keep> keep) {
+  ++announced_;
+  for (std::size_t o = 0; o < due.size(); ++o) {
+    if (due[o] != Due::no) last_row_[o] = announced_;
+    if (keep[o] != Keep::nothing) last_kept_[o] = announced_;
+  }
+  settle();
+  return announced_;
+}
+
+void Newest::take_row(std::size_t output, const Values& values) {
+  for (const std::size_t i : set_.outputs[output].diagnostics) {
+    has_row_[i] = true;
+    take({i, output, nullptr}, values);
+  }
+}
+
+void Newest::take_unwritten(std::size_t output, const Values& values, UnwrittenRow& row) {
+  for (const std::size_t i : set_.outputs[output].closing) take({i, output, &row}, values);
+}
+
+void Newest::take(const PutOff& wanted, const Values& values) {
+  values_ = &values;
+  const Translation& translation = set_.diagnostics[wanted.diagnostic].translation;
+  // A result that has ghost planes or bins lies in the table with more entries than its row has.
+  const std::size_t entries = values[translation.node].size();
+  if (entries < tuning::entries_of_a_large_result || translation.histogram_keys > 0 ||
+      entries != width(wanted.diagnostic)) {
+    return copy(wanted);
+  }
+  put_off_.push_back(wanted);
+  if (wanted.unwritten == nullptr) row_is_put_off_[wanted.diagnostic] = true;
+}
+
+void Newest::copy(const PutOff& wanted) {
+  const Diagnostic& diagnostic = set_.diagnostics[wanted.diagnostic];
+  std::vector<double>& into = wanted.unwritten == nullptr
+                                  ? rows_[wanted.diagnostic]
+                                  : wanted.unwritten->values.at(key_of(diagnostic));
+  into.resize(width(wanted.diagnostic));
+  fill(graph_, diagnostic.translation, *values_, into);
+}
+
+void Newest::finish(std::uint64_t sample) {
+  taken_ = sample;
+  if (sample != announced_) settle();
+}
+
+void Newest::settle() {
+  for (const PutOff& wanted : put_off_) {
+    const bool of_row = wanted.unwritten == nullptr;
+    // Until the newer values have come there are none, so a failure cannot leave stale ones.
+    if ((of_row ? last_row_ : last_kept_)[wanted.output] == taken_) {
+      copy(wanted);
+    } else if (of_row) {
+      has_row_[wanted.diagnostic] = false;
+    } else {
+      wanted.unwritten->clock.reset();
+    }
+    row_is_put_off_[wanted.diagnostic] = false;
+  }
+  put_off_.clear();
+}
+
+void Newest::promote(std::size_t output, const UnwrittenRow& row) {
+  for (const std::size_t i : set_.outputs[output].closing) {
+    const std::vector<double>& values = row.values.at(key_of(set_.diagnostics[i]));
+    std::ranges::copy(values, rows_[i].begin());
+    has_row_[i] = has_row_[i] || !values.empty();
+  }
+}
+
+std::span<const double> Newest::row(std::size_t diagnostic) const {
+  if (!row_is_put_off_[diagnostic]) return rows_[diagnostic];
+  return (*values_)[set_.diagnostics[diagnostic].translation.node];
+}
+
+}  // namespace onepass::detail

@@ -1,0 +1,75 @@
+// A large result is copied only on demand, and a GPU keeps its time functions. Neither may show.
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "tests/support/scene.hpp"
+
+namespace onepass::test {
+namespace {
+
+constexpr std::size_t map_rows = 32;
+
+/// Each `{0}` stands for the key.
+const std::vector<std::string> averages{
+    "time_mean(mean(a, by={0}))",
+    "rate(max(a, by={0}))",
+    "time_integral(mean(a, by={0}), from=2.5) - time_mean(min(a, by={0}))^2",
+    "time_mean(time_mean(mean(a, by={0}, where=a > 0), reset=true))",
+    "time_mean(exp(mean(a, by={0})))",
+    "time_mean(exp(time_mean(mean(a, by={0})) - time_mean(mean(a))))"};
+
+/// All that a run gives its host, with a resume halfway. The field does not depend on y or z, so
+/// each row of a map equals the profile along x.
+std::vector<Values> observe(const Options& options, const std::string& key) {
+  const Grid grid{.cells = {40, map_rows, 2}};
+  std::vector<Values> seen;
+  std::string state;
+  for (const int first : {0, 7}) {
+    Recording of_averages;
+    Recording of_values;
+    Scene scene(options, grid);
+    Service& service = scene.service;
+    scene.add("b", [](const Index3& cell) { return std::round(8 * noise(1)({cell[0], 0, 0})); });
+    service.add_derived_field("a", "(b*(step + 2)) % 7 - 2");
+    for (std::size_t i = 0; i < averages.size(); ++i)
+      service.add_diagnostic(fmt::format("d{}", i), fmt::format(fmt::runtime(averages[i]), key));
+    service.add_diagnostic("now", fmt::format("mean(a, by={})", key));
+    service.add_output(record_into(of_averages, "averages"), every(4));
+    service.add_output(record_into(of_values, "values"), every(3), {"now"});
+    if (first > 0) service.restore_state(state);
+    const auto note_latest = [&](const char* name) {
+      const std::span<const double> values = service.latest_values(name);
+      seen.emplace_back(values.begin(), values.end());
+    };
+    for (int step = first; step <= first + 7; ++step) {
+      service.sample({step, 0.3 * step * (1 + 0.1 * step)});
+      if (step == 4 || step == 5 || step == 10) note_latest("d0");
+      if (step == 3 || step == 5 || step == 14) note_latest("now");
+    }
+    state = service.save_state();
+    service.close();
+    seen.insert(seen.end(), of_averages.rows.begin(), of_averages.rows.end());
+    seen.insert(seen.end(), of_values.rows.begin(), of_values.rows.end());
+  }
+  return seen;
+}
+
+TEST_P(OnBackend, ALargeResultHasTheValuesOfASmallOne) {
+  const std::vector<Values> profiles = observe(options(), "x");
+  const std::vector<Values> maps = observe(options(), "(y, x)");
+  ASSERT_EQ(maps.size(), profiles.size());
+  ASSERT_GE(maps.size(), rank() == 0 ? 15 : 6);
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    Values expected;
+    for (auto profile = profiles[i].begin(); profile != profiles[i].end(); profile += 40) {
+      for (std::size_t row = 0; row < map_rows; ++row)
+        expected.insert(expected.end(), profile, profile + 40);
+    }
+    EXPECT_TRUE(bits(maps[i]) == bits(expected)) << "observation " << i;
+  }
+}
+
+}  // namespace
+}  // namespace onepass::test
