@@ -71,6 +71,7 @@ H5FD_class_t describe_driver() {
   };
   driver.open = open_bytes;
   driver.close = [](H5FD_t* file) -> herr_t {
+    ours(file).storage->wait();  // HDF5 also closes files as the process exits.
     delete &ours(file);
     return 0;
   };

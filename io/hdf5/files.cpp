@@ -55,16 +55,16 @@ Descriptor::~Descriptor() {
 
 void throw_errno() { throw Error(std::generic_category().message(errno)); }
 
-void reserve_space(const Descriptor& file, std::uint64_t bytes) {
-  struct stat status {};
+void reserve_space(const Descriptor& file, std::uint64_t first, std::uint64_t bytes) {
   rlimit limit{};
-  if (fstat(file.get(), &status) != 0 || getrlimit(RLIMIT_FSIZE, &limit) != 0) throw_errno();
-  if (status.st_size + bytes > limit.rlim_cur) {
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0) throw_errno();
+  if (first + bytes > limit.rlim_cur) {
     errno = EFBIG;
     throw_errno();
   }
   // A file system that cannot reserve gives some other error, and is trusted.
-  if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, status.st_size, static_cast<off_t>(bytes)) != 0 &&
+  if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(first),
+                static_cast<off_t>(bytes)) != 0 &&
       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
     throw_errno();
   }
@@ -123,7 +123,7 @@ fs::path Claim::start_draft(std::uint64_t bytes) {
   fs::remove(draft());
   const Descriptor file(draft(), O_WRONLY | O_CREAT | O_EXCL);
   if (file.get() < 0) throw_errno();
-  reserve_space(file, bytes);
+  reserve_space(file, 0, bytes);
   return draft();
 }
 

@@ -31,9 +31,9 @@ class Descriptor {
 /// Throws Error with errno's description.
 [[noreturn]] void throw_errno();
 
-/// Takes disk space for the next `bytes` of a file, or throws, so that a full disk is usually
-/// known before anything is half written.
-void reserve_space(const Descriptor& file, std::uint64_t bytes);
+/// Takes disk space for `bytes` of a file from `first` on, or throws, so that a full disk is
+/// usually known before anything is half written.
+void reserve_space(const Descriptor& file, std::uint64_t first, std::uint64_t bytes);
 
 /// Whether two paths name the same file, which need not exist yet.
 bool same_file(const std::string& a, const std::string& b);

@@ -6,13 +6,15 @@
 // bytes, and crashes at exit. So HDF5 is never told. After a failure the file stays as it was, as
 // if the process had been killed there, and check() reports the cause.
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
-#include <future>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "io/hdf5/files.hpp"
+#include "io/hdf5/write_queue.hpp"
 
 namespace onepass::detail {
 
@@ -34,18 +36,23 @@ class Storage {
 
   // Called by the code that owns the file.
 
-  /// Waits for release_headers(), and throws the first failure so far.
-  void check();
-  /// Whether another program has changed the file's size. The file must have begun empty.
-  [[nodiscard]] bool changed_by_others() const { return size() != written_size_; }
-  /// Whether check() would wait.
-  [[nodiscard]] bool busy() const;
+  /// From now on, slow changes wait in a queue of this many bytes, and another thread makes them.
+  /// The file must still be empty.
+  void write_behind(std::size_t bytes);
+  /// Waits until the queue is empty.
+  void wait();
+  /// Throws the first failure so far. It does not wait for the queue.
+  void check() const;
+  /// The same, but it first looks whether another program has changed the file's size.
+  void check_size();
+  /// Whether the last release_headers() has yet to put the file on disk.
+  [[nodiscard]] bool busy() const { return releasing_; }
   /// Writes nothing from now on.
   void abandon();
-  void reserve(std::uint64_t bytes) { reserve_space(file_, bytes); }
+  void reserve(std::uint64_t bytes) { reserve_space(file_, size(), bytes); }
   /// Keeps HDF5's object headers, which give the datasets' lengths, out of the file for now.
-  void hold_headers();
-  /// Returns at once. Another thread puts all else on disk, and only then writes those headers.
+  void hold_headers() { holding_ = true; }
+  /// Puts all else on disk, and only then writes those headers. It does not wait for the queue.
   void release_headers();
   void sync();
   /// Copies the file, even if it was removed, and goes on in the copy, which it syncs.
@@ -62,17 +69,21 @@ class Storage {
     std::vector<char> bytes;
   };
 
-  void wait();
-  void put(std::uint64_t offset, std::span<const char> bytes);
-  void put_on_disk();
+  [[nodiscard]] std::uint64_t size_on_disk() const;
+  void submit(const Change& change);
+  /// Makes the system calls, and returns whether all have succeeded so far.
+  bool make(const Change& change);
+  void notice_others();
 
   std::string name_;
   Descriptor file_;
-  int failure_ = 0;  ///< An errno.
+  std::atomic<int> failure_ = 0;  ///< An errno, or `overwritten`.
+  std::atomic<bool> releasing_ = false;
+  std::uint64_t submitted_size_ = 0;  ///< The size once the queue is empty.
   std::uint64_t written_size_ = 0;
   bool holding_ = false;
-  std::vector<Piece> held_;    ///< Metadata not yet written, which HDF5 may read back.
-  std::future<void> release_;  ///< Last, so that it ends before what it uses is destroyed.
+  std::vector<Piece> held_;          ///< Metadata not yet submitted, which HDF5 may read back.
+  std::optional<WriteQueue> queue_;  ///< Last, so that it ends before what it uses is destroyed.
 };
 
 }  // namespace onepass::detail

@@ -103,15 +103,21 @@ class SeriesWriter {
   SeriesWriter(Claim& claim, const Layout& layout, const hdf5::Properties& properties);
   ~SeriesWriter();
 
-  /// Writes rows. Readers do not see them until commit().
-  void append(const Rows& rows);
+  /// Queues rows to be written. Readers do not see them until commit(). The columns that are empty
+  /// in `rows` take their values from `rest` in turn.
+  void append(const Rows& rows, const double* rest = nullptr);
   /// Shows the appended rows to readers as soon as they are on disk. It does not wait for that.
   void commit();
   [[nodiscard]] bool has_uncommitted() const { return !times_.empty(); }
   /// Whether the last commit is still under way.
   [[nodiscard]] bool busy() const { return storage_.busy(); }
   /// Afterwards readers see the committed rows, which survive the death of this process.
-  void wait() { storage_.check(); }
+  void wait() {
+    storage_.wait();
+    check();
+  }
+  /// Throws if a write has failed. It does not wait.
+  void check() const { storage_.check(); }
   /// Afterwards the committed rows also survive a loss of power.
   void sync() { storage_.sync(); }
   /// Copies the file to a new draft, and continues in the copy.

@@ -149,22 +149,21 @@ class SeriesSink final : public Sink {
     for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
       const Column& column = layout_.columns[i];
       std::vector<double>& values = batch_.columns[i];
-      if (i < recorded_) {
+      if (i >= recorded_) {
+        values.insert(values.end(), column.width, column.missing_value());
+      } else if (capacity_ > 1) {  // A row that fills a batch is written from where it is.
         values.insert(values.end(), next, next + column.width);
         next += column.width;
-      } else {
-        values.insert(values.end(), column.width, column.missing_value());
       }
     }
-    if (batch_.steps.size() == capacity_) guard("write", [&] { write_batch(); });
+    if (batch_.steps.size() == capacity_) guard("write", [&] { write_batch(next); });
   }
 
   void poll() override {
     const bool waiting = !batch_.steps.empty() || writer_->has_uncommitted();
-    if (writer_->busy()) return;
     guard("write", [&] {
-      writer_->wait();
-      if (waiting && Steady::now() >= next_write_) commit();
+      writer_->check();
+      if (waiting && !writer_->busy() && Steady::now() >= next_write_) commit();
     });
   }
 
@@ -186,14 +185,13 @@ class SeriesSink final : public Sink {
   }
 
  private:
-  void write_batch() {
+  void write_batch(const double* rest = nullptr) {
     const detail::Trace trace("onepass: write");
-    writer_->append(batch_);
+    writer_->append(batch_, rest);
     batch_.clear();
   }
 
   void commit() {
-    writer_->wait();
     const Steady::time_point start = Steady::now();
     write_batch();
     writer_->commit();

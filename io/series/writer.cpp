@@ -1,9 +1,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/series/file.hpp"
-#include "onepass/error.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -26,6 +26,15 @@ std::uint64_t bytes_when_empty(const Layout& layout, const hdf5::Properties& pro
     bytes += 256 + (text == nullptr ? 0 : 2 * text->size());
   }
   return bytes;
+}
+
+/// Room for the rows that come while the disk syncs those before them.
+std::size_t queue_bytes(const std::vector<Column>& columns) {
+  constexpr std::size_t rows = 64;
+  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+  std::size_t bytes = 0;
+  for (const Column& column : columns) bytes += rows * column.width * sizeof(double);
+  return std::clamp(bytes, 4 * mebibyte, 128 * mebibyte);
 }
 
 std::uint64_t growth(const Column& column, std::size_t first, std::size_t count) {
@@ -51,6 +60,7 @@ SeriesWriter::SeriesWriter(Claim& claim, const Layout& layout, const hdf5::Prope
       shapes_(row_shapes(layout)),
       storage_(claim.start_draft(bytes_when_empty(layout, properties)), O_RDWR) {
   const hdf5::Quiet quiet;
+  storage_.write_behind(queue_bytes(columns_));
   create_series(storage_, layout, properties);
   change([] {});
 }
@@ -66,9 +76,8 @@ SeriesWriter::~SeriesWriter() {
 template <class Work>
 void SeriesWriter::change(const Work& work) {
   const hdf5::Quiet quiet;
-  storage_.check();
+  storage_.check_size();
   try {
-    if (storage_.changed_by_others()) throw Error("it was overwritten during the run");
     // A host may have closed HDF5, or every object that it found open, since the last call.
     if (!file_.is_open()) file_ = hdf5::open_file(storage_, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE);
     work();
@@ -81,7 +90,7 @@ void SeriesWriter::change(const Work& work) {
   storage_.check();
 }
 
-void SeriesWriter::append(const Rows& rows) {
+void SeriesWriter::append(const Rows& rows, const double* rest) {
   const std::size_t count = rows.steps.size();
   if (count == 0) return;
   const std::size_t first = committed_ + times_.size();
@@ -91,8 +100,10 @@ void SeriesWriter::append(const Rows& rows) {
   if (bytes > 0) storage_.reserve(bytes + spare_bytes);
   change([&] {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      extend(file_, columns_[i].name, shapes_[i], first, count, H5T_NATIVE_DOUBLE,
-             rows.columns[i].data());
+      const double* values = rows.columns[i].empty()
+                                 ? std::exchange(rest, rest + count * columns_[i].width)
+                                 : rows.columns[i].data();
+      extend(file_, columns_[i].name, shapes_[i], first, count, H5T_NATIVE_DOUBLE, values);
     }
     extend(file_, "step", {}, first, count, H5T_NATIVE_INT64, rows.steps.data());
   });

@@ -4,6 +4,7 @@
 //               FAULT_CALL (write, fsync or close) fails with ENOSPC.
 // FAULT_SYNCED  A folder that gets a copy of the file, named by its inode, at each fsync.
 // FAULT_KILL    The number of the fsync before which the process is killed.
+// FAULT_STALL   A file. While it exists, an fsync waits.
 
 #include <dlfcn.h>
 #include <sys/stat.h>
@@ -12,11 +13,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -89,6 +92,8 @@ int faulty_ftruncate64(int fd, off_t size) { return faulty_ftruncate(fd, size); 
 
 int faulty_fsync(int fd) {
   if (!is_faulty(fd)) return 0;
+  while (fs::exists(setting("FAULT_STALL")))
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   if (++syncs == number("FAULT_KILL")) static_cast<void>(std::raise(SIGKILL));
   struct stat status {};
   if (!setting("FAULT_SYNCED").empty() && fstat(fd, &status) == 0) {

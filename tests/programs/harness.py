@@ -79,6 +79,11 @@ def call(*words, status=0, timeout=PATIENCE, **options):
     return done
 
 
+def faulty(**faults):
+    settings = {f"FAULT_{name.upper()}": str(value) for name, value in faults.items()}
+    return os.environ | settings | {"LD_PRELOAD": str(BIN / "libfaulty_disk.so")}
+
+
 def solve(text, *flags, status=0, **settings):
     return call(*command(text, *flags, **settings), status=status)
 

@@ -16,6 +16,7 @@ from harness import (
     assert_starts,
     call,
     command,
+    faulty,
     message,
     read,
     read_state,
@@ -30,11 +31,6 @@ LONG = (
     .replace("[12, 10, 9]", "[2, 2, 40]")
     .replace("state.h5", "state.h5, every: 300")
 )
-
-
-def faulty(**faults):
-    settings = {f"FAULT_{name.upper()}": str(value) for name, value in faults.items()}
-    return os.environ | settings | {"LD_PRELOAD": str(BIN / "libfaulty_disk.so")}
 
 
 @pytest.fixture(scope="module")

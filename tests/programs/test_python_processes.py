@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onepass
 import pytest
-from harness import BIN, HEAT, ROOT, call, launcher, read
+from harness import BIN, HEAT, ROOT, call, faulty, launcher, read
 
 SHARED = """
 import numpy as np
@@ -19,9 +19,9 @@ place = {"comm": comm, "cells": (4, 5, 6), "first": (0, 0, bounds[comm.rank]), "
 """
 
 
-def python(*parts, ranks=1, status=0):
+def python(*parts, ranks=1, **options):
     Path("script.py").write_text("\n".join(map(textwrap.dedent, parts)))
-    return call(*launcher(ranks), sys.executable, "-B", "script.py", status=status)
+    return call(*launcher(ranks), sys.executable, "-B", "script.py", **options)
 
 
 def with_mpi4py(*parts, imports="from mpi4py import MPI\nimport onepass", **options):
@@ -128,6 +128,30 @@ def test_ranks_may_collect_a_service_at_different_moments_and_their_children_are
         """
     with_mpi4py(script, ranks=3)
     assert onepass.open("run.h5")["a"].values.tolist() == [0]
+
+
+def test_large_rows_wait_in_memory_for_a_stalled_disk_and_a_child_leaves_them_alone():
+    script = """
+        import os, sys, threading, numpy as np, onepass
+        u = np.arange(150_000.0).reshape(300, 500)
+        asked = {"map": "slice(u, z=0.5)", "line": "min(u, by=x)"}
+        with onepass.Service({"u": u}, diagnostics=asked) as service:
+            service.add_output("run.h5")
+            service.start()
+            open("stall", "w").close()
+            for step in range(80):
+                service.sample(step, step)
+                u += 1
+                if step == 55:  # The later rows overfill the queue.
+                    if os.fork() == 0:
+                        sys.exit()
+                    assert os.wait()[1] == 0
+                    threading.Timer(0.3, os.remove, ["stall"]).start()
+        """
+    python(script, env=faulty(file="run.h5", stall="stall"))
+    maps = np.arange(150_000.0).reshape(300, 500) + np.arange(80)[:, None, None]
+    np.testing.assert_array_equal(read()["map"], maps)
+    np.testing.assert_array_equal(read()["line"], maps[:, 0])
 
 
 def test_forked_workers_reduce_after_their_parent_has_used_threads(monkeypatch):
