@@ -16,7 +16,9 @@ void Fields::add(const std::string& name, const Location& location) {
 }
 
 void Fields::set(int field, std::span<const View> views) {
+  if (std::ranges::equal(fields_[field].views, views)) return;
   fields_[field].views.assign(views.begin(), views.end());
+  fields_[field].is_checked = false;
   if (!views.empty() && agreed_version_ == 0) fields_[field].type = views[0].type;
   blocks_.view_version = new_version();
 }
@@ -92,7 +94,7 @@ bool Fields::agree(Backend wanted) {
   arrange_blocks();
   agree_on_fields(wanted);
   agree_on_shape();
-  checked_version_ = 0;
+  for (StoredField& field : fields_) field.is_checked = false;
   together(comm_.get(), [&] { check(); });
   agreed_version_ = blocks_.layout_version;
   return before != std::pair(types(), backend_);
@@ -203,17 +205,17 @@ void Fields::check_views(const StoredField& field, const Extent& read) const {
 }
 
 void Fields::check() {
-  if (checked_version_ == blocks_.view_version) return;
   blocks_.fields.resize(fields_.size());
   for (std::size_t i = 0; i < fields_.size(); ++i) {
+    if (fields_[i].is_checked) continue;
     check_views(fields_[i], fields_[i].required);
     blocks_.fields[i].resize(blocks_.boxes.size());
     for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
       blocks_.fields[i][piece] =
           fields_[i].view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin);
     }
+    fields_[i].is_checked = true;
   }
-  checked_version_ = blocks_.view_version;
 }
 
 void Fields::check(const PassPlan& passes) {

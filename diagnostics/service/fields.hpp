@@ -77,7 +77,6 @@ class Fields {
   BlockShape shape_;
   Backend backend_ = Backend::automatic;
   std::uint64_t agreed_version_ = 0;
-  std::uint64_t checked_version_ = 0;
   Setting::Transforms transforms_;
   Workspace workspace_;  ///< Last, so that it has waited for the GPU before the rest is let go.
 };

@@ -14,6 +14,7 @@ struct StoredField {
   std::vector<View> views = {};
   Type type = Type::float64;
   Extent required = {};
+  bool is_checked = false;  ///< Whether the engine has these views, for the present blocks.
   /// Along each axis, whether the views of all ranks reach both faces of every cell, and whether
   /// those at the ends of the grid reach the outermost faces.
   std::array<bool, 3> has_all_faces{true, true, true};

@@ -4,6 +4,7 @@ import math
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -79,7 +80,7 @@ def mapping(key: str, value: Any) -> Mapping[str, Any]:
     if value is None:
         return {}
     is_mapping = type(value) is dict or isinstance(value, Mapping)
-    if not is_mapping or not all(isinstance(name, str) for name in value):
+    if not is_mapping or not all(map(isinstance, value, repeat(str))):
         raise refuse(key, "a dictionary with names for keys", value)
     found: Mapping[str, Any] = value
     return found

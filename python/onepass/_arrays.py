@@ -2,8 +2,8 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,9 +17,14 @@ CUDA_DEVICES = (2, 13)
 LEGACY_STREAM, NO_WAIT = 1, -1
 # Marks missing cells. It is netCDF's default fill value, which float32 also holds exactly.
 FILL_VALUE = 9.969209968386869e36
+# These write all their arrays on one current stream, so one array can make another stream wait.
+HAVE_ONE_STREAM = ("cupy", "torch")
+# An array of these libraries keeps its memory, or else its View can tell.
+KNOWN_LIBRARIES = ("numpy", "cupy", "torch", "jax")
 READ_IN_PLACE = ("float64", "float32", "int32")
 
 Key = tuple[str, int]  # A field's name, and a block's position.
+Name = TypeVar("Name", Key, str)
 Signature = tuple[tuple[int, ...], str, int]  # The shape, the type's name and the device.
 
 
@@ -61,6 +66,10 @@ def library_of(kind: Any) -> str:
     return next((name for name in names if name in ("cupy", "torch", "jax", "xarray")), "")
 
 
+def are_of(libraries: Collection[str], arrays: Iterable[Any]) -> bool:
+    return all(library_of(array.__class__) in libraries for array in arrays)
+
+
 def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_DEVICES
 
@@ -81,18 +90,24 @@ def stream_of(value: Any) -> int:
     return 0 if pointer == LEGACY_STREAM else pointer
 
 
+def one_of_each_class(arrays: Mapping[Name, Any]) -> dict[Name, Any]:
+    keys = {array.__class__: key for key, array in arrays.items()}
+    return {key: arrays[key] for key in keys.values()}
+
+
 def choose_stream(given: Any, *groups: Iterable[Any]) -> tuple[int, bool, bool]:
     """Chooses the stream for work on some groups of arrays, each of which lies on one device.
 
-    Returns the stream; `in_order`, which is true if everything that may write to the arrays uses
-    that stream too; and whether the call must wait for its work, so that no write overtakes it.
+    One array of each class is enough. Returns the stream; `in_order`, which is true if everything
+    that may write to the arrays uses that stream too; and whether the call must wait for its work,
+    so that no write overtakes it.
     """
     chosen = None if given is None else stream_of(given)
     streams: list[int | None] = []
     may_be_donated = False
     for arrays in groups:
-        for kind, array in {array.__class__: array for array in arrays}.items():
-            library = library_of(kind)
+        for array in arrays:
+            library = library_of(array.__class__)
             if library == "cupy":
                 current = sys.modules["cupy"].cuda.get_current_stream(array.device.id)
                 streams.append(stream_of(current.ptr))

@@ -4,20 +4,25 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from . import _arguments as read
 from ._arrays import (
     FILL_VALUE,
+    HAVE_ONE_STREAM,
+    KNOWN_LIBRARIES,
     ON_HOST,
     Key,
+    Name,
     Signature,
     View,
+    are_of,
     borrow,
     borrow_to_write,
     choose_stream,
     describe,
     label_of,
+    one_of_each_class,
     place_of,
 )
 from ._errors import InputError
@@ -26,7 +31,6 @@ from ._ranks import Ranks
 
 CENTRE, LOWER_FACE, UPPER_FACE = range(3)
 FACE_KEYWORDS = {LOWER_FACE: "lower_faces", UPPER_FACE: "upper_faces"}
-Name = TypeVar("Name", Key, str)
 Placed = list[tuple[Array, Placement]]
 count = partial(read.whole, least=0)
 
@@ -78,17 +82,19 @@ class Fields:
     """The stored fields of a service, with this rank's array of each field in each block.
 
     Only the constructor and with_blocks() are collective. A KeyboardInterrupt may end a method at
-    any line, so `arrays` changes in one assignment, and `stream` and `is_placed` record whether the
-    C++ service has been told of the change.
+    any line, so the arrays and their views change in one assignment, and `unsent` and `is_placed`
+    record whether the C++ service has been told of the change.
     """
 
     def __init__(self, ranks: Ranks, blocks: list[Block], keywords: Mapping[str, Any]) -> None:
         self.ranks = ranks
         self.device: int | None = None
         self.arrays: dict[Key, Any] = {}
+        self.examples: dict[Key, Any] = {}  # One of the arrays for each class.
         self.views: dict[Key, View] = {}
+        self.unsent: set[str] = set()  # The fields whose views the C++ service lacks.
         self.signatures: dict[Key, Signature] = {}
-        self.stream: int | None = None  # None unless all views were borrowed on one stream.
+        self.stream: int | None = None  # None unless all views are in order with one stream.
         self.is_placed = self.may_go_stale = False
         ranks.together(lambda: self._borrow_blocks(blocks))
         own = {name: len(view.signature[0]) for (name, _), view in self.views.items()}
@@ -161,31 +167,36 @@ class Fields:
             self.place()
         wanted = new = {} if replaced is None else self._keyed(replaced)
         arrays = self.arrays | new if new else self.arrays
+        examples = one_of_each_class(arrays) if new else self.examples
         if self.device == ON_HOST and not stream and not outs:
             order = 0, True, False
         else:
-            order = choose_stream(stream, arrays.values(), outs)
+            order = choose_stream(stream, examples.values(), outs)
         stream, in_order, _ = order
         is_current = in_order and stream == self.stream
         if len(new) == len(arrays):
             is_current = True
         elif (self.may_go_stale or not is_current) and (now is None or self.handle.due(now)):
-            wanted = self._stale() | new if is_current else arrays
+            wanted = self._stale() | new
+            if not is_current:
+                wanted |= examples if are_of(HAVE_ONE_STREAM, examples.values()) else arrays
             is_current = True
         if wanted:
             views = borrow_all(wanted, stream, in_order)
             for key, view in views.items():
                 self._check(key, view)
             self.stream = None
-            self.arrays = arrays
-            self.views = self.views | views
-            self.handle.set_fields({name: self._placed(name) for name in {key[0] for key in views}})
+            self.unsent = self.unsent | {name for name, _ in views}
+            self.arrays, self.examples, self.views = arrays, examples, self.views | views
+        if self.unsent:
+            self.handle.set_fields({name: self._placed(name) for name in self.unsent})
+            self.unsent = set()
         self.stream = stream if is_current else None
         return order
 
     def release(self) -> None:
         """Drops the arrays. The next refresh() must replace all of them."""
-        self.arrays, self.views = {}, {}
+        self.arrays, self.examples, self.views, self.unsent = {}, {}, {}, set()
 
     def destinations(self, arrays: Sequence[Any], stream: int, in_order: bool) -> Placed:
         """Borrows a store's outputs. Each has a block's cells, with or without ghost cells."""
@@ -208,8 +219,8 @@ class Fields:
         return tuple(cells["xyz".index(axis)] for axis in self.axes)
 
     def _stale(self) -> dict[Key, Any]:
-        stale = (key for key, view in self.views.items() if view.is_stale and view.is_stale())
-        return {key: self.arrays[key] for key in stale}
+        views = self.views.items() if self.may_go_stale else ()
+        return {key: self.arrays[key] for key, view in views if view.is_stale and view.is_stale()}
 
     def _check(self, key: Key, view: View) -> None:
         """Refuses an array that does not fit its field, and notes whether it can go stale."""
@@ -227,8 +238,9 @@ class Fields:
             self.may_go_stale = True
 
     def _keyed(self, replaced: Any) -> dict[Key, Any]:
-        """With several blocks, each name has a list of arrays."""
+        """The arrays that differ from those in use. With several blocks, each name has a list."""
         arrays = {}
+        known = self.arrays and are_of(KNOWN_LIBRARIES, self.examples.values())
         for name, given in read.mapping("fields", replaced).items():
             if name not in self.places:
                 raise InputError(f"there is no stored field {name!r}, only {list(self.places)}")
@@ -238,7 +250,8 @@ class Fields:
                     f"field {name!r} has {len(listed)} arrays for {len(self.boxes)} blocks"
                 )
             for position, array in enumerate(listed):
-                arrays[name, position] = array
+                if not known or array is not self.arrays[name, position]:
+                    arrays[name, position] = array
         return arrays
 
     def _declare(self, key: str, named: Any, place: int) -> None:
@@ -253,7 +266,8 @@ class Fields:
 
     def _borrow_blocks(self, blocks: list[Block]) -> None:
         self.arrays = arrays_in(blocks)
-        self.stream, in_order, _ = choose_stream(None, self.arrays.values())
+        self.examples = one_of_each_class(self.arrays)
+        self.stream, in_order, _ = choose_stream(None, self.examples.values())
         self.views = borrow_all(self.arrays, self.stream, in_order)
         self.signatures = {key: view.signature for key, view in self.views.items()}
         self.may_go_stale = any(view.is_stale for view in self.views.values())

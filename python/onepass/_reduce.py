@@ -4,7 +4,7 @@ import atexit
 import itertools
 import os
 import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _arguments as read
 from ._arguments import Expression
-from ._arrays import choose_stream, refuse_capture
+from ._arrays import choose_stream, one_of_each_class, refuse_capture
 from ._errors import InputError
 from ._fields import Block, arrays_in, blocks_of, borrow_all
 from ._ranks import Ranks
@@ -31,7 +31,7 @@ class CallArrays(NamedTuple):
     """The arrays of one call."""
 
     stream: int
-    for_service: Any  # As a new Service takes them.
+    for_service: Callable[[], Any]  # Gives them as a new Service takes them.
     for_sample: dict[str, Any]
     key: Hashable  # Equal only for arrays that the same service can take.
     boxes: Any  # Where the blocks lie, if there are any.
@@ -77,7 +77,7 @@ def reduce(
         if cached is None or len(set(numbers)) > 1:
             discard(cached)
             service = Service(
-                arrays.for_service, diagnostics=diagnostics, parameters=values, comm=comm, **grid
+                arrays.for_service(), diagnostics=diagnostics, parameters=values, comm=comm, **grid
             )
             cached = Cached(service, ranks.gather(next(_numbers))[0])
             for name in names:
@@ -104,22 +104,25 @@ def borrow_fields(fields: Any, grid: Mapping[str, Any], stream: Any) -> CallArra
         arrays = arrays_in(blocks_of(fields))
     else:
         arrays = labelled.readable(fields) if labelled else read.mapping("fields", fields)
-    queue, in_order, _ = choose_stream(stream, arrays.values())
+    queue, in_order, _ = choose_stream(stream, one_of_each_class(arrays).values())
     views: dict[Any, Any] = borrow_all(arrays, queue, in_order)
     refuse_capture(queue, views.values())
     key = tuple(views), tuple([(view.signature, view.masked) for view in views.values()])
     if labelled:
-        return CallArrays(queue, fields, views, (key, labelled.key()), None)
+        return CallArrays(queue, lambda: fields, views, (key, labelled.key()), None)
     if not has_blocks:
-        return CallArrays(queue, views, views, key, None)
-    blocks = [
-        replace(block, fields={name: views[name, i] for name in block.fields})
-        for i, block in enumerate(fields)
-    ]
+        return CallArrays(queue, lambda: views, views, key, None)
+
+    def blocks() -> list[Block]:
+        return [
+            replace(block, fields={name: views[name, i] for name in block.fields})
+            for i, block in enumerate(fields)
+        ]
+
     by_name: dict[str, Any] = {}
     for (name, _), view in views.items():
         by_name.setdefault(name, []).append(view)
-    return CallArrays(queue, blocks, by_name, key, [(b.first, b.level, b.cells) for b in blocks])
+    return CallArrays(queue, blocks, by_name, key, [(b.first, b.level, b.cells) for b in fields])
 
 
 def put_in_cache(key: Hashable, cached: Cached) -> Cached | None:
@@ -160,12 +163,12 @@ class Uncacheable(Exception):
 
 def frozen(value: Any) -> Hashable:
     """A cache key for an argument. Keys are equal only if the arguments mean the same."""
-    if isinstance(value, str) or value is None:
+    if isinstance(value, str) or type(value) is int or value is None:
         return value
     if isinstance(value, int | float | range):
         return type(value), repr(value)
     if isinstance(value, read.LISTS):
-        return tuple([item if type(item) is str else frozen(item) for item in value])
+        return tuple([item if type(item) in (str, int) else frozen(item) for item in value])
     if type(value) is dict or isinstance(value, Mapping):
         return dict, tuple([(name, frozen(item)) for name, item in value.items()])
     if type(value) is np.ndarray and value.dtype.kind in "biuf":

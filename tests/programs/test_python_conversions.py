@@ -5,6 +5,7 @@ import gc
 import sys
 import textwrap
 import weakref
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -64,6 +65,43 @@ def test_an_array_is_converted_only_for_samples_that_are_due():
         for step in range(21):
             service.sample(step, step)
     assert rows == [2, 3, 4]
+
+
+def test_arrays_that_did_not_change_are_left_alone(monkeypatch):
+    """A stand-in for CuPy's arrays notes how it is used."""
+    used = []
+
+    class Array:
+        __module__ = "cupy"
+        dtype, device = np.dtype(float), mock.MagicMock()
+
+        def __init__(self, value):
+            self.values = np.full(2, float(value))
+
+        def __dlpack__(self, stream):
+            used.append(stream)
+            return self.values.__dlpack__()
+
+    cupy = mock.Mock()
+    cupy.cuda.get_current_stream.return_value.ptr = 0
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    u = [Array(1) for _ in range(50)]
+    blocks = [onepass.Block({"u": array}, 2 * i) for i, array in enumerate(u)]
+    with onepass.Service(blocks, cells=100, diagnostics={"s": "sum(u)"}) as service:
+        used.clear()
+        u[7] = Array(2)
+        service.sample(0, 0, fields={"u": u})
+        assert (used, service.latest("s")) == ([-1], 102)
+        service.sample(1, 1, stream=8)  # One array makes that stream wait for CuPy's.
+        assert used == [-1, 8]
+
+
+def test_an_unknown_kind_of_array_is_borrowed_whenever_it_is_passed():
+    u = DlpackOnly(np.ones(2))
+    with onepass.Service({"u": u}, diagnostics={"s": "sum(u)"}) as service:
+        u.array = np.zeros(2)
+        service.sample(0, 0, fields={"u": u})
+        assert service.latest("s") == 0
 
 
 def test_a_store_reads_the_original_and_writes_to_no_copy():

@@ -23,6 +23,8 @@ struct View {
   Index3 strides{0, 0, 0};
   /// Cells that may be read on both sides of the box.
   Index3 ghosts{0, 0, 0};
+
+  bool operator==(const View&) const = default;
 };
 
 /// Views a dense array that holds `box` and its ghost cells. `array` is its first element.
