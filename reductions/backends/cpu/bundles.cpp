@@ -26,8 +26,8 @@ void open_entry(Bundles::Sums& sums) {
   for (int lane = 0; lane < bundle_lanes; ++lane) sums.open(lane, 0);
 }
 
-/// Puts each cell's terms side by side. Given a plain loop, the compiler spends twice as long on
-/// shuffles.
+/// Puts each cell's terms side by side. The empty asm statement keeps the compiler from taking
+/// several cells at once, for which it would spend twice as long on shuffles.
 ONEPASS_INLINE void transpose_terms(int cells, const Bundles::Terms terms, int start, double* out) {
   using Four [[gnu::vector_size(32)]] = double;
   for (Word cell = start; cell < start + cells; ++cell) {
@@ -36,6 +36,7 @@ ONEPASS_INLINE void transpose_terms(int cells, const Bundles::Terms terms, int s
                       terms[lane + 3][cell]};
       std::memcpy(out, &four, sizeof four);
     }
+    asm volatile("");
   }
 }
 
