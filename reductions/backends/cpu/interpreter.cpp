@@ -137,7 +137,10 @@ Index3 Interpreter::place_in_block(const Index3& cell, const Offset& offset) con
 }
 
 loops::Rows Interpreter::load(const Bytecode::Step& step, double* out) {
-  const View& view = blocks_->fields[bytecode_->program.fields[step.field_index]][run_.block];
+  const std::vector<View>& views = blocks_->fields[bytecode_->program.fields[step.field_index]];
+  const View& view = views[run_.block];
+  if (step.leads && !run_.next && run_.planes > 1 && run_.block + 1 < views.size())
+    plan_prefetches_of_block(views[run_.block + 1]);
   if (step.leads && run_.next && lies_in_order(view, run_.axis))
     plan_prefetches(view, address_of(view, place_in_block(*run_.next, step.offset)));
   Index3 place = place_in_block(run_.first, step.offset);
@@ -204,6 +207,15 @@ void Interpreter::plan_prefetches(const View& view, const char* next) {
     const int start = std::max(end - bytecode_->prefetch_bytes, 0);
     prefetches_.push_back({next + std::ptrdiff_t{start} * run_.size(), end - start});
   }
+}
+
+/// A small block is over before the processor's own prefetching has begun to help.
+void Interpreter::plan_prefetches_of_block(const View& view) {
+  constexpr int bytes = sizeof(double);
+  const char* start = static_cast<const char*>(view.data);
+  const bool padded = view.strides[run_.across] > run_.length;
+  if (padded) prefetches_.push_back({start + std::ptrdiff_t{bytes} * run_.size(), bytes});
+  prefetches_.push_back({start, bytes});
 }
 
 void Interpreter::store(int field, const double* values) const {

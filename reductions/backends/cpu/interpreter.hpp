@@ -71,6 +71,7 @@ class Interpreter {
                    const loops::Shape& shape, double* out) const;
   void load_wrapped(const View& view, const Index3& place, double* out) const;
   void plan_prefetches(const View& view, const char* next);
+  void plan_prefetches_of_block(const View& view);
   void compute(const Bytecode::Step& step, double* out);
   /// Computes an instruction for n cells, from the start of a row on.
   void execute(const Bytecode::Step& step, int row, int plane, int n, double* out) const;

@@ -1,6 +1,7 @@
 #include "reductions/backends/cpu/loops.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "reductions/backends/cpu/maths.hpp"
 #include "reductions/base/limits.hpp"
@@ -29,6 +30,15 @@ ONEPASS_INLINE void along_row(int n, auto use) {
   }
 }
 
+/// The empty asm statement keeps the compiler from calling memcpy for the whole row.
+ONEPASS_INLINE void copy_short_row(const double* from, int n, double* to) {
+  using Four [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
+  for (int i = 0; i < n; i += 4) {
+    *reinterpret_cast<Four*>(to + i) = *reinterpret_cast<const Four*>(from + i);
+    asm volatile("");
+  }
+}
+
 /// Copies rows between a field and a buffer, towards whichever of the two is not const.
 template <class Element, class Value>
 ONEPASS_INLINE void move_rows(const Shape shape, Element* first, Value* __restrict values) {
@@ -36,6 +46,12 @@ ONEPASS_INLINE void move_rows(const Shape shape, Element* first, Value* __restri
   for (int k = 0; k < shape[2].count; ++k) {
     for (int j = 0; j < shape[1].count; ++j, values += row.count) {
       Element* data = first + k * shape[2].stride + j * shape[1].stride;
+      if constexpr (std::is_same_v<Element, const double>) {
+        if (row.stride == 1 && row.count < tuning::short_row && row.count % 4 == 0) {
+          copy_short_row(data, row.count, values);
+          continue;
+        }
+      }
       if (row.stride == 1) {
         along_row(
             row.count, [&](Word i) __attribute__((always_inline)) { move(data[i], values[i]); });
