@@ -2,8 +2,8 @@
 
 import functools
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,6 @@ KNOWN_LIBRARIES = ("numpy", "cupy", "torch", "jax")
 READ_IN_PLACE = ("float64", "float32", "int32")
 
 Key = tuple[str, int]  # A field's name, and a block's position.
-Name = TypeVar("Name", Key, str)
 Signature = tuple[tuple[int, ...], str, int]  # The shape, the type's name and the device.
 
 
@@ -66,10 +65,6 @@ def library_of(kind: Any) -> str:
     return next((name for name in names if name in ("cupy", "torch", "jax", "xarray")), "")
 
 
-def are_of(libraries: Collection[str], arrays: Iterable[Any]) -> bool:
-    return all(library_of(array.__class__) in libraries for array in arrays)
-
-
 def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_DEVICES
 
@@ -90,7 +85,7 @@ def stream_of(value: Any) -> int:
     return 0 if pointer == LEGACY_STREAM else pointer
 
 
-def one_of_each_class(arrays: Mapping[Name, Any]) -> dict[Name, Any]:
+def one_of_each_class(arrays: Mapping[Key, Any]) -> dict[Key, Any]:
     keys = {array.__class__: key for key, array in arrays.items()}
     return {key: arrays[key] for key in keys.values()}
 
@@ -106,8 +101,8 @@ def choose_stream(given: Any, *groups: Iterable[Any]) -> tuple[int, bool, bool]:
     streams: list[int | None] = []
     may_be_donated = False
     for arrays in groups:
-        for array in arrays:
-            library = library_of(array.__class__)
+        for kind, array in {array.__class__: array for array in arrays}.items():
+            library = library_of(kind)
             if library == "cupy":
                 current = sys.modules["cupy"].cuda.get_current_stream(array.device.id)
                 streams.append(stream_of(current.ptr))

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _arguments as read
 from ._arrays import (
@@ -13,15 +13,14 @@ from ._arrays import (
     KNOWN_LIBRARIES,
     ON_HOST,
     Key,
-    Name,
     Signature,
     View,
-    are_of,
     borrow,
     borrow_to_write,
     choose_stream,
     describe,
     label_of,
+    library_of,
     one_of_each_class,
     place_of,
 )
@@ -31,6 +30,7 @@ from ._ranks import Ranks
 
 CENTRE, LOWER_FACE, UPPER_FACE = range(3)
 FACE_KEYWORDS = {LOWER_FACE: "lower_faces", UPPER_FACE: "upper_faces"}
+Name = TypeVar("Name", Key, str)
 Placed = list[tuple[Array, Placement]]
 count = partial(read.whole, least=0)
 
@@ -90,7 +90,7 @@ class Fields:
         self.ranks = ranks
         self.device: int | None = None
         self.arrays: dict[Key, Any] = {}
-        self.examples: dict[Key, Any] = {}  # One of the arrays for each class.
+        self.examples: dict[Key, Any] = {}  # One array of each class, or empty until needed.
         self.views: dict[Key, View] = {}
         self.unsent: set[str] = set()  # The fields whose views the C++ service lacks.
         self.signatures: dict[Key, Signature] = {}
@@ -167,7 +167,11 @@ class Fields:
             self.place()
         wanted = new = {} if replaced is None else self._keyed(replaced)
         arrays = self.arrays | new if new else self.arrays
-        examples = one_of_each_class(arrays) if new else self.examples
+        if new:
+            self.examples = {}
+        elif not self.examples:
+            self.examples = one_of_each_class(arrays)
+        examples = self.examples or arrays
         if self.device == ON_HOST and not stream and not outs:
             order = 0, True, False
         else:
@@ -179,18 +183,20 @@ class Fields:
         elif (self.may_go_stale or not is_current) and (now is None or self.handle.due(now)):
             wanted = self._stale() | new
             if not is_current:
-                wanted |= examples if are_of(HAVE_ONE_STREAM, examples.values()) else arrays
+                few = one_of_each_class(examples)
+                libraries = {library_of(array.__class__) for array in few.values()}
+                wanted |= few if libraries.issubset(HAVE_ONE_STREAM) else arrays
             is_current = True
         if wanted:
             views = borrow_all(wanted, stream, in_order)
             for key, view in views.items():
                 self._check(key, view)
             self.stream = None
-            self.unsent = self.unsent | {name for name, _ in views}
-            self.arrays, self.examples, self.views = arrays, examples, self.views | views
+            self.unsent |= {name for name, _ in views}
+            self.arrays, self.views = arrays, self.views | views
         if self.unsent:
             self.handle.set_fields({name: self._placed(name) for name in self.unsent})
-            self.unsent = set()
+            self.unsent.clear()
         self.stream = stream if is_current else None
         return order
 
@@ -240,7 +246,6 @@ class Fields:
     def _keyed(self, replaced: Any) -> dict[Key, Any]:
         """The arrays that differ from those in use. With several blocks, each name has a list."""
         arrays = {}
-        known = self.arrays and are_of(KNOWN_LIBRARIES, self.examples.values())
         for name, given in read.mapping("fields", replaced).items():
             if name not in self.places:
                 raise InputError(f"there is no stored field {name!r}, only {list(self.places)}")
@@ -250,8 +255,10 @@ class Fields:
                     f"field {name!r} has {len(listed)} arrays for {len(self.boxes)} blocks"
                 )
             for position, array in enumerate(listed):
-                if not known or array is not self.arrays[name, position]:
-                    arrays[name, position] = array
+                key = name, position
+                is_same = array is self.arrays.get(key)
+                if not is_same or library_of(array.__class__) not in KNOWN_LIBRARIES:
+                    arrays[key] = array
         return arrays
 
     def _declare(self, key: str, named: Any, place: int) -> None:
@@ -266,8 +273,8 @@ class Fields:
 
     def _borrow_blocks(self, blocks: list[Block]) -> None:
         self.arrays = arrays_in(blocks)
-        self.examples = one_of_each_class(self.arrays)
-        self.stream, in_order, _ = choose_stream(None, self.examples.values())
+        self.examples, self.unsent = {}, set()
+        self.stream, in_order, _ = choose_stream(None, self.arrays.values())
         self.views = borrow_all(self.arrays, self.stream, in_order)
         self.signatures = {key: view.signature for key, view in self.views.items()}
         self.may_go_stale = any(view.is_stale for view in self.views.values())

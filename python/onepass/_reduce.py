@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _arguments as read
 from ._arguments import Expression
-from ._arrays import choose_stream, one_of_each_class, refuse_capture
+from ._arrays import choose_stream, refuse_capture
 from ._errors import InputError
 from ._fields import Block, arrays_in, blocks_of, borrow_all
 from ._ranks import Ranks
@@ -104,7 +104,7 @@ def borrow_fields(fields: Any, grid: Mapping[str, Any], stream: Any) -> CallArra
         arrays = arrays_in(blocks_of(fields))
     else:
         arrays = labelled.readable(fields) if labelled else read.mapping("fields", fields)
-    queue, in_order, _ = choose_stream(stream, one_of_each_class(arrays).values())
+    queue, in_order, _ = choose_stream(stream, arrays.values())
     views: dict[Any, Any] = borrow_all(arrays, queue, in_order)
     refuse_capture(queue, views.values())
     key = tuple(views), tuple([(view.signature, view.masked) for view in views.values()])
