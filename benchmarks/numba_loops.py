@@ -5,6 +5,7 @@ The loops make plain floating-point sums, and the compiler may reorder them to u
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -14,11 +15,12 @@ from workloads import GHOSTS, LENGTH, RINGS, STENCILS
 
 TERMS = 19
 NEAR, FAR = STENCILS[4]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # NumPy's rules for errors spare each division a test for zero, which would prevent SIMD.
-loop = numba.njit(parallel=True, fastmath=True, error_model="numpy")
-inline = numba.njit(inline="always", fastmath=True, error_model="numpy")
-serial = numba.njit(fastmath=True, error_model="numpy")
+loop: Decorator = numba.njit(parallel=True, fastmath=True, error_model="numpy")
+inline: Decorator = numba.njit(inline="always", fastmath=True, error_model="numpy")
+serial: Decorator = numba.njit(fastmath=True, error_model="numpy")
 
 
 @inline
