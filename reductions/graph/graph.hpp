@@ -112,13 +112,15 @@ class Graph {
   /// The entries along the keys that have a bit in `which`. If `own`, that leaves out the ghost
   /// planes and the entries for values outside the bins.
   [[nodiscard]] Lattice lattice(const Keys& keys, unsigned which, bool own) const;
-  /// Those of the keys that are planes.
+  /// Those of the keys that are planes of cells or of modes, and so have an index_axis().
   [[nodiscard]] Keys planes(const Keys& keys) const;
   [[nodiscard]] bool has_shells(const Keys& keys) const;
   /// How many ghost planes the keys have at each end of each axis.
   [[nodiscard]] Index3 margins(const Keys& keys) const;
   /// The axis of a key that is a plane, or else no_axis.
   [[nodiscard]] int axis_of(NodeId key) const;
+  /// The same, but also for shells that are simply the modes' index along one axis.
+  [[nodiscard]] int index_axis(NodeId key) const;
   /// The roots and all that they are computed from, in rising order. The search goes on into
   /// reductions only if asked to, and takes only the nodes that `enters` accepts.
   [[nodiscard]] std::vector<NodeId> closure(std::vector<NodeId> roots, bool into_reductions,

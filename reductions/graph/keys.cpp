@@ -128,19 +128,25 @@ Lattice Graph::lattice(const Keys& keys, unsigned which, bool own) const {
 Keys Graph::planes(const Keys& keys) const {
   Keys found;
   for (const NodeId key : keys) {
-    if (axis_of(key) != no_axis) found.add(key);
+    if (index_axis(key) != no_axis) found.add(key);
   }
   return found;
 }
 
 Index3 Graph::margins(const Keys& keys) const {
   Index3 ghosts{};
-  for (const NodeId key : planes(keys)) ghosts[axis_of(key)] = entries(key).first;
+  for (const NodeId key : planes(keys)) ghosts[index_axis(key)] = entries(key).first;
   return ghosts;
 }
 
 int Graph::axis_of(NodeId key) const {
   return key != no_node && nodes_[key].form == Form::plane ? nodes_[key].axis : no_axis;
+}
+
+int Graph::index_axis(NodeId key) const {
+  if (key == no_node || !has_shells({key})) return axis_of(key);
+  const Node& shell = nodes_[nodes_[key].operands[0]];
+  return shell.form == Form::cell_index ? shell.axis : no_axis;
 }
 
 bool Graph::has_shells(const Keys& keys) const {

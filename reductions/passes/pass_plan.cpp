@@ -335,8 +335,8 @@ Word Group::first_entry(const Graph& graph) const {
 
 Index3 Group::key_strides(const Graph& graph) const {
   Index3 strides{};
-  if (keys[0] != no_node) strides[graph.axis_of(keys[0])] = graph.width(Keys{keys[1]});
-  if (keys[1] != no_node) strides[graph.axis_of(keys[1])] = 1;
+  if (keys[0] != no_node) strides[graph.index_axis(keys[0])] = graph.width(Keys{keys[1]});
+  if (keys[1] != no_node) strides[graph.index_axis(keys[1])] = 1;
   return strides;
 }
 

@@ -120,8 +120,13 @@ NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, K
   const double shells = graph[shell_of(graph, highest, shortest)].constant + 1;
   if (shells > max_shells)
     throw InputError(fmt::format("it would have more than {} shells", max_shells));
-  keys.add(graph.slot(shell_of(graph, numbers, shortest), static_cast<int>(shells),
-                      2 * std::numbers::pi / shortest));
+  // With one transformed axis, the shell is the index along it, so a sum can be keyed like a
+  // profile or a map, and need not be scattered. A third key would leave a thread no axis to move
+  // along.
+  const bool by_index = std::has_single_bit(axes) && keys.size() < 2;
+  const NodeId shell =
+      by_index ? graph.cell_index(std::countr_zero(axes)) : shell_of(graph, numbers, shortest);
+  keys.add(graph.slot(shell, static_cast<int>(shells), 2 * std::numbers::pi / shortest));
   const NodeId sums =
       graph.result({.value = value, .keys = keys, .power = power}, graph.constant(1));
   return graph.operate(Op::divide, sums, graph.constant(divisor));

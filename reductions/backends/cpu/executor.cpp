@@ -123,7 +123,7 @@ class CpuExecutor final : public Executor {
       if (!group.continues) {
         by_planes = record_words(group.count) > tuning::most_copied_words &&
                     std::any_of(group.keys.begin(), group.keys.end(), [&](NodeId key) {
-                      return has_planes_for_all(graph_.axis_of(key));
+                      return has_planes_for_all(graph_.index_axis(key));
                     });
         for (const Accumulator kind : all_accumulators) {
           first_words[kind] = by_planes ? word_of(pass.items, kind, group.first[kind])
