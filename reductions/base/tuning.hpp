@@ -148,6 +148,9 @@ constexpr int transformed_bytes = 17 << 20;
 /// sums are rounded, so the first number and transformed_bytes change a spectrum's last bits.
 constexpr int summed_lines = 32;
 constexpr int modes_in_flight = 8;
+/// The rows of a spectrum's argument start at multiples of this many doubles, where the transform
+/// allows it. Memory is slow to write a part of such a piece.
+constexpr int row_alignment = 8;
 
 // The CPU.
 

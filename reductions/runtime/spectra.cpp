@@ -87,6 +87,8 @@ struct SpectrumSteps::Layout {
     shape = {cells[row], cells[across], cells[plane], has_bit(of.transformed, across),
              has_bit(of.transformed, plane)};
     shape.single_rank = setting.ranks == 1;
+    const std::int64_t aligned = shape.transforms_columns ? 2 : tuning::row_alignment;
+    shape.row_pitch = (2 * shape.row_modes() + aligned - 1) / aligned * aligned;
     Box all_modes{{}, cells};
     all_modes.cells[row] = shape.row_modes();
 
@@ -156,7 +158,7 @@ void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argume
 
   Buffer& planes = new_buffer("planes");
   Extent row_end;
-  row_end.high[row] = shape.row_pitch() - shape.length;
+  row_end.high[row] = shape.row_pitch - shape.length;
   const Placement own_planes =
       append_box(planes, layout.real_planes[rank].box, Type::float64, layout.axes, row_end);
   // A lone rank stores its argument straight into the planes.

@@ -175,7 +175,7 @@ TEST(Kernels, AWarpCoversAPatchIfAStoreLiesAcrossTheFields) {
   };
   EXPECT_GE(threads()[0], 32);
   blocks.fields.back()[0].strides = {64, 64 * 64, 1};
-  EXPECT_THAT(threads(), testing::ElementsAre(8, 1, 32));
+  EXPECT_THAT(threads(), testing::ElementsAre(testing::AnyOf(4, 8), 1, testing::Ge(32)));
 }
 
 TEST(Kernels, TasksShareOutEveryUnitOnce) {

@@ -112,8 +112,8 @@ TEST_P(OnBackend, ALargeSpectrumKeepsItsBitsOnAnyRanks) {
   const auto results = [&](const Index3& cuts, MPI_Comm comm) {
     Scene scene(options(), grid, cuts, comm);
     scene.service.add_derived_field("a", "random(1) - 0.5 + 9*sin(2*pi*(3*x - 4*y + 12*z))");
-    return scene.evaluate({"spectrum(a, random(2))", "mean(a^2 + random(2)^2)",
-                           "spectrum(a, along=x, by=y)"});
+    return scene.evaluate(
+        {"spectrum(a, random(2))", "mean(a^2 + random(2)^2)", "spectrum(a, along=x, by=y)"});
   };
   const auto found = results({3, 2, 2}, MPI_COMM_WORLD);
   if (rank() != 0) return;

@@ -57,7 +57,7 @@ class CpuFourier final : public Fourier {
     // Measured plans would differ from rank to rank, and SIMD plans from processor to processor.
     constexpr unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
     const std::array<fftw_iodim64, 2> plane{
-        {{shape.rows, shape.row_pitch(), shape.row_pitch() / 2}, {shape.length, 1, 1}}};
+        {{shape.rows, shape.row_pitch, shape.row_pitch / 2}, {shape.length, 1, 1}}};
     const fftw_iodim64 column{shape.transforms_columns ? shape.planes : 1, 1, 1};
     const int apart = shape.transforms_across ? 0 : 1;
     double* unread = lines_[0].data();
@@ -79,7 +79,7 @@ class CpuFourier final : public Fourier {
       if (first) std::fill_n(sums, shape_.powers_of_planes(1), 0.0);
       for (std::int64_t plane = sum * each; plane < std::min((sum + 1) * each, planes); ++plane) {
         const double* from = transform_plane(values, plane);
-        for (std::int64_t row = 0; row < shape_.rows; ++row, from += shape_.row_pitch()) {
+        for (std::int64_t row = 0; row < shape_.rows; ++row, from += shape_.row_pitch) {
           double* to = sums + row / shape_.summed_rows * modes;
           for (std::int64_t i = 0; i < modes; ++i) to[i] += squared_magnitude(from + 2 * i);
         }
@@ -121,7 +121,7 @@ class CpuFourier final : public Fourier {
 
   /// Transforms one of the planes in place, and returns its modes.
   const double* transform_plane(double* values, std::int64_t which) const {
-    double* plane = values + which * shape_.rows * shape_.row_pitch();
+    double* plane = values + which * shape_.rows * shape_.row_pitch;
     fftw().run_real(plane_.get(), plane, as_complex(plane));
     return plane;
   }

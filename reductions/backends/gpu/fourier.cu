@@ -98,21 +98,26 @@ __global__ void add_power_and_gather(double2* run, std::int64_t pitch, Run done,
   }
 }
 
-/// Adds the power of stacks of `lines` lines, each of `width` modes. A thread adds up one mode of
-/// `summed` consecutive lines, and there are `count` such sums in all.
-__global__ void add_power_of_lines(const double2* modes, std::int64_t width, std::int64_t lines,
-                                   int summed, double* power, std::int64_t count, bool first) {
+/// Adds the power of some planes, which is `count` values. A thread adds up one mode of the rows or
+/// planes that are summed.
+__global__ void add_summed_power(const double2* modes, Planes shape, std::int64_t planes,
+                                 double* power, std::int64_t count, bool first) {
   const std::int64_t i = std::int64_t{blockIdx.x} * tuning::block_threads + threadIdx.x;
   if (i >= count) return;
-  const std::int64_t sums_in_stack = (lines - 1) / summed + 1;
-  const std::int64_t line = i / width % sums_in_stack * summed;
-  const double2* from = modes + (i / width / sums_in_stack * lines + line) * width + i % width;
+  const std::int64_t line = i / shape.row_modes();
+  const std::int64_t row = line % shape.sums_of_rows() * shape.summed_rows;
+  const std::int64_t plane = line / shape.sums_of_rows() * shape.summed_planes;
+  const std::int64_t pitch = shape.row_pitch / 2;
+  const double2* from = modes + (plane * shape.rows + row) * pitch + i % shape.row_modes();
+  const bool of_rows = shape.summed_rows > 1;
+  const std::int64_t stride = of_rows ? pitch : shape.rows * pitch;
+  auto left = static_cast<int>(of_rows ? min(shape.summed_rows, shape.rows - row)
+                                       : min(shape.summed_planes, planes - plane));
   double sum = first ? 0 : __ldcs(power + i);
-  for (int left = lines - line < summed ? static_cast<int>(lines - line) : summed; left > 0;
-       left -= tuning::modes_in_flight) {
+  for (; left > 0; left -= tuning::modes_in_flight) {
     double2 loaded[tuning::modes_in_flight] = {};
 #pragma unroll
-    for (int j = 0; j < tuning::modes_in_flight; ++j, from += width) {
+    for (int j = 0; j < tuning::modes_in_flight; ++j, from += stride) {
       if (j < left) loaded[j] = *from;
     }
 #pragma unroll
@@ -151,11 +156,7 @@ class CudaFourier final : public Fourier {
       : shape_(shape), streams_(shape.plane_run < shape.planes ? 2 : 1) {
     for (StreamState& state : streams_) {
       plan_planes(state);
-      if (!shape.transforms_columns) {
-        state.run =
-            device_array<double2>(std::min(shape.plane_run, shape.planes) * shape.columns());
-        continue;
-      }
+      if (!shape.transforms_columns) continue;
       plan_columns(state.of_columns, pitch());
       if (shape.single_rank) plan_columns(state.of_ungathered_columns, shape.columns());
       state.run = device_array<double2>(pitch() * shape.planes);
@@ -163,21 +164,15 @@ class CudaFourier final : public Fourier {
     gathers_ = !shape.single_rank || !shape.transforms_columns || !same_without_gathering();
   }
 
-  /// The modes go to the run's buffer, and so need not leave the cache.
+  /// Each run's power is taken while its modes are in the cache.
   void add_power_of_planes(double* values, std::int64_t planes, double* power, bool first,
                            void* stream) override {
     share_runs(
         planes, shape_.plane_run, stream, [&](StreamState& state, cudaStream_t on, Run next) {
-          check_cufft(cufft().run_real(state.of_planes.at(next.count).on(on),
-                                       values + next.first * shape_.rows * shape_.row_pitch(),
-                                       state.run.get()));
-          const bool of_rows = shape_.summed_rows > 1;
+          const double2* modes = transform_run(state, on, values, next);
           const std::int64_t count = shape_.powers_of_planes(next.count);
-          add_power_of_lines<<<blocks_for(count), tuning::block_threads, 0, on>>>(
-              state.run.get(), of_rows ? shape_.row_modes() : shape_.columns(),
-              of_rows ? shape_.rows : next.count,
-              static_cast<int>(of_rows ? shape_.summed_rows : shape_.summed_planes),
-              power + shape_.powers_of_planes(next.first), count, first);
+          add_summed_power<<<blocks_for(count), tuning::block_threads, 0, on>>>(
+              modes, shape_, next.count, power + shape_.powers_of_planes(next.first), count, first);
           check_cuda(cudaGetLastError());
         });
   }
@@ -185,9 +180,7 @@ class CudaFourier final : public Fourier {
   void transform_planes(double* values, std::int64_t planes, void* stream) override {
     share_runs(planes, shape_.plane_run, stream,
                [&](StreamState& state, cudaStream_t on, Run next) {
-                 double* run = values + 2 * next.first * shape_.columns();
-                 check_cufft(cufft().run_real(state.of_planes.at(next.count).on(on), run,
-                                              reinterpret_cast<double2*>(run)));
+                 transform_run(state, on, values, next);
                });
   }
 
@@ -214,6 +207,14 @@ class CudaFourier final : public Fourier {
   }
 
  private:
+  /// Transforms a run of planes in place, and returns its modes.
+  const double2* transform_run(StreamState& state, cudaStream_t on, double* values, Run run) const {
+    double* reals = values + run.first * shape_.rows * shape_.row_pitch;
+    auto* modes = reinterpret_cast<double2*>(reals);
+    check_cufft(cufft().run_real(state.of_planes.at(run.count).on(on), reals, modes));
+    return modes;
+  }
+
   /// The lengths that occur: a whole run, and any shorter last one.
   static std::vector<std::int64_t> runs_in(std::int64_t all, std::int64_t run) {
     if (all <= run || all % run == 0) return {std::min(all, run)};
@@ -224,8 +225,8 @@ class CudaFourier final : public Fourier {
     std::size_t work_bytes = 0;
     for (const std::int64_t planes : runs_in(shape_.planes, shape_.plane_run)) {
       long long sizes[] = {shape_.rows, shape_.length};
-      long long reals[] = {shape_.rows, shape_.row_pitch()};
-      long long modes[] = {shape_.rows, shape_.row_modes()};
+      long long reals[] = {shape_.rows, shape_.row_pitch};
+      long long modes[] = {shape_.rows, shape_.row_pitch / 2};
       const int apart = shape_.transforms_across ? 0 : 1;
       const long long rows_each = shape_.transforms_across ? shape_.rows : 1;
       check_cufft(cufft().plan(state.of_planes[planes].get(), 2 - apart, sizes + apart,

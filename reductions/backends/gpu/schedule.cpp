@@ -53,6 +53,7 @@ double cells_in_an_access(const ThreadLayout& layout, const Index3& cells,
 
 /// Tries every shape of thread block and every marching axis. It favours full warps that read
 /// consecutive memory, few idle threads and long marches. A march never runs along a key's axis.
+/// If a store lies across the fields, a march continues the rows of one side or the other.
 ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& axes,
                                 const Index3& keyed, int longest_row,
                                 const std::array<double, 3>& shares) {
@@ -62,7 +63,7 @@ ThreadLayout best_thread_layout(const Index3& cells, const std::array<int, 3>& a
   for (int along = longest_row; along >= 1; along /= 2) {
     for (int across = 1; along * across <= block_threads; across *= 2) {
       for (const int march : {middle, far, near}) {
-        if (keyed[march] != 0) continue;
+        if (keyed[march] != 0 || (shares[near] < 1 && shares[march] == 0)) continue;
         ThreadLayout layout{.march = march};
         layout.threads[near] = along;
         layout.threads[middle] = across;
@@ -113,10 +114,10 @@ BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::si
   const Box part = group.visited(graph, blocks, block);
   std::array<int, 3> axes =
       tile ? tile->axes : axes_by_stride(blocks, block, group.leading_field());
+  const auto shares = tile ? std::array<double, 3>{} : shares_of_fields(blocks, block, group);
   const ThreadLayout layout =
       tile ? layout_of(*tile)
-           : best_thread_layout(part.cells, axes, keyed, longest_row(graph, group),
-                                shares_of_fields(blocks, block, group));
+           : best_thread_layout(part.cells, axes, keyed, longest_row(graph, group), shares);
   BlockPartition partition{};
   partition.march = layout.march;
   partition.block = static_cast<int>(block);
@@ -134,7 +135,7 @@ BlockPartition partition_block(const Graph& graph, const Blocks& blocks, std::si
     shift += std::countr_zero(static_cast<unsigned>(layout.threads[axis]));
   }
   std::ranges::stable_sort(axes, {}, [&](int axis) {
-    return axis == layout.march ? 0 : keyed[axis] != 0 ? 2 : 1;
+    return axis == layout.march ? 0 : keyed[axis] != 0 ? 3 : shares[axis] > 0 ? 1 : 2;
   });
   Word units = 1;
   for (const int axis : axes) {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "reductions/base/portable.hpp"
+
 namespace onepass::detail {
 
 /// The shape of a field to transform, as planes of rows. The rows lie along a transformed axis, and
@@ -13,6 +15,8 @@ struct Planes {
   std::int64_t planes = 1;
   bool transforms_across = false;  ///< Whether the axis from row to row is transformed.
   bool transforms_columns = false;
+  /// The doubles from one row to the next. If columns are transformed, it is twice row_modes().
+  std::int64_t row_pitch = 2;
   /// Ranks share out planes and columns in runs of these lengths, which depend only on the grid. A
   /// library that transforms one run at a time thus gives the same bits on any number of ranks.
   std::int64_t plane_run = 1;
@@ -23,14 +27,11 @@ struct Planes {
   std::int64_t summed_rows = 1;
   std::int64_t summed_planes = 1;
 
-  [[nodiscard]] std::int64_t row_modes() const { return length / 2 + 1; }
+  [[nodiscard]] ONEPASS_INLINE std::int64_t row_modes() const { return length / 2 + 1; }
   [[nodiscard]] std::int64_t columns() const { return rows * row_modes(); }
-  /// The doubles from one row to the next. Modes that go on to a transform of columns must be
-  /// dense. Other rows start at a multiple of 32 bytes, which is what a GPU writes at once.
-  [[nodiscard]] std::int64_t row_pitch() const {
-    return transforms_columns ? 2 * row_modes() : (2 * row_modes() + 3) / 4 * 4;
+  [[nodiscard]] ONEPASS_INLINE std::int64_t sums_of_rows() const {
+    return (rows - 1) / summed_rows + 1;
   }
-  [[nodiscard]] std::int64_t sums_of_rows() const { return (rows - 1) / summed_rows + 1; }
   [[nodiscard]] std::int64_t sums_of_planes(std::int64_t count) const {
     return (count + summed_planes - 1) / summed_planes;
   }
@@ -49,7 +50,7 @@ class Fourier {
   Fourier& operator=(const Fourier&) = delete;
   virtual ~Fourier() = default;
 
-  /// The whole transform, unless the shape `transforms_columns`. It may overwrite the values.
+  /// The whole transform, unless the shape `transforms_columns`. It overwrites the values.
   virtual void add_power_of_planes(double* values, std::int64_t planes, double* power, bool first,
                                    void* stream) = 0;
 
