@@ -212,9 +212,8 @@ struct Sum {
   ONEPASS_INLINE static bool ignores(double term) { return term == 0; }
   /// It is 0 if no slot takes the term.
   ONEPASS_INLINE static unsigned grade(double term) {
-    BinnedSum sum;
-    sum.admit(term);
-    return sum.fits(term) ? limit_of(sum.window()) : 0;
+    const int window = window_of(term);
+    return window < highest_window ? limit_of(window) : 0;
   }
   ONEPASS_INLINE static bool fits(unsigned grade, double term) { return is_below(term, grade); }
 

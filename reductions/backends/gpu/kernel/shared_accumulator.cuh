@@ -93,6 +93,24 @@ struct SharedAccumulator {
     }
   }
 
+  /// The tag that a value needs, or 0 if no slot takes it.
+  ONEPASS_INLINE static unsigned tag_for(int entry, double value) {
+    unsigned grade = laps;
+    if constexpr (Kind::graded) grade = Kind::grade(value);
+    return grade != 0 ? grade + lap_of(entry) : 0;
+  }
+
+  /// The tag that one of several values gives to an empty slot, or 0. A value of a lower grade than
+  /// the rows beside it gives none. It is probably small by chance, and the next ones would miss.
+  ONEPASS_INLINE static unsigned offer(Slot slot, int entry, double value) {
+    const unsigned own = Kind::ignores(value) ? 0 : tag_for(entry, value);
+    if (crowded) return own;
+    const auto beside = [&](int rows) {
+      return *(static_cast<volatile unsigned*>(slot.tags()) + first_in(rows).tag / 4);
+    };
+    return own < max(beside(entry > 0 ? -1 : 0), beside(entry + 1 < Rows ? 1 : 0)) ? 0 : own;
+  }
+
   /// Adds a cell's value to each reduction. Returns false if any value missed.
   ONEPASS_INLINE static bool add(const Context& context, int entry, const double (&given)[N]) {
     double values[N];
@@ -125,11 +143,32 @@ struct SharedAccumulator {
         tags[i] = *static_cast<volatile unsigned*>(slot(i).tags());
         all_fit &= takes(tags[i], entry, values[i]);
       }
-      if (__builtin_expect(!all_fit, 0)) {
+      // Of several values some may be zero, which any slot takes.
+      const auto placed = [&](int i) {
+        return takes(tags[i], entry, values[i]) | (N > 1 && values[i] == 0);
+      };
+      const auto all_placed = [&] {
+        bool all = true;
+#pragma unroll
+        for (int i = First; i < end; ++i) all &= placed(i);
+        // The usual cell skips these comparisons only if the compiler cannot move them.
+        asm volatile("");
+        return all;
+      };
+      if (__builtin_expect(!all_fit, 0) && (N == 1 || !all_placed())) {
+        // A new row's slots are all empty. Taken one by one, they would hold up the thread block.
+        if constexpr (N > 1) {
+#pragma unroll
+          for (int i = First; i < end; ++i) tags[i] = offer(slot(i), entry, values[i]);
+#pragma unroll
+          for (int i = First; i < end; ++i) {
+            const unsigned found = atomicCAS(slot(i).tags(), 0, tags[i]);
+            if (found != 0) tags[i] = found;
+          }
+        }
 #pragma unroll
         for (int i = First; i < end; ++i) {
-          // Of several values some may be zero, which any slot takes.
-          if (takes(tags[i], entry, values[i]) || (N > 1 && values[i] == 0)) continue;
+          if (placed(i)) continue;
           tags[i] = claim(context.partials<Kind>(context.group()), start + i, entry, values[i]);
           if (tags[i] != 0) continue;
           if (N == 1) return false;
@@ -152,13 +191,12 @@ struct SharedAccumulator {
                                                 double value) {
     const int reduction = turn % N;
     const Slot slot = first_in(row_of(entry)).after(reduction);
-    unsigned grade = laps;
-    if constexpr (Kind::graded) grade = Kind::grade(value);
-    if (grade != 0) {
-      const unsigned own = grade + lap_of(entry);
-      const unsigned found = atomicCAS(slot.tags(), 0, own);
-      if (found == 0) return own;
-      if (takes(found, entry, value)) return found;
+    if (const unsigned own = tag_for(entry, value); own != 0) {
+      if constexpr (N == 1) {
+        const unsigned found = atomicCAS(slot.tags(), 0, own);
+        if (found == 0) return own;
+        if (takes(found, entry, value)) return found;
+      }
       atomicMax(slot.wanted(), own);
     }
     if constexpr (Kind::graded) {
@@ -200,9 +238,12 @@ struct SharedAccumulator {
       if constexpr (tagged) {
         tag = *slot.tags();
         const unsigned next = *slot.wanted();
-        if (tag == 0 || (which == Drain::wanted && next == 0)) continue;
-        *slot.tags() = next;
+        // Only offer() leaves a slot empty that is wanted, or wants one for a lower grade.
+        constexpr bool defers = N > 1 && !crowded;
+        if ((!defers && tag == 0) || (next == 0 && which == Drain::wanted)) continue;
+        *slot.tags() = defers ? max(next, tag) : next;
         *slot.wanted() = 0;
+        if (tag == 0) continue;
       }
       // Neighbours start at different copies, and so in different banks.
       const auto copy = [&](int j) {
