@@ -65,14 +65,16 @@ def with_onepass(work: Workload, arrays: list[Any], **keywords: Any) -> Iterator
         diagnostics=dict(zip(names, work.diagnostics, strict=True)),
         **keywords,
     ) as service:
-        service.add_output(lambda *row: None, every=10**9) if work.between_rows else None
+        if work.between_rows:
+            service.add_output(lambda *row: None, every=10**9)
         steps = itertools.count()
 
         def call() -> list[Any]:
             step = next(steps)
             service.sample(step, step)
             if not work.between_rows:
-                return [service.latest(name) for name in names]
+                found = service.datasets(*names)
+                return [found[name] for name in names]
             service.flush()
             return []
 
