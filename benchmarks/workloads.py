@@ -49,7 +49,7 @@ class Flow:
         self.p = (1.4 - 1) * (energy - 0.5 * (mx * u + my * v + mz * w))
 
     def cells(self, array: Any, axis: int = 0, shift: int = 0) -> Any:
-        """The values in the cells, or in their neighbours along x, y or z, which are axes 0 to 2."""
+        """The values in the cells, or in their neighbours along an axis. Axis 0 is x."""
         if self.ghosts == 0:
             return self.xp.roll(array, -shift, 2 - axis) if shift else array
         starts = [self.ghosts + (shift if a == axis else 0) for a in (2, 1, 0)]

@@ -56,7 +56,8 @@ char* WriteQueue::room_for(std::size_t bytes) const {
 bool WriteQueue::push(Change change) {
   Lock lock = pause();
   if (!lock) return true;
-  const bool is_small = change.kind != Change::Kind::sync && change.bytes.size() < bytes_worth_a_copy;
+  const bool is_small =
+      change.kind != Change::Kind::sync && change.bytes.size() < bytes_worth_a_copy;
   if (is_small && changes_.empty()) return false;
   do {
     const std::span piece = change.bytes.first(std::min(change.bytes.size(), piece_bytes));

@@ -87,7 +87,7 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
     } else {
       const Reshape& reshape = plan_.table.reshapes[formula.reshape_index];
       fill(std::max(reshape.inner.size(), 1),
- [&](int i) { return reshaped(formula, reshape, i, table); });
+           [&](int i) { return reshaped(formula, reshape, i, table); });
     }
   }
 }

@@ -184,14 +184,14 @@ def test_a_function_as_output_with_watches_builtins_and_a_stop():
 
 
 def test_the_plan_and_what_an_expression_depends_on():
-    asked = {"slope": "rms(ddx(v))", "average": "time_mean(slope)"}
+    asked = {"slope": "rms(ddx(v))", "average": "time_mean(slope)", "middle": "median(ddx(v))"}
     with onepass.Service(
         {"u": VALUES}, periodic=True, derived={"v": "u*t"}, diagnostics=asked
     ) as service:
         plan, used = service.plan(), service.dependencies("slope + later")
     assert plan.has_time_functions
     assert any("reads u" in step for step in plan.steps)
-    assert max(buffer.bytes for buffer in plan.buffers) > VALUES.nbytes
+    assert [buffer.bytes for buffer in plan.buffers if buffer.temporary] == [VALUES.nbytes]
     names = {"slope", "later", "v", "u", "t"}
     assert used == onepass.Dependencies(names, {"later"}, {"rms", "ddx"}, True, False)
     with pytest.raises(onepass.InputError, match="d: a time function needs the samples"):

@@ -60,9 +60,10 @@ ONEPASS_INLINE void add_word_rows(Word* __restrict words, int length, int count,
 }
 
 ONEPASS_SIMD_CLONES void add_column_words(Accumulator kind, Word* words, const Cells& cells) {
-#define ONEPASS_CASE(Kind)       \
-  if (kind == Accumulator::Kind) \
-    add_word_rows<accumulators::Kind>(words, cells.length, cells.count, cells.values, cells.negated);
+#define ONEPASS_CASE(Kind)                                                            \
+  if (kind == Accumulator::Kind)                                                      \
+    add_word_rows<accumulators::Kind>(words, cells.length, cells.count, cells.values, \
+                                      cells.negated);
   ONEPASS_ACCUMULATORS(ONEPASS_CASE)
 #undef ONEPASS_CASE
 }

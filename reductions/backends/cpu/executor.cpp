@@ -174,12 +174,15 @@ class CpuExecutor final : public Executor {
       const Word ratio = blocks.level(block).ratio[shared.axis];
       if (box.size() == 0) continue;
       low = std::min(low, floor_divide(box.first[shared.axis], ratio));
-      high = std::max(high, floor_divide(box.first[shared.axis] + box.cells[shared.axis] - 1, ratio));
+      high =
+          std::max(high, floor_divide(box.first[shared.axis] + box.cells[shared.axis] - 1, ratio));
     }
     shared.first_plane = low;
     shared.planes = low > high ? 0 : high - low + 1;
     // Thin pieces would cut rows short, or make each thread look at every small block many times.
-    const Word most = shared.axis == axes[0] ? 1 : std::max<Word>(tuning::most_pieces / std::ssize(blocks.boxes), 2);
+    const Word most = shared.axis == axes[0]
+                          ? 1
+                          : std::max<Word>(tuning::most_pieces / std::ssize(blocks.boxes), 2);
     shared.cuts = shared.planes == 0 ? 0 : std::min<Word>(shared.cuts, most);
   }
 
@@ -215,8 +218,9 @@ class CpuExecutor final : public Executor {
     for (auto& [block, start] = cursor; first < end && start < end; ++block) {
       const std::int64_t cells = cells_in(*shared.group, blocks, block);
       if (cells > 0 && start + cells > first) {
-        worker.visit(block, shared.group->visited(graph_, blocks, block),
-                     {std::max<std::int64_t>(first - start, 0), std::min(end - start, cells), cells});
+        worker.visit(
+            block, shared.group->visited(graph_, blocks, block),
+            {std::max<std::int64_t>(first - start, 0), std::min(end - start, cells), cells});
       }
       if (start + cells > end) return;
       start += cells;

@@ -7,7 +7,8 @@
 
 namespace onepass::detail {
 
-std::unique_ptr<Executor> make_cpu_executor(const Graph& graph, const PassPlan& plan, const Target& target);
+std::unique_ptr<Executor> make_cpu_executor(const Graph& graph, const PassPlan& plan,
+                                            const Target& target);
 /// Loads FFTW. Throws Error if it cannot.
 std::unique_ptr<Fourier> make_cpu_fourier(const Planes& shape);
 

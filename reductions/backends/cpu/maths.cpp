@@ -45,10 +45,9 @@ const VectorFunctions& vector_functions() {
                                            double* out) {
   for (int i = 0; i < n; i += 4) {
     const __m256d first = _mm256_loadu_pd(a + i);
-    _mm256_storeu_pd(out + i, b == nullptr
-                                  ? reinterpret_cast<__m256d (*)(__m256d)>(function)(first)
-                                  : reinterpret_cast<__m256d (*)(__m256d, __m256d)>(function)(
-                                        first, _mm256_loadu_pd(b + i)));
+    _mm256_storeu_pd(out + i, b == nullptr ? reinterpret_cast<__m256d (*)(__m256d)>(function)(first)
+                                           : reinterpret_cast<__m256d (*)(__m256d, __m256d)>(
+                                                 function)(first, _mm256_loadu_pd(b + i)));
   }
   _mm256_zeroupper();
 }
