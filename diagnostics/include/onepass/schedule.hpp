@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "onepass/detail/needs_cxx20.hpp"
+
 namespace onepass {
 
 /// Where the simulation stands. It must be the same on every rank.

@@ -54,7 +54,7 @@ struct Bytecode : FusedProgram {
     unsigned users_axes = 0;  ///< The axes along which any of its users varies.
     bool is_cheap = false;    ///< Whether repeating it in each cell costs less than avoiding that.
 
-    [[nodiscard]] bool varies(int axis) const { return (axes >> axis & 1U) != 0; }
+    [[nodiscard]] bool varies(int along) const { return (axes >> along & 1U) != 0; }
     /// A value that varies along one axis or none, such as sin(y), is kept until that index
     /// changes.
     [[nodiscard]] bool is_kept() const { return (axes & (axes - 1)) == 0; }
