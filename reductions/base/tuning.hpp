@@ -124,6 +124,10 @@ constexpr int compact_row = 32;
 /// thread block has a cost to start, so it needs enough units.
 constexpr double most_waves = 16;
 constexpr double least_units_in_a_wave = 256;
+/// A slab along a wall gets this many times as many tasks as its cost asks for. It has no tile, and
+/// its rows may be two cells long, so a step can take five times as long as that cost says. Short
+/// tasks fill the multiprocessors that the interior leaves idle, and none keeps the others waiting.
+constexpr double task_factor_at_walls = 16;
 /// A pass that only stores has no totals to merge, and gains from short tasks.
 constexpr double least_units_in_a_storing_wave = 8;
 constexpr double most_storing_waves = 64;

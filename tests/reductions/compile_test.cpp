@@ -17,8 +17,8 @@ using testing::Not;
 
 struct Planned {
   explicit Planned(const std::vector<std::string>& expressions, Sums sums = Sums::reproducible,
-                   const Geometry& geometry = {})
-      : definitions(Grid{.cells = {70, 19, 11}}) {
+                   const Geometry& geometry = {}, const Grid& grid = {.cells = {70, 19, 11}})
+      : definitions(grid) {
     definitions.set_mesh(std::make_shared<Mesh>(definitions.graph().grid(), geometry));
     definitions.define({"secret_a", Role::field, {}, {}, 0});
     definitions.define({"b", Role::field, {}, {}, 1});
@@ -98,6 +98,22 @@ TEST(Kernels, WallsAddOneBodyAndLeaveTheInteriorItsTile) {
   EXPECT_THAT(planned.source().text, testing::AllOf(HasSubstr("Body1"), Not(HasSubstr("Body2"))));
   for (const std::size_t pass : {0, 1})
     EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
+}
+
+TEST(Kernels, ASlabAlongAWallTakesFarShorterTasksThanTheInterior) {
+  const Grid grid{.cells = {256, 256, 256}};
+  const Planned planned({"sum(ddx(a)*ddy(b)*ddz(a))"}, Sums::reproducible,
+                        {.periodic = {{false, false, false}}, .make_ghosts = true}, grid);
+  const Box box{{}, grid.cells};
+  Blocks blocks{.boxes = {box}};
+  blocks.fields.assign(3, {dense_view<double>(Memory::device, nullptr, box)});
+  const LaunchTables tables =
+      schedule(planned.definitions.graph(), planned.plan.passes[0], planned.source(), blocks, 132);
+  ASSERT_EQ(tables.tasks.back().body, 1);
+  for (const Task& task : tables.tasks) {
+    if (task.body == 0) continue;
+    EXPECT_LT(10 * task.units, tables.tasks[0].units);
+  }
 }
 
 TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {

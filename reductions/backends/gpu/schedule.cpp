@@ -238,7 +238,8 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
     const KernelSource::Entry& code = source.groups[i];
     const Word units = group_ranges[i].units;
     if (!pass.groups[i].continues) owner = static_cast<int>(i);
-    const double share = static_cast<double>(units) * code.cost / all_work;
+    const double share = static_cast<double>(units) * code.cost / all_work *
+                         (pass.groups[i].continues ? tuning::task_factor_at_walls : 1);
     Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
     if (tasks > 0)
       tasks = align_to_marches(tasks, units, tables.partitions[group_ranges[i].first_partition],
