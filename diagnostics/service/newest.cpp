@@ -43,8 +43,12 @@ void Newest::take_unwritten(std::size_t output, const Values& values, UnwrittenR
 void Newest::take(const PutOff& wanted, const Values& values) {
   values_ = &values;
   const Translation& translation = set_.diagnostics[wanted.diagnostic].translation;
-  // A result that has ghost planes or bins lies in the table with more entries than its row has.
   const std::size_t entries = values[translation.node].size();
+  if (entries == 1 && width(wanted.diagnostic) == 1 && wanted.unwritten == nullptr) {
+    rows_[wanted.diagnostic][0] = values[translation.node][0];
+    return;
+  }
+  // A result that has ghost planes or bins lies in the table with more entries than its row has.
   if (entries < tuning::entries_of_a_large_result || translation.histogram_keys > 0 ||
       entries != width(wanted.diagnostic)) {
     return copy(wanted);

@@ -56,12 +56,16 @@ Box Region::part_of(Box box, const Index3& ratio) const {
 }
 
 std::array<int, 3> axes_by_stride(const View& view) {
-  std::array<int, 3> axes{0, 1, 2};
-  std::ranges::sort(axes, {}, [&](int axis) {
+  Index3 steps{};
+  for (int axis = 0; axis < 3; ++axis) {
     const bool moves = view.box.cells[axis] != 1 && view.strides[axis] != 0;
-    return std::pair(
-        moves ? std::abs(view.strides[axis]) : std::numeric_limits<std::int64_t>::max(), axis);
-  });
+    steps[axis] = moves ? std::abs(view.strides[axis]) : std::numeric_limits<std::int64_t>::max();
+  }
+  // The CPU asks this for each block of each sample, where a general sort would be too slow.
+  std::array<int, 3> axes{0, 1, 2};
+  for (const int i : {0, 1, 0}) {
+    if (steps[axes[i + 1]] < steps[axes[i]]) std::swap(axes[i], axes[i + 1]);
+  }
   return axes;
 }
 

@@ -21,7 +21,8 @@ void on_threads(int count, const auto& work) {
 /// Calls `work(first, end)` for ranges that together make up 0 to `count`. A count below
 /// `worth_threads` stays on this thread.
 void in_parallel(Word count, Word worth_threads, const auto& work) {
-  const int parts = count < worth_threads ? 1 : omp_get_max_threads();
+  if (count < worth_threads) return work(0, count);
+  const int parts = omp_get_max_threads();
   on_threads(parts, [&](int part) { work(count * part / parts, count * (part + 1) / parts); });
 }
 

@@ -140,6 +140,7 @@ struct Table {
   bool needs_host = false;
   std::vector<NodeId> resident;  ///< The time functions that a GPU advances.
   std::vector<int> starts;       ///< Where each node's entries start.
+  std::vector<int> widths;       ///< How many each has.
   int size = 0;
 
   /// The first entry that is not known before this pass.

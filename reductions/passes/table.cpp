@@ -44,6 +44,7 @@ class TableLayout {
       }
     }
     table_.starts.assign(graph_.size(), -1);
+    table_.widths.resize(graph_.size());
     for (auto id = nodes.begin(); id != nodes.end(); ++id) {
       Formula& formula = add_formula(*id);
       formula.batch_size =
@@ -151,6 +152,7 @@ class TableLayout {
       table_.reshapes.push_back(reshape_of(node));
     }
     table_.starts[id] = table_.size;
+    table_.widths[id] = formula.width;
     table_.size += formula.width;
     return table_.formulas.emplace_back(formula);
   }

@@ -40,7 +40,7 @@ std::span<Word> Values::record(std::size_t pass) {
 }
 
 std::span<const double> Values::operator[](NodeId id) const {
-  return {results_ + plan_.table.starts.at(id), static_cast<std::size_t>(graph_.width(id))};
+  return {results_ + plan_.table.starts.at(id), static_cast<std::size_t>(plan_.table.widths[id])};
 }
 
 void Values::prepare(std::size_t pass, std::span<const double> inputs) {
@@ -62,6 +62,10 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
     const NodeId id = plan_.table.nodes[f];
     double* out = table + formula.start;
     const auto fill = [&](int cost, const auto& entry) {
+      if (formula.width == 1) {
+        *out = entry(0);
+        return;
+      }
       in_parallel(formula.width, tuning::steps_worth_threads / cost, [&](Word from, Word to) {
         for (auto i = static_cast<int>(from); i < to; ++i) out[i] = entry(i);
       });

@@ -23,6 +23,7 @@ struct SharedGroup {
   bool by_planes = false;  ///< Whether it is cut by planes, and fills the pass's record itself.
   PerKind first_words;     ///< Where its items start in the record that it fills.
   Bytecode bytecode;
+  bool takes_whole_blocks = false;  ///< It has no region of its own, and no ghost planes.
 
   // These are set for each launch.
   std::int64_t cells = 0;
@@ -38,10 +39,18 @@ struct BlockCursor {
   std::int64_t first_cell = 0;
 };
 
-std::int64_t cells_in(const Group& group, const Blocks& blocks, std::size_t block) {
+/// Items of one kind that lie side by side both in a thread's copy and in the pass's record.
+struct Merge {
+  Accumulator kind;
+  Word from;
+  Word into;
+  Word count;
+};
+
+std::int64_t cells_in(const SharedGroup& shared, const Blocks& blocks, std::size_t block) {
   const Box& box = blocks.boxes[block];
-  if (group.region == Region{}) return box.size();
-  return group.region.part_of(box, blocks.level(block).ratio).size();
+  if (shared.takes_whole_blocks) return box.size();
+  return shared.group->region.part_of(box, blocks.level(block).ratio).size();
 }
 
 class CpuExecutor final : public Executor {
@@ -132,8 +141,30 @@ class CpuExecutor final : public Executor {
         if (!by_planes) copied += record_words(group.count);
       }
       groups.push_back({&group, by_planes, first_words,
-                        Bytecode(graph_, plan_.table, group, target.types, first_words)});
+                        Bytecode(graph_, plan_.table, group, target.types, first_words),
+                        group.region == Region{} && graph_.margins(group.keys) == Index3{}});
     }
+    merges_.push_back(list_merges(pass, groups));
+  }
+
+  static std::vector<Merge> list_merges(const Pass& pass, const std::vector<SharedGroup>& groups) {
+    std::vector<Merge> merges;
+    for (const SharedGroup& shared : groups) {
+      for (const Accumulator kind : all_accumulators) {
+        const Merge next{kind, shared.first_words[kind],
+                         pass.first_word + word_of(pass.items, kind, shared.group->first[kind]),
+                         shared.group->count[kind]};
+        if (shared.by_planes || next.count == 0) continue;
+        Merge* last = merges.empty() || merges.back().kind != kind ? nullptr : &merges.back();
+        const Word words = last == nullptr ? 0 : last->count * words_of(kind);
+        if (last != nullptr && last->from + words == next.from && last->into + words == next.into) {
+          last->count += next.count;
+        } else {
+          merges.push_back(next);
+        }
+      }
+    }
+    return merges;
   }
 
   /// Decides into how many pieces each group cuts a thread's share. Returns the number of threads
@@ -143,13 +174,12 @@ class CpuExecutor final : public Executor {
     bool worth_threads = false;
     for (std::size_t i = 0; i < groups.size(); ++i) {
       SharedGroup& shared = groups[i];
-      const Group& group = *shared.group;
-      const bool known = i > 0 && group.region == groups[i - 1].group->region;
+      const bool known = i > 0 && shared.takes_whole_blocks && groups[i - 1].takes_whole_blocks;
       shared.cells = known ? groups[i - 1].cells : 0;
       for (std::size_t block = 0; !known && block < blocks.boxes.size(); ++block)
-        shared.cells += cells_in(group, blocks, block);
+        shared.cells += cells_in(shared, blocks, block);
       worth_threads |= shared.cells >= tuning::cells_worth_threads;
-      shared.cuts = std::clamp<std::int64_t>(shared.cells / threads / tuning::cells_in_piece, 1,
+      shared.cuts = std::clamp<std::int64_t>(shared.cells / tuning::cells_in_piece / threads, 1,
                                              tuning::most_pieces);
       if (shared.by_planes) cut_by_planes(shared, blocks);
     }
@@ -189,12 +219,13 @@ class CpuExecutor final : public Executor {
   void take_pieces(int own, std::size_t pass, const Blocks& blocks, int share, int shares) {
     Worker& worker = workers_[own];
     const std::vector<SharedGroup>& groups = groups_[pass];
-    std::int64_t next = queues_[share].taken++;
+    // A thread that works alone spares itself the atomic additions.
+    std::int64_t next = shares == 1 ? 0 : queues_[share].taken++;
     std::int64_t end = 0;
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const SharedGroup& shared = groups[i];
       const std::int64_t first = std::exchange(end, end + shared.cuts);
-      for (BlockCursor cursor; next < end; next = queues_[share].taken++) {
+      for (BlockCursor cursor; next < end; next = shares == 1 ? next + 1 : queues_[share].taken++) {
         const std::int64_t number = share * shared.cuts + next - first;
         const Portion piece{number, number + 1, shares * shared.cuts};
         if (!shared.by_planes) {
@@ -216,10 +247,12 @@ class CpuExecutor final : public Executor {
                    const Portion& piece, BlockCursor& cursor) const {
     const auto [first, end] = piece.among(shared.cells);
     for (auto& [block, start] = cursor; first < end && start < end; ++block) {
-      const std::int64_t cells = cells_in(*shared.group, blocks, block);
+      const std::int64_t cells = cells_in(shared, blocks, block);
       if (cells > 0 && start + cells > first) {
         worker.visit(
-            block, shared.group->visited(graph_, blocks, block),
+            block,
+            shared.takes_whole_blocks ? blocks.boxes[block]
+                                      : shared.group->visited(graph_, blocks, block),
             {std::max<std::int64_t>(first - start, 0), std::min(end - start, cells), cells});
       }
       if (start + cells > end) return;
@@ -248,20 +281,16 @@ class CpuExecutor final : public Executor {
     }
   }
 
-  /// Merges a portion of each group's items, from the threads' copies into the pass's record.
+  /// Merges a portion of the items, from the threads' copies into the pass's record.
   void merge_copies(std::size_t number, int shares, const Portion& portion) {
-    const Pass& pass = plan_.passes[number];
-    for (const SharedGroup& shared : groups_[number]) {
-      for (const Accumulator kind : all_accumulators) {
-        const auto [first, end] = portion.among(shared.group->count[kind]);
-        if (shared.by_planes || first == end) continue;
-        PerKind items;
-        items[kind] = end - first;
-        Word* into = record(slot_) + pass.first_word +
-                     word_of(pass.items, kind, shared.group->first[kind] + first);
-        const Word from = shared.first_words[kind] + first * words_of(kind);
-        for (int share = 0; share < shares; ++share)
-          merge_records(items, into, copies_[share].data() + from);
+    for (const Merge& merge : merges_[number]) {
+      const auto [first, end] = portion.among(merge.count);
+      PerKind items;
+      items[merge.kind] = end - first;
+      const Word skipped = first * words_of(merge.kind);
+      for (int share = 0; share < shares; ++share) {
+        merge_records(items, record(slot_) + merge.into + skipped,
+                      copies_[share].data() + merge.from + skipped);
       }
     }
   }
@@ -270,6 +299,7 @@ class CpuExecutor final : public Executor {
   const PassPlan& plan_;
   bool alone_;  ///< Whether there are no other ranks' records to merge.
   std::vector<std::vector<SharedGroup>> groups_;
+  std::vector<std::vector<Merge>> merges_;
   std::vector<Word> copied_words_;  ///< For each pass, the length of a thread's copy.
   std::vector<Queue> queues_;
   std::vector<Worker> workers_;

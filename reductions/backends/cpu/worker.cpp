@@ -63,6 +63,11 @@ void Worker::visit(std::size_t block, const Box& box, const Portion& portion) {
   CellRun shape = orient(block, box);
   in_columns_ = is_key(shape.axis) && bytecode_->column_sums + bytecode_->column_words > 0;
   const bool stages = !bytecode_->stages.empty();
+  if (!stages && !in_columns_) {
+    interpreter_.lengthen(shape, box.cells, true);
+    for_each_run(shape, box, portion, [&](const CellRun& run) { consume(run); });
+    return;
+  }
   Index3 sides = box.cells;
   if (in_columns_) sides[shape.axis] = std::min<Word>(sides[shape.axis], tuning::most_columns);
   if (stages) tile_.fit(sides, shape);
