@@ -1,7 +1,7 @@
 # One self-contained shared library, so that any language can load it, and -lonepass_c is enough.
 add_library(onepass_c SHARED c/c_grid.cpp c/c_input.cpp c/c_interface.cpp c/c_output.cpp)
 onepass_configure(onepass_c)
-onepass_layer(onepass_c SEES base diagnostics)
+onepass_layer(onepass_c SEES runtime diagnostics)
 onepass_publish(c)
 set_target_properties(onepass_c PROPERTIES SOVERSION 2)
 target_link_libraries(onepass_c PUBLIC MPI::MPI_C PRIVATE onepass::io)

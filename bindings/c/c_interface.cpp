@@ -10,8 +10,6 @@ using namespace onepass::detail::c;
 
 namespace {
 
-thread_local std::string last_error;
-
 Box box_of(const onepass_box& box) { return {triple(box.first), triple(box.cells)}; }
 
 std::vector<Box> boxes_of(const onepass_box* boxes, int count) {
@@ -55,22 +53,17 @@ std::span<const View> convert(onepass_service& handle, const onepass_view* views
 
 Location location_of(const char* lower_faces, const char* upper_faces) {
   Location location{};
-  const auto mark = [&](const char* axes, Place place) {
+  for (const auto& [axes, place] :
+       {std::pair{lower_faces, Place::lower_face}, {upper_faces, Place::upper_face}}) {
     for (const std::string& word : words_of(axes)) {
       for (const char letter : word) {
-        if (letter < 'x' || letter > 'z') {
+        if (letter < 'x' || letter > 'z')
           throw InputError("faces are named by the axes x, y and z, not " + detail::quote(axes));
-        }
-        Place& along = location[letter - 'x'];
-        if (along != Place::centre) {
+        if (std::exchange(location[letter - 'x'], place) != Place::centre)
           throw InputError(std::string("the faces along ") + letter + " are named twice");
-        }
-        along = place;
       }
     }
-  };
-  mark(lower_faces, Place::lower_face);
-  mark(upper_faces, Place::upper_face);
+  }
   return location;
 }
 
@@ -80,11 +73,6 @@ T from_plan(const char* key, const std::map<std::string, T>& members) {
 }
 
 }  // namespace
-
-int onepass::detail::c::report(const std::exception& error) {
-  last_error = error.what();
-  return dynamic_cast<const InputError*>(&error) != nullptr ? ONEPASS_BAD_INPUT : ONEPASS_FAILED;
-}
 
 const char* onepass_last_error() { return last_error.c_str(); }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 #include <map>
 #include <span>
 #include <sstream>
@@ -15,6 +16,7 @@
 #include "onepass/service.hpp"
 #include "reductions/base/float_mode.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 struct onepass_service {
   bool in_sink = false;  ///< Declared first, since the service's destructor may call its sinks.
@@ -56,9 +58,7 @@ inline std::vector<std::string> words_of(const char* text) {
   std::string spaced = or_empty(text);
   std::ranges::replace(spaced, ',', ' ');
   std::istringstream stream(spaced);
-  std::vector<std::string> words;
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
+  return {std::istream_iterator<std::string>(stream), {}};
 }
 
 /// What a word stands for. The message for an unknown word starts with `fault`.
@@ -71,28 +71,20 @@ T choose(const std::string& word, const std::map<std::string, T>& choices, const
   throw InputError(fault + quote(word) + suggestion(word, known));
 }
 
-inline bool mpi_is_running() {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  return started != 0 && ended == 0;
-}
-
 inline void expect_communicator(MPI_Comm comm) {
-  if (!mpi_is_running()) throw Error("MPI is not running; call MPI_Init first");
+  if (!mpi_is_live()) throw Error("MPI is not running; call MPI_Init first");
   if (comm == MPI_COMM_NULL) throw InputError("the communicator is null");
 }
 
 /// MPI_Comm_f2c would abort if MPI is not running. That is left for expect_communicator() to
 /// report.
 inline MPI_Comm from_fortran(int comm) {
-  return mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL;
+  return mpi_is_live() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL;
 }
 
-/// Keeps the message for onepass_last_error(), and returns the status.
-int report(const std::exception& error);
+inline thread_local std::string last_error;
 
+/// Runs `work` and returns its status. A failure's message is kept for onepass_last_error().
 template <class Work>
 int guarded(const Work& work) noexcept {
   const DefaultFloatMode mode;
@@ -100,7 +92,8 @@ int guarded(const Work& work) noexcept {
     work();
     return ONEPASS_OK;
   } catch (const std::exception& error) {
-    return report(error);
+    last_error = error.what();
+    return dynamic_cast<const InputError*>(&error) != nullptr ? ONEPASS_BAD_INPUT : ONEPASS_FAILED;
   }
 }
 

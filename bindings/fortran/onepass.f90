@@ -26,17 +26,12 @@ module onepass
     procedure :: add_output, set_stop, restore_state, ghosts, set_blocks, set_parameter, start, due
     procedure :: sample, should_stop, save_state, flush, close, set_geometry
     procedure :: load_input, add_builtin, enable_builtin, add_sink, set_series_input, watch
-    procedure :: tabulate, replay
+    procedure :: tabulate, replay, add_field, set_field, store
     procedure, private :: create_with_handle, create_with_type
     generic :: create => create_with_handle, create_with_type
     procedure, private :: set_double_fill, set_float_fill, set_integer_fill
     generic :: set_fill_value => set_double_fill, set_float_fill, set_integer_fill
-    procedure, private :: add_view, add_views, set_view, set_views, latest_value, latest_values
-    generic :: add_field => add_view, add_views
-    generic :: set_field => set_view, set_views
-    procedure, private :: store_view, store_views
-    generic :: store => store_view, store_views
-    procedure, private :: latest_watch, plan_number, plan_names
+    procedure, private :: latest_value, latest_values, latest_watch, plan_number, plan_names
     generic :: latest => latest_value, latest_values, latest_watch
     generic :: plan => plan_number, plan_names
   end type
@@ -95,7 +90,7 @@ contains
     class(onepass_service), intent(in) :: self
     type(onepass_input), intent(in) :: input
     character(*), intent(in), optional :: host_keys
-    load_input = give_input(self%handle, input, host_keys)
+    load_input = c_load_input(self%handle, input%handle, to_c(host_keys))
   end function
 
   ! `periodic` has an entry for each axis. `refinement` is one ratio for every axis and level, or an
@@ -107,28 +102,25 @@ contains
                                 z_centre_at, finer_faces) result(status)
     class(onepass_service), intent(in) :: self
     logical, intent(in), optional :: periodic(:), make_ghosts
-    real(c_double), intent(in), optional :: x_faces(:), y_faces(:), z_faces(:)
-    real(c_double), intent(in), optional :: x_centres(:), y_centres(:), z_centres(:)
+    real(c_double), intent(in), optional, contiguous, target :: x_faces(:), y_faces(:), z_faces(:)
+    real(c_double), intent(in), optional, contiguous, target :: x_centres(:), y_centres(:), &
+                                                                z_centres(:)
     character(*), intent(in), optional :: coordinates, volume, finer_faces
     integer, intent(in), optional :: refinement(..)
-    type(onepass_stretching), intent(in), optional :: x_face_at, y_face_at, z_face_at
-    type(onepass_stretching), intent(in), optional :: x_centre_at, y_centre_at, z_centre_at
-    ! `c` points into the variables after it.
+    type(onepass_stretching), intent(in), optional, target :: x_face_at, y_face_at, z_face_at
+    type(onepass_stretching), intent(in), optional, target :: x_centre_at, y_centre_at, z_centre_at
+    ! `c` points into the arguments, and into the variables after it.
     type(onepass_geometry) :: c
-    type(positions), target :: faces(3), centres(3)
     character(:, kind=c_char), allocatable, target :: c_coordinates, c_volume, c_finer_faces
     integer(c_int), target :: flags(3)
     integer(c_int64_t), allocatable, target :: ratios(:, :)
 
-    call copy_positions(x_faces, x_face_at, faces(1), c%faces(1), c%face_counts(1), c%face_at(1))
-    call copy_positions(y_faces, y_face_at, faces(2), c%faces(2), c%face_counts(2), c%face_at(2))
-    call copy_positions(z_faces, z_face_at, faces(3), c%faces(3), c%face_counts(3), c%face_at(3))
-    call copy_positions(x_centres, x_centre_at, centres(1), c%centres(1), c%centre_counts(1), &
-                        c%centre_at(1))
-    call copy_positions(y_centres, y_centre_at, centres(2), c%centres(2), c%centre_counts(2), &
-                        c%centre_at(2))
-    call copy_positions(z_centres, z_centre_at, centres(3), c%centres(3), c%centre_counts(3), &
-                        c%centre_at(3))
+    call point_at(x_faces, x_face_at, c%faces(1), c%face_counts(1), c%face_at(1))
+    call point_at(y_faces, y_face_at, c%faces(2), c%face_counts(2), c%face_at(2))
+    call point_at(z_faces, z_face_at, c%faces(3), c%face_counts(3), c%face_at(3))
+    call point_at(x_centres, x_centre_at, c%centres(1), c%centre_counts(1), c%centre_at(1))
+    call point_at(y_centres, y_centre_at, c%centres(2), c%centre_counts(2), c%centre_at(2))
+    call point_at(z_centres, z_centre_at, c%centres(3), c%centre_counts(3), c%centre_at(3))
     c_coordinates = to_c(coordinates)
     c_volume = to_c(volume)
     c_finer_faces = to_c(finer_faces)
@@ -157,37 +149,23 @@ contains
     status = c_set_geometry(self%handle, c)
   end function
 
+  ! Here and in set_field and store, `views` is one view, or an array with a view of each block.
   ! `lower_faces` names the axes, as in "xz", along which value i lies on cell i's lower face, and
   ! `upper_faces` likewise.
-  integer function add_view(self, name, view, lower_faces, upper_faces)
+  integer function add_field(self, name, views, lower_faces, upper_faces)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
-    type(onepass_view), intent(in) :: view
+    type(onepass_view), intent(in), contiguous, target :: views(..)
     character(*), intent(in), optional :: lower_faces, upper_faces
-    add_view = self%add_views(name, [view], lower_faces, upper_faces)
+    add_field = c_add_field(self%handle, to_c(name), c_loc(views), count_of(views), &
+                            to_c(lower_faces), to_c(upper_faces))
   end function
 
-  integer function add_views(self, name, views, lower_faces, upper_faces)
+  integer function set_field(self, name, views)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
-    type(onepass_view), intent(in) :: views(:)
-    character(*), intent(in), optional :: lower_faces, upper_faces
-    add_views = c_add_field(self%handle, to_c(name), views, size(views), to_c(lower_faces), &
-                            to_c(upper_faces))
-  end function
-
-  integer function set_view(self, name, view)
-    class(onepass_service), intent(in) :: self
-    character(*), intent(in) :: name
-    type(onepass_view), intent(in) :: view
-    set_view = self%set_views(name, [view])
-  end function
-
-  integer function set_views(self, name, views)
-    class(onepass_service), intent(in) :: self
-    character(*), intent(in) :: name
-    type(onepass_view), intent(in) :: views(:)
-    set_views = c_set_field(self%handle, to_c(name), views, size(views))
+    type(onepass_view), intent(in), contiguous, target :: views(..)
+    set_field = c_set_field(self%handle, to_c(name), c_loc(views), count_of(views))
   end function
 
   integer function set_double_fill(self, field, value)
@@ -399,9 +377,9 @@ contains
     real(c_double), intent(in) :: time, dt
     logical, intent(in) :: last
     logical, intent(out) :: is_due
-    integer(c_int) :: flag
+    integer(c_int), target :: flag
     flag = 0
-    due = c_due(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), flag)
+    due = c_due(self%handle, int(step, c_int64_t), time, dt, merge(1, 0, last), c_loc(flag))
     is_due = flag /= 0
   end function
 
@@ -423,25 +401,15 @@ contains
     replay = c_replay(self%handle, int(step, c_int64_t), time, dt, stream_or_default(stream))
   end function
 
-  integer function store_views(self, expression, views, step, time, dt, stream)
+  integer function store(self, expression, views, step, time, dt, stream)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: expression
-    type(onepass_view), intent(in) :: views(:)
+    type(onepass_view), intent(in), contiguous, target :: views(..)
     integer, intent(in) :: step
     real(c_double), intent(in) :: time, dt
     type(c_ptr), intent(in), optional :: stream
-    store_views = c_store(self%handle, to_c(expression), views, size(views), int(step, c_int64_t), &
-                          time, dt, stream_or_default(stream))
-  end function
-
-  integer function store_view(self, expression, view, step, time, dt, stream)
-    class(onepass_service), intent(in) :: self
-    character(*), intent(in) :: expression
-    type(onepass_view), intent(in) :: view
-    integer, intent(in) :: step
-    real(c_double), intent(in) :: time, dt
-    type(c_ptr), intent(in), optional :: stream
-    store_view = self%store_views(expression, [view], step, time, dt, stream)
+    store = c_store(self%handle, to_c(expression), c_loc(views), count_of(views), &
+                    int(step, c_int64_t), time, dt, stream_or_default(stream))
   end function
 
   integer function should_stop(self, stops)

@@ -68,6 +68,13 @@ module onepass_c
       type(c_ptr), value :: service
       character(kind=c_char), intent(in) :: name(*), expression(*), units(*), description(*)
     end function
+    integer(c_int) function with_clock(service, step, time, dt, last, address) bind(c)
+      import
+      type(c_ptr), value :: service, address
+      integer(c_int64_t), value :: step
+      real(c_double), value :: time, dt
+      integer(c_int), value :: last
+    end function
     ! In these three, type(*) stands for a pointer to whichever type onepass.h gives.
     integer(c_int) function with_pointer(service, item) bind(c)
       import
@@ -102,6 +109,8 @@ module onepass_c
   procedure(with_text), bind(c, name="onepass_set_series_input") :: c_set_series_input
   procedure(with_details), bind(c, name="onepass_add_diagnostic") :: c_add_diagnostic
   procedure(with_details), bind(c, name="onepass_add_builtin") :: c_add_builtin
+  procedure(with_clock), bind(c, name="onepass_due") :: c_due
+  procedure(with_clock), bind(c, name="onepass_sample") :: c_sample
   procedure(with_pointer), bind(c, name="onepass_set_geometry") :: c_set_geometry
   procedure(with_pointer), bind(c, name="onepass_should_stop") :: c_should_stop
   procedure(with_pointer), bind(c, name="onepass_save_state") :: c_save_state
@@ -138,17 +147,15 @@ module onepass_c
     integer(c_int) function c_add_field(service, name, views, count, lower_faces, upper_faces) &
         bind(c, name="onepass_add_staggered_field")
       import
-      type(c_ptr), value :: service
+      type(c_ptr), value :: service, views
       character(kind=c_char), intent(in) :: name(*), lower_faces(*), upper_faces(*)
-      type(onepass_view), intent(in) :: views(*)
       integer(c_int), value :: count
     end function
     integer(c_int) function c_set_field(service, name, views, count) &
         bind(c, name="onepass_set_field")
       import
-      type(c_ptr), value :: service
+      type(c_ptr), value :: service, views
       character(kind=c_char), intent(in) :: name(*)
-      type(onepass_view), intent(in) :: views(*)
       integer(c_int), value :: count
     end function
     integer(c_int) function c_enable_builtin(service, name, units, description) &
@@ -198,22 +205,6 @@ module onepass_c
       integer(c_int), intent(in) :: levels(*)
       integer(c_int), value :: count
     end function
-    integer(c_int) function c_due(service, step, time, dt, last, due) bind(c, name="onepass_due")
-      import
-      type(c_ptr), value :: service
-      integer(c_int64_t), value :: step
-      real(c_double), value :: time, dt
-      integer(c_int), value :: last
-      integer(c_int), intent(inout) :: due
-    end function
-    integer(c_int) function c_sample(service, step, time, dt, last, stream) &
-        bind(c, name="onepass_sample")
-      import
-      type(c_ptr), value :: service, stream
-      integer(c_int64_t), value :: step
-      real(c_double), value :: time, dt
-      integer(c_int), value :: last
-    end function
     integer(c_int) function c_replay(service, step, time, dt, stream) bind(c, name="onepass_replay")
       import
       type(c_ptr), value :: service, stream
@@ -223,9 +214,8 @@ module onepass_c
     integer(c_int) function c_store(service, expression, views, count, step, time, dt, stream) &
         bind(c, name="onepass_store")
       import
-      type(c_ptr), value :: service, stream
+      type(c_ptr), value :: service, views, stream
       character(kind=c_char), intent(in) :: expression(*)
-      type(onepass_view), intent(in) :: views(*)
       integer(c_int), value :: count
       integer(c_int64_t), value :: step
       real(c_double), value :: time, dt
@@ -259,6 +249,12 @@ contains
     real(c_double), intent(in), optional :: value
     real_or_zero = 0
     if (present(value)) real_or_zero = value
+  end function
+
+  ! gfortran gives an empty array constructor the size -1 when its rank is assumed.
+  integer function count_of(views)
+    type(onepass_view), intent(in) :: views(..)
+    count_of = max(size(views), 0)
   end function
 
   ! A cudaStream_t, which is the default stream if it is absent.

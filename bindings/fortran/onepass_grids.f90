@@ -4,7 +4,7 @@ module onepass_grids
   use onepass_c
   implicit none
   private
-  public :: onepass_stretching, positions, copy_positions, copy_ratios
+  public :: onepass_stretching, point_at, copy_ratios
 
   abstract interface
     real(c_double) function function_of_s(s)
@@ -24,12 +24,6 @@ module onepass_grids
   interface onepass_stretching
     module procedure from_expression, from_function
   end interface
-
-  ! The faces or the centres of one axis.
-  type :: positions
-    real(c_double), allocatable :: values(:)
-    type(onepass_stretching) :: at
-  end type
 
 contains
 
@@ -52,24 +46,23 @@ contains
     call_function = of_s(s)
   end function
 
-  ! Keeps a copy of whichever is present, and points the last three arguments at that copy.
-  subroutine copy_positions(values, at, kept, c_values, c_count, c_at)
-    real(c_double), intent(in), optional :: values(:)
-    type(onepass_stretching), intent(in), optional :: at
-    type(positions), intent(inout), target :: kept
+  ! Points the last three arguments at whichever of the first two is present. `values` must be
+  ! contiguous.
+  subroutine point_at(values, at, c_values, c_count, c_at)
+    real(c_double), intent(in), optional, target :: values(:)
+    type(onepass_stretching), intent(in), optional, target :: at
     type(c_ptr), intent(inout) :: c_values
     integer(c_int), intent(inout) :: c_count
     type(c_stretching), intent(inout) :: c_at
 
     if (present(values)) then
-      ! The spare entry gives an empty list an address, so that it is refused and not ignored.
-      kept%values = [values, 0.0_c_double]
-      c_values = c_loc(kept%values)
       c_count = size(values)
+      ! Any address will do for an empty list, which must be refused and not ignored.
+      c_values = transfer(1_c_intptr_t, c_values)
+      if (c_count > 0) c_values = c_loc(values)
     end if
     if (.not. present(at)) return
-    kept%at = at
-    if (allocated(kept%at%expression)) c_at%expression = c_loc(kept%at%expression)
+    if (allocated(at%expression)) c_at%expression = c_loc(at%expression)
     if (c_associated(at%function)) then
       c_at%function = c_funloc(call_function)
       c_at%context = transfer(at%function, c_null_ptr)

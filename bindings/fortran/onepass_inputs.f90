@@ -3,12 +3,12 @@ module onepass_inputs
   use onepass_c
   implicit none
   private
-  public :: onepass_input, give_input
+  public :: onepass_input, c_load_input
 
   ! A key is a path such as "time.dt", or "grid.cells.0" for the first item of a list. `get` leaves
   ! its value as it was if it fails.
   type :: onepass_input
-    type(c_ptr), private :: handle = c_null_ptr
+    type(c_ptr) :: handle = c_null_ptr  ! The onepass_input of onepass.h.
   contains
     procedure :: count, close
     procedure, private :: open_with_handle, open_with_type
@@ -81,13 +81,6 @@ contains
       end do
     end if
     status = c_open_input(comm, to_c(path), addresses, size(addresses), self%handle)
-  end function
-
-  integer function give_input(service, input, host_keys)
-    type(c_ptr), intent(in) :: service
-    type(onepass_input), intent(in) :: input
-    character(*), intent(in), optional :: host_keys
-    give_input = c_load_input(service, input%handle, to_c(host_keys))
   end function
 
   ! A list's length, 0 for a missing key, and otherwise 1.

@@ -9,10 +9,6 @@ module onepass_layouts
     character(:), allocatable :: name, text
   end type
 
-  type :: dimension
-    character(:), allocatable :: name
-  end type
-
   ! A quantity in each row, or a scale that labels one. The first dimension varies fastest, so
   ! reshape(values, shape) gives the array. A single value has no dimensions.
   type :: onepass_column
@@ -20,7 +16,7 @@ module onepass_layouts
     real(c_double), allocatable :: values(:)
     logical :: is_integer = .false.
     integer, allocatable :: shape(:)
-    type(dimension), allocatable :: dimensions(:)  ! Each has the name of its scale.
+    type(named_text), allocatable :: dimensions(:)  ! Each has the name of its scale.
     type(named_text), allocatable :: attributes(:)
   contains
     procedure :: attribute
@@ -68,18 +64,15 @@ contains
     integer(c_int), intent(in) :: count
     type(onepass_column), allocatable, intent(out) :: columns(:)
     type(c_column), pointer :: from(:)
-    integer :: i
 
     allocate (columns(count))
     if (count == 0) return
     call c_f_pointer(address, from, [count])
-    do i = 1, count
-      call describe(from(i), columns(i))
-    end do
+    call describe(from, columns)
     call copy_values(address, columns)
   end subroutine
 
-  subroutine describe(from, column)
+  impure elemental subroutine describe(from, column)
     type(c_column), intent(in) :: from
     type(onepass_column), intent(inout) :: column
     type(c_attribute), pointer :: attributes(:)
