@@ -134,17 +134,11 @@ bool SeriesReader::is_lost(std::size_t row) const {
 void SeriesReader::add_dataset(const std::string& name) {
   H5L_info_t link{};
   hdf5::check(H5Lget_info(file_, name.c_str(), &link, H5P_DEFAULT));
-  if (link.type != H5L_TYPE_HARD) {
-    foreign_.push_back(name);
-    return;
-  }
-  const Handle dataset(H5Oopen(file_, name.c_str(), H5P_DEFAULT));
+  const Handle dataset =
+      link.type == H5L_TYPE_HARD ? Handle(H5Oopen(file_, name.c_str(), H5P_DEFAULT)) : Handle();
   const hdf5::Shape shape =
       H5Iget_type(dataset) == H5I_DATASET ? hdf5::shape_of(dataset) : hdf5::Shape{};
-  if (shape.empty() || shape.size() > most_dimensions) {
-    foreign_.push_back(name);
-    return;
-  }
+  if (shape.empty() || shape.size() > most_dimensions) return foreign_.push_back(name);
   Attributes attributes;
   for (const auto& [key, value] : hdf5::read_attributes(dataset)) {
     if (const auto* text = std::get_if<std::string>(&value)) attributes[key] = *text;

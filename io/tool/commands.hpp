@@ -1,5 +1,5 @@
 #pragma once
-// The commands of the onepass program. Each returns its exit status or throws Error.
+// The commands of the onepass program. Each throws Error if it fails.
 
 #include <optional>
 #include <string>
@@ -11,17 +11,17 @@ namespace onepass::detail::tool {
 
 using Names = std::vector<std::string>;
 
-int show(const std::string& file, const Names& names);
-int csv(const std::string& file, const Names& names);
+void show(const std::string& file, const Names& names);
+void csv(const std::string& file, const Names& names);
 /// One line for each entry, with its coordinates.
-int long_csv(const std::string& file, const Names& names);
-int follow(const std::string& file, const Names& names);
-int diff(const std::string& a, const std::string& b, std::optional<double> tolerance);
-/// `names` are a diagnostic, and perhaps one to divide it by.
-int trends(const std::string& file, const Names& names, double threshold, bool gpu);
-int repair(const std::string& file);
-/// `words` are files, then names. `options` are those of plot.py.
-int plot(const Names& words, Names options);
+void long_csv(const std::string& file, const Names& names);
+void follow(const std::string& file, const Names& names);
+/// Returns whether the two agree.
+bool diff(const std::string& file_a, const std::string& file_b, std::optional<double> tolerance);
+void trends(const std::string& file, const std::string& name, const std::optional<std::string>& divisor, double threshold, bool gpu);
+void repair(const std::string& file);
+/// Replaces this process with Python. `words` are files, then names. `options` are those of plot.py.
+[[noreturn]] void plot(const Names& words, Names options);
 
 /// Throws InputError, naming the file, if it is no series.
 SeriesReader open_series(const std::string& file, bool salvage = false);

@@ -20,7 +20,7 @@ int run(int argc, char** argv) {
   std::string file;
   std::string other;
   tool::Names names;
-  double tolerance = 0;
+  std::optional<double> tolerance;
   bool entry_by_entry = false;
   int status = 0;
   const auto command = [&](const char* name, const char* purpose, const char* example) {
@@ -30,7 +30,7 @@ int run(int argc, char** argv) {
   const auto over_names = [&](CLI::App* sub, auto action) {
     sub->add_option("FILE", file, "A series")->required();
     sub->add_option("NAME", names, "Diagnostics; by default all");
-    sub->callback([&, action] { status = action(file, names); });
+    sub->callback([&, action] { action(file, names); });
   };
 
   over_names(command("show", "Print first, last, least and greatest values, with sparklines",
@@ -50,12 +50,9 @@ int run(int argc, char** argv) {
                            "diff cpu.h5 gpu.h5 --tolerance 1e-12");
   diff->add_option("A", file, "A series")->required();
   diff->add_option("B", other, "Another")->required();
-  const CLI::Option* loose =
-      diff->add_option("--tolerance", tolerance, "Allow |a - b| up to this times max(1, |a|, |b|)")
+  diff->add_option("--tolerance", tolerance, "Allow |a - b| up to this times max(1, |a|, |b|)")
           ->check(CLI::NonNegativeNumber.description(""));
-  diff->callback([&] {
-    status = tool::diff(file, other, loose->count() > 0 ? std::optional(tolerance) : std::nullopt);
-  });
+  diff->callback([&] { status = tool::diff(file, other, tolerance) ? 0 : 1; });
 
   CLI::App* plot = command("plot", "Draw one panel for each diagnostic, with runs overlaid",
                            "plot coarse.h5 fine.h5 error -o error.png --log");
@@ -82,7 +79,7 @@ int run(int argc, char** argv) {
     for (const std::string& place : places) options.push_back("--at=" + place);
     if (logarithmic || linear) options.emplace_back(linear ? "--no-log" : "--log");
     if (over_time) options.emplace_back("--over-time");
-    status = tool::plot(names, options);
+    tool::plot(names, options);
   });
 
   std::string diagnostic;
@@ -93,20 +90,19 @@ int run(int argc, char** argv) {
   trends->add_option("FILE", file, "A series")->required();
   trends->add_option("NAME", diagnostic, "A diagnostic with one value a row")->required();
   trends->add_option("--threshold", threshold, "The least move back that ends a trend")->required();
-  const CLI::Option* over =
-      trends->add_option("--over", other, "Use the ratio of NAME to this diagnostic");
+  trends->add_option("--over", other, "Use the ratio of NAME to this diagnostic");
   trends->add_option("--backend", backend, "Where to search; the results are the same")
       ->check(CLI::IsMember({"cpu", "cuda"}))
       ->capture_default_str();
   trends->callback([&] {
-    names = over->count() > 0 ? tool::Names{diagnostic, other} : tool::Names{diagnostic};
-    status = tool::trends(file, names, threshold, backend == "cuda");
+    const auto divisor = trends->count("--over") > 0 ? std::optional(other) : std::nullopt;
+    tool::trends(file, diagnostic, divisor, threshold, backend == "cuda");
   });
 
   CLI::App* repair = command("repair", "Make a killed run's series open in plain h5py and xarray",
                              "repair heat.h5");
   repair->add_option("FILE", file, "A series")->required();
-  repair->callback([&] { status = tool::repair(file); });
+  repair->callback([&] { tool::repair(file); });
 
   try {
     app.parse(argc, argv);

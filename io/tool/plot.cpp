@@ -1,8 +1,5 @@
 // The plot command, which runs plot.py in a Python that has matplotlib and h5py.
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -15,27 +12,13 @@
 namespace onepass::detail::tool {
 namespace {
 
-/// The exit status, or -1 if the program could not be run.
-int run(Names words, bool silent) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (silent) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = 0;
-  return error == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status)
-             ? WEXITSTATUS(status)
-             : -1;
+/// Whether an interpreter has the modules. The shell takes its name from the environment, so that
+/// it needs no quoting. Python is kept from importing modules from the working directory.
+bool can_plot(const std::string& python) {
+  setenv("ONEPASS_PYTHON", python.c_str(), 1);
+  return std::system(R"("$ONEPASS_PYTHON" 2>/dev/null -c '
+import sys; sys.path = [p for p in sys.path if p]; import h5py, matplotlib')") == 0;
 }
-
-/// The first statement keeps Python from importing modules from the working directory.
-constexpr const char* import_check =
-    "import sys; sys.path = [p for p in sys.path if p]; import h5py, matplotlib";
 
 /// A build tree, an install tree and a wheel all have the script here; see io/CMakeLists.txt.
 std::string plot_script() {
@@ -49,7 +32,7 @@ std::string plot_script() {
 
 }  // namespace
 
-int plot(const Names& words, Names options) {
+void plot(const Names& words, Names options) {
   for (const std::string& word : words) {
     const bool is_file = &word == words.data() || std::filesystem::is_regular_file(word) ||
                          word.find_first_of("./") != std::string::npos;
@@ -59,10 +42,12 @@ int plot(const Names& words, Names options) {
   const char* chosen = std::getenv("ONEPASS_PYTHON");
   for (const std::string& python :
        chosen != nullptr ? Names{chosen} : Names{"python3", "/usr/bin/python3"}) {
-    if (run({python, "-c", import_check}, true) != 0) continue;
+    if (!can_plot(python)) continue;
     options.insert(options.begin(), {python, "-B", plot_script()});
-    const int status = run(options, false);
-    return status < 0 ? 1 : status;
+    std::vector<char*> arguments(options.size() + 1);
+    for (std::size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].data();
+    execvp(arguments[0], arguments.data());
+    throw_errno();
   }
   throw Error(
       "plot needs Python 3 with matplotlib and h5py. Install them with\n"

@@ -23,7 +23,7 @@ bool opens_plainly(const std::string& file) {
 
 // A killed writer leaves its mark in the file, and perhaps part of a row. Copying the whole rows
 // mends both, and leaves the original alone until the copy is complete.
-int repair(const std::string& file) {
+void repair(const std::string& file) {
   if (Claim::is_taken(file)) throw Error(quote(file) + " is still being written");
   // A file that needs no repair may lie where no claim can be made.
   std::optional<Claim> claim;
@@ -31,7 +31,7 @@ int repair(const std::string& file) {
   const SeriesReader series = open_series(file, true);
   if (!claim && series.is_sound()) {
     fmt::print("{} needs no repair\n", printable(file));
-    return 0;
+    return;
   }
   if (!claim) claim.emplace(file);
   try {
@@ -46,7 +46,6 @@ int repair(const std::string& file) {
     throw Error(fmt::format("cannot repair {}: {}", quote(file), error.what()));
   }
   fmt::print("{}: repaired, with {} rows\n", printable(file), series.rows());
-  return 0;
 }
 
 }  // namespace onepass::detail::tool

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -54,22 +55,12 @@ Names coordinate_cells(const SeriesReader& series, const std::string& name, std:
 bool is_abridged(const Column& column) { return column.dimensions.size() > 1; }
 
 std::string terminal_cells(const Column& column, Entries values) {
+  std::array extremes{values[0], values[0]};
+  for (const double value : values)
+    extremes = {std::fmin(extremes[0], value), std::fmax(extremes[1], value)};
   std::string text;
-  const auto add = [&](double value) {
+  for (const double value : is_abridged(column) ? extremes : values)
     text += column.integer ? fmt::format(" {:>15.0f}", value) : fmt::format(" {:>15.8g}", value);
-  };
-  if (!is_abridged(column)) {
-    std::ranges::for_each(values, add);
-    return text;
-  }
-  double least = values[0];
-  double greatest = values[0];
-  for (const double value : values) {
-    least = std::fmin(least, value);
-    greatest = std::fmax(greatest, value);
-  }
-  add(least);
-  add(greatest);
   return text;
 }
 
@@ -97,7 +88,7 @@ std::string csv_number(double value, bool integer) {
   return integer ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
 }
 
-int csv(const std::string& file, const Names& names) {
+void csv(const std::string& file, const Names& names) {
   const SeriesReader series = open_series(file);
   const std::vector<int> columns = choose(series, names);
   fmt::print("step,{}\n", fmt::join(headings(series, columns, false), ","));
@@ -106,10 +97,9 @@ int csv(const std::string& file, const Names& names) {
     for (const double value : values) text += csv_cell(value, column.integer);
     return text;
   });
-  return 0;
 }
 
-int long_csv(const std::string& file, const Names& names) {
+void long_csv(const std::string& file, const Names& names) {
   if (names.empty()) throw InputError("--long needs the names of the diagnostics");
   const SeriesReader series = open_series(file);
   const std::vector<Column>& all = series.layout().columns;
@@ -154,10 +144,9 @@ int long_csv(const std::string& file, const Names& names) {
       fmt::print("{}{}{}\n", rows.steps[row], csv_cell(rows.times[row], false), line);
     }
   });
-  return 0;
 }
 
-int follow(const std::string& file, const Names& names) {
+void follow(const std::string& file, const Names& names) {
   constexpr int width = 15;
   std::optional<std::int64_t> last_step;
   Names shown;
@@ -181,7 +170,6 @@ int follow(const std::string& file, const Names& names) {
     }
     if (running) std::this_thread::sleep_for(std::chrono::milliseconds(250));
   }
-  return 0;
 }
 
 }  // namespace onepass::detail::tool

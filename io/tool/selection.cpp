@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "diagnostics/language/suggestion.hpp"
@@ -53,12 +54,7 @@ std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns
 
 // A foreign file may hold any name, and none may become a spreadsheet formula or a terminal escape.
 std::string heading(std::string name) {
-  std::ranges::replace_if(
-      name,
-      [](char c) {
-        return !is_name(std::string{'_', c});
-      },
-      '_');
+  std::ranges::replace_if(name, std::not_fn(continues_name), '_');
   return name;
 }
 

@@ -83,7 +83,7 @@ std::string about_last_row(const Column& column, const hdf5::Shape& shape) {
 
 }  // namespace
 
-int show(const std::string& file, const Names& names) {
+void show(const std::string& file, const Names& names) {
   const SeriesReader series = open_series(file);
   const std::vector<Column>& all = series.layout().columns;
   std::vector<int> columns = choose(series, names);
@@ -92,7 +92,7 @@ int show(const std::string& file, const Names& names) {
   });
   if (series.rows() == 0) {
     fmt::print("{}: no rows yet\n", printable(file));
-    return 0;
+    return;
   }
   const Rows first = series.read(0, 1, {});
   const Rows last = series.read(series.rows() - 1, 1, columns);
@@ -123,7 +123,6 @@ int show(const std::string& file, const Names& names) {
     fmt::print("{:<{}}{}{}{}\n", printable(column.name), width, summary.line(column.integer),
                notes.empty() ? "" : " ", printable(notes));
   }
-  return 0;
 }
 
 }  // namespace onepass::detail::tool

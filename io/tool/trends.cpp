@@ -34,14 +34,12 @@ std::vector<Trend> on_gpu(std::span<const double> values, double threshold) {
 
 }  // namespace
 
-int trends(const std::string& file, const Names& names, double threshold, bool gpu) {
+void trends(const std::string& file, const std::string& name, const std::optional<std::string>& divisor, double threshold, bool gpu) {
   find_trends({}, threshold);  // A bad threshold is bad input, whatever else may fail.
   const SeriesReader series = open_series(file);
-  std::vector<int> columns;
-  for (const std::string& name : names) columns.push_back(single_column(series, name));
-  Rows rows = series.read(0, series.rows(), columns);
+  Rows rows = series.read(0, series.rows(), {single_column(series, name), divisor ? single_column(series, *divisor) : -1});
   std::vector<double>& x = rows.columns[0];
-  for (std::size_t i = 0; names.size() > 1 && i < x.size(); ++i) x[i] /= rows.columns[1][i];
+  for (std::size_t i = 0; divisor && i < x.size(); ++i) x[i] /= rows.columns[1][i];
 
   const std::vector<Trend> found = gpu ? on_gpu(x, threshold) : find_trends({x}, threshold);
   fmt::print("start_step,end_step,change,start_time,end_time,start_value,end_value\n");
@@ -49,7 +47,6 @@ int trends(const std::string& file, const Names& names, double threshold, bool g
     fmt::print("{},{},{},{},{},{},{}\n", rows.steps[start], rows.steps[end], csv_number(change),
                rows.times[start], rows.times[end], x[start], x[end]);
   }
-  return 0;
 }
 
 }  // namespace onepass::detail::tool
