@@ -6,8 +6,7 @@
 #include <bit>
 #include <sstream>
 
-#include "io/fields/datasets/attributes.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/fields/datasets/packing.hpp"
 #include "reductions/base/text.hpp"
 

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "io/fields/datasets/attributes.hpp"
 #include "io/fields/datasets/dimensions.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "onepass/error.hpp"
 #include "onepass/expression.hpp"
 #include "reductions/base/text.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "io/fields/datasets/file_mesh.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/file_grid.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/fields/mesh_record.hpp"
 #include "io/fields/saved_fields.hpp"
 #include "io/hdf5/files.hpp"
@@ -110,7 +110,7 @@ io::Times Archive::scan_fields(const Mesh& mesh, const std::string& file, hid_t 
     const io::Dataset dataset(file, dataset_of(fields_[i]), hints_, iteration);
     has_missing_[i] |= dataset.expects_missing() ? 1 : 0;
     // A field without a time dimension, such as the depth of the sea, serves all times.
-    const io::Times own = io::times_of(dataset.id(), dataset.along(io::time_axis), file);
+    const io::Times own = dataset.times();
     dataset.guard([&] {
       static_cast<void>(io::place_on(grid_, dataset));
       io::check_agreement(mesh, dataset, placements_[i]);
@@ -126,9 +126,8 @@ io::Times Archive::scan_fields(const Mesh& mesh, const std::string& file, hid_t 
   if (times) return *times;
   // No field is read, so the one that gave the grid gives the times too.
   if (!iteration.empty() || grid_.field.empty() || !io::find_dataset(opened, grid_.field))
-    return io::times_of(*io::find_group(opened, iteration.empty() ? "/" : iteration), {}, file);
-  const io::Dataset field(file, grid_.field, hints_);
-  return io::times_of(field.id(), field.along(io::time_axis), file);
+    return io::times_of(*io::find_group(opened, iteration.empty() ? "/" : iteration), file);
+  return io::Dataset(file, grid_.field, hints_).times();
 }
 
 std::vector<double> Archive::read(const SavedState& state, std::size_t field, const Box& box) {

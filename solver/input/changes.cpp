@@ -7,7 +7,7 @@
 #include <iterator>
 #include <set>
 
-#include "io/fields/datasets/attributes.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "reductions/base/notice.hpp"
 
 namespace onepass::solver {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "io/fields/datasets/file_mesh.hpp"
+#include "io/fields/datasets/file_grid.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"
 #include "solver/models/model.hpp"

@@ -1,11 +1,9 @@
-#include "io/fields/datasets/attributes.hpp"
+#include "io/fields/datasets/objects.hpp"
 
 #include <cctype>
 #include <charconv>
 #include <iterator>
 #include <sstream>
-
-#include "io/hdf5/hdf5.hpp"
 
 namespace onepass::detail::io {
 

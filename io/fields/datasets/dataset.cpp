@@ -7,8 +7,7 @@
 #include <limits>
 #include <set>
 
-#include "io/fields/datasets/attributes.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/fields/datasets/times.hpp"
 #include "io/fields/field_file.hpp"
 #include "io/fields/saved_fields.hpp"
@@ -219,6 +218,11 @@ void Dataset::find_unattached_coordinate(int axis) {
 const Dimension& Dataset::along(int axis) const {
   static const Dimension absent;
   return has(axis) ? dimensions_[*axes_[axis]] : absent;
+}
+
+Times Dataset::times() const {
+  const Dimension& time = along(time_axis);
+  return times_of(data_, file_, {time.size, time.points, time.units});
 }
 
 void Dataset::check_sizes(const Index3& needed) const {

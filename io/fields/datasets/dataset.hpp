@@ -38,6 +38,7 @@ class Dataset {
   [[nodiscard]] bool has(int axis) const { return axes_[axis].has_value(); }
   [[nodiscard]] Index3 sizes() const { return {along(0).size, along(1).size, along(2).size}; }
   [[nodiscard]] bool expects_missing() const { return packing_.expects_missing(); }
+  [[nodiscard]] Times times() const;
   [[nodiscard]] hid_t id() const { return data_; }
 
   /// Adds the names of the dataset and the file to any Error of `work`.

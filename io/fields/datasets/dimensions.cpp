@@ -9,8 +9,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "io/fields/datasets/attributes.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/fields/datasets/packing.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"

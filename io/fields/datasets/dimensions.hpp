@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/fields/datasets/time_units.hpp"
+#include "io/fields/datasets/times.hpp"
 #include "io/hdf5/hdf5.hpp"
 
 namespace onepass::detail::io {

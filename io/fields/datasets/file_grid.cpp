@@ -7,8 +7,7 @@
 #include <map>
 #include <set>
 
-#include "io/fields/datasets/attributes.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/fields/mesh_record.hpp"
 #include "io/fields/saved_fields.hpp"
 #include "onepass/error.hpp"

@@ -1,12 +1,13 @@
 #pragma once
-// The grid that a file describes, and where each of its datasets lies on that grid.
+// The grid that a file describes, where each of its datasets lies on that grid, and how it
+// completes a host's mesh.
 
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/fields/datasets/dataset.hpp"
-#include "onepass/geometry.hpp"
+#include "reductions/mesh/mesh.hpp"
 
 namespace onepass::detail::io {
 
@@ -53,5 +54,19 @@ struct Placement {
 /// Finds where a dataset lies on the grid. Throws Error if it is staggered or reversed in a way
 /// that the file does not spell out.
 Placement place_on(const FileGrid& grid, const Dataset& dataset);
+
+// The functions below throw Error with the cause if the file and the host's mesh disagree, and
+// callers add the file's name.
+
+/// Copies the file's faces to an axis that has none, or only its bounds if the cells are equal.
+/// Where the file has only centres, the faces lie midway between them.
+void adopt_faces(const FileAxis& saved, int axis, Grid& grid, Geometry& geometry);
+/// The file's centres along an axis. They are empty if the default, midway between faces, fits.
+std::vector<double> centres_to_adopt(const FileAxis& saved, int axis, const Mesh& mesh);
+
+/// Checks a file's coordinate system, periodicity, faces and centres.
+void check_agreement(const Mesh& mesh, const FileGrid& saved);
+/// Checks a dataset's shape and coordinates.
+void check_agreement(const Mesh& mesh, const Dataset& dataset, const Placement& placement);
 
 }  // namespace onepass::detail::io

@@ -1,4 +1,4 @@
-#include "io/fields/datasets/file_mesh.hpp"
+#include "io/fields/datasets/file_grid.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/objects.hpp"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include "io/fields/datasets/attributes.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "onepass/error.hpp"
 

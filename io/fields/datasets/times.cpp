@@ -4,15 +4,55 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <cmath>
+#include <sstream>
 
-#include "io/fields/datasets/attributes.hpp"
-#include "io/fields/datasets/opening.hpp"
+#include "io/fields/datasets/dimensions.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail::io {
 namespace {
+
+constexpr double seconds_a_day = 86400;
+
+std::optional<double> seconds_in(const std::string& unit) {
+  const auto is = [&](const std::string& name) { return unit == name || unit == name + "s"; };
+  if (is("ns") || is("nanosecond")) return 1e-9;
+  if (is("us") || is("microsecond")) return 1e-6;
+  if (is("ms") || is("millisecond")) return 1e-3;
+  if (is("s") || is("sec") || is("second")) return 1;
+  if (is("min") || is("minute")) return 60;
+  if (is("h") || is("hr") || is("hour")) return 3600;
+  if (is("d") || is("day")) return seconds_a_day;
+  return std::nullopt;
+}
+
+/// Sets the scale's day, and its calendar under one name for all synonyms. Returns false for an
+/// unknown calendar or an impossible date.
+bool set_date(TimeScale& scale, const std::string& calendar, int year, unsigned month,
+              unsigned day) {
+  const auto gregorian = [&](int in_year) {
+    const std::chrono::sys_days date =
+        std::chrono::year(in_year) / std::chrono::month(month) / std::chrono::day(day);
+    return static_cast<double>(date.time_since_epoch().count());
+  };
+  // The standard calendar is the Julian one until 1582.
+  const bool standard = calendar.empty() || calendar == "standard" || calendar == "gregorian";
+  if (calendar == "proleptic_gregorian" || (standard && year > 1582)) {
+    scale.calendar = "gregorian";
+    scale.day = gregorian(year);
+  } else if (calendar == "noleap" || calendar == "365_day") {
+    scale.calendar = "noleap";
+    scale.day = 365.0 * year + gregorian(1970);
+  } else if (calendar == "360_day") {
+    scale.calendar = calendar;
+    scale.day = 360.0 * year + 30.0 * month + day;
+  }
+  return !scale.calendar.empty() && month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
 
 /// The groups that hold an object, from the nearest to the root.
 std::vector<std::string> groups_around(hid_t object) {
@@ -62,6 +102,49 @@ std::optional<std::int64_t> openpmd_step(hid_t object) {
 
 }  // namespace
 
+Units units_of(hid_t coordinate) {
+  return {attribute_word(coordinate, "units"), attribute_word(coordinate, "calendar")};
+}
+
+double TimeScale::from(const TimeScale& other, double time) const {
+  const double later = (other.day - day) * seconds_a_day + (other.second - second);
+  return (later + time * other.seconds) / seconds;
+}
+
+std::optional<TimeScale> time_scale(const Units& units) {
+  std::istringstream text(units.text);
+  std::string unit;
+  std::string since;
+  text >> unit >> since;
+  const std::optional<double> seconds = seconds_in(unit);
+  if (!seconds) return std::nullopt;
+  TimeScale scale;
+  scale.seconds = *seconds;
+  if (since.empty()) return scale;
+
+  int year = 0;
+  unsigned month = 0;
+  unsigned day = 0;
+  char dash = 0;
+  if (since != "since" || !(text >> year >> dash >> month >> dash >> day) ||
+      !set_date(scale, units.calendar, year, month, day)) {
+    return std::nullopt;
+  }
+  // The hours follow a space or a T, and the minutes and seconds a colon each.
+  for (const double length : {3600, 60, 1}) {
+    const int separator = text.peek();
+    if (length == 3600 ? separator != ' ' && separator != 't' : separator != ':') break;
+    text.ignore();
+    if (double count = 0; text.peek() >= '0' && text.peek() <= '9' && text >> count)
+      scale.second += count * length;
+  }
+  std::string zone;
+  std::getline(text >> std::ws, zone);
+  const bool universal =
+      zone == "z" || zone == "utc" || zone.find_first_not_of("+-0:") == std::string::npos;
+  return universal ? std::optional(scale) : std::nullopt;
+}
+
 std::optional<hdf5::Handle> find_time_variable(hid_t object, std::int64_t count) {
   std::vector<std::string> names{"time", "Time", "times", "t"};
   // CF lists here the coordinates that are no dimension, such as the one time of a field.
@@ -81,10 +164,9 @@ std::optional<hdf5::Handle> find_time_variable(hid_t object, std::int64_t count)
   return std::nullopt;
 }
 
-Times times_of(hid_t object, const Dimension& time, const std::string& file) {
-  Times times{time.size, time.points, time.units};
+Times times_of(hid_t object, const std::string& file, Times times) {
   if (const auto list =
-          times.values.empty() ? find_time_variable(object, time.size) : std::nullopt) {
+          times.values.empty() ? find_time_variable(object, times.count) : std::nullopt) {
     times.values = read_coordinate(*list);
     times.units = units_of(*list);
   }

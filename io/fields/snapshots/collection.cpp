@@ -9,7 +9,7 @@
 #include <span>
 #include <sstream>
 
-#include "io/fields/datasets/attributes.hpp"
+#include "io/fields/datasets/objects.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "reductions/base/notice.hpp"
 

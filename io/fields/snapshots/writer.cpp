@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <random>
 #include <utility>
 
 #include "io/fields/field_file.hpp"
 #include "io/fields/field_writer.hpp"
 #include "io/fields/mesh_record.hpp"
+#include "io/series/origin.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/trace.hpp"
@@ -15,8 +15,7 @@
 namespace onepass::detail::io {
 
 std::string new_snapshot_id(MPI_Comm comm) {
-  std::random_device random;
-  std::string id = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  std::string id = new_run_id();
   broadcast(comm, id);
   return id;
 }
@@ -24,10 +23,8 @@ std::string new_snapshot_id(MPI_Comm comm) {
 SnapshotWriter::SnapshotWriter(MPI_Comm comm, const Mesh& mesh, const Box& box,
                                SnapshotOutput output, std::vector<SnapshotField> fields)
     : comm_(comm), mesh_(mesh), box_(box), output_(std::move(output)), fields_(std::move(fields)) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
   together(comm, [&] {
-    if (rank == 0)
+    if (rank_in(comm) == 0)
       collection_ = std::make_unique<SnapshotCollection>(output_.names, mesh.grid.cells);
   });
 }

@@ -1,8 +1,9 @@
 #pragma once
-// Opens the files, groups and datasets that other programs have written.
+// Opens the files, groups and datasets that other programs have written, and reads their attributes.
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/hdf5/hdf5.hpp"
 
@@ -24,5 +25,23 @@ std::optional<hdf5::Handle> find_dataset(hid_t parent, const std::string& path);
 /// The path by which an object was opened, and the group that holds it, as in "/" or "/flow/".
 std::string path_of(hid_t object);
 std::string group_of(const std::string& path);
+
+// An attribute may be a scalar or an array, of any numeric or string type. Each function returns an
+// empty result if the attribute is missing or holds something else.
+
+bool has_attribute(hid_t object, const char* name);
+
+/// A string that spells one number counts as that number.
+std::vector<double> attribute_numbers(hid_t object, const char* name);
+
+/// Trailing spaces and null characters are removed.
+std::vector<std::string> attribute_texts(hid_t object, const char* name);
+/// For an attribute that is a single string.
+std::string attribute_text(hid_t object, const char* name);
+/// attribute_text() in lower case.
+std::string attribute_word(hid_t object, const char* name);
+
+std::string lower_case(std::string text);
+std::vector<std::string> split_at_spaces(const std::string& text);
 
 }  // namespace onepass::detail::io
