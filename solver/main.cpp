@@ -22,11 +22,9 @@ std::optional<int> read_command(int argc, char** argv, bool prints, solver::Comm
   CLI::App app("Runs the simulation in a YAML input and records its diagnostics.", "solver");
   app.set_version_flag("--version", fmt::format("solver (onepass) {}", onepass::version));
   app.add_option("INPUT", command.input, "The YAML input")->required();
-  app.add_option_function<std::string>(
-         "--set", [](const std::string&) {},
-         "Set one key; the value is YAML, and null removes the key")
+  app.add_option("--set", command.settings, "Set one key; the value is YAML, and null removes the key")
       ->type_name("KEY.PATH=VALUE")
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+      ->allow_extra_args(false);
   app.add_flag("--resume", command.resume, "Continue from the checkpoint, if there is one yet");
   app.add_flag("--check", command.check, "Validate the input and print the plan, without running");
   app.add_flag("--list", command.list, "Print the model's fields and built-in diagnostics");
@@ -46,7 +44,6 @@ std::optional<int> read_command(int argc, char** argv, bool prints, solver::Comm
     if (prints) app.exit(error);
     return error.get_exit_code() == 0 ? solver::success : solver::bad_input;
   }
-  command.settings = app.get_option("--set")->results();
   return std::nullopt;
 }
 

@@ -1,2 +1,2 @@
 target_sources(onepass_solver_parts PRIVATE
-  analysis.cpp archive.cpp inventory.cpp saved_states.cpp)
+  analysis.cpp archive.cpp inventory.cpp)

@@ -2,13 +2,26 @@
 
 #include "io/fields/datasets/file_grid.hpp"
 #include "solver/analysis/inventory.hpp"
-#include "solver/analysis/saved_states.hpp"
 
 namespace onepass::solver {
 
 /// The value given to a cell that a file marks as missing. No measurement comes near it. It is not
 /// NaN, because a NaN in the data must still give NaN.
 inline constexpr double missing_cell = -0x1.5555555555555p1020;
+
+/// The fields at one time, which become one row.
+struct SavedState {
+  std::size_t file = 0;        ///< The index of its file.
+  std::string iteration = {};  ///< Its group, if the file is openPMD.
+  std::int64_t index = 0;      ///< Its index along the fields' time dimension.
+  std::optional<std::int64_t> step = {};
+  std::optional<double> time = {};
+  io::Units units = {};
+  std::string unreadable = {};  ///< As in io::Times.
+
+  /// Valid once Archive::scan() has given the state a step and a time.
+  [[nodiscard]] Clock clock() const { return {.step = *step, .time = *time, .replayed = true}; }
+};
 
 /// The files of an analysis: their grid, their states in order of time, and their fields' values.
 /// Every error is an InputError.

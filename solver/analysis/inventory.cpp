@@ -26,9 +26,7 @@ Dependencies used_by(const std::string& text) {
 /// The entries that hold expressions: derived fields, diagnostics and the volume.
 std::vector<Entry> expression_entries(const Entry& root) {
   std::vector<Entry> entries = root["fields"].members();
-  for (const Entry& entry : root["diagnostics"].members()) {
-    if (own_expression(entry)) entries.push_back(entry.is_mapping() ? entry["value"] : entry);
-  }
+  for (const auto& [name, value] : own_diagnostics(root)) entries.push_back(value);
   if (const Entry volume = root["grid"]["volume"]) entries.push_back(volume);
   return entries;
 }
@@ -59,24 +57,18 @@ void refuse_hidden_names(const Entry& root, const std::string& file) {
 }  // namespace
 
 Inventory::Inventory(MPI_Comm comm, const Entry& root, const Names& files) {
-  std::map<std::string, std::size_t> counts;  // How many files have each name.
-  const Names some = from_rank_0(comm, [&] {
+  const Names listed = from_rank_0(comm, [&] {
     refuse_hidden_names(root, files.front());
     Names names;
-    for (const std::string& file : files) {
-      for (const std::string& name : io::saved_names(file)) {
-        if (++counts[name] == 1) names.push_back(name);
-      }
-    }
+    for (const std::string& file : files)
+      std::ranges::copy(io::saved_names(file), std::back_inserter(names));
     return names;
   });
-  const Names all = from_rank_0(comm, [&] {
-    Names names = some;
-    std::erase_if(names, [&](const std::string& name) { return counts[name] < files.size(); });
-    return names;
-  });
-  in_some.insert(some.begin(), some.end());
-  in_all.insert(all.begin(), all.end());
+  std::map<std::string, std::size_t> counts;  // How many files have each name.
+  for (const std::string& name : listed) {
+    in_some.insert(name);
+    if (++counts[name] == files.size()) in_all.insert(name);
+  }
   for (const Entry& entry : root["datasets"].members())
     in_all.insert(*in_some.insert(entry.key()).first);
 }
@@ -109,9 +101,7 @@ Names Inventory::stored(const Entry& root, const Traits& traits) const {
   std::set<std::string> derived;
   for (const Formula& builtin : traits.builtins) formulas[builtin.name] = builtin.expression;
   for (const Entry& constant : root["constants"].members()) formulas[constant.key()] = "";
-  for (const Entry& diagnostic : root["diagnostics"].members()) {
-    if (const auto value = own_expression(diagnostic)) formulas[diagnostic.key()] = value->text;
-  }
+  for (const auto& [name, value] : own_diagnostics(root)) formulas[name] = value.text();
   for (const Formula& field : traits.derived)
     formulas[*derived.insert(field.name).first] = field.expression;
   for (const Entry& field : root["fields"].members())

@@ -56,12 +56,8 @@ std::int64_t initial_hash(const Input& input) {
 
 std::string sources_hash(const Input& input) {
   if (input.root()["sources"].members().empty()) return "";
-  std::map<std::string, Entry> diagnostics;
-  for (const Entry& entry : input.root()["diagnostics"].members()) {
-    if (own_expression(entry))
-      diagnostics.emplace(entry.key(), entry.is_mapping() ? entry["value"] : entry);
-  }
-  return fmt::format("{:016x}", section_hash(input, "sources", std::move(diagnostics)));
+  const auto diagnostics = own_diagnostics(input.root());
+  return fmt::format("{:016x}", section_hash(input, "sources", {diagnostics.begin(), diagnostics.end()}));
 }
 
 std::string diagnostic_names(const Problem& problem) {

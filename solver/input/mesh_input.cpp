@@ -1,4 +1,4 @@
-#include "solver/input/mesh_input.hpp"
+// Reads the input's `grid` section.
 
 #include <fmt/format.h>
 
@@ -6,10 +6,9 @@
 #include <functional>
 #include <map>
 
-#include "io/fields/datasets/file_grid.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/runtime/decomposition.hpp"
 #include "solver/input/setup.hpp"
-#include "solver/models/model.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -167,7 +166,19 @@ std::vector<double> read_centres(const Entry& centres, const Entry& constants, i
       .geometry.centres[axis];
 }
 
-}  // namespace
+Index3 read_ranks(const Entry& entry, const Grid& grid, std::optional<int> count) {
+  if (!entry) return detail::Decomposition::choose_ranks(grid.cells, count.value_or(1));
+  Index3 ranks{};
+  double product = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    ranks[axis] = per_axis(entry)[axis].integer(1);
+    product *= static_cast<double>(ranks[axis]);
+  }
+  if (product > 0x1p30) entry.fail("that is too many ranks");
+  if (count && product != *count)
+    entry.fail(fmt::format("that makes {} ranks, but the run has {}", product, *count));
+  return ranks;
+}
 
 Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
   const Entry entry = root["grid"];
@@ -215,6 +226,20 @@ Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
     geometry.volume = saved->volume;
   }
   return checked_mesh(grid, geometry, entry);
+}
+
+}  // namespace
+
+Settings read_grid_settings(Input& input, std::optional<int> ranks, const io::FileGrid* saved) {
+  const Entry root = input.root();
+  root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
+                   "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",
+                   "datasets"});
+  Settings settings;
+  settings.mesh = read_mesh(root, saved);
+  input.use_grid(settings.mesh.grid, settings.mesh.geometry);
+  settings.ranks = read_ranks(root["grid"]["ranks"], settings.mesh.grid, ranks);
+  return settings;
 }
 
 io::GridHints read_grid_hints(const Entry& root) {

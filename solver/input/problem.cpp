@@ -16,6 +16,48 @@ namespace {
 namespace fs = std::filesystem;
 using detail::quote;
 
+double positive(const Entry& entry) {
+  const double value = entry.number();
+  if (value <= 0) entry.fail(fmt::format("it must be above 0, not {}", value));
+  return value;
+}
+
+TimeSettings read_time(const Entry& entry) {
+  entry.allow_only({"steps", "end", "dt", "cfl", "wall_limit"});
+  TimeSettings time;
+  if (entry["steps"]) time.steps = entry["steps"].integer(0);
+  if (entry["end"]) time.end = number_at_least(entry["end"], 0, 0);
+  if (!time.steps && !time.end) entry.fail("it needs steps or end");
+  if (entry["dt"] && entry["cfl"]) entry["cfl"].fail("give either dt or cfl, not both");
+  if (entry["dt"]) time.dt = positive(entry["dt"]);
+  if (entry["cfl"]) time.cfl = positive(entry["cfl"]);
+  if (entry["wall_limit"]) time.wall_limit = positive(entry["wall_limit"]);
+  return time;
+}
+
+void check_steppable(const Entry& entry, const Mesh& mesh) {
+  const std::string otherwise = "; with time.steps: 0 it records the initial state of any grid";
+  if (mesh.geometry.coordinates != Coordinates::cartesian)
+    entry["coordinates"].fail("the solver steps Cartesian grids only" + otherwise);
+  if (entry["volume"]) entry["volume"].fail("the solver steps no grid with a volume" + otherwise);
+}
+
+/// Collective.
+Settings read_settings(Input& input, std::optional<int> ranks) {
+  Settings settings = read_grid_settings(input, ranks);
+  const Entry root = input.root();
+  settings.time = read_time(root["time"]);
+  if (settings.time.steps != 0 && settings.time.end != 0)
+    check_steppable(root["grid"], settings.mesh);
+  if (const Entry entry = root["checkpoint"]) {
+    entry.allow_only({"file", "every"});
+    CheckpointSettings checkpoint{input.file_to_write(entry["file"]), std::nullopt};
+    if (entry["every"]) checkpoint.every = entry["every"].integer(1);
+    settings.checkpoint = checkpoint;
+  }
+  return settings;
+}
+
 /// The checkpoint that --resume would read, or an empty name.
 std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
@@ -113,10 +155,8 @@ Service service_for_stores(MPI_Comm comm, const Problem& problem, const Options&
   for (const std::string& field : problem.model->traits().fields) service.add_field(field);
   add_formulas(service, problem.model->traits(), problem.model_name);
   problem.input.define(service);
-  for (const Entry& entry : problem.input.root()["diagnostics"].members()) {
-    if (const auto value = own_expression(entry))
-      service.add_diagnostic(entry.key(), *value, {.enabled = false});
-  }
+  for (const auto& [name, value] : own_diagnostics(problem.input.root()))
+    service.add_diagnostic(name, value.expression(), {.enabled = false});
   return service;
 }
 

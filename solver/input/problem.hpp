@@ -7,7 +7,6 @@
 
 #include "io/fields/snapshots/writer.hpp"
 #include "solver/input/initial.hpp"
-#include "solver/input/settings.hpp"
 #include "solver/input/setup.hpp"
 #include "solver/numerics/solution.hpp"
 

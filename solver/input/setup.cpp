@@ -49,10 +49,13 @@ void add_formulas(Service& service, const Traits& traits, const std::string& mod
   }
 }
 
-std::optional<Expression> own_expression(const Entry& diagnostic) {
-  const Entry value = diagnostic.is_mapping() ? diagnostic["value"] : diagnostic;
-  if (!value || detail::as_flag(value.text())) return std::nullopt;
-  return value.expression();
+std::vector<std::pair<std::string, Entry>> own_diagnostics(const Entry& root) {
+  std::vector<std::pair<std::string, Entry>> own;
+  for (const Entry& entry : root["diagnostics"].members()) {
+    const Entry value = entry.is_mapping() ? entry["value"] : entry;
+    if (value && !detail::as_flag(value.text())) own.emplace_back(entry.key(), value);
+  }
+  return own;
 }
 
 /// Geometry::volume is text without an origin, so the service cannot name the line itself.

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "io/fields/datasets/file_grid.hpp"
 #include "onepass/error.hpp"
 #include "solver/models/model.hpp"
+#include "solver/run/timeline.hpp"
 
 namespace onepass::solver {
 
@@ -21,6 +23,27 @@ struct Command {
   bool quiet = false;
   std::vector<std::string> analyze = {};
 };
+
+struct CheckpointSettings {
+  std::string file;
+  std::optional<std::int64_t> every;
+};
+
+/// What an input says of the grid, the time and the checkpoint.
+struct Settings {
+  Mesh mesh;
+  Index3 ranks{};
+  TimeSettings time;
+  std::optional<CheckpointSettings> checkpoint;
+};
+
+/// Collective. Reads the mesh and the ranks. `ranks` is the number that `grid.ranks` must multiply
+/// to, if there is one. In an analysis, whatever `grid` leaves out comes from `saved`, and the rest
+/// must agree with it. Throws InputError.
+Settings read_grid_settings(Input& input, std::optional<int> ranks,
+                            const io::FileGrid* saved = nullptr);
+/// Reads just the part of `grid` that helps to interpret a file. Throws InputError.
+io::GridHints read_grid_hints(const Entry& root);
 
 /// The number of ranks. It is empty for one process under --check or --list, which may be checking
 /// an input that is meant for many.
@@ -44,8 +67,9 @@ auto blaming(const Entry& entry, const Work& work) {
 /// Gives a service the model's built-in diagnostics, and its derived fields except those `stored`.
 void add_formulas(Service& service, const Traits& traits, const std::string& model,
                   const Names& stored = {});
-/// The expression in an entry of `diagnostics`, or nothing if the entry only switches a built-in.
-std::optional<Expression> own_expression(const Entry& diagnostic);
+/// The name of each diagnostic that the input defines, with the entry that holds its expression.
+/// Entries that only switch a built-in are left out.
+std::vector<std::pair<std::string, Entry>> own_diagnostics(const Entry& root);
 /// Throws InputError, with the file and line, for a fault in `grid.volume`.
 void check_volume(Service& service, const Entry& root);
 

@@ -18,7 +18,7 @@ std::size_t group_for(const Traits& traits, std::size_t sources) {
 std::vector<detail::Transfer> halo_transfers(MPI_Comm comm, const Model& model,
                                              const Decomposition& decomposition,
                                              const Index3& ghosts) {
-  const detail::Extent extent{{-ghosts[0], -ghosts[1], -ghosts[2]}, ghosts};
+  const auto extent = detail::Extent::both_ways(ghosts);
   std::vector<detail::GhostField> fields(model.traits().components, {.extent = extent});
   for (int i = 0; i < std::ssize(fields); ++i) fields[i].index = i;
   const detail::Mesh periodic(Grid{.cells = model.mesh().grid.cells});
