@@ -4,7 +4,7 @@ pybind11_add_module(onepass_python MODULE NO_EXTRAS
   native/array.cpp native/grid.cpp native/handle.cpp native/lock.cpp native/module.cpp
   native/mpi.cpp native/results.cpp)
 onepass_configure(onepass_python)
-onepass_layer(onepass_python SEES base diagnostics)
+onepass_layer(onepass_python SEES runtime diagnostics)
 target_link_libraries(onepass_python PRIVATE onepass::io OpenMP::OpenMP_CXX)
 if(ONEPASS_HAS_CUDA)
   target_link_libraries(onepass_python PRIVATE CUDA::cudart_static)

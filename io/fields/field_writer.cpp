@@ -76,7 +76,12 @@ void FieldWriter::write(const Target& target, const View& view, void* stream) {
     dataset = hdf5::create_dataset(file_, target.path,
                                    target.single_precision ? H5T_IEEE_F32LE : H5T_IEEE_F64LE,
                                    in_file_order(cells_));
-    if (target.describe) target.describe(file_, dataset);
+    if (target.expression.empty()) return;
+    hdf5::write_attribute(dataset, "expression", target.expression);
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      const hdf5::Handle centres(H5Dopen2(file_, axis_names[axis], H5P_DEFAULT));
+      hdf5::check(H5DSattach_scale(dataset, centres, 2 - axis));
+    }
   });
   std::uint64_t sum = 0;
   const auto* values = reinterpret_cast<const double*>(gathered.get());
@@ -142,13 +147,6 @@ void write_axes(hid_t file, const Mesh& mesh) {
 
 std::uint64_t axes_bytes(const Index3& cells) {
   return 2 * sizeof(double) * (cells[0] + cells[1] + cells[2]) + 8192;
-}
-
-void label_dimensions(hid_t file, hid_t field) {
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    const hdf5::Handle centres(H5Dopen2(file, axis_names[axis], H5P_DEFAULT));
-    hdf5::check(H5DSattach_scale(field, centres, 2 - axis));
-  }
 }
 
 }  // namespace onepass::detail::io

@@ -31,8 +31,9 @@ class FieldWriter {
     std::string path;
     bool single_precision = false;
     bool with_checksum = false;  ///< Adds the attribute `checksum`; see checksum_of().
-    /// Called on rank 0 to add attributes.
-    std::function<void(hid_t file, hid_t dataset)> describe = {};
+    /// If given, it is saved as an attribute, and the file's axes become the field's dimension
+    /// scales, from which xarray takes its coordinates.
+    std::string expression = {};
   };
 
   /// Adds a dataset of shape [nz, ny, nx]. `view` holds doubles, in host or device memory. On a GPU
@@ -63,7 +64,5 @@ class FieldWriter {
 void write_axes(hid_t file, const Mesh& mesh);
 /// The room that write_axes() takes in a file.
 std::uint64_t axes_bytes(const Index3& cells);
-/// Makes those centres the dimension scales of a field, from which xarray takes its coordinates.
-void label_dimensions(hid_t file, hid_t field);
 
 }  // namespace onepass::detail::io

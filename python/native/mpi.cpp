@@ -5,20 +5,19 @@
 
 #include <array>
 #include <cstdlib>
-#include <map>
+#include <cstring>
+#include <set>
 
 #include "onepass/error.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail::python {
 namespace {
 
-std::map<std::string, std::string> environment() {
-  std::map<std::string, std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    variables.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
-  }
-  return variables;
+std::set<std::string> names_in_environment() {
+  std::set<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) names.emplace(*entry, std::strcspn(*entry, "="));
+  return names;
 }
 
 bool has_ended() {
@@ -31,16 +30,10 @@ bool has_ended() {
 /// shares that rank's connections, so any call that it waited in could take the rank's messages.
 bool forked_from_rank = false;
 
-void note_fork() {
-  int started = 0;
-  int ranks = 1;
-  MPI_Initialized(&started);
-  if (started != 0 && !has_ended()) MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  forked_from_rank = ranks > 1;
-}
+void note_fork() { forked_from_rank = mpi_is_live() && ranks_in(MPI_COMM_WORLD) > 1; }
 
 void start_mpi() {
-  const auto before = environment();
+  const auto before = names_in_environment();
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // A single process needs no daemon.
   int provided = 0;  // As mpi4py would ask, if it is imported later.
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
@@ -48,11 +41,10 @@ void start_mpi() {
   std::atexit([] {
     if (getpid() == starter && !has_ended()) MPI_Finalize();
   });
-  int ranks = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks_in(MPI_COMM_WORLD) > 1) return;
   // The variables that Open MPI has set would stop a child process from running mpirun or solver.
-  for (const auto& [name, value] : environment()) {
-    if (ranks == 1 && !before.contains(name)) unsetenv(name.c_str());
+  for (const std::string& name : names_in_environment()) {
+    if (!before.contains(name)) unsetenv(name.c_str());
   }
 }
 
@@ -67,13 +59,11 @@ MPI_Comm communicator(std::optional<int> handle) {
         "call onepass in the rank itself, or in one of its threads");
   }
   if (has_ended()) throw Error("MPI has been finalised");
-  int started = 0;
-  MPI_Initialized(&started);
   if (!handle) {
-    if (started == 0) start_mpi();
+    if (!mpi_is_live()) start_mpi();
     return MPI_COMM_SELF;
   }
-  if (started == 0)
+  if (!mpi_is_live())
     throw InputError("comm: the MPI library that onepass uses has not been started");
   return MPI_Comm_f2c(*handle);
 }

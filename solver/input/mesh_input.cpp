@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <functional>
 #include <map>
 
@@ -160,7 +159,7 @@ std::vector<double> read_centres(const Entry& centres, const Entry& constants, i
   std::vector<double>& list = geometry.centres[axis];
   read_points(centres, constants, cells, list, geometry.centre_at[axis]);
   const auto is_inside = [&](std::int64_t i) {
-    return mesh.face(axis, i) < list[i] && list[i] < mesh.face(axis, i + 1);
+    return mesh.exact_face(axis, i) < list[i] && list[i] < mesh.exact_face(axis, i + 1);
   };
   return checked_mesh(mesh.grid, geometry, first_misfit(centres, cells, is_inside))
       .geometry.centres[axis];

@@ -26,8 +26,6 @@ struct Mesh : detail::Mesh {
     return grid.cells[axis] == 1 || (periodic(axis) && !lists_points(axis));
   }
 
-  /// The lower face of a cell. The last face is exactly the grid's `upper`.
-  [[nodiscard]] double face(int axis, std::int64_t index) const { return exact_face(axis, index); }
   [[nodiscard]] double least_width(int axis) const;
 
   /// The lines that --check prints.

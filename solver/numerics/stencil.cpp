@@ -18,8 +18,8 @@ constexpr double real_limit = 2.5127;
 double gap_at(const Mesh& mesh, int axis, std::int64_t face) {
   const std::int64_t cells = mesh.grid.cells[axis];
   if (face > 0 && face < cells) return mesh.centre(axis, face) - mesh.centre(axis, face - 1);
-  const double lower = mesh.centre(axis, 0) - mesh.face(axis, 0);
-  const double upper = mesh.face(axis, cells) - mesh.centre(axis, cells - 1);
+  const double lower = mesh.centre(axis, 0) - mesh.exact_face(axis, 0);
+  const double upper = mesh.exact_face(axis, cells) - mesh.centre(axis, cells - 1);
   if (mesh.periodic(axis)) return lower + upper;
   return face == 0 ? lower : upper;
 }

@@ -1,7 +1,6 @@
 #include "solver/numerics/step_control.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numbers>
 

@@ -48,7 +48,7 @@ std::vector<Wall> read_walls(const Entry& root, const Mesh& mesh,
     entry.allow_only(keys);
     for (const bool upper : {false, true}) {
       const std::int64_t plane = upper ? mesh.grid.cells[axis] - 1 : 0;
-      const double position = mesh.face(axis, upper ? plane + 1 : plane);
+      const double position = mesh.exact_face(axis, upper ? plane + 1 : plane);
       walls.push_back({axis, upper ? 1 : -1, plane, mesh.width(axis, plane),
                        std::abs(position - mesh.centre(axis, plane))});
     }

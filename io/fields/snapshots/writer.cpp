@@ -83,11 +83,7 @@ void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
     write_axes(file, mesh_);
   });
   for (const SnapshotField& field : fields_) {
-    const auto describe = [&](hid_t file, hid_t dataset) {
-      hdf5::write_attribute(dataset, "expression", field.expression);
-      label_dimensions(file, dataset);
-    };
-    writer.write({.path = field.name, .single_precision = single, .describe = describe},
+    writer.write({.path = field.name, .single_precision = single, .expression = field.expression},
                  field.evaluate(now), stream);
   }
   writer.publish();
