@@ -55,11 +55,12 @@ def test_check_counts_the_memory_of_reductions(settings):
 
 
 def test_check_lists_the_steps_and_their_buffers():
-    settings = {"grid__periodic": False, "model__velocity": 0}
-    said = solve(HEAT, "--check", diagnostics={"slope": "rms(ddx(a))"}, **settings).stdout
+    settings = {"grid__periodic": False, "model__velocity": 0, "ranks": 2}
+    slope = "rms(ddx(a) + ddy(a) + ddz(a))"  # Only an axis that the ranks cut needs ghost cells.
+    said = solve(HEAT, "--check", diagnostics={"slope": slope}, **settings).stdout
     assert re.search(r"steps +exchange 1 of ghost cells.*\n +pass 1 over the cells", said)
     sizes = {name: int(size) for name, size in re.findall(r"  (\w+(?: \w+)*): (\d+) bytes", said)}
-    assert sizes["a with ghost cells"] > 8 * 12 * 10 * 9
+    assert sizes["a with ghost cells"] > 8 * 12 * 10 * 9 / 2
     total = sizes.pop("total")
     assert total == pytest.approx(sum(sizes.values()), abs=1024)  # Buffers are aligned.
 
