@@ -17,6 +17,7 @@
 #include "solver/input/changes.hpp"
 #include "solver/numerics/step_control.hpp"
 #include "solver/run/checkpoint.hpp"
+#include "solver/run/launch.hpp"
 #include "solver/run/memory.hpp"
 #include "solver/run/report.hpp"
 
@@ -315,6 +316,7 @@ void catch_signals() {
 bool was_signalled() { return signalled; }
 
 ExitStatus run(MPI_Comm comm, const Command& command) {
+  warn_of_separate_runs(comm);
   if (!command.analyze.empty()) return analyze(comm, command);
   const bool prints = rank_in(comm) == 0;
   Report report(prints && !command.quiet);

@@ -1,4 +1,4 @@
-"""The solver among OpenMP's settings, and the job script of docs/cluster.md."""
+"""The solver among OpenMP's and launchers' settings, and the job script of docs/cluster.md."""
 
 import os
 import re
@@ -74,6 +74,26 @@ def test_a_job_too_large_for_memory_is_refused_with_the_figure_of_check():
     settings = {"grid__cells": 20000, "grid__periodic": False, "model__velocity": 0}
     needed = re.search(r"it needs (\S+) GiB", message(solve(HEAT, status=2, **settings)))[1]
     assert float(needed) * 2**30 == pytest.approx(stated_memory(**settings), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("variables", "ranks", "warns"),
+    [
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}, 1, True),
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "1"}, 1, False),  # Task 0 speaks for all.
+        ({"SLURM_STEP_NUM_TASKS": "1", "SLURM_PROCID": "0"}, 1, False),
+        ({"SLURM_NTASKS": "8", "SLURM_PROCID": "0"}, 1, False),  # A batch script without srun.
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}, 2, False),
+        ({"OMPI_COMM_WORLD_SIZE": "8", "OMPI_COMM_WORLD_RANK": "0"}, 1, True),
+        ({"PMI_SIZE": "8", "PMI_RANK": "0"}, 1, True),
+        ({"OMPI_COMM_WORLD_SIZE": "1", "SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}, 1, False),
+    ],
+)
+def test_a_launcher_that_mpi_ignores_gets_a_notice(monkeypatch, variables, ranks, warns):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    said = solve(HEAT, "--quiet", ranks=ranks, time__steps=0).stderr
+    assert said.count("8 processes were started") == warns
 
 
 @pytest.mark.parametrize(
