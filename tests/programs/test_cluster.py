@@ -108,7 +108,8 @@ def test_a_launcher_that_mpi_ignores_gets_a_notice(monkeypatch, variables, ranks
 def test_the_job_script_ends_with_the_solvers_status(folder, monkeypatch, status, time):
     script = (ROOT / "docs/cluster.md").read_text().split("```bash\n")[1].split("```")[0]
     assert re.search(r"^#SBATCH .*--open-mode=append", script, re.MULTILINE)
-    for name, body in {"srun": 'exec "$@"', "scontrol": 'echo "$@" >asked'}.items():
+    srun = 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"'
+    for name, body in {"srun": srun, "scontrol": 'echo "$@" >asked'}.items():
         Path(name).write_text(f"#!/bin/sh\n{body}\n")
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{BIN}", prepend=":")
