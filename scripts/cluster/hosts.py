@@ -53,11 +53,13 @@ def check_unbroken(network: Network, launcher: Launcher, folder: Path, delay: fl
 def check_kill(launcher: Launcher, folder: Path, victim: str) -> None:
     run = Run(folder, ENDLESS)
     started = run.start(launcher.command(NODES))
-    # The snapshot of step 8 lies after the checkpoint of step 5, so the resume must replace it.
-    wait_until(
-        lambda: started.poll() is not None or (folder / "flow_000008.h5").exists(),
-        "the run is past its first checkpoint",
-    )
+
+    def is_under_way() -> bool:
+        """The snapshot of step 8 follows the checkpoint of step 5, so a resume must replace it."""
+        expect(started.poll() is None, "the run ended before the kill")
+        return (folder / "flow_000008.h5").exists() and run.saved_step() > 0
+
+    wait_until(is_under_way, "the run is past its first checkpoint")
     ranks = processes_on(victim, "solver")
     expect(len(ranks) == launcher.ranks_a_host, f"{victim} has {len(ranks)} ranks")
     kill(ranks)

@@ -22,7 +22,7 @@ function(add_pytest name)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200
     ENVIRONMENT "${settings}"
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected in")
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in")
 endfunction()
 
 add_executable(hdf5_host hdf5_host.cpp)
