@@ -31,7 +31,9 @@ enum class Form : unsigned char {
 
   result,         ///< Of a reduction. Operand 0 is the argument of its accumulator's value().
   time_function,  ///< Of operand 0. Operand 1, if any, says where that has a value.
-  widths,         ///< Of a key's bins, with NaN for the entries outside them.
+  listed,         ///< A known number for each entry of a key, such as its coordinate or its width.
+  moved,          ///< The entries of operand 0, each from a neighbour along one key.
+  running_sum,    ///< Of operand 0, along one of its keys.
   spread,         ///< Operand 0, repeated along the keys that only operand 1 has.
   /// A sum or a least value over some keys of operand 0, with operand 1 as the argument of its
   /// accumulator's value().

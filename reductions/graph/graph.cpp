@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "onepass/error.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -14,6 +15,15 @@ constexpr std::array all_operations{ONEPASS_OPERATIONS(ONEPASS_DESCRIBE)};
 constexpr std::array basic_operations{ONEPASS_BASIC_OPERATIONS(ONEPASS_DESCRIBE)};
 #undef ONEPASS_DESCRIBE
 
+/// It takes those members in which many nodes may differ.
+std::uint64_t hash_of_identity(const NodeSpec& spec) {
+  std::uint64_t hash = hash_of(bits_of(spec.constant), static_cast<std::uint64_t>(spec.op));
+  for (const int member : {spec.operands[0], spec.operands[1], spec.operands[2], spec.input, spec.field,
+                           spec.offset, spec.bins, spec.reduction, spec.key, spec.time_function.owner})
+    hash = hash_of(static_cast<std::uint64_t>(member), hash);
+  return hash;
+}
+
 }  // namespace
 
 bool is_basic(Op op) { return static_cast<std::size_t>(op) < basic_operations.size(); }
@@ -21,8 +31,12 @@ const char* name_of(Op op) { return all_operations[static_cast<std::size_t>(op)]
 int operand_count(Op op) { return all_operations[static_cast<std::size_t>(op)].second; }
 
 NodeId Graph::insert(const NodeSpec& spec) {
-  const auto [entry, added] = node_ids_.try_emplace(spec.identity(), size());
-  if (!added) return entry->second;
+  const std::uint64_t hash = hash_of_identity(spec);
+  for (auto [known, end] = node_ids_.equal_range(hash); known != end; ++known) {
+    if (nodes_[known->second].identity() == spec.identity()) return known->second;
+  }
+  const NodeId added = size();
+  node_ids_.emplace(hash, added);
   const auto is = [&](auto... forms) { return ((spec.form == forms) || ...); };
   const bool along_axis = is(Form::cell_index, Form::metric);
   Node node{spec};
@@ -55,8 +69,8 @@ NodeId Graph::insert(const NodeSpec& spec) {
   nodes_.push_back(node);
   // A power is computed from a whole field, so its modes have no walls.
   if (node.per_cell && node.form != Form::power && !wall_conditions_.empty())
-    find_interior(entry->second);
-  return entry->second;
+    find_interior(added);
+  return added;
 }
 
 void Graph::find_interior(NodeId id) {
@@ -193,7 +207,7 @@ NodeId Graph::power(NodeId operand, const ModeAxes& axes, NodeId earlier) {
 NodeId Graph::result(Reduction reduction, NodeId argument) {
   reduction.value = in_cells(reduction.value);
   reduction.mask = in_cells(reduction.mask);
-  if (planes(reduction.keys) != reduction.keys) reduction.entry = entry(reduction.keys);
+  if (loop_keys(reduction.keys) != reduction.keys) reduction.entry = entry(reduction.keys);
   if (reduction.power != no_node && margins(reduction.keys) != Index3{}) {
     throw InputError("what is computed from a spectrum has no ghost planes to shift into");
   }
@@ -223,8 +237,12 @@ NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
       return power(a, spec.mode_axes, b);
     case Form::lookup:
       return in_cells(a);
-    case Form::widths:
-      return bin_widths(copy(spec.binned_key));
+    case Form::listed:
+      return listed(copy(spec.key), spec.metric, spec.offset);
+    case Form::moved:
+      return moved(a, spec.reduced_keys, spec.offset, copy(spec.key));
+    case Form::running_sum:
+      return running_sum(a, spec.reduced_keys);
     case Form::spread:
       return spread(a, b);
     case Form::collapse:
@@ -249,6 +267,7 @@ NodeId Graph::rewrite(NodeId root, std::map<NodeId, NodeId> replaced,
   for (const NodeId id : closure({root}, true, passes)) {
     const NodeId made = rebuild(id, replaced);
     replaced[id] = made;
+    if (made != id && nodes_[id].form == Form::time_function) originals.try_emplace(made, id);
   }
   return replaced.contains(root) ? replaced.at(root) : root;
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "reductions/graph/binning.hpp"
@@ -70,9 +71,18 @@ class Graph {
   NodeId plane(int axis, int margin = 0);
   /// Throws InputError for edges that do not rise, or if all bins together have too many.
   NodeId bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic);
+  NodeId bin(NodeId operand, Bins bins);
   /// With a wavenumber, the slots are a spectrum's shells, that far apart.
   NodeId slot(NodeId operand, int slots, double wavenumber = 0);
-  NodeId bin_widths(NodeId key);
+  /// Planes have their metrics of level 0. Bins and shells have a centre, a width and, as `plane`,
+  /// their number; their entries for values outside have NaN. Entry i has that of entry i + offset.
+  NodeId listed(NodeId key, Metric which, int offset = 0);
+  /// Entry i along the key with a bit in `which` is the operand's entry i + offset. Past the ends and
+  /// any ghost planes, it wraps around. `key` replaces that key, and may have fewer ghost planes.
+  NodeId moved(NodeId operand, unsigned which, int offset, NodeId key);
+  NodeId running_sum(NodeId operand, unsigned which);
+  /// A single number, or a result that already has those keys, is returned as it is.
+  NodeId spread(NodeId operand, NodeId like);
   /// `which` has a bit for each of the operand's keys to reduce over. The kind is Sum or Least.
   NodeId collapse(Accumulator kind, NodeId operand, unsigned which, NodeId argument);
   NodeId search(NodeId counts, NodeId rank, bool wants_rest);
@@ -102,6 +112,8 @@ class Graph {
   }
   [[nodiscard]] const Reduction& reduction(int id) const { return reductions_[id]; }
   [[nodiscard]] const Bins& bins(int id) const { return bins_[id]; }
+  /// The entries of a listed node.
+  [[nodiscard]] const std::vector<double>& list(NodeId id) const { return lists_.at(id); }
   [[nodiscard]] const Grid& grid() const { return mesh_->grid; }
   [[nodiscard]] const Mesh& mesh() const { return *mesh_; }
 
@@ -114,6 +126,9 @@ class Graph {
   [[nodiscard]] Lattice lattice(const Keys& keys, unsigned which, bool own) const;
   /// Those of the keys that are planes of cells or of modes, and so have an index_axis().
   [[nodiscard]] Keys planes(const Keys& keys) const;
+  /// The planes that a group's loops keep to. A thread needs one axis to move along, so of three
+  /// planes this has two, and the cells are then scattered to their entries as for bins.
+  [[nodiscard]] Keys loop_keys(const Keys& keys) const;
   [[nodiscard]] bool has_shells(const Keys& keys) const;
   /// How many ghost planes the keys have at each end of each axis.
   [[nodiscard]] Index3 margins(const Keys& keys) const;
@@ -132,6 +147,8 @@ class Graph {
   /// makes such a node enters it here, and has_value() extends that to what is computed from it.
   std::map<NodeId, NodeId> value_conditions;
   bool has_fill_values = false;
+  /// For each time function that rewrite() made, the one that it is a copy of.
+  std::map<NodeId, NodeId> originals;
   /// What each binned key bins, as the user wrote it.
   std::map<NodeId, std::string> labels;
   /// How far beyond its block each field can be read, where the host's views have shown that.
@@ -146,23 +163,27 @@ class Graph {
   void find_interior(NodeId id);
   NodeId keyed(const NodeSpec& spec, const Keys& keys);
   NodeId entry(const Keys& keys);
-  NodeId spread(NodeId operand, NodeId like);
+  NodeId add_bin(NodeId operand, int bins);
+  int add_bins(Bins bins);
   NodeId whole_power(NodeId base, std::int64_t exponent);
 
   std::shared_ptr<const Mesh> mesh_;
   std::deque<Node> nodes_;  ///< A vector would need room for three times as many while it grows.
-  std::map<decltype(NodeSpec{}.identity()), NodeId> node_ids_;
+  std::unordered_multimap<std::uint64_t, NodeId> node_ids_;  ///< By a hash of their identity.
   std::map<NodeId, std::array<int, 3>> wall_conditions_;  ///< With the depth of each.
   std::map<NodeId, int> powers_;                          ///< The powers, numbered from 0.
   std::vector<Reduction> reductions_;
   std::map<Reduction, int> reduction_ids_;
   std::deque<Bins> bins_;
   std::map<std::tuple<int, Bits, Bits, bool>, int> bins_ids_;
+  std::map<std::vector<double>, int> listed_bins_ids_;
   std::int64_t edges_ = 0;
+  std::map<NodeId, std::vector<double>> lists_;
 };
 
 /// Edges as NumPy's linspace or geomspace gives them, with the numbers that find a value's bin
 /// quickly. Throws InputError unless the edges rise.
 Bins make_bins(int bins, double lowest, double highest, bool logarithmic);
+Bins make_bins(std::vector<double> edges);
 
 }  // namespace onepass::detail

@@ -18,16 +18,27 @@ NodeId Graph::plane(int axis, int margin) {
 
 NodeId Graph::bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic) {
   const std::tuple identity{bins, bits_of(lowest), bits_of(highest), logarithmic};
-  if (!bins_ids_.contains(identity)) {
-    if (edges_ + bins + 1 > max_edges) {
-      throw InputError(fmt::format("the histograms have more than {} edges in all", max_edges));
-    }
-    edges_ += std::ssize(bins_.emplace_back(make_bins(bins, lowest, highest, logarithmic)).edges);
-    bins_ids_[identity] = static_cast<int>(bins_.size()) - 1;
-  }
-  return insert({.form = Form::bin,
-                 .operands = {in_cells(operand), no_node, no_node},
-                 .bins = bins_ids_.at(identity)});
+  if (!bins_ids_.contains(identity))
+    bins_ids_.emplace(identity, add_bins(make_bins(bins, lowest, highest, logarithmic)));
+  return add_bin(operand, bins_ids_.at(identity));
+}
+
+NodeId Graph::bin(NodeId operand, Bins bins) {
+  const std::vector<double> edges = bins.edges;
+  if (!listed_bins_ids_.contains(edges)) listed_bins_ids_.emplace(edges, add_bins(std::move(bins)));
+  return add_bin(operand, listed_bins_ids_.at(edges));
+}
+
+int Graph::add_bins(Bins bins) {
+  edges_ += std::ssize(bins.edges);
+  if (edges_ > max_edges)
+    throw InputError(fmt::format("the histograms have more than {} edges in all", max_edges));
+  bins_.push_back(std::move(bins));
+  return static_cast<int>(bins_.size()) - 1;
+}
+
+NodeId Graph::add_bin(NodeId operand, int bins) {
+  return insert({.form = Form::bin, .operands = {in_cells(operand), no_node, no_node}, .bins = bins});
 }
 
 NodeId Graph::slot(NodeId operand, int slots, double wavenumber) {
@@ -59,8 +70,41 @@ NodeId Graph::keyed(const NodeSpec& spec, const Keys& keys) {
   return id;
 }
 
-NodeId Graph::bin_widths(NodeId key) {
-  return keyed({.form = Form::widths, .binned_key = key}, {key});
+NodeId Graph::listed(NodeId key, Metric which, int offset) {
+  const NodeId id =
+      keyed({.form = Form::listed, .metric = which, .offset = offset, .key = key}, {key});
+  const Node& node = nodes_[key];
+  const Entries along = entries(key);
+  const auto of_entry = [&](std::int64_t i) {
+    if (node.form == Form::plane) return mesh_->metric(which, node.axis, i, 0, {1, 1, 1});
+    if (i >= along.count) return not_a_number();
+    if (which == Metric::plane) return static_cast<double>(i);
+    if (node.form == Form::slot)
+      return node.wavenumber * (which == Metric::width ? 1 : static_cast<double>(i));
+    const std::vector<double>& edges = bins_[node.bins].edges;
+    return which == Metric::width ? edges[i + 1] - edges[i] : 0.5 * edges[i] + 0.5 * edges[i + 1];
+  };
+  std::vector<double>& list = lists_[id];
+  while (std::ssize(list) < along.all) list.push_back(of_entry(std::ssize(list) - along.first + offset));
+  return id;
+}
+
+NodeId Graph::moved(NodeId operand, unsigned which, int offset, NodeId key) {
+  const Keys from = nodes_[operand].keys;
+  Keys keys;
+  for (int i = 0; i < from.size(); ++i) keys.add((which >> i & 1U) != 0 ? key : from[i]);
+  if (offset == 0 && keys == from) return operand;
+  return keyed({.form = Form::moved,
+                .operands = {operand, no_node, no_node},
+                .offset = offset,
+                .key = key,
+                .reduced_keys = which},
+               keys);
+}
+
+NodeId Graph::running_sum(NodeId operand, unsigned which) {
+  return insert(
+      {.form = Form::running_sum, .operands = {operand, no_node, no_node}, .reduced_keys = which});
 }
 
 NodeId Graph::spread(NodeId operand, NodeId like) {
@@ -131,6 +175,14 @@ Keys Graph::planes(const Keys& keys) const {
     if (index_axis(key) != no_axis) found.add(key);
   }
   return found;
+}
+
+Keys Graph::loop_keys(const Keys& keys) const {
+  const Keys all = planes(keys);
+  if (all.size() < 3) return all;
+  if (margins(all) != Index3{})
+    throw InputError("a result along all three axes has no ghost planes; differentiate its argument");
+  return {all[0], all[1]};
 }
 
 Index3 Graph::margins(const Keys& keys) const {

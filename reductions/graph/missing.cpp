@@ -19,19 +19,24 @@ NodeId of_operands(Graph& graph, const Node& node, const Conditions& known) {
   const NodeId c = condition_in(known, node.operands[2]);
   if (a == no_node && b == no_node && c == no_node) return no_node;
   const NodeId always = graph.constant(1);
+  // Adding 0 where the operand is or is not NaN gives the condition all of the operand's keys.
+  const auto each = [&] {
+    const Quantity zeros = operate(Op::nan, Quantity(graph, node.operands[0])) * 0.0;
+    return (Quantity(graph, a) && 1.0) + zeros;
+  };
   switch (node.form) {
     case Form::shift:
       return graph.shift(a, node.axis, node.offset);
     case Form::spread:
     case Form::bin:
       return a;
-    case Form::collapse: {
-      if (a == no_node) return b;
-      // Adding 0 where the operand is or is not NaN gives the condition all of the operand's keys.
-      const Quantity zeros = operate(Op::nan, Quantity(graph, node.operands[0])) * 0.0;
-      const Quantity each = (Quantity(graph, a) && 1.0) + zeros;
-      return graph.collapse(Accumulator::Least, each, node.reduced_keys, always);
-    }
+    case Form::collapse:
+      return a == no_node ? b
+                          : graph.collapse(Accumulator::Least, each(), node.reduced_keys, always);
+    case Form::moved:
+      return graph.moved(each(), node.reduced_keys, node.offset, node.key);
+    case Form::running_sum:
+      return !Quantity(graph, graph.running_sum(!each(), node.reduced_keys));
     case Form::arithmetic:
       if (node.op != Op::select || b == c) return both(graph, a, both(graph, b, c));
       // Only the branch that is taken is read.
@@ -102,7 +107,13 @@ NodeId has_value(Graph& graph, NodeId id) {
     const NodeId inherited = node.form == Form::result
                                  ? of_results_in(graph, graph.reduction(node.reduction), known)
                                  : of_operands(graph, node, known);
-    known[part] = both(graph, inherited, condition_in(graph.value_conditions, part));
+    // A time function itself knows where it has had samples.
+    const bool accumulates =
+        node.form == Form::time_function && node.time_function.kind < TimeFunction::Kind::has_value;
+    const NodeId own = accumulates ? graph.time_function(part, {.kind = TimeFunction::Kind::has_value,
+                                                               .owner = node.time_function.owner})
+                                   : condition_in(graph.value_conditions, part);
+    known[part] = both(graph, inherited, own);
   }
   return condition_in(known, id);
 }

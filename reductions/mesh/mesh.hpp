@@ -86,6 +86,9 @@ class Mesh {
   [[nodiscard]] Level level(int number) const;
   /// The level and index of the cell that has this number.
   [[nodiscard]] std::pair<int, Index3> cell_numbered(std::int64_t number) const;
+  /// `ratios` are those of that level().
+  [[nodiscard]] double metric(Metric which, int axis, std::int64_t index, int level,
+                              const Index3& ratios) const;
   /// Fills in the blocks' levels and metrics, from each box's level.
   void tabulate(Blocks& blocks, const std::vector<int>& levels) const;
 
@@ -106,8 +109,6 @@ class Mesh {
   [[nodiscard]] bool has_finer_faces(int axis) const;
   [[nodiscard]] bool has_finer_centres(int axis) const;
   [[nodiscard]] double volume_factor(int axis, double lower, double upper) const;
-  [[nodiscard]] double metric(Metric which, int axis, std::int64_t index, int level,
-                              const Index3& ratios) const;
 
   std::array<bool, 3> stretched_{};
   std::array<bool, 3> midway_{true, true, true};

@@ -76,7 +76,7 @@ class Planner {
       if (depth >= work_.max_depth) {
         throw InputError(fmt::format("reductions nest more than {} deep", work_.max_depth));
       }
-      const Keys keys = graph_.planes(reduction.keys);
+      const Keys keys = graph_.loop_keys(reduction.keys);
       (reduction.power == no_node ? families_[{depth, reduction.region, keys}].reductions
                                   : spectra_[depth])
           .push_back({node.reduction, reduction});

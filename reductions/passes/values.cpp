@@ -1,6 +1,7 @@
 #include "reductions/passes/values.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "reductions/base/parallel.hpp"
 
@@ -28,6 +29,36 @@ double reshaped(const Formula& formula, const Reshape& reshape, int i, const dou
   int slot = 0;
   while (slot < reshape.inner.size() && values[slot] <= second) second -= values[slot++];
   return holds(formula.operand(2, i, table)) ? second : slot;
+}
+
+/// Evaluates a `moved` or a `running_sum`, one line of entries at a time.
+void follow_lines(const Graph& graph, const Node& node, const double* operand, double* out) {
+  const Keys& keys = graph[node.operands[0]].keys;
+  const int along = std::countr_zero(node.reduced_keys);
+  const Entries from = graph.entries(keys[along]);
+  const Entries to = graph.entries(node.keys[along]);
+  const Lattice sources = graph.lattice(keys, ~node.reduced_keys, false);
+  const Lattice targets = graph.lattice(node.keys, ~node.reduced_keys, false);
+  const std::int64_t stride = graph.lattice(keys, node.reduced_keys, false).strides[along];
+  for (int line = 0; line < targets.size(); ++line) {
+    // These take the user's index, which is negative in the lower ghost planes.
+    const auto source = [&](std::int64_t i) {
+      if (i < -from.first || i >= from.count + from.first) i -= floor_divide(i, from.count) * from.count;
+      return operand[sources.at(line) + (from.first + i) * stride];
+    };
+    const auto target = [&](std::int64_t i) -> double& {
+      return out[targets.at(line) + (to.first + i) * stride];
+    };
+    for (std::int64_t i = -to.first; i < to.all - to.first; ++i) {
+      target(i) = i >= to.count + to.first      ? not_a_number()
+                  : node.form == Form::moved ? source(i + node.offset)
+                  : i > 0                    ? canonical(target(i - 1) + source(i))
+                  : i == 0                   ? source(0)
+                                             : 0;
+    }
+    for (std::int64_t i = -2; i >= -to.first && node.form == Form::running_sum; --i)
+      target(i) = canonical(target(i + 1) - source(i + 1));
+  }
 }
 
 }  // namespace
@@ -83,11 +114,10 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
       advance_time(id, (*this)[graph_[id].operands[0]],
                    condition == no_node ? std::span<const double>{} : (*this)[condition],
                    {out, out + formula.width});
-    } else if (formula.form == Form::widths) {
-      const std::vector<double>& edges = graph_.bins(graph_[graph_[id].binned_key].bins).edges;
-      for (int i = 0; i < formula.width; ++i) {
-        out[i] = i + 1 < std::ssize(edges) ? edges[i + 1] - edges[i] : not_a_number();
-      }
+    } else if (formula.form == Form::listed) {
+      std::ranges::copy(graph_.list(id), out);
+    } else if (formula.form == Form::moved || formula.form == Form::running_sum) {
+      follow_lines(graph_, graph_[id], table + formula.operands[0], out);
     } else {
       const Reshape& reshape = plan_.table.reshapes[formula.reshape_index];
       fill(std::max(reshape.inner.size(), 1),

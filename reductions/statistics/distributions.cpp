@@ -110,7 +110,7 @@ Quantity density(Quantity histogram, int binned) {
   const int first = keys.size() - binned;
   Quantity scaled = histogram;
   for (int i = first; i < keys.size(); ++i)
-    scaled = scaled / Quantity(graph, graph.bin_widths(keys[i]));
+    scaled = scaled / Quantity(graph, graph.listed(keys[i], Metric::width));
   const Quantity total = collapse(Accumulator::Sum, histogram, ((1U << binned) - 1) << first);
   return unless_empty(scaled / total, total);
 }
@@ -119,7 +119,7 @@ Quantity within_bins(Quantity result) {
   Graph& graph = *result.graph;
   for (const NodeId key : Keys(result->keys)) {
     if (graph[key].form == Form::bin)
-      result = select({graph, graph.bin_widths(key)}, result, not_a_number());
+      result = select({graph, graph.listed(key, Metric::width)}, result, not_a_number());
   }
   return result;
 }

@@ -1,6 +1,7 @@
 // Reductions over the entries of a result, as over= asks for.
 
 #include "reductions/graph/missing.hpp"
+#include "reductions/statistics/keyed_results.hpp"
 #include "reductions/statistics/statistics.hpp"
 
 namespace onepass::detail::statistics {
@@ -68,6 +69,15 @@ std::optional<Quantity> volumes_if_void(Quantity result, unsigned which) {
 Quantity sum_of_entries(Quantity result, unsigned which) {
   const auto volumes = volumes_if_void(result, which);
   return collapse(Accumulator::Sum, volumes ? unless_void(*volumes, result, 0) : result, which);
+}
+
+Quantity integral_of_entries(Quantity result, unsigned which) {
+  Graph& graph = *result.graph;
+  const Keys keys = result->keys;
+  for (int i = 0; i < keys.size(); ++i) {
+    if (has_bit(which, i)) result = result * Quantity(graph, graph.listed(keys[i], Metric::width));
+  }
+  return sum_of_entries(result, which);
 }
 
 Quantity mean_of_entries(Quantity result, unsigned which) {

@@ -61,6 +61,37 @@ bool equal_volumes(const Graph& graph, const Keys& keys) {
   return true;
 }
 
+std::optional<Quantity> scale_factor(Graph& graph, int axis) {
+  if (!is_angle(graph.mesh().geometry.coordinates, axis)) return std::nullopt;
+  const Quantity radius = position(graph, 0);
+  return axis == 1 ? radius : radius * operate(Op::sin, position(graph, 1));
+}
+
+std::optional<Quantity> curvature(Graph& graph, int line, int towards) {
+  if (!is_angle(graph.mesh().geometry.coordinates, line) || towards >= line) return std::nullopt;
+  const Quantity inverse = 1.0 / position(graph, 0);
+  return towards == 0 ? inverse : inverse * (1.0 / operate(Op::tan, position(graph, 1)));
+}
+
+Quantity net_outflow(Quantity flux, int axis) {
+  Graph& graph = *flux.graph;
+  const Mesh& mesh = graph.mesh();
+  const bool spherical = mesh.geometry.coordinates == Coordinates::spherical;
+  // A face's area and a cell's volume are both products of one factor for each axis.
+  const auto size = [&](int along) {
+    return mesh.curved(along) ? metric(graph, along, Metric::volume) : width(graph, along);
+  };
+  if (mesh.curved(axis)) {
+    const Quantity face = lower_face(graph, axis);
+    flux = flux * (axis == 1 ? operate(Op::sin, face) : spherical ? face * face : face);
+  }
+  Quantity net = (shifted(flux, axis, 1) - flux) / size(axis);
+  if (!is_angle(mesh.geometry.coordinates, axis)) return net;
+  const Quantity depth = width(graph, 0);
+  net = net * ((spherical ? depth * (lower_face(graph, 0) + 0.5 * depth) : depth) / size(0));
+  return axis == 1 ? net : net * (width(graph, 1) / size(1));
+}
+
 Quantity random(Quantity seed) {
   const auto index = [&](int axis) {
     return Quantity(*seed.graph, seed.graph->cell_index(axis, true));

@@ -2,6 +2,8 @@
 // The mesh as nodes of the graph, so that planning and the back ends need not know it. On a uniform
 // axis these fold to constants, and on others they read a table.
 
+#include <optional>
+
 #include "reductions/graph/quantity.hpp"
 
 namespace onepass::detail::geometry {
@@ -14,6 +16,17 @@ Quantity level(Graph& graph);
 Quantity volume(Graph& graph);
 /// Whether cells that share an entry of these keys all have one volume.
 bool equal_volumes(const Graph& graph, const Keys& keys);
+
+// The shape of cylindrical and spherical coordinates, at the cell's centre.
+
+/// The length of a unit step along an axis, such as r for an angle, or nothing if that is 1.
+std::optional<Quantity> scale_factor(Graph& graph, int axis);
+/// How sharply the lines along one axis bend away from the direction of another, or nothing if they
+/// do not. A circle of radius r has the curvature 1/r.
+std::optional<Quantity> curvature(Graph& graph, int line, int towards);
+/// What flows out through a cell's two faces across an axis, over the cell's volume. It takes the
+/// flux on the lower face.
+Quantity net_outflow(Quantity flux, int axis);
 
 // These two throw InputError if they need to know whether the axis is periodic, and nothing says.
 

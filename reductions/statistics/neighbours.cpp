@@ -61,6 +61,9 @@ NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
     if (graph[lookup].form != Form::lookup || !is_keyed(lookup)) continue;
     std::map<NodeId, NodeId> keys;
     for (const NodeId id : graph.closure({lookup}, true)) {
+      for (const NodeId key : Keys(graph[id].keys)) {
+        if (graph.axis_of(key) == axis) keys[key] = graph.plane(axis, graph[key].margin + planes);
+      }
       if (graph.axis_of(id) == axis) keys[id] = graph.plane(axis, graph[id].margin + planes);
     }
     const NodeId wider = graph.rewrite(lookup, keys, is_keyed);

@@ -37,9 +37,12 @@ bool is_logical(Op op) {
 
 }  // namespace
 
-Sited centre(Graph& graph, Sited value) {
-  for (int axis = 0; axis < 3 && value.node != no_node; ++axis)
-    move_to(graph, value, axis, Site::centre);
+Sited centre(Graph& graph, Sited value) { return centre_but_for(graph, value, no_axis); }
+
+Sited centre_but_for(Graph& graph, Sited value, int kept) {
+  for (int axis = 0; axis < 3 && value.node != no_node; ++axis) {
+    if (axis != kept) move_to(graph, value, axis, Site::centre);
+  }
   return value;
 }
 
@@ -99,21 +102,6 @@ Sited derivative(Graph& graph, Sited value, int axis) {
   if (std::exchange(value.sites[axis], Site::centre) != Site::face)
     return {geometry::derivative(own, axis, false), value.sites};
   return {(shifted(own, axis, 1) - own) / geometry::width(graph, axis), value.sites};
-}
-
-Sited laplacian(Graph& graph, const Sited& value) {
-  if (graph.mesh().geometry.coordinates != Coordinates::cartesian) {
-    throw InputError("it is for Cartesian grids; write it out with ddx, ddy and ddz");
-  }
-  if (std::ranges::count(value.sites, Site::face) > 0) {
-    throw InputError("its argument lies on faces; take centre() of it first");
-  }
-  const auto along = [&](int axis) {
-    return geometry::derivative({graph, value.node}, axis, true);
-  };
-  Quantity total = along(0);
-  for (const int axis : {1, 2}) total = total + along(axis);
-  return {total, at_centres};
 }
 
 Sited shift(Graph& graph, Sited value, int axis, double cells) {

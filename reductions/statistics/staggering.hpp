@@ -25,6 +25,8 @@ namespace staggering {
 
 /// Interpolates a value linearly to the centres.
 Sited centre(Graph& graph, Sited value);
+/// The same along all axes but one.
+Sited centre_but_for(Graph& graph, Sited value, int kept);
 /// A function of a value, applied on each of a cell's faces and then interpolated. Whatever else
 /// the function uses, such as the mean of the cell's plane, is the cell's own on all of them.
 NodeId centre_of(Graph& graph, const Sited& value,
@@ -45,9 +47,7 @@ Sited operate(Graph& graph, Op op, std::array<Sited, 3> operands);
 NodeId least_on_faces(Graph& graph, const Sited& value);
 Sited derivative(Graph& graph, Sited value, int axis);
 
-/// These throw InputError for a value that lies in the wrong place.
-Sited laplacian(Graph& graph, const Sited& value);
-/// By whole or half cells.
+/// By whole or half cells. Throws InputError for a half shift of a value at the centres.
 Sited shift(Graph& graph, Sited value, int axis, double cells);
 
 }  // namespace staggering

@@ -209,4 +209,28 @@ Quantity slice(Graph& graph, Over over, const std::array<std::optional<double>, 
   return mean(graph, over);
 }
 
+Quantity line_integral(Graph& graph, Over over, unsigned axes) {
+  Quantity factor = constant(graph, 1);
+  for (int axis = 2; axis >= 0; --axis) {
+    if ((axes >> axis & 1U) != 0) {
+      factor = factor * geometry::width(graph, axis);
+      if (const auto scale = geometry::scale_factor(graph, axis)) factor = factor * *scale;
+      continue;
+    }
+    over.keys.add(graph.plane(axis));
+  }
+  // The lines of fine cells in a column of level 0 count by their share of its cross-section.
+  for (const NodeId key : over.keys) {
+    if (graph.mesh().refined(graph.axis_of(key)))
+      factor = factor * geometry::metric(graph, graph.axis_of(key), Metric::volume);
+  }
+  Quantity total = factor->per_cell ? sum(graph, with(over, factor * Quantity(graph, over.value)))
+                                    : sum(graph, over) * factor;
+  for (const NodeId key : over.keys) {
+    if (graph.mesh().refined(graph.axis_of(key)))
+      total = total / Quantity(graph, graph.listed(key, Metric::volume));
+  }
+  return total;
+}
+
 }  // namespace onepass::detail::statistics

@@ -52,21 +52,15 @@ Quantity probe(Graph& graph, Over over, const Point3& point);
 /// Likewise. The result's keys are the axes that have no coordinate, in z, y, x order.
 Quantity slice(Graph& graph, Over over, const std::array<std::optional<double>, 3>& position);
 
+/// The integral along the axes that have a bit, keyed by the others in z, y, x order.
+Quantity line_integral(Graph& graph, Over over, unsigned axes);
+
 /// A cell's volume times any weight=, or no_node if all cells that share an entry weigh the same.
 NodeId weight_of_cell(Graph& graph, const Over& over);
 /// An exact sum of whole numbers that are not negative, and add up to at most 2^53.
 Quantity whole_sum(Graph& graph, const Over& over);
 /// How many cells a reduction takes.
 Quantity selected_cells(Graph& graph, const Over& over);
-
-// These reduce a result's own entries, along those of its keys that have a bit in `which`. A plane
-// in which no cell counts is left out.
-
-Quantity sum_of_entries(Quantity result, unsigned which);
-/// Planes weigh by the volume of their cells.
-Quantity mean_of_entries(Quantity result, unsigned which);
-Quantity min_of_entries(Quantity result, unsigned which);
-Quantity max_of_entries(Quantity result, unsigned which);
 
 /// Divides a histogram by its total and by its bins' widths. The bins are its last `binned` keys.
 Quantity density(Quantity histogram, int binned);
