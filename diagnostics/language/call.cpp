@@ -2,21 +2,66 @@
 
 namespace onepass::detail {
 
-Call::Call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
-           int owner)
+namespace {
+
+/// Whether an argument goes component by component. The other keywords take lists of their own.
+bool has_components(const SyntaxNode& call, const Argument& argument) {
+  return argument.keyword.empty() || argument.keyword == "where" || argument.keyword == "weight" ||
+         call.name == "interp";
+}
+
+}  // namespace
+
+Call::Call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner)
     : graph_(graph),
       syntax_(syntax),
-      translations_(translations),
-      term_(syntax[translations.size()]),
+      values_(values),
+      term_(syntax[values.size()]),
       owner_(owner) {
   for (const Argument& argument : term_.arguments) {
     if (argument.keyword.empty()) {
       if (!keywords_.empty()) fail("named arguments must come last");
-      positional_.push_back(operand(syntax, translations, argument.term));
+      positional_.push_back(&operand(syntax, values, argument.term));
     } else if (!keywords_.try_emplace(argument.keyword, &argument).second) {
       throw ExpressionFault(argument.position, quote(argument.keyword) + " is given twice");
     }
   }
+}
+
+Shape Call::shape() const {
+  Shape shape;
+  for (const Argument& argument : term_.arguments) {
+    if (has_components(term_, argument))
+      shape = common_shape(shape, operand(syntax_, values_, argument.term).shape);
+  }
+  return shape;
+}
+
+Translation Call::finish(Translation made, std::optional<std::size_t> component) const {
+  // A result lies at the centres along the axes of its keys.
+  for (int axis = 0; axis < 3 && !graph_[made.node].per_cell; ++axis) {
+    if ((graph_[made.node].axes >> axis & 1U) != 0) made.sites[axis] = Site::centre;
+  }
+  std::vector<std::pair<std::string_view, std::uint64_t>> signatures;
+  for (const Argument& argument : term_.arguments) {
+    const Value& value = values_[argument.term];
+    if (!has_components(term_, argument)) {
+      signatures.emplace_back(argument.keyword, value.signature());
+      made.timed |= std::ranges::any_of(value.components, &Translation::timed);
+      continue;
+    }
+    for (const Translation& scalar :
+         component ? std::span(&value[*component], 1) : std::span(value.components)) {
+      signatures.emplace_back(argument.keyword, scalar.signature);
+      made.timed |= scalar.timed;
+    }
+  }
+  return with_signature(graph_, made, term_.name, std::move(signatures));
+}
+
+Sited Call::value_of(const Translation& scalar) {
+  if (scalar.unbound) throw UnboundName(*scalar.unbound);
+  return scalar.value();
 }
 
 void Call::fail(const std::string& message) const {
@@ -40,7 +85,7 @@ void Call::expect(std::size_t arguments, const std::vector<std::string>& keyword
 std::vector<int> Call::items(const std::string& keyword) const {
   if (!has(keyword)) return {};
   const int whole = keywords_.at(keyword)->term;
-  if (syntax_[whole].kind != SyntaxNode::Kind::list) return {whole};
+  if (!syntax_[whole].has_items()) return {whole};
   std::vector<int> terms;
   for (const Argument& item : syntax_[whole].arguments) terms.push_back(item.term);
   return terms;
@@ -48,26 +93,43 @@ std::vector<int> Call::items(const std::string& keyword) const {
 
 NodeId Call::node(const std::string& keyword) const {
   if (!has(keyword)) return no_node;
-  return staggering::centre(graph_, operand(syntax_, translations_, keywords_.at(keyword)->term))
-      .node;
+  const Value& value = operand(syntax_, values_, keywords_.at(keyword)->term);
+  return staggering::centre(graph_, value_of(value[component_])).node;
+}
+
+Value Call::constants(const std::string& keyword, std::size_t which) const {
+  const Argument& argument = *keywords_.at(keyword);
+  const std::vector<int> terms = items(keyword);
+  const bool one_each = terms.size() == count() && !values_[terms[0]].is_scalar();
+  Value value = values_[one_each ? terms[which] : argument.term];
+  for (const Translation& item : value.components) {
+    const NodeId id = value_of(item).node;
+    if (id == no_node || graph_[id].form != Form::constant || is_nan(graph_[id].constant) ||
+        value.shape.size() > 1)
+      throw ExpressionFault(argument.position, keyword + "= must be a constant number");
+  }
+  return value;
 }
 
 double Call::constant(const std::string& keyword, std::optional<double> otherwise,
                       std::size_t which, std::size_t of) const {
-  const std::vector<int> terms = items(keyword);
-  if (terms.empty() && otherwise) return *otherwise;
-  if (terms.empty()) fail(fmt::format("it needs {}=", keyword));
-  const std::size_t position = keywords_.at(keyword)->position;
-  if (terms.size() != 1 && terms.size() != of) {
+  if (!has(keyword) && otherwise) return *otherwise;
+  if (!has(keyword)) fail(fmt::format("it needs {}=", keyword));
+  const Value value = constants(keyword, which);
+  if (value.size() != 1 && value.size() != of) {
     throw ExpressionFault(
-        position, fmt::format("{}= takes one value{}, not {}; the decimal mark is a point", keyword,
-                              of == 1 ? "" : " or one for each argument", terms.size()));
+        keywords_.at(keyword)->position,
+        fmt::format("{}= takes one value{}, not {}; the decimal mark is a point", keyword,
+                    of == 1 ? "" : " or one for each argument", value.size()));
   }
-  const Node& value = graph_[operand(syntax_, translations_, terms[which % terms.size()]).node];
-  if (value.form != Form::constant || is_nan(value.constant)) {
-    throw ExpressionFault(position, keyword + "= must be a constant number");
-  }
-  return value.constant;
+  return graph_[value[which % value.size()].node].constant;
+}
+
+std::vector<std::string> Call::keywords() const {
+  std::vector<std::string> names;
+  names.reserve(keywords_.size());
+  for (const auto& keyword : keywords_) names.push_back(keyword.first);
+  return names;
 }
 
 std::vector<const SyntaxNode*> Call::labels(const std::string& keyword) const {
@@ -82,6 +144,17 @@ std::vector<const SyntaxNode*> Call::labels(const std::string& keyword) const {
   return found;
 }
 
+unsigned Call::along() const {
+  unsigned axes = 0;
+  for (const SyntaxNode* label : labels("along")) {
+    if (label->name != "x" && label->name != "y" && label->name != "z") {
+      throw ExpressionFault(label->position, "along= must be x, y or z, or a list of them");
+    }
+    axes |= 1U << (label->name[0] - 'x');
+  }
+  return axes;
+}
+
 NodeId Call::in_reduction(NodeId id) const {
   if (id != no_node && graph_[id].over_time) {
     fail("rate, time_mean and time_integral cannot stand inside a reduction");
@@ -93,22 +166,22 @@ Keys Call::keys() const {
   Keys made;
   for (const int term : items("by")) {
     const SyntaxNode& item = syntax_[term];
-    const bool is_axis = item.kind == SyntaxNode::Kind::name &&
+    const bool is_axis = item.kind != SyntaxNode::Kind::call &&
                          (item.name == "x" || item.name == "y" || item.name == "z");
-    if (!is_axis && translations_[term].recorded != Recorded::key) {
+    if (!is_axis && (values_[term][0].recorded != Recorded::key || !values_[term].is_scalar())) {
       throw ExpressionFault(keywords_.at("by")->position,
-                            "by= must be x, y or z, or bin(...), or a pair of those");
+                            "by= must be x, y or z, or bin(...) of a scalar, or a list of those");
     }
-    const NodeId key = is_axis ? graph_.plane(item.name[0] - 'x') : translations_[term].node;
+    const NodeId key = is_axis ? graph_.plane(item.name[0] - 'x') : values_[term][0].node;
     if (made.has(key)) throw ExpressionFault(item.position, "by= has this key twice");
-    if (made.size() == 2) throw ExpressionFault(item.position, "by= takes one or two keys");
+    if (made.size() == 3) throw ExpressionFault(item.position, "by= takes up to three keys");
     made.add(key);
   }
   return made;
 }
 
 Over Call::selection() const {
-  if (translations_[term_.arguments[0].term].counts_cells) {
+  if (scalar(0).counts_cells) {
     fail(
         "this would run over the cells, each with the entry of its own bin. For the histogram's "
         "own entries, use sum, mean, min or max with over=bins");

@@ -9,6 +9,13 @@
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail {
+namespace {
+
+Role constant_or_function(const std::string& name) {
+  return is_heading(name) ? Role::function : Role::constant;
+}
+
+}  // namespace
 
 std::optional<double> whole_number(double typed) {
   const DefaultFloatMode mode;
@@ -28,7 +35,7 @@ Constants::Constants(const std::optional<Grid>& grid, Geometry geometry)
 
 void Constants::define(const std::string& name, const Expression& value) {
   const DefaultFloatMode mode;
-  definitions_->define({name, Role::constant, value});
+  definitions_->define({name, constant_or_function(name), value});
 }
 
 std::optional<double> Constants::evaluate(const Expression& expression, const std::string& label) {
@@ -50,7 +57,7 @@ onepass::Stretching onepass::stretching(const Expression& of_s,
   }
   const auto definitions = std::make_shared<Definitions>(std::nullopt);
   definitions->define({"s", Role::parameter});
-  for (const auto& [name, value] : constants) definitions->define({name, Role::constant, value});
+  for (const auto& [name, value] : constants) definitions->define({name, constant_or_function(name), value});
   const NodeId root = definitions->translate(of_s, "").node;
   const Graph& graph = definitions->graph();
   const std::vector<NodeId> nodes = graph.closure({root}, false);

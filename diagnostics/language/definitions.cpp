@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "diagnostics/language/constants.hpp"
+#include "diagnostics/language/functions.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
@@ -19,90 +21,45 @@ namespace {
 constexpr std::array<std::string_view, 16> reserved{
     "x", "y", "z", "ix", "iy", "iz", "dx", "dy", "dz", "t", "step", "dt", "pi", "and", "or", "not"};
 
-const char* describe(Role role) {
+const char* name_of_role(Role role) {
   constexpr std::array names{"stored field", "parameter",  "constant",
-                             "field",        "diagnostic", "built-in"};
+                             "field",        "diagnostic", "built-in", "function"};
   return names[static_cast<std::size_t>(role)];
 }
 
-/// Shows the expression, or the part of it near the fault, with a mark under the fault.
-[[noreturn]] void report(const std::string& label, const Expression& expression,
-                         const ExpressionFault& fault) {
-  constexpr std::size_t context = 60;
-  const std::size_t start = fault.position > context ? fault.position - context : 0;
-  throw InputError(
-      fmt::format("{}{} (column {})\n    {}\n    {:>{}}", label, fault.what(), fault.position + 1,
-                  printable(std::string_view(expression.text).substr(start, 2 * context)), "^",
-                  fault.position - start + 1));
+std::string too_many_operations() {
+  return fmt::format("the expressions hold more than {} operations", max_nodes);
 }
 
-std::uint64_t signature_of(const SyntaxNode& term, const std::vector<Translation>& translations) {
-  std::vector<Argument> arguments = term.arguments;
-  std::ranges::stable_sort(arguments, {}, &Argument::keyword);
-  std::uint64_t hash =
-      hash_of(term.kind == SyntaxNode::Kind::operation ? name_of(term.op) : term.name);
-  for (const Argument& argument : arguments) {
-    hash = hash_of(translations[argument.term].signature, hash_of(argument.keyword, hash));
+/// Throws InputError unless the index is a constant within the length.
+std::size_t index_into(const Graph& graph, const Value& of, const Value& index) {
+  if (of.is_scalar()) throw InputError("there are more indices than the value has; a scalar has none");
+  const Node& node = graph[index[0].node];
+  const std::optional<double> whole =
+      index.is_scalar() && node.form == Form::constant ? whole_number(node.constant) : std::nullopt;
+  if (!whole || *whole < 0 || *whole >= static_cast<double>(of.shape[0])) {
+    throw InputError(fmt::format("an index into {} must be a constant whole number from 0 to {}",
+                                 describe(of.shape), of.shape[0] - 1));
   }
-  return hash;
+  return static_cast<std::size_t>(*whole);
 }
 
-/// Whether an operation adds, subtracts, multiplies or divides in a way that leaves a histogram.
-bool scales_a_histogram(const Graph& graph, const SyntaxNode& term,
-                        const std::vector<Translation>& translations) {
-  const Translation& left = translations[term.arguments.front().term];
-  const Translation& right = translations[term.arguments.back().term];
-  const auto is_number = [&](const Translation& operand) {
-    return !graph[operand.node].per_cell && graph[operand.node].keys == no_keys;
-  };
-  const bool adds = term.op == Op::add || term.op == Op::subtract || term.op == Op::negate;
-  if (!adds && term.op != Op::multiply && term.op != Op::divide) return false;
-  if (left.counts_cells) return is_number(right) || (adds && right.counts_cells);
-  return right.counts_cells && is_number(left) && term.op != Op::divide;
-}
-
-/// Takes a node that is computed from t. If it is a comparison that involves no cell, this returns
-/// one whose sides count as equal within the time's round-off. Otherwise it returns the node.
-NodeId allow_for_round_off(Graph& graph, NodeId id) {
-  const Node node = graph[id];
-  const bool holds_if_equal = node.op == Op::less_equal || node.op == Op::equal;
-  const bool compares = holds_if_equal || node.op == Op::less || node.op == Op::not_equal;
-  if (node.form != Form::arithmetic || !compares || node.per_cell || node.passes > 0 ||
-      node.over_time) {
-    return id;
-  }
-  // In t - 0.9 >= 0, the round-off is that of t and 0.9, so those are compared.
-  Operands sides = node.operands;
-  for (const int zero : {0, 1}) {
-    const Node& side = graph[node.operands[zero]];
-    const Node& other = graph[node.operands[1 - zero]];
-    const bool differs = other.form == Form::arithmetic && other.op == Op::subtract;
-    if (side.form == Form::constant && side.constant == 0 && differs) sides = other.operands;
-  }
-  const Quantity a(graph, sides[0]);
-  const Quantity b(graph, sides[1]);
-  const Quantity size = operate(Op::minimum, operate(Op::abs, a), operate(Op::abs, b));
-  const Quantity near =
-      operate(Op::abs, a - b) < size * Quantity(graph, graph.input(round_off_slot));
-  return select(near, holds_if_equal ? 1.0 : 0.0, Quantity(graph, id));
+/// A list may hold vectors of different lengths, as edges= does. It then has only a signature.
+Value list_of(const std::vector<const Value*>& items) {
+  return Value({items.size()}, [&](std::size_t i) {
+    return items[i]->is_scalar() ? items[i]->components[0]
+                                 : Translation{.signature = items[i]->signature()};
+  });
 }
 
 }  // namespace
-
-Syntax parse_or_report(const std::string& label, const Expression& expression) {
-  try {
-    return parse(expression.text);
-  } catch (const ExpressionFault& fault) {
-    report(label, expression, fault);
-  }
-}
 
 bool is_predefined(std::string_view name) {
   return name == "dV" || name == "level" || std::ranges::find(reserved, name) != reserved.end();
 }
 
 std::string Definition::label() const {
-  return fmt::format("{}{} {}: ", prefix(expression.origin), describe(role), quote(name));
+  return fmt::format("{}{} {}: ", prefix(expression.origin), name_of_role(role), quote(name));
 }
 
 Definitions::Definitions(const std::optional<Grid>& grid)
@@ -120,7 +77,11 @@ void Definitions::set_mesh(std::shared_ptr<const Mesh> mesh) {
 void Definitions::define(Definition definition) {
   const std::string& name = definition.name;
   const auto refuse = [&](const std::string& why) { throw InputError(definition.label() + why); };
-  if (!is_name(name) || name.size() > max_name_length) {
+  if (definition.role == Role::function || (definition.role == Role::builtin && is_heading(name))) {
+    definition.function.emplace(name, definition.expression, definition.label());
+    definition.name = definition.function->name + "()";
+  }
+  if ((!is_name(name) && !definition.function) || name.size() > max_name_length) {
     refuse(fmt::format("a name is up to {} ASCII letters, digits and '_', and starts with no digit",
                        max_name_length));
   }
@@ -132,16 +93,23 @@ void Definitions::define(Definition definition) {
   if (const auto taken = names.find(name); taken != names.end()) {
     const Definition& first = definitions_[taken->second];
     const std::string& origin = first.expression.origin;
-    refuse(fmt::format("the name is already that of a {}{}", describe(first.role),
+    refuse(fmt::format("the name is already that of a {}{}", name_of_role(first.role),
                        origin.empty() ? "" : " (" + printable(origin) + ")"));
   }
-  if (definition.role != Role::field && definition.role != Role::parameter) {
+  if (definition.function) {
+    function_names_.push_back(definition.function->name);
+  } else if (definition.role != Role::field && definition.role != Role::parameter) {
     definition.syntax = parse_or_report(definition.label(), definition.expression);
   }
   if (definition.role == Role::field) ++graph_.scratch_field;
   names[name] = definitions_.size();
   definitions_.push_back(std::move(definition));
-  translations_.clear();  // The new name may hide a built-in.
+  forget_translations();  // The new name may hide a built-in.
+}
+
+void Definitions::forget_translations() {
+  translations_.clear();
+  expanded_ = 0;
   has_volume_ = false;
 }
 
@@ -164,67 +132,110 @@ const Definition* Definitions::find(std::string_view name) const {
   return position ? &definitions_[*position] : nullptr;
 }
 
+const UserFunction* Definitions::find_function(const std::string& name) const {
+  const Definition* found = function_names_.empty() ? nullptr : find(name + "()");
+  return found != nullptr && found->function ? &*found->function : nullptr;
+}
+
+std::uint64_t Definitions::history_key(NodeId node) const {
+  if (const auto found = history_keys_.find(node); found != history_keys_.end()) return found->second;
+  // This is a copy of a profile's time function, with ghost planes for a derivative.
+  std::uint64_t key = history_key(graph_.originals.at(node));
+  for (const std::int64_t planes : graph_.margins(graph_[node].keys))
+    key = hash_of(static_cast<std::uint64_t>(planes), key);
+  return key;
+}
+
 void Definitions::restart() {
   validate(mesh_->grid);
   graph_.scratch_field = std::exchange(graph_, Graph(mesh_)).scratch_field;
   graph_.readable = readable_;
-  has_volume_ = false;
-  translations_.clear();
+  forget_translations();
   history_keys_.clear();
 }
 
 void Definitions::translate_volume() {
   if (has_volume_ || mesh_->geometry.volume.empty()) return;
   graph_.own_volume = no_node;
-  translations_.clear();
-  const Translation volume = translate_unnamed(mesh_->geometry.volume, "volume: ");
-  if (graph_[volume.node].passes > 0 || graph_[volume.node].over_time) {
+  forget_translations();
+  const Value volume = translate_unnamed(mesh_->geometry.volume, "volume: ");
+  if (!volume.is_scalar()) throw InputError("volume: it must be a scalar");
+  if (graph_[volume[0].node].passes > 0 || graph_[volume[0].node].over_time) {
     throw InputError("volume: it cannot use reductions or earlier rows");
   }
-  graph_.own_volume = staggering::centre(graph_, {volume.node, volume.sites}).node;
-  translations_.clear();  // They were made while dV meant the coordinates' own volume.
+  graph_.own_volume = staggering::centre(graph_, {volume[0].node, volume[0].sites}).node;
+  forget_translations();  // They were made while dV meant the coordinates' own volume.
   has_volume_ = true;
 }
 
-Translation Definitions::translate(const Definition& definition) {
+Expansion Definitions::expand(const Definition& definition) {
+  Expansion expansion(
+      definition.expression, definition.function ? definition.function->syntax : definition.syntax,
+      definition.label(), [&](const std::string& name) {
+        // A user's own dot() must not change what a built-in means by it.
+        const bool is_fixed = definition.role == Role::builtin && is_language_function(name);
+        return is_fixed ? nullptr : find_function(name);
+      });
+  expanded_ += expansion.added_terms;
+  if (expanded_ > max_nodes) expansion.report({0, too_many_operations()});
+  return expansion;
+}
+
+Value Definitions::translate(const Definition& definition) {
+  if (definition.function) {
+    expand(definition);
+    return {};
+  }
   translate_volume();
   translate_names({{.kind = SyntaxNode::Kind::name, .name = definition.name}});
   return translations_.at(&definition - definitions_.data());
 }
 
-Translation Definitions::translate(const Expression& expression, const std::string& label) {
+Value Definitions::translate_any_shape(const Expression& expression, const std::string& label) {
   translate_volume();
   const std::string start = prefix(expression.origin) + prefix(label);
-  const Translation translation = translate_unnamed(expression, start);
-  if (translation.recorded == Recorded::key)
+  Value value = translate_unnamed(expression, start);
+  if (std::ranges::count(value.components, Recorded::key, &Translation::recorded) > 0)
     throw InputError(start + "bin() makes a key, not a value");
-  return translation;
+  return value;
 }
 
-Translation Definitions::translate_unnamed(const Expression& expression, const std::string& label) {
-  const Syntax syntax = parse_or_report(label, expression);
-  translate_names(syntax);
-  return translate_terms({expression, syntax, label, "", static_cast<int>(max_definitions)});
+Translation Definitions::translate(const Expression& expression, const std::string& label) {
+  const Value value = translate_any_shape(expression, label);
+  if (value.is_scalar()) return value[0];
+  throw InputError(fmt::format("{}{}{} is {}, and a scalar is needed here; pick a component with [0]",
+                               prefix(expression.origin), prefix(label), quote(expression.text),
+                               describe(value.shape)));
+}
+
+Value Definitions::translate_unnamed(const Expression& expression, const std::string& label) {
+  const Expansion expansion(expression, parse_or_report(label, expression), label,
+                            [&](const std::string& name) { return find_function(name); });
+  translate_names(expansion.syntax);
+  const std::size_t of_definitions = expanded_;
+  Value value = translate_terms(expansion, max_definitions);
+  expanded_ = of_definitions;
+  return value;
 }
 
 void Definitions::translate_names(const Syntax& syntax) {
   struct Frame {
-    const Syntax* syntax;
+    std::optional<Expansion> expansion;  ///< None for `syntax` itself.
     std::size_t position;
     std::size_t next_term = 0;
   };
-  std::vector<Frame> stack{{&syntax, definitions_.size()}};
+  std::vector<Frame> stack{{std::nullopt, definitions_.size()}};
   std::set<std::size_t> open;
   while (true) {
     Frame& frame = stack.back();
-    if (frame.next_term == frame.syntax->size()) {
-      if (stack.size() == 1) return;
-      const Translation translation = translate_definition(frame.position);
-      translations_[frame.position] = translation;
+    const Syntax& terms = frame.expansion ? frame.expansion->syntax : syntax;
+    if (frame.next_term == terms.size()) {
+      if (!frame.expansion) return;
+      translations_[frame.position] = translate_definition(frame.position, *frame.expansion);
       stack.pop_back();
       continue;
     }
-    const SyntaxNode& term = (*frame.syntax)[frame.next_term++];
+    const SyntaxNode& term = terms[frame.next_term++];
     const auto used = term.kind == SyntaxNode::Kind::name ? position_of(term.name) : std::nullopt;
     if (!used || translations_.contains(*used)) continue;
     if (!open.insert(*used).second) {
@@ -236,11 +247,11 @@ void Definitions::translate_names(const Syntax& syntax) {
       throw InputError(fmt::format("{}it is defined in a cycle: {}{}", definitions_[*used].label(),
                                    cycle, term.name));
     }
-    stack.push_back({&definitions_[*used].syntax, *used});
+    stack.push_back({expand(definitions_[*used]), *used});
   }
 }
 
-Translation Definitions::translate_definition(std::size_t position) {
+Value Definitions::translate_definition(std::size_t position, const Expansion& expansion) {
   const Definition& definition = definitions_[position];
   if (definition.syntax.empty()) {
     Translation made{.signature = hash_of(definition.name)};
@@ -253,104 +264,125 @@ Translation Definitions::translate_definition(std::size_t position) {
     if (definition.fill_value) mark_missing({graph_, made.node}, *definition.fill_value);
     return made;
   }
-  Translation translation =
-      translate_terms({definition.expression, definition.syntax, definition.label(),
-                       definition.name, static_cast<int>(position)});
-  const Node& node = graph_[translation.node];
-  if (definition.role == Role::constant && node.form != Form::constant) {
-    throw InputError(definition.label() + "it may use only numbers and other constants");
-  }
-  if (definition.role == Role::constant) translation.sites = {};
-  if (definition.role == Role::diagnostic && node.per_cell) {
-    throw InputError(
-        definition.label() +
-        "it varies from cell to cell, or mixes results with different keys, such as profiles along "
-        "different axes or maps in different orders; wrap it in a reduction such as mean() or "
-        "max()");
-  }
-  return translation;
-}
-
-Translation Definitions::translate_terms(const Subject& subject) {
-  const Syntax& syntax = subject.syntax;
-  std::vector<Translation> translations;
-  try {
-    for (const SyntaxNode& term : syntax) {
-      Translation translation;
-      const bool timed = std::ranges::any_of(term.arguments, [&](const Argument& argument) {
-        return translations[argument.term].timed;
-      });
-      if (term.kind == SyntaxNode::Kind::number) {
-        translation.node = graph_.constant(term.value);
-      } else if (term.kind == SyntaxNode::Kind::name) {
-        translation = translate_name(term, subject.name);
-      } else if (term.kind == SyntaxNode::Kind::call) {
-        translation = call(graph_, syntax, translations, subject.owner);
-      } else if (term.kind == SyntaxNode::Kind::operation) {
-        const auto at = [&](std::size_t i) {
-          return i < term.arguments.size() ? operand(syntax, translations, term.arguments[i].term)
-                                           : Sited{};
-        };
-        translation = Translation::of(staggering::operate(graph_, term.op, {at(0), at(1)}));
-        translation.counts_cells = scales_a_histogram(graph_, term, translations);
-        if (timed) translation.node = allow_for_round_off(graph_, translation.node);
-      }
-      translation.timed |= timed;
-      const Node node =
-          translation.node == no_node ? Node{{Form::input}} : graph_[translation.node];
-      if (node.form == Form::constant && translation.recorded == Recorded::real) {
-        translation.signature = hash_of(bits_of(node.constant), hash_of("number"));
-      } else if (term.kind != SyntaxNode::Kind::name) {
-        translation.signature = signature_of(term, translations);
-      }
-      if (node.form == Form::time_function) {
-        history_keys_.try_emplace(translation.node,
-                                  hash_of(translation.signature, hash_of(subject.name)));
-      }
-      if (graph_.size() > max_nodes) {
-        throw ExpressionFault(
-            term.position, fmt::format("the expressions hold more than {} operations", max_nodes));
-      }
-      translations.push_back(translation);
+  Value value = translate_terms(expansion, position);
+  for (Translation& scalar : value.components) {
+    if (definition.role == Role::constant && graph_[scalar.node].form != Form::constant) {
+      throw InputError(definition.label() + "it may use only numbers and other constants");
     }
-  } catch (const ExpressionFault& fault) {
-    report(subject.label, subject.expression, fault);
-  } catch (const InputError& error) {
-    report(subject.label, subject.expression, {syntax[translations.size()].position, error.what()});
+    if (definition.role == Role::constant) scalar.sites = {};
+    if (definition.role != Role::diagnostic && definition.role != Role::builtin) continue;
+    scalar = as_result(graph_, scalar);
+    if (definition.role == Role::diagnostic && graph_[scalar.node].per_cell) {
+      throw InputError(
+          definition.label() +
+          "it varies from cell to cell, or mixes results with different keys, such as profiles "
+          "along different axes or maps in different orders; wrap it in a reduction such as mean() "
+          "or max()");
+    }
   }
-  return translations.back();
+  return value;
 }
 
-Translation Definitions::translate_name(const SyntaxNode& term, const std::string& user) {
-  if (const auto position = position_of(term.name)) return translations_.at(*position);
-  const auto which = static_cast<int>(std::ranges::find(reserved, term.name) - reserved.begin());
-  // Unlike the reserved names, these two may be hidden by a definition.
-  if (has_grid_ && (term.name == "dV" || term.name == "level")) {
-    return {.node = term.name == "dV" ? geometry::volume(graph_) : geometry::level(graph_),
-            .signature = hash_of(term.name),
-            .sites = at_centres};
+Value Definitions::translate_terms(const Expansion& expansion, std::size_t owner) {
+  const Syntax& syntax = expansion.syntax;
+  std::vector<Value> values;
+  try {
+    while (values.size() < syntax.size()) {
+      Value value = translate_term(syntax, values, owner);
+      for (const Translation& scalar : value.components) {
+        if (scalar.node == no_node || graph_[scalar.node].form != Form::time_function) continue;
+        history_keys_.try_emplace(scalar.node, hash_of(scalar.signature, hash_of(name_of(owner))));
+      }
+      expanded_ += value.size() - 1;
+      if (graph_.size() > max_nodes || expanded_ > max_nodes) throw InputError(too_many_operations());
+      values.push_back(std::move(value));
+    }
+    if (syntax.back().kind == SyntaxNode::Kind::list || values.back()[0].node == no_node)
+      operand(syntax, values, static_cast<int>(values.size()) - 1);
+    for (const Translation& scalar : values.back().components) {
+      if (scalar.unbound) throw UnboundName(*scalar.unbound);
+    }
+  } catch (const UnboundName& name) {
+    expansion.report(unknown(syntax[name.term], owner));
+  } catch (const ExpressionFault& fault) {
+    expansion.report(fault);
+  } catch (const InputError& error) {
+    expansion.report({syntax[values.size()].position, error.what()});
   }
-  if (which == std::ssize(reserved)) {
-    std::vector<std::string> names;
-    names.reserve(definitions_.size());
-    for (const Definition& definition : definitions_) names.push_back(definition.name);
-    names.insert(names.end(), reserved.begin(), reserved.end() - 3);
-    if (has_grid_) names.insert(names.end(), {"dV", "level"});
-    throw ExpressionFault(term.position,
-                          "unknown name " + quote(term.name) + suggestion(term.name, names, user));
+  return std::move(values.back());
+}
+
+Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>& values,
+                                  std::size_t owner) {
+  using Kind = SyntaxNode::Kind;
+  const SyntaxNode& term = syntax[values.size()];
+  if (term.kind == Kind::number) return number(graph_, term.value);
+  if (term.kind == Kind::label) return Translation{.signature = hash_of(term.name)};
+  if (term.kind == Kind::call)
+    return call(graph_, syntax, values, static_cast<int>(owner), function_names_);
+  if (term.kind == Kind::name) {
+    if (std::optional<Value> value = translate_name(term.name)) return std::move(*value);
+    const std::optional<NodeId> stand_in = unbound_coordinate(graph_, term.name);
+    if (!stand_in) throw unknown(term, owner);
+    return Translation{.node = *stand_in,
+                       .signature = hash_of(term.name),
+                       .unbound = static_cast<int>(values.size())};
   }
-  if (term.name == "pi") return {graph_.constant(std::numbers::pi)};
-  if (!has_grid_) throw ExpressionFault(term.position, quote(term.name) + " is not known here");
+  std::vector<const Value*> parts;
+  for (const Argument& argument : term.arguments) {
+    // The items of by=[y, bin(...)] and over=[y, x] are no operands.
+    const bool is_item = term.has_items() && syntax[argument.term].kind != Kind::list;
+    parts.push_back(is_item ? &values[argument.term] : &operand(syntax, values, argument.term));
+  }
+  if (term.kind == Kind::list) return list_of(parts);
+  if (term.kind == Kind::vector) return Value::stack(parts);
+  if (term.kind == Kind::index) {
+    Value picked = *parts[0];
+    for (std::size_t i = 1; i < parts.size(); ++i)
+      picked = picked.item(index_into(graph_, picked, *parts[i]));
+    return picked;
+  }
+  return {common_shape(parts.front()->shape, parts.back()->shape), [&](std::size_t component) {
+            std::vector<Translation> operands;
+            operands.reserve(parts.size());
+            for (const Value* part : parts) operands.push_back((*part)[component]);
+            return operate(graph_, term.op, std::move(operands));
+          }};
+}
+
+std::string Definitions::name_of(std::size_t owner) const {
+  return owner < definitions_.size() ? definitions_[owner].name : "";
+}
+
+ExpressionFault Definitions::unknown(const SyntaxNode& term, std::size_t owner) const {
+  if (is_predefined(term.name) && term.name != "dV" && term.name != "level")
+    return {term.position, quote(term.name) + " is not known here"};
+  std::vector<std::string> names;
+  names.reserve(definitions_.size());
+  for (const Definition& definition : definitions_) names.push_back(definition.name);
+  names.insert(names.end(), reserved.begin(), reserved.end() - 3);
+  if (has_grid_) names.insert(names.end(), {"dV", "level"});
+  return {term.position,
+          "unknown name " + quote(term.name) + suggestion(term.name, names, name_of(owner))};
+}
+
+std::optional<Value> Definitions::translate_name(const std::string& name) {
+  if (const auto position = position_of(name)) return translations_.at(*position);
+  if (name == "pi") return number(graph_, std::numbers::pi);
+  if (!has_grid_ || !is_predefined(name)) return std::nullopt;
   // The reserved names come in threes: positions, indices, spacings, then the clock's slots.
+  const auto which = static_cast<int>(std::ranges::find(reserved, name) - reserved.begin());
   const int third = which % 3;
-  const NodeId node = which < 3   ? geometry::position(graph_, third)
-                      : which < 6 ? graph_.cell_index(third, true)
-                      : which < 9 ? geometry::width(graph_, third)
-                                  : graph_.input(third);
-  return {.node = node,
-          .signature = hash_of(term.name),
-          .timed = term.name == "t",
-          .sites = which >= 3 && which < 9 ? at_centres : Sites{}};
+  const NodeId node = name == "dV"      ? geometry::volume(graph_)
+                      : name == "level" ? geometry::level(graph_)
+                      : which < 3       ? geometry::position(graph_, third)
+                      : which < 6       ? graph_.cell_index(third, true)
+                      : which < 9       ? geometry::width(graph_, third)
+                                        : graph_.input(third);
+  const bool is_clock = which >= 9 && which < 12;
+  return with_signature(
+      graph_, {.node = node, .timed = name == "t", .sites = which < 3 || is_clock ? Sites{} : at_centres},
+      name, {});
 }
 
 }  // namespace onepass::detail

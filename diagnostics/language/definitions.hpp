@@ -6,28 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "diagnostics/language/functions.hpp"
-#include "onepass/expression.hpp"
+#include "diagnostics/language/expansion.hpp"
+#include "diagnostics/language/operators.hpp"
 
 namespace onepass::detail {
 
-enum class Role : std::uint8_t { field, parameter, constant, derived, diagnostic, builtin };
-
-/// The positions of the clock, and of Instant::round_off(), among the numbers that are given with
-/// each sample. Parameters follow.
-enum InputSlot : int { time_slot, step_slot, dt_slot, round_off_slot, first_parameter_slot };
+/// A built-in is translated only if it is used, and any other definition of its name hides it.
+enum class Role : std::uint8_t { field, parameter, constant, derived, diagnostic, builtin, function };
 
 constexpr std::size_t max_definitions = 30000;
 constexpr std::size_t max_name_length = 200;
 constexpr int max_nodes = 1000000;
 
-/// Parses an expression. A fault is thrown as an InputError that starts with `label`.
-Syntax parse_or_report(const std::string& label, const Expression& expression);
 /// Whether a name has a meaning without any definition, as `x` and `dV` have.
 bool is_predefined(std::string_view name);
 
 struct Definition {
-  std::string name;
+  std::string name;  ///< A function is given with its heading, and then has the name "f()".
   Role role = Role::constant;
   Expression expression;
   Details details = {};
@@ -35,6 +30,7 @@ struct Definition {
   Location location = {};
   Syntax syntax = {};
   std::optional<double> fill_value = {};  ///< What marks a stored field's missing cells.
+  std::optional<UserFunction> function = {};
 
   /// The start of a message about it: its origin, role and name.
   [[nodiscard]] std::string label() const;
@@ -55,36 +51,38 @@ class Definitions {
   void set_fill_value(int field, double value);
   /// The user's definition of a name, or else the built-in one, or else null.
   [[nodiscard]] const Definition* find(std::string_view name) const;
+  [[nodiscard]] const UserFunction* find_function(const std::string& name) const;
   [[nodiscard]] const std::vector<Definition>& all() const { return definitions_; }
 
   /// Forgets every translation. Node numbers then depend only on the calls that follow.
   void restart();
-  Translation translate(const Definition& definition);
+  /// A function has no value, and is only checked.
+  Value translate(const Definition& definition);
   /// Translates an expression that has no name. Errors call it `label`, which may be empty.
+  Value translate_any_shape(const Expression& expression, const std::string& label);
+  /// The same for a scalar.
   Translation translate(const Expression& expression, const std::string& label);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   Graph& graph() { return graph_; }
   /// The key under which a saved state keeps a time function's history.
-  [[nodiscard]] std::uint64_t history_key(NodeId node) const { return history_keys_.at(node); }
+  [[nodiscard]] std::uint64_t history_key(NodeId node) const;
 
  private:
-  struct Subject {
-    const Expression& expression;
-    const Syntax& syntax;
-    std::string label;
-    std::string name;
-    int owner;
-  };
-
+  void forget_translations();
   void translate_volume();
-  Translation translate_unnamed(const Expression& expression, const std::string& label);
+  Expansion expand(const Definition& definition);
+  Value translate_unnamed(const Expression& expression, const std::string& label);
   /// Translates the definitions that an expression refers to, depth first. It does not recurse,
   /// since the input decides how deep they go.
   void translate_names(const Syntax& syntax);
-  Translation translate_definition(std::size_t position);
-  Translation translate_terms(const Subject& subject);
-  Translation translate_name(const SyntaxNode& term, const std::string& user);
+  Value translate_definition(std::size_t position, const Expansion& expansion);
+  /// `owner` is the position of the definition, or max_definitions if the expression has no name.
+  Value translate_terms(const Expansion& expansion, std::size_t owner);
+  Value translate_term(const Syntax& syntax, const std::vector<Value>& values, std::size_t owner);
+  std::optional<Value> translate_name(const std::string& name);
+  [[nodiscard]] ExpressionFault unknown(const SyntaxNode& term, std::size_t owner) const;
+  [[nodiscard]] std::string name_of(std::size_t owner) const;
   [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
 
   bool has_grid_;
@@ -95,7 +93,11 @@ class Definitions {
   std::vector<Definition> definitions_;
   std::map<std::string, std::size_t, std::less<>> names_;
   std::map<std::string, std::size_t, std::less<>> builtins_;
-  std::map<std::size_t, Translation> translations_;
+  std::vector<std::string> function_names_;
+  std::map<std::size_t, Value> translations_;
+  /// The components and the terms of functions that those took. They count towards max_nodes even
+  /// if they add no node, so that the time to translate has a limit too.
+  std::size_t expanded_ = 0;
   std::map<NodeId, std::uint64_t> history_keys_;
 };
 

@@ -12,7 +12,7 @@ detail::Syntax with_axes_as_labels(detail::Syntax syntax) {
   for (const detail::SyntaxNode& call : syntax) {
     for (const detail::Argument& by : call.arguments) {
       if (by.keyword != "by") continue;
-      const bool is_list = syntax[by.term].kind == Kind::list;
+      const bool is_list = syntax[by.term].has_items();
       for (const detail::Argument& item : is_list ? syntax[by.term].arguments : std::vector{by}) {
         detail::SyntaxNode& key = syntax[item.term];
         if (key.name == "x" || key.name == "y" || key.name == "z") key.kind = Kind::label;
@@ -26,13 +26,16 @@ detail::Syntax with_axes_as_labels(detail::Syntax syntax) {
 
 Dependencies detail::find_dependencies(
     const Expression& value,
-    const std::function<const Expression*(const std::string&)>& definition_of) {
+    const std::function<const Expression*(const std::string&)>& definition_of,
+    const FindFunction& function_of) {
   Dependencies found;
   for (std::vector open{&value}; !open.empty();) {
     const Expression& expression = *open.back();
     open.pop_back();
-    for (const SyntaxNode& term :
-         with_axes_as_labels(parse_or_report(prefix(expression.origin), expression))) {
+    const std::string label = prefix(expression.origin);
+    const Expansion expansion(expression, parse_or_report(label, expression), label, function_of);
+    for (const UserFunction* function : expansion.called) found.functions.insert(function->name);
+    for (const SyntaxNode& term : with_axes_as_labels(expansion.syntax)) {
       if (term.kind == SyntaxNode::Kind::call) found.functions.insert(term.name);
       if (term.kind != SyntaxNode::Kind::name || !found.names.insert(term.name).second) continue;
       const Expression* definition = definition_of(term.name);
@@ -48,10 +51,19 @@ Dependencies detail::find_dependencies(
 
 Dependencies dependencies(const Expression& value,
                           const std::map<std::string, Expression>& definitions) {
-  return detail::find_dependencies(value, [&](const std::string& name) {
-    const auto found = definitions.find(name);
-    return found == definitions.end() ? nullptr : &found->second;
-  });
+  std::map<std::string, detail::UserFunction> functions;
+  for (const auto& [name, body] : definitions) {
+    if (!detail::is_heading(name)) continue;
+    const detail::UserFunction function(name, body, detail::prefix(body.origin));
+    functions.try_emplace(function.name, function);
+  }
+  const auto find_in = [](const auto& all) {
+    return [&all](const std::string& name) {
+      const auto found = all.find(name);
+      return found == all.end() ? nullptr : &found->second;
+    };
+  };
+  return detail::find_dependencies(value, find_in(definitions), find_in(functions));
 }
 
 }  // namespace onepass

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "onepass/expression.hpp"
+#include "diagnostics/language/expansion.hpp"
 
 namespace onepass::detail {
 
@@ -10,6 +10,7 @@ namespace onepass::detail {
 /// name that has none, and an empty expression for a stored field or a parameter.
 Dependencies find_dependencies(
     const Expression& value,
-    const std::function<const Expression*(const std::string&)>& definition_of);
+    const std::function<const Expression*(const std::string&)>& definition_of,
+    const FindFunction& function_of);
 
 }  // namespace onepass::detail

@@ -20,9 +20,7 @@
 namespace onepass::detail {
 namespace {
 
-using Function = std::function<Translation(Call&)>;
 using Statistic = Quantity (*)(Graph&, const Over&);
-using OfEntries = Quantity (*)(Quantity result, unsigned which);
 
 /// The translation of a reduction's result. A larger expression sees NaN in its entries for values
 /// outside the bins.
@@ -30,31 +28,39 @@ Translation result(Quantity value, Recorded recorded = Recorded::real) {
   return {.node = value, .recorded = recorded, .used = statistics::within_bins(value)};
 }
 
+Bins listed_bins(Call& call, std::size_t which) {
+  if (call.has("bins") || call.has("min") || call.has("max") || call.has("log"))
+    call.fail("give either edges=, or bins=, min= and max=");
+  std::vector<double> edges;
+  for (const Translation& edge : call.constants("edges", which).components)
+    edges.push_back(call.graph()[edge.node].constant);
+  return make_bins(std::move(edges));
+}
+
 /// The key that bins one of a call's positional arguments.
 NodeId bins_of(Call& call, std::size_t which) {
+  Graph& graph = call.graph();
   const auto number = [&](const char* keyword, std::optional<double> otherwise = {}) {
     return call.constant(keyword, otherwise, which, call.count());
   };
-  const std::optional<double> bins = whole_number(number("bins"));
-  if (!bins || *bins < 1 || *bins > max_bins) {
-    call.fail(fmt::format("bins must be a whole number from 1 to {}", max_bins));
-  }
-  const double lowest = number("min");
-  const double highest = number("max");
-  const NodeId key = call.graph().bin(call.in_reduction(call.at(which)), static_cast<int>(*bins),
-                                      lowest, highest, number("log", 0) != 0);
-  call.graph().labels.try_emplace(key, call.text(which));
+  const auto make_key = [&] {
+    if (call.has("edges")) return graph.bin(call.in_reduction(call.at(which)), listed_bins(call, which));
+    const std::optional<double> bins = whole_number(number("bins"));
+    if (!bins || *bins < 1 || *bins > max_bins) {
+      call.fail(fmt::format("bins must be a whole number from 1 to {}", max_bins));
+    }
+    const double lowest = number("min");
+    const double highest = number("max");
+    return graph.bin(call.in_reduction(call.at(which)), static_cast<int>(*bins), lowest, highest,
+                     number("log", 0) != 0);
+  };
+  const NodeId key = make_key();
+  if (call.whole(which).is_scalar()) graph.labels.try_emplace(key, call.text(which));
   return key;
 }
 
-/// What over= calls a key.
-std::string name_of_key(const Graph& graph, NodeId key) {
-  if (graph.axis_of(key) != no_axis) return {"xyz"[graph.axis_of(key)]};
-  return graph[key].form == Form::bin ? "bins" : "k";
-}
-
 Translation bin(Call& call) {
-  call.expect(1, {"bins", "min", "max", "log"});
+  call.expect(1, {"bins", "min", "max", "log", "edges"});
   return {bins_of(call, 0), Recorded::key};
 }
 
@@ -62,9 +68,11 @@ Translation histogram(Call& call) {
   if (call.count() != 1 && call.count() != 2) {
     call.fail(fmt::format("it takes 1 or 2 unnamed arguments, not {}", call.count()));
   }
-  call.expect(call.count(), {"bins", "min", "max", "log", "weight", "density", "by", "where"});
+  call.expect(call.count(), {"bins", "min", "max", "log", "edges", "weight", "density", "by", "where"});
   Graph& graph = call.graph();
   Over over = call.selection();
+  if (over.keys.size() + call.count() > max_keys)
+    call.fail(fmt::format("with by=, it would have more than {} dimensions", max_keys));
   for (std::size_t i = 0; i < call.count(); ++i) over.keys.add(bins_of(call, i));
   over = statistics::without_missing(graph, over);
   const auto add_up = [&](NodeId weight) {
@@ -106,59 +114,35 @@ Translation slice(Call& call) {
   return {statistics::slice(call.graph(), over, position)};
 }
 
-Translation spectrum(Call& call) {
+/// It adds up the power of all its arguments' components.
+Value spectrum(Call& call) {
   call.expect(std::max<std::size_t>(call.count(), 1), {"along", "by"});
   Graph& graph = call.graph();
   const Keys keys = call.selection().keys;
   if (graph.planes(keys) != keys) call.fail("its by= takes only x, y and z");
   unsigned axes = call.has("along") ? 0 : 7;
   for (const NodeId key : keys) axes &= ~(1U << graph.axis_of(key));
-  for (const SyntaxNode* label : call.labels("along")) {
-    if (label->name != "x" && label->name != "y" && label->name != "z") {
-      throw ExpressionFault(label->position, "along= must be x, y or z, or a list of them");
-    }
-    axes |= 1U << (label->name[0] - 'x');
-  }
   std::vector<Sited> arguments;
   for (std::size_t i = 0; i < call.count(); ++i) {
-    arguments.push_back(
-        {nan_if_missing(graph, call.in_reduction(call.sited(i).node)), call.sited(i).sites});
+    for (const Translation& component : call.whole(i).components) {
+      const auto [node, sites] = Call::value_of(component);
+      arguments.push_back({nan_if_missing(graph, call.in_reduction(node)), sites});
+    }
   }
-  return {statistics::spectrum(graph, arguments, axes, keys)};
+  return call.finish_all({statistics::spectrum(graph, arguments, axes | call.along(), keys)});
 }
 
-/// A reduction with over=.
-Translation reduce_entries(Call& call, OfEntries reduce) {
-  call.expect(1, {"over"});
-  Graph& graph = call.graph();
-  const NodeId operand = call.at(0);
-  if (graph[operand].per_cell) {
-    call.fail(
-        "over= is for the entries of a result, and this varies from cell to cell; by= names the "
-        "axes to keep");
-  }
-  const Keys keys = graph[operand].keys;
-  std::vector<std::string> names;
-  for (const NodeId key : keys) names.push_back(name_of_key(graph, key));
-  unsigned which = 0;
-  for (const SyntaxNode* label : call.labels("over")) {
-    if (std::ranges::find(names, label->name) == names.end()) {
-      throw ExpressionFault(
-          label->position,
-          fmt::format("its argument has no dimension {}; {}", quote(label->name),
-                      names.empty() ? "it is a single number"
-                                    : fmt::format("it has {}", fmt::join(names, ", "))));
-    }
-    for (std::size_t i = 0; i < names.size(); ++i) which |= names[i] == label->name ? 1U << i : 0;
-  }
-  return {reduce({graph, operand}, which)};
+Translation integral(Call& call) {
+  if (!call.has("along")) return result(statistics::integral(call.graph(), call.over({"by"})));
+  return {statistics::line_integral(call.graph(), call.over({"along"}), call.along())};
 }
 
 Function pointwise(Op op) {
   return [op](Call& call) -> Translation {
     call.expect(operand_count(op));
-    return Translation::of(
-        staggering::operate(call.graph(), op, {call.sited(0), call.sited(1), call.sited(2)}));
+    std::vector<Translation> operands;
+    for (std::size_t i = 0; i < call.count(); ++i) operands.push_back(call.scalar(i));
+    return operate(call.graph(), op, std::move(operands));
   };
 }
 
@@ -175,11 +159,6 @@ Function reduction_or_pair(Statistic statistic, Op op) {
       [=](Call& call) { return (call.count() < 2 ? reduction(statistic) : pointwise(op))(call); };
 }
 
-/// A reduction that also takes over=.
-Function collapsing(OfEntries how, const Function& of_cells) {
-  return [=](Call& call) { return call.has("over") ? reduce_entries(call, how) : of_cells(call); };
-}
-
 Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
   return [=](Call& call) -> Translation {
     const auto [value, cell, upper_faces] = find(call.graph(), call.over({}));
@@ -189,18 +168,6 @@ Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
             .upper_faces = upper_faces,
             .extreme_sites = call.sited(0).sites};
   };
-}
-
-Function derivative(int axis) {
-  return [axis](Call& call) {
-    call.expect(1);
-    return Translation::of(staggering::derivative(call.graph(), call.sited(0), axis));
-  };
-}
-
-Translation laplacian(Call& call) {
-  call.expect(1);
-  return Translation::of(staggering::laplacian(call.graph(), call.sited(0)));
 }
 
 Translation centre(Call& call) {
@@ -224,9 +191,8 @@ Translation shift(Call& call) {
 
 Translation clip(Call& call) {
   call.expect(3);
-  const Sited raised =
-      staggering::operate(call.graph(), Op::maximum, {call.sited(0), call.sited(1)});
-  return Translation::of(staggering::operate(call.graph(), Op::minimum, {raised, call.sited(2)}));
+  const Translation raised = operate(call.graph(), Op::maximum, {call.scalar(0), call.scalar(1)});
+  return operate(call.graph(), Op::minimum, {raised, call.scalar(2)});
 }
 
 Translation random(Call& call) {
@@ -259,24 +225,18 @@ std::map<std::string, Function> make_functions() {
       {"mod", pointwise(Op::modulo)},
       {"clip", clip},
       {"random", random},
-      {"ddx", derivative(0)},
-      {"ddy", derivative(1)},
-      {"ddz", derivative(2)},
-      {"lap", laplacian},
       {"shift", shift},
       {"centre", centre},
-      {"sum", collapsing(statistics::sum_of_entries, reduction(statistics::sum))},
-      {"integral", reduction(statistics::integral)},
-      {"mean", collapsing(statistics::mean_of_entries, weighted(statistics::mean))},
+      {"sum", reduction(statistics::sum)},
+      {"integral", integral},
+      {"mean", weighted(statistics::mean)},
       {"rms", weighted(statistics::rms)},
       {"variance", weighted(statistics::variance)},
       {"stddev", weighted(statistics::stddev)},
       {"skewness", weighted(statistics::skewness)},
       {"kurtosis", weighted(statistics::kurtosis)},
-      {"min",
-       collapsing(statistics::min_of_entries, reduction_or_pair(statistics::min, Op::minimum))},
-      {"max",
-       collapsing(statistics::max_of_entries, reduction_or_pair(statistics::max, Op::maximum))},
+      {"min", reduction_or_pair(statistics::min, Op::minimum)},
+      {"max", reduction_or_pair(statistics::max, Op::maximum)},
       {"count", reduction(statistics::count, Recorded::integer)},
       {"any", reduction(statistics::any, Recorded::integer)},
       {"all", reduction(statistics::all, Recorded::integer)},
@@ -287,7 +247,6 @@ std::map<std::string, Function> make_functions() {
       {"quantile", quantile},
       {"median", median},
       {"slice", slice},
-      {"spectrum", spectrum},
       {"probe", probe},
       {"rate", over_rows(TimeFunction::Kind::rate)},
       {"time_mean", over_rows(TimeFunction::Kind::mean)},
@@ -301,42 +260,59 @@ std::map<std::string, Function> make_functions() {
         Op::tanh,      Op::asinh, Op::acosh, Op::atanh, Op::erf,   Op::erfc}) {
     table[name_of(op)] = pointwise(op);
   }
+  add_result_functions(table);
   return table;
+}
+
+const std::map<std::string, VectorFunction>& all_functions() {
+  static const std::map<std::string, VectorFunction> all = [] {
+    std::map<std::string, VectorFunction> table{{"spectrum", spectrum}};
+    add_linear_algebra(table);
+    add_vector_calculus(table);
+    for (const auto& [name, of_scalars] : make_functions()) {
+      table[name] = [function = of_scalars](Call& call) {
+        return Value(call.shape(), [&](std::size_t component) {
+          call.choose_component(component);
+          return call.finish(function(call));
+        });
+      };
+    }
+    return table;
+  }();
+  return all;
 }
 
 }  // namespace
 
-Sited operand(const Syntax& syntax, const std::vector<Translation>& translations, int term) {
+const Value& operand(const Syntax& syntax, const std::vector<Value>& values, int term) {
   if (syntax[term].kind == SyntaxNode::Kind::list) {
-    throw ExpressionFault(syntax[term].position, "one value belongs here, not a list");
+    throw ExpressionFault(syntax[term].position,
+                          "one value belongs here, not a list; a vector is written in brackets");
   }
-  if (translations[term].recorded == Recorded::key) {
+  if (values[term][0].node == no_node)
+    throw ExpressionFault(syntax[term].position, "a value belongs here, not a dimension's name");
+  if (std::ranges::count(values[term].components, Recorded::key, &Translation::recorded) > 0) {
     throw ExpressionFault(syntax[term].position,
                           "bin() makes a key, which can stand only after by=");
   }
-  return translations[term].value();
+  return values[term];
 }
 
-Translation call(Graph& graph, const Syntax& syntax, const std::vector<Translation>& translations,
-                 int owner) {
-  static const std::map<std::string, Function> functions = make_functions();
-  const SyntaxNode& term = syntax[translations.size()];
-  const auto found = functions.find(term.name);
-  if (found == functions.end()) {
-    std::vector<std::string> names;
-    names.reserve(functions.size());
-    for (const auto& function : functions) names.push_back(function.first);
+bool is_language_function(const std::string& name) { return all_functions().contains(name); }
+
+Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner,
+           const std::vector<std::string>& others) {
+  const SyntaxNode& term = syntax[values.size()];
+  const auto found = all_functions().find(term.name);
+  if (found == all_functions().end()) {
+    std::vector<std::string> names = others;
+    for (const auto& function : all_functions()) names.push_back(function.first);
     throw ExpressionFault(term.position,
                           "unknown function " + quote(term.name) + suggestion(term.name, names));
   }
-  Call call(graph, syntax, translations, owner);
+  Call call(graph, syntax, values, owner);
   try {
-    Translation made = found->second(call);
-    // A result lies at the centres along the axes of its keys.
-    for (int axis = 0; axis < 3 && !graph[made.node].per_cell; ++axis) {
-      if ((graph[made.node].axes >> axis & 1U) != 0) made.sites[axis] = Site::centre;
-    }
-    return made;
+    return found->second(call);
   } catch (const InputError& error) {
     call.fail(error.what());
   }

@@ -70,29 +70,42 @@ class Parser {
   int sum() { return chain(&Parser::product, {{"+", Op::add}, {"-", Op::subtract}}); }
 
   int product() {
-    return chain(&Parser::signed_power,
-                 {{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::modulo}});
+    int left = signed_power();
+    while (true) {
+      left = chain_from(left, &Parser::signed_power,
+                        {{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::modulo}});
+      const std::size_t at = skip_space();
+      if (!accept("@")) return left;
+      left = add({.kind = SyntaxNode::Kind::call,
+                  .position = at,
+                  .name = "@",
+                  .arguments = {{left}, {signed_power()}}});
+    }
   }
 
   int signed_power() {
     std::size_t at = skip_space();
     if (accept("-")) return operation(Op::negate, at, {{nested(&Parser::signed_power)}});
     if (accept("+")) return nested(&Parser::signed_power);
-    const int base = primary();
+    const int base = indexed();
     at = skip_space();
     if (!accept("^") && !accept("**")) return base;
     return operation(Op::power, at, {{base}, {nested(&Parser::signed_power)}});
   }
 
+  int indexed() {
+    int whole = primary();
+    for (std::size_t at = skip_space(); accept("["); at = skip_space()) {
+      SyntaxNode term{.kind = SyntaxNode::Kind::index, .position = at, .arguments = {{whole}}};
+      whole = items(std::move(term), &Parser::disjunction);
+    }
+    return whole;
+  }
+
   int primary() {
     const std::size_t at = skip_space();
-    if (accept("(")) {
-      const bool may_be_list = at == value_start_;
-      int inner = nested(&Parser::disjunction);
-      if (may_be_list && accept(",")) inner = list(at, inner, &Parser::disjunction);
-      close(at);
-      return inner;
-    }
+    if (accept("[")) return items({SyntaxNode::Kind::vector, at}, &Parser::disjunction);
+    if (accept("(")) return group(at, &Parser::disjunction, at == value_start_);
     if (in_flag_ && (accept("true") || accept("True"))) return add({.position = at, .value = 1});
     if (in_flag_ && (accept("false") || accept("False"))) return add({.position = at});
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return number();
@@ -119,7 +132,7 @@ class Parser {
     next_ += keyword.size();
     skip_space();
     if (keyword.empty() || peek() != '=' || peek(1) == '=') {
-      next_ = at;
+      next_ = value_start_ = at;
       Argument positional{nested(&Parser::disjunction)};
       const std::string_view typed = text_.substr(at, next_ - at);
       if (typed.size() <= longest_label)
@@ -136,22 +149,30 @@ class Parser {
     return {value, keyword, at};
   }
 
-  /// The rest of a list, after its first comma. As in Python, a comma may end it.
-  int list(std::size_t at, int first, Rule item) {
-    SyntaxNode term{.kind = SyntaxNode::Kind::list, .position = at, .arguments = {{first}}};
-    for (bool more = true; more && (skip_space(), peek() != ')'); more = accept(",")) {
+  /// What follows an opening parenthesis: one item, or several with commas.
+  int group(std::size_t at, Rule item, bool may_be_list) {
+    const int first = nested(item);
+    if (may_be_list && accept(","))
+      return items({.kind = SyntaxNode::Kind::list, .position = at, .arguments = {{first}}}, item);
+    close(at);
+    return first;
+  }
+
+  /// Adds the items up to the closing bracket to a term. As in Python, a comma may follow the last.
+  int items(SyntaxNode term, Rule item) {
+    const bool is_list = term.kind == SyntaxNode::Kind::list;
+    if (is_list && accept(")")) return add(std::move(term));
+    do {
       term.arguments.push_back({nested(item)});
-    }
+    } while (accept(",") && (skip_space(), peek() != (is_list ? ')' : ']')));
+    close(term.position);
     return add(std::move(term));
   }
 
   int labels() {
     const std::size_t at = skip_space();
-    if (!accept("(")) return label();
-    int inner = label();
-    if (accept(",")) inner = list(at, inner, &Parser::label);
-    close(at);
-    return inner;
+    if (accept("[")) return items({SyntaxNode::Kind::vector, at}, &Parser::label);
+    return accept("(") ? group(at, &Parser::label, true) : label();
   }
 
   int label() {
@@ -188,7 +209,10 @@ class Parser {
   }
 
   int chain(Rule operand, std::initializer_list<Operator> operators) {
-    int left = (this->*operand)();
+    return chain_from((this->*operand)(), operand, operators);
+  }
+
+  int chain_from(int left, Rule operand, std::initializer_list<Operator> operators) {
     while (true) {
       const std::size_t at = skip_space();
       const auto* found =
@@ -208,9 +232,11 @@ class Parser {
   }
 
   void close(std::size_t open) {
-    if (accept(")")) return;
-    if (next_ == text_.size()) throw ExpressionFault(open, "this '(' is never closed");
-    unexpected("an operator or ')'");
+    const char* bracket = text_[open] == '[' ? "]" : ")";
+    if (accept(bracket)) return;
+    if (next_ == text_.size())
+      throw ExpressionFault(open, fmt::format("this '{}' is never closed", text_[open]));
+    unexpected(fmt::format("an operator or '{}'", bracket));
   }
 
   /// Whether the next character stands between a whole number and a digit.
@@ -230,7 +256,7 @@ class Parser {
                        : c == '='                                  ? "; equality is '=='"
                        : c == '&' || c == '|' || c == '!'          ? "; write 'and', 'or' and 'not'"
                        : c == ',' && splits_a_number()             ? "; the decimal mark is a point"
-                       : c == ',' ? "; a list can only follow a name and '=', as in by=(y, x)"
+                       : c == ',' ? "; a vector is written in brackets, as [u, v, w]"
                        : static_cast<unsigned char>(c) > 127 ? "; expressions are plain ASCII"
                                                              : "";
     throw ExpressionFault(next_, fmt::format("expected {}, not {}{}", wanted,
@@ -275,7 +301,7 @@ class Parser {
 
   std::string_view text_;
   std::size_t next_ = 0;
-  std::size_t value_start_ = std::string_view::npos;  ///< Of the latest named argument.
+  std::size_t value_start_ = std::string_view::npos;  ///< Of the latest argument.
   bool in_flag_ = false;  ///< In the value of an argument that is true or false.
   int depth_ = 0;
   Syntax terms_;

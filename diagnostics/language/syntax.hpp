@@ -25,9 +25,18 @@ struct Argument {
 };
 
 struct SyntaxNode {
-  /// Lists and labels stand only after a keyword. A label names a dimension, as k does in over=k,
-  /// whatever definitions there are.
-  enum class Kind : std::uint8_t { number, name, call, operation, list, label };
+  enum class Kind : std::uint8_t {
+    number,
+    name,
+    call,
+    operation,
+    vector,  ///< [a, b]
+    index,   ///< a[i] or a[i, j], with `a` as the first argument.
+    list,    ///< (a, b), which can only be an argument, as in by=(y, x).
+    label,   ///< Names a dimension, as k does in over=k, whatever definitions there are.
+  };
+
+  [[nodiscard]] bool has_items() const { return kind == Kind::vector || kind == Kind::list; }
 
   Kind kind = Kind::number;
   std::size_t position = 0;

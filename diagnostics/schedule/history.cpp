@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "reductions/graph/missing.hpp"
+#include "reductions/statistics/keyed_results.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -35,7 +36,7 @@ Translation time_function(Call& call, TimeFunction::Kind kind) {
   call.expect(1, kind == TimeFunction::Kind::rate ? std::vector<std::string>{}
                                                   : std::vector<std::string>{"from", "reset"});
   Graph& graph = call.graph();
-  const NodeId operand = call.at(0);
+  const NodeId operand = statistics::as_result(graph, call.at(0));
   if (graph[operand].per_cell) {
     call.fail(
         "it takes a number or a profile or another result, not a value that varies from cell to "
@@ -48,13 +49,9 @@ Translation time_function(Call& call, TimeFunction::Kind kind) {
   });
   const TimeFunction function{kind, reset == 1, windows, call.owner(),
                               call.constant("from", -infinity())};
-  const NodeId result = graph.time_function(
+  return {graph.time_function(
       operand, function,
-      windows ? window_lengths(graph, operand, call.owner()) : has_value(graph, operand));
-  const NodeId condition =
-      graph.time_function(result, {.kind = TimeFunction::Kind::has_value, .owner = call.owner()});
-  graph.value_conditions[result] = condition;
-  return {result};
+      windows ? window_lengths(graph, operand, call.owner()) : has_value(graph, operand))};
 }
 
 std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> roots) {

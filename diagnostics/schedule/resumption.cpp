@@ -33,13 +33,13 @@ UnwrittenRow resume_unwritten(const Graph& graph, const DiagnosticSet& set,
   UnwrittenRow row;
   for (const std::size_t i : output.closing) {
     const Diagnostic& diagnostic = set.diagnostics[i];
-    const std::size_t width = width_of(graph, diagnostic.translation);
+    const std::size_t width = width_of(graph, diagnostic.value);
     std::vector<double>& values = row.values[key_of(diagnostic)];
     values.reserve(width);
     const auto found = saved.values.find(key_of(diagnostic));
     if (found == saved.values.end() || found->second.size() != width) continue;
     values = found->second;
-    if (graph[diagnostic.translation.node].over_time) row.clock = saved.clock;
+    if (!time_functions_in(graph, diagnostic.value.roots()).empty()) row.clock = saved.clock;
   }
   return row;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "onepass/error.hpp"
 #include "reductions/base/limits.hpp"
@@ -14,6 +15,22 @@ namespace {
 
 /// An extreme's value, index and position. Where there are levels, its level follows.
 constexpr std::size_t extreme_width = 7;
+
+/// Where one component's values lie in a row, between those of the others.
+struct Places {
+  double& operator[](std::size_t i) const { return first[i * stride]; }
+  Places operator+(std::size_t count) const { return {first + count * stride, stride}; }
+
+  double* first;
+  std::size_t stride;
+};
+
+/// The component whose dimensions the others share, unless they are single numbers.
+const Translation& widest_of(const Graph& graph, const Value& value) {
+  return *std::ranges::max_element(value.components, {}, [&](const Translation& scalar) {
+    return graph[scalar.node].keys.size();
+  });
+}
 
 /// How many entries the first few keys have, without ghost planes and values outside the bins.
 std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
@@ -26,14 +43,14 @@ std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
 /// Adds up a histogram's entries outside its bins. In a joint histogram a cell counts once: as NaN
 /// if either value is, and else as below if either is.
 void fill_outside(const Graph& graph, const Translation& histogram, std::span<const double> totals,
-                  double* out) {
+                  Places out) {
   const Keys& keys = graph[histogram.node].keys;
   const int leading = keys.size() - histogram.histogram_keys;
   const Lattice planes = graph.lattice(keys, (1U << leading) - 1, true);
   const Entries rows =
       histogram.histogram_keys == 2 ? graph.entries(keys[leading]) : Entries{0, 1, 1};
   const Entries columns = graph.entries(keys[keys.size() - 1]);
-  for (int plane = 0; plane < planes.size(); ++plane, out += outside_entries) {
+  for (int plane = 0; plane < planes.size(); ++plane, out = out + outside_entries) {
     std::array<SumItem, outside_entries> sums;
     for (std::int64_t i = 0; i < rows.all; ++i) {
       for (std::int64_t j = i < rows.count ? columns.count : 0; j < columns.all; ++j) {
@@ -52,11 +69,11 @@ void fill_outside(const Graph& graph, const Translation& histogram, std::span<co
 
 /// Along an axis on whose faces the extreme lies, its index counts faces.
 void fill_extreme(const Mesh& mesh, const Translation& extreme, const Values& values,
-                  std::span<double> out) {
+                  Places out) {
   const auto number = static_cast<std::int64_t>(values[extreme.beside][0]);
   if (number < 0) {
-    std::ranges::fill(out.subspan(1), -1);
-    std::ranges::fill(out.subspan(4, 3), not_a_number());
+    for (std::size_t i = 1; i < extreme_width; ++i) out[i] = i < 4 ? -1 : not_a_number();
+    if (mesh.refined()) out[extreme_width] = -1;
     return;
   }
   const auto upper =
@@ -79,9 +96,9 @@ class LayoutBuilder {
   void add(const Diagnostic& diagnostic) {
     current_ = diagnostic.definition;
     const std::string& name = current_->name;
-    const Translation& translation = diagnostic.translation;
+    const Translation& translation = widest_of(graph_, diagnostic.value);
     const Attributes common{{"expression", current_->expression.text},
-                            {"definition", fmt::format("{:016x}", translation.signature)}};
+                            {"definition", fmt::format("{:016x}", diagnostic.value.signature())}};
     Attributes attributes = common;
     if (!diagnostic.details.units.empty()) attributes["units"] = diagnostic.details.units;
     if (!diagnostic.details.description.empty()) {
@@ -90,7 +107,13 @@ class LayoutBuilder {
     const Keys& keys = graph_[translation.node].keys;
     std::vector<std::string> dimensions;
     binned_ = 0;
+    shape_ = diagnostic.value.shape;
     for (const NodeId key : keys) dimensions.push_back(dimension(key));
+    for (std::size_t i = 0; i < shape_.size(); ++i) {
+      std::vector<double> numbers(shape_[i]);
+      std::iota(numbers.begin(), numbers.end(), 0);
+      scale({component_dimension(i), "", true, numbers, {}});
+    }
     column({name, dimensions, translation.recorded == Recorded::integer,
             own_entries(graph_, keys, keys.size()), attributes});
     if (translation.histogram_keys > 0) {
@@ -130,7 +153,7 @@ class LayoutBuilder {
     for (std::size_t i = 0; i < labels.size(); ++i) labels[i] = 0.5 * edges[i] + 0.5 * edges[i + 1];
     Attributes attributes;
     if (const auto text = graph_.labels.find(key);
-        text != graph_.labels.end() && !text->second.empty())
+        text != graph_.labels.end() && !text->second.empty() && shape_.empty())
       attributes["long_name"] = text->second;
     scale({name + "_bin" + number, "", false, labels, attributes});
     scale({name + "_edge" + number, "", false, edges, {}});
@@ -149,7 +172,16 @@ class LayoutBuilder {
     return scale.name;
   }
 
+  [[nodiscard]] std::string component_dimension(std::size_t index) const {
+    return current_->name + "_component" + (index == 0 ? "" : std::to_string(index + 1));
+  }
+
+  /// Takes the column of one component.
   void column(Column column) {
+    for (std::size_t i = 0; i < shape_.size(); ++i) {
+      column.dimensions.push_back(component_dimension(i));
+      column.width *= shape_[i];
+    }
     take(column.name, current_);
     layout.columns.push_back(std::move(column));
   }
@@ -176,6 +208,7 @@ class LayoutBuilder {
 
   const Graph& graph_;
   const Definition* current_ = nullptr;
+  Shape shape_;
   int binned_ = 0;  ///< How many binned keys it has had.
   std::map<std::string, const Definition*> owners_{{"time", nullptr}, {"step", nullptr}};
 };
@@ -188,33 +221,64 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
   return std::move(builder.layout);
 }
 
-std::size_t width_of(const Graph& graph, const Translation& translation) {
-  if (translation.recorded == Recorded::extreme)
-    return extreme_width + (graph.mesh().refined() ? 1 : 0);
-  const Keys& keys = graph[translation.node].keys;
-  const int own = translation.histogram_keys;
-  return own_entries(graph, keys, keys.size()) +
-         (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries);
+Value for_recording(const Graph& graph, Value value) {
+  const Translation widest = widest_of(graph, value);
+  const auto is_alike = [&](NodeId a, NodeId b) {
+    const auto entries = [&](const Node& key) {
+      return std::tuple(key.form, key.axis, key.bins, key.slots, key.wavenumber);
+    };
+    return entries(graph[a]) == entries(graph[b]);
+  };
+  const auto kind = [&](const Translation& scalar) {
+    const bool counts = scalar.histogram_keys > 0 &&
+                        graph.reduction(graph[scalar.beside].reduction).kind == Accumulator::Count;
+    return std::tuple(scalar.recorded, scalar.histogram_keys, counts);
+  };
+  bool is_one_kind = true;
+  for (const Translation& scalar : value.components) {
+    const Keys& keys = graph[scalar.node].keys;
+    if (keys != no_keys && !std::ranges::equal(keys, graph[widest.node].keys, is_alike))
+      throw InputError("its components have different dimensions; record them separately");
+    is_one_kind &= kind(scalar) == kind(widest);
+  }
+  for (Translation& scalar : value.components) {
+    if (!is_one_kind) scalar = {.node = scalar.node, .signature = scalar.signature};
+  }
+  return value;
 }
 
-void fill(const Graph& graph, const Translation& translation, const Values& values,
-          std::span<double> out) {
-  const Keys& keys = graph[translation.node].keys;
-  const std::span<const double> all = values[translation.node];
-  double* next = out.data();
-  if (keys == no_keys) {
-    *next = all[0];
-  } else {
-    const int last = keys.size() - 1;
-    const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
-    const Entries row = graph.entries(keys[last]);
-    for (int i = 0; i < rows.size(); ++i)
-      next = std::copy_n(&all[rows.at(i) + row.first], row.count, next);
-  }
-  if (translation.histogram_keys > 0)
-    fill_outside(graph, translation, values[translation.beside], next);
+std::size_t width_of(const Graph& graph, const Value& value) {
+  const Translation& translation = widest_of(graph, value);
   if (translation.recorded == Recorded::extreme)
-    fill_extreme(graph.mesh(), translation, values, out);
+    return value.size() * (extreme_width + (graph.mesh().refined() ? 1 : 0));
+  const Keys& keys = graph[translation.node].keys;
+  const int own = translation.histogram_keys;
+  return value.size() * (own_entries(graph, keys, keys.size()) +
+         (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries));
+}
+
+void fill(const Graph& graph, const Value& value, const Values& values, std::span<double> out) {
+  for (std::size_t component = 0; component < value.size(); ++component) {
+    const Translation& scalar = value.components[component];
+    const Keys& keys = graph[scalar.node].keys;
+    const std::span<const double> all = values[scalar.node];
+    Places next{&out[component], value.size()};
+    if (scalar.recorded == Recorded::extreme) {
+      next[0] = all[0];
+      fill_extreme(graph.mesh(), scalar, values, next);
+    } else if (keys == no_keys) {
+      for (std::size_t i = component; i < out.size(); i += value.size()) out[i] = all[0];
+    } else {
+      const int last = keys.size() - 1;
+      const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
+      const Entries row = graph.entries(keys[last]);
+      for (int i = 0; i < rows.size(); ++i, next = next + row.count) {
+        const double* from = &all[rows.at(i) + row.first];
+        for (std::int64_t j = 0; j < row.count; ++j) next[j] = from[j];
+      }
+    }
+    if (scalar.histogram_keys > 0) fill_outside(graph, scalar, values[scalar.beside], next);
+  }
 }
 
 }  // namespace onepass::detail

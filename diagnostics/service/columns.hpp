@@ -14,16 +14,20 @@ namespace onepass::detail {
 struct Diagnostic {
   const Definition* definition = nullptr;
   Details details;
-  Translation translation;
+  Value value;  ///< As for_recording() returns it.
 };
+
+/// Components share their datasets, so they must be of one kind. If some are not counts, histograms
+/// or extremes, all are recorded as plain numbers. Throws InputError if their dimensions differ.
+Value for_recording(const Graph& graph, Value value);
 
 /// Throws InputError if two datasets would have one name.
 Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnostics);
 
 /// How many values a diagnostic has in a row.
-std::size_t width_of(const Graph& graph, const Translation& translation);
+std::size_t width_of(const Graph& graph, const Value& value);
 
-void fill(const Graph& graph, const Translation& translation, const Values& values,
+void fill(const Graph& graph, const Value& value, const Values& values,
           std::span<double> out);
 
 }  // namespace onepass::detail

@@ -15,7 +15,8 @@ namespace onepass::detail {
 namespace {
 
 bool is_diagnostic(const Definition& definition) {
-  return definition.role == Role::diagnostic || definition.role == Role::builtin;
+  return definition.role == Role::diagnostic ||
+ (definition.role == Role::builtin && !definition.function);
 }
 
 Translation single_number(Definitions& definitions, const Expression& expression,
@@ -45,7 +46,9 @@ void check_is_diagnostic(const Definitions& definitions, const Expression& name)
 void blame(Graph& graph, Sums sums, std::span<const Diagnostic> suspects) {
   const auto fault_in = [&](std::span<const Diagnostic> some) -> std::string {
     Work work{.sums = sums};
-    for (const Diagnostic& diagnostic : some) work.results.push_back(diagnostic.translation.node);
+    for (const Diagnostic& diagnostic : some) {
+      for (const NodeId root : diagnostic.value.roots()) work.results.push_back(root);
+    }
     try {
       plan_passes(graph, work);
       return {};
@@ -73,7 +76,7 @@ std::set<int> reductions_in(const Graph& graph, std::vector<NodeId> roots) {
 }  // namespace
 
 std::uint64_t key_of(const Diagnostic& diagnostic) {
-  return hash_of(diagnostic.translation.signature, hash_of(diagnostic.definition->name));
+  return hash_of(diagnostic.value.signature(), hash_of(diagnostic.definition->name));
 }
 
 DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums) {
@@ -96,7 +99,7 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
   }
   for (Output& output : outputs) {
     for (const std::size_t i : output.diagnostics) {
-      for (const NodeId root : diagnostics[i].translation.roots()) output.roots.push_back(root);
+      for (const NodeId root : diagnostics[i].value.roots()) output.roots.push_back(root);
     }
   }
   plan_whole(graph, sums);
@@ -124,9 +127,15 @@ void DiagnosticSet::add_diagnostic(Definitions& definitions, const std::string& 
   }
   if (details.units.empty()) details.units = definition.details.units;
   if (details.description.empty()) details.description = definition.details.description;
-  diagnostics.push_back({&definition, std::move(details), definitions.translate(definition)});
-  if (definitions.graph()[diagnostics.back().translation.node].per_cell) {
-    throw InputError(definition.label() + "it varies from cell to cell");
+  const Value value = definitions.translate(definition);
+  const Graph& graph = definitions.graph();
+  try {
+    for (const Translation& scalar : value.components) {
+      if (graph[scalar.node].per_cell) throw InputError("it varies from cell to cell");
+    }
+    diagnostics.push_back({&definition, std::move(details), for_recording(graph, value)});
+  } catch (const InputError& error) {
+    throw InputError(definition.label() + error.what());
   }
 }
 
@@ -175,7 +184,7 @@ void DiagnosticSet::plan_whole(Graph& graph, Sums sums) {
   }
   std::int64_t values = 0;
   for (const Diagnostic& diagnostic : diagnostics) {
-    values += static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
+    values += static_cast<std::int64_t>(width_of(graph, diagnostic.value));
     if (values <= max_values) continue;
     throw InputError(fmt::format("{}the diagnostics have more than {} values in all",
                                  diagnostic.definition->label(), max_values));
@@ -185,7 +194,7 @@ void DiagnosticSet::plan_whole(Graph& graph, Sums sums) {
 void DiagnosticSet::assign_histories(const Graph& graph) {
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     for (const std::size_t i : outputs[o].diagnostics) {
-      for (const NodeId id : time_functions_in(graph, {diagnostics[i].translation.node})) {
+      for (const NodeId id : time_functions_in(graph, diagnostics[i].value.roots())) {
         if (histories.try_emplace(id, o).first->second == o) continue;
         throw InputError(diagnostics[i].definition->label() +
                          "rate, time_mean and time_integral run over one file's samples, so they "
@@ -228,7 +237,7 @@ void DiagnosticSet::choose_closing_row(const Graph& graph, Output& output) const
   const std::set<int> computed = reductions_in(graph, output.sampled);
   std::vector<NodeId> results;
   for (const std::size_t i : output.diagnostics) {
-    const std::vector<NodeId> own = diagnostics[i].translation.roots();
+    const std::vector<NodeId> own = diagnostics[i].value.roots();
     if (!std::ranges::includes(computed, reductions_in(graph, own))) continue;
     output.closing.push_back(i);
     results.insert(results.end(), own.begin(), own.end());
@@ -273,6 +282,7 @@ std::string DiagnosticSet::manifest(const Definitions& definitions) const {
                               "xyz"[axis]);
     }
     if (definition.fill_value) places += fmt::format("fill value {} ", *definition.fill_value);
+    if (definition.function) places += fmt::format("of {} ", fmt::join(definition.function->parameters, ", "));
     text +=
         fmt::format("{}: {}{}\n", definition.name, places, printable(definition.expression.text));
   }

@@ -12,7 +12,7 @@ Newest::Newest(const Graph& graph, const DiagnosticSet& set)
       last_row_(set.outputs.size()),
       last_kept_(set.outputs.size()) {
   for (const Diagnostic& diagnostic : set.diagnostics)
-    rows_.emplace_back(width_of(graph, diagnostic.translation));
+    rows_.emplace_back(width_of(graph, diagnostic.value));
   std::size_t most = 0;
   for (const DiagnosticSet::Output& output : set.outputs)
     most += output.diagnostics.size() + output.closing.size();
@@ -42,13 +42,13 @@ void Newest::take_unwritten(std::size_t output, const Values& values, UnwrittenR
 
 void Newest::take(const PutOff& wanted, const Values& values) {
   values_ = &values;
-  const Translation& translation = set_.diagnostics[wanted.diagnostic].translation;
+  const Translation& translation = set_.diagnostics[wanted.diagnostic].value[0];
   const std::size_t entries = values[translation.node].size();
   if (entries == 1 && width(wanted.diagnostic) == 1 && wanted.unwritten == nullptr) {
     rows_[wanted.diagnostic][0] = values[translation.node][0];
     return;
   }
-  // A result that has ghost planes or bins lies in the table with more entries than its row has.
+  // A result that has ghost planes, bins or components does not lie in the table as in its row.
   if (entries < tuning::entries_of_a_large_result || translation.histogram_keys > 0 ||
       entries != width(wanted.diagnostic)) {
     return copy(wanted);
@@ -63,7 +63,7 @@ void Newest::copy(const PutOff& wanted) {
                                   ? rows_[wanted.diagnostic]
                                   : wanted.unwritten->values.at(key_of(diagnostic));
   into.resize(width(wanted.diagnostic));
-  fill(graph_, diagnostic.translation, *values_, into);
+  fill(graph_, diagnostic.value, *values_, into);
 }
 
 void Newest::finish(std::uint64_t sample) {
@@ -97,7 +97,7 @@ void Newest::promote(std::size_t output, const UnwrittenRow& row) {
 
 std::span<const double> Newest::row(std::size_t diagnostic) const {
   if (!row_is_put_off_[diagnostic]) return rows_[diagnostic];
-  return (*values_)[set_.diagnostics[diagnostic].translation.node];
+  return (*values_)[set_.diagnostics[diagnostic].value[0].node];
 }
 
 }  // namespace onepass::detail

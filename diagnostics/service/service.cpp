@@ -246,6 +246,10 @@ void Service::add_diagnostic(const std::string& name, const Expression& value,
   state->requests.diagnostics.emplace_back(name, details);
 }
 
+void Service::add_function(const std::string& heading, const Expression& body) {
+  Entered(state_, before_start)->definitions.define({heading, Role::function, body});
+}
+
 void Service::add_builtin(const std::string& name, const Expression& value,
                           const Details& details) {
   Entered(state_, before_start)->definitions.define({name, Role::builtin, value, details});
@@ -261,9 +265,7 @@ void Service::enable_builtin(const std::string& name, const Details& details) {
   }
   if (found == nullptr) {
     std::vector<std::string> names;
-    for (const detail::Definition& definition : state->definitions.all()) {
-      if (definition.role == Role::builtin) names.push_back(definition.name);
-    }
+    for (const Builtin& builtin : builtins()) names.push_back(builtin.name);
     throw InputError("there is no built-in diagnostic " + detail::quote(name) +
                      detail::suggestion(name, names));
   }
@@ -317,21 +319,44 @@ PlanSummary Service::plan() {
 
 Dependencies Service::dependencies(const Expression& value) const {
   const Entered state(state_);
-  return detail::find_dependencies(value, [&](const std::string& name) -> const Expression* {
-    const detail::Definition* found = state->definitions.find(name);
-    return found == nullptr ? nullptr : &found->expression;
-  });
+  return detail::find_dependencies(
+      value,
+      [&](const std::string& name) -> const Expression* {
+        const detail::Definition* found = state->definitions.find(name);
+        return found == nullptr ? nullptr : &found->expression;
+      },
+      [&](const std::string& name) { return state->definitions.find_function(name); });
+}
+
+bool Service::defines(std::string_view name) const {
+  const detail::Definition* found = Entered(state_)->definitions.find(detail::key_of_name(name));
+  return found != nullptr && found->role != Role::builtin;
+}
+
+std::vector<Builtin> Service::builtins() const {
+  const Entered state(state_);
+  std::vector<Builtin> all;
+  for (const detail::Definition& definition : state->definitions.all()) {
+    if (definition.role == Role::builtin)
+      all.push_back({definition.name, definition.expression.text, definition.details.description});
+  }
+  return all;
 }
 
 ValueKind Service::kind_of(const Expression& value) {
   const Entered state(state_);
-  const detail::NodeId root = state->definitions.translate(value, "").value().node;
+  const detail::Value found = state->definitions.translate_any_shape(value, "");
   const detail::Graph& graph = state->definitions.graph();
   const auto is_field = [&](detail::NodeId id) { return graph[id].form == detail::Form::field; };
-  return {.per_cell = graph[root].per_cell,
-          .keyed = graph[root].keys != detail::no_keys,
-          .has_cells = !graph[root].over_time && !graph.has_shells(graph[root].keys),
-          .reads_fields = std::ranges::any_of(graph.closure({root}, true), is_field)};
+  ValueKind kind{.shape = found.shape};
+  for (const detail::Translation& scalar : found.components) {
+    const detail::NodeId root = scalar.value().node;
+    kind.per_cell |= graph[root].per_cell;
+    kind.keyed |= graph[root].keys != detail::no_keys;
+    kind.has_cells &= !graph[root].over_time && !graph.has_shells(graph[root].keys);
+    kind.reads_fields |= std::ranges::any_of(graph.closure({root}, true), is_field);
+  }
+  return kind;
 }
 
 void Service::tabulate(const Expression& value, const Box& box, std::span<double> out,

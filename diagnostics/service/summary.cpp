@@ -21,7 +21,7 @@ Backend likely_backend(const Fields& fields, Backend wanted) {
 std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set, Backend backend) {
   std::int64_t values = 0;
   for (const Diagnostic& diagnostic : set.diagnostics)
-    values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.translation));
+    values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.value));
   for (const auto& history : set.histories)
     values += (backend == Backend::cuda ? 15 : 8) * graph.width(history.first);
   return values * std::int64_t{sizeof(double)};

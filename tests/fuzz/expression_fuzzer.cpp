@@ -18,6 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     service.add_field("a", view);
     service.add_parameter("p", 2);
     service.add_derived_field("b", "a^2 - x");
+    service.add_function("swing(e, key)", "e - mean(e, by=key)");
+    service.add_function("top(e, key)", "max(mean(e, by=key), over=key)");
     service.add_diagnostic("d", std::string(data, data + size));
     for (const int step : {0, 1}) service.sample({step, 0.5 * step, 0.5});
     service.latest("d");

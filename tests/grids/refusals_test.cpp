@@ -43,8 +43,7 @@ TEST(Grids, AnExpressionInTheWrongPlaceIsRefused) {
   expect("sum(shift(p, x=0.3))", "whole or half number");
   expect("sum(shift(p, x=t))", "must be a constant");
   expect("sum(shift(shift(p, x=32), x=1))", "reach past 32");
-  expect("sum(lap(u))", "lies on faces");
-  expect("sum(lap(p))", "for Cartesian grids",
+  expect("sum(lap([p, p]))", "3 components along each index",
          {.periodic = all_walls, .coordinates = Coordinates::cylindrical});
   expect("sum(p)", "volume: unknown name 'J'", {.volume = "dV*J"});
   expect("sum(p)", "volume: it cannot use reductions", {.volume = "dV/mean(p)"});

@@ -279,7 +279,7 @@ TEST(Keyed, MisuseIsRefusedWithItsCause) {
   const std::string bins = "bins=4, min=0, max=1";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"mean(x, by=(y, y))", "this key twice"},
-      {"mean(x, by=(x, y, z))", "one or two keys"},
+      {"mean(x, by=(x, y, z, bin(x, edges=[0, 1])))", "up to three keys"},
       {"mean(x, by=2*x)", "or bin(...)"},
       {"mean(bin(x, " + bins + "))", "only after by="},
       {"mean(x, where=(x, y))", "not a list"},
@@ -298,7 +298,7 @@ TEST(Keyed, MisuseIsRefusedWithItsCause) {
       {"slice(x)", "needs x=, y= or z="},
       {"slice(x, z=6)", "outside the domain"},
       {"quantile(x, 99)", "from 0 to 1"},
-      {"quantile(x, (0.1,0.9))", "a list can only follow"},
+      {"quantile(x, (0.1,0.9))", "a vector is written in brackets"},
       {"quantile(x, t)", "from 0 to 1"},
       {"mean(x*spectrum(x))", "no value in a cell"},
       {"spectrum(x) + histogram(x, " + bins + ")", "no value in a cell"},

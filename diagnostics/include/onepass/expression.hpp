@@ -35,7 +35,8 @@ struct Dependencies {
   bool uses_time_functions = false;  ///< It uses `rate`, `time_mean` or `time_integral`.
 };
 
-/// The same as Service::dependencies(), for a host that has no service yet. Only the definitions
+/// The same as Service::dependencies(), for a host that has no service yet. A function is given
+/// under its heading, such as "f(a)". Only the definitions
 /// that the expression leads to are read. Throws InputError if one of those is not a valid
 /// expression.
 Dependencies dependencies(const Expression& value,

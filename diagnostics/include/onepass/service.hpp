@@ -52,6 +52,15 @@ struct ValueKind {
   bool keyed = false;         ///< It is a result with several entries, as a profile is.
   bool has_cells = true;      ///< Each cell can be given a value of it, as store() needs.
   bool reads_fields = false;  ///< In its own cell, in a neighbour or through a reduction.
+  /// A scalar has none, a vector has its length, and a matrix its rows and columns.
+  std::vector<std::size_t> shape = {};
+};
+
+/// A definition that add_builtin() made.
+struct Builtin {
+  std::string name;
+  std::string expression;
+  std::string description;
 };
 
 /// Names a value made by Service::watch().
@@ -100,7 +109,12 @@ class Service {
   void add_derived_field(const std::string& name, const Expression& value);
   void add_diagnostic(const std::string& name, const Expression& value,
                       const Details& details = {});
-  /// A diagnostic that is off until enable_builtin(). Any other definition of its name hides it.
+  /// A function for other expressions to call, as in add_function("swing(a)", "a - mean(a)"). Its
+  /// arguments may be expressions or keys.
+  void add_function(const std::string& heading, const Expression& body);
+  /// A diagnostic that is off until enable_builtin(). Any other definition of its name hides it, and
+  /// it is checked only if it is used. It may also be a constant, a field or, if `name` is a heading,
+  /// a function for other built-ins.
   void add_builtin(const std::string& name, const Expression& value, const Details& details = {});
   /// Units and a description, where given, replace the built-in's own.
   void enable_builtin(const std::string& name, const Details& details = {});
@@ -130,6 +144,10 @@ class Service {
   [[nodiscard]] PlanSummary plan();
   /// What an expression uses. It need not be complete: names that are not defined yet are listed.
   [[nodiscard]] Dependencies dependencies(const Expression& value) const;
+  /// Whether a name, or a function's heading, has a definition that is not a built-in.
+  [[nodiscard]] bool defines(std::string_view name) const;
+  /// Hidden ones are listed too. The function f is named "f()".
+  [[nodiscard]] std::vector<Builtin> builtins() const;
   /// What kind of value an expression has. Throws InputError for a fault in it.
   [[nodiscard]] ValueKind kind_of(const Expression& value);
   /// Evaluates an expression of position, constants and the clock on the CPU. `out` is dense, with

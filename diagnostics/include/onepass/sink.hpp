@@ -27,7 +27,7 @@ struct Scale {
 /// A quantity that has a value, or an array of values, in each row.
 struct Column {
   std::string name;
-  /// The name of the Scale of each of up to four dimensions. The last varies fastest. A single
+  /// The name of the Scale of each dimension. The last varies fastest. A single
   /// value has none.
   std::vector<std::string> dimensions;
   bool integer = false;
