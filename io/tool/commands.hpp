@@ -37,6 +37,8 @@ std::string csv_number(double value, bool integer = false);
 
 /// Where an entry is in a row of this shape, as in "[2][0]".
 std::string subscripts(const hdf5::Shape& shape, std::size_t entry);
+/// How many of a column's last dimensions are the indices of a vector or matrix.
+std::size_t component_dimensions(const Column& column);
 
 /// How many rows of these columns to read at once. A column of -1 is none.
 std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns);

@@ -58,6 +58,13 @@ std::string heading(std::string name) {
   return name;
 }
 
+std::size_t component_dimensions(const Column& column) {
+  return std::ranges::count_if(column.dimensions, [](std::string_view name) {
+    if (!name.empty() && is_digit(name.back())) name.remove_suffix(1);
+    return name.ends_with("_component");
+  });
+}
+
 std::string subscripts(const hdf5::Shape& shape, std::size_t entry) {
   std::string text;
   for (std::size_t i = shape.size(); i-- > 0; entry /= shape[i]) {

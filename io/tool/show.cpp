@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <span>
 
 #include "io/tool/commands.hpp"
 #include "reductions/base/text.hpp"
@@ -64,8 +66,9 @@ class Summary {
 };
 
 bool is_secondary(const Column& column) {
-  const Names& dimensions = column.dimensions;
-  return !dimensions.empty() && (dimensions.back() == "axis" || dimensions.back() == "outside");
+  return std::ranges::any_of(column.dimensions, [](const std::string& name) {
+    return name == "axis" || name == "outside";
+  });
 }
 
 /// The dimension that a sparkline runs along: the first with several entries.
@@ -75,10 +78,37 @@ std::size_t spark_dimension(const hdf5::Shape& shape) {
 }
 
 std::string about_last_row(const Column& column, const hdf5::Shape& shape) {
-  const Names& dimensions = column.dimensions;
+  const std::span dimensions(column.dimensions.data(), shape.size());
   if (shape.size() == 1) return fmt::format("(last row, along {})", dimensions[0]);
   return fmt::format("(last row, {} over {}; means along {})", fmt::join(shape, " x "),
                      fmt::join(dimensions, ", "), dimensions[spark_dimension(shape)]);
+}
+
+/// Prints a line for each component. One with several entries shows those of its last row.
+void show_column(const SeriesReader& series, int number, const std::vector<double>& last_row,
+                 std::size_t name_width) {
+  const Column& column = series.layout().columns[number];
+  const hdf5::Shape& all = series.shape(number);
+  const auto indices = all.end() - static_cast<std::ptrdiff_t>(component_dimensions(column));
+  const hdf5::Shape shape(all.begin(), indices);
+  const std::size_t components = std::accumulate(indices, all.end(), hsize_t{1}, std::multiplies{});
+  const std::size_t length = shape.empty() ? series.rows() : shape[spark_dimension(shape)];
+  std::vector summaries(components,
+                        Summary(length, shape.empty() ? 1 : column.width / components / length));
+  const auto add = [&](const std::vector<double>& values) {
+    for (std::size_t i = 0; i < values.size(); ++i) summaries[i % components].add(values[i]);
+  };
+  std::string notes = attribute(column, "units");
+  if (shape.empty()) {
+    each_batch(series, {number}, 0, [&](const Rows& rows) { add(rows.columns[0]); });
+  } else {
+    add(last_row);
+    notes += (notes.empty() ? "" : " ") + about_last_row(column, shape);
+  }
+  for (std::size_t i = 0; i < components; ++i) {
+    fmt::print("{:<{}}{}{}{}\n", printable(column.name) + subscripts({indices, all.end()}, i),
+               name_width, summaries[i].line(column.integer), notes.empty() ? "" : " ", printable(notes));
+  }
 }
 
 }  // namespace
@@ -101,28 +131,10 @@ void show(const std::string& file, const Names& names) {
              last.times[0]);
 
   std::size_t width = 4;
-  for (const int i : columns) width = std::max(width, all[i].name.size());
+  for (const int i : columns) width = std::max(width, all[i].name.size() + 3 * component_dimensions(all[i]));
   fmt::print("{:<{}} {:>14} {:>14} {:>14} {:>14}\n", "name", width, "first", "last", "least",
              "greatest");
-  for (std::size_t at = 0; at < columns.size(); ++at) {
-    const Column& column = all[columns[at]];
-    const bool list = !column.dimensions.empty();
-    const hdf5::Shape& shape = series.shape(columns[at]);
-    const std::size_t length = list ? shape[spark_dimension(shape)] : series.rows();
-    Summary summary(length, list ? column.width / length : 1);
-    const auto add = [&](const std::vector<double>& values) {
-      for (const double value : values) summary.add(value);
-    };
-    if (list) {
-      add(last.columns[at]);
-    } else {
-      each_batch(series, {columns[at]}, 0, [&](const Rows& rows) { add(rows.columns[0]); });
-    }
-    std::string notes = attribute(column, "units");
-    if (list) notes += (notes.empty() ? "" : " ") + about_last_row(column, shape);
-    fmt::print("{:<{}}{}{}{}\n", printable(column.name), width, summary.line(column.integer),
-               notes.empty() ? "" : " ", printable(notes));
-  }
+  for (std::size_t at = 0; at < columns.size(); ++at) show_column(series, columns[at], last.columns[at], width);
 }
 
 }  // namespace onepass::detail::tool

@@ -22,6 +22,7 @@ DEFAULT_TIMES = 5
 # The dimensions of an argmax's position and of a histogram's out-of-range counts. Datasets that
 # have them are drawn only when they are named.
 SECONDARY = ("axis", "outside")
+COMPONENT = re.compile(r"component\d?")
 
 
 class Kind(enum.Enum):
@@ -60,6 +61,7 @@ class Quantity:
     kind: Kind
     run: str
     name: str
+    component: str  # Such as "[0, 1]", or empty for a scalar.
     label: str
     place: str  # Its coordinates in the dimensions that are not drawn.
     axes: tuple[Axis, ...]
@@ -81,6 +83,8 @@ def read_axes(series: Series, name: str) -> list[Axis]:
     axes, file = [], series.datasets
     for scale in series.dimensions(name)[1:]:
         short, centres = scale.removeprefix(f"{name}_"), np.asarray(file[scale][:], np.float64)
+        if COMPONENT.fullmatch(ending := scale.rpartition("_")[2]):
+            short = ending  # NAME_position has the components of NAME.
         if not re.fullmatch(rf"{re.escape(name)}_bin\d?", scale):
             axes.append(axis_of_points(short, centres))
             continue
@@ -152,7 +156,7 @@ def fixed_entries(axes: list[Axis], places: dict[str, float]) -> dict[int, int]:
     fixed = {
         i: nearest(axis.centres, places.get(axis.name, 0))
         for i, axis in enumerate(axes)
-        if axis.name in places or len(axis.centres) == 1
+        if axis.name in places or len(axis.centres) == 1 or COMPONENT.fullmatch(axis.name)
     }
     free = [i for i in range(len(axes)) if i not in fixed]
     for i in free[: -1 if free and axes[free[-1]].name in SECONDARY else -2]:
@@ -168,6 +172,7 @@ class Diagnostic:
         self.dataset = series.datasets[name]
         self.all_axes = read_axes(series, name)
         self.fixed = fixed_entries(self.all_axes, selection.places)
+        self.indices = [i for i in self.fixed if COMPONENT.fullmatch(self.all_axes[i].name)]
         self.axes = [axis for i, axis in enumerate(self.all_axes) if i not in self.fixed]
         self.skips_zero = bool(self.axes) and self.axes[-1].name == "k" and not selection.linear
         if self.skips_zero:  # A logarithmic axis cannot show k = 0.
@@ -198,7 +203,9 @@ class Diagnostic:
         place = ", ".join(
             f"{self.all_axes[i].label} = {self.all_axes[i].centres[entry]:.4g}"
             for i, entry in self.fixed.items()
+            if i not in self.indices
         )
+        component = str([self.fixed[i] for i in self.indices]) if self.indices else ""
         names = [axis.name for axis in axes]
         # The file does not mark a histogram's time mean as a histogram, so go by the values' range.
         is_wide = np.any((values > 0) & (values < np.fmax.reduce(values, None, initial=0) / 1000))
@@ -206,7 +213,7 @@ class Diagnostic:
         joint = binned == 2 and bool(self.is_histogram or is_wide)
         run, label = self.series.path, self.label.strip()
         return Quantity(
-            kind, run, self.name, label, place, axes, values, time, joint or "k" in names
+            kind, run, self.name, component, label, place, axes, values, time, joint or "k" in names
         )
 
     def image(self, row: int, time: float) -> Quantity:
@@ -217,6 +224,14 @@ class Diagnostic:
         return self.part(Kind.IMAGE, axes, values, time)
 
     def quantities(self) -> Iterator[Quantity]:
+        """Those of each component in turn, unless the selection picks one."""
+        free = [i for i in self.indices if self.all_axes[i].name not in self.selection.places]
+        components = list(itertools.product(*(range(len(self.all_axes[i].centres)) for i in free)))
+        for component in components:
+            self.fixed.update(zip(free, component, strict=True))
+            yield from self.of_one_component(DEFAULT_TIMES if len(components) == 1 else 1)
+
+    def of_one_component(self, curves: int) -> Iterator[Quantity]:
         time, targets = self.series.time, self.selection.times
         if len(time) == 0:
             yield self.part(Kind.HISTORY, (axis_of_points("time", time),), time)
@@ -231,5 +246,5 @@ class Diagnostic:
             both = [axis_of_points("time", time), *self.axes]
             yield self.part(Kind.HEAT_MAP, *thin_patches(self.read, both, MAP_PATCHES))
         else:
-            for row in rows_to_draw(time, targets, DEFAULT_TIMES):
+            for row in rows_to_draw(time, targets, curves):
                 yield self.part(Kind.CURVE, tuple(self.axes), self.read(row), time[row])

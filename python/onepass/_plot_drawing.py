@@ -62,7 +62,14 @@ def is_logarithmic(axis: Axis, log: bool | None) -> bool:
     return log is not False and axis.logarithmic
 
 
+def components_of(parts: list[Quantity]) -> list[str]:
+    """The components that share a panel, each of which has its own colour, if there are several."""
+    components = list(dict.fromkeys(part.component for part in parts))
+    return components if len(components) > 1 else []
+
+
 def draw_histories(axes: Axes, parts: list[Quantity], files: list[str]) -> None:
+    components = components_of(parts)
     for part in parts:
         number = files.index(part.run)
         lines = axes.plot(
@@ -72,24 +79,28 @@ def draw_histories(axes: Axes, parts: list[Quantity], files: list[str]) -> None:
             marker="o" if len(part.values) == 1 else "",
         )
         if len(lines) == 1:
-            lines[0].set(color=f"C{number % 10}", label=literal(part.run))
+            colour = components.index(part.component) if components else number
+            run = part.run if len(files) > 1 or not components else ""
+            lines[0].set(color=f"C{colour % 10}", label=joined(run, part.component))
         else:
             labels = "xyz" if part.axes[1].name == "axis" else ("below", "above", "NaN")
             for line, label in zip(lines, labels, strict=True):
-                line.set(label=label)
-    if len(files) > 1 or parts[0].values.ndim > 1:
+                line.set(label=joined(label, part.component))
+    if len(files) > 1 or parts[0].values.ndim > 1 or components:
         axes.legend(fontsize="x-small")
 
 
 def draw_curves(axes: Axes, parts: list[Quantity], files: list[str], log: bool | None) -> None:
-    """Each run has its own line style. Colours show the time or, with one time only, the run."""
+    """Each run has its own line style. Colours show the component, or else the time or the run."""
     # A time mean has no values before its from=.
     parts = [part for part in parts if np.isfinite(part.values).any()] or parts
+    components = components_of(parts)
     for number, run in enumerate(files):
         own = [part for part in parts if part.run == run]
         for order, part in enumerate(own):
             finite = np.pad(np.isfinite(part.values), 1)
             shade = matplotlib.colormaps["viridis"](0.85 * (1 - order / max(len(own) - 1, 1)))
+            colour = components.index(part.component) if components else number
             alone = finite[1:-1] & ~finite[:-2] & ~finite[2:]  # No line would show these.
             axes.plot(
                 part.axes[0].centres,
@@ -97,8 +108,8 @@ def draw_curves(axes: Axes, parts: list[Quantity], files: list[str], log: bool |
                 linestyle=STYLES[number % len(STYLES)],
                 marker="." if alone.any() else "",
                 markevery=list(alone),
-                color=shade if len(own) > 1 else f"C{number % 10}",
-                label=joined(run if len(files) > 1 else "", time_label(part)),
+                color=shade if len(own) > 1 and not components else f"C{colour % 10}",
+                label=joined(run if len(files) > 1 else "", part.component, time_label(part)),
             )
     if is_logarithmic(parts[0].axes[0], log):
         axes.set_xscale("log")
@@ -154,7 +165,7 @@ def draw_patches(
         thickness *= max(1.0, height / width)
     # An inset bar is as tall as its image, even where that keeps its proportions.
     bar = axes.inset_axes((1 + thickness, 0, thickness, 1)) if part.kind is Kind.IMAGE else None
-    title = joined(part.name + (f" ({part.run})" if named else ""), part.place, time_label(part))
+    title = joined(part.name + part.component + (f" ({part.run})" if named else ""), part.place, time_label(part))
     axes.set_title(title, fontsize="large" if len(title) < 32 else "small")
     axes.figure.colorbar(mesh, ax=axes, cax=bar, label=literal(part.label))
 
@@ -173,7 +184,7 @@ def draw(
             if first.kind in LINES:
                 draw_lines(axes, parts, files, log)
             else:
-                alike = [p for p in firsts if (p.name, p.kind) == (first.name, first.kind)]
+                alike = [p for p in firsts if (p.name, p.component, p.kind) == (first.name, first.component, first.kind)]
                 draw_patches(axes, first, alike, log, named=len(files) > 1)
         if output is not None:
             fine = len(panels) <= MOST_FINE_PANELS and any(p.kind is Kind.IMAGE for p in firsts)
