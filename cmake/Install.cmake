@@ -7,7 +7,7 @@ install(TARGETS onepass_solver onepass_tool onepass_all EXPORT onepass)
 install(EXPORT onepass NAMESPACE onepass:: FILE onepassTargets.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/include/onepass/version.hpp
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/onepass)
-install(DIRECTORY inputs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/onepass
+install(DIRECTORY inputs examples io/sets DESTINATION ${CMAKE_INSTALL_DATADIR}/onepass
         PATTERN *.h5 EXCLUDE)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

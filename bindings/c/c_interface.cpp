@@ -109,6 +109,10 @@ int onepass_load(onepass_service* service, const char* path) {
   return with(service, [&](Service& s) { load(s, given(path, "the path")); });
 }
 
+int onepass_include(onepass_service* service, const char* name) {
+  return with(service, [&](Service& s) { service->input_text += include(s, {given(name, "the name")}); });
+}
+
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count) {
   return onepass_add_staggered_field(service, name, views, count, nullptr, nullptr);
@@ -140,6 +144,12 @@ int onepass_add_parameter(onepass_service* service, const char* name, double val
 int onepass_add_derived_field(onepass_service* service, const char* name, const char* expression) {
   return with(service, [&](Service& s) {
     s.add_derived_field(given(name, "the name"), given(expression, "the expression"));
+  });
+}
+
+int onepass_add_function(onepass_service* service, const char* heading, const char* body) {
+  return with(service, [&](Service& s) {
+    s.add_function(given(heading, "the heading"), given(body, "the body"));
   });
 }
 

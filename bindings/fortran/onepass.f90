@@ -26,7 +26,8 @@ module onepass
     procedure :: add_output, set_stop, restore_state, ghosts, set_blocks, set_parameter, start, due
     procedure :: sample, should_stop, save_state, flush, close, set_geometry
     procedure :: load_input, add_builtin, enable_builtin, add_sink, set_series_input, watch
-    procedure :: tabulate, replay, add_field, set_field, store
+    procedure :: tabulate, replay, add_field, set_field, store, add_function
+    procedure :: include => include_definitions
     procedure, private :: create_with_handle, create_with_type
     generic :: create => create_with_handle, create_with_type
     procedure, private :: set_double_fill, set_float_fill, set_integer_fill
@@ -84,6 +85,12 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: path
     load = c_load(self%handle, to_c(path))
+  end function
+
+  integer function include_definitions(self, name)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    include_definitions = c_include(self%handle, to_c(name))
   end function
 
   integer function load_input(self, input, host_keys)
@@ -213,6 +220,12 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name, expression
     add_derived_field = c_add_derived_field(self%handle, to_c(name), to_c(expression))
+  end function
+
+  integer function add_function(self, heading, body)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: heading, body
+    add_function = c_add_function(self%handle, to_c(heading), to_c(body))
   end function
 
   integer function add_diagnostic(self, name, expression, units, description)

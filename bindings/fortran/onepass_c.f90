@@ -99,10 +99,12 @@ module onepass_c
   procedure(alone), bind(c, name="onepass_flush") :: c_flush
   procedure(alone), bind(c, name="onepass_close") :: c_close
   procedure(with_text), bind(c, name="onepass_load") :: c_load
+  procedure(with_text), bind(c, name="onepass_include") :: c_include
   procedure(with_text), bind(c, name="onepass_set_stop") :: c_set_stop
   procedure(with_text), bind(c, name="onepass_restore_state") :: c_restore_state
   procedure(with_texts), bind(c, name="onepass_add_constant") :: c_add_constant
   procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
+  procedure(with_texts), bind(c, name="onepass_add_function") :: c_add_function
   procedure(with_number), bind(c, name="onepass_add_parameter") :: c_add_parameter
   procedure(with_number), bind(c, name="onepass_set_parameter") :: c_set_parameter
   procedure(with_number), bind(c, name="onepass_set_fill_value") :: c_set_fill_value

@@ -140,8 +140,11 @@ int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const d
 /* Writes the last rows, reports any late error, and frees the service, also if it fails. */
 int onepass_close(onepass_service* service);
 
-/* Adds the constants, fields, diagnostics, output and stop of a YAML file. */
+/* Adds the definitions, output and stop of a YAML file. */
 int onepass_load(onepass_service* service, const char* path);
+/* Adds the definitions of a shipped set, such as "hydro", or of a YAML file. Those that the service
+ * already has win. Series that are added later keep the text. */
+int onepass_include(onepass_service* service, const char* name);
 
 /* A YAML file that also holds the host's own settings: see onepass/input.hpp. Each of `settings`
  * is "key.path=value", such as "output=[]". `comm` must be valid until the input is closed. */
@@ -174,6 +177,8 @@ int onepass_set_fill_value(onepass_service* service, const char* field, double v
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression);
 int onepass_add_parameter(onepass_service* service, const char* name, double value);
 int onepass_add_derived_field(onepass_service* service, const char* name, const char* expression);
+/* The heading has the name and the arguments, as in "swing(a)". */
+int onepass_add_function(onepass_service* service, const char* heading, const char* body);
 /* In these three, `units` and `description` may be NULL. */
 int onepass_add_diagnostic(onepass_service* service, const char* name, const char* expression,
                            const char* units, const char* description);

@@ -8,7 +8,7 @@
 
 #include "diagnostics/language/suggestion.hpp"
 #include "io/yaml/entry.hpp"
-#include "io/yaml/input_state.hpp"
+#include "io/yaml/includes.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass {
@@ -91,18 +91,19 @@ std::string Entry::text() const {
   return node_->text;
 }
 
-Expression Entry::expression() const { return {text(), origin_}; }
+Expression Entry::expression() const {
+  return {is_list() ? detail::expression_text(*node_) : text(), origin_};
+}
 
 double Entry::number() const {
   if (!input_->constants) {
     detail::Constants constants(input_->grid, input_->geometry);
     const Entry root(input_, &input_->root, input_->path, "", "");
-    for (const Entry& constant : root["constants"].members()) {
-      constants.define(constant.key(), constant.expression());
-    }
+    for (const auto& [name, value] : detail::constants_and_functions(root))
+      constants.define(name, value);
     input_->constants = std::move(constants);
   }
-  const std::optional<double> value = input_->constants->evaluate(expression(), path_);
+  const std::optional<double> value = input_->constants->evaluate({text(), origin_}, path_);
   if (!value) fail(quote(text()) + " is not a constant");
   if (!std::isfinite(*value)) fail(quote(text()) + " is not finite");
   return *value;
@@ -133,6 +134,23 @@ std::size_t Entry::choice(const std::vector<std::string>& choices) const {
                      detail::suggestion(text(), choices)));
   }
   return found - choices.begin();
+}
+
+std::map<std::string, Expression> detail::functions_of(const Entry& root) {
+  std::map<std::string, Expression> all;
+  for (const Entry& function : root["functions"].members()) {
+    if (key_of_name(function.key()) == function.key())
+      function.fail("write a function's arguments after its name, as in 'f(a, b): a*b'");
+    all.emplace(function.key(), function.expression());
+  }
+  return all;
+}
+
+std::map<std::string, Expression> detail::constants_and_functions(const Entry& root) {
+  std::map<std::string, Expression> all = functions_of(root);
+  for (const Entry& constant : root["constants"].members())
+    all.emplace(constant.key(), constant.expression());
+  return all;
 }
 
 Schedule detail::schedule_of(const Entry& output) {

@@ -10,6 +10,10 @@ namespace onepass::detail {
 /// true, yes and on, or false, no and off, in any case.
 std::optional<bool> as_flag(std::string text);
 
+/// An input's definitions, as dependencies() and stretching() take them.
+std::map<std::string, Expression> functions_of(const Entry& root);
+std::map<std::string, Expression> constants_and_functions(const Entry& root);
+
 /// Reads `every` or `interval` from a mapping. With neither, the schedule is every step.
 Schedule schedule_of(const Entry& output);
 

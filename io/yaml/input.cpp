@@ -5,8 +5,9 @@
 #include <filesystem>
 
 #include "io/yaml/entry.hpp"
-#include "io/yaml/input_state.hpp"
+#include "io/yaml/includes.hpp"
 #include "io/yaml/input_text.hpp"
+#include "io/yaml/sets.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/series.hpp"
 #include "reductions/base/text.hpp"
@@ -82,20 +83,19 @@ Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::stri
   detail::InputState& state = *state_;
   state.comm = comm;
   state.path = path;
-  together(comm, [&] {
-    if (detail::rank_in(comm) != 0) return;
-    state.text = detail::with_plain_lines(detail::read_input_file(path), path);
-    std::error_code ignored;
+  state.text = detail::read_together(comm, path);
+  if (std::error_code ignored; detail::rank_in(comm) == 0)
     state.files[fs::weakly_canonical(fs::absolute(path), ignored)] = {"the input itself", false};
-  });
-  broadcast(comm, state.text);
   state.root = detail::parse_yaml(state.text, path);
   for (const std::string& setting : settings) detail::apply_setting(state.root, setting);
   if (!root().is_mapping())
     root().fail(root() ? "expected lines of the form 'key: value'" : "it is empty");
   // Series keep this text in an attribute, which must be UTF-8.
   if (!settings.empty() || !detail::is_utf8(state.text)) state.text = detail::to_yaml(state.root);
+  detail::merge_includes(state);
 }
+
+Input::Input(std::unique_ptr<detail::InputState> state) : state_(std::move(state)) {}
 
 Input::Input(Input&&) noexcept = default;
 Input& Input::operator=(Input&&) noexcept = default;
@@ -134,19 +134,29 @@ void Input::omit_field(const std::string& name) {
   if (root()["fields"][name]) detail::apply_setting(state_->root, "fields." + name + "=null");
 }
 
+std::vector<Entry> Input::definitions(const Service& service, const char* section) const {
+  std::vector<Entry> entries = root()[section].members();
+  std::erase_if(entries, [&](const Entry& entry) {
+    return state_->included.contains(entry.key()) && service.defines(entry.key());
+  });
+  return entries;
+}
+
 void Input::define(Service& service) const {
-  for (const Entry& entry : root()["constants"].members()) {
+  for (const std::string& set : state_->sets) detail::add_set(service, set);
+  const std::map<std::string, Expression> functions = detail::functions_of(root());
+  for (const Entry& entry : definitions(service, "functions"))
+    service.add_function(entry.key(), functions.at(entry.key()));
+  for (const Entry& entry : definitions(service, "constants"))
     service.add_constant(entry.key(), entry.expression());
-  }
-  for (const Entry& entry : root()["fields"].members()) {
+  for (const Entry& entry : definitions(service, "fields"))
     service.add_derived_field(entry.key(), entry.expression());
-  }
 }
 
 void Input::configure(Service& service) {
   use_grid(service.grid(), service.geometry());
   define(service);
-  for (const Entry& entry : root()["diagnostics"].members()) add_diagnostic(service, entry);
+  for (const Entry& entry : definitions(service, "diagnostics")) add_diagnostic(service, entry);
   const std::vector<Entry> outputs = root()["output"].items();
   if (outputs.size() > max_outputs) {
     root()["output"].fail(fmt::format("there are more than {} outputs", max_outputs));
@@ -178,10 +188,25 @@ void load(Service& service, const std::string& path, const std::vector<std::stri
 }
 
 void load(Service& service, Input& input, const std::vector<std::string>& host_keys) {
-  std::vector<std::string> keys{"constants", "fields", "diagnostics", "output", "stop"};
+  std::vector<std::string> keys{"include", "constants", "functions", "fields", "diagnostics", "output", "stop"};
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);
   input.configure(service);
+}
+
+std::string include(Service& service, const std::vector<std::string>& names) {
+  using Kind = detail::YamlNode::Kind;
+  detail::YamlNode list{.kind = Kind::list, .key = "include"};
+  for (const std::string& name : names) list.children.push_back({.kind = Kind::scalar, .text = name});
+  auto state = std::make_unique<detail::InputState>();
+  state->comm = service.communicator();
+  state->root = {.kind = Kind::mapping, .children = {list}};
+  state->text = detail::to_yaml(state->root);
+  detail::merge_includes(*state);
+  Input input(std::move(state));
+  input.define(service);
+  for (const Entry& entry : input.definitions(service, "diagnostics")) add_diagnostic(service, entry);
+  return input.state_->text;
 }
 
 }  // namespace onepass

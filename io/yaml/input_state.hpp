@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "diagnostics/language/constants.hpp"
@@ -22,6 +23,8 @@ struct InputState {
   std::string path;
   std::string text;  ///< The input as run.
   YamlNode root;
+  std::vector<std::string> sets;   ///< The shipped sets that it includes.
+  std::set<std::string> included;  ///< The definitions that came from included files.
   std::optional<Grid> grid;
   Geometry geometry;
   std::optional<Constants> constants;    ///< Made when a number first needs them.

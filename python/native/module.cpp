@@ -78,6 +78,7 @@ void add_values(py::module_& module) {
       .def_static("of_dlpack", &Array::of_dlpack)
       .def("signature", &Array::signature)
       .def("read_only", &Array::read_only);
+  module.def("set_names", &set_names);
   py::class_<Placement>(module, "Placement").def(py::init<Index3, Index3, Index3>());
   py::class_<Details>(module, "Details").def(py::init<std::string, std::string, bool>());
   py::class_<Expression>(module, "Expression").def(py::init<std::string>());
@@ -85,8 +86,8 @@ void add_values(py::module_& module) {
 }
 
 void add_output(Handle& handle, Text name, const py::object& function, const Period& rows,
-                const std::optional<Period>& samples, Texts names) {
-  auto sink = function.is_none() ? hdf5_series(name) : handle.sink(name, function);
+                const std::optional<Period>& samples, Texts names, Text input) {
+  auto sink = function.is_none() ? hdf5_series(name, input) : handle.sink(name, function);
   handle.run([&](Service& service) {
     const std::vector<Expression> list(names.begin(), names.end());
     if (!samples) return service.add_output(std::move(sink), schedule_of(rows), list);
@@ -111,9 +112,17 @@ void add_definitions(py::class_<Handle>& handle) {
   handle.def("add_constant", method(&Service::add_constant));
   handle.def("add_parameter", method(&Service::add_parameter));
   handle.def("add_derived_field", method(&Service::add_derived_field));
+  handle.def("add_function", method(&Service::add_function));
+  handle.def("include", [](Handle& self, Texts names) {
+    std::string text;
+    self.run([&](Service& s) { text = include(s, names); });
+    return text;
+  });
   handle.def("add_diagnostic", method(&Service::add_diagnostic));
   handle.def("add_builtin", method(&Service::add_builtin));
-  handle.def("enable_builtin", method(+[](Service& s, Text name) { s.enable_builtin(name); }));
+  handle.def("enable_builtin", method(+[](Service& s, Text name, bool on) {
+               s.enable_builtin(name, {.enabled = on});
+             }));
   handle.def("set_stop", method(&Service::set_stop));
   handle.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
   handle.def("restore_state", method(&Service::restore_state));

@@ -14,7 +14,7 @@ from ._errors import InputError
 T = TypeVar("T")
 D = TypeVar("D")
 Path = str | os.PathLike[str]
-Expression = str | float
+Expression = str | float | Sequence["Expression"]  # A list is a vector.
 Clock = tuple[int, float, float | None, bool, bool]  # The step, time, dt, last and replayed.
 LISTS = (list, tuple)  # isinstance() would build `list | tuple` anew at every sample.
 
@@ -65,6 +65,8 @@ def texts(key: str, values: Any) -> list[str]:
 def expression(key: str, value: Any) -> str:
     if isinstance(value, str):
         return text(key, value)
+    if is_list(value):
+        return f"[{', '.join(expression(key, item) for item in value)}]"
     number = real(key, value)
     return repr(number) if math.isfinite(number) else f"{np.nan_to_num(np.sign(number))}/0"
 
@@ -88,6 +90,14 @@ def mapping(key: str, value: Any) -> Mapping[str, Any]:
 
 def expressions(key: str, value: Any) -> dict[str, str]:
     return {name: expression(name, item) for name, item in mapping(key, value).items()}
+
+
+def functions(value: Any) -> dict[str, str]:
+    bodies = expressions("functions", value)
+    for heading in bodies:
+        if "(" not in heading:
+            raise refuse("functions", "a name with its arguments, such as 'f(a, b)'", heading)
+    return bodies
 
 
 def path(key: str, value: Any) -> bytes:

@@ -25,7 +25,9 @@ class Grid:
 
     def __init__(self, keywords: Mapping[str, Any], cells: list[int], axes: str) -> None:
         self.cells, self.axes = cells, axes
+        # The bounds and the faces may use both.
         self.constants = read.expressions("constants", keywords["constants"])
+        self.constants |= read.functions(keywords["functions"])
         self.coordinates = read.choice("coordinates", keywords["coordinates"], tuple(ANGLES))
         self.angles = ANGLES[keywords["coordinates"]]
         self.lower, self.upper = (self._bounds(key, keywords[key]) for key in ("lower", "upper"))

@@ -15,16 +15,19 @@ from ._arguments import Expression
 from ._arrays import choose_stream, refuse_capture
 from ._errors import InputError
 from ._fields import Block, arrays_in, blocks_of, borrow_all
+from ._native import set_names
 from ._ranks import Ranks
 from ._service import Service
 from ._xarray import XarrayGrid, has_xarray
 
 CACHED_SERVICES = 8
+SETS = frozenset(set_names())
 
 
 class Cached(NamedTuple):
     service: Service
     number: int  # The same on all ranks if one call made all their services.
+    names: tuple[str, ...]  # Its diagnostics, with those of included files.
 
 
 class CallArrays(NamedTuple):
@@ -65,6 +68,8 @@ def reduce(
     arrays = ranks.together(lambda: borrow_fields(fields, grid, stream))
     names = tuple(read.mapping("diagnostics", diagnostics))
     try:
+        if not SETS.issuperset(map(str, read.as_list(grid.get("include", ())))):
+            raise Uncacheable  # A file may have changed.
         definitions = names, frozen(list(diagnostics.values())), tuple(values)
         boxes = frozen(arrays.boxes) if arrays.boxes else None
         key = definitions, frozen(grid), boxes, arrays.key, id(comm), ranks.handle
@@ -79,15 +84,17 @@ def reduce(
             service = Service(
                 arrays.for_service(), diagnostics=diagnostics, parameters=values, comm=comm, **grid
             )
-            cached = Cached(service, ranks.gather(next(_numbers))[0])
-            for name in names:
+            cached = Cached(service, ranks.gather(next(_numbers))[0], names)
+            if "include" in grid:
+                cached = cached._replace(names=tuple(service.plan().diagnostics))
+            for name in cached.names:
                 if service.dependencies(name).uses_time_functions:
                     raise InputError(f"{name}: a time function needs the samples of a Service")
         service = cached.service
         for name, value in values.items():
             service.set_parameter(name, value)
         service.sample(0, time, replayed=True, fields=arrays.for_sample, stream=arrays.stream)
-        results = service._handle.latest(names, bool(extras))
+        results = service._handle.latest(cached.names, bool(extras))
     except BaseException:
         discard(cached)
         raise

@@ -132,6 +132,8 @@ class Service:
         sums: str = "reproducible",
         constants: Mapping[str, Expression] | None = None,
         parameters: Mapping[str, float] | None = None,
+        include: Sequence[Path] | Path = (),
+        functions: Mapping[str, Expression] | None = None,
         derived: Mapping[str, Expression] | None = None,
         diagnostics: Mapping[str, Expression] | None = None,
     ) -> None:
@@ -175,14 +177,24 @@ class Service:
         self._functions: list[Sink] = []  # The handle only borrows them.
         self._failure: InputError | None = None
         own.attach(self._handle)
-        for name, text in self._grid.constants.items():
+        for name, text in read.expressions("constants", constants).items():
             self.add_constant(name, text)
         for name, value in read.mapping("parameters", parameters).items():
             self.add_parameter(name, value)
         for name, value in read.mapping("derived", derived).items():
             self.add_derived_field(name, value)
-        for name, value in read.mapping("diagnostics", diagnostics).items():
-            self.add_diagnostic(name, value)
+        for name, value in read.functions(functions).items():
+            self.add_function(name, value)
+        wanted = read.mapping("diagnostics", diagnostics)
+        switches = {name: value for name, value in wanted.items() if isinstance(value, bool)}
+        for name, value in wanted.items():
+            if name not in switches:
+                self.add_diagnostic(name, value)
+        self._included = ""  # The text that a series keeps.
+        if read.as_list(include):
+            self.include(*read.as_list(include))
+        for name, value in switches.items():
+            self._handle.enable_builtin(read.text("name", name), value)
         ranks.together(self._check_coordinates)
         self._number = _lifetime.register(self)
 
@@ -197,12 +209,23 @@ class Service:
         self._end(error)
 
     def load(self, path: Path, *, ignore: Sequence[str] = (), settings: Sequence[str] = ()) -> None:
-        """Adds the constants, fields, diagnostics, output and stop of a YAML file.
+        """Adds the definitions, output and stop of a YAML file.
 
         `ignore` names its other keys. Each of `settings` is "key.path=value", such as "output=[]".
         """
         names, changes = read.texts("ignore", ignore), read.texts("settings", settings)
         self._handle.load(read.path("path", path), names, changes)
+
+    def include(self, *names: Path) -> None:
+        """Adds the definitions of shipped sets, such as "hydro", or of YAML files.
+
+        Those that the service already has win.
+        """
+        self._included += self._handle.include([read.path("include", name) for name in names])
+
+    def add_function(self, heading: str, body: Expression) -> None:
+        """A function for other expressions, as in add_function("swing(a)", "a - mean(a)")."""
+        self._handle.add_function(read.text("heading", heading), read.expression(heading, body))
 
     def add_constant(self, name: str, value: Expression) -> None:
         self._handle.add_constant(read.text("name", name), read.expression(name, value))
@@ -236,7 +259,7 @@ class Service:
         self._handle.add_builtin(read.text("name", name), read.expression(name, value), details)
 
     def enable_builtin(self, name: str) -> None:
-        self._handle.enable_builtin(read.text("name", name))
+        self._handle.enable_builtin(read.text("name", name), True)
 
     def add_output(
         self,
@@ -259,9 +282,9 @@ class Service:
         if callable(to):
             self._functions.append(to)
             name = f"function {len(self._functions)}".encode()
-            self._handle.add_output(name, to, rows, samples, names)
+            self._handle.add_output(name, to, rows, samples, names, self._included)
         else:
-            self._handle.add_output(read.path("output", to), None, rows, samples, names)
+            self._handle.add_output(read.path("output", to), None, rows, samples, names, self._included)
 
     def set_stop(self, condition: str) -> None:
         """Tested whenever a row is due: see should_stop()."""

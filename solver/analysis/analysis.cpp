@@ -58,7 +58,7 @@ class Analysis {
         input_(comm, command.input, command.settings),
         // Only rank 0 looks, so that the ranks agree even while a run is adding files.
         files_(from_rank_0(comm, [&] { return expand_patterns(command.analyze); })),
-        inventory_(comm, input_.root(), files_),
+        inventory_(comm, input_, files_),
         archive_(comm, input_.root(), files_, inventory_),
         settings_(read_grid_settings(input_, rank_count(comm, command), &archive_.grid())),
         options_(settle(comm, input_.options(), command)),

@@ -7,17 +7,18 @@
 #include <map>
 
 #include "io/fields/saved_fields.hpp"
+#include "io/yaml/entry.hpp"
 #include "reductions/base/text.hpp"
 #include "solver/input/setup.hpp"
 
 namespace onepass::solver {
 namespace {
 
-/// What an expression itself uses. One that does not parse uses nothing, and the service reports it
+/// What an expression uses, itself or in the input's functions. One that does not parse uses nothing, and the service reports it
 /// later, with its key.
-Dependencies used_by(const std::string& text) {
+Dependencies used_by(const Entry& root, const std::string& text) {
   try {
-    return dependencies(text);
+    return dependencies(text, detail::functions_of(root));
   } catch (const InputError&) {
     return {};
   }
@@ -44,7 +45,7 @@ void refuse_hidden_names(const Entry& root, const std::string& file) {
     hidden.erase(entry.key());
   }
   for (const Entry& entry : expression_entries(root)) {
-    for (const std::string& name : used_by(entry.text()).names) {
+    for (const std::string& name : used_by(root, entry.text()).names) {
       if (!hidden.contains(name) || input_defines(root, name)) continue;
       entry.fail(fmt::format(
           "'{1}' has a dataset '{0}', but in an expression {0} has a meaning of its own; give the "
@@ -54,9 +55,23 @@ void refuse_hidden_names(const Entry& root, const std::string& file) {
   }
 }
 
+/// The undefined names that the input's diagnostics lead to, through the sets that it includes.
+std::set<std::string> names_that_sets_use(const Input& input) {
+  Service service(MPI_COMM_SELF, {});
+  input.define(service);
+  std::set<std::string> names;
+  for (const Entry& entry : input.root()["diagnostics"].members()) {
+    if (detail::is_name(entry.key())) names.merge(service.dependencies(entry.key()).undefined);
+  }
+  for (const Entry& entry : expression_entries(input.root()))
+    names.merge(service.dependencies(entry.expression()).undefined);
+  return names;
+}
+
 }  // namespace
 
-Inventory::Inventory(MPI_Comm comm, const Entry& root, const Names& files) {
+Inventory::Inventory(MPI_Comm comm, const Input& input, const Names& files) {
+  const Entry root = input.root();
   const Names listed = from_rank_0(comm, [&] {
     refuse_hidden_names(root, files.front());
     Names names;
@@ -71,17 +86,17 @@ Inventory::Inventory(MPI_Comm comm, const Entry& root, const Names& files) {
   }
   for (const Entry& entry : root["datasets"].members())
     in_all.insert(*in_some.insert(entry.key()).first);
+  if (root["include"]) used_by_sets = names_that_sets_use(input);
 }
 
 Names Inventory::mentioned(const Entry& root) const {
-  std::set<std::string> names;
+  std::set<std::string> names = used_by_sets;
+  for (const Entry& entry : expression_entries(root))
+    names.merge(used_by(root, entry.text()).undefined);
+  std::erase_if(names, [&](const std::string& name) {
+    return !in_all.contains(name) || root["constants"][name] || root["diagnostics"][name];
+  });
   for (const Entry& entry : root["datasets"].members()) names.insert(entry.key());
-  for (const Entry& entry : expression_entries(root)) {
-    for (const std::string& name : used_by(entry.text()).undefined) {
-      if (in_all.contains(name) && !root["constants"][name] && !root["diagnostics"][name])
-        names.insert(name);
-    }
-  }
   return {names.begin(), names.end()};
 }
 
@@ -113,7 +128,7 @@ Names Inventory::stored(const Entry& root, const Traits& traits) const {
   std::set<std::string> absent;
   for (const auto& [name, text] : formulas) {
     if (read.contains(name) || text.empty()) continue;
-    const Dependencies used = used_by(text);
+    const Dependencies used = used_by(root, text);
     for (const std::string& operand : used.names) users.emplace(operand, name);
     for (const std::string& operand : used.undefined) {
       if (!formulas.contains(operand) && !in_all.contains(operand)) absent.insert(operand);
@@ -144,7 +159,7 @@ Names undefined_names(const Entry& root, const Service& service) {
   std::vector<Entry> entries = expression_entries(root);
   if (const Entry stop = root["stop"]) entries.push_back(stop);
   std::set<std::string> names;
-  for (const Entry& entry : entries) names.merge(used_by(entry.text()).undefined);
+  for (const Entry& entry : entries) names.merge(used_by(root, entry.text()).undefined);
   std::erase_if(names, [&](const std::string& name) {
     return input_defines(root, name) || !service.dependencies(name).undefined.contains(name);
   });

@@ -12,7 +12,7 @@ namespace onepass::solver {
 struct Inventory {
   /// Collective. Throws InputError for a file that cannot be opened, and if the input uses a name
   /// such as z, which means a coordinate, while the first file has a field of that name.
-  Inventory(MPI_Comm comm, const Entry& root, const Names& files);
+  Inventory(MPI_Comm comm, const Input& input, const Names& files);
 
   /// The datasets that the input's own expressions name, with the keys of `datasets`.
   [[nodiscard]] Names mentioned(const Entry& root) const;
@@ -26,6 +26,7 @@ struct Inventory {
 
   std::set<std::string> in_some;
   std::set<std::string> in_all;
+  std::set<std::string> used_by_sets;  ///< The names that the included sets need.
 };
 
 /// The names that the input's own expressions use, and that `service` does not know.

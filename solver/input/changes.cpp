@@ -14,13 +14,16 @@ namespace onepass::solver {
 
 namespace {
 
-/// Hashes a section, with the constants, fields and `unused` entries that it mentions. Checkpoints
+/// Hashes a section, with the constants, functions, fields and `unused` entries that it mentions. Checkpoints
 /// store this hash, so its rule is part of their format: any word of a value counts as a mention,
 /// even a keyword or a part of a file name, which an expression does not depend on.
 std::uint64_t section_hash(const Input& input, const char* key,
-                           std::map<std::string, Entry> unused) {
+                           std::multimap<std::string, Entry> unused) {
   for (const char* section : {"constants", "fields"}) {
     for (const Entry& entry : input.root()[section].members()) unused.emplace(entry.key(), entry);
+  }
+  for (const Entry& entry : input.root()["functions"].members()) {
+    unused.emplace(entry.key().substr(0, entry.key().find_first_of(" (")), entry);
   }
   std::uint64_t sum = 0;  // A sum, since the order of keys means nothing.
   std::vector<std::pair<std::string, Entry>> open{{"", input.root()[key]}};
@@ -39,7 +42,7 @@ std::uint64_t section_hash(const Input& input, const char* key,
       std::string words = text;
       std::ranges::replace_if(words, std::not_fn(detail::continues_name), ' ');
       for (const std::string& word : io::split_at_spaces(words)) {
-        if (const auto used = unused.extract(word)) open.emplace_back(word, used.mapped());
+        while (const auto used = unused.extract(word)) open.emplace_back(word, used.mapped());
       }
       std::erase(text, ' ');
       sum += detail::hash_of(text, detail::hash_of(path));

@@ -78,7 +78,6 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
   std::vector<std::string> keys;
   for (const auto& key : model.traits().initial) keys.push_back(key.first);
   section_.allow_only(keys);
-  input.define(formulas_);
   for (const auto& [key, otherwise] : model.traits().initial) {
     Source source{section_[key], otherwise, "", ""};
     if (source.entry.is_mapping()) {
@@ -93,11 +92,12 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
     }
     sources_.push_back(std::move(source));
   }
+  input.define(formulas_);
   if (!mesh.geometry.volume.empty()) {  // The volume may use any field of the model.
     std::vector<std::string> names = model.traits().fields;
     for (const Formula& field : model.traits().derived) names.push_back(field.name);
     for (const std::string& name : names) {
-      if (std::ranges::find(keys, name) == keys.end()) formulas_.add_field(name);
+      if (!formulas_.defines(name)) formulas_.add_field(name);
     }
   }
   for (const Source& source : sources_) {

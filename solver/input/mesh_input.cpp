@@ -5,7 +5,9 @@
 #include <functional>
 #include <map>
 
+#include "io/yaml/entry.hpp"
 #include "reductions/base/text.hpp"
+#include "io/yaml/entry.hpp"
 #include "reductions/runtime/decomposition.hpp"
 #include "solver/input/setup.hpp"
 
@@ -29,7 +31,7 @@ Mesh checked_mesh(const Grid& grid, const Geometry& geometry, const Entry& blame
 }
 
 /// Reads the `count` faces or centres of an axis, as a list or as a function of s.
-void read_points(const Entry& entry, const Entry& constants, std::int64_t count,
+void read_points(const Entry& entry, const Entry& root, std::int64_t count,
                  std::vector<double>& list, Stretching& function) {
   const std::string expected = fmt::format(
       "expected a list of {} numbers, or an expression of s, which runs from 0 to 1", count);
@@ -39,16 +41,15 @@ void read_points(const Entry& entry, const Entry& constants, std::int64_t count,
     return;
   }
   const std::string text = entry.text();
-  const Dependencies used = blaming(entry, [&] { return dependencies(text); });
+  const Dependencies used = blaming(entry, [&] { return dependencies(text, detail::functions_of(root)); });
   for (const std::string& name : used.names) {
-    if (name != "pi" && !used.undefined.contains(name) && !constants[name]) {
+    if (name != "pi" && !used.undefined.contains(name) && !root["constants"][name]) {
       entry.fail(
           fmt::format("it may use constants and s, which runs from 0 to 1, but not {}", name));
     }
   }
   if (!used.names.contains("s")) entry.fail(expected);
-  std::map<std::string, Expression> known;
-  for (const Entry& constant : constants.members()) known[constant.key()] = constant.expression();
+  const std::map<std::string, Expression> known = detail::constants_and_functions(root);
   function = blaming(entry, [&] { return stretching(text, known); });
 }
 
@@ -135,7 +136,7 @@ void read_faces(const Entry& root, int axis, Grid& grid, Geometry& geometry) {
     // These faces are checked alone, so that a fault in them is reported at their own line.
     Geometry alone{.make_ghosts = true};
     std::vector<double>& list = alone.faces[axis];
-    read_points(faces, root["constants"], cells + 1, list, alone.face_at[axis]);
+    read_points(faces, root, cells + 1, list, alone.face_at[axis]);
     const auto rises = [&](std::int64_t i) { return i == 0 || list[i] > list[i - 1]; };
     Grid line;
     line.cells[axis] = cells;
@@ -152,12 +153,12 @@ void read_faces(const Entry& root, int axis, Grid& grid, Geometry& geometry) {
   read_bound(entry["upper"], grid.upper);
 }
 
-std::vector<double> read_centres(const Entry& centres, const Entry& constants, int axis,
+std::vector<double> read_centres(const Entry& centres, const Entry& root, int axis,
                                  const Mesh& mesh) {
   const std::int64_t cells = mesh.grid.cells[axis];
   Geometry geometry = mesh.geometry;
   std::vector<double>& list = geometry.centres[axis];
-  read_points(centres, constants, cells, list, geometry.centre_at[axis]);
+  read_points(centres, root, cells, list, geometry.centre_at[axis]);
   const auto is_inside = [&](std::int64_t i) {
     return mesh.exact_face(axis, i) < list[i] && list[i] < mesh.exact_face(axis, i + 1);
   };
@@ -200,7 +201,7 @@ Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
   const Mesh of_faces = checked_mesh(grid, geometry, entry);
   for (int axis = 0; axis < 3; ++axis) {
     if (const Entry centres = entry["centres"][axis_names[axis]]) {
-      geometry.centres[axis] = read_centres(centres, root["constants"], axis, of_faces);
+      geometry.centres[axis] = read_centres(centres, root, axis, of_faces);
     } else if (saved != nullptr) {
       geometry.centres[axis] = io::centres_to_adopt(saved->axes[axis], axis, of_faces);
     }
@@ -232,7 +233,7 @@ Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
 Settings read_grid_settings(Input& input, std::optional<int> ranks, const io::FileGrid* saved) {
   const Entry root = input.root();
   root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
-                   "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",
+                   "include", "functions", "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",
                    "datasets"});
   Settings settings;
   settings.mesh = read_mesh(root, saved);

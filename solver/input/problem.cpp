@@ -63,19 +63,32 @@ std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
 }
 
-/// Throws InputError unless the entry is an expression with a value in each cell.
-CellValue read_cell_value(const Problem& problem, const std::string& name, const Entry& entry) {
+/// Reads an expression with a value in each cell, or else throws InputError. It gives a scalar under
+/// its name, and the components of a vector or matrix under names such as U_0 and S_0_1.
+std::vector<CellValue> read_cell_values(const Problem& problem, const std::string& name,
+                                        const Entry& entry) {
   Service probe = service_for_stores(MPI_COMM_SELF, problem, {.backend = Backend::cpu});
-  const std::string text = entry.text();
-  if (!blaming(entry, [&] { return probe.kind_of(text); }).has_cells) {
-    entry.fail(detail::quote(text) +
+  const Expression value = entry.expression();
+  const ValueKind kind = blaming(entry, [&] { return probe.kind_of(value.text); });
+  if (!kind.has_cells) {
+    entry.fail(detail::quote(value.text) +
                " has no value in a cell, as spectra and functions of time have none");
   }
+  std::vector<CellValue> parts{{name, value}};
+  for (const std::size_t length : kind.shape) {
+    for (const CellValue& whole : std::exchange(parts, {})) {
+      for (std::size_t i = 0; i < length; ++i) {
+        parts.push_back({fmt::format("{}_{}", whole.name, i),
+                         {fmt::format("({})[{}]", whole.expression.text, i), value.origin}});
+      }
+    }
+  }
   // A store cannot be planned ahead, but a maximum of the same value reads the same cells.
-  probe.watch("max(" + text + ")");
+  for (const CellValue& part : parts) probe.watch("max(" + part.expression.text + ")");
   const PlanSummary plan = blaming(entry, [&] { return probe.plan(); });
-  return {name, entry.expression(), plan.ghosts,
-          plan.fields.empty() && !probe.dependencies(text).uses_clock};
+  const bool is_steady = plan.fields.empty() && !probe.dependencies(value).uses_clock;
+  for (CellValue& part : parts) part = {part.name, part.expression, plan.ghosts, is_steady};
+  return parts;
 }
 
 std::vector<CellValue> read_snapshot_fields(const Problem& problem, const Entry& list) {
@@ -91,9 +104,11 @@ std::vector<CellValue> read_snapshot_fields(const Problem& problem, const Entry&
       if (name == axis || name == axis + "_faces")
         entry.fail(quote(name) + " holds coordinates in a snapshot; choose another name");
     }
-    if (std::ranges::find(fields, name, &CellValue::name) != fields.end())
-      entry.fail(quote(name) + " is listed twice");
-    fields.push_back(read_cell_value(problem, name, entry));
+    for (CellValue& part : read_cell_values(problem, name, entry)) {
+      if (std::ranges::find(fields, part.name, &CellValue::name) != fields.end())
+        entry.fail(quote(part.name) + " is listed twice");
+      fields.push_back(std::move(part));
+    }
   };
   for (const Entry& item : list.items()) {
     if (!item.is_mapping()) {
@@ -195,7 +210,9 @@ Problem::Problem(MPI_Comm comm, const Command& command)
       entry.fail(fmt::format("a source needs a stored field, and those are {}",
                              detail::quote_some(traits.fields)));
     forced.push_back(field - traits.fields.begin());
-    sources.push_back(read_cell_value(*this, entry.key(), entry));
+    sources.push_back(read_cell_values(*this, entry.key(), entry).front());
+    if (sources.back().name != entry.key())
+      entry.fail("a source must be a scalar; pick a component, as in force[0]");
   }
   Names files = initial->files();
   files.insert(files.end(), plan.outputs.begin(), plan.outputs.end());

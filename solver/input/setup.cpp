@@ -47,6 +47,7 @@ void add_formulas(Service& service, const Traits& traits, const std::string& mod
   for (const Formula& builtin : traits.builtins) {
     service.add_builtin(builtin.name, builtin.expression, {.description = builtin.description});
   }
+  for (const Formula& value : traits.for_sets) service.add_builtin(value.name, value.expression);
 }
 
 std::vector<std::pair<std::string, Entry>> own_diagnostics(const Entry& root) {

@@ -36,6 +36,7 @@ struct Traits {
   int reach = 0;  ///< How many cells away one stage reads.
   std::vector<Formula> derived;
   std::vector<Formula> builtins;
+  std::vector<Formula> for_sets;  ///< What the shipped sets need, unless the input defines it.
   std::map<std::string, double> parameters;
   std::map<std::string, double> wall_values;  ///< Named as in "u at y_lower".
   /// One over the longest stable step, as a number or as a per-cell expression.

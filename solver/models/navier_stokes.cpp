@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "io/yaml/sets.hpp"
 #include "solver/models/kinetic_energy_loss.hpp"
 #include "solver/models/navier_stokes_walls.hpp"
 #include "solver/numerics/walls.hpp"
@@ -75,25 +76,25 @@ std::vector<Formula> derived_fields(const Gas& gas) {
 }
 
 std::vector<Formula> builtins(const Gas& gas, const Mesh& mesh) {
-  const std::string x = "(ddy(w) - ddz(v))";
-  const std::string y = "(ddz(u) - ddx(w))";
-  const std::string z = "(ddx(v) - ddy(u))";
   const std::string speed2 = "(u^2 + v^2 + w^2)";
+  // A series knows this diagnostic by its form, which therefore stays written out where it can.
   const std::string strain =
-      "2*(ddx(u)^2 + ddy(v)^2 + ddz(w)^2) + (ddy(u) + ddx(v))^2 + (ddz(u) + ddx(w))^2 + "
-      "(ddz(v) + ddy(w))^2 - 2/3*(ddx(u) + ddy(v) + ddz(w))^2";
+      mesh.geometry.coordinates == Coordinates::cartesian
+          ? "2*(ddx(u)^2 + ddy(v)^2 + ddz(w)^2) + (ddy(u) + ddx(v))^2 + (ddz(u) + ddx(w))^2 + "
+            "(ddz(v) + ddy(w))^2 - 2/3*(ddx(u) + ddy(v) + ddz(w))^2"
+          : "2*norm(sym(grad([u, v, w])))^2 - 2/3*div([u, v, w])^2";
+  const std::vector<Builtin> hydro = detail::diagnostics_of_set("hydro");
+  const auto from_hydro = [&](const char* name) -> Formula {
+    const Builtin& found = *std::ranges::find(hydro, name, &Builtin::name);
+    return {found.name, found.expression, found.description};
+  };
   std::vector<Formula> all{
       {"mass", "integral(rho)", "Mass"},
       {"total_energy", "integral(E)", "Internal and kinetic energy"},
-      {"kinetic_energy", "mean(0.5*rho*" + speed2 + ")", "Mean kinetic energy"}};
-  // The curl and the strain above are the Cartesian ones.
-  if (mesh.geometry.coordinates == Coordinates::cartesian) {
-    all.push_back(
-        {"enstrophy", "mean(0.5*rho*(" + x + "^2 + " + y + "^2 + " + z + "^2))", "Mean enstrophy"});
-    all.push_back({"dissipation", literal(gas.viscosity) + "*mean(" + strain + ")",
-                   "Mean viscous dissipation"});
-    all.push_back({"helicity", "mean(u*" + x + " + v*" + y + " + w*" + z + ")", "Mean helicity"});
-  }
+      from_hydro("kinetic_energy"),
+      from_hydro("enstrophy"),
+      {"dissipation", literal(gas.viscosity) + "*mean(" + strain + ")", "Mean viscous dissipation"},
+      from_hydro("helicity")};
   all.push_back({"max_mach", "sqrt(max(" + speed2 + "/T)/" + literal(gas.gamma) + ")",
                  "Greatest Mach number"});
   return all;
@@ -180,6 +181,8 @@ std::unique_ptr<Model> make<NavierStokes, this_backend>(const Entry& input, cons
   traits.reach = 2 * Stencil(mesh).radius;
   traits.derived = derived_fields(gas);
   traits.builtins = builtins(gas, mesh);
+  traits.for_sets = {{"nu", literal(gas.viscosity) + "/mean(rho)", "Kinematic viscosity"},
+                     {"gamma", literal(gas.gamma), "Ratio of specific heats"}};
   traits.parameters = {
       {"viscosity", gas.viscosity}, {"gamma", gas.gamma}, {"prandtl", gas.prandtl}};
   traits.rate = stability_rate(gas, mesh);

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "io/yaml/sets.hpp"
 #include "reductions/base/notice.hpp"
 #include "solver/run/memory.hpp"
 
@@ -128,11 +129,19 @@ std::string describe_plan(const Problem& problem) {
 
 std::string describe_model(const Problem& problem) {
   const Traits& traits = problem.model->traits();
+  std::string sets;
+  for (const std::string& set : set_names()) {
+    sets += fmt::format("With 'include: {}', also:\n", set);
+    for (const Builtin& builtin : detail::diagnostics_of_set(set)) {
+      if (std::ranges::count(traits.builtins, builtin.name, &Formula::name) == 0)
+        sets += table({{builtin.name, builtin.expression, builtin.description}});
+    }
+  }
   return fmt::format(
       "Stored fields of {}:\n  {}\nDerived fields:\n{}Built-in diagnostics (switch one on with "
-      "'NAME: true'):\n{}",
+      "'NAME: true'):\n{}{}",
       problem.model_name, fmt::join(traits.fields, ", "), table(traits.derived),
-      table(traits.builtins));
+      table(traits.builtins), sets);
 }
 
 Report::Report(bool prints) : prints_(prints), terminal_(prints && writes_to_terminal()) {}

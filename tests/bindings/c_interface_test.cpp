@@ -46,6 +46,16 @@ class CInterface : public testing::Test {
   onepass_service* service = nullptr;
 };
 
+TEST_F(CInterface, TakesFunctionsAndSets) {
+  ok(onepass_add_function(service, "pair(e)", "[e, 2*e]"));
+  ok(onepass_include(service, "hydro"));
+  refused(onepass_include(service, "hydra"), "did you mean 'hydro'");
+  for (const char* name : {"u", "v", "w"}) ok(onepass_add_constant(service, name, "2"));
+  ok(onepass_add_diagnostic(service, "both", "pair(kinetic_energy)", nullptr, nullptr));
+  ok(onepass_sample(service, 0, 0, 0, 0, nullptr));
+  EXPECT_THAT(latest("both"), ElementsAre(6, 12));
+}
+
 TEST_F(CInterface, DefinesSamplesAndChanges) {
   ok(onepass_add_constant(service, "two", "1 + 1"));
   ok(onepass_add_parameter(service, "level", 13));

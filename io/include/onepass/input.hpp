@@ -16,10 +16,18 @@ struct YamlNode;
 struct InputState;
 }  // namespace detail
 
-/// Collective. Gives the service the `constants`, `fields`, `diagnostics`, `output` and `stop` of a
-/// YAML file. Any other key is an error unless it is among `host_keys`. Add built-ins first.
+/// Collective. Gives the service the `include`, `constants`, `functions`, `fields`, `diagnostics`,
+/// `output` and `stop` of a YAML file. Any other key is an error unless it is among `host_keys`. Add built-ins first.
 void load(Service& service, const std::string& path,
           const std::vector<std::string>& host_keys = {});
+
+/// Collective. Does what an input's `include` does, with shipped sets such as "hydro" or with the
+/// paths of YAML files. The definitions that the service already has win. Returns the included text,
+/// for hdf5_series() to keep.
+std::string include(Service& service, const std::vector<std::string>& names);
+
+/// The names of the sets of diagnostics that ship with onepass.
+std::vector<std::string> set_names();
 
 /// A value in an input, or the absence of one. A value that cannot be read as asked throws
 /// InputError with the file, line and key. An entry is valid while its Input lives.
@@ -43,6 +51,7 @@ class Entry {
   [[nodiscard]] std::int64_t integer(std::int64_t least) const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] std::string text() const;
+  /// A list stands for a vector.
   [[nodiscard]] Expression expression() const;
   /// The position of the text among `choices`.
   [[nodiscard]] std::size_t choice(const std::vector<std::string>& choices) const;
@@ -72,6 +81,7 @@ class Input {
   Input& operator=(Input&&) noexcept;
   ~Input();
 
+  /// It has the definitions of included files too.
   [[nodiscard]] Entry root() const;
   /// From the keys `backend` and `sums`.
   [[nodiscard]] Options options() const;
@@ -86,12 +96,17 @@ class Input {
   /// Drops an entry of `fields`, if it is there, for a host that stores that field itself. Entries
   /// within `fields` that were taken earlier are then no longer valid.
   void omit_field(const std::string& name);
-  /// Defines the `constants` and `fields`.
+  /// Defines the included sets, and the `constants`, `functions` and `fields`.
   void define(Service& service) const;
   /// Collective. Calls define(), and adds the `diagnostics`, `output` and `stop`.
   void configure(Service& service);
 
  private:
+  friend std::string include(Service& service, const std::vector<std::string>& names);
+  explicit Input(std::unique_ptr<detail::InputState> state);
+  /// The entries of a section, except included ones whose names the service already defines.
+  [[nodiscard]] std::vector<Entry> definitions(const Service& service, const char* section) const;
+
   std::unique_ptr<detail::InputState> state_;
 };
 
