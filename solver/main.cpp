@@ -22,7 +22,8 @@ std::optional<int> read_command(int argc, char** argv, bool prints, solver::Comm
   CLI::App app("Runs the simulation in a YAML input and records its diagnostics.", "solver");
   app.set_version_flag("--version", fmt::format("solver (onepass) {}", onepass::version));
   app.add_option("INPUT", command.input, "The YAML input")->required();
-  app.add_option("--set", command.settings, "Set one key; the value is YAML, and null removes the key")
+  app.add_option("--set", command.settings,
+                 "Set one key; the value is YAML, and null removes the key")
       ->type_name("KEY.PATH=VALUE")
       ->allow_extra_args(false);
   app.add_flag("--resume", command.resume, "Continue from the checkpoint, if there is one yet");

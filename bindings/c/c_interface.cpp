@@ -110,7 +110,8 @@ int onepass_load(onepass_service* service, const char* path) {
 }
 
 int onepass_include(onepass_service* service, const char* name) {
-  return with(service, [&](Service& s) { service->input_text += include(s, {given(name, "the name")}); });
+  return with(service,
+              [&](Service& s) { service->input_text += include(s, {given(name, "the name")}); });
 }
 
 int onepass_add_field(onepass_service* service, const char* name, const onepass_view* views,

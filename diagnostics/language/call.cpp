@@ -13,11 +13,7 @@ bool has_components(const SyntaxNode& call, const Argument& argument) {
 }  // namespace
 
 Call::Call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner)
-    : graph_(graph),
-      syntax_(syntax),
-      values_(values),
-      term_(syntax[values.size()]),
-      owner_(owner) {
+    : graph_(graph), syntax_(syntax), values_(values), term_(syntax[values.size()]), owner_(owner) {
   for (const Argument& argument : term_.arguments) {
     if (argument.keyword.empty()) {
       if (!keywords_.empty()) fail("named arguments must come last");

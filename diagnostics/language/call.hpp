@@ -25,7 +25,9 @@ class Call {
   /// Completes the function's result with what follows from the arguments, such as its signature.
   [[nodiscard]] Translation finish(Translation made) const { return finish(made, component_); }
   /// The same for a result of all the arguments' components together.
-  [[nodiscard]] Translation finish_all(Translation made) const { return finish(made, std::nullopt); }
+  [[nodiscard]] Translation finish_all(Translation made) const {
+    return finish(made, std::nullopt);
+  }
 
   [[nodiscard]] Graph& graph() const { return graph_; }
   [[nodiscard]] int owner() const { return owner_; }

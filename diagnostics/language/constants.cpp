@@ -57,7 +57,8 @@ onepass::Stretching onepass::stretching(const Expression& of_s,
   }
   const auto definitions = std::make_shared<Definitions>(std::nullopt);
   definitions->define({"s", Role::parameter});
-  for (const auto& [name, value] : constants) definitions->define({name, constant_or_function(name), value});
+  for (const auto& [name, value] : constants)
+    definitions->define({name, constant_or_function(name), value});
   const NodeId root = definitions->translate(of_s, "").node;
   const Graph& graph = definitions->graph();
   const std::vector<NodeId> nodes = graph.closure({root}, false);

@@ -22,8 +22,8 @@ constexpr std::array<std::string_view, 16> reserved{
     "x", "y", "z", "ix", "iy", "iz", "dx", "dy", "dz", "t", "step", "dt", "pi", "and", "or", "not"};
 
 const char* name_of_role(Role role) {
-  constexpr std::array names{"stored field", "parameter",  "constant",
-                             "field",        "diagnostic", "built-in", "function"};
+  constexpr std::array names{"stored field", "parameter", "constant", "field",
+                             "diagnostic",   "built-in",  "function"};
   return names[static_cast<std::size_t>(role)];
 }
 
@@ -33,7 +33,8 @@ std::string too_many_operations() {
 
 /// Throws InputError unless the index is a constant within the length.
 std::size_t index_into(const Graph& graph, const Value& of, const Value& index) {
-  if (of.is_scalar()) throw InputError("there are more indices than the value has; a scalar has none");
+  if (of.is_scalar())
+    throw InputError("there are more indices than the value has; a scalar has none");
   const Node& node = graph[index[0].node];
   const std::optional<double> whole =
       index.is_scalar() && node.form == Form::constant ? whole_number(node.constant) : std::nullopt;
@@ -138,7 +139,8 @@ const UserFunction* Definitions::find_function(const std::string& name) const {
 }
 
 std::uint64_t Definitions::history_key(NodeId node) const {
-  if (const auto found = history_keys_.find(node); found != history_keys_.end()) return found->second;
+  if (const auto found = history_keys_.find(node); found != history_keys_.end())
+    return found->second;
   // This is a copy of a profile's time function, with ghost planes for a derivative.
   std::uint64_t key = history_key(graph_.originals.at(node));
   for (const std::int64_t planes : graph_.margins(graph_[node].keys))
@@ -203,9 +205,9 @@ Value Definitions::translate_any_shape(const Expression& expression, const std::
 Translation Definitions::translate(const Expression& expression, const std::string& label) {
   const Value value = translate_any_shape(expression, label);
   if (value.is_scalar()) return value[0];
-  throw InputError(fmt::format("{}{}{} is {}, and a scalar is needed here; pick a component with [0]",
-                               prefix(expression.origin), prefix(label), quote(expression.text),
-                               describe(value.shape)));
+  throw InputError(fmt::format(
+      "{}{}{} is {}, and a scalar is needed here; pick a component with [0]",
+      prefix(expression.origin), prefix(label), quote(expression.text), describe(value.shape)));
 }
 
 Value Definitions::translate_unnamed(const Expression& expression, const std::string& label) {
@@ -294,7 +296,8 @@ Value Definitions::translate_terms(const Expansion& expansion, std::size_t owner
         history_keys_.try_emplace(scalar.node, hash_of(scalar.signature, hash_of(name_of(owner))));
       }
       expanded_ += value.size() - 1;
-      if (graph_.size() > max_nodes || expanded_ > max_nodes) throw InputError(too_many_operations());
+      if (graph_.size() > max_nodes || expanded_ > max_nodes)
+        throw InputError(too_many_operations());
       values.push_back(std::move(value));
     }
     if (syntax.back().kind == SyntaxNode::Kind::list || values.back()[0].node == no_node)
@@ -381,7 +384,8 @@ std::optional<Value> Definitions::translate_name(const std::string& name) {
                                         : graph_.input(third);
   const bool is_clock = which >= 9 && which < 12;
   return with_signature(
-      graph_, {.node = node, .timed = name == "t", .sites = which < 3 || is_clock ? Sites{} : at_centres},
+      graph_,
+      {.node = node, .timed = name == "t", .sites = which < 3 || is_clock ? Sites{} : at_centres},
       name, {});
 }
 

@@ -12,7 +12,15 @@
 namespace onepass::detail {
 
 /// A built-in is translated only if it is used, and any other definition of its name hides it.
-enum class Role : std::uint8_t { field, parameter, constant, derived, diagnostic, builtin, function };
+enum class Role : std::uint8_t {
+  field,
+  parameter,
+  constant,
+  derived,
+  diagnostic,
+  builtin,
+  function
+};
 
 constexpr std::size_t max_definitions = 30000;
 constexpr std::size_t max_name_length = 200;

@@ -1,6 +1,7 @@
 #pragma once
-// Writes out the calls of users' functions. With f(a): a - mean(a), the expression rms(f(u)) becomes
-// rms(u - mean(u)). An argument may therefore be anything that the body could hold, such as a key.
+// Writes out the calls of users' functions. With f(a): a - mean(a), the expression rms(f(u))
+// becomes rms(u - mean(u)). An argument may therefore be anything that the body could hold, such as
+// a key.
 
 #include <functional>
 #include <optional>

@@ -44,7 +44,8 @@ NodeId bins_of(Call& call, std::size_t which) {
     return call.constant(keyword, otherwise, which, call.count());
   };
   const auto make_key = [&] {
-    if (call.has("edges")) return graph.bin(call.in_reduction(call.at(which)), listed_bins(call, which));
+    if (call.has("edges"))
+      return graph.bin(call.in_reduction(call.at(which)), listed_bins(call, which));
     const std::optional<double> bins = whole_number(number("bins"));
     if (!bins || *bins < 1 || *bins > max_bins) {
       call.fail(fmt::format("bins must be a whole number from 1 to {}", max_bins));
@@ -68,7 +69,8 @@ Translation histogram(Call& call) {
   if (call.count() != 1 && call.count() != 2) {
     call.fail(fmt::format("it takes 1 or 2 unnamed arguments, not {}", call.count()));
   }
-  call.expect(call.count(), {"bins", "min", "max", "log", "edges", "weight", "density", "by", "where"});
+  call.expect(call.count(),
+              {"bins", "min", "max", "log", "edges", "weight", "density", "by", "where"});
   Graph& graph = call.graph();
   Over over = call.selection();
   if (over.keys.size() + call.count() > max_keys)

@@ -32,7 +32,8 @@ Operand matrix_operand(const Call& call, bool square) {
   call.expect(1);
   const Operand m(call, 0);
   if (m->shape.size() == 2 && (!square || m->shape[0] == m->shape[1])) return m;
-  call.fail(fmt::format("it takes a {}matrix, not {}", square ? "square " : "", describe(m->shape)));
+  call.fail(
+      fmt::format("it takes a {}matrix, not {}", square ? "square " : "", describe(m->shape)));
 }
 
 Scalar sum_of_products(const Operand& a, const Operand& b) {
@@ -100,7 +101,8 @@ Value trace(Call& call) {
   return total.translation;
 }
 
-/// The determinant of a matrix's last rows in some of its columns, expanded along the first of them.
+/// The determinant of a matrix's last rows in some of its columns, expanded along the first of
+/// them.
 Scalar minor_of(const Operand& m, const std::vector<std::size_t>& columns) {
   const std::size_t n = m->shape[0];
   const std::size_t row = n - columns.size();
@@ -128,17 +130,19 @@ Value transpose(Call& call) {
   const Operand m = matrix_operand(call, false);
   const std::size_t rows = m->shape[0];
   const std::size_t columns = m->shape[1];
-  return {{columns, rows}, [&](std::size_t i) { return m[i % rows * columns + i / rows].translation; }};
+  return {{columns, rows},
+          [&](std::size_t i) { return m[i % rows * columns + i / rows].translation; }};
 }
 
 Value sym(Call& call) {
   const Operand m = matrix_operand(call, true);
   const std::size_t n = m->shape[0];
-  return {m->shape, [&](std::size_t i) {
-            const std::size_t mirror = i % n * n + i / n;
-            if (mirror == i) return m[i].translation;
-            return (m[i].number(0.5) * (m[std::min(i, mirror)] + m[std::max(i, mirror)])).translation;
-          }};
+  return {
+      m->shape, [&](std::size_t i) {
+        const std::size_t mirror = i % n * n + i / n;
+        if (mirror == i) return m[i].translation;
+        return (m[i].number(0.5) * (m[std::min(i, mirror)] + m[std::max(i, mirror)])).translation;
+      }};
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace onepass::detail {
 /// each sample. Parameters follow.
 enum InputSlot : int { time_slot, step_slot, dt_slot, round_off_slot, first_parameter_slot };
 
-/// Thrown where a value is needed of a name such as `k` that has met no result with that coordinate.
+/// Thrown where a value is needed of a name such as `k` that has met no result with that
+/// coordinate.
 struct UnboundName : std::exception {
   explicit UnboundName(int of) : term(of) {}
   int term;

@@ -11,8 +11,8 @@ namespace {
 /// `which` has a bit for each of the result's keys to work along.
 using OfEntries = Quantity (*)(Quantity result, unsigned which);
 
-/// The bits of the keys that a name stands for. `bins` stands for all binned keys, and `bin`, `bin2`
-/// and so on for one each. Throws ExpressionFault if there is none.
+/// The bits of the keys that a name stands for. `bins` stands for all binned keys, and `bin`,
+/// `bin2` and so on for one each. Throws ExpressionFault if there is none.
 unsigned keys_named(const Graph& graph, const Keys& keys, const std::string& name,
                     std::size_t position) {
   std::vector<std::string> names;
@@ -21,14 +21,15 @@ unsigned keys_named(const Graph& graph, const Keys& keys, const std::string& nam
     const int axis = graph.axis_of(keys[i]);
     const bool is_binned = graph[keys[i]].form == Form::bin;
     names.push_back(axis != no_axis ? axis_names[axis] : is_binned ? "bins" : "k");
-    const bool is_that_bin = is_binned && name == (++binned == 1 ? "bin" : fmt::format("bin{}", binned));
+    const bool is_that_bin =
+        is_binned && name == (++binned == 1 ? "bin" : fmt::format("bin{}", binned));
     if (names.back() == name || is_that_bin) which |= 1U << i;
   }
   if (which != 0) return which;
-  throw ExpressionFault(position,
-                        fmt::format("its argument has no dimension {}; {}", quote(name),
-                                    names.empty() ? "it is a single number"
-                                                  : fmt::format("it has {}", fmt::join(names, ", "))));
+  throw ExpressionFault(
+      position, fmt::format("its argument has no dimension {}; {}", quote(name),
+                            names.empty() ? "it is a single number"
+                                          : fmt::format("it has {}", fmt::join(names, ", "))));
 }
 
 Quantity result_of(const Call& call, NodeId id) {
@@ -63,7 +64,8 @@ Quantity for_each_line(const Call& call, NodeId id, Quantity result, unsigned wh
     return keys.has(key) && key != keys[std::countr_zero(which)];
   };
   if (value->per_cell || !std::ranges::all_of(value->keys, is_other_key))
-    call.fail("its second argument must be a number, or a result along the first's other dimensions");
+    call.fail(
+        "its second argument must be a number, or a result along the first's other dimensions");
   return value;
 }
 
@@ -100,7 +102,8 @@ Translation interp(Call& call) {
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const unsigned which =
         only_one(call, keys_named(call.graph(), result->keys, *name, call.position(*name)));
-    result = statistics::interp(result, which, for_each_line(call, call.node(*name), result, which));
+    result =
+        statistics::interp(result, which, for_each_line(call, call.node(*name), result, which));
   }
   return {result};
 }

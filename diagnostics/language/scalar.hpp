@@ -6,8 +6,8 @@
 
 namespace onepass::detail {
 
-/// A component that knows its graph. One without a graph is a term that is absent: it is left out of
-/// sums, and makes a product absent.
+/// A component that knows its graph. One without a graph is a term that is absent: it is left out
+/// of sums, and makes a product absent.
 struct Scalar {
   Graph* graph = nullptr;
   Translation translation = {};

@@ -16,7 +16,8 @@ using Components = std::function<Scalar(std::size_t)>;
 
 class Calculus {
  public:
-  explicit Calculus(const Call& call) : call_(call), graph_(call.graph()), value_(only_argument(call)) {}
+  explicit Calculus(const Call& call)
+      : call_(call), graph_(call.graph()), value_(only_argument(call)) {}
 
   [[nodiscard]] Value along_coordinate(int axis) const {
     return {value_.shape, [&](std::size_t i) { return partial(component(i), axis).translation; }};
@@ -33,12 +34,14 @@ class Calculus {
   /// Of a matrix, it is the divergence of each row.
   [[nodiscard]] Value div() {
     add_third_component();
-    if (value_.is_scalar() || value_.shape.back() != 3) refuse("a vector of 3, or a matrix of such rows");
+    if (value_.is_scalar() || value_.shape.back() != 3)
+      refuse("a vector of 3, or a matrix of such rows");
     if (is_curved()) expect_directions();
     return {Shape(value_.shape.begin(), value_.shape.end() - 1), [&](std::size_t row) {
               Scalar total;
               for (int j = 0; j < 3; ++j)
-                total = total + (value_.shape.size() == 1 ? outflow(j) : derivative(3 * row + j, j));
+                total =
+                    total + (value_.shape.size() == 1 ? outflow(j) : derivative(3 * row + j, j));
               return total.translation;
             }};
   }
@@ -127,7 +130,8 @@ class Calculus {
   /// Turns a derivative along an angle into one along its arc.
   [[nodiscard]] Scalar per_length(const Scalar& of, int axis) const {
     const std::optional<Quantity> scale = geometry::scale_factor(graph_, axis);
-    return scale && graph_[of.translation.node].per_cell ? of * centred(1.0 / *scale, "per length") : of;
+    return scale && graph_[of.translation.node].per_cell ? of * centred(1.0 / *scale, "per length")
+                                                         : of;
   }
 
   [[nodiscard]] Scalar slope(const Scalar& of, int axis) const {

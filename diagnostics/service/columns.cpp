@@ -68,8 +68,7 @@ void fill_outside(const Graph& graph, const Translation& histogram, std::span<co
 }
 
 /// Along an axis on whose faces the extreme lies, its index counts faces.
-void fill_extreme(const Mesh& mesh, const Translation& extreme, const Values& values,
-                  Places out) {
+void fill_extreme(const Mesh& mesh, const Translation& extreme, const Values& values, Places out) {
   const auto number = static_cast<std::int64_t>(values[extreme.beside][0]);
   if (number < 0) {
     for (std::size_t i = 1; i < extreme_width; ++i) out[i] = i < 4 ? -1 : not_a_number();
@@ -253,8 +252,9 @@ std::size_t width_of(const Graph& graph, const Value& value) {
     return value.size() * (extreme_width + (graph.mesh().refined() ? 1 : 0));
   const Keys& keys = graph[translation.node].keys;
   const int own = translation.histogram_keys;
-  return value.size() * (own_entries(graph, keys, keys.size()) +
-         (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries));
+  return value.size() *
+         (own_entries(graph, keys, keys.size()) +
+          (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries));
 }
 
 void fill(const Graph& graph, const Value& value, const Values& values, std::span<double> out) {

@@ -16,7 +16,7 @@ namespace {
 
 bool is_diagnostic(const Definition& definition) {
   return definition.role == Role::diagnostic ||
- (definition.role == Role::builtin && !definition.function);
+         (definition.role == Role::builtin && !definition.function);
 }
 
 Translation single_number(Definitions& definitions, const Expression& expression,
@@ -282,7 +282,8 @@ std::string DiagnosticSet::manifest(const Definitions& definitions) const {
                               "xyz"[axis]);
     }
     if (definition.fill_value) places += fmt::format("fill value {} ", *definition.fill_value);
-    if (definition.function) places += fmt::format("of {} ", fmt::join(definition.function->parameters, ", "));
+    if (definition.function)
+      places += fmt::format("of {} ", fmt::join(definition.function->parameters, ", "));
     text +=
         fmt::format("{}: {}{}\n", definition.name, places, printable(definition.expression.text));
   }

@@ -18,9 +18,11 @@ void long_csv(const std::string& file, const Names& names);
 void follow(const std::string& file, const Names& names);
 /// Returns whether the two agree.
 bool diff(const std::string& file_a, const std::string& file_b, std::optional<double> tolerance);
-void trends(const std::string& file, const std::string& name, const std::optional<std::string>& divisor, double threshold, bool gpu);
+void trends(const std::string& file, const std::string& name,
+            const std::optional<std::string>& divisor, double threshold, bool gpu);
 void repair(const std::string& file);
-/// Replaces this process with Python. `words` are files, then names. `options` are those of plot.py.
+/// Replaces this process with Python. `words` are files, then names. `options` are those of
+/// plot.py.
 [[noreturn]] void plot(const Names& words, Names options);
 
 /// Throws InputError, naming the file, if it is no series.

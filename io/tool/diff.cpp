@@ -58,7 +58,8 @@ bool diff(const std::string& file_a, const std::string& file_b, std::optional<do
   for (const Scale& scale : a.layout().scales) {
     const auto theirs = std::ranges::find(b.layout().scales, scale.name, &Scale::name);
     const auto are_same = [&](double x, double y) { return same(x, y, tolerance); };
-    if (theirs != b.layout().scales.end() && !std::ranges::equal(scale.values, theirs->values, are_same))
+    if (theirs != b.layout().scales.end() &&
+        !std::ranges::equal(scale.values, theirs->values, are_same))
       report(scale.name + ": the values differ");
   }
   for (const Column& column : a.layout().columns) {
@@ -83,7 +84,9 @@ bool diff(const std::string& file_a, const std::string& file_b, std::optional<do
       report(first_difference(a, b, column.name, tolerance));
     }
   }
-  if (agree) fmt::print("the datasets {}\n", tolerance ? "agree within the tolerance" : "have the same bits");
+  if (agree)
+    fmt::print("the datasets {}\n",
+               tolerance ? "agree within the tolerance" : "have the same bits");
   return agree;
 }
 

@@ -51,7 +51,7 @@ int run(int argc, char** argv) {
   diff->add_option("A", file, "A series")->required();
   diff->add_option("B", other, "Another")->required();
   diff->add_option("--tolerance", tolerance, "Allow |a - b| up to this times max(1, |a|, |b|)")
-          ->check(CLI::NonNegativeNumber.description(""));
+      ->check(CLI::NonNegativeNumber.description(""));
   diff->callback([&] { status = tool::diff(file, other, tolerance) ? 0 : 1; });
 
   CLI::App* plot = command("plot", "Draw one panel for each diagnostic, with runs overlaid",

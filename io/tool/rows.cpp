@@ -53,7 +53,8 @@ Names coordinate_cells(const SeriesReader& series, const std::string& name, std:
 
 /// No terminal is wide enough for a map, so its extremes stand for it.
 bool is_abridged(const Column& column) {
- return column.dimensions.size() > std::max<std::size_t>(component_dimensions(column), 1); }
+  return column.dimensions.size() > std::max<std::size_t>(component_dimensions(column), 1);
+}
 
 std::string terminal_cells(const Column& column, Entries values) {
   std::array extremes{values[0], values[0]};
@@ -158,8 +159,10 @@ void follow(const std::string& file, const Names& names) {
       const SeriesReader series = open_series(file);
       std::vector<int> columns = choose(series, names);
       if (names.empty()) {
-        std::erase_if(columns,
-                      [&](int i) { const Column& column = series.layout().columns[i]; return column.dimensions.size() > component_dimensions(column); });
+        std::erase_if(columns, [&](int i) {
+          const Column& column = series.layout().columns[i];
+          return column.dimensions.size() > component_dimensions(column);
+        });
       }
       const Names header = headings(series, columns, true);
       if (header != shown) fmt::print("{:>10} {:>{}}\n", "step", fmt::join(header, " "), width);

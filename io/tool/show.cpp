@@ -107,7 +107,8 @@ void show_column(const SeriesReader& series, int number, const std::vector<doubl
   }
   for (std::size_t i = 0; i < components; ++i) {
     fmt::print("{:<{}}{}{}{}\n", printable(column.name) + subscripts({indices, all.end()}, i),
-               name_width, summaries[i].line(column.integer), notes.empty() ? "" : " ", printable(notes));
+               name_width, summaries[i].line(column.integer), notes.empty() ? "" : " ",
+               printable(notes));
   }
 }
 
@@ -131,10 +132,12 @@ void show(const std::string& file, const Names& names) {
              last.times[0]);
 
   std::size_t width = 4;
-  for (const int i : columns) width = std::max(width, all[i].name.size() + 3 * component_dimensions(all[i]));
+  for (const int i : columns)
+    width = std::max(width, all[i].name.size() + 3 * component_dimensions(all[i]));
   fmt::print("{:<{}} {:>14} {:>14} {:>14} {:>14}\n", "name", width, "first", "last", "least",
              "greatest");
-  for (std::size_t at = 0; at < columns.size(); ++at) show_column(series, columns[at], last.columns[at], width);
+  for (std::size_t at = 0; at < columns.size(); ++at)
+    show_column(series, columns[at], last.columns[at], width);
 }
 
 }  // namespace onepass::detail::tool

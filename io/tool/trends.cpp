@@ -34,10 +34,13 @@ std::vector<Trend> on_gpu(std::span<const double> values, double threshold) {
 
 }  // namespace
 
-void trends(const std::string& file, const std::string& name, const std::optional<std::string>& divisor, double threshold, bool gpu) {
+void trends(const std::string& file, const std::string& name,
+            const std::optional<std::string>& divisor, double threshold, bool gpu) {
   find_trends({}, threshold);  // A bad threshold is bad input, whatever else may fail.
   const SeriesReader series = open_series(file);
-  Rows rows = series.read(0, series.rows(), {single_column(series, name), divisor ? single_column(series, *divisor) : -1});
+  Rows rows =
+      series.read(0, series.rows(),
+                  {single_column(series, name), divisor ? single_column(series, *divisor) : -1});
   std::vector<double>& x = rows.columns[0];
   for (std::size_t i = 0; divisor && i < x.size(); ++i) x[i] /= rows.columns[1][i];
 

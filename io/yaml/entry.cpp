@@ -139,7 +139,7 @@ std::size_t Entry::choice(const std::vector<std::string>& choices) const {
 std::map<std::string, Expression> detail::functions_of(const Entry& root) {
   std::map<std::string, Expression> all;
   for (const Entry& function : root["functions"].members()) {
-    if (key_of_name(function.key()) == function.key())
+    if (!function.key().ends_with(')'))
       function.fail("write a function's arguments after its name, as in 'f(a, b): a*b'");
     all.emplace(function.key(), function.expression());
   }

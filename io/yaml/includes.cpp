@@ -40,7 +40,8 @@ YamlNode& member_of(YamlNode& parent, const std::string& key) {
 
 void write_lists_as_vectors(YamlNode& root) {
   const auto rewrite = [](YamlNode& value) {
-    if (value.kind == Kind::list) value = {Kind::scalar, value.origin, expression_text(value), value.key};
+    if (value.kind == Kind::list)
+      value = {Kind::scalar, value.origin, expression_text(value), value.key};
   };
   for (YamlNode& section : root.children) {
     if (!is_section(section) || section.kind != Kind::mapping) continue;
@@ -125,7 +126,8 @@ class Merger {
   YamlNode read(const YamlNode& item, const std::string& path) {
     const std::string real = real_path(item, path);
     if (real == state_.path || std::ranges::count(open_, real) > 0)
-      refuse(item, fmt::format("include: {} includes this file, so they form a cycle", quote(path)));
+      refuse(item,
+             fmt::format("include: {} includes this file, so they form a cycle", quote(path)));
     if (++files_read_ > max_included_files)
       refuse(item, fmt::format("include: there are more than {} files", max_included_files));
     std::string text;
@@ -146,7 +148,8 @@ class Merger {
 
   /// The file may be a whole input, so other keys are left aside, unless they look mistyped.
   static void check_sections(const YamlNode& item, const YamlNode& root) {
-    const std::vector<std::string> names{"include", sections[0], sections[1], sections[2], sections[3]};
+    const std::vector<std::string> names{"include", sections[0], sections[1], sections[2],
+                                         sections[3]};
     bool has_one = false;
     for (const YamlNode& section : root.children) {
       const bool is_known = std::ranges::count(names, section.key) > 0;
@@ -158,7 +161,8 @@ class Merger {
       has_one |= is_known;
     }
     if (!has_one) {
-      refuse(item, fmt::format("include: {} has none of {}", quote(item.text), fmt::join(sections, ", ")));
+      refuse(item, fmt::format("include: {} has none of {}", quote(item.text),
+                               fmt::join(sections, ", ")));
     }
   }
 
@@ -178,9 +182,11 @@ class Merger {
     std::vector<std::pair<std::string, const YamlNode*>> added;
     for (const YamlNode& file : files) {
       for (const YamlNode& section : file.children) {
-        for (const YamlNode& entry : is_section(section) ? std::span(section.children) : std::span<const YamlNode>{}) {
+        for (const YamlNode& entry :
+             is_section(section) ? std::span(section.children) : std::span<const YamlNode>{}) {
           const std::string name = key_of_name(entry.key);
-          const bool is_switched = section.key == "diagnostics" && own_switches.contains(name) && !is_switch(entry);
+          const bool is_switched =
+              section.key == "diagnostics" && own_switches.contains(name) && !is_switch(entry);
           if (own.contains(name) && !is_switched) continue;
           const auto [first, is_new] = taken.try_emplace(name, &entry);
           if (!is_new) {

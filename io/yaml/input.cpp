@@ -188,7 +188,8 @@ void load(Service& service, const std::string& path, const std::vector<std::stri
 }
 
 void load(Service& service, Input& input, const std::vector<std::string>& host_keys) {
-  std::vector<std::string> keys{"include", "constants", "functions", "fields", "diagnostics", "output", "stop"};
+  std::vector<std::string> keys{"include",     "constants", "functions", "fields",
+                                "diagnostics", "output",    "stop"};
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);
   input.configure(service);
@@ -197,7 +198,8 @@ void load(Service& service, Input& input, const std::vector<std::string>& host_k
 std::string include(Service& service, const std::vector<std::string>& names) {
   using Kind = detail::YamlNode::Kind;
   detail::YamlNode list{.kind = Kind::list, .key = "include"};
-  for (const std::string& name : names) list.children.push_back({.kind = Kind::scalar, .text = name});
+  for (const std::string& name : names)
+    list.children.push_back({.kind = Kind::scalar, .text = name});
   auto state = std::make_unique<detail::InputState>();
   state->comm = service.communicator();
   state->root = {.kind = Kind::mapping, .children = {list}};
@@ -205,7 +207,8 @@ std::string include(Service& service, const std::vector<std::string>& names) {
   detail::merge_includes(*state);
   Input input(std::move(state));
   input.define(service);
-  for (const Entry& entry : input.definitions(service, "diagnostics")) add_diagnostic(service, entry);
+  for (const Entry& entry : input.definitions(service, "diagnostics"))
+    add_diagnostic(service, entry);
   return input.state_->text;
 }
 

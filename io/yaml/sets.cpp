@@ -59,6 +59,7 @@ void add_set(Service& service, const std::string& set) {
 
 std::vector<std::string> onepass::set_names() {
   std::vector<std::string> names;
-  for (const auto& file : detail::embedded_sets()) names.push_back(std::filesystem::path(file.first).stem());
+  for (const auto& file : detail::embedded_sets())
+    names.push_back(std::filesystem::path(file.first).stem());
   return names;
 }

@@ -236,12 +236,14 @@ std::string with_tags_made_invalid(std::string text) {
   return text;
 }
 
-/// YAML takes a value that starts with '[' for a list, in which `[u, v]/rho` and `[S[0, 1]]` are errors.
+/// YAML takes a value that starts with '[' for a list, in which `[u, v]/rho` and `[S[0, 1]]` are
+/// errors.
 const char* vector_hint(const std::string& text, int line) {
   std::istringstream lines(text);
   std::string faulty;
   for (int i = 0; i <= line; ++i) std::getline(lines, faulty);
-  const bool has_brackets = faulty.find('[') != std::string::npos && faulty.find(']') != std::string::npos;
+  const bool has_brackets =
+      faulty.find('[') != std::string::npos && faulty.find(']') != std::string::npos;
   return has_brackets ? "; if the brackets are part of an expression, put all of it in quotes" : "";
 }
 
@@ -266,7 +268,9 @@ YamlNode parse_yaml(const std::string& text, const std::string& source, bool num
               "to start a comment, or quotes around text"});
     }
   }
-  if (fault) refuse({fault->line, "this is not valid YAML: " + fault->cause + vector_hint(text, fault->line)});
+  if (fault)
+    refuse(
+        {fault->line, "this is not valid YAML: " + fault->cause + vector_hint(text, fault->line)});
   return builder.take();
 }
 

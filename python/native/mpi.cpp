@@ -16,7 +16,8 @@ namespace {
 
 std::set<std::string> names_in_environment() {
   std::set<std::string> names;
-  for (char** entry = environ; *entry != nullptr; ++entry) names.emplace(*entry, std::strcspn(*entry, "="));
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    names.emplace(*entry, std::strcspn(*entry, "="));
   return names;
 }
 

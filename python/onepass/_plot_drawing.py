@@ -165,7 +165,11 @@ def draw_patches(
         thickness *= max(1.0, height / width)
     # An inset bar is as tall as its image, even where that keeps its proportions.
     bar = axes.inset_axes((1 + thickness, 0, thickness, 1)) if part.kind is Kind.IMAGE else None
-    title = joined(part.name + part.component + (f" ({part.run})" if named else ""), part.place, time_label(part))
+    title = joined(
+        part.name + part.component + (f" ({part.run})" if named else ""),
+        part.place,
+        time_label(part),
+    )
     axes.set_title(title, fontsize="large" if len(title) < 32 else "small")
     axes.figure.colorbar(mesh, ax=axes, cax=bar, label=literal(part.label))
 
@@ -184,7 +188,11 @@ def draw(
             if first.kind in LINES:
                 draw_lines(axes, parts, files, log)
             else:
-                alike = [p for p in firsts if (p.name, p.component, p.kind) == (first.name, first.component, first.kind)]
+                alike = [
+                    p
+                    for p in firsts
+                    if (p.name, p.component, p.kind) == (first.name, first.component, first.kind)
+                ]
                 draw_patches(axes, first, alike, log, named=len(files) > 1)
         if output is not None:
             fine = len(panels) <= MOST_FINE_PANELS and any(p.kind is Kind.IMAGE for p in firsts)

@@ -284,7 +284,9 @@ class Service:
             name = f"function {len(self._functions)}".encode()
             self._handle.add_output(name, to, rows, samples, names, self._included)
         else:
-            self._handle.add_output(read.path("output", to), None, rows, samples, names, self._included)
+            self._handle.add_output(
+                read.path("output", to), None, rows, samples, names, self._included
+            )
 
     def set_stop(self, condition: str) -> None:
         """Tested whenever a row is due: see should_stop()."""

@@ -18,8 +18,9 @@ constexpr std::array basic_operations{ONEPASS_BASIC_OPERATIONS(ONEPASS_DESCRIBE)
 /// It takes those members in which many nodes may differ.
 std::uint64_t hash_of_identity(const NodeSpec& spec) {
   std::uint64_t hash = hash_of(bits_of(spec.constant), static_cast<std::uint64_t>(spec.op));
-  for (const int member : {spec.operands[0], spec.operands[1], spec.operands[2], spec.input, spec.field,
-                           spec.offset, spec.bins, spec.reduction, spec.key, spec.time_function.owner})
+  for (const int member :
+       {spec.operands[0], spec.operands[1], spec.operands[2], spec.input, spec.field, spec.offset,
+        spec.bins, spec.reduction, spec.key, spec.time_function.owner})
     hash = hash_of(static_cast<std::uint64_t>(member), hash);
   return hash;
 }
@@ -68,8 +69,7 @@ NodeId Graph::insert(const NodeSpec& spec) {
   if (node.per_cell) node.keys = no_keys;
   nodes_.push_back(node);
   // A power is computed from a whole field, so its modes have no walls.
-  if (node.per_cell && node.form != Form::power && !wall_conditions_.empty())
-    find_interior(added);
+  if (node.per_cell && node.form != Form::power && !wall_conditions_.empty()) find_interior(added);
   return added;
 }
 

@@ -77,8 +77,9 @@ class Graph {
   /// Planes have their metrics of level 0. Bins and shells have a centre, a width and, as `plane`,
   /// their number; their entries for values outside have NaN. Entry i has that of entry i + offset.
   NodeId listed(NodeId key, Metric which, int offset = 0);
-  /// Entry i along the key with a bit in `which` is the operand's entry i + offset. Past the ends and
-  /// any ghost planes, it wraps around. `key` replaces that key, and may have fewer ghost planes.
+  /// Entry i along the key with a bit in `which` is the operand's entry i + offset. Past the ends
+  /// and any ghost planes, it wraps around. `key` replaces that key, and may have fewer ghost
+  /// planes.
   NodeId moved(NodeId operand, unsigned which, int offset, NodeId key);
   NodeId running_sum(NodeId operand, unsigned which);
   /// A single number, or a result that already has those keys, is returned as it is.
@@ -170,8 +171,8 @@ class Graph {
   std::shared_ptr<const Mesh> mesh_;
   std::deque<Node> nodes_;  ///< A vector would need room for three times as many while it grows.
   std::unordered_multimap<std::uint64_t, NodeId> node_ids_;  ///< By a hash of their identity.
-  std::map<NodeId, std::array<int, 3>> wall_conditions_;  ///< With the depth of each.
-  std::map<NodeId, int> powers_;                          ///< The powers, numbered from 0.
+  std::map<NodeId, std::array<int, 3>> wall_conditions_;     ///< With the depth of each.
+  std::map<NodeId, int> powers_;                             ///< The powers, numbered from 0.
   std::vector<Reduction> reductions_;
   std::map<Reduction, int> reduction_ids_;
   std::deque<Bins> bins_;

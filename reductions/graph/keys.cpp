@@ -38,7 +38,8 @@ int Graph::add_bins(Bins bins) {
 }
 
 NodeId Graph::add_bin(NodeId operand, int bins) {
-  return insert({.form = Form::bin, .operands = {in_cells(operand), no_node, no_node}, .bins = bins});
+  return insert(
+      {.form = Form::bin, .operands = {in_cells(operand), no_node, no_node}, .bins = bins});
 }
 
 NodeId Graph::slot(NodeId operand, int slots, double wavenumber) {
@@ -85,7 +86,8 @@ NodeId Graph::listed(NodeId key, Metric which, int offset) {
     return which == Metric::width ? edges[i + 1] - edges[i] : 0.5 * edges[i] + 0.5 * edges[i + 1];
   };
   std::vector<double>& list = lists_[id];
-  while (std::ssize(list) < along.all) list.push_back(of_entry(std::ssize(list) - along.first + offset));
+  while (std::ssize(list) < along.all)
+    list.push_back(of_entry(std::ssize(list) - along.first + offset));
   return id;
 }
 
@@ -181,7 +183,8 @@ Keys Graph::loop_keys(const Keys& keys) const {
   const Keys all = planes(keys);
   if (all.size() < 3) return all;
   if (margins(all) != Index3{})
-    throw InputError("a result along all three axes has no ghost planes; differentiate its argument");
+    throw InputError(
+        "a result along all three axes has no ghost planes; differentiate its argument");
   return {all[0], all[1]};
 }
 

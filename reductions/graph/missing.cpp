@@ -110,9 +110,10 @@ NodeId has_value(Graph& graph, NodeId id) {
     // A time function itself knows where it has had samples.
     const bool accumulates =
         node.form == Form::time_function && node.time_function.kind < TimeFunction::Kind::has_value;
-    const NodeId own = accumulates ? graph.time_function(part, {.kind = TimeFunction::Kind::has_value,
-                                                               .owner = node.time_function.owner})
-                                   : condition_in(graph.value_conditions, part);
+    const NodeId own = accumulates
+                           ? graph.time_function(part, {.kind = TimeFunction::Kind::has_value,
+                                                        .owner = node.time_function.owner})
+                           : condition_in(graph.value_conditions, part);
     known[part] = both(graph, inherited, own);
   }
   return condition_in(known, id);

@@ -33,17 +33,17 @@ struct NodeSpec {
   bool on_faces = false;  ///< field
   int filled_after = 0;  ///< field: how many passes must run before it has values, as after a sort.
   int axis = 0;          ///< cell_index, metric, shift and plane
-  bool periodic = false;            ///< cell_index: see Graph::cell_index().
-  Metric metric = {};               ///< metric and listed
-  int offset = 0;                   ///< shift: in cells. listed and moved: in entries.
-  ModeAxes mode_axes = {};          ///< power
-  int margin = 0;                   ///< plane: the ghost planes at each end.
-  int bins = 0;                     ///< bin: its argument for Graph::bins().
-  int slots = 0;                    ///< slot: how many. That number itself stands for "outside".
-  double wavenumber = 0;            ///< slot: the distance between shells, or 0 if they are none.
-  int reduction = 0;                ///< result: its argument for Graph::reduction().
-  NodeId key = no_node;             ///< listed and moved: the key that it has along that dimension.
-  unsigned reduced_keys = 0;        ///< The keys of operand 0 that it works along, with a bit for each.
+  bool periodic = false;      ///< cell_index: see Graph::cell_index().
+  Metric metric = {};         ///< metric and listed
+  int offset = 0;             ///< shift: in cells. listed and moved: in entries.
+  ModeAxes mode_axes = {};    ///< power
+  int margin = 0;             ///< plane: the ghost planes at each end.
+  int bins = 0;               ///< bin: its argument for Graph::bins().
+  int slots = 0;              ///< slot: how many. That number itself stands for "outside".
+  double wavenumber = 0;      ///< slot: the distance between shells, or 0 if they are none.
+  int reduction = 0;          ///< result: its argument for Graph::reduction().
+  NodeId key = no_node;       ///< listed and moved: the key that it has along that dimension.
+  unsigned reduced_keys = 0;  ///< The keys of operand 0 that it works along, with a bit for each.
   Accumulator accumulator = {};     ///< collapse
   TimeFunction time_function = {};  ///< time_function
 
@@ -52,8 +52,8 @@ struct NodeSpec {
     const TimeFunction& time = time_function;
     return std::tuple(operands[0], operands[1], operands[2], form, op, bits_of(constant), input,
                       field, axis, periodic, metric, offset, mode_axes, margin, bins, slots,
-                      bits_of(wavenumber), reduction, key, reduced_keys, accumulator,
-                      time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from));
+                      bits_of(wavenumber), reduction, key, reduced_keys, accumulator, time.kind,
+                      time.resets, time.over_windows, time.owner, bits_of(time.from));
   }
 };
 

@@ -81,7 +81,8 @@ class TableLayout {
     const Node& node = graph_[id];
     if (node.form == Form::time_function) return !std::ranges::binary_search(table_.resident, id);
     const bool follows_lines = node.form == Form::moved || node.form == Form::running_sum;
-    return node.passes > 0 && (follows_lines || (node.form == Form::arithmetic && !is_basic(node.op)));
+    return node.passes > 0 &&
+           (follows_lines || (node.form == Form::arithmetic && !is_basic(node.op)));
   }
 
   /// The choice depends on the graph alone, so all plans agree on where a history lies.

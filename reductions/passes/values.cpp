@@ -43,14 +43,15 @@ void follow_lines(const Graph& graph, const Node& node, const double* operand, d
   for (int line = 0; line < targets.size(); ++line) {
     // These take the user's index, which is negative in the lower ghost planes.
     const auto source = [&](std::int64_t i) {
-      if (i < -from.first || i >= from.count + from.first) i -= floor_divide(i, from.count) * from.count;
+      if (i < -from.first || i >= from.count + from.first)
+        i -= floor_divide(i, from.count) * from.count;
       return operand[sources.at(line) + (from.first + i) * stride];
     };
     const auto target = [&](std::int64_t i) -> double& {
       return out[targets.at(line) + (to.first + i) * stride];
     };
     for (std::int64_t i = -to.first; i < to.all - to.first; ++i) {
-      target(i) = i >= to.count + to.first      ? not_a_number()
+      target(i) = i >= to.count + to.first   ? not_a_number()
                   : node.form == Form::moved ? source(i + node.offset)
                   : i > 0                    ? canonical(target(i - 1) + source(i))
                   : i == 0                   ? source(0)

@@ -1,6 +1,6 @@
 // Evaluates a per-cell expression once for each entry of the results in it. A lookup of a profile
-// becomes that profile, a coordinate becomes its list, and a shift moves them along their planes. So
-// ddy(U) has the same stencil, ghost planes and walls as it has in a cell.
+// becomes that profile, a coordinate becomes its list, and a shift moves them along their planes.
+// So ddy(U) has the same stencil, ghost planes and walls as it has in a cell.
 
 #include <fmt/core.h>
 
@@ -77,7 +77,8 @@ NodeId as_result(Graph& graph, NodeId root, NodeId like) {
       const int most = widest == no_node ? 0 : graph[widest].keys.size();
       if (like == no_node && graph[leaf].keys.size() > most) widest = leaf;
     } else {
-      leaf = graph.listed(graph.plane(node.axis), node.form == Form::metric ? node.metric : Metric::plane,
+      leaf = graph.listed(graph.plane(node.axis),
+                          node.form == Form::metric ? node.metric : Metric::plane,
                           static_cast<int>(offset[node.axis]));
     }
   }
@@ -94,7 +95,8 @@ NodeId as_result(Graph& graph, NodeId root, NodeId like) {
       operands[i] = made.at(operand_of(node, i, part.second));
       kinds.insert(graph[operands[i]].keys);
     }
-    for (NodeId& operand : operands) operand = kinds.size() > 2 ? graph.spread(operand, widest) : operand;
+    for (NodeId& operand : operands)
+      operand = kinds.size() > 2 ? graph.spread(operand, widest) : operand;
     made[part] = node.form == Form::shift
                      ? operands[0]
                      : graph.operate(node.op, operands[0], operands[1], operands[2]);

@@ -6,9 +6,9 @@
 
 namespace onepass::detail::statistics {
 
-/// Turns a per-cell node into a result, if it is made only of results and of coordinates along their
-/// planes, in the cell or in its neighbours. y*U and ddy(U) are two such. The result has the keys of
-/// `like`, or else of its widest part. Any other node is returned as it is.
+/// Turns a per-cell node into a result, if it is made only of results and of coordinates along
+/// their planes, in the cell or in its neighbours. y*U and ddy(U) are two such. The result has the
+/// keys of `like`, or else of its widest part. Any other node is returned as it is.
 NodeId as_result(Graph& graph, NodeId root, NodeId like = no_node);
 
 // These reduce along any of the keys. A plane in which no cell counts is left out.

@@ -9,7 +9,6 @@ from pathlib import Path
 from checks import wait_until
 from network import LOGIN, NODES, ON_HOST, PRIVATE
 
-
 PROGRAMS = ("munged", "mungekey", "sbatch", "scancel", "scontrol", "sinfo", "slurmctld", "slurmd")
 HOME = PRIVATE / "slurm"
 
@@ -75,7 +74,7 @@ class Slurm:
         for number in range(4):
             os.mknod(HOME / f"gpu{number}", stat.S_IFCHR, Path("/dev/null").stat().st_rdev)
         (HOME / "gres.conf").write_text(f"Name=gpu File={HOME}/gpu[0-3]\n")
-        # The nodes see no cgroups, and use none. Naming a plugin keeps slurmd from looking for them.
+        # The nodes see no cgroups. Naming a plugin keeps slurmd from looking for them.
         (HOME / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         for name in [name for name in os.environ if name.startswith(("SLURM", "SBATCH", "SRUN"))]:
             del os.environ[name]

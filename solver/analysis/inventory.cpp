@@ -14,8 +14,8 @@
 namespace onepass::solver {
 namespace {
 
-/// What an expression uses, itself or in the input's functions. One that does not parse uses nothing, and the service reports it
-/// later, with its key.
+/// What an expression uses, itself or in the input's functions. One that does not parse uses
+/// nothing, and the service reports it later, with its key.
 Dependencies used_by(const Entry& root, const std::string& text) {
   try {
     return dependencies(text, detail::functions_of(root));

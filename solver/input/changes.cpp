@@ -14,9 +14,9 @@ namespace onepass::solver {
 
 namespace {
 
-/// Hashes a section, with the constants, functions, fields and `unused` entries that it mentions. Checkpoints
-/// store this hash, so its rule is part of their format: any word of a value counts as a mention,
-/// even a keyword or a part of a file name, which an expression does not depend on.
+/// Hashes a section, with the constants, functions, fields and `unused` entries that it mentions.
+/// Checkpoints store this hash, so its rule is part of their format: any word of a value counts as
+/// a mention, even a keyword or a part of a file name, which an expression does not depend on.
 std::uint64_t section_hash(const Input& input, const char* key,
                            std::multimap<std::string, Entry> unused) {
   for (const char* section : {"constants", "fields"}) {
@@ -60,7 +60,8 @@ std::int64_t initial_hash(const Input& input) {
 std::string sources_hash(const Input& input) {
   if (input.root()["sources"].members().empty()) return "";
   const auto diagnostics = own_diagnostics(input.root());
-  return fmt::format("{:016x}", section_hash(input, "sources", {diagnostics.begin(), diagnostics.end()}));
+  return fmt::format("{:016x}",
+                     section_hash(input, "sources", {diagnostics.begin(), diagnostics.end()}));
 }
 
 std::string diagnostic_names(const Problem& problem) {

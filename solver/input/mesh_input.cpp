@@ -7,7 +7,6 @@
 
 #include "io/yaml/entry.hpp"
 #include "reductions/base/text.hpp"
-#include "io/yaml/entry.hpp"
 #include "reductions/runtime/decomposition.hpp"
 #include "solver/input/setup.hpp"
 
@@ -41,7 +40,8 @@ void read_points(const Entry& entry, const Entry& root, std::int64_t count,
     return;
   }
   const std::string text = entry.text();
-  const Dependencies used = blaming(entry, [&] { return dependencies(text, detail::functions_of(root)); });
+  const Dependencies used =
+      blaming(entry, [&] { return dependencies(text, detail::functions_of(root)); });
   for (const std::string& name : used.names) {
     if (name != "pi" && !used.undefined.contains(name) && !root["constants"][name]) {
       entry.fail(
@@ -233,8 +233,8 @@ Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
 Settings read_grid_settings(Input& input, std::optional<int> ranks, const io::FileGrid* saved) {
   const Entry root = input.root();
   root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
-                   "include", "functions", "fields", "diagnostics", "output", "stop", "checkpoint", "sources", "snapshots",
-                   "datasets"});
+                   "include", "functions", "fields", "diagnostics", "output", "stop", "checkpoint",
+                   "sources", "snapshots", "datasets"});
   Settings settings;
   settings.mesh = read_mesh(root, saved);
   input.use_grid(settings.mesh.grid, settings.mesh.geometry);

@@ -63,8 +63,8 @@ std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
 }
 
-/// Reads an expression with a value in each cell, or else throws InputError. It gives a scalar under
-/// its name, and the components of a vector or matrix under names such as U_0 and S_0_1.
+/// Reads an expression with a value in each cell, or else throws InputError. It gives a scalar
+/// under its name, and the components of a vector or matrix under names such as U_0 and S_0_1.
 std::vector<CellValue> read_cell_values(const Problem& problem, const std::string& name,
                                         const Entry& entry) {
   Service probe = service_for_stores(MPI_COMM_SELF, problem, {.backend = Backend::cpu});

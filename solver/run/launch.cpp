@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "reductions/runtime/communicator.hpp"
 #include "reductions/base/notice.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -37,10 +37,12 @@ void warn_of_separate_runs(MPI_Comm comm) {
     const std::string_view count = variable(launcher.count);
     if (count.empty()) continue;
     if (count != "1" && variable(launcher.index) == "0") {
-      detail::notice(fmt::format(
-          "{} processes were started, but MPI has made each a separate run of one rank; for a single "
-          "run, use the mpiexec of the solver's own MPI, or give srun the --mpi option that suits it",
-          count));
+      detail::notice(
+          fmt::format("{} processes were started, but MPI has made each a separate run of one "
+                      "rank; for a single "
+                      "run, use the mpiexec of the solver's own MPI, or give srun the --mpi option "
+                      "that suits it",
+                      count));
     }
     return;
   }

@@ -84,11 +84,14 @@ def test_a_volume_may_use_derived_and_stored_fields():
     assert read()["volume"][0] == pytest.approx((2**2 - 0.5**2) * 2 * np.pi**2, rel=1e-14)
 
 
-def test_the_flow_has_no_cartesian_builtins_in_other_coordinates():
+def test_the_flows_builtins_follow_the_coordinates():
     flow = {"model__name": "navier_stokes", "initial": {"rho": 3, "p": 1}}
     solve(SHELL, **flow, grid__volume="dV*E/2.5", diagnostics={"mass": True})
     assert read()["mass"][0] == pytest.approx((2**3 - 0.5**3) * 4 * np.pi, rel=1e-14)
-    assert "enstrophy" in message(solve(SHELL, **flow, diagnostics={"enstrophy": True}, status=2))
+    # The velocity r along the polar angle has the vorticity 2, where a Cartesian curl would give 1.
+    flow["initial"] |= {"rho": 1, "v": "x"}
+    solve(SHELL, **flow, diagnostics={"enstrophy": True})
+    assert read()["enstrophy"][0] == pytest.approx(2**2 / 2, rel=1e-12)
 
 
 def test_check_describes_the_grid():

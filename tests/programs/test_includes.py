@@ -1,4 +1,4 @@
-"""Vectors, functions and included files in the solver's input, and in the tools that read its files."""
+"""Vectors, functions and included files in the solver's input, and in the tools for its files."""
 
 from pathlib import Path
 
@@ -61,7 +61,10 @@ def test_an_input_with_everything_gives_the_same_bits_after_a_resume_on_other_ra
     np.testing.assert_allclose(whole["momentum"][:, 2], -whole["mass"] * whole["time"], 0.05, 1e-12)
     with h5py.File("run.h5") as file:
         assert file["spare"].attrs["units"] == "m"
-        assert [d.keys()[0] for d in file["stress"].dims][2:] == ["stress_component", "stress_component2"]
+        assert [d.keys()[0] for d in file["stress"].dims][2:] == [
+            "stress_component",
+            "stress_component2",
+        ]
         for text in ("scale*max(rho)  # Our own.", "bent(s): s*(1 + s)/2", "stress_production:"):
             assert text in file.attrs["input"]
     solve(VECTORS, backend=backend, ranks=3, time__steps=4)
@@ -75,7 +78,9 @@ def test_the_tools_label_components():
     series = read()
     lines = {line.split()[0]: line.split() for line in tool("show", "run.h5").stdout.splitlines()}
     assert float(lines["momentum[2]"][2]) == pytest.approx(series["momentum"][-1, 2], rel=1e-6)
-    assert float(lines["stress[0][1]"][4]) == pytest.approx(series["stress"][-1, :, 0, 1].max(), rel=1e-6)
+    assert float(lines["stress[0][1]"][4]) == pytest.approx(
+        series["stress"][-1, :, 0, 1].max(), rel=1e-6
+    )
     assert tool("csv", "run.h5", "momentum").stdout.startswith("step,time,momentum[0],momentum[1]")
     assert "y,shear_component,shear" in tool("csv", "--long", "run.h5", "shear").stdout
     tool("plot", "run.h5", "momentum", "stress", "-o", "plot.svg")
@@ -92,14 +97,26 @@ def test_an_analysis_finds_the_datasets_that_sets_and_functions_use():
         for name, value in zip("uvwq", (1, 2, 2, 4), strict=True):
             file[name] = np.full((2, 3, 4), float(value))
         file["other"] = np.zeros((7, 7, 7))
-    solve("include: hydro\ndiagnostics: {kinetic_energy: true}\noutput: {file: a.h5}\n", "--analyze", "flow.h5")
+    solve(
+        "include: hydro\ndiagnostics: {kinetic_energy: true}\noutput: {file: a.h5}\n",
+        "--analyze",
+        "flow.h5",
+    )
     assert read("a.h5")["kinetic_energy"] == [4.5]
-    solve("functions: {f(a): a*q}\ndiagnostics: {d: sum(f(2))}\noutput: {file: b.h5}\n", "--analyze", "flow.h5")
+    solve(
+        "functions: {f(a): a*q}\ndiagnostics: {d: sum(f(2))}\noutput: {file: b.h5}\n",
+        "--analyze",
+        "flow.h5",
+    )
     assert read("b.h5")["d"] == [192]
 
 
 def test_the_solver_gives_a_set_its_viscosity_and_lists_the_sets():
-    solve(FLOW + "include: hydro\nfunctions:\n  dot(a, b): 0\n", diagnostics__kolmogorov_scale=True, diagnostics__dissipation=True)
+    solve(
+        FLOW + "include: hydro\nfunctions:\n  dot(a, b): 0\n",
+        diagnostics__kolmogorov_scale=True,
+        diagnostics__dissipation=True,
+    )
     series = read()
     rho = series["mass"] / (2 * np.pi) ** 3
     expected = ((0.02 / rho) ** 3 * rho / series["dissipation"]) ** 0.25
@@ -113,17 +130,41 @@ def test_the_solver_gives_a_set_its_viscosity_and_lists_the_sets():
     ("line", "others", "cause"),
     [
         ("include: hyrdo", {}, "input.yaml:1: include: 'hyrdo' is neither a set"),
-        ("include: [a.yaml]", {"a.yaml": "\ninclude: b.yaml"}, "a.yaml:2: include: 'b.yaml' is neither"),
-        ("include: a.yaml", {"a.yaml": "include: ./input.yaml"}, "a.yaml:1: include: './input.yaml' includes this file"),
-        ("include: a.yaml", {"a.yaml": "include: b.yaml", "b.yaml": "include: a.yaml"}, "b.yaml:1: include: 'a.yaml' includes"),
-        ("include: [a.yaml, b.yaml]", {"a.yaml": "constants: {c: 1}", "b.yaml": "fields: {c: 2}"}, "b.yaml:1: 'c' has another definition at a.yaml:1"),
+        (
+            "include: [a.yaml]",
+            {"a.yaml": "\ninclude: b.yaml"},
+            "a.yaml:2: include: 'b.yaml' is neither",
+        ),
+        (
+            "include: a.yaml",
+            {"a.yaml": "include: ./input.yaml"},
+            "a.yaml:1: include: './input.yaml' includes this file",
+        ),
+        (
+            "include: a.yaml",
+            {"a.yaml": "include: b.yaml", "b.yaml": "include: a.yaml"},
+            "b.yaml:1: include: 'a.yaml' includes",
+        ),
+        (
+            "include: [a.yaml, b.yaml]",
+            {"a.yaml": "constants: {c: 1}", "b.yaml": "fields: {c: 2}"},
+            "b.yaml:1: 'c' has another definition at a.yaml:1",
+        ),
         ("include: a.yaml", {"a.yaml": "diagnostic: {d: 1}"}, "did you mean 'diagnostics'"),
         ("include: a.yaml", {"a.yaml": "grid: {cells: 4}"}, "has none of constants"),
-        ("include: a.yaml", {"a.yaml": "\nfields: {q: 1 + nothing}"}, "a.yaml:2: field 'q': unknown name"),
+        (
+            "include: a.yaml",
+            {"a.yaml": "\nfields: {q: 1 + nothing}"},
+            "a.yaml:2: field 'q': unknown name",
+        ),
         ("include: {a: b}", {}, "expected the name of a set or a file"),
         ("include: run.h5", {"run.h5": "constants: {c: 1}"}, "it is also an included file"),
         ("functions: {f: 1}", {}, "as in 'f(a, b): a*b'"),
-        ("functions: {f(a): 2*f(a)}", {}, "input.yaml:1: function 'f()': in f() of input.yaml:1: a function cannot call itself"),
+        (
+            "functions: {f(a): 2*f(a)}",
+            {},
+            "input.yaml:1: function 'f()': in f() of input.yaml:1: a function cannot call itself",
+        ),
         ("fields:\n  U: [u, v]/rho", {}, "put all of it in quotes"),
         ("sources: {mx: [1, 2]}", {}, "a source must be a scalar"),
         ("stop: max([u, v]) > 1", {}, "a scalar is needed here"),

@@ -52,10 +52,14 @@ def test_functions_along_a_dimension(library):
             "idxmax(0/0*U, over=y)": np.nan,
             "interp(U, y=2.3)": np.interp(2.3, Y, PROFILE),
             "[interp(U, y=0), interp(U, y=9), interp(U, y=0/0)]": [*PROFILE[[0, -1]], np.nan],
-            "interp(M, x=U/9)": [np.interp(at / 9, X, row) for at, row in zip(PROFILE, MAP, strict=True)],
+            "interp(M, x=U/9)": [
+                np.interp(at / 9, X, row) for at, row in zip(PROFILE, MAP, strict=True)
+            ],
             "interp(M, y=3, x=0.4)": np.interp(3, Y, [np.interp(0.4, X, row) for row in MAP]),
             "crossing(M, 4.5, over=y)": [first_crossing(Y, line, 4.5) for line in MAP.T],
-            "crossing(-U, -0.9*max(U, over=y), over=y)": first_crossing(Y, PROFILE, 0.9 * PROFILE.max()),
+            "crossing(-U, -0.9*max(U, over=y), over=y)": first_crossing(
+                Y, PROFILE, 0.9 * PROFILE.max()
+            ),
             "crossing(U, [min(U, over=y), max(U, over=y), 99], over=y)": [Y[0], Y[-1], np.nan],
             "max(u - cumsum(U, over=y))": (U - PROFILE.cumsum()[:, None]).max(),
         },
@@ -137,16 +141,24 @@ def test_listed_edges_are_numpys(library, edges):
         constants={"cuts": edges},
     )
     np.testing.assert_array_equal(counts, np.histogram(u, edges)[0])
-    np.testing.assert_array_equal(joint, np.histogram2d(u.ravel(), (X + 0 * u).ravel(), (edges, [0, 0.3, 1]))[0])
-    np.testing.assert_array_equal(means, [[np.histogram(row, edges)[0] for row in plane] for plane in u])
+    np.testing.assert_array_equal(
+        joint, np.histogram2d(u.ravel(), (X + 0 * u).ravel(), (edges, [0, 0.3, 1]))[0]
+    )
+    np.testing.assert_array_equal(
+        means, [[np.histogram(row, edges)[0] for row in plane] for plane in u]
+    )
 
 
 def test_three_axes_give_each_cell(library):
-    check({"mean(u, by=(z, y, x))": U, "max(u, by=(x, z, y))": U.transpose(2, 0, 1)}, library.make(U))
+    check(
+        {"mean(u, by=(z, y, x))": U, "max(u, by=(x, z, y))": U.transpose(2, 0, 1)}, library.make(U)
+    )
 
 
 def test_line_integrals_follow_the_coordinates():
-    check({"integral(u, along=y)": np.einsum("kji,j", U, DY).T, "integral(u, along=(x, z))": PROFILE})
+    check(
+        {"integral(u, along=y)": np.einsum("kji,j", U, DY).T, "integral(u, along=(x, z))": PROFILE}
+    )
     arcs = np.einsum("kji,j,i->ki", U, DY, X)
     check({"integral(u, along=y)": arcs}, coordinates="cylindrical", derived={})
 

@@ -139,7 +139,7 @@ def test_sources_give_the_cpus_bits_on_a_gpu(text, settings):
         ("mx: rhoo", "sources.mx: unknown name 'rhoo'"),
         ("mx: 1 +", "sources.mx: "),
         ("mx: time_mean(mass)", "has no value in a cell"),
-        ("mx: [1, 2]", "sources.mx: expected a single value"),
+        ("mx: [1, 2]", "sources.mx: a source must be a scalar"),
     ],
 )
 def test_a_bad_source_is_refused_before_anything_is_written(source, cause):

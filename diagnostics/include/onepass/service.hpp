@@ -112,9 +112,9 @@ class Service {
   /// A function for other expressions to call, as in add_function("swing(a)", "a - mean(a)"). Its
   /// arguments may be expressions or keys.
   void add_function(const std::string& heading, const Expression& body);
-  /// A diagnostic that is off until enable_builtin(). Any other definition of its name hides it, and
-  /// it is checked only if it is used. It may also be a constant, a field or, if `name` is a heading,
-  /// a function for other built-ins.
+  /// A diagnostic that is off until enable_builtin(). Any other definition of its name hides it,
+  /// and it is checked only if it is used. It may also be a constant, a field or, if `name` is a
+  /// heading, a function for other built-ins.
   void add_builtin(const std::string& name, const Expression& value, const Details& details = {});
   /// Units and a description, where given, replace the built-in's own.
   void enable_builtin(const std::string& name, const Details& details = {});

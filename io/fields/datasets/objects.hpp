@@ -1,5 +1,6 @@
 #pragma once
-// Opens the files, groups and datasets that other programs have written, and reads their attributes.
+// Opens the files, groups and datasets that other programs have written, and reads their
+// attributes.
 
 #include <optional>
 #include <string>

@@ -17,13 +17,14 @@ struct InputState;
 }  // namespace detail
 
 /// Collective. Gives the service the `include`, `constants`, `functions`, `fields`, `diagnostics`,
-/// `output` and `stop` of a YAML file. Any other key is an error unless it is among `host_keys`. Add built-ins first.
+/// `output` and `stop` of a YAML file. Any other key is an error unless it is among `host_keys`.
+/// Add built-ins first.
 void load(Service& service, const std::string& path,
           const std::vector<std::string>& host_keys = {});
 
 /// Collective. Does what an input's `include` does, with shipped sets such as "hydro" or with the
-/// paths of YAML files. The definitions that the service already has win. Returns the included text,
-/// for hdf5_series() to keep.
+/// paths of YAML files. The definitions that the service already has win. Returns the included
+/// text, for hdf5_series() to keep.
 std::string include(Service& service, const std::vector<std::string>& names);
 
 /// The names of the sets of diagnostics that ship with onepass.
