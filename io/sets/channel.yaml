@@ -1,4 +1,4 @@
-# Statistics of a flow along x, between two walls at rest at the ends of y. They need the velocity
+# Statistics of a flow along x, between two walls at the ends of y. They need the velocity
 # components u, v and w, the pressure p and the kinematic viscosity nu. Means are over planes at one
 # moment; time_mean(reynolds_stress) also averages over time.
 #
@@ -9,20 +9,22 @@ constants:
   rho: 1      # A field or a constant of that name replaces this.
 
 functions:
-  fluctuation(a): a - mean(a, by=y)
-  covariance(a, b): mean(outer(fluctuation(a), fluctuation(b)), by=y)
-  # These two take the profile d of the distance from a wall.
-  second_nearest(d): idxmin(if(d > min(d, over=y), d, 0/0), over=y)
-  # A profile's slope at that wall, from the parabola through 0 there and the two nearest planes.
-  wall_slope(U, d): extrapolated(U/d, d, idxmin(d, over=y), second_nearest(d))
-  extrapolated(f, d, y0, y1): >-
-    (interp(f, y=y0)*interp(d, y=y1) - interp(f, y=y1)*interp(d, y=y0))
-    /(interp(d, y=y1) - interp(d, y=y0))
+  _fluctuation(a): a - mean(a, by=y)
+  _covariance(a, b): mean(outer(_fluctuation(a), _fluctuation(b)), by=y)
+  # A profile's slope at a wall, from the parabola through the three nearest planes, so that the wall
+  # may move. The profile d is the distance from that wall, and n counts the planes from it.
+  _wall_slope(U, d, n): >-
+    _chord(U, d, n, 1) - (_chord(U, d, n, 2) - _chord(U, d, n, 1))
+    *(_plane(d, n, 1) + _plane(d, n, 2))/(_plane(d, n, 3) - _plane(d, n, 1))
+  _chord(U, d, n, i): (_plane(U, n, i + 1) - _plane(U, n, i))/(_plane(d, n, i + 1) - _plane(d, n, i))
+  _plane(f, n, i): sum(if(n == i, f, 0), over=y)
 
 fields:
-  from_lower_wall: mean(y, by=y) - min(y - dy/2)
-  from_upper_wall: max(y + dy/2) - mean(y, by=y)
-  fluctuation_gradient: grad(fluctuation([u, v, w]))
+  _from_lower_wall: mean(y, by=y) - min(y - dy/2)
+  _from_upper_wall: max(y + dy/2) - mean(y, by=y)
+  _planes_from_below: cumsum(_from_lower_wall > 0, over=y)
+  _planes_from_above: max(_planes_from_below, over=y) + 1 - _planes_from_below
+  _gradient: grad(_fluctuation([u, v, w]))
 
 diagnostics:
   mean_velocity:
@@ -32,19 +34,22 @@ diagnostics:
     value: mean(p, by=y)
     description: Mean pressure
   reynolds_stress:
-    value: covariance([u, v, w], [u, v, w])
+    # The variances square a velocity on faces where it lies, which interpolation would damp.
+    value: >-
+      if([[1, 0, 0], [0, 1, 0], [0, 0, 1]], outer(variance([u, v, w], by=y), [1, 1, 1]),
+      _covariance([u, v, w], [u, v, w]))
     description: Covariances of the velocity
 
   u_tau:
     value: >-
-      sqrt(nu*(abs(wall_slope(mean_velocity[0], from_lower_wall))
-      + abs(wall_slope(mean_velocity[0], from_upper_wall)))/2)
+      sqrt(nu*(abs(_wall_slope(mean_velocity[0], _from_lower_wall, _planes_from_below))
+      + abs(_wall_slope(mean_velocity[0], _from_upper_wall, _planes_from_above)))/2)
     description: Friction velocity, from the mean stress on both walls
   re_tau:
     value: u_tau*(max(y + dy/2) - min(y - dy/2))/2/nu
     description: Friction Reynolds number
   y_plus:
-    value: min(from_lower_wall, from_upper_wall)*u_tau/nu
+    value: min(_from_lower_wall, _from_upper_wall)*u_tau/nu
     description: Distance from the nearer wall, in wall units
   U_plus:
     value: mean_velocity[0]/u_tau
@@ -60,19 +65,20 @@ diagnostics:
     value: -mean_velocity[1]*ddy(reynolds_stress)
     description: Transport by the mean flow towards the walls
   stress_turbulent_transport:
-    value: -ddy(mean(outer(fluctuation([u, v, w]), fluctuation([u, v, w]))*fluctuation(v), by=y))
+    value: >-
+      -ddy(mean(outer(_fluctuation([u, v, w]), _fluctuation([u, v, w]))*_fluctuation(v), by=y))
     description: Transport by the fluctuations
   stress_pressure_strain:
-    value: 2*mean(fluctuation(p)*sym(fluctuation_gradient), by=y)/mean(rho)
+    value: 2*mean(_fluctuation(p)*sym(_gradient), by=y)/mean(rho)
     description: Exchange between components by the pressure
   stress_pressure_transport:
-    value: -2*sym(outer([0, 1, 0], ddy(covariance(p, [u, v, w]))))/mean(rho)
+    value: -2*sym(outer([0, 1, 0], ddy(_covariance(p, [u, v, w]))))/mean(rho)
     description: Transport by the pressure
   stress_viscous_diffusion:
     value: nu*lap(reynolds_stress)
     description: Diffusion by viscosity
   stress_dissipation:
-    value: -2*nu*mean(dot(fluctuation_gradient, transpose(fluctuation_gradient)), by=y)
+    value: -2*nu*mean(dot(_gradient, transpose(_gradient)), by=y)
     description: Dissipation, which is negative
   stress_balance:
     value: >-

@@ -6,7 +6,7 @@ constants:
 
 functions:
   # The dissipation in a cell, over the dynamic viscosity.
-  deformation(U): 2*inner(sym(grad(U)), sym(grad(U))) - 2/3*trace(grad(U))^2
+  _deformation(U): 2*inner(sym(grad(U)), sym(grad(U))) - 2/3*trace(grad(U))^2
 
 diagnostics:
   kinetic_energy:
@@ -25,7 +25,7 @@ diagnostics:
     value: mean(dot([u, v, w], curl([u, v, w])))
     description: Mean helicity
   dissipation:
-    value: mean(rho*nu*deformation([u, v, w]))
+    value: mean(rho*nu*_deformation([u, v, w]))
     description: Mean viscous dissipation
   taylor_scale:
     value: sqrt(10*nu*turbulent_energy*mean(rho)/dissipation)

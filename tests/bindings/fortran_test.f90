@@ -34,7 +34,7 @@ program fortran_test
   call ok(service%add_diagnostic("peak", "argmax(a)"))
   call ok(service%add_function("pair(e)", "[e, 2*e]"))
   call ok(service%include("channel"))
-  call ok(service%add_diagnostic("swings", "max(pair(2*fluctuation(iz)))"))
+  call ok(service%add_diagnostic("swings", "max(pair(2*_fluctuation(iz)))"))
   call ok(service%set_stop("total > 180"))
   call ok(service%start())
   call ok(service%sample(0, 0.0_real64, 0.0_real64, .false.))

@@ -181,5 +181,5 @@ def test_faults_are_named_before_any_file_is_written(line, others, cause):
 def test_the_manuals_examples_run(example):
     write({"our_group.yaml": "constants: {c: 1}"})
     base = FLOW[: FLOW.index("diagnostics:")] + "output: {file: run.h5}\n"
-    solve(base + example.split("```")[0], time__steps=2)
+    solve(base + example.split("```")[0], time__steps=2, initial__u="sin(x) + sin(y)")
     assert all(np.isfinite(values).all() for values in read().values())

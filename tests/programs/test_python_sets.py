@@ -66,19 +66,42 @@ def test_mhd_of_a_force_free_field():
     check({"div_B": np.abs(np.cos(X)).max()}, fields | {"Bx": np.sin(X)}, include="mhd", **BOX)
 
 
-def test_channel_has_the_wall_units_of_a_parabola():
+@pytest.mark.parametrize("wall_speed", [0, -0.6])
+def test_channel_has_the_wall_units_of_a_parabola(wall_speed):
     faces = np.tanh(np.linspace(-1.5, 1.5, 13)) / np.tanh(1.5)
     y = (faces[1:] + faces[:-1]) / 2
-    u = np.tile(((1 - y**2) * (1 + 0 * y))[:, None], (3, 1, 4))
+    u = np.tile((wall_speed + 1 - y**2)[:, None], (3, 1, 4))
     u_tau = np.sqrt(2 * NU)
     expected = {
         "u_tau": u_tau,
         "re_tau": u_tau / NU,
         "y_plus": (1 - np.abs(y)) * u_tau / NU,
-        "U_plus": (1 - y**2) / u_tau,
+        "U_plus": (wall_speed + 1 - y**2) / u_tau,
     }
     grid = {"faces": {"y": faces}, "periodic": (True, False, True), "constants": {"nu": NU}}
     check(expected, {"u": u, "v": 0 * u, "w": 0 * u}, 1e-12, include="channel", **grid)
+
+
+def test_the_normal_stress_of_a_velocity_on_faces_is_not_damped():
+    v = np.random.default_rng(3).normal(size=(4, 7, 5))
+    still = np.zeros((4, 6, 5))
+    found = onepass.reduce(
+        {"reynolds_stress": True, "normal": "variance(v, by=y)"},
+        {"u": still, "v": v, "w": still},
+        lower_faces={"v": "y"},
+        periodic=(True, False, True),
+        include="channel",
+    )
+    np.testing.assert_array_equal(found["reynolds_stress"][:, 1, 1], found["normal"])
+    assert found["normal"].mean() > 0.8
+
+
+def test_a_users_functions_do_not_change_a_set():
+    fields = dict(zip("uvw", beltrami(1), strict=True))
+    asked = dict.fromkeys(["reynolds_stress", "dissipation", "enstrophy"], True)
+    sets = {"include": ["hydro", "channel"], **BOX}
+    own = dict.fromkeys(["fluctuation(a)", "covariance(a)", "deformation(a)", "curl(a, b)"], "a")
+    check(onepass.reduce(asked, fields, **sets), fields, 0, functions=own, **sets)
 
 
 def test_the_channel_budget_adds_up_to_the_rate_of_change_of_the_stresses():
