@@ -1,6 +1,6 @@
 #include "diagnostics/language/definitions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>
@@ -83,8 +83,9 @@ void Definitions::define(Definition definition) {
     definition.name = definition.function->name + "()";
   }
   if ((!is_name(name) && !definition.function) || name.size() > max_name_length) {
-    refuse(fmt::format("a name is up to {} ASCII letters, digits and '_', and starts with no digit",
-                       max_name_length));
+    refuse(fmt::format(
+        "a name is up to {} ASCII letters, digits and '_', and starts with no digit{}",
+        max_name_length, is_heading(name) ? "; a function belongs under 'functions'" : ""));
   }
   if (std::ranges::find(reserved, name) != reserved.end()) refuse("that name is reserved");
   if (definitions_.size() == max_definitions) {
@@ -133,9 +134,13 @@ const Definition* Definitions::find(std::string_view name) const {
   return position ? &definitions_[*position] : nullptr;
 }
 
-const UserFunction* Definitions::find_function(const std::string& name) const {
-  const Definition* found = function_names_.empty() ? nullptr : find(name + "()");
-  return found != nullptr && found->function ? &*found->function : nullptr;
+FindFunction Definitions::functions_for(Role role) const {
+  return [this, role](const std::string& name) -> const UserFunction* {
+    if (function_names_.empty() || (role == Role::builtin && is_language_function(name)))
+      return nullptr;
+    const Definition* found = find(name + "()");
+    return found != nullptr && found->function ? &*found->function : nullptr;
+  };
 }
 
 std::uint64_t Definitions::history_key(NodeId node) const {
@@ -171,13 +176,9 @@ void Definitions::translate_volume() {
 }
 
 Expansion Definitions::expand(const Definition& definition) {
-  Expansion expansion(
-      definition.expression, definition.function ? definition.function->syntax : definition.syntax,
-      definition.label(), [&](const std::string& name) {
-        // A user's own dot() must not change what a built-in means by it.
-        const bool is_fixed = definition.role == Role::builtin && is_language_function(name);
-        return is_fixed ? nullptr : find_function(name);
-      });
+  Expansion expansion(definition.expression,
+                      definition.function ? definition.function->syntax : definition.syntax,
+                      definition.label(), functions_for(definition.role));
   expanded_ += expansion.added_terms;
   if (expanded_ > max_nodes) expansion.report({0, too_many_operations()});
   return expansion;
@@ -212,7 +213,7 @@ Translation Definitions::translate(const Expression& expression, const std::stri
 
 Value Definitions::translate_unnamed(const Expression& expression, const std::string& label) {
   const Expansion expansion(expression, parse_or_report(label, expression), label,
-                            [&](const std::string& name) { return find_function(name); });
+                            functions_for(Role::diagnostic));
   translate_names(expansion.syntax);
   const std::size_t of_definitions = expanded_;
   Value value = translate_terms(expansion, max_definitions);
@@ -321,8 +322,15 @@ Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>
   const SyntaxNode& term = syntax[values.size()];
   if (term.kind == Kind::number) return number(graph_, term.value);
   if (term.kind == Kind::label) return Translation{.signature = hash_of(term.name)};
-  if (term.kind == Kind::call)
+  if (term.kind == Kind::call) {
+    if (const Definition* value = find(term.name);
+        value != nullptr && !is_language_function(term.name)) {
+      throw InputError(fmt::format(
+          "{} is a {}, not a function; write {}*(...) for a product, or {}[0] for a component",
+          quote(term.name), name_of_role(value->role), term.name, term.name));
+    }
     return call(graph_, syntax, values, static_cast<int>(owner), function_names_);
+  }
   if (term.kind == Kind::name) {
     if (std::optional<Value> value = translate_name(term.name)) return std::move(*value);
     const std::optional<NodeId> stand_in = unbound_coordinate(graph_, term.name);
@@ -360,6 +368,14 @@ std::string Definitions::name_of(std::size_t owner) const {
 ExpressionFault Definitions::unknown(const SyntaxNode& term, std::size_t owner) const {
   if (is_predefined(term.name) && term.name != "dV" && term.name != "level")
     return {term.position, quote(term.name) + " is not known here"};
+  if (const UserFunction* function = functions_for(Role::diagnostic)(term.name)) {
+    return {term.position, fmt::format("{} is a function; call it as {}({})", quote(term.name),
+                                       term.name, fmt::join(function->parameters, ", "))};
+  }
+  if (owner < definitions_.size() && definitions_[owner].role == Role::builtin) {
+    return {term.position,
+            "unknown name " + quote(term.name) + "; define it as a field or a constant"};
+  }
   std::vector<std::string> names;
   names.reserve(definitions_.size());
   for (const Definition& definition : definitions_) names.push_back(definition.name);

@@ -59,7 +59,9 @@ class Definitions {
   void set_fill_value(int field, double value);
   /// The user's definition of a name, or else the built-in one, or else null.
   [[nodiscard]] const Definition* find(std::string_view name) const;
-  [[nodiscard]] const UserFunction* find_function(const std::string& name) const;
+  /// The users' functions that a definition can call. A user's own dot() must not change what a
+  /// built-in means by it.
+  [[nodiscard]] FindFunction functions_for(Role role) const;
   [[nodiscard]] const std::vector<Definition>& all() const { return definitions_; }
 
   /// Forgets every translation. Node numbers then depend only on the calls that follow.

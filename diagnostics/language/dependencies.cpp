@@ -25,12 +25,11 @@ detail::Syntax with_axes_as_labels(detail::Syntax syntax) {
 }  // namespace
 
 Dependencies detail::find_dependencies(
-    const Expression& value,
-    const std::function<const Expression*(const std::string&)>& definition_of,
-    const FindFunction& function_of) {
+    const Scoped& value, const std::function<Scoped(const std::string&)>& definition_of) {
   Dependencies found;
-  for (std::vector open{&value}; !open.empty();) {
-    const Expression& expression = *open.back();
+  for (std::vector open{value}; !open.empty();) {
+    const Expression& expression = *open.back().expression;
+    const FindFunction function_of = std::move(open.back().function_of);
     open.pop_back();
     const std::string label = prefix(expression.origin);
     const Expansion expansion(expression, parse_or_report(label, expression), label, function_of);
@@ -38,9 +37,10 @@ Dependencies detail::find_dependencies(
     for (const SyntaxNode& term : with_axes_as_labels(expansion.syntax)) {
       if (term.kind == SyntaxNode::Kind::call) found.functions.insert(term.name);
       if (term.kind != SyntaxNode::Kind::name || !found.names.insert(term.name).second) continue;
-      const Expression* definition = definition_of(term.name);
-      if (definition == nullptr && !is_predefined(term.name)) found.undefined.insert(term.name);
-      if (definition != nullptr && !definition->text.empty()) open.push_back(definition);
+      const Scoped used = definition_of(term.name);
+      if (used.expression == nullptr && !is_predefined(term.name))
+        found.undefined.insert(term.name);
+      if (used.expression != nullptr && !used.expression->text.empty()) open.push_back(used);
     }
   }
   for (const char* name : {"t", "step", "dt"}) found.uses_clock |= found.names.contains(name);
@@ -63,7 +63,9 @@ Dependencies dependencies(const Expression& value,
       return found == all.end() ? nullptr : &found->second;
     };
   };
-  return detail::find_dependencies(value, find_in(definitions), find_in(functions));
+  return detail::find_dependencies({&value, find_in(functions)}, [&](const std::string& name) {
+    return detail::Scoped{find_in(definitions)(name), find_in(functions)};
+  });
 }
 
 }  // namespace onepass

@@ -6,11 +6,15 @@
 
 namespace onepass::detail {
 
-/// Follows the names in an expression through their definitions. `definition_of` returns null for a
-/// name that has none, and an empty expression for a stored field or a parameter.
-Dependencies find_dependencies(
-    const Expression& value,
-    const std::function<const Expression*(const std::string&)>& definition_of,
-    const FindFunction& function_of);
+/// An expression, and the functions that it can call.
+struct Scoped {
+  const Expression* expression;
+  FindFunction function_of;
+};
+
+/// Follows the names in an expression through their definitions. `definition_of` gives a null
+/// expression for a name that has none, and an empty one for a stored field or a parameter.
+Dependencies find_dependencies(const Scoped& value,
+                               const std::function<Scoped(const std::string&)>& definition_of);
 
 }  // namespace onepass::detail

@@ -46,6 +46,8 @@ NodeId bins_of(Call& call, std::size_t which) {
   const auto make_key = [&] {
     if (call.has("edges"))
       return graph.bin(call.in_reduction(call.at(which)), listed_bins(call, which));
+    if (call.has("bins") && !call.has("min") && call.constants("bins", which).size() > 2)
+      call.fail("bins= is the number of bins; list their edges with edges=");
     const std::optional<double> bins = whole_number(number("bins"));
     if (!bins || *bins < 1 || *bins > max_bins) {
       call.fail(fmt::format("bins must be a whole number from 1 to {}", max_bins));

@@ -37,7 +37,7 @@ Quantity result_of(const Call& call, NodeId id) {
   if (result->per_cell) {
     call.fail(
         "over= is for the entries of a result, and this varies from cell to cell; by= names the "
-        "axes to keep");
+        "axes to keep, and integral(e, along=y) integrates along one");
   }
   return result;
 }
@@ -95,8 +95,8 @@ Translation crossing(Call& call) {
 /// With several keywords, it interpolates along each in turn.
 Translation interp(Call& call) {
   const std::vector<std::string> names = call.keywords();
-  call.expect(1, names);
-  if (names.empty()) call.fail("it needs a position, as in interp(U, y=0.5)");
+  if (names.empty() || call.count() != 1)
+    call.fail("it takes a result and a named position, as in interp(U, y=0.5)");
   Quantity result = result_of(call, call.at(0));
   // The second binned key goes first, so that it still has that name.
   for (auto name = names.rbegin(); name != names.rend(); ++name) {

@@ -254,8 +254,9 @@ class Parser {
     const char c = peek();
     const char* hint = text_.substr(next_).starts_with("\xc2\xa0") ? "; that is a no-break space"
                        : c == '='                                  ? "; equality is '=='"
-                       : c == '&' || c == '|' || c == '!'          ? "; write 'and', 'or' and 'not'"
-                       : c == ',' && splits_a_number()             ? "; the decimal mark is a point"
+                       : c == '|'             ? "; write 'or', or abs(a) or norm(U) for a magnitude"
+                       : c == '&' || c == '!' ? "; write 'and', 'or' and 'not'"
+                       : c == ',' && splits_a_number() ? "; the decimal mark is a point"
                        : c == ',' ? "; a vector is written in brackets, as [u, v, w]"
                        : static_cast<unsigned char>(c) > 127 ? "; expressions are plain ASCII"
                                                              : "";

@@ -81,6 +81,7 @@ class Calculus {
 
  private:
   static const Value& only_argument(const Call& call) {
+    if (call.count() > 1) call.fail("it takes one argument; write a vector as [u, v, w]");
     call.expect(1);
     return call.whole(0);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
@@ -88,7 +89,8 @@ std::optional<Instant> last_missed(const DiagnosticSet& set, const SamplerState&
 /// Checks a time mean or integral that is new in a resumed run. `own` is the last sample that it
 /// missed, unless its output is new too, and `clock` is where the run stands.
 void check_late_start(const std::string& label, double from, bool lapsed,
-                      const std::optional<Instant>& own, const Instant& clock, bool speaks) {
+                      const std::optional<Instant>& own, const Instant& clock,
+                      std::set<std::string>& notices) {
   const Instant latest = own.value_or(clock);
   const bool missed = own ? own->reached(from) : from < clock.time - clock.tolerance();
   if (!missed && !lapsed) return;
@@ -99,10 +101,9 @@ void check_late_start(const std::string& label, double from, bool lapsed,
         label, lapsed ? "was left out of a part of this run" : "was not kept from its start",
         lapsed ? "a new name and " : "", latest.time));
   }
-  if (speaks) {
-    notice(fmt::format("{}its time mean or integral is new, and leaves out the rows up to step {}",
-                       label, latest.step));
-  }
+  notices.insert(
+      fmt::format("{}its time mean or integral is new, and leaves out the rows up to step {}",
+                  label, latest.step));
 }
 
 }  // namespace
@@ -161,6 +162,7 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
   resume_outputs(comm, definitions.graph(), set, saved, state);
   state.lapsed = saved.lapsed;
   for (const auto& entry : saved.histories) state.lapsed.insert(entry.first);
+  std::set<std::string> notices;  // The components of a vector share one.
   for (const auto& [id, output] : set.histories) {
     const Node& node = definitions.graph()[id];
     const std::uint64_t key = definitions.history_key(id);
@@ -180,12 +182,14 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
       const auto owner = static_cast<std::size_t>(node.time_function.owner);
       check_late_start(
           owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
-          node.time_function.from, saved.lapsed.contains(key), own, *saved.clock,
-          rank_in(comm) == 0);
+          node.time_function.from, saved.lapsed.contains(key), own, *saved.clock, notices);
     }
     state.lapsed.erase(key);
     history.entries.resize(width);
     history.durations.resize(width);
+  }
+  for (const std::string& text : notices) {
+    if (rank_in(comm) == 0) notice(text);
   }
   if (set.stop && saved.stopped_by == set.stop->signature) {
     state.stopped_by = saved.stopped_by;

@@ -319,13 +319,13 @@ PlanSummary Service::plan() {
 
 Dependencies Service::dependencies(const Expression& value) const {
   const Entered state(state_);
-  return detail::find_dependencies(
-      value,
-      [&](const std::string& name) -> const Expression* {
-        const detail::Definition* found = state->definitions.find(name);
-        return found == nullptr ? nullptr : &found->expression;
-      },
-      [&](const std::string& name) { return state->definitions.find_function(name); });
+  const detail::Definitions& all = state->definitions;
+  return detail::find_dependencies({&value, all.functions_for(Role::diagnostic)},
+                                   [&](const std::string& name) -> detail::Scoped {
+                                     const detail::Definition* found = all.find(name);
+                                     if (found == nullptr) return {};
+                                     return {&found->expression, all.functions_for(found->role)};
+                                   });
 }
 
 bool Service::defines(std::string_view name) const {

@@ -48,7 +48,7 @@ void merge(Layout& layout, const Layout& existing) {
   const auto redefined = [](const std::string& name) {
     return InputError(quote(name) +
                       " is not defined as it was for the rows already there, in itself or through "
-                      "a constant or field; give it a new name");
+                      "a constant, field or function; give it a new name");
   };
   const std::map<std::string, Column> columns = by_name(layout.columns);
   const std::map<std::string, Scale> scales = by_name(layout.scales);

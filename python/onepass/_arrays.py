@@ -212,7 +212,11 @@ def borrow_other(array: Any, stream: int, in_order: bool) -> View:
         return borrow_numpy(np.asarray(memoryview(array)))
     except TypeError:
         if not hasattr(array, "__array__"):
-            raise InputError("it offers neither DLPack nor the buffer protocol") from None
+            hint = "; give each component a name, and list the names in derived="
+            raise InputError(
+                "it offers neither DLPack nor the buffer protocol"
+                + (hint if isinstance(array, list | tuple) else "")
+            ) from None
     view = borrow_numpy(np.asanyarray(array))  # Such as a dataset of h5py, which this reads.
     return View(view.array, always, view.masked)
 

@@ -18,7 +18,7 @@ class CompiledPasses {
   using Gather = std::function<std::shared_ptr<Step>(std::size_t pass)>;
 
   /// It borrows the graph. `backend` is cpu or cuda.
-  CompiledPasses(const Graph& graph, PassPlan planned, Backend backend, Target target);
+  CompiledPasses(const Graph& of, PassPlan planned, Backend backend, Target target);
   CompiledPasses(const CompiledPasses&) = delete;
   CompiledPasses& operator=(const CompiledPasses&) = delete;
   ~CompiledPasses() = default;

@@ -29,7 +29,8 @@ int bits_of_a_digit(const Graph& graph, const Over& over) {
       std::clamp(cells / 4, always_allowed, static_cast<double>(max_record_words));
   const auto entries = static_cast<double>(graph.width(over.keys));
   int bits = digit_bits;
-  while (bits > fewest && entries * (1 << bits) * (63 / bits + 1) > allowed) --bits;
+  const auto counters = [](int digit) { return (1 << digit) * (63 / digit + 1); };
+  while (bits > fewest && entries * counters(bits) > allowed) --bits;
   return bits;
 }
 

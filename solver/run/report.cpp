@@ -89,8 +89,8 @@ std::string describe_work(const Service& service, const Options& options, const 
       item("fields read",
            plan.fields.empty() ? "none" : fmt::to_string(fmt::join(plan.fields, ", "))) +
       item("ghost cells", fmt::to_string(fmt::join(plan.ghosts, ", "))) +
-      item("bytes a sample", fmt::format("{} ({}) read, {} all-reduced", plan.bytes_read,
-                                         bytes(plan.bytes_read), plan.record_bytes)) +
+      item("bytes a sample", fmt::format("{} read, {} all-reduced", bytes(plan.bytes_read),
+                                         bytes(plan.record_bytes))) +
       list_item("steps", plan.steps) + list_item("their buffers", buffers) +
       item("memory a rank", bytes(memory));
   for (const std::string& output : plan.outputs) text += item("series", output);

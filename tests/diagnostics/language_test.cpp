@@ -143,6 +143,10 @@ TEST(Language, TheServiceSaysWhatAnExpressionUses) {
   EXPECT_THAT(dependencies("mean(x, by=(y, bin(z, bins=2))) + max(t, by=y)").names,
               testing::ElementsAre("t", "x", "z"));
   EXPECT_TRUE(dependencies("mean(1, by=(z, y))").names.empty());
+  service.add_function("sqrt(a, b)", "a*b*t");
+  service.add_builtin("root", "sqrt(mean(x))");
+  EXPECT_FALSE(service.dependencies("root").uses_clock);
+  EXPECT_TRUE(service.dependencies("sqrt(root, 2)").uses_clock);
   EXPECT_THAT(dependencies("a", {{"a", "b + a"}, {"unused", "("}}).undefined,
               testing::ElementsAre("b"));
 

@@ -275,6 +275,12 @@ def test_arguments_stand_for_expressions_keys_and_dimensions():
         ("mean(f(a))", r"diagnostic 'd': in f\(\): unknown name 'c' \(column 5\)\n    b \+ c"),
         ("peak(mean(a, by=x), x + 1)", "the name of a dimension belongs here"),
         ("peek(a)", "did you mean 'peak'"),
+        ("mean(peak)", r"'peak' is a function; call it as peak\(U, d\)"),
+        ("mean(a(1))", "'a' is a stored field, not a function"),
+        ("mean(rot([a, a, a]))", "did you mean 'curl'"),
+        ("mean(div(a, a, a))", r"write a vector as \[u, v, w\]"),
+        ("histogram(a, bins=[0, 1, 2])", "edges="),
+        ("interp(mean(a, by=x), 0.5)", r"as in interp\(U, y=0.5\)"),
     ],
 )
 def test_faults_are_named(text, cause):

@@ -105,7 +105,7 @@ TEST_P(OnBackend, AQuantilesArgumentIsCachedIfItReadsSeveralFields) {
     scene.add("b", noise(2), {.order = Order::z_fastest});
     scene.add("ab", [](const Index3& c) { return noise(1)(c) * noise(2)(c); });
     scene.service.add_derived_field("e", product);
-    const std::vector<Values> found =
+    std::vector<Values> found =
         scene.evaluate({"median(e)", "quantile(e, 0.9, by=y, where=x < 0.5)",
                         "median(e, weight=1 + x, by=bin(z, bins=2, min=0, max=1))"});
     const auto is_cache = [](const auto& buffer) { return buffer.name.starts_with("cached"); };

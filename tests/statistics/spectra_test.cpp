@@ -129,7 +129,7 @@ TEST_P(OnBackend, SpectraShareTheirPassesWithoutChangingABit) {
     Scene scene(options(), {.cells = {9, 6, 7}});
     scene.add("a", noise(1));
     scene.add("b", noise(2));
-    const auto found = scene.evaluate(asked);
+    auto found = scene.evaluate(asked);
     EXPECT_EQ(scene.service.plan().passes, passes);
     return found;
   };
