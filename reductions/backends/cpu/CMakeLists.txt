@@ -3,6 +3,11 @@ onepass_part(cpu
   interpreter.cpp loops.cpp maths.cpp tile.cpp worker.cpp)
 onepass_layer(onepass_part_cpu SEES interface)
 target_link_libraries(onepass_part_cpu PRIVATE OpenMP::OpenMP_CXX)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_sources(onepass_part_cpu PRIVATE vector_call.cpp)
+  set_source_files_properties(vector_call.cpp PROPERTIES
+    COMPILE_OPTIONS -mavx2 SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 if(ONEPASS_FFTW AND ONEPASS_FFTW_HEADERS)
   target_compile_definitions(onepass_part_cpu PRIVATE ONEPASS_HAS_FFTW)
   target_include_directories(onepass_part_cpu SYSTEM PRIVATE ${ONEPASS_FFTW_HEADERS})

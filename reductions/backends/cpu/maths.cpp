@@ -5,12 +5,12 @@
 
 #if defined(__x86_64__)
 #include <dlfcn.h>
-#include <immintrin.h>
 
 #include <algorithm>
 #include <array>
 #include <string>
 
+#include "reductions/backends/cpu/vector_call.hpp"
 #include "reductions/graph/graph.hpp"
 
 namespace onepass::detail::maths {
@@ -39,17 +39,6 @@ VectorFunctions find_vector_functions() {
 const VectorFunctions& vector_functions() {
   static const VectorFunctions functions = find_vector_functions();
   return functions;
-}
-
-[[gnu::target("avx2")]] void call_on_fours(void* function, int n, const double* a, const double* b,
-                                           double* out) {
-  for (int i = 0; i < n; i += 4) {
-    const __m256d first = _mm256_loadu_pd(a + i);
-    _mm256_storeu_pd(out + i, b == nullptr ? reinterpret_cast<__m256d (*)(__m256d)>(function)(first)
-                                           : reinterpret_cast<__m256d (*)(__m256d, __m256d)>(
-                                                 function)(first, _mm256_loadu_pd(b + i)));
-  }
-  _mm256_zeroupper();
 }
 
 }  // namespace
