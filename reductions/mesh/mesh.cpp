@@ -117,13 +117,11 @@ double Mesh::volume_factor(int axis, double lower, double upper) const {
                                                           : middle * middle + half * half / 3;
 }
 
-double Mesh::total_volume() const {
-  double volume = 1;
-  for (int axis = 0; axis < 3; ++axis) {
-    volume *= (grid.upper[axis] - grid.lower[axis]) *
-              volume_factor(axis, grid.lower[axis], grid.upper[axis]);
-  }
-  return volume;
+double Mesh::total_volume() const { return total_volume(0) * total_volume(1) * total_volume(2); }
+
+double Mesh::total_volume(int axis) const {
+  return (grid.upper[axis] - grid.lower[axis]) *
+         volume_factor(axis, grid.lower[axis], grid.upper[axis]);
 }
 
 std::pair<std::int64_t, double> Mesh::locate(int axis, double coordinate) const {

@@ -77,6 +77,8 @@ class Mesh {
                                         : face(axis, index + 1) - face(axis, index);
   }
   [[nodiscard]] double total_volume() const;
+  /// That volume is a product of one factor for each axis.
+  [[nodiscard]] double total_volume(int axis) const;
   /// Where a coordinate lies on level 0: the cell, and the coordinate raised by its round-off. On a
   /// face, it is in the upper cell. Throws InputError outside the domain.
   [[nodiscard]] std::pair<std::int64_t, double> locate(int axis, double coordinate) const;

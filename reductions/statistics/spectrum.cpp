@@ -22,18 +22,23 @@ double length_of(const Grid& grid, int axis) { return grid.upper[axis] - grid.lo
 /// Drops the axes of one cell, and throws InputError unless the others can be transformed.
 unsigned axes_to_transform(const Mesh& mesh, unsigned axes) {
   const Geometry& geometry = mesh.geometry;
-  if (geometry.coordinates != Coordinates::cartesian) throw InputError("it needs a Cartesian grid");
   if (mesh.refined()) throw InputError("it needs a grid without refinement");
   if (!geometry.volume.empty()) throw InputError("it needs a grid without a volume of its own");
   if (mesh.grid.partial) throw InputError("it needs the whole grid, and this one is partial");
   for (int axis = 0; axis < 3; ++axis) {
     if (mesh.grid.cells[axis] == 1) axes &= ~(1U << axis);
+    if (has_axis(axes, axis) && mesh.curved(axis)) {
+      throw InputError(fmt::format(
+          "the cells along {} differ in volume; name the periodic angle with along=", "xyz"[axis]));
+    }
     if (!has_axis(axes, axis) || (mesh.periodic(axis) && mesh.uniform(axis))) continue;
     throw InputError(
         fmt::format("{} is {}; name the periodic, uniform axes with along=", "xyz"[axis],
                     mesh.periodic(axis) ? "stretched" : "walled, not periodic"));
   }
   if (axes == 0) throw InputError("it has no axis with more than one cell to transform");
+  if (geometry.coordinates != Coordinates::cartesian && !std::has_single_bit(axes))
+    throw InputError("an angle and a length share no wavenumber; name one axis with along=");
   return axes;
 }
 
@@ -75,17 +80,16 @@ NodeId shell_of(Graph& graph, const std::array<NodeId, 3>& numbers, double short
 }  // namespace
 
 NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, Keys keys) {
+  const Mesh& mesh = graph.mesh();
   const Grid& grid = graph.grid();
   unsigned kept = 0;
   for (const NodeId key : keys) kept |= 1U << graph.axis_of(key);
   if ((axes & kept) != 0) throw InputError("an axis cannot be in both along= and by=");
-  axes = axes_to_transform(graph.mesh(), axes);
+  axes = axes_to_transform(mesh, axes);
   ModeAxes mode_axes{.transformed = axes};
   for (int axis = 0; axis < 3; ++axis) {
-    if (!has_axis(axes | kept, axis) && grid.cells[axis] > 1 &&
-        !graph[geometry::width(graph, axis)].per_cell) {
+    if (!has_axis(axes | kept, axis) && grid.cells[axis] > 1 && mesh.even(axis))
       mode_axes.summed |= 1U << axis;
-    }
   }
   NodeId power = no_node;
   for (const Sited& argument : arguments) {
@@ -112,9 +116,9 @@ NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, K
       const NodeId paired = graph.operate(Op::both, index, graph.operate(Op::less, index, mirror));
       value = graph.operate(Op::multiply, value, graph.operate(Op::add, paired, graph.constant(1)));
     } else if (!has_axis(kept, axis)) {
-      const NodeId width = geometry::width(graph, axis);
-      if (graph[width].per_cell) value = graph.operate(Op::multiply, value, width);
-      divisor *= graph[width].per_cell ? length_of(grid, axis) : n;
+      if (!mesh.even(axis))
+        value = graph.operate(Op::multiply, value, graph.metric(axis, Metric::volume));
+      divisor *= mesh.even(axis) ? n : mesh.total_volume(axis);
     }
   }
   const double shells = graph[shell_of(graph, highest, shortest)].constant + 1;

@@ -185,7 +185,7 @@ TEST(Spectra, AGridThatCannotBeTransformedIsRefusedWithTheCause) {
   const std::vector<std::pair<Geometry, std::string>> cases{
       {{.periodic = {{true, false, true}}}, "y is walled"},
       {{.periodic = periodic, .faces = {crowded(4, 0, 1)}}, "x is stretched"},
-      {{.periodic = periodic, .coordinates = Coordinates::cylindrical}, "Cartesian"},
+      {{.periodic = periodic, .coordinates = Coordinates::cylindrical}, "along x differ in volume"},
       {{.volume = "2*dV"}, "volume"},
       {{.refinement = {{2, 2, 2}}}, "refinement"}};
   const auto planning = [](const Grid& grid, const Geometry& geometry) {
