@@ -3,7 +3,7 @@ project(onepass VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Fused, reproducible diagnostics for GPU simulations")
 
 option(ONEPASS_CUDA "Build the CUDA back end, if a toolkit is found" ON)
-option(ONEPASS_FFTW "Take spectra on the CPU with FFTW, which is under the GPL, if it is found" ON)
+option(ONEPASS_FFTW "Take correlations, and spectra on the CPU, with FFTW, which is under the GPL, if it is found" ON)
 option(ONEPASS_FORTRAN "Build the Fortran module, if a compiler is found" ON)
 option(ONEPASS_PYTHON_PACKAGE "Build the Python package, if pybind11 is found" ${PROJECT_IS_TOP_LEVEL})
 option(ONEPASS_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

@@ -21,7 +21,7 @@ find_package(CLI11 2 REQUIRED)
 if(ONEPASS_FFTW)
   find_path(ONEPASS_FFTW_HEADERS fftw3.h)  # The library is loaded by the first spectrum.
   if(NOT ONEPASS_FFTW_HEADERS)
-    message(STATUS "onepass: no FFTW was found, so this build takes no spectra on the CPU")
+    message(STATUS "onepass: no FFTW was found, so this build takes no correlations, and no spectra on the CPU")
   endif()
 endif()
 

@@ -68,6 +68,14 @@ function(onepass_part name)
   target_link_libraries(onepass_part_${name} PRIVATE fmt::fmt)
 endfunction()
 
+# Lets a target load FFTW, if the build has its header.
+function(onepass_use_fftw target)
+  if(ONEPASS_FFTW AND ONEPASS_FFTW_HEADERS)
+    target_compile_definitions(${target} PRIVATE ONEPASS_HAS_FFTW)
+    target_include_directories(${target} SYSTEM PRIVATE ${ONEPASS_FFTW_HEADERS})
+  endif()
+endfunction()
+
 # Gives a target the function onepass::detail::FUNCTION(), which returns the text of these files.
 function(onepass_embed target function)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)

@@ -1,8 +1,8 @@
 onepass_library(diagnostics
   language/call.cpp language/constants.cpp language/definitions.cpp language/dependencies.cpp
   language/expansion.cpp language/functions.cpp language/linear_algebra.cpp language/operators.cpp
-  language/result_functions.cpp language/suggestion.cpp language/syntax.cpp language/value.cpp
-  language/vector_calculus.cpp
+  language/result_functions.cpp language/spectral_functions.cpp language/suggestion.cpp
+  language/syntax.cpp language/value.cpp language/vector_calculus.cpp
   schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
   schedule/schedule_state.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp

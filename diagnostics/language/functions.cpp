@@ -118,24 +118,6 @@ Translation slice(Call& call) {
   return {statistics::slice(call.graph(), over, position)};
 }
 
-/// It adds up the power of all its arguments' components.
-Value spectrum(Call& call) {
-  call.expect(std::max<std::size_t>(call.count(), 1), {"along", "by"});
-  Graph& graph = call.graph();
-  const Keys keys = call.selection().keys;
-  if (graph.planes(keys) != keys) call.fail("its by= takes only x, y and z");
-  unsigned axes = call.has("along") ? 0 : 7;
-  for (const NodeId key : keys) axes &= ~(1U << graph.axis_of(key));
-  std::vector<Sited> arguments;
-  for (std::size_t i = 0; i < call.count(); ++i) {
-    for (const Translation& component : call.whole(i).components) {
-      const auto [node, sites] = Call::value_of(component);
-      arguments.push_back({nan_if_missing(graph, call.in_reduction(node)), sites});
-    }
-  }
-  return call.finish_all({statistics::spectrum(graph, arguments, axes | call.along(), keys)});
-}
-
 Translation integral(Call& call) {
   if (!call.has("along")) return result(statistics::integral(call.graph(), call.over({"by"})));
   return {statistics::line_integral(call.graph(), call.over({"along"}), call.along())};
@@ -270,7 +252,8 @@ std::map<std::string, Function> make_functions() {
 
 const std::map<std::string, VectorFunction>& all_functions() {
   static const std::map<std::string, VectorFunction> all = [] {
-    std::map<std::string, VectorFunction> table{{"spectrum", spectrum}};
+    std::map<std::string, VectorFunction> table;
+    add_spectral_functions(table);
     add_linear_algebra(table);
     add_vector_calculus(table);
     for (const auto& [name, of_scalars] : make_functions()) {

@@ -27,6 +27,7 @@ using VectorFunction = std::function<Value(Call&)>;
 /// These add their functions to the language's tables.
 void add_result_functions(std::map<std::string, Function>& table);
 void add_linear_algebra(std::map<std::string, VectorFunction>& table);
+void add_spectral_functions(std::map<std::string, VectorFunction>& table);
 void add_vector_calculus(std::map<std::string, VectorFunction>& table);
 
 }  // namespace onepass::detail

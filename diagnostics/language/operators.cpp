@@ -9,7 +9,7 @@ namespace onepass::detail {
 namespace {
 
 /// The nodes that stand in for these are the inputs -1, -2 and so on, which no sample has.
-constexpr std::array<std::string_view, 5> own_coordinates{"k", "bin", "bin2", "bin3", "bin4"};
+constexpr std::array<std::string_view, 6> own_coordinates{"k", "r", "bin", "bin2", "bin3", "bin4"};
 
 /// Whether an operation adds, subtracts, multiplies or divides in a way that leaves a histogram.
 bool scales_a_histogram(const Graph& graph, Op op, const Translation& left,
@@ -54,9 +54,9 @@ NodeId allow_for_round_off(Graph& graph, NodeId id) {
 NodeId bind_coordinates(Graph& graph, NodeId root, NodeId result) {
   std::array<NodeId, own_coordinates.size()> keys{};
   keys.fill(no_node);
-  std::size_t binned = 0;
+  std::size_t binned = 1;
   for (const NodeId key : graph[result].keys) {
-    if (graph.has_shells({key})) keys[0] = key;
+    if (graph.has_shells({key})) keys[graph[key].distances ? 1 : 0] = key;
     if (graph[key].form == Form::bin) keys.at(++binned) = key;
   }
   std::map<NodeId, NodeId> coordinates;

@@ -27,6 +27,8 @@ constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_
     {"atanh", " arctanh "},
     {"ceil", " ceiling "},
     {"clip", " clamp "},
+    {"correlation", " corr correlate autocorrelation xcorr "},
+    {"cospectrum", " cross_spectrum csd "},
     {"count", " count_nonzero countif "},
     {"cumsum", " cumulative_sum "},
     {"curl", " rot rotor "},

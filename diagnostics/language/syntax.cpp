@@ -141,7 +141,8 @@ class Parser {
     }
     ++next_;
     value_start_ = skip_space();
-    if (keyword == "over" || keyword == "along") return {labels(), keyword, at};
+    if (keyword == "over" || keyword == "along" || keyword == "part")
+      return {labels(), keyword, at};
     const bool outer =
         std::exchange(in_flag_, keyword == "log" || keyword == "density" || keyword == "reset");
     const int value = nested(&Parser::disjunction);

@@ -181,7 +181,7 @@ class Calculus {
       return first + widening(j) * own;
     }
     // The flux is taken at the middle of each face.
-    const Quantity middles(graph_, staggering::centre_but_for(graph_, value, j).node);
+    const Quantity middles(graph_, staggering::centre_along(graph_, value, ~(1U << j)).node);
     return centred(geometry::net_outflow(middles, j),
                    fmt::format("outflow {} {}", j, own.translation.signature));
   }

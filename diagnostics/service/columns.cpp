@@ -143,9 +143,10 @@ class LayoutBuilder {
     std::vector<double> labels(graph_.entries(key).count);
     if (graph_[key].form == Form::slot) {
       for (std::size_t n = 0; n < labels.size(); ++n)
-        labels[n] = static_cast<double>(n) * graph_[key].wavenumber;
-      scale({name + "_k", "", false, labels, {}});
-      return name + "_k";
+        labels[n] = static_cast<double>(n) * graph_[key].spacing;
+      std::string own = name + (graph_[key].distances ? "_r" : "_k");
+      scale({own, "", false, labels, {}});
+      return own;
     }
     const std::string number = ++binned_ == 1 ? "" : std::to_string(binned_);
     const std::vector<double>& edges = graph_.bins(graph_[key].bins).edges;
@@ -224,7 +225,7 @@ Value for_recording(const Graph& graph, Value value) {
   const Translation widest = widest_of(graph, value);
   const auto is_alike = [&](NodeId a, NodeId b) {
     const auto entries = [&](const Node& key) {
-      return std::tuple(key.form, key.axis, key.bins, key.slots, key.wavenumber);
+      return std::tuple(key.form, key.axis, key.bins, key.slots, key.spacing, key.distances);
     };
     return entries(graph[a]) == entries(graph[b]);
   };

@@ -17,7 +17,8 @@ enum class Form : unsigned char {
   metric,      ///< The cell's entry in a table of the mesh, such as its width.
   arithmetic,
   shift,  ///< Operand 0, in the cell at an offset along an axis.
-  /// In each Fourier mode, the power of operand 0, added to any earlier power in operand 1.
+  /// In each Fourier mode, the power of operand 0, added to any earlier power in operand 1. With
+  /// another ModePart, it is a part of the mode itself.
   power,
 
   // Keys divide the cells among the entries of a result.
@@ -34,7 +35,10 @@ enum class Form : unsigned char {
   listed,         ///< A known number for each entry of a key, such as its coordinate or its width.
   moved,          ///< The entries of operand 0, each from a neighbour along one key.
   running_sum,    ///< Of operand 0, along one of its keys.
-  spread,         ///< Operand 0, repeated along the keys that only operand 1 has.
+  /// The inverse Fourier transform along the last key, of the real parts in operand 0 and any
+  /// imaginary parts in operand 1.
+  inverse_transform,
+  spread,  ///< Operand 0, repeated along the keys that only operand 1 has.
   /// A sum or a least value over some keys of operand 0, with operand 1 as the argument of its
   /// accumulator's value().
   collapse,

@@ -182,7 +182,8 @@ NodeId Graph::in_cells(NodeId id) {
   const Keys keys = nodes_[id].keys;
   if (has_shells(keys)) {
     throw InputError(
-        "a spectrum has no value in a cell; it combines only with numbers, and with results whose "
+        "a correlation or a spectrum has no value in a cell; it combines only with numbers, and "
+        "with results whose "
         "keys it has");
   }
   return insert({.form = Form::lookup, .operands = {id, entry(keys), no_node}});
@@ -197,9 +198,11 @@ NodeId Graph::shift(NodeId operand, int axis, int cells) {
                  .offset = cells});
 }
 
-NodeId Graph::power(NodeId operand, const ModeAxes& axes, NodeId earlier) {
-  const NodeId id = insert(
-      {.form = Form::power, .operands = {in_cells(operand), earlier, no_node}, .mode_axes = axes});
+NodeId Graph::power(NodeId operand, const ModeAxes& axes, NodeId earlier, ModePart part) {
+  const NodeId id = insert({.form = Form::power,
+                            .operands = {in_cells(operand), earlier, no_node},
+                            .mode_axes = axes,
+                            .part = part});
   powers_.try_emplace(id, static_cast<int>(powers_.size()));
   return id;
 }
@@ -234,7 +237,7 @@ NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
     case Form::arithmetic:
       return operate(spec.op, a, b, c);
     case Form::power:
-      return power(a, spec.mode_axes, b);
+      return power(a, spec.mode_axes, b, spec.part);
     case Form::lookup:
       return in_cells(a);
     case Form::listed:
@@ -243,6 +246,8 @@ NodeId Graph::rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced) {
       return moved(a, spec.reduced_keys, spec.offset, copy(spec.key));
     case Form::running_sum:
       return running_sum(a, spec.reduced_keys);
+    case Form::inverse_transform:
+      return inverse_transform(a, b, copy(spec.key));
     case Form::spread:
       return spread(a, b);
     case Form::collapse:

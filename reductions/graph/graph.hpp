@@ -28,8 +28,8 @@ struct Reduction {
   NodeId mask = no_node;  ///< Selects the cells for LeastCell. Other kinds mask their value.
   Keys keys = no_keys;
   Region region = {};
-  /// If this is set, the reduction runs over the Fourier modes of that node, and not over the
-  /// cells.
+  /// If this is set, the reduction runs over the Fourier modes of that node and of any others in
+  /// its value, and not over the cells.
   NodeId power = no_node;
   /// The entry that each cell goes to. The graph sets this, unless all the keys are planes.
   NodeId entry = no_node;
@@ -63,7 +63,7 @@ class Graph {
   NodeId metric(int axis, Metric which);
   NodeId operate(Op op, NodeId a, NodeId b = no_node, NodeId c = no_node);
   NodeId shift(NodeId operand, int axis, int cells);
-  NodeId power(NodeId operand, const ModeAxes& axes, NodeId earlier);
+  NodeId power(NodeId operand, const ModeAxes& axes, NodeId earlier, ModePart part = {});
   NodeId result(Reduction reduction, NodeId argument);
   /// `has_value` is a result with the operand's keys or some of them, or no_node.
   NodeId time_function(NodeId operand, const TimeFunction& function, NodeId has_value = no_node);
@@ -72,8 +72,8 @@ class Graph {
   /// Throws InputError for edges that do not rise, or if all bins together have too many.
   NodeId bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic);
   NodeId bin(NodeId operand, Bins bins);
-  /// With a wavenumber, the slots are a spectrum's shells, that far apart.
-  NodeId slot(NodeId operand, int slots, double wavenumber = 0);
+  /// With a spacing, the slots are the shells of a spectrum or a correlation, that far apart.
+  NodeId slot(NodeId operand, int slots, double spacing = 0, bool distances = false);
   /// Planes have their metrics of level 0. Bins and shells have a centre, a width and, as `plane`,
   /// their number; their entries for values outside have NaN. Entry i has that of entry i + offset.
   NodeId listed(NodeId key, Metric which, int offset = 0);
@@ -82,6 +82,8 @@ class Graph {
   /// planes.
   NodeId moved(NodeId operand, unsigned which, int offset, NodeId key);
   NodeId running_sum(NodeId operand, unsigned which);
+  /// `key` replaces the last key.
+  NodeId inverse_transform(NodeId real, NodeId imaginary, NodeId key);
   /// A single number, or a result that already has those keys, is returned as it is.
   NodeId spread(NodeId operand, NodeId like);
   /// `which` has a bit for each of the operand's keys to reduce over. The kind is Sum or Least.

@@ -42,11 +42,12 @@ NodeId Graph::add_bin(NodeId operand, int bins) {
       {.form = Form::bin, .operands = {in_cells(operand), no_node, no_node}, .bins = bins});
 }
 
-NodeId Graph::slot(NodeId operand, int slots, double wavenumber) {
+NodeId Graph::slot(NodeId operand, int slots, double spacing, bool distances) {
   return insert({.form = Form::slot,
                  .operands = {in_cells(operand), no_node, no_node},
                  .slots = slots,
-                 .wavenumber = wavenumber});
+                 .spacing = spacing,
+                 .distances = distances});
 }
 
 NodeId Graph::entry(const Keys& keys) {
@@ -81,7 +82,7 @@ NodeId Graph::listed(NodeId key, Metric which, int offset) {
     if (i >= along.count) return not_a_number();
     if (which == Metric::plane) return static_cast<double>(i);
     if (node.form == Form::slot)
-      return node.wavenumber * (which == Metric::width ? 1 : static_cast<double>(i));
+      return node.spacing * (which == Metric::width ? 1 : static_cast<double>(i));
     const std::vector<double>& edges = bins_[node.bins].edges;
     return which == Metric::width ? edges[i + 1] - edges[i] : 0.5 * edges[i] + 0.5 * edges[i + 1];
   };
@@ -107,6 +108,14 @@ NodeId Graph::moved(NodeId operand, unsigned which, int offset, NodeId key) {
 NodeId Graph::running_sum(NodeId operand, unsigned which) {
   return insert(
       {.form = Form::running_sum, .operands = {operand, no_node, no_node}, .reduced_keys = which});
+}
+
+NodeId Graph::inverse_transform(NodeId real, NodeId imaginary, NodeId key) {
+  const Keys from = nodes_[real].keys;
+  Keys keys;
+  for (int i = 0; i < from.size(); ++i) keys.add(i + 1 < from.size() ? from[i] : key);
+  return keyed(
+      {.form = Form::inverse_transform, .operands = {real, imaginary, no_node}, .key = key}, keys);
 }
 
 NodeId Graph::spread(NodeId operand, NodeId like) {
@@ -206,7 +215,7 @@ int Graph::index_axis(NodeId key) const {
 
 bool Graph::has_shells(const Keys& keys) const {
   return std::any_of(keys.begin(), keys.end(), [&](NodeId key) {
-    return nodes_[key].form == Form::slot && nodes_[key].wavenumber != 0;
+    return nodes_[key].form == Form::slot && nodes_[key].spacing != 0;
   });
 }
 

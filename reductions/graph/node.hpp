@@ -21,6 +21,9 @@ struct ModeAxes {
   auto operator<=>(const ModeAxes&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
+/// What a node takes of each Fourier mode. The operand of an imaginary part is the real part.
+enum class ModePart : std::uint8_t { power, real, imaginary };
+
 /// What a node computes. Each form uses the members whose comments name it, and leaves the others.
 struct NodeSpec {
   Form form = Form::constant;
@@ -33,16 +36,19 @@ struct NodeSpec {
   bool on_faces = false;  ///< field
   int filled_after = 0;  ///< field: how many passes must run before it has values, as after a sort.
   int axis = 0;          ///< cell_index, metric, shift and plane
-  bool periodic = false;      ///< cell_index: see Graph::cell_index().
-  Metric metric = {};         ///< metric and listed
-  int offset = 0;             ///< shift: in cells. listed and moved: in entries.
-  ModeAxes mode_axes = {};    ///< power
-  int margin = 0;             ///< plane: the ghost planes at each end.
-  int bins = 0;               ///< bin: its argument for Graph::bins().
-  int slots = 0;              ///< slot: how many. That number itself stands for "outside".
-  double wavenumber = 0;      ///< slot: the distance between shells, or 0 if they are none.
-  int reduction = 0;          ///< result: its argument for Graph::reduction().
-  NodeId key = no_node;       ///< listed and moved: the key that it has along that dimension.
+  bool periodic = false;    ///< cell_index: see Graph::cell_index().
+  Metric metric = {};       ///< metric and listed
+  int offset = 0;           ///< shift: in cells. listed and moved: in entries.
+  ModeAxes mode_axes = {};  ///< power
+  ModePart part = {};       ///< power
+  int margin = 0;           ///< plane: the ghost planes at each end.
+  int bins = 0;             ///< bin: its argument for Graph::bins().
+  int slots = 0;            ///< slot: how many. That number itself stands for "outside".
+  double spacing = 0;       ///< slot: the step from shell to shell, or 0 if they are none.
+  bool distances = false;   ///< slot: whether its shells are of distances, and not of wavenumbers.
+  int reduction = 0;        ///< result: its argument for Graph::reduction().
+  NodeId key =
+      no_node;  ///< listed, moved and inverse_transform: the key that it has along that dimension.
   unsigned reduced_keys = 0;  ///< The keys of operand 0 that it works along, with a bit for each.
   Accumulator accumulator = {};     ///< collapse
   TimeFunction time_function = {};  ///< time_function
@@ -51,9 +57,9 @@ struct NodeSpec {
   [[nodiscard]] auto identity() const {
     const TimeFunction& time = time_function;
     return std::tuple(operands[0], operands[1], operands[2], form, op, bits_of(constant), input,
-                      field, axis, periodic, metric, offset, mode_axes, margin, bins, slots,
-                      bits_of(wavenumber), reduction, key, reduced_keys, accumulator, time.kind,
-                      time.resets, time.over_windows, time.owner, bits_of(time.from));
+                      field, axis, periodic, metric, offset, mode_axes, part, margin, bins, slots,
+                      bits_of(spacing), distances, reduction, key, reduced_keys, accumulator,
+                      time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from));
   }
 };
 

@@ -107,7 +107,7 @@ struct Group {
 /// One argument of a spectrum, which a pass stores so that it can be transformed.
 struct SpectrumArgument {
   int field = 0;           ///< Where the pass stores it.
-  NodeId power = no_node;  ///< What its power is added to.
+  NodeId power = no_node;  ///< What its power is added to, or the real part of its modes.
   bool first = false;      ///< Whether it is the first to be added there.
 };
 

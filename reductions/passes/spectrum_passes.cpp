@@ -9,10 +9,11 @@
 namespace onepass::detail {
 namespace {
 
-/// A power, with the reductions over its modes.
+/// Reductions over the same modes.
 struct Spectrum {
-  NodeId power = no_node;
-  std::vector<PlacedReduction> reductions;
+  ModeAxes axes;
+  std::vector<NodeId> powers;  ///< What they load: one power, or the parts of some fields' modes.
+  std::vector<PlacedReduction> reductions = {};
   Word words = 0;  ///< What they take of a record.
 };
 
@@ -22,6 +23,26 @@ std::size_t most_held_at_once(const Grid& grid) {
   for (const std::int64_t cells : grid.cells) bytes *= static_cast<double>(cells);
   return static_cast<std::size_t>(
       std::clamp<double>(tuning::stored_argument_bytes / bytes, 1, tuning::most_stored_arguments));
+}
+
+std::vector<NodeId> loaded_by(const Graph& graph, const Reduction& reduction) {
+  if (graph[reduction.power].part == ModePart::power) return {reduction.power};
+  std::vector<NodeId> parts = graph.closure({reduction.power, reduction.value}, false,
+                                            [&](NodeId id) { return graph[id].reads_fields; });
+  std::erase_if(parts, [&](NodeId id) { return graph[id].form != Form::power; });
+  return parts;
+}
+
+/// The powers and the real parts that some spectra load. Each of them takes a buffer.
+std::vector<NodeId> transformed_for(const Graph& graph, std::span<const Spectrum> spectra) {
+  std::vector<NodeId> all;
+  for (const Spectrum& spectrum : spectra) {
+    for (const NodeId id : spectrum.powers) {
+      if (graph[id].part != ModePart::imaginary && std::ranges::count(all, id) == 0)
+        all.push_back(id);
+    }
+  }
+  return all;
 }
 
 std::vector<NodeId> arguments_of(const Graph& graph, NodeId power) {
@@ -54,11 +75,11 @@ void add_storing_passes(const Graph& graph, const Grouping& grouping, int depth,
   };
   const std::size_t most = most_held_at_once(graph.grid());
   std::vector<Batch> batches;
-  for (const Spectrum& spectrum : spectra) {
+  for (const NodeId power : transformed_for(graph, spectra)) {
     auto batch = batches.begin();
     bool first = true;
-    const int row_axis = std::countr_zero(graph[spectrum.power].mode_axes.transformed);
-    for (const NodeId argument : arguments_of(graph, spectrum.power)) {
+    const int row_axis = std::countr_zero(graph[power].mode_axes.transformed);
+    for (const NodeId argument : arguments_of(graph, power)) {
       std::set<int> fields = fields_read_by(graph, argument);
       batch = std::find_if(batch, batches.end(), [&](const Batch& other) {
         return other.stores.size() < most &&
@@ -67,7 +88,7 @@ void add_storing_passes(const Graph& graph, const Grouping& grouping, int depth,
       });
       if (batch == batches.end()) batch = batches.emplace(batch);
       const int field = graph.scratch_field + static_cast<int>(batch->stores.size());
-      batch->arguments.push_back({field, spectrum.power, first});
+      batch->arguments.push_back({field, power, first});
       batch->stores.push_back({field, argument});
       batch->fields.merge(fields);
       batch->row_axis = std::max(batch->row_axis, row_axis);
@@ -85,13 +106,13 @@ void add_summing_passes(const Graph& graph, const Grouping& grouping, int depth,
   Word words = 0;
   for (const Spectrum& spectrum : spectra) {
     const Pass& last = passes.back();
-    if (!last.over_modes() || graph[last.powers[0]].mode_axes != graph[spectrum.power].mode_axes ||
+    if (!last.over_modes() || graph[last.powers[0]].mode_axes != spectrum.axes ||
         words + spectrum.words > max_record_words) {
       passes.push_back({.depth = depth});
       words = 0;
     }
     Pass& pass = passes.back();
-    pass.powers.push_back(spectrum.power);
+    pass.powers.insert(pass.powers.end(), spectrum.powers.begin(), spectrum.powers.end());
     words += spectrum.words;
     std::map<Keys, std::vector<PlacedReduction>> by_planes;
     for (const PlacedReduction& placed : spectrum.reductions)
@@ -106,17 +127,18 @@ void add_summing_passes(const Graph& graph, const Grouping& grouping, int depth,
 void add_spectrum_passes(const Graph& graph, const Grouping& grouping, int depth,
                          const std::vector<PlacedReduction>& reductions,
                          std::vector<Pass>& passes) {
-  std::map<std::pair<ModeAxes, NodeId>, Spectrum> by_axes;
+  std::map<std::pair<ModeAxes, std::vector<NodeId>>, Spectrum> by_axes;
   for (const PlacedReduction& placed : reductions) {
     const Reduction& reduction = placed.reduction;
-    Spectrum& spectrum = by_axes[{graph[reduction.power].mode_axes, reduction.power}];
-    spectrum.power = reduction.power;
+    const std::pair key{graph[reduction.power].mode_axes, loaded_by(graph, reduction)};
+    Spectrum& spectrum = by_axes.try_emplace(key, Spectrum{key.first, key.second}).first->second;
     spectrum.reductions.push_back(placed);
     spectrum.words += graph.width(reduction.keys) * words_of(reduction.kind);
   }
   std::vector<Spectrum> some;
   for (auto next = by_axes.begin(); next != by_axes.end(); some.clear()) {
-    for (; next != by_axes.end() && some.size() < most_held_at_once(graph.grid()); ++next)
+    const std::size_t most = most_held_at_once(graph.grid());
+    for (; next != by_axes.end() && transformed_for(graph, some).size() < most; ++next)
       some.push_back(next->second);
     add_storing_passes(graph, grouping, depth, some, passes);
     add_summing_passes(graph, grouping, depth, some, passes);

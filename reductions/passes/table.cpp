@@ -6,6 +6,7 @@
 
 #include "onepass/error.hpp"
 #include "reductions/base/limits.hpp"
+#include "reductions/passes/inverse_transform.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -80,7 +81,8 @@ class TableLayout {
   [[nodiscard]] bool is_the_hosts(NodeId id) const {
     const Node& node = graph_[id];
     if (node.form == Form::time_function) return !std::ranges::binary_search(table_.resident, id);
-    const bool follows_lines = node.form == Form::moved || node.form == Form::running_sum;
+    const bool follows_lines = node.form == Form::moved || node.form == Form::running_sum ||
+                               node.form == Form::inverse_transform;
     return node.passes > 0 &&
            (follows_lines || (node.form == Form::arithmetic && !is_basic(node.op)));
   }
@@ -148,6 +150,8 @@ class TableLayout {
       formula.first_word = places_.at(node.reduction).word;
     } else if (node.form == Form::time_function) {
       formula.step_index = std::ranges::lower_bound(table_.resident, id) - table_.resident.begin();
+    } else if (node.form == Form::inverse_transform) {
+      prepare_inverse_transform(graph_, id);
     } else if (formula.reshapes()) {
       formula.kind = node.accumulator;
       formula.reshape_index = std::ssize(table_.reshapes);

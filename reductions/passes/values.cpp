@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "reductions/base/parallel.hpp"
+#include "reductions/passes/inverse_transform.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -119,6 +120,9 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
       std::ranges::copy(graph_.list(id), out);
     } else if (formula.form == Form::moved || formula.form == Form::running_sum) {
       follow_lines(graph_, graph_[id], table + formula.operands[0], out);
+    } else if (formula.form == Form::inverse_transform) {
+      inverse_transform(graph_, id, table + formula.operands[0],
+                        formula.keyed[1] ? table + formula.operands[1] : nullptr, out);
     } else {
       const Reshape& reshape = plan_.table.reshapes[formula.reshape_index];
       fill(std::max(reshape.inner.size(), 1),

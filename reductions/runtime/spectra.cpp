@@ -143,7 +143,8 @@ Domain& SpectrumSteps::with_arguments(const Domain& cells, const Pass& pass) {
   return domain;
 }
 
-/// Gives an argument its memory, and makes the steps that add its power to its spectrum's.
+/// Gives an argument its memory, and makes the steps that add its power to its spectrum's, or that
+/// leave its modes there.
 void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argument) {
   const ModeAxes& mode_axes = graph_[argument.power].mode_axes;
   const Layout layout(setting_, mode_axes);
@@ -176,18 +177,19 @@ void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argume
                       {{argument.field, 0}}));
   }
 
-  if (argument.first) {
+  const bool keeps_modes = graph_[argument.power].part != ModePart::power;
+  if (argument.first && !keeps_modes) {
     Buffer& buffer = new_buffer("power");
     powers_[argument.power] = {&buffer,
                                append_box(buffer, layout.own_power, Type::float64, layout.axes)};
   }
-  const Buffer& power = *powers_.at(argument.power).buffer;
+  const Buffer* power = keeps_modes ? nullptr : powers_.at(argument.power).buffer;
   const bool first = argument.first;
   const std::int64_t count = own_planes.view.box.cells[plane];
-  if (!shape.transforms_columns) {
-    transform({"transform", "of planes, to power", {&planes}, {&power}},
-              [&planes, &power, first, count](Fourier& fourier, void* stream) {
-                fourier.add_power_of_planes(doubles_in(planes), count, doubles_in(power), first,
+  if (!shape.transforms_columns && !keeps_modes) {
+    transform({"transform", "of planes, to power", {&planes}, {power}},
+              [&planes, power, first, count](Fourier& fourier, void* stream) {
+                fourier.add_power_of_planes(doubles_in(planes), count, doubles_in(*power), first,
                                             stream);
               });
     return;
@@ -197,21 +199,37 @@ void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argume
             [&planes, count](Fourier& fourier, void* stream) {
               fourier.transform_planes(doubles_in(planes), count, stream);
             });
-  Buffer& columns = shape.single_rank ? planes : new_buffer("columns");
-  if (!shape.single_rank) {
+  const bool exchanges = shape.transforms_columns && !shape.single_rank;
+  Buffer& columns = exchanges ? new_buffer("columns") : planes;
+  Placement modes = own_planes;
+  if (exchanges) {
     const std::vector<OwnedBlock> from = as_doubles(layout.mode_planes, row);
     const std::vector<OwnedBlock> to = as_doubles(layout.mode_columns, row);
-    const Placement own_columns = append_box(columns, to[rank].box, Type::float64, layout.axes);
+    modes = append_box(columns, to[rank].box, Type::float64, layout.axes);
     waiting_.push_back(make_exchange(plan_, "whole columns", setting_.comm, setting_.backend,
-                                     domain_of(planes, own_planes), domain_of(columns, own_columns),
+                                     domain_of(planes, own_planes), domain_of(columns, modes),
                                      transfers_between(from, 0, to, 0, rank), {{0, 0}}));
   }
   const std::int64_t width = layout.own_power.cells[row] * layout.own_power.cells[across];
-  transform({"transform", "of columns, to power", {&columns}, {&power}},
-            [&columns, &power, first, width](Fourier& fourier, void* stream) {
-              fourier.add_power_of_columns(doubles_in(columns), width, doubles_in(power), first,
-                                           stream);
-            });
+  if (!keeps_modes) {
+    transform({"transform", "of columns, to power", {&columns}, {power}},
+              [&columns, power, first, width](Fourier& fourier, void* stream) {
+                fourier.add_power_of_columns(doubles_in(columns), width, doubles_in(*power), first,
+                                             stream);
+              });
+    return;
+  }
+
+  if (shape.transforms_columns) {
+    transform({"transform", "of columns", {&columns}, {&columns}},
+              [&columns, width](Fourier& fourier, void* stream) {
+                fourier.transform_columns(doubles_in(columns), width, stream);
+              });
+  }
+  // The real parts are every second double.
+  modes.view.box = layout.own_power;
+  modes.view.strides[row] = 2;
+  powers_[argument.power] = {&columns, modes};
 }
 
 void SpectrumSteps::add_transforms() {
@@ -219,13 +237,19 @@ void SpectrumSteps::add_transforms() {
 }
 
 Domain& SpectrumSteps::modes(const Pass& pass) {
-  const Box& own = powers_.at(pass.powers[0]).placement.view.box;
+  const auto place_of = [&](NodeId id) {
+    if (graph_[id].part != ModePart::imaginary) return powers_.at(id);
+    Power real = powers_.at(graph_[id].operands[0]);
+    real.placement.offset += sizeof(double);
+    return real;
+  };
+  const Box own = place_of(pass.powers[0]).placement.view.box;
   const std::size_t count = own.size() > 0 ? 1 : 0;
   Blocks blocks{.boxes = std::vector(count, own)};
   setting_.mesh.tabulate(blocks, std::vector(count, 0));
   Domain& domain = plan_.add(Domain("the modes", blocks));
   for (const NodeId id : pass.powers) {
-    const Power& power = powers_.at(id);
+    const Power power = place_of(id);
     domain.place(graph_.field_of(id), *power.buffer, std::vector(count, power.placement));
   }
   return domain;

@@ -1,7 +1,8 @@
 #pragma once
 // The steps of spectra. A pass stores some arguments. The values of each then go to the ranks that
 // own whole planes and, if need be, on to those that own whole columns, and are transformed there.
-// A later pass sums the power of a spectrum's arguments, over the modes.
+// A later pass runs over the modes. It reads the arguments' power or, where it needs their phases
+// too, the modes themselves.
 
 #include <map>
 #include <memory>

@@ -1,139 +1,161 @@
-// A spectrum is a keyed sum over Fourier modes. In that sum, the index along a transformed axis
-// counts wavenumbers in an FFT's order, and the first such axis has only those from 0 to n/2.
-
-#include <fmt/core.h>
+// Spectra, cross spectra, correlations and Helmholtz's parts, as sums over Fourier modes.
 
 #include <bit>
 #include <numbers>
-#include <utility>
+#include <optional>
 
 #include "onepass/error.hpp"
-#include "reductions/base/limits.hpp"
-#include "reductions/statistics/geometry.hpp"
+#include "reductions/statistics/shells.hpp"
 #include "reductions/statistics/statistics.hpp"
 
 namespace onepass::detail::statistics {
 namespace {
 
-bool has_axis(unsigned axes, int axis) { return (axes >> axis & 1U) != 0; }
+void add_to(std::optional<Quantity>& total, Quantity term) { total = total ? *total + term : term; }
 
-double length_of(const Grid& grid, int axis) { return grid.upper[axis] - grid.lower[axis]; }
-
-/// Drops the axes of one cell, and throws InputError unless the others can be transformed.
-unsigned axes_to_transform(const Mesh& mesh, unsigned axes) {
-  const Geometry& geometry = mesh.geometry;
-  if (mesh.refined()) throw InputError("it needs a grid without refinement");
-  if (!geometry.volume.empty()) throw InputError("it needs a grid without a volume of its own");
-  if (mesh.grid.partial) throw InputError("it needs the whole grid, and this one is partial");
-  for (int axis = 0; axis < 3; ++axis) {
-    if (mesh.grid.cells[axis] == 1) axes &= ~(1U << axis);
-    if (has_axis(axes, axis) && mesh.curved(axis)) {
-      throw InputError(fmt::format(
-          "the cells along {} differ in volume; name the periodic angle with along=", "xyz"[axis]));
-    }
-    if (!has_axis(axes, axis) || (mesh.periodic(axis) && mesh.uniform(axis))) continue;
-    throw InputError(
-        fmt::format("{} is {}; name the periodic, uniform axes with along=", "xyz"[axis],
-                    mesh.periodic(axis) ? "stretched" : "walled, not periodic"));
-  }
-  if (axes == 0) throw InputError("it has no axis with more than one cell to transform");
-  if (geometry.coordinates != Coordinates::cartesian && !std::has_single_bit(axes))
-    throw InputError("an angle and a length share no wavenumber; name one axis with along=");
-  return axes;
+Mode operator*(const Mode& a, Quantity factor) { return {a.real * factor, a.imaginary * factor}; }
+Mode operator+(const Mode& a, const Mode& b) {
+  return {a.real + b.real, a.imaginary + b.imaginary};
 }
 
-/// Values whose powers add up to the argument's mean square. Interpolation would damp short waves,
-/// so faces are transformed as they are, and along any other axis both faces count by their share.
-std::vector<NodeId> parts_of(Graph& graph, const Sited& argument, unsigned axes) {
-  std::vector<NodeId> parts{argument.node};
-  for (int axis = 0; axis < 3; ++axis) {
-    if (argument.sites[axis] != Site::face || has_axis(axes, axis)) continue;
-    const NodeId upper =
-        graph.mesh().midway(axis) ? graph.constant(0.5) : graph.metric(axis, Metric::upper_share);
-    const NodeId lower = graph.operate(Op::subtract, graph.constant(1), upper);
-    for (const NodeId part : std::exchange(parts, {})) {
-      parts.push_back(graph.operate(Op::multiply, part, graph.operate(Op::sqrt, lower)));
-      parts.push_back(
-          graph.operate(Op::multiply, graph.shift(part, axis, 1), graph.operate(Op::sqrt, upper)));
-    }
-  }
-  return parts;
+/// The conjugate of `a`, times `b`.
+Mode cross(const Mode& a, const Mode& b) {
+  return {a.real * b.real + a.imaginary * b.imaginary, a.real * b.imaginary - a.imaginary * b.real};
 }
 
-/// The shell of a mode, from the size of its wavenumber along each axis, in multiples of that
-/// axis's lowest.
-NodeId shell_of(Graph& graph, const std::array<NodeId, 3>& numbers, double shortest) {
-  NodeId squares = no_node;
+Quantity squared(const Mode& a) { return a.real * a.real + a.imaginary * a.imaginary; }
+
+/// The cross spectrum of two values, which meet where their product would lie.
+Mode cross_spectrum(Graph& graph, const Shells& shells, Sited a, Sited b, bool one_sided) {
+  unsigned apart = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    if (numbers[axis] == no_node) continue;
-    // A mode on the edge between two shells goes to the upper. With fewer than 30,000 shells, no
-    // other mode is within this margin of an edge.
-    const double unit = shortest / length_of(graph.grid(), axis) * (1 + 1e-10);
-    const NodeId k = graph.operate(Op::multiply, numbers[axis], graph.constant(unit));
-    const NodeId square = graph.operate(Op::multiply, k, k);
-    squares = squares == no_node ? square : graph.operate(Op::add, squares, square);
+    if (a.sites[axis] != Site::face || b.sites[axis] != Site::face) apart |= 1U << axis;
   }
-  return graph.operate(
-      Op::floor, graph.operate(Op::add, graph.operate(Op::sqrt, squares), graph.constant(0.5)));
+  const std::vector<NodeId> of_a = shells.parts_of(staggering::centre_along(graph, a, apart));
+  const std::vector<NodeId> of_b = shells.parts_of(staggering::centre_along(graph, b, apart));
+  Mode total = cross(shells.mode(of_a[0]), shells.mode(of_b[0]));
+  for (std::size_t i = 1; i < of_a.size(); ++i)
+    total = total + cross(shells.mode(of_a[i]), shells.mode(of_b[i]));
+  const NodeId source = shells.mode(of_a[0]).real;
+  return {shells.sum(total.real, source, one_sided),
+          shells.sum(total.imaginary, source, one_sided)};
+}
+
+bool is_same(const Sited& a, const Sited& b) { return a.node == b.node && a.sites == b.sites; }
+
+/// A vector's component along one transformed axis, with the wavenumber along that axis.
+struct Wave {
+  Mode mode;
+  Quantity k;
+};
+
+/// The wavenumber of each mode along an axis, in multiples of the lowest.
+Quantity signed_index(Graph& graph, int axis) {
+  const auto n = static_cast<double>(graph.grid().cells[axis]);
+  const Quantity index(graph, graph.cell_index(axis));
+  return select(index <= n / 2, index, index - n);
+}
+
+/// The phase by which a mode advances over half a cell along an axis.
+Quantity half_a_cell(Graph& graph, int axis) {
+  return signed_index(graph, axis) *
+         (std::numbers::pi / static_cast<double>(graph.grid().cells[axis]));
+}
+
+/// The modes of a value, with the phases that they would have at the centres.
+Mode centred_mode(Graph& graph, const Shells& shells, const Sited& value) {
+  const Mode mode = shells.mode(staggering::centre_along(graph, value, ~shells.axes()).node);
+  std::optional<Quantity> phase;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shells.transforms(axis) && value.sites[axis] == Site::face)
+      add_to(phase, half_a_cell(graph, axis));
+  }
+  return phase ? cross({operate(Op::cos, *phase), -operate(Op::sin, *phase)}, mode) : mode;
+}
+
+/// The square of k's dot product with the vector, or of its cross product.
+Quantity projected(const std::vector<Wave>& waves, Helmholtz part) {
+  Mode along = waves[0].mode * waves[0].k;
+  Quantity across = constant(*along.real.graph, 0);
+  for (std::size_t i = 1; i < waves.size(); ++i) {
+    along = along + waves[i].mode * waves[i].k;
+    for (std::size_t j = 0; j < i; ++j)
+      across = across + squared(waves[i].mode * waves[j].k + waves[j].mode * -waves[i].k);
+  }
+  return part == Helmholtz::compressive ? squared(along) : across;
 }
 
 }  // namespace
 
-NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, Keys keys) {
-  const Mesh& mesh = graph.mesh();
-  const Grid& grid = graph.grid();
-  unsigned kept = 0;
-  for (const NodeId key : keys) kept |= 1U << graph.axis_of(key);
-  if ((axes & kept) != 0) throw InputError("an axis cannot be in both along= and by=");
-  axes = axes_to_transform(mesh, axes);
-  ModeAxes mode_axes{.transformed = axes};
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!has_axis(axes | kept, axis) && grid.cells[axis] > 1 && mesh.even(axis))
-      mode_axes.summed |= 1U << axis;
-  }
-  NodeId power = no_node;
-  for (const Sited& argument : arguments) {
-    for (const NodeId part : parts_of(graph, argument, axes))
-      power = graph.power(part, mode_axes, power);
-  }
+Quantity spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, const Keys& keys) {
+  const Shells shells(graph, axes, keys);
+  const Quantity power = shells.power(arguments);
+  return shells.sum(power, power);
+}
 
-  std::array<NodeId, 3> numbers{no_node, no_node, no_node};
-  std::array<NodeId, 3> highest = numbers;
-  double shortest = infinity();
-  double divisor = 1;
-  NodeId value = power;
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto n = static_cast<double>(grid.cells[axis]);
-    if (has_axis(axes, axis)) {
-      const NodeId index = graph.cell_index(axis);
-      const NodeId mirror = graph.operate(Op::subtract, graph.constant(n), index);
-      numbers[axis] = graph.operate(Op::minimum, index, mirror);
-      highest[axis] = graph.constant(std::floor(n / 2));
-      shortest = std::min(shortest, length_of(grid, axis));
-      divisor *= n * n;
-      if (axis != std::countr_zero(axes)) continue;
-      // Most modes stand for their conjugates too.
-      const NodeId paired = graph.operate(Op::both, index, graph.operate(Op::less, index, mirror));
-      value = graph.operate(Op::multiply, value, graph.operate(Op::add, paired, graph.constant(1)));
-    } else if (!has_axis(kept, axis)) {
-      if (!mesh.even(axis))
-        value = graph.operate(Op::multiply, value, graph.metric(axis, Metric::volume));
-      divisor *= mesh.even(axis) ? n : mesh.total_volume(axis);
-    }
+Quantity cospectrum(Graph& graph, const Sited& a, const Sited& b, unsigned axes, const Keys& keys) {
+  if (is_same(a, b)) return spectrum(graph, {&a, 1}, axes, keys);
+  return cross_spectrum(graph, Shells(graph, axes, keys), a, b, true).real;
+}
+
+Quantity correlation(Graph& graph, const Sited& a, const Sited& b, int axis, const Keys& keys) {
+  const Shells shells(graph, 1U << axis, keys);
+  const NodeId distance =
+      graph.slot(graph.cell_index(axis), static_cast<int>(graph.grid().cells[axis]),
+                 graph.grid().spacing(axis), true);
+  if (is_same(a, b)) {
+    const Quantity power = shells.power({&a, 1});
+    return {graph, graph.inverse_transform(shells.sum(power, power, false), no_node, distance)};
   }
-  const double shells = graph[shell_of(graph, highest, shortest)].constant + 1;
-  if (shells > max_shells)
-    throw InputError(fmt::format("it would have more than {} shells", max_shells));
-  // With one transformed axis, the shell is the index along it, so a sum can be keyed like a
-  // profile or a map, and need not be scattered. A third key would leave a thread no axis to move
-  // along.
-  const bool by_index = std::has_single_bit(axes) && keys.size() < 2;
-  const NodeId shell =
-      by_index ? graph.cell_index(std::countr_zero(axes)) : shell_of(graph, numbers, shortest);
-  keys.add(graph.slot(shell, static_cast<int>(shells), 2 * std::numbers::pi / shortest));
-  const NodeId sums =
-      graph.result({.value = value, .keys = keys, .power = power}, graph.constant(1));
-  return graph.operate(Op::divide, sums, graph.constant(divisor));
+  const Mode sums = cross_spectrum(graph, shells, a, b, false);
+  return {graph, graph.inverse_transform(sums.real, sums.imaginary, distance)};
+}
+
+Quantity helmholtz_spectrum(Graph& graph, std::span<const Sited> vector, Helmholtz part,
+                            unsigned axes, const Keys& keys) {
+  const Shells shells(graph, axes, keys);
+  if (graph.mesh().geometry.coordinates != Coordinates::cartesian)
+    throw InputError("part= needs a Cartesian grid");
+  if (vector.size() > 3 || (shells.axes() >> vector.size()) != 0)
+    throw InputError("part= takes one vector, with a component along each transformed axis");
+  const Grid& grid = graph.grid();
+  const bool staggered = std::ranges::any_of(vector, [&](const Sited& value) {
+    return std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+      return shells.transforms(axis) && value.sites[axis] == Site::face;
+    });
+  });
+  // The shortest wave along an axis has no sign at the centres. Averaged over both signs, its
+  // products with the other axes' wavenumbers vanish, so the two kinds are projected separately.
+  std::vector<Wave> signed_waves;
+  std::vector<Wave> shortest_waves;
+  std::vector<Sited> others;
+  std::optional<Quantity> k_squared;
+  std::optional<Quantity> power;
+  for (int axis = 0; axis < std::ssize(vector); ++axis) {
+    if (!shells.transforms(axis)) {
+      others.push_back(vector[axis]);
+      continue;
+    }
+    // A staggered grid's own differences decide what has no divergence there.
+    const Quantity phase = half_a_cell(graph, axis);
+    const Quantity k = (staggered ? operate(Op::sin, phase) : phase) *
+                       (grid.spacing(std::countr_zero(shells.axes())) / grid.spacing(axis));
+    const Quantity is_shortest =
+        signed_index(graph, axis) == static_cast<double>(grid.cells[axis]) / 2;
+    const Mode mode = centred_mode(graph, shells, vector[axis]);
+    signed_waves.push_back({mode, staggered ? k : select(is_shortest, 0.0, k)});
+    shortest_waves.push_back({mode, select(is_shortest, k, 0.0)});
+    add_to(k_squared, k * k);
+    add_to(power, squared(mode));
+  }
+  Quantity value = projected(signed_waves, part);
+  if (!staggered) value = value + projected(shortest_waves, part);
+  const bool solenoidal = part == Helmholtz::solenoidal;
+  value = select(*k_squared == 0.0, solenoidal ? *power : constant(graph, 0), value / *k_squared);
+  const int first = std::countr_zero(shells.axes());
+  const Quantity sums = shells.sum(
+      value, shells.mode(staggering::centre_along(graph, vector[first], ~shells.axes()).node).real);
+  return solenoidal && !others.empty() ? sums + spectrum(graph, others, axes, keys) : sums;
 }
 
 }  // namespace onepass::detail::statistics

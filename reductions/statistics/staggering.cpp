@@ -37,11 +37,11 @@ bool is_logical(Op op) {
 
 }  // namespace
 
-Sited centre(Graph& graph, Sited value) { return centre_but_for(graph, value, no_axis); }
+Sited centre(Graph& graph, Sited value) { return centre_along(graph, value, ~0U); }
 
-Sited centre_but_for(Graph& graph, Sited value, int kept) {
+Sited centre_along(Graph& graph, Sited value, unsigned axes) {
   for (int axis = 0; axis < 3 && value.node != no_node; ++axis) {
-    if (axis != kept) move_to(graph, value, axis, Site::centre);
+    if ((axes >> axis & 1U) != 0) move_to(graph, value, axis, Site::centre);
   }
   return value;
 }

@@ -25,8 +25,8 @@ namespace staggering {
 
 /// Interpolates a value linearly to the centres.
 Sited centre(Graph& graph, Sited value);
-/// The same along all axes but one.
-Sited centre_but_for(Graph& graph, Sited value, int kept);
+/// The same along the axes that have a bit.
+Sited centre_along(Graph& graph, Sited value, unsigned axes);
 /// A function of a value, applied on each of a cell's faces and then interpolated. Whatever else
 /// the function uses, such as the mean of the cell's plane, is the cell's own on all of them.
 NodeId centre_of(Graph& graph, const Sited& value,

@@ -72,7 +72,17 @@ Quantity quantile(Graph& graph, const Over& over, double fraction);
 
 /// The arguments' power in shells over the axes that have a bit, averaged over all others but the
 /// planes of `keys`. Throws InputError if the grid cannot be transformed along them.
-NodeId spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, Keys keys);
+Quantity spectrum(Graph& graph, std::span<const Sited> arguments, unsigned axes, const Keys& keys);
+/// Likewise, the real part of the cross spectrum.
+Quantity cospectrum(Graph& graph, const Sited& a, const Sited& b, unsigned axes, const Keys& keys);
+/// The mean of `a` times `b` at each distance further along an axis.
+Quantity correlation(Graph& graph, const Sited& a, const Sited& b, int axis, const Keys& keys);
+
+enum class Helmholtz : std::uint8_t { solenoidal, compressive };
+/// The spectrum of one part of a vector. The mean flow counts as solenoidal, and so do the
+/// components along the axes that are not transformed.
+Quantity helmholtz_spectrum(Graph& graph, std::span<const Sited> vector, Helmholtz part,
+                            unsigned axes, const Keys& keys);
 
 }  // namespace statistics
 }  // namespace onepass::detail

@@ -197,27 +197,3 @@ def test_a_refined_column_gives_its_mean_line_integral():
 def test_faults_are_named(text, cause):
     with pytest.raises(onepass.InputError, match=cause):
         values([text])
-
-
-@pytest.mark.parametrize(("coordinates", "azimuth"), [("cylindrical", "y"), ("spherical", "z")])
-def test_a_spectrum_along_the_azimuth_weighs_rings_by_volume(library, coordinates, azimuth):
-    u = np.random.default_rng(8).normal(size=(10, 10, 9))
-    polar = np.linspace(0, np.pi, 11)
-    volumes = np.diff(FACES**2) * np.ones((10, 1))
-    if coordinates == "spherical":
-        volumes = np.diff(FACES**3) * -np.diff(np.cos(polar))[:, None]
-    modes = np.moveaxis(np.fft.rfft(u, axis="zy".index(azimuth)), "zy".index(azimuth), -1)
-    power = np.abs(modes / 10) ** 2 * [1, 2, 2, 2, 2, 1] * volumes[..., None]
-    grid = {"coordinates": coordinates, "faces": {"x": FACES}}
-    grid["periodic"] = (False, azimuth == "y", True)
-    texts = {
-        "E": f"spectrum(u, along={azimuth})",
-        "of_r": f"spectrum(u, along={azimuth}, by=x)",
-        "m": "k + 0*E",
-    }
-    found = onepass.reduce(texts, {"u": library.make(u)}, **grid)
-    np.testing.assert_allclose(found["E"], power.sum((0, 1)) / volumes.sum(), 1e-12)
-    np.testing.assert_allclose(found["of_r"], power.sum(0) / volumes.sum(0)[:, None], 1e-12)
-    np.testing.assert_allclose(found["m"], range(6), 1e-15)
-    with pytest.raises(onepass.InputError, match="along="):
-        onepass.reduce({"E": "spectrum(u, along=(y, z))"}, {"u": u}, **grid)

@@ -105,6 +105,38 @@ TEST_P(OnBackend, SpectraFollowTheirDefinitionWithTheSameBitsOnAnyRanks) {
   }
 }
 
+/// The large grid is shared out among a GPU's ranks, and is transformed in several runs.
+TEST_P(OnBackend, SumsOverModesThemselvesAgreeWithPowersOnAnyRanks) {
+  for (const Index3& cells : {Index3{12, 7, 10}, Index3{1, 6, 9}, Index3{130, 120, 100}}) {
+    const std::vector<std::string> asked{
+        "cospectrum(a, b)",
+        "(spectrum(a + b) - spectrum(a - b))/4",
+        "cospectrum(a, b, along=z, by=y)",
+        "(spectrum(a + b, along=z, by=y) - spectrum(a - b, along=z, by=y))/4",
+        "cospectrum(a, b, along=(y, z))",
+        "(spectrum(a + b, along=(y, z)) - spectrum(a - b, along=(y, z)))/4",
+        "spectrum(a, b, y*a, part=solenoidal) + spectrum(a, b, y*a, part=compressive)",
+        "spectrum(a, b, y*a)",
+        "interp(correlation(a, b, along=z, by=y), r=dz)",
+        "mean(a*shift(b, z=1), by=y)"};
+    const auto results = [&](const Index3& cuts, MPI_Comm comm) {
+      Scene scene(options(), {.cells = cells}, cuts, comm);
+      scene.service.set_geometry({.periodic = {{true, true, true}}, .make_ghosts = true});
+      scene.add("a", noise(1), {.order = Order::z_fastest});
+      scene.add("b", noise(2));
+      return scene.evaluate(asked);
+    };
+    const auto found = results({1, 2, 3}, MPI_COMM_WORLD);
+    if (rank() != 0) continue;
+    const auto alone = results({1, 1, 1}, MPI_COMM_SELF);
+    for (std::size_t i = 0; i < asked.size(); i += 2) {
+      EXPECT_THAT(found[i], testing::Pointwise(testing::DoubleNear(1e-14), found[i + 1]))
+          << asked[i];
+      EXPECT_EQ(bits(found[i]), bits(alone[i])) << asked[i];
+    }
+  }
+}
+
 /// A GPU shares out only grids that are this large.
 TEST_P(OnBackend, ALargeSpectrumKeepsItsBitsOnAnyRanks) {
   const Grid grid{.cells =

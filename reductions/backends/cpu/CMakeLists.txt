@@ -8,7 +8,4 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(vector_call.cpp PROPERTIES
     COMPILE_OPTIONS -mavx2 SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
-if(ONEPASS_FFTW AND ONEPASS_FFTW_HEADERS)
-  target_compile_definitions(onepass_part_cpu PRIVATE ONEPASS_HAS_FFTW)
-  target_include_directories(onepass_part_cpu SYSTEM PRIVATE ${ONEPASS_FFTW_HEADERS})
-endif()
+onepass_use_fftw(onepass_part_cpu)

@@ -6,36 +6,16 @@
 
 #ifdef ONEPASS_HAS_FFTW
 
-#include <fftw3.h>
 #include <omp.h>
 
 #include <algorithm>
 #include <mutex>
 
+#include "reductions/base/fftw.hpp"
 #include "reductions/base/float_mode.hpp"
-#include "reductions/base/shared_library.hpp"
 
 namespace onepass::detail {
 namespace {
-
-/// A copy of FFTW that the host cannot reach. FFTW has one planner for each copy of the library,
-/// which holds the wisdom and the number of threads, is not thread-safe, and is freed by
-/// fftw_cleanup(). If the host shared it, the host would change our plans and so our bits, and we
-/// would change the host's.
-struct Fftw {
-  SharedLibrary library{"libfftw3.so.3", "a spectrum on the CPU needs FFTW", true};
-  decltype(&fftw_plan_guru64_dft_r2c) plan_real = ONEPASS_FIND(library, fftw_plan_guru64_dft_r2c);
-  decltype(&fftw_plan_guru64_dft) plan_complex = ONEPASS_FIND(library, fftw_plan_guru64_dft);
-  decltype(&fftw_execute_dft_r2c) run_real = ONEPASS_FIND(library, fftw_execute_dft_r2c);
-  decltype(&fftw_execute_dft) run_complex = ONEPASS_FIND(library, fftw_execute_dft);
-  decltype(&fftw_destroy_plan) destroy = ONEPASS_FIND(library, fftw_destroy_plan);
-  std::mutex planner;  ///< Only running a plan is safe in several threads.
-};
-
-Fftw& fftw() {
-  static auto* const loaded = new Fftw;  // It outlives a service that is itself static.
-  return *loaded;
-}
 
 struct DestroyFftwPlan {
   void operator()(fftw_plan plan) const {
@@ -54,8 +34,6 @@ class CpuFourier final : public Fourier {
       : shape_(shape),
         lines_(omp_get_max_threads(),
                std::vector<double>(2 * together * (shape.transforms_columns ? shape.planes : 1))) {
-    // Measured plans would differ from rank to rank, and SIMD plans from processor to processor.
-    constexpr unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
     const std::array<fftw_iodim64, 2> plane{
         {{shape.rows, shape.row_pitch, shape.row_pitch / 2}, {shape.length, 1, 1}}};
     const fftw_iodim64 column{shape.transforms_columns ? shape.planes : 1, 1, 1};
@@ -63,9 +41,9 @@ class CpuFourier final : public Fourier {
     double* unread = lines_[0].data();
     const std::lock_guard lock(fftw().planner);
     plane_.reset(fftw().plan_real(2 - apart, &plane[apart], apart, plane.data(), unread,
-                                  as_complex(unread), flags));
+                                  as_complex(unread), fftw_flags));
     column_.reset(fftw().plan_complex(1, &column, 0, nullptr, as_complex(unread),
-                                      as_complex(unread), FFTW_FORWARD, flags));
+                                      as_complex(unread), FFTW_FORWARD, fftw_flags));
     if (!plane_ || !column_) throw Error("FFTW has no plan for this grid");
   }
 
@@ -93,10 +71,23 @@ class CpuFourier final : public Fourier {
 
   void add_power_of_columns(const double* modes, std::int64_t columns, double* power, bool first,
                             void* /*stream*/) override {
-    const std::int64_t planes = shape_.planes;
-    const auto add = [&](std::int64_t at, const double* mode) {
+    for_modes_of_columns(modes, columns, [&](std::int64_t at, const double* mode) {
       power[at] = (first ? 0 : power[at]) + squared_magnitude(mode);
-    };
+    });
+  }
+
+  void transform_columns(double* modes, std::int64_t columns, void* /*stream*/) override {
+    for_modes_of_columns(modes, columns, [&](std::int64_t at, const double* mode) {
+      std::copy_n(mode, 2, modes + 2 * at);
+    });
+  }
+
+ private:
+  static constexpr std::int64_t together = tuning::gathered_columns;
+
+  /// Transforms copies of the columns, and calls `take` with each mode and its place.
+  void for_modes_of_columns(const double* modes, std::int64_t columns, const auto& take) {
+    const std::int64_t planes = shape_.planes;
     in_threads((columns + together - 1) / together, together * planes, [&](std::int64_t batch) {
       double* lines = lines_[omp_get_thread_num()].data();
       const std::int64_t count = std::min(together, columns - batch * together);
@@ -112,12 +103,9 @@ class CpuFourier final : public Fourier {
            line += planes) {
         fftw().run_complex(column_.get(), line, line);
       }
-      each(add);
+      each(take);
     });
   }
-
- private:
-  static constexpr std::int64_t together = tuning::gathered_columns;
 
   /// Transforms one of the planes in place, and returns its modes.
   const double* transform_plane(double* values, std::int64_t which) const {

@@ -186,27 +186,47 @@ class CudaFourier final : public Fourier {
 
   void add_power_of_columns(const double* values, std::int64_t columns, double* power, bool first,
                             void* stream) override {
-    if (columns == 0) return;
-    const std::int64_t planes = shape_.planes;
     auto* modes = reinterpret_cast<double2*>(const_cast<double*>(values));
-    const auto launch = [&](cudaStream_t on, double2* run, Run done, Run next) {
-      add_power_and_gather<<<blocks_for(pitch()) * ((planes - 1) / modes_a_thread + 1),
-                             tuning::block_threads, 0, on>>>(run, pitch(), done, next, modes, power,
-                                                             columns, planes, first);
+    for_runs_of_columns(modes, columns, stream, [&](cudaStream_t on, double2* run, Run done) {
+      add_power_and_gather<<<blocks_of_a_run(), tuning::block_threads, 0, on>>>(
+          run, pitch(), done, {}, modes, power, columns, shape_.planes, first);
       check_cuda(cudaGetLastError());
-    };
-    share_runs(
-        columns, shape_.column_run, stream, [&](StreamState& state, cudaStream_t on, Run next) {
-          double2* run = state.run.get();
-          if (gathers_) launch(on, run, {}, next);
-          const auto& plans = gathers_ ? state.of_columns : state.of_ungathered_columns;
-          check_cufft(cufft().run_complex(plans.at(next.count).on(on),
-                                          gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
-          launch(on, run, next, {});
-        });
+    });
+  }
+
+  void transform_columns(double* values, std::int64_t columns, void* stream) override {
+    auto* modes = reinterpret_cast<double2*>(values);
+    for_runs_of_columns(modes, columns, stream, [&](cudaStream_t on, double2* run, Run done) {
+      check_cuda(cudaMemcpy2DAsync(modes + done.first, columns * sizeof(double2), run,
+                                   pitch() * sizeof(double2), done.count * sizeof(double2),
+                                   shape_.planes, cudaMemcpyDeviceToDevice, on));
+    });
   }
 
  private:
+  /// Transforms each run of columns into its stream's buffer, and calls `take` with that.
+  template <class Take>
+  void for_runs_of_columns(double2* modes, std::int64_t columns, void* stream, const Take& take) {
+    if (columns == 0) return;
+    share_runs(
+        columns, shape_.column_run, stream, [&](StreamState& state, cudaStream_t on, Run next) {
+          double2* run = state.run.get();
+          if (gathers_) {
+            add_power_and_gather<<<blocks_of_a_run(), tuning::block_threads, 0, on>>>(
+                run, pitch(), {}, next, modes, nullptr, columns, shape_.planes, true);
+            check_cuda(cudaGetLastError());
+          }
+          const auto& plans = gathers_ ? state.of_columns : state.of_ungathered_columns;
+          check_cufft(cufft().run_complex(plans.at(next.count).on(on),
+                                          gathers_ ? run : modes + next.first, run, CUFFT_FORWARD));
+          take(on, run, next);
+        });
+  }
+
+  [[nodiscard]] unsigned blocks_of_a_run() const {
+    return blocks_for(pitch()) * static_cast<unsigned>((shape_.planes - 1) / modes_a_thread + 1);
+  }
+
   /// Transforms a run of planes in place, and returns its modes.
   const double2* transform_run(StreamState& state, cudaStream_t on, double* values, Run run) const {
     double* reals = values + run.first * shape_.rows * shape_.row_pitch;

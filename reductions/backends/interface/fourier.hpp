@@ -54,10 +54,13 @@ class Fourier {
   virtual void add_power_of_planes(double* values, std::int64_t planes, double* power, bool first,
                                    void* stream) = 0;
 
-  /// The two halves of the transform, if the shape `transforms_columns`. The first works in place.
+  /// The first half of the transform if the shape `transforms_columns`, and else all of it. It
+  /// works in place.
   virtual void transform_planes(double* values, std::int64_t planes, void* stream) = 0;
+  /// The second half, to the power or in place.
   virtual void add_power_of_columns(const double* modes, std::int64_t columns, double* power,
                                     bool first, void* stream) = 0;
+  virtual void transform_columns(double* modes, std::int64_t columns, void* stream) = 0;
 };
 
 }  // namespace onepass::detail
