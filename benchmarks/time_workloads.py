@@ -64,6 +64,7 @@ def with_onepass(work: Workload, arrays: list[Any], **keywords: Any) -> Iterator
         derived=flow30.DERIVED | DERIVED,
         diagnostics=dict(zip(names, work.diagnostics, strict=True)),
         **keywords,
+        **work.keywords,
     ) as service:
         if work.between_rows:
             service.add_output(lambda *row: None, every=10**9)

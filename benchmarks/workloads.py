@@ -11,17 +11,21 @@ from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any
 
+import spectral_peers
 from flow30 import DIAGNOSTICS
 
 LENGTH = 2 * math.pi
 GHOSTS = 2
 RINGS = 128
+EDGES = [0.6 + (i / 64) ** 2 for i in range(65)]
 STENCILS = {2: [1 / 2], 4: [2 / 3, -1 / 12], 8: [4 / 5, -1 / 5, 4 / 105, -1 / 280]}
 PAIRS = list(combinations_with_replacement(range(3), 2))
 TERMS = [text[text.index("(") + 1 : -1] for text in DIAGNOSTICS[:19]]
 DERIVED = {
     **{f"{name}1": f"{name} - mean({name}, by=y)" for name in "uvwp"},
     "vorticity2": "(ddy(w) - ddz(v))^2 + (ddz(u) - ddx(w))^2 + (ddx(v) - ddy(u))^2",
+    "U": "[u, v, w]",
+    "U_of_y": "mean(u, by=y)",
     "radius": "sqrt((x - pi)^2 + (y - pi)^2 + (z - pi)^2)",
 }
 
@@ -142,6 +146,28 @@ def slices(flow: Flow) -> list[Any]:
     return [u[at[0]], v[:, at[1]], w[:, :, at[2]]]
 
 
+def of_velocity(code: Callable[[Any, list[Any]], list[Any]], count: int, flow: Flow) -> list[Any]:
+    return code(flow.xp, [flow.cells(u) for u in flow.velocity[:count]])
+
+
+def masked_profile(flow: Flow) -> list[Any]:
+    u, inside = flow.cells(flow.velocity[0]), flow.cells(flow.rho) > 1
+    return [flow.xp.where(inside, u, 0).sum((0, 2)) / inside.sum((0, 2))]
+
+
+def lines_of_a_profile(flow: Flow) -> list[Any]:
+    profile = flow.cells(flow.velocity[0]).mean((0, 2))
+    return [profile.cumsum(0), profile.sum() * (LENGTH / profile.shape[0])]
+
+
+def line_integral(flow: Flow) -> list[Any]:
+    return [flow.cells(flow.rho).mean(0) * LENGTH]
+
+
+def listed_edges(flow: Flow) -> list[Any]:
+    return [flow.xp.histogram(flow.cells(flow.rho), flow.xp.asarray(EDGES))[0]]
+
+
 @dataclass(frozen=True)
 class Workload:
     diagnostics: list[str]
@@ -193,4 +219,31 @@ WORKLOADS = {
     "slices": Workload(["slice(u, z=1)", "slice(v, y=1)", "slice(w, x=1)"], slices, 4, 0.6),
     "flow30_in_blocks": Workload(DIAGNOSTICS, gpu_target=2.3, ghosts=0, block=16),
     "flow30": Workload(DIAGNOSTICS, gpu_target=1.5),
+    "enstrophy_as_a_vector": Workload(["mean(0.5*dot(curl(U), curl(U)))"], enstrophy, 4),
+    "masked_profile": Workload(["U_of_y"], masked_profile, 2, keywords={"mask": "rho > 1"}),
+    "lines_of_a_profile": Workload(
+        ["cumsum(U_of_y, over=y)", "integral(U_of_y, over=y)"], lines_of_a_profile, 2
+    ),
+    "line_integral": Workload(["integral(rho, along=z)"], line_integral, 1),
+    "listed_edges": Workload([f"histogram(rho, edges={EDGES})"], listed_edges, 1),
+    # A cospectrum may take 1.2 times its two spectra, and a correlation 1.5 times its spectrum.
+    "two_spectra": Workload(
+        ["spectrum(u)", "spectrum(v)"], partial(of_velocity, spectral_peers.spectra, 2), 3
+    ),
+    "cospectrum": Workload(
+        ["cospectrum(u, v)"], partial(of_velocity, spectral_peers.cospectrum, 2), 3
+    ),
+    "compressive_part": Workload(
+        ["spectrum(U, part=compressive)"],
+        partial(of_velocity, spectral_peers.compressive_part, 3),
+        4,
+    ),
+    "line_spectrum": Workload(["spectrum(u, along=x, by=y)"], None, 2),
+    "autocorrelation": Workload(
+        ["correlation(u, along=x, by=y)"], partial(of_velocity, spectral_peers.correlation, 1), 2
+    ),
+    "two_line_spectra": Workload(["spectrum(u, v, along=x, by=y)"], None, 3),
+    "correlation": Workload(
+        ["correlation(u, v, along=x, by=y)"], partial(of_velocity, spectral_peers.correlation, 2), 3
+    ),
 }

@@ -111,7 +111,8 @@ Geometry geometry_of(const onepass_geometry& from, const Grid& grid) {
   Geometry to{.coordinates = coordinates_of(from.coordinates),
               .volume = or_empty(from.volume),
               .make_ghosts = from.make_ghosts != 0,
-              .equal_finer_faces = asks_for_equal_faces(from.finer_faces)};
+              .equal_finer_faces = asks_for_equal_faces(from.finer_faces),
+              .mask = or_empty(from.mask)};
   if (from.periodic != nullptr) {
     to.periodic = {from.periodic[0] != 0, from.periodic[1] != 0, from.periodic[2] != 0};
   }

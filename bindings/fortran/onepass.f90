@@ -106,19 +106,19 @@ contains
   integer function set_geometry(self, periodic, x_faces, y_faces, z_faces, x_centres, y_centres, &
                                 z_centres, coordinates, volume, refinement, make_ghosts, &
                                 x_face_at, y_face_at, z_face_at, x_centre_at, y_centre_at, &
-                                z_centre_at, finer_faces) result(status)
+                                z_centre_at, finer_faces, mask) result(status)
     class(onepass_service), intent(in) :: self
     logical, intent(in), optional :: periodic(:), make_ghosts
     real(c_double), intent(in), optional, contiguous, target :: x_faces(:), y_faces(:), z_faces(:)
     real(c_double), intent(in), optional, contiguous, target :: x_centres(:), y_centres(:), &
                                                                 z_centres(:)
-    character(*), intent(in), optional :: coordinates, volume, finer_faces
+    character(*), intent(in), optional :: coordinates, volume, finer_faces, mask
     integer, intent(in), optional :: refinement(..)
     type(onepass_stretching), intent(in), optional, target :: x_face_at, y_face_at, z_face_at
     type(onepass_stretching), intent(in), optional, target :: x_centre_at, y_centre_at, z_centre_at
     ! `c` points into the arguments, and into the variables after it.
     type(onepass_geometry) :: c
-    character(:, kind=c_char), allocatable, target :: c_coordinates, c_volume, c_finer_faces
+    character(:, kind=c_char), allocatable, target :: c_coordinates, c_volume, c_finer_faces, c_mask
     integer(c_int), target :: flags(3)
     integer(c_int64_t), allocatable, target :: ratios(:, :)
 
@@ -131,6 +131,8 @@ contains
     c_coordinates = to_c(coordinates)
     c_volume = to_c(volume)
     c_finer_faces = to_c(finer_faces)
+    c_mask = to_c(mask)
+    if (present(mask)) c%mask = c_loc(c_mask)
     if (present(coordinates)) c%coordinates = c_loc(c_coordinates)
     if (present(volume)) c%volume = c_loc(c_volume)
     if (present(finer_faces)) c%finer_faces = c_loc(c_finer_faces)

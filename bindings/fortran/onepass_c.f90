@@ -34,7 +34,7 @@ module onepass_c
     type(c_ptr) :: coordinates = c_null_ptr, volume = c_null_ptr, refinement = c_null_ptr
     integer(c_int) :: refinement_count = 0, make_ghosts = 0
     type(c_stretching) :: face_at(3), centre_at(3)
-    type(c_ptr) :: finer_faces = c_null_ptr
+    type(c_ptr) :: finer_faces = c_null_ptr, mask = c_null_ptr
   end type
 
   type, bind(c) :: c_sink

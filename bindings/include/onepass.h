@@ -63,6 +63,7 @@ typedef struct onepass_geometry {
   onepass_stretching face_at[3];
   onepass_stretching centre_at[3];
   const char* finer_faces; /* "equal" has finer cells divide a cell of level 0 equally. */
+  const char* mask;
 } onepass_geometry;
 
 typedef struct onepass_attribute {

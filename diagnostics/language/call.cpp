@@ -90,7 +90,10 @@ std::vector<int> Call::items(const std::string& keyword) const {
 NodeId Call::node(const std::string& keyword) const {
   if (!has(keyword)) return no_node;
   const Value& value = operand(syntax_, values_, keywords_.at(keyword)->term);
-  return staggering::centre(graph_, value_of(value[component_])).node;
+  return staggering::centre(graph_, keyword == "where"
+                                        ? value_of(value[component_])
+                                        : on_chosen_faces(value_of(value[component_])))
+      .node;
 }
 
 Value Call::constants(const std::string& keyword, std::size_t which) const {
@@ -160,12 +163,39 @@ NodeId Call::in_reduction(NodeId id) const {
   return id;
 }
 
+unsigned Call::face_keys() const {
+  unsigned axes = 0;
+  for (const int term : items("by")) {
+    if (const auto axis = axis_of_faces(syntax_[term].name)) axes |= 1U << *axis;
+  }
+  return axes;
+}
+
+Sited Call::on_chosen_faces(Sited value) const {
+  for (int axis = 0; axis < 3 && upper_faces_; ++axis) {
+    if ((face_keys() >> axis & 1U) == 0 || (graph_[value.node].axes >> axis & 1U) == 0) continue;
+    if (value.sites[axis] == Site::centre) {
+      fail(
+          fmt::format("by={0}_faces is for values that lie on the {0} faces, and one of these lies "
+                      "at the centres",
+                      axis_names[axis]));
+    }
+    value = staggering::shift(graph_, value, axis, (*upper_faces_ >> axis & 1U) != 0 ? 0.5 : -0.5);
+  }
+  return value;
+}
+
 Keys Call::keys() const {
   Keys made;
   for (const int term : items("by")) {
     const SyntaxNode& item = syntax_[term];
+    const bool of_faces = axis_of_faces(item.name).has_value();
+    if (of_faces && !upper_faces_) {
+      throw ExpressionFault(item.position,
+                            "only sums, means, moments, extremes and quantiles are taken by faces");
+    }
     const bool is_axis = item.kind != SyntaxNode::Kind::call &&
-                         (item.name == "x" || item.name == "y" || item.name == "z");
+                         (item.name == "x" || item.name == "y" || item.name == "z" || of_faces);
     if (!is_axis && (values_[term][0].recorded != Recorded::key || !values_[term].is_scalar())) {
       throw ExpressionFault(keywords_.at("by")->position,
                             "by= must be x, y or z, or bin(...) of a scalar, or a list of those");
@@ -186,6 +216,10 @@ Over Call::selection() const {
   }
   Over over{in_reduction(at(0)), in_reduction(node("where")), in_reduction(node("weight")), keys()};
   if (std::ranges::count(sited(0).sites, Site::face) > 0) over.on_faces = sited(0);
+  for (int axis = 0; axis < 3 && upper_faces_; ++axis) {
+    if ((face_keys() >> axis & 1U) != 0)
+      over = statistics::beside_faces(graph_, over, axis, (*upper_faces_ >> axis & 1U) != 0);
+  }
   return statistics::without_missing(graph_, over);
 }
 

@@ -22,6 +22,11 @@ class Call {
   [[nodiscard]] Shape shape() const;
   /// From now on, those arguments stand for this component of theirs.
   void choose_component(std::size_t component) { component_ = component; }
+  /// The axes whose faces by= names, with a bit for each.
+  [[nodiscard]] unsigned face_keys() const;
+  /// From now on, the arguments stand for their values on each cell's lower face along those axes,
+  /// or on its upper face along those that have a bit here.
+  void choose_faces(unsigned upper) { upper_faces_ = upper; }
   /// Completes the function's result with what follows from the arguments, such as its signature.
   [[nodiscard]] Translation finish(Translation made) const { return finish(made, component_); }
   /// The same for a result of all the arguments' components together.
@@ -35,7 +40,7 @@ class Call {
   /// A positional argument with all its components.
   [[nodiscard]] const Value& whole(std::size_t i) const { return *positional_[i]; }
   [[nodiscard]] const Translation& scalar(std::size_t i) const { return whole(i)[component_]; }
-  [[nodiscard]] Sited sited(std::size_t i) const { return value_of(scalar(i)); }
+  [[nodiscard]] Sited sited(std::size_t i) const { return on_chosen_faces(value_of(scalar(i))); }
   /// A positional argument, interpolated to the centres. So are the values of keywords.
   [[nodiscard]] NodeId at(std::size_t i) const { return staggering::centre(graph_, sited(i)).node; }
   [[nodiscard]] const std::string& text(std::size_t i) const { return term_.arguments[i].text; }
@@ -74,6 +79,7 @@ class Call {
   /// The terms that a keyword holds: those of a list, a single one, or none if it is absent.
   [[nodiscard]] std::vector<int> items(const std::string& keyword) const;
   [[nodiscard]] Keys keys() const;
+  [[nodiscard]] Sited on_chosen_faces(Sited value) const;
   [[nodiscard]] Translation finish(Translation made, std::optional<std::size_t> component) const;
 
   Graph& graph_;
@@ -82,6 +88,7 @@ class Call {
   const SyntaxNode& term_;
   int owner_;
   std::size_t component_ = 0;
+  std::optional<unsigned> upper_faces_;
   std::vector<const Value*> positional_;
   std::map<std::string, const Argument*> keywords_;
 };

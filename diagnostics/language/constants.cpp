@@ -30,6 +30,7 @@ Constants::Constants(const std::optional<Grid>& grid, Geometry geometry)
   const DefaultFloatMode mode;
   // A host's own volume may use fields, which are unknown here, so dV must not count as constant.
   if (!geometry.volume.empty()) geometry.volume = "x";
+  geometry.mask.clear();
   if (grid) definitions_->set_mesh(std::make_shared<Mesh>(*grid, std::move(geometry)));
 }
 

@@ -112,7 +112,7 @@ void Definitions::define(Definition definition) {
 void Definitions::forget_translations() {
   translations_.clear();
   expanded_ = 0;
-  has_volume_ = false;
+  has_geometry_ = false;
 }
 
 void Definitions::set_fill_value(int field, double value) {
@@ -161,18 +161,26 @@ void Definitions::restart() {
   history_keys_.clear();
 }
 
-void Definitions::translate_volume() {
-  if (has_volume_ || mesh_->geometry.volume.empty()) return;
-  graph_.own_volume = no_node;
+NodeId Definitions::translate_of_cell(const std::string& text, const std::string& label) {
+  if (text.empty()) return no_node;
+  const Value value = translate_unnamed(text, label);
+  if (!value.is_scalar()) throw InputError(label + "it must be a scalar");
+  if (graph_[value[0].node].passes > 0 || graph_[value[0].node].over_time)
+    throw InputError(label + "it cannot use reductions or earlier rows");
+  return staggering::centre(graph_, {value[0].node, value[0].sites}).node;
+}
+
+void Definitions::translate_geometry() {
+  const Geometry& given = mesh_->geometry;
+  if (has_geometry_ || (given.volume.empty() && given.mask.empty())) return;
+  graph_.own_volume = graph_.mask = no_node;
   forget_translations();
-  const Value volume = translate_unnamed(mesh_->geometry.volume, "volume: ");
-  if (!volume.is_scalar()) throw InputError("volume: it must be a scalar");
-  if (graph_[volume[0].node].passes > 0 || graph_[volume[0].node].over_time) {
-    throw InputError("volume: it cannot use reductions or earlier rows");
-  }
-  graph_.own_volume = staggering::centre(graph_, {volume[0].node, volume[0].sites}).node;
+  graph_.own_volume = translate_of_cell(given.volume, "volume: ");
   forget_translations();  // They were made while dV meant the coordinates' own volume.
-  has_volume_ = true;
+  if (const NodeId mask = translate_of_cell(given.mask, "mask: "); mask != no_node)
+    graph_.mask = geometry::wrapped({graph_, both(graph_, mask, has_value(graph_, mask))});
+  forget_translations();
+  has_geometry_ = true;
 }
 
 Expansion Definitions::expand(const Definition& definition) {
@@ -189,13 +197,13 @@ Value Definitions::translate(const Definition& definition) {
     expand(definition);
     return {};
   }
-  translate_volume();
+  translate_geometry();
   translate_names({{.kind = SyntaxNode::Kind::name, .name = definition.name}});
   return translations_.at(&definition - definitions_.data());
 }
 
 Value Definitions::translate_any_shape(const Expression& expression, const std::string& label) {
-  translate_volume();
+  translate_geometry();
   const std::string start = prefix(expression.origin) + prefix(label);
   Value value = translate_unnamed(expression, start);
   if (std::ranges::count(value.components, Recorded::key, &Translation::recorded) > 0)
@@ -333,6 +341,7 @@ Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>
   }
   if (term.kind == Kind::name) {
     if (std::optional<Value> value = translate_name(term.name)) return std::move(*value);
+    if (axis_of_faces(term.name)) return Translation{.signature = hash_of(term.name)};
     const std::optional<NodeId> stand_in = unbound_coordinate(graph_, term.name);
     if (!stand_in) throw unknown(term, owner);
     return Translation{.node = *stand_in,

@@ -80,7 +80,9 @@ class Definitions {
 
  private:
   void forget_translations();
-  void translate_volume();
+  NodeId translate_of_cell(const std::string& text, const std::string& label);
+  /// The volume and the mask, which come before any other expression.
+  void translate_geometry();
   Expansion expand(const Definition& definition);
   Value translate_unnamed(const Expression& expression, const std::string& label);
   /// Translates the definitions that an expression refers to, depth first. It does not recurse,
@@ -98,7 +100,7 @@ class Definitions {
   bool has_grid_;
   std::shared_ptr<const Mesh> mesh_;
   std::map<int, Extent> readable_;
-  bool has_volume_ = false;
+  bool has_geometry_ = false;
   Graph graph_;
   std::vector<Definition> definitions_;
   std::map<std::string, std::size_t, std::less<>> names_;

@@ -15,7 +15,9 @@ detail::Syntax with_axes_as_labels(detail::Syntax syntax) {
       const bool is_list = syntax[by.term].has_items();
       for (const detail::Argument& item : is_list ? syntax[by.term].arguments : std::vector{by}) {
         detail::SyntaxNode& key = syntax[item.term];
-        if (key.name == "x" || key.name == "y" || key.name == "z") key.kind = Kind::label;
+        if (key.name == "x" || key.name == "y" || key.name == "z" ||
+            detail::axis_of_faces(key.name))
+          key.kind = Kind::label;
       }
     }
   }

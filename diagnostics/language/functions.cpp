@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <map>
 
@@ -198,6 +199,20 @@ Translation probe(Call& call) {
   return {statistics::probe(call.graph(), over, point)};
 }
 
+/// Takes a reduction on the cells' lower faces and then on the last upper ones, along each of the
+/// axes that have a bit in `axes`.
+Translation across_faces(Call& call, const Function& reduce, unsigned axes, unsigned upper) {
+  if (axes == 0) {
+    call.choose_faces(upper);
+    return reduce(call);
+  }
+  const int axis = std::countr_zero(axes);
+  const unsigned own = 1U << axis;
+  const Quantity lower(call.graph(), across_faces(call, reduce, axes - own, upper).node);
+  const Quantity last(call.graph(), across_faces(call, reduce, axes - own, upper | own).node);
+  return result(statistics::join_faces(lower, last, axis));
+}
+
 Function over_rows(TimeFunction::Kind kind) {
   return [kind](Call& call) { return time_function(call, kind); };
 }
@@ -245,6 +260,12 @@ std::map<std::string, Function> make_functions() {
         Op::cos,       Op::tan,   Op::asin,  Op::acos,  Op::atan,  Op::atan2, Op::sinh,  Op::cosh,
         Op::tanh,      Op::asinh, Op::acosh, Op::atanh, Op::erf,   Op::erfc}) {
     table[name_of(op)] = pointwise(op);
+  }
+  for (const char* name : {"sum", "mean", "rms", "variance", "stddev", "skewness", "kurtosis",
+                           "min", "max", "quantile", "median"}) {
+    table[name] = [reduce = table.at(name)](Call& call) {
+      return across_faces(call, reduce, call.face_keys(), 0);
+    };
   }
   add_result_functions(table);
   return table;

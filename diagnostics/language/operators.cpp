@@ -56,7 +56,8 @@ NodeId bind_coordinates(Graph& graph, NodeId root, NodeId result) {
   keys.fill(no_node);
   std::size_t binned = 1;
   for (const NodeId key : graph[result].keys) {
-    if (graph.has_shells({key})) keys[graph[key].distances ? 1 : 0] = key;
+    if (graph[key].meaning == SlotKind::wavenumbers) keys[0] = key;
+    if (graph[key].meaning == SlotKind::distances) keys[1] = key;
     if (graph[key].form == Form::bin) keys.at(++binned) = key;
   }
   std::map<NodeId, NodeId> coordinates;
@@ -76,7 +77,7 @@ NodeId bind_coordinates(Graph& graph, NodeId root, NodeId result) {
 /// this makes the others into results like the one with the most keys.
 void meet_as_results(Graph& graph, std::vector<Translation>& operands) {
   if (std::ranges::none_of(operands, [&](const Translation& operand) {
-        return operand.unbound || graph.has_shells(graph[operand.node].keys);
+        return operand.unbound || graph.is_off_cells(graph[operand.node].keys);
       })) {
     return;
   }

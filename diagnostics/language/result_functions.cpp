@@ -18,12 +18,13 @@ unsigned keys_named(const Graph& graph, const Keys& keys, const std::string& nam
   std::vector<std::string> names;
   unsigned which = 0;
   for (int i = 0, binned = 0; i < keys.size(); ++i) {
-    const int axis = graph.axis_of(keys[i]);
-    const bool is_binned = graph[keys[i]].form == Form::bin;
-    names.push_back(axis != no_axis            ? axis_names[axis]
-                    : is_binned                ? "bins"
-                    : graph[keys[i]].distances ? "r"
-                                               : "k");
+    const Node& key = graph[keys[i]];
+    const bool is_binned = key.form == Form::bin;
+    names.emplace_back(is_binned                              ? "bins"
+                       : key.meaning == SlotKind::wavenumbers ? "k"
+                       : key.meaning == SlotKind::distances   ? "r"
+                                                              : axis_names[key.axis]);
+    if (key.meaning == SlotKind::faces && name == names.back() + "_faces") which |= 1U << i;
     const bool is_that_bin =
         is_binned && name == (++binned == 1 ? "bin" : fmt::format("bin{}", binned));
     if (names.back() == name || is_that_bin) which |= 1U << i;

@@ -313,4 +313,9 @@ class Parser {
 
 Syntax parse(std::string_view text) { return Parser(text).parse(); }
 
+std::optional<int> axis_of_faces(std::string_view name) {
+  if (name != "x_faces" && name != "y_faces" && name != "z_faces") return std::nullopt;
+  return name[0] - 'x';
+}
+
 }  // namespace onepass::detail

@@ -1,6 +1,7 @@
 #pragma once
 // The parser of expressions. It knows the grammar, and nothing of what the names mean.
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -53,5 +54,8 @@ constexpr int max_nesting = 200;
 
 /// Throws ExpressionFault.
 Syntax parse(std::string_view text);
+
+/// The axis of a key such as y_faces.
+std::optional<int> axis_of_faces(std::string_view name);
 
 }  // namespace onepass::detail

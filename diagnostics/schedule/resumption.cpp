@@ -114,8 +114,7 @@ std::string name_of(const DiagnosticSet::Output& output) {
 
 GridRecord record_grid(Definitions& definitions) {
   const Mesh& mesh = definitions.graph().mesh();
-  GridRecord record{{"coordinates", {static_cast<double>(mesh.geometry.coordinates)}},
-                    {"volume", {}}};
+  GridRecord record{{"coordinates", {static_cast<double>(mesh.geometry.coordinates)}}};
   for (int axis = 0; axis < 3; ++axis) {
     const std::string along = fmt::format(" along {}", "xyz"[axis]);
     const std::int64_t cells = mesh.grid.cells[axis];
@@ -127,9 +126,11 @@ GridRecord record_grid(Definitions& definitions) {
       positions.insert(positions.end(), {mesh.face(axis, i), mesh.centre(axis, i)});
     }
   }
-  if (!mesh.geometry.volume.empty()) {
-    const std::uint64_t signature = definitions.translate(mesh.geometry.volume, "volume").signature;
-    record["volume"] = {static_cast<double>(signature >> 32U)};
+  for (const auto& [name, text] :
+       {std::pair{"volume", mesh.geometry.volume}, {"mask", mesh.geometry.mask}}) {
+    std::vector<double>& digest = record[name];
+    if (!text.empty())
+      digest = {static_cast<double>(definitions.translate(text, name).signature >> 32U)};
   }
   return record;
 }

@@ -138,13 +138,14 @@ class LayoutBuilder {
  private:
   /// Adds a key's scales, and returns the name of the one that labels it.
   std::string dimension(NodeId key) {
-    if (graph_.axis_of(key) != no_axis) return coordinate(graph_.axis_of(key));
+    if (graph_.axis_of(key) != no_axis) return coordinate(graph_.axis_of(key), false);
+    if (graph_[key].meaning == SlotKind::faces) return coordinate(graph_[key].axis, true);
     const std::string& name = current_->name;
     std::vector<double> labels(graph_.entries(key).count);
     if (graph_[key].form == Form::slot) {
       for (std::size_t n = 0; n < labels.size(); ++n)
         labels[n] = static_cast<double>(n) * graph_[key].spacing;
-      std::string own = name + (graph_[key].distances ? "_r" : "_k");
+      std::string own = name + (graph_[key].meaning == SlotKind::distances ? "_r" : "_k");
       scale({own, "", false, labels, {}});
       return own;
     }
@@ -161,13 +162,15 @@ class LayoutBuilder {
     return name + "_bin" + number;
   }
 
-  std::string coordinate(int axis) {
+  std::string coordinate(int axis, bool of_faces) {
     Scale scale;
-    scale.name = {"xyz"[axis]};
-    if (owners_.contains(scale.name)) return scale.name;  // No definition can have that name.
-    for (std::int64_t i = 0; i < graph_.grid().cells[axis]; ++i) {
-      scale.values.push_back(graph_.mesh().centre(axis, i));
-    }
+    scale.name = axis_names[axis] + std::string(of_faces ? "_faces" : "");
+    if (const auto found = owners_.find(scale.name);
+        found != owners_.end() && found->second == nullptr)
+      return scale.name;
+    const Mesh& mesh = graph_.mesh();
+    for (std::int64_t i = 0; i < mesh.grid.cells[axis] + (of_faces ? 1 : 0); ++i)
+      scale.values.push_back(of_faces ? mesh.exact_face(axis, i) : mesh.centre(axis, i));
     shared(scale);
     return scale.name;
   }
@@ -225,7 +228,7 @@ Value for_recording(const Graph& graph, Value value) {
   const Translation widest = widest_of(graph, value);
   const auto is_alike = [&](NodeId a, NodeId b) {
     const auto entries = [&](const Node& key) {
-      return std::tuple(key.form, key.axis, key.bins, key.slots, key.spacing, key.distances);
+      return std::tuple(key.form, key.axis, key.bins, key.slots, key.spacing, key.meaning);
     };
     return entries(graph[a]) == entries(graph[b]);
   };

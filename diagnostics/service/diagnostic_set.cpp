@@ -81,7 +81,7 @@ std::uint64_t key_of(const Diagnostic& diagnostic) {
 
 DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums) {
   definitions.restart();
-  definitions.translate("dV", "");  // Checks the volume, even if nothing uses it.
+  definitions.translate("dV", "");  // Checks the volume and the mask, even if nothing uses them.
   for (const Definition& definition : definitions.all()) {
     if (!is_diagnostic(definition)) definitions.translate(definition);
   }
@@ -91,8 +91,14 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
   add_outputs(definitions, requests);
   if (requests.stop) stop = single_number(definitions, *requests.stop, "stop");
   Graph& graph = definitions.graph();
-  for (const Expression& watch : requests.watches) {
+  for (const auto& [watch, masking] : requests.watches) {
     watches.push_back(single_number(definitions, watch, "watch").node);
+    if (masking == Masking::ignored && graph.mask != no_node) {
+      // The definitions that it uses are translated by now, so they keep the mask.
+      const NodeId mask = std::exchange(graph.mask, no_node);
+      watches.back() = single_number(definitions, watch, "watch").node;
+      graph.mask = mask;
+    }
     if (graph[watches.back()].over_time) {
       throw InputError("a watch has no rows, so it cannot use rate, time_mean or time_integral");
     }

@@ -8,6 +8,7 @@
 
 #include "diagnostics/service/columns.hpp"
 #include "onepass/schedule.hpp"
+#include "onepass/service.hpp"
 
 namespace onepass::detail {
 
@@ -24,7 +25,7 @@ struct Requests {
   std::vector<std::pair<std::string, Details>> diagnostics;  ///< Built-ins that were named, too.
   std::vector<Output> outputs;
   std::optional<Expression> stop;
-  std::vector<Expression> watches;
+  std::vector<std::pair<Expression, Masking>> watches;
 };
 
 /// What a diagnostic's values are saved under. It changes with its name and with its definition.

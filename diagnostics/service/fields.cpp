@@ -36,13 +36,19 @@ std::vector<Box> Fields::find_boxes() const {
   const Grid& grid = mesh_->grid;
   if (fields_.empty()) return std::vector(comm_.rank() == 0 ? 1 : 0, Box{grid.origin, grid.cells});
   std::vector<Box> boxes(fields_[0].views.size());
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto centred = std::ranges::find(
-        fields_, Place::centre, [&](const StoredField& field) { return field.location[axis]; });
-    const std::vector<View>& views = (centred == fields_.end() ? fields_[0] : *centred).views;
-    for (std::size_t block = 0; block < std::min(boxes.size(), views.size()); ++block) {
-      boxes[block].first[axis] = views[block].box.first[axis];
-      boxes[block].cells[axis] = views[block].box.cells[axis];
+  for (std::size_t block = 0; block < boxes.size(); ++block) {
+    for (int axis = 0; axis < 3; ++axis) {
+      // The first centred field decides, unless it has one cell and may thus be repeated.
+      const Box* own = nullptr;
+      for (const StoredField& field : fields_) {
+        if (field.location[axis] != Place::centre || block >= field.views.size()) continue;
+        const Box& box = field.views[block].box;
+        if (own == nullptr || box.cells[axis] != 1) own = &box;
+        if (box.cells[axis] != 1) break;
+      }
+      if (own == nullptr) own = &fields_[0].views[block].box;
+      boxes[block].first[axis] = own->first[axis];
+      boxes[block].cells[axis] = own->cells[axis];
     }
   }
   return boxes;
@@ -212,7 +218,8 @@ void Fields::check() {
     blocks_.fields[i].resize(blocks_.boxes.size());
     for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
       blocks_.fields[i][piece] =
-          fields_[i].view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin);
+          fields_[i].view_of(hierarchy_.parents[piece], host_boxes_[hierarchy_.parents[piece]],
+                             blocks_.boxes[piece], mesh_->grid.origin);
     }
     fields_[i].is_checked = true;
   }
@@ -258,8 +265,9 @@ std::vector<View> Fields::in_pieces(std::span<const View> views) const {
   std::vector<View> pieces;
   pieces.reserve(blocks_.boxes.size());
   for (std::size_t piece = 0; piece < blocks_.boxes.size(); ++piece) {
-    pieces.push_back(
-        whole.view_of(hierarchy_.parents[piece], blocks_.boxes[piece], mesh_->grid.origin));
+    pieces.push_back(whole.view_of(hierarchy_.parents[piece],
+                                   host_boxes_[hierarchy_.parents[piece]], blocks_.boxes[piece],
+                                   mesh_->grid.origin));
   }
   return pieces;
 }

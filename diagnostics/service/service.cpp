@@ -298,9 +298,9 @@ void Service::set_stop(const Expression& condition) {
   Entered(state_, before_start)->requests.stop = condition;
 }
 
-Watch Service::watch(const Expression& value) {
+Watch Service::watch(const Expression& value, Masking masking) {
   const Entered state(state_, before_start);
-  state->requests.watches.push_back(value);
+  state->requests.watches.emplace_back(value, masking);
   return static_cast<Watch>(state->requests.watches.size() - 1);
 }
 
@@ -353,7 +353,7 @@ ValueKind Service::kind_of(const Expression& value) {
     const detail::NodeId root = scalar.value().node;
     kind.per_cell |= graph[root].per_cell;
     kind.keyed |= graph[root].keys != detail::no_keys;
-    kind.has_cells &= !graph[root].over_time && !graph.has_shells(graph[root].keys);
+    kind.has_cells &= !graph[root].over_time && !graph.is_off_cells(graph[root].keys);
     kind.reads_fields |= std::ranges::any_of(graph.closure({root}, true), is_field);
   }
   return kind;

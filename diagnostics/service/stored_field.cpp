@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
 #include "reductions/base/notation.hpp"
 
 namespace onepass::detail {
@@ -44,8 +45,21 @@ Index3 StoredField::ghosts_in(const Extent& extent) const {
   return ghosts;
 }
 
+View StoredField::repeated(std::size_t block, const Box& box) const {
+  View view = views[block];
+  for (int axis = 0; axis < 3; ++axis) {
+    if (view.box.cells[axis] != 1 || location[axis] != Place::centre) continue;
+    if (box.cells[axis] == 1 && box.first[axis] == view.box.first[axis]) continue;
+    view.box.first[axis] = box.first[axis];
+    view.box.cells[axis] = box.cells[axis];
+    view.strides[axis] = 0;
+    view.ghosts[axis] = max_reach;
+  }
+  return view;
+}
+
 Extent StoredField::readable(std::size_t block, const Box& box) const {
-  const View& view = views[block];
+  const View view = repeated(block, box);
   Extent extent;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t start = view.box.first[axis] - (box.first[axis] + lag(location[axis]));
@@ -55,18 +69,19 @@ Extent StoredField::readable(std::size_t block, const Box& box) const {
   return extent;
 }
 
-View StoredField::view_of(std::size_t block, const Box& piece, const Index3& origin) const {
+View StoredField::view_of(std::size_t block, const Box& box, const Box& piece,
+                          const Index3& origin) const {
+  const View view = repeated(block, box);
   Index3 offset{};
   for (int axis = 0; axis < 3; ++axis) {
-    offset[axis] =
-        piece.first[axis] + origin[axis] + lag(location[axis]) - views[block].box.first[axis];
+    offset[axis] = piece.first[axis] + origin[axis] + lag(location[axis]) - view.box.first[axis];
   }
-  return moved(views[block], offset, piece);
+  return moved(view, offset, piece);
 }
 
 void StoredField::check(std::size_t block, const Box& box, const Extent& read, const Mesh& mesh,
                         Memory memory) const {
-  const View& view = views[block];
+  const View view = repeated(block, box);
   const auto refuse = [&](const std::string& why) {
     throw InputError(
         fmt::format("field '{}', block {}: {}", name, describe(view.box, mesh.grid), why));

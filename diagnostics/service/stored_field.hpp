@@ -24,11 +24,15 @@ struct StoredField {
   [[nodiscard]] Extent own_faces() const;
   /// How many ghost cells an extent takes.
   [[nodiscard]] Index3 ghosts_in(const Extent& extent) const;
-  /// How far a block's view can be read beyond the block's box, which is in the host's indices.
+  /// A block's view, repeated along each axis where it has only one cell for the block's several.
+  /// The block's box is in the host's indices.
+  [[nodiscard]] View repeated(std::size_t block, const Box& box) const;
+  /// How far a block's view can be read beyond that box.
   [[nodiscard]] Extent readable(std::size_t block, const Box& box) const;
   /// The view of a piece of a block, whose box counts from 0. In it, each cell holds its lower
   /// face.
-  [[nodiscard]] View view_of(std::size_t block, const Box& piece, const Index3& origin) const;
+  [[nodiscard]] View view_of(std::size_t block, const Box& box, const Box& piece,
+                             const Index3& origin) const;
   /// Throws InputError unless the view fits the block, and has all that is read of it.
   void check(std::size_t block, const Box& box, const Extent& read, const Mesh& mesh,
              Memory memory) const;

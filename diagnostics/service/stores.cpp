@@ -89,7 +89,7 @@ Stores::Translated Stores::translate(const Expression& value) const {
   definitions.restart();
   const Translation translation = definitions.translate(value, "store");
   Graph& graph = definitions.graph();
-  if (graph[translation.node].over_time || graph.has_shells(graph[translation.node].keys)) {
+  if (graph[translation.node].over_time || graph.is_off_cells(graph[translation.node].keys)) {
     throw InputError(
         fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
   }

@@ -84,6 +84,7 @@ hdf5::Properties mesh_record(const Mesh& mesh) {
                           {"grid.order", std::to_string(mesh.grid.order)}};
   for (const auto& [name, text] : geometry_record(mesh.geometry)) record[name] = text;
   if (!mesh.geometry.volume.empty()) record[volume_attribute] = mesh.geometry.volume;
+  if (!mesh.geometry.mask.empty()) record[mask_attribute] = mesh.geometry.mask;
   return record;
 }
 
@@ -100,6 +101,7 @@ void read_mesh_record(hid_t file, FileGrid& grid) {
   if (coordinates != coordinate_names.end())
     grid.coordinates = static_cast<Coordinates>(coordinates - coordinate_names.begin());
   grid.order = static_cast<int>(order[0]);
+  grid.mask = attribute_text(file, mask_attribute);
   grid.volume = attribute_text(file, volume_attribute);
   if (const std::string quoted = recorded("grid.volume");
       grid.volume.empty() && quoted.starts_with('\''))

@@ -14,6 +14,7 @@ namespace onepass::detail::io {
 
 /// This attribute holds the volume as it was typed. The attribute `grid.volume` has no spaces.
 inline constexpr const char* volume_attribute = "grid.volume_expression";
+inline constexpr const char* mask_attribute = "grid.mask";
 
 /// Whether the Grid alone describes the mesh: it is Cartesian and periodic, and lists no points.
 bool is_plain(const Mesh& mesh);

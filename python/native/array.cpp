@@ -83,7 +83,7 @@ View Array::view(const Placement& placement) const {
   std::int64_t offset = 0;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t dimension = placement.dimensions[axis];
-    if (dimension < 0) continue;
+    if (dimension < 0 || shape_.at(dimension) == 1) continue;
     view.ghosts[axis] = placement.ghosts[axis];
     view.box.cells[axis] = shape_.at(dimension) - 2 * view.ghosts[axis];
     view.strides[axis] = strides_[dimension];

@@ -51,7 +51,8 @@ void set_geometry(Handle& handle, const py::object& keywords) {
       .refinement = attribute<std::vector<Index3>>(keywords, "refinement"),
       .make_ghosts = attribute<bool>(keywords, "make_ghosts"),
       .equal_finer_faces = attribute<bool>(keywords, "equal_finer_faces"),
-      .assume_periodic = false};
+      .assume_periodic = false,
+      .mask = attribute<std::string>(keywords, "mask")};
   const auto constants = attribute<NamedTexts>(keywords, "constants");
   const auto read = [&](const char* key, int axis, Stretching& at, std::vector<double>& coarsest,
                         std::vector<std::vector<double>>& finer) {

@@ -101,7 +101,7 @@ class Fields:
         parts = ranks.gather((own, {name for (name, _), view in self.views.items() if view.masked}))
         found = {name: n for part, _ in parts[::-1] for name, n in part.items()}
         self.masked = {name for _, names in parts for name in names}
-        self.axes = axes_of(keywords["axes"], next(iter(found.values()), 0) or 3)
+        self.axes = axes_of(keywords["axes"], max(found.values(), default=0) or 3)
         self.dimensions = [self.axes.find(axis) for axis in "xyz"]
         self.ghosts = read.per_axis("ghosts", keywords["ghosts"], self.axes, count, 0)
         self.places = {name: [CENTRE] * 3 for name in found}
@@ -150,7 +150,8 @@ class Fields:
                     first[i] - (extents[i] - cells[i] if places[i] == UPPER_FACE else 0)
                     for i in range(3)
                 ]
-                self.placements[name].append(Placement(start, self.ghosts, self.dimensions))
+                dimensions = self._dimensions(name, self.views[name, position])
+                self.placements[name].append(Placement(start, self.ghosts, dimensions))
         self.handle.set_device(ON_HOST if self.device is None else self.device)
         self.handle.set_blocks(self.boxes, self.levels)
         self.handle.set_fields({name: self._placed(name) for name in self.places})
@@ -215,7 +216,7 @@ class Fields:
             if device != ON_HOST and self.device not in (None, ON_HOST, device):
                 raise InputError(f"out: it is {place_of(device)}, and the fields are on another")
             bare = shape == self.shape_of(cells)
-            if not bare and self._extents("out", view) != cells:
+            if not bare and (len(shape) != len(self.axes) or self._extents("out", view) != cells):
                 raise InputError(f"out: expected the shape {self.shape_of(cells)}, not {shape}")
             ghosts = (0, 0, 0) if bare else self.ghosts
             placed.append((view.array, Placement(first, ghosts, self.dimensions)))
@@ -286,14 +287,25 @@ class Fields:
                     f"{place_of(self.device)}"
                 )
 
+    def _dimensions(self, label: str, view: View) -> list[int]:
+        """An array's dimension along x, y and z, or -1. As in NumPy, it may lack the first ones."""
+        shape = view.signature[0]
+        if len(shape) == len(self.axes):
+            return self.dimensions
+        own = axes_of(self.axes, len(shape))
+        if len(shape) > len(self.axes) or not self.axes.endswith(own):
+            raise InputError(
+                f"{label} has the shape {shape}, but its axes are {self.axes!r}; to repeat it "
+                "along an axis, give it the length 1 there"
+            )
+        return [own.find(axis) for axis in "xyz"]
+
     def _extents(self, label: str, view: View) -> list[int]:
         """An array's lengths along x, y and z, without its ghost cells."""
         shape = view.signature[0]
-        if len(shape) != len(self.axes):
-            raise InputError(f"{label} has the shape {shape}, but its axes are {self.axes!r}")
+        lengths = [shape[i] if i >= 0 else 1 for i in self._dimensions(label, view)]
         extents = [
-            (shape[dimension] if dimension >= 0 else 1) - 2 * ghosts
-            for dimension, ghosts in zip(self.dimensions, self.ghosts, strict=True)
+            n if n == 1 else n - 2 * ghosts for n, ghosts in zip(lengths, self.ghosts, strict=True)
         ]
         if min(extents) < 0:
             raise InputError(f"{label} has the shape {shape}, too small for its ghost cells")
@@ -314,6 +326,9 @@ class Fields:
         cells = read.per_axis("cells", block.cells, self.axes, count, -1)
         for axis, letter in enumerate("xyz"):
             centred = [key for key in keys if self.places[key[0]][axis] == CENTRE]
+            # An array of length 1 is repeated, unless the others could be on its two faces.
+            if any(extents[key][axis] > 2 for key in keys):
+                centred = [key for key in centred if extents[key][axis] != 1]
             source = "cells= gives"
             if cells[axis] < 0 and centred:
                 shortest = min((extents[key][axis], key) for key in centred)[1]
@@ -322,7 +337,8 @@ class Fields:
                 raise InputError(f"no array is centred along {letter}, so cells= is needed")
             cells[axis] = abs(cells[axis])
             for key in keys:
-                if extents[key][axis] - cells[axis] not in (0, 1):
+                is_repeated = extents[key][axis] == 1 and self.places[key[0]][axis] == CENTRE
+                if extents[key][axis] - cells[axis] not in (0, 1) and not is_repeated:
                     raise InputError(
                         f"{label_of(key)}, of shape {self.signatures[key][0]}, has "
                         f"{extents[key][axis]} values along {letter}, and {source} {cells[axis]}; "

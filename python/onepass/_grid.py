@@ -36,8 +36,11 @@ class Grid:
         if self.equal_finer_faces:
             read.choice("finer_faces", keywords["finer_faces"], ("equal",))
         self.periodic = periodicity(keywords["periodic"], axes)
-        volume, refinement = keywords["volume"], keywords["refinement"]
-        self.volume = "" if volume is None else read.expression("volume", volume)
+        self.volume, self.mask = (
+            "" if keywords[key] is None else read.expression(key, keywords[key])
+            for key in ("volume", "mask")
+        )
+        refinement = keywords["refinement"]
         levels = [] if refinement is None else read.as_list(refinement)
         self.refinement = [read.per_axis("refinement", n, axes, read.whole, 1) for n in levels]
         self.order = read.whole("order", keywords["order"], 2, 8)

@@ -119,6 +119,7 @@ class Service:
         finer_faces: str | None = None,
         coordinates: str = "cartesian",
         volume: Expression | None = None,
+        mask: Expression | None = None,
         refinement: Sequence[Counts] | int | None = None,
         partial: bool = False,
         axes: str | None = None,

@@ -70,9 +70,18 @@ std::array<int, 3> axes_by_stride(const View& view) {
 }
 
 std::array<int, 3> axes_by_stride(const Blocks& blocks, std::size_t block, int field) {
-  return axes_by_stride(
-      {.box = blocks.boxes[block],
-       .strides = field < 0 ? Index3{1, 1, 1} : blocks.fields[field][block].strides});
+  const Box& box = blocks.boxes[block];
+  if (field < 0) return axes_by_stride({.box = box, .strides = {1, 1, 1}});
+  // A field that is repeated along an axis does not show in which order the others lie.
+  const auto fills_block = [&](const std::vector<View>& views) {
+    return block < views.size() && std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+             return box.cells[axis] == 1 || views[block].strides[axis] != 0;
+           });
+  };
+  auto leader = blocks.fields.begin() + field;
+  if (!fills_block(*leader)) leader = std::ranges::find_if(blocks.fields, fills_block);
+  if (leader == blocks.fields.end()) leader = blocks.fields.begin() + field;
+  return axes_by_stride({.box = box, .strides = (*leader)[block].strides});
 }
 
 }  // namespace onepass::detail

@@ -53,8 +53,21 @@ struct Binning {
     auto bin = static_cast<int>(bits_of(biased_bin));
     if (sure) return bin;
     bin = bin < 0 ? 0 : bin < bins ? bin : bins - 1;
-    while (value < edges[bin]) --bin;
-    while (bin + 1 < bins && value >= edges[bin + 1]) ++bin;
+    // Between regular edges, the estimate is off by one at most. Listed ones may need a bisection.
+    int end = bin + 1;
+    if (value < edges[bin]) {
+      end = bin;
+      bin = value >= edges[bin - 1] ? bin - 1 : 0;
+    } else if (end < bins && value >= edges[end]) {
+      bin = end;
+      end = end + 1 == bins || value < edges[end + 1] ? end + 1 : bins;
+    }
+    while (end - bin > 1) {
+      const int middle = (bin + end) / 2;
+      const bool is_above = value >= edges[middle];
+      bin = is_above ? middle : bin;
+      end = is_above ? end : middle;
+    }
     return bin;
   }
 };

@@ -160,7 +160,7 @@ NodeId Graph::operate(Op op, NodeId a, NodeId b, NodeId c) {
   // A result reaches a later pass through the host or, on one rank, through the GPU. A maths
   // library's function of it would round differently on those two ways. So where cells use such a
   // function, they compute it themselves, and the bits do not depend on the number of ranks.
-  const NodeId per_cell_form = cells_compute_it && !has_shells(keys) ? in_each_cell() : no_node;
+  const NodeId per_cell_form = cells_compute_it && !is_off_cells(keys) ? in_each_cell() : no_node;
   const NodeId id = insert({.form = Form::arithmetic, .op = op, .operands = operands});
   nodes_[id].per_cell_form = per_cell_form;
   return id;
@@ -180,9 +180,10 @@ NodeId Graph::in_cells(NodeId id) {
   if (id == no_node || nodes_[id].per_cell || nodes_[id].form == Form::constant) return id;
   if (nodes_[id].per_cell_form != no_node) return nodes_[id].per_cell_form;
   const Keys keys = nodes_[id].keys;
-  if (has_shells(keys)) {
+  if (is_off_cells(keys)) {
     throw InputError(
-        "a correlation or a spectrum has no value in a cell; it combines only with numbers, and "
+        "a profile on faces, a correlation or a spectrum has no value in a cell; it combines only "
+        "with numbers, and "
         "with results whose "
         "keys it has");
   }

@@ -72,8 +72,9 @@ class Graph {
   /// Throws InputError for edges that do not rise, or if all bins together have too many.
   NodeId bin(NodeId operand, int bins, double lowest, double highest, bool logarithmic);
   NodeId bin(NodeId operand, Bins bins);
-  /// With a spacing, the slots are the shells of a spectrum or a correlation, that far apart.
-  NodeId slot(NodeId operand, int slots, double spacing = 0, bool distances = false);
+  NodeId slot(NodeId operand, int slots, SlotKind meaning = {}, double spacing = 0);
+  /// A key of the n + 1 faces of level 0 along an axis.
+  NodeId faces(int axis);
   /// Planes have their metrics of level 0. Bins and shells have a centre, a width and, as `plane`,
   /// their number; their entries for values outside have NaN. Entry i has that of entry i + offset.
   NodeId listed(NodeId key, Metric which, int offset = 0);
@@ -132,7 +133,8 @@ class Graph {
   /// The planes that a group's loops keep to. A thread needs one axis to move along, so of three
   /// planes this has two, and the cells are then scattered to their entries as for bins.
   [[nodiscard]] Keys loop_keys(const Keys& keys) const;
-  [[nodiscard]] bool has_shells(const Keys& keys) const;
+  /// Whether some key has entries that belong to no cell: wavenumbers, distances or faces.
+  [[nodiscard]] bool is_off_cells(const Keys& keys) const;
   /// How many ghost planes the keys have at each end of each axis.
   [[nodiscard]] Index3 margins(const Keys& keys) const;
   /// The axis of a key that is a plane, or else no_axis.
@@ -146,6 +148,8 @@ class Graph {
 
   /// A cell's volume, if the host has given an expression for it.
   NodeId own_volume = no_node;
+  /// The host's condition for a cell to count, if it has given one.
+  NodeId mask = no_node;
   /// For the fields and results that may lack a value, the condition that they have one. Whatever
   /// makes such a node enters it here, and has_value() extends that to what is computed from it.
   std::map<NodeId, NodeId> value_conditions;

@@ -42,12 +42,20 @@ NodeId Graph::add_bin(NodeId operand, int bins) {
       {.form = Form::bin, .operands = {in_cells(operand), no_node, no_node}, .bins = bins});
 }
 
-NodeId Graph::slot(NodeId operand, int slots, double spacing, bool distances) {
+NodeId Graph::slot(NodeId operand, int slots, SlotKind meaning, double spacing) {
   return insert({.form = Form::slot,
                  .operands = {in_cells(operand), no_node, no_node},
                  .slots = slots,
-                 .spacing = spacing,
-                 .distances = distances});
+                 .meaning = meaning,
+                 .spacing = spacing});
+}
+
+NodeId Graph::faces(int axis) {
+  return insert({.form = Form::slot,
+                 .operands = {cell_index(axis), no_node, no_node},
+                 .axis = axis,
+                 .slots = static_cast<int>(grid().cells[axis]) + 1,
+                 .meaning = SlotKind::faces});
 }
 
 NodeId Graph::entry(const Keys& keys) {
@@ -81,6 +89,16 @@ NodeId Graph::listed(NodeId key, Metric which, int offset) {
     if (node.form == Form::plane) return mesh_->metric(which, node.axis, i, 0, {1, 1, 1});
     if (i >= along.count) return not_a_number();
     if (which == Metric::plane) return static_cast<double>(i);
+    if (node.meaning == SlotKind::faces) {
+      if (which == Metric::centre) return mesh_->exact_face(node.axis, i);
+      // A face has half of each cell beside it.
+      const auto half = [&](std::int64_t cell) {
+        return cell < 0 || cell + 1 == along.count
+                   ? 0
+                   : mesh_->metric(which, node.axis, cell, 0, {1, 1, 1}) / 2;
+      };
+      return half(i - 1) + half(i);
+    }
     if (node.form == Form::slot)
       return node.spacing * (which == Metric::width ? 1 : static_cast<double>(i));
     const std::vector<double>& edges = bins_[node.bins].edges;
@@ -208,15 +226,14 @@ int Graph::axis_of(NodeId key) const {
 }
 
 int Graph::index_axis(NodeId key) const {
-  if (key == no_node || !has_shells({key})) return axis_of(key);
+  if (key == no_node || !is_off_cells({key})) return axis_of(key);
   const Node& shell = nodes_[nodes_[key].operands[0]];
   return shell.form == Form::cell_index ? shell.axis : no_axis;
 }
 
-bool Graph::has_shells(const Keys& keys) const {
-  return std::any_of(keys.begin(), keys.end(), [&](NodeId key) {
-    return nodes_[key].form == Form::slot && nodes_[key].spacing != 0;
-  });
+bool Graph::is_off_cells(const Keys& keys) const {
+  return std::any_of(keys.begin(), keys.end(),
+                     [&](NodeId key) { return nodes_[key].meaning != SlotKind::numbers; });
 }
 
 }  // namespace onepass::detail

@@ -119,6 +119,19 @@ NodeId has_value(Graph& graph, NodeId id) {
   return condition_in(known, id);
 }
 
+NodeId reads_within_mask(Graph& graph, NodeId id) {
+  if (graph.mask == no_node || !graph[id].shifts) return graph.mask;
+  Conditions known;
+  const auto reads_fields = [&](NodeId part) { return graph[part].reads_fields; };
+  for (const NodeId part : graph.closure({id}, false, reads_fields)) {
+    const Node node = graph[part];
+    // A face belongs to two cells, so the mask says nothing of it.
+    const bool is_centred = node.form == Form::field && !node.on_faces;
+    known[part] = is_centred ? graph.mask : of_operands(graph, node, known);
+  }
+  return both(graph, graph.mask, condition_in(known, id));
+}
+
 NodeId nan_if_missing(Graph& graph, NodeId id) {
   const NodeId present = id != no_node && graph[id].per_cell ? has_value(graph, id) : no_node;
   if (present == no_node) return id;

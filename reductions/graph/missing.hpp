@@ -19,6 +19,9 @@ Quantity unless_empty(Quantity result, Quantity total);
 /// with the same keys or with some of them.
 NodeId has_value(Graph& graph, NodeId id);
 
+/// The condition that all the cells whose centred fields a node reads are within the graph's mask.
+NodeId reads_within_mask(Graph& graph, NodeId id);
+
 /// Both conditions. Either may be no_node, which always holds.
 NodeId both(Graph& graph, NodeId a, NodeId b);
 

@@ -24,6 +24,9 @@ struct ModeAxes {
 /// What a node takes of each Fourier mode. The operand of an imaginary part is the real part.
 enum class ModePart : std::uint8_t { power, real, imaginary };
 
+/// What the slots of a key stand for. A cell can look up only those that are plain numbers.
+enum class SlotKind : std::uint8_t { numbers, wavenumbers, distances, faces };
+
 /// What a node computes. Each form uses the members whose comments name it, and leaves the others.
 struct NodeSpec {
   Form form = Form::constant;
@@ -35,7 +38,7 @@ struct NodeSpec {
   int field = 0;          ///< field: its position among the stored fields.
   bool on_faces = false;  ///< field
   int filled_after = 0;  ///< field: how many passes must run before it has values, as after a sort.
-  int axis = 0;          ///< cell_index, metric, shift and plane
+  int axis = 0;          ///< cell_index, metric, shift, plane, and a slot of faces
   bool periodic = false;    ///< cell_index: see Graph::cell_index().
   Metric metric = {};       ///< metric and listed
   int offset = 0;           ///< shift: in cells. listed and moved: in entries.
@@ -44,8 +47,8 @@ struct NodeSpec {
   int margin = 0;           ///< plane: the ghost planes at each end.
   int bins = 0;             ///< bin: its argument for Graph::bins().
   int slots = 0;            ///< slot: how many. That number itself stands for "outside".
-  double spacing = 0;       ///< slot: the step from shell to shell, or 0 if they are none.
-  bool distances = false;   ///< slot: whether its shells are of distances, and not of wavenumbers.
+  SlotKind meaning = {};    ///< slot
+  double spacing = 0;       ///< slot: the step from one wavenumber or distance to the next.
   int reduction = 0;        ///< result: its argument for Graph::reduction().
   NodeId key =
       no_node;  ///< listed, moved and inverse_transform: the key that it has along that dimension.
@@ -58,7 +61,7 @@ struct NodeSpec {
     const TimeFunction& time = time_function;
     return std::tuple(operands[0], operands[1], operands[2], form, op, bits_of(constant), input,
                       field, axis, periodic, metric, offset, mode_axes, part, margin, bins, slots,
-                      bits_of(spacing), distances, reduction, key, reduced_keys, accumulator,
+                      bits_of(spacing), meaning, reduction, key, reduced_keys, accumulator,
                       time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from));
   }
 };

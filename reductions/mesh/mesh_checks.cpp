@@ -219,10 +219,12 @@ std::string Mesh::summary() const {
     return hash_of(
         hash_of({reinterpret_cast<const char*>(list.data()), std::span(list).size_bytes()}), seed);
   };
-  std::string text = fmt::format("coordinates {}, volume {}\nmake_ghosts {}\nrefinement {:x}\n",
-                                 static_cast<int>(geometry.coordinates),
-                                 quote(geometry.volume) + std::to_string(digest(geometry.volume)),
-                                 geometry.make_ghosts, digest(geometry.refinement));
+  std::string text =
+      fmt::format("coordinates {}, volume {}, mask {}\nmake_ghosts {}\nrefinement {:x}\n",
+                  static_cast<int>(geometry.coordinates),
+                  quote(geometry.volume) + std::to_string(digest(geometry.volume)),
+                  quote(geometry.mask) + std::to_string(digest(geometry.mask)),
+                  geometry.make_ghosts, digest(geometry.refinement));
   for (int axis = 0; axis < 3; ++axis) {
     Bits faces = digest(geometry.faces[axis], has_finer_faces(axis) ? 1 : 0);
     Bits centres = digest(geometry.centres[axis], has_finer_centres(axis) ? 1 : 0);

@@ -53,6 +53,14 @@ NodeId at_offset(Graph& graph, NodeId result, const Index3& offset) {
   return result;
 }
 
+/// An index or a position, for each of the faces that are a result's key.
+NodeId on_faces(Graph& graph, const Node& node, NodeId faces) {
+  if (node.form == Form::metric)
+    return node.metric == Metric::centre ? graph.listed(faces, node.metric) : no_node;
+  // A uniform axis computes its position from the index that does not wrap.
+  return Quantity(graph, graph.listed(faces, Metric::plane)) - (node.periodic ? 0.0 : 0.5);
+}
+
 bool fits_into(const Keys& part, const Keys& whole) {
   return part == whole || (part.size() < whole.size() &&
                            std::ranges::all_of(part, [&](NodeId key) { return whole.has(key); }));
@@ -76,6 +84,10 @@ NodeId as_result(Graph& graph, NodeId root, NodeId like) {
       if (leaf == no_node) return root;
       const int most = widest == no_node ? 0 : graph[widest].keys.size();
       if (like == no_node && graph[leaf].keys.size() > most) widest = leaf;
+    } else if (const NodeId faces = graph.faces(node.axis);
+               like != no_node && graph[like].keys.has(faces)) {
+      leaf = on_faces(graph, node, faces);
+      if (leaf == no_node || offset != Index3{}) return root;
     } else {
       leaf = graph.listed(graph.plane(node.axis),
                           node.form == Form::metric ? node.metric : Metric::plane,

@@ -28,7 +28,7 @@ std::optional<Quantity> plane_volumes(Quantity result, unsigned which) {
   const Keys keys = result->keys;
   const NodeId present = cells_with_values(graph, result);
   const bool own_volume = graph.own_volume != no_node;
-  const bool irregular = present != no_node || graph.grid().partial ||
+  const bool irregular = present != no_node || graph.mask != no_node || graph.grid().partial ||
                          (own_volume && graph[graph.own_volume].per_cell);
   Keys planes;
   bool unequal = false;
@@ -60,7 +60,8 @@ Quantity total_volumes(Quantity volumes, const Keys& keys, unsigned which) {
 
 /// The same as plane_volumes(), but only if the grid can have planes without any cell that counts.
 std::optional<Quantity> volumes_if_void(Quantity result, unsigned which) {
-  const bool possible = result.graph->has_fill_values || result.graph->grid().partial;
+  const Graph& graph = *result.graph;
+  const bool possible = graph.has_fill_values || graph.mask != no_node || graph.grid().partial;
   return possible ? plane_volumes(result, which) : std::nullopt;
 }
 
@@ -83,10 +84,16 @@ Quantity integral_of_entries(Quantity result, unsigned which) {
 Quantity mean_of_entries(Quantity result, unsigned which) {
   const Keys keys = result->keys;
   const auto volumes = plane_volumes(result, which);
+  Graph& graph = *result.graph;
   double equal_entries = 1;
   for (int i = 0; i < keys.size(); ++i) {
-    if (has_bit(which, i) && (!volumes || result.graph->axis_of(keys[i]) == no_axis))
-      equal_entries *= static_cast<double>(result.graph->entries(keys[i]).count);
+    if (!has_bit(which, i)) continue;
+    if (graph[keys[i]].meaning == SlotKind::faces) {
+      const Quantity own(graph, graph.listed(keys[i], Metric::volume));
+      result = result * (own / graph.mesh().total_volume(graph[keys[i]].axis));
+    } else if (!volumes || graph.axis_of(keys[i]) == no_axis) {
+      equal_entries *= static_cast<double>(graph.entries(keys[i]).count);
+    }
   }
   if (!volumes) return collapse(Accumulator::Sum, result, which, equal_entries);
   const Quantity weighted = unless_void(*volumes, result * *volumes, 0);

@@ -44,4 +44,8 @@ Quantity random(Quantity seed);
 /// that does, if there can be several. Throws InputError outside the domain.
 std::pair<std::int64_t, NodeId> cell_at(Graph& graph, int axis, double coordinate);
 
+/// The same value in the grid's own cells. Past a periodic edge, the positions and indices in it
+/// are those of the cell that is repeated there.
+Quantity wrapped(Quantity value);
+
 }  // namespace onepass::detail::geometry

@@ -201,6 +201,19 @@ Quantity one_sided_difference(Quantity operand, int axis, std::int64_t cell, boo
 
 }  // namespace
 
+Quantity wrapped(Quantity value) {
+  Graph& graph = *value.graph;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!graph.mesh().says_periodic() || !graph.mesh().periodic(axis) || !value->per_cell) continue;
+    const double lower = graph.grid().lower[axis];
+    const double length = graph.grid().upper[axis] - lower;
+    const Quantity x = position(graph, axis);
+    value.id = graph.substitute(value, x, x - operate(Op::floor, (x - lower) / length) * length);
+    value.id = with_wrapped_index(graph, value, axis);
+  }
+  return value;
+}
+
 Quantity shift(Quantity operand, int axis, int cells, bool on_faces) {
   Graph& graph = *operand.graph;
   if (cells == 0 || (operand->axes >> axis & 1U) == 0) return operand;

@@ -22,6 +22,7 @@ unsigned axes_to_transform(const Mesh& mesh, unsigned axes) {
   const Geometry& geometry = mesh.geometry;
   if (mesh.refined()) throw InputError("it needs a grid without refinement");
   if (!geometry.volume.empty()) throw InputError("it needs a grid without a volume of its own");
+  if (!geometry.mask.empty()) throw InputError("it needs a grid without a mask");
   if (mesh.grid.partial) throw InputError("it needs the whole grid, and this one is partial");
   for (int axis = 0; axis < 3; ++axis) {
     if (mesh.grid.cells[axis] == 1) axes &= ~(1U << axis);
@@ -135,7 +136,8 @@ Quantity Shells::sum(Quantity value, NodeId source, bool one_sided) const {
   const bool by_index = std::has_single_bit(axes_) && keys.size() < 2;
   const NodeId shell =
       by_index ? graph.cell_index(std::countr_zero(axes_)) : shell_of(graph, numbers, shortest);
-  keys.add(graph.slot(shell, static_cast<int>(shells), 2 * std::numbers::pi / shortest));
+  keys.add(graph.slot(shell, static_cast<int>(shells), SlotKind::wavenumbers,
+                      2 * std::numbers::pi / shortest));
   const NodeId sums =
       graph.result({.value = value, .keys = keys, .power = source}, graph.constant(1));
   return Quantity(graph, sums) / divisor;

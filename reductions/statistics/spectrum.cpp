@@ -102,7 +102,7 @@ Quantity correlation(Graph& graph, const Sited& a, const Sited& b, int axis, con
   const Shells shells(graph, 1U << axis, keys);
   const NodeId distance =
       graph.slot(graph.cell_index(axis), static_cast<int>(graph.grid().cells[axis]),
-                 graph.grid().spacing(axis), true);
+                 SlotKind::distances, graph.grid().spacing(axis));
   if (is_same(a, b)) {
     const Quantity power = shells.power({&a, 1});
     return {graph, graph.inverse_transform(shells.sum(power, power, false), no_node, distance)};

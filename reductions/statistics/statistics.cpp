@@ -66,14 +66,42 @@ Over holding(Graph& graph, Over over, int axis, double coordinate) {
 }  // namespace
 
 Over without_missing(Graph& graph, Over over) {
-  if (!graph.has_fill_values) return over;
+  if (!graph.has_fill_values && graph.mask == no_node) return over;
   std::vector<NodeId> read{over.value, over.where, over.weight, graph.own_volume};
   read.insert(read.end(), over.keys.begin(), over.keys.end());
+  std::vector<NodeId> conditions{graph.mask};
   for (const NodeId id : read) {
-    if (id != no_node && graph[id].per_cell)
-      over.where = both(graph, over.where, has_value(graph, id));
+    if (id == no_node || !graph[id].per_cell) continue;
+    for (const NodeId condition : {has_value(graph, id), reads_within_mask(graph, id)}) {
+      if (std::ranges::count(conditions, condition) == 0) conditions.push_back(condition);
+    }
+  }
+  for (const NodeId condition : conditions) over.where = both(graph, over.where, condition);
+  return over;
+}
+
+Over beside_faces(Graph& graph, Over over, int axis, bool last) {
+  over.one_face |= 1U << axis;
+  if (last) {
+    over.region.end[axis] = graph.grid().cells[axis];
+    over.region.first[axis] = over.region.end[axis] - 1;
+  }
+  if (graph.mesh().refined(axis)) {
+    const Quantity plane = geometry::metric(graph, axis, Metric::plane);
+    over.where = both(graph, over.where, shifted(plane, axis, last ? 1 : -1) != plane);
   }
   return over;
+}
+
+Quantity join_faces(Quantity lower, Quantity last, int axis) {
+  Graph& graph = *lower.graph;
+  const Keys keys = lower->keys;
+  const unsigned which = 1U << (std::ranges::find(keys, graph.plane(axis)) - keys.begin());
+  const NodeId faces = graph.faces(axis);
+  const Quantity number(graph, graph.listed(faces, Metric::plane));
+  return select(number == static_cast<double>(graph.grid().cells[axis]),
+                Quantity(graph, graph.moved(last, which, -1, faces)),
+                Quantity(graph, graph.moved(lower, which, 0, faces)));
 }
 
 /// This is a constant if the grid tells, and otherwise a count.
@@ -99,7 +127,11 @@ Quantity integral(Graph& graph, const Over& over) {
 
 NodeId weight_of_cell(Graph& graph, const Over& over) {
   if (geometry::equal_volumes(graph, over.keys)) return over.weight;
-  const Quantity volume = geometry::volume(graph);
+  Quantity volume = geometry::volume(graph);
+  for (int axis = 0; axis < 3; ++axis) {
+    if ((over.one_face >> axis & 1U) != 0 && graph.mesh().refined(axis))
+      volume = volume / geometry::metric(graph, axis, Metric::volume);
+  }
   return over.weight == no_node ? volume : volume * Quantity(graph, over.weight);
 }
 

@@ -17,12 +17,21 @@ struct Over {
   Region region = {};
   /// The value where it lies, if that is on faces. Powers and extremes are taken there.
   Sited on_faces = {};
+  /// A bit for each axis along which it takes one face of each cell, which then counts by its area.
+  unsigned one_face = 0;
 };
 
 namespace statistics {
 
-/// Narrows a reduction to the cells for which it reads no missing value.
+/// Narrows a reduction to the cells for which it reads no missing value, and no cell outside the
+/// mask.
 Over without_missing(Graph& graph, Over over);
+
+/// Narrows a reduction that is keyed by the planes along an axis, to the cells that lie on a
+/// plane's lower face, or on the `last` plane's upper face.
+Over beside_faces(Graph& graph, Over over, int axis, bool last);
+/// Joins the results of those two into one, which is keyed by the faces.
+Quantity join_faces(Quantity lower, Quantity last, int axis);
 
 Quantity sum(Graph& graph, const Over& over);
 Quantity integral(Graph& graph, const Over& over);

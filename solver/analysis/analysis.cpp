@@ -67,7 +67,7 @@ class Analysis {
     service_.set_geometry(settings_.mesh.geometry);
     define();
     try {
-      check_volume(service_, input_.root());
+      check_volume_and_mask(service_, input_.root());
       plan_ = service_.plan();
     } catch (const InputError& error) {
       const Names undefined = undefined_names(input_.root(), service_);

@@ -24,11 +24,13 @@ Dependencies used_by(const Entry& root, const std::string& text) {
   }
 }
 
-/// The entries that hold expressions: derived fields, diagnostics and the volume.
+/// The entries that hold expressions: derived fields, diagnostics, the volume and the mask.
 std::vector<Entry> expression_entries(const Entry& root) {
   std::vector<Entry> entries = root["fields"].members();
   for (const auto& [name, value] : own_diagnostics(root)) entries.push_back(value);
-  if (const Entry volume = root["grid"]["volume"]) entries.push_back(volume);
+  for (const char* key : {"volume", "mask"}) {
+    if (const Entry entry = root["grid"][key]) entries.push_back(entry);
+  }
   return entries;
 }
 

@@ -93,7 +93,8 @@ InitialState::InitialState(MPI_Comm comm, Input& input, const Mesh& mesh, const 
     sources_.push_back(std::move(source));
   }
   input.define(formulas_);
-  if (!mesh.geometry.volume.empty()) {  // The volume may use any field of the model.
+  // The volume and the mask may use any field of the model.
+  if (!mesh.geometry.volume.empty() || !mesh.geometry.mask.empty()) {
     std::vector<std::string> names = model.traits().fields;
     for (const Formula& field : model.traits().derived) names.push_back(field.name);
     for (const std::string& name : names) {

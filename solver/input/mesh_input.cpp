@@ -80,7 +80,7 @@ void reconcile(const Entry& entry, const io::FileGrid& saved, const Work& work) 
 
 void check_grid_keys(const Entry& entry) {
   entry.allow_only({"cells", "lower", "upper", "order", "ranks", "periodic", "faces", "centres",
-                    "coordinates", "volume"});
+                    "coordinates", "volume", "mask"});
   for (const char* key : {"faces", "centres"}) {
     if (entry[key] && !entry[key].is_mapping()) entry[key].fail("name the axis, as in {y: ...}");
     entry[key].allow_only({axis_names.begin(), axis_names.end()});
@@ -219,12 +219,13 @@ Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
   }
   geometry.make_ghosts =
       saved != nullptr || of_faces.has_walls(0) || of_faces.has_walls(1) || of_faces.has_walls(2);
-  if (const Entry volume = entry["volume"]) {
-    geometry.volume = volume.text();
-    if (geometry.volume.empty()) volume.fail("an expression is needed here");
-  } else if (saved != nullptr) {
-    geometry.volume = saved->volume;
-  }
+  const auto expression = [&](const char* key, std::string io::FileGrid::*recorded) {
+    if (!entry[key]) return saved == nullptr ? "" : saved->*recorded;
+    if (entry[key].text().empty()) entry[key].fail("an expression is needed here");
+    return std::string(entry[key].text());
+  };
+  geometry.volume = expression("volume", &io::FileGrid::volume);
+  geometry.mask = expression("mask", &io::FileGrid::mask);
   return checked_mesh(grid, geometry, entry);
 }
 

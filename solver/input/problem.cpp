@@ -196,10 +196,10 @@ Problem::Problem(MPI_Comm comm, const Command& command)
   if (command.list) return;
   if (const auto* expression = std::get_if<std::string>(&traits.rate);
       expression != nullptr && !settings.time.dt) {
-    rate = service.watch("max(" + *expression + ")");
+    rate = service.watch("max(" + *expression + ")", Masking::ignored);
   }
   input.configure(service);
-  check_volume(service, root);
+  check_volume_and_mask(service, root);
   initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
   plan = service.plan();
   if (command.resume && !settings.checkpoint)

@@ -59,11 +59,16 @@ std::vector<std::pair<std::string, Entry>> own_diagnostics(const Entry& root) {
   return own;
 }
 
-/// Geometry::volume is text without an origin, so the service cannot name the line itself.
-void check_volume(Service& service, const Entry& root) {
-  // The service translates the volume before any expression, so a fault in "0" is the volume's.
-  if (const Entry entry = root["grid"]["volume"])
-    blaming(entry, [&] { return service.kind_of("0"); });
+/// They are text without an origin, so the service cannot name the line itself.
+void check_volume_and_mask(Service& service, const Entry& root) {
+  // The service translates both before any expression, so a fault in "0" is theirs.
+  const Entry volume = root["grid"]["volume"];
+  const Entry mask = root["grid"]["mask"];
+  if (volume || mask)
+    blaming(volume && mask ? root["grid"]
+            : volume       ? volume
+                           : mask,
+            [&] { return service.kind_of("0"); });
 }
 
 }  // namespace onepass::solver

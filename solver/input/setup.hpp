@@ -70,7 +70,7 @@ void add_formulas(Service& service, const Traits& traits, const std::string& mod
 /// The name of each diagnostic that the input defines, with the entry that holds its expression.
 /// Entries that only switch a built-in are left out.
 std::vector<std::pair<std::string, Entry>> own_diagnostics(const Entry& root);
-/// Throws InputError, with the file and line, for a fault in `grid.volume`.
-void check_volume(Service& service, const Entry& root);
+/// Throws InputError, with the file and line, for a fault in `grid.volume` or `grid.mask`.
+void check_volume_and_mask(Service& service, const Entry& root);
 
 }  // namespace onepass::solver

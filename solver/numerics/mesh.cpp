@@ -33,6 +33,8 @@ std::string Mesh::describe() const {
                                            : "one cell and so no walls",
                         lists_points(axis) ? "stretched, " : "", widths);
   }
+  if (!geometry.mask.empty())
+    text += "  mask            " + detail::printable(geometry.mask) + "\n";
   if (geometry.volume.empty()) return text;
   return text + "  volume          " + detail::printable(geometry.volume) + "\n";
 }

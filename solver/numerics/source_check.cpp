@@ -66,7 +66,7 @@ SourceCheck::SourceCheck(MPI_Comm comm, const Problem& problem, Machine& machine
     return name;
   };
   const auto watch = [&](const char* reduction, const std::string& value) {
-    return service_.watch(fmt::format("{}(abs({}))", reduction, value));
+    return service_.watch(fmt::format("{}(abs({}))", reduction, value), Masking::ignored);
   };
   // The scales are written in the model's field names. The user's definitions are left out of this
   // service, since their names could clash with those added here.

@@ -145,6 +145,7 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header,
   const std::string diagnostics = header.diagnostics.value_or("");
   const std::uint64_t bytes = fields_.size() * writer.field_bytes(false) + header.service.size() +
                               diagnostics.size() + mesh_.geometry.volume.size() +
+                              mesh_.geometry.mask.size() +
                               (plain ? 0 : io::axes_bytes(mesh_.grid.cells)) + 32768;
   writer.create(claim_.get(), bytes, [&](hid_t file) {
     hdf5::Properties root{
@@ -159,6 +160,8 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header,
     for (const auto& [name, text] : identity_.attributes()) root[name] = text;
     if (!mesh_.geometry.volume.empty())
       hdf5::write_attribute(file, io::volume_attribute, mesh_.geometry.volume);
+    if (!mesh_.geometry.mask.empty())
+      hdf5::write_attribute(file, io::mask_attribute, mesh_.geometry.mask);
     for (const auto& [name, value] : root) {
       if (const auto* text = std::get_if<std::string>(&value)) {
         hdf5::write_fixed_text(file, name, *text);

@@ -227,7 +227,9 @@ class Run {
   std::string find_bad_rate() {
     const Traits& traits = problem_.model->traits();
     Service search(comm_, settings_.mesh.grid, problem_.options);
-    search.set_geometry(settings_.mesh.geometry);
+    Geometry all_cells = settings_.mesh.geometry;
+    all_cells.mask.clear();
+    search.set_geometry(all_cells);
     for (std::size_t i = 0; i < traits.fields.size(); ++i)
       search.add_field(traits.fields[i], solution_->view(i));
     add_formulas(search, traits, problem_.model_name);

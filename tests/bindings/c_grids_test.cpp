@@ -69,6 +69,12 @@ TEST_F(CGrids, TakesFacesCentresCoordinatesAndAVolume) {
   EXPECT_THAT(latest("shells"), Pointwise(DoubleNear(1e-11), Values{2, 52, 632, 6064}));
 }
 
+TEST_F(CGrids, TakesAMask) {
+  ok(set({.mask = "ix != 1"}));
+  define("cells", "count(1, by=x)");
+  EXPECT_EQ(latest("cells"), (Values{1, 0, 1, 1}));
+}
+
 TEST_F(CGrids, TakesFacesInBothConventions) {
   ok(set({.periodic = walls.data(), .faces = {faces.data()}, .face_counts = {5}}));
   const Values squares{0, 1, 9, 49, 225};

@@ -22,6 +22,7 @@ program fortran_grids_test
   call MPI_Init()
   call staggered_arrays()
   call every_axis()
+  call mask_of_a_surface_field()
   call ghosts_from_the_service()
   call levels()
   call finer_faces()
@@ -66,6 +67,20 @@ contains
     call ok(service%sample(0, 0d0, 0d0, .false.))
     call expect("at", [5052d0, 5060d0])
     call expect("rings", 15*[9d0, 216d0])
+    call ok(service%close())
+  end subroutine
+
+  subroutine mask_of_a_surface_field()
+    real(real64), target :: a(3, 2), wet(3)
+    a = reshape([1, 2, 3, 11, 12, 13], [3, 2])
+    wet = [1, 0, 1]
+    call ok(service%create(MPI_COMM_SELF%mpi_val, [3, 2]))
+    call ok(service%set_geometry(mask="wet > 0"))
+    call ok(service%add_field("wet", onepass_array(wet)))
+    call ok(service%add_field("a", onepass_array(a)))
+    call ok(service%add_diagnostic("rows", "sum(a, by=y)"))
+    call ok(service%sample(0, 0d0, 0d0, .false.))
+    call expect("rows", [4d0, 24d0])
     call ok(service%close())
   end subroutine
 

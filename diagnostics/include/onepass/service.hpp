@@ -65,6 +65,8 @@ struct Builtin {
 
 /// Names a value made by Service::watch().
 enum class Watch : int {};
+/// Whether Geometry::mask holds for a watch's own reductions. A stable step may need all cells.
+enum class Masking { applied, ignored };
 
 /// Computes any number of diagnostics in one kernel and one all-reduce.
 ///
@@ -132,7 +134,7 @@ class Service {
   /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
   void set_stop(const Expression& condition);
   /// A number for the host's own use, such as a time step: computed at every sample, never written.
-  Watch watch(const Expression& value);
+  Watch watch(const Expression& value, Masking masking = Masking::applied);
   /// Continues from what save_state() returned, on any number of ranks. Outputs keep their rows up
   /// to that moment. Sample that step again first: no row is repeated. start() refuses another
   /// grid, and a time mean or integral that has missed samples.

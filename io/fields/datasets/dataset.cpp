@@ -241,7 +241,7 @@ std::vector<double> Dataset::read(const Box& box, std::int64_t time,
   std::int64_t size = 1;
   for (std::size_t i = dimensions_.size(); i-- > 0;) {
     const auto axis = std::ranges::find(axes_, i) - axes_.begin();
-    if (axis >= time_axis) continue;
+    if (axis >= time_axis || dimensions_[i].size == 1) continue;
     const bool reversed = dimensions_[i].reversed;
     first[i] = reversed ? dimensions_[i].size - box.first[axis] - box.cells[axis] : box.first[axis];
     count[i] = box.cells[axis];

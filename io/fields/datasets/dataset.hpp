@@ -47,7 +47,7 @@ class Dataset {
   void check_sizes(const Index3& needed) const;
 
   /// Reads a box at one of the dataset's times, with x fastest. Cells marked as missing get `fill`.
-  /// Without a `fill`, such a cell is an error.
+  /// Without a `fill`, such a cell is an error. Along an axis of one cell, the values are repeated.
   [[nodiscard]] std::vector<double> read(const Box& box, std::int64_t time = 0,
                                          std::optional<double> fill = {}) const;
   /// If the field is a checkpoint's, checks the values of all ranks against its checksum.

@@ -164,6 +164,7 @@ Placement place_on(const FileGrid& grid, const Dataset& dataset) {
       placement.extra[axis] = 1;
       continue;
     }
+    placement.repeated[axis] = dimension.size == 1 && (*grid.cells)[axis] > 1;
     if (dimension.size != (*grid.cells)[axis]) continue;
     const bool located =
         !dimension.points.empty() && !cells.faces.empty() && !cells.centres.empty();

@@ -36,6 +36,7 @@ struct FileGrid {
   std::optional<Coordinates> coordinates = {};
   std::optional<int> order = {};
   std::string volume = {};
+  std::string mask = {};
   bool is_old_snapshot = false;  ///< Release 0.2 wrote it, and recorded none of those.
 };
 
@@ -49,6 +50,7 @@ FileGrid saved_grid(const std::string& file, const std::vector<std::string>& wan
 struct Placement {
   Location location = {};
   Index3 extra = {};  ///< 1 along an axis where it has n + 1 faces for n cells, and otherwise 0.
+  std::array<bool, 3> repeated = {};  ///< Along an axis where it has one value for several cells.
 };
 
 /// Finds where a dataset lies on the grid. Throws Error if it is staggered or reversed in a way

@@ -166,9 +166,11 @@ void check_agreement(const Mesh& mesh, const FileGrid& saved) {
 
 void check_agreement(const Mesh& mesh, const Dataset& dataset, const Placement& placement) {
   Index3 sizes = mesh.grid.cells;
-  for (int axis = 0; axis < 3; ++axis) sizes[axis] += placement.extra[axis];
+  for (int axis = 0; axis < 3; ++axis)
+    sizes[axis] = placement.repeated[axis] ? 1 : sizes[axis] + placement.extra[axis];
   dataset.check_sizes(sizes);
   for (int axis = 0; axis < 3; ++axis) {
+    if (placement.repeated[axis]) continue;
     const Dimension& dimension = dataset.along(axis);
     const Place place = placement.location[axis];
     if (place != Place::centre) {

@@ -69,7 +69,7 @@ void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
   FieldWriter writer(comm_, mesh_.grid.cells, box_, "'" + path.string() + "'");
   const std::uint64_t bytes = fields_.size() * writer.field_bytes(single) +
                               axes_bytes(mesh_.grid.cells) + 2 * mesh_.geometry.volume.size() +
-                              24576;
+                              mesh_.geometry.mask.size() + 24576;
   writer.create(claim.get(), bytes, [&](hid_t file) {
     hdf5::Properties root{{"step", now.step},
                           {"time", now.time},

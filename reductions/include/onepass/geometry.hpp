@@ -54,6 +54,10 @@ struct Geometry {
   /// If this is false, `periodic` has no default even without `make_ghosts`. The host's ghost cells
   /// are still read, but whatever else depends on periodicity is refused until it is given.
   bool assume_periodic = true;
+
+  /// A condition on cells, such as "wet > 0". Reductions leave out the cells where it does not
+  /// hold, and those whose stencil reaches one.
+  std::string mask = {};
 };
 
 /// Where, along one axis, a field's value for cell i lies.
