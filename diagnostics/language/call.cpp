@@ -191,8 +191,9 @@ Keys Call::keys() const {
     const SyntaxNode& item = syntax_[term];
     const bool of_faces = axis_of_faces(item.name).has_value();
     if (of_faces && !upper_faces_) {
-      throw ExpressionFault(item.position,
-                            "only sums, means, moments, extremes and quantiles are taken by faces");
+      throw ExpressionFault(
+          item.position,
+          "faces are a key only of sum, mean, rms, min, max, the moments and the quantiles");
     }
     const bool is_axis = item.kind != SyntaxNode::Kind::call &&
                          (item.name == "x" || item.name == "y" || item.name == "z" || of_faces);

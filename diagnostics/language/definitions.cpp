@@ -177,7 +177,8 @@ void Definitions::translate_geometry() {
   forget_translations();
   graph_.own_volume = translate_of_cell(given.volume, "volume: ");
   forget_translations();  // They were made while dV meant the coordinates' own volume.
-  if (const NodeId mask = translate_of_cell(given.mask, "mask: "); mask != no_node)
+  const NodeId mask = translate_of_cell(given.mask, "mask: ");
+  if (mask != no_node && !(graph_[mask].form == Form::constant && holds(graph_[mask].constant)))
     graph_.mask = geometry::wrapped({graph_, both(graph_, mask, has_value(graph_, mask))});
   forget_translations();
   has_geometry_ = true;
@@ -389,7 +390,7 @@ ExpressionFault Definitions::unknown(const SyntaxNode& term, std::size_t owner) 
   names.reserve(definitions_.size());
   for (const Definition& definition : definitions_) names.push_back(definition.name);
   names.insert(names.end(), reserved.begin(), reserved.end() - 3);
-  if (has_grid_) names.insert(names.end(), {"dV", "level"});
+  if (has_grid_) names.insert(names.end(), {"dV", "level", "x_faces", "y_faces", "z_faces"});
   return {term.position,
           "unknown name " + quote(term.name) + suggestion(term.name, names, name_of(owner))};
 }

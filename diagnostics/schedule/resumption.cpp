@@ -147,7 +147,7 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now) {
     const bool readable = name == "cells" || name.starts_with("lower");
     throw InputError(fmt::format(
         "the saved state is of another grid, which differs in its {}{}; time means and series "
-        "cannot mix two grids, so give the same grid or start without restore_state",
+        "cannot mix two grids, so give the same grid or start a new run, without the saved state",
         name,
         readable ? fmt::format(" ({} then, and {} now)", fmt::join(numbers, ", "),
                                fmt::join(own->second, ", "))

@@ -17,11 +17,13 @@ functions:
     _chord(U, d, n, 1) - (_chord(U, d, n, 2) - _chord(U, d, n, 1))
     *(_plane(d, n, 1) + _plane(d, n, 2))/(_plane(d, n, 3) - _plane(d, n, 1))
   _chord(U, d, n, i): (_plane(U, n, i + 1) - _plane(U, n, i))/(_plane(d, n, i + 1) - _plane(d, n, i))
-  _plane(f, n, i): sum(if(n == i, f, 0), over=y)
+  _plane(f, n, i): min(if(n == i, f, 1/0), over=y)
 
 fields:
-  _from_lower_wall: mean(y, by=y) - min(y - dy/2)
-  _from_upper_wall: max(y + dy/2) - mean(y, by=y)
+  _lower_wall: min(shift(y, y=-0.5))
+  _upper_wall: max(shift(y, y=0.5))
+  _from_lower_wall: mean(y, by=y) - _lower_wall
+  _from_upper_wall: _upper_wall - mean(y, by=y)
   _planes_from_below: cumsum(_from_lower_wall > 0, over=y)
   _planes_from_above: max(_planes_from_below, over=y) + 1 - _planes_from_below
   _gradient: grad(_fluctuation([u, v, w]))
@@ -46,7 +48,7 @@ diagnostics:
       + abs(_wall_slope(mean_velocity[0], _from_upper_wall, _planes_from_above)))/2)
     description: Friction velocity, from the mean stress on both walls
   re_tau:
-    value: u_tau*(max(y + dy/2) - min(y - dy/2))/2/nu
+    value: u_tau*(_upper_wall - _lower_wall)/2/nu
     description: Friction Reynolds number
   y_plus:
     value: min(_from_lower_wall, _from_upper_wall)*u_tau/nu

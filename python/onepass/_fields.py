@@ -107,6 +107,7 @@ class Fields:
         self.places = {name: [CENTRE] * 3 for name in found}
         for place, key in FACE_KEYWORDS.items():
             self._declare(key, keywords[key], place)
+        self.repeated = self._find_repeated(blocks, keywords["cells"])
         ranks.together(lambda: self._find_boxes(blocks))
         # An array that is one longer than its block along an axis lies on that axis's faces.
         longer = {
@@ -311,6 +312,35 @@ class Fields:
             raise InputError(f"{label} has the shape {shape}, too small for its ghost cells")
         return extents
 
+    def _find_repeated(self, blocks: list[Block], cells: Any) -> set[tuple[str, int]]:
+        """Collective. The fields and axes along which each block has one value for all its cells.
+
+        Beside arrays of length 2, one of length 1 may instead be one cell between its faces. It is
+        that if the grid has no more cells, or if two blocks start one cell apart and each field has
+        one length in all blocks.
+        """
+
+        def survey() -> list[tuple[set[tuple[str, int]], set[int]]]:
+            extents = [(key[0], self._extents(label_of(key), v)) for key, v in self.views.items()]
+            firsts = [read.per_axis("first", b.first, self.axes, read.whole, 0) for b in blocks]
+            return [
+                ({(name, min(n[axis], 3)) for name, n in extents}, {at[axis] for at in firsts})
+                for axis in range(3)
+            ]
+
+        surveys = self.ranks.gather(self.ranks.together(survey))
+        whole = self.ranks.together(lambda: read.per_axis("cells", cells, self.axes, read.whole, 1))
+        repeated = set()
+        for axis in range(3):
+            lengths = {item for own in surveys for item in own[axis][0]}
+            starts = {start for own in surveys for start in own[axis][1]}
+            are_thin = whole[axis] == 1 or any(start + 1 in starts for start in starts)
+            differ = len(lengths) > len({name for name, _ in lengths})
+            if differ or not are_thin or any(n > 2 for _, n in lengths):
+                longer = {name for name, n in lengths if n > 1}
+                repeated |= {(name, axis) for name in self.places.keys() - longer}
+        return repeated
+
     def _find_boxes(self, blocks: list[Block]) -> None:
         self.levels = [read.whole("level", block.level, 0, 2**30) for block in blocks]
         self.boxes = []
@@ -323,12 +353,14 @@ class Fields:
     def _cells_of(self, block: Block, position: int) -> list[int]:
         keys = [(name, position) for name in self.places]
         extents = {key: self._extents(label_of(key), self.views[key]) for key in keys}
+        partial_arrays = {key for key in keys if len(self.signatures[key][0]) < len(self.axes)}
         cells = read.per_axis("cells", block.cells, self.axes, count, -1)
         for axis, letter in enumerate("xyz"):
             centred = [key for key in keys if self.places[key[0]][axis] == CENTRE]
-            # An array of length 1 is repeated, unless the others could be on its two faces.
-            if any(extents[key][axis] > 2 for key in keys):
-                centred = [key for key in centred if extents[key][axis] != 1]
+            # The cells come from arrays with all the dimensions, and not from repeated ones.
+            centred = [key for key in centred if key not in partial_arrays] or centred
+            if any(extents[key][axis] > 1 for key in keys):
+                centred = [key for key in centred if (key[0], axis) not in self.repeated]
             source = "cells= gives"
             if cells[axis] < 0 and centred:
                 shortest = min((extents[key][axis], key) for key in centred)[1]
@@ -337,8 +369,10 @@ class Fields:
                 raise InputError(f"no array is centred along {letter}, so cells= is needed")
             cells[axis] = abs(cells[axis])
             for key in keys:
-                is_repeated = extents[key][axis] == 1 and self.places[key[0]][axis] == CENTRE
-                if extents[key][axis] - cells[axis] not in (0, 1) and not is_repeated:
+                allowed = {cells[axis], cells[axis] + 1}
+                if self.places[key[0]][axis] == CENTRE:
+                    allowed = {1, cells[axis]} if key in partial_arrays else {1, *allowed}
+                if extents[key][axis] not in allowed:
                     raise InputError(
                         f"{label_of(key)}, of shape {self.signatures[key][0]}, has "
                         f"{extents[key][axis]} values along {letter}, and {source} {cells[axis]}; "

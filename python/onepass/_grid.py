@@ -36,6 +36,11 @@ class Grid:
         if self.equal_finer_faces:
             read.choice("finer_faces", keywords["finer_faces"], ("equal",))
         self.periodic = periodicity(keywords["periodic"], axes)
+        for key in ("volume", "mask"):
+            if getattr(keywords[key], "ndim", 0) > 0:
+                raise InputError(
+                    f'{key}: give this array as a field, and its name here, as in {key}="a"'
+                )
         self.volume, self.mask = (
             "" if keywords[key] is None else read.expression(key, keywords[key])
             for key in ("volume", "mask")

@@ -185,7 +185,7 @@ NodeId Graph::in_cells(NodeId id) {
         "a profile on faces, a correlation or a spectrum has no value in a cell; it combines only "
         "with numbers, and "
         "with results whose "
-        "keys it has");
+        "keys it has, and over= reduces its entries");
   }
   return insert({.form = Form::lookup, .operands = {id, entry(keys), no_node}});
 }

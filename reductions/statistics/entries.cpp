@@ -26,20 +26,35 @@ NodeId cells_with_values(Graph& graph, NodeId result) {
 std::optional<Quantity> plane_volumes(Quantity result, unsigned which) {
   Graph& graph = *result.graph;
   const Keys keys = result->keys;
-  const NodeId present = cells_with_values(graph, result);
+  const auto is_of_faces = [&](NodeId key) { return graph[key].meaning == SlotKind::faces; };
+  const bool has_faces = std::ranges::any_of(keys, is_of_faces);
+  const NodeId present = has_faces ? no_node : cells_with_values(graph, result);
   const bool own_volume = graph.own_volume != no_node;
   const bool irregular = present != no_node || graph.mask != no_node || graph.grid().partial ||
                          (own_volume && graph[graph.own_volume].per_cell);
   Keys planes;
   bool unequal = false;
   for (int i = 0; i < keys.size(); ++i) {
-    const int axis = graph.axis_of(keys[i]);
-    if (axis == no_axis || !(irregular || has_bit(which, i))) continue;
-    planes.add(keys[i]);
-    unequal |= has_bit(which, i) && (irregular || (!own_volume && !graph.mesh().even(axis)));
+    const bool of_faces = is_of_faces(keys[i]);
+    const int axis = of_faces ? graph[keys[i]].axis : graph.axis_of(keys[i]);
+    if (axis == no_axis || !(irregular || has_faces || has_bit(which, i))) continue;
+    planes.add(of_faces ? graph.plane(axis) : keys[i]);
+    unequal |=
+        has_bit(which, i) && (irregular || has_faces || (!own_volume && !graph.mesh().even(axis)));
   }
   if (!unequal) return std::nullopt;
-  return integral(graph, without_missing(graph, {graph.constant(1), present, no_node, planes}));
+  Quantity volumes =
+      integral(graph, without_missing(graph, {graph.constant(1), present, no_node, planes}));
+  // A face has the area of the cells that it was taken from, and half the depth of those beside it.
+  for (const NodeId key : keys) {
+    if (!is_of_faces(key)) continue;
+    const int axis = graph[key].axis;
+    const Quantity areas =
+        volumes / Quantity(graph, graph.listed(graph.plane(axis), Metric::volume));
+    volumes = join_faces(areas, areas, axis) * Quantity(graph, graph.listed(key, Metric::volume));
+  }
+  const NodeId is_known = has_faces && graph.has_fill_values ? has_value(graph, result) : no_node;
+  return is_known == no_node ? volumes : select({graph, is_known}, volumes, 0.0);
 }
 
 /// A plane with no cells counts for nothing, though its entry is NaN.
@@ -84,16 +99,10 @@ Quantity integral_of_entries(Quantity result, unsigned which) {
 Quantity mean_of_entries(Quantity result, unsigned which) {
   const Keys keys = result->keys;
   const auto volumes = plane_volumes(result, which);
-  Graph& graph = *result.graph;
   double equal_entries = 1;
   for (int i = 0; i < keys.size(); ++i) {
-    if (!has_bit(which, i)) continue;
-    if (graph[keys[i]].meaning == SlotKind::faces) {
-      const Quantity own(graph, graph.listed(keys[i], Metric::volume));
-      result = result * (own / graph.mesh().total_volume(graph[keys[i]].axis));
-    } else if (!volumes || graph.axis_of(keys[i]) == no_axis) {
-      equal_entries *= static_cast<double>(graph.entries(keys[i]).count);
-    }
+    if (has_bit(which, i) && !(volumes && (*volumes)->keys.has(keys[i])))
+      equal_entries *= static_cast<double>(result.graph->entries(keys[i]).count);
   }
   if (!volumes) return collapse(Accumulator::Sum, result, which, equal_entries);
   const Quantity weighted = unless_void(*volumes, result * *volumes, 0);

@@ -22,7 +22,6 @@ unsigned axes_to_transform(const Mesh& mesh, unsigned axes) {
   const Geometry& geometry = mesh.geometry;
   if (mesh.refined()) throw InputError("it needs a grid without refinement");
   if (!geometry.volume.empty()) throw InputError("it needs a grid without a volume of its own");
-  if (!geometry.mask.empty()) throw InputError("it needs a grid without a mask");
   if (mesh.grid.partial) throw InputError("it needs the whole grid, and this one is partial");
   for (int axis = 0; axis < 3; ++axis) {
     if (mesh.grid.cells[axis] == 1) axes &= ~(1U << axis);
@@ -63,6 +62,7 @@ NodeId shell_of(Graph& graph, const std::array<NodeId, 3>& numbers, double short
 Shells::Shells(Graph& graph, unsigned axes, const Keys& keys) : graph_(graph), keys_(keys) {
   for (const NodeId key : keys) kept_ |= 1U << graph.axis_of(key);
   if ((axes & kept_) != 0) throw InputError("an axis cannot be in both along= and by=");
+  if (graph.mask != no_node) throw InputError("it needs a grid without a mask");
   axes_ = axes_to_transform(graph.mesh(), axes);
 }
 

@@ -66,6 +66,7 @@ class Analysis {
         service_(comm, grid(), options_) {
     service_.set_geometry(settings_.mesh.geometry);
     define();
+    check_recorded_expressions();
     try {
       check_volume_and_mask(service_, input_.root());
       plan_ = service_.plan();
@@ -160,6 +161,21 @@ class Analysis {
     // Reading a field takes two arrays more.
     return 2 * array_bytes + static_cast<double>(plan_.memory_per_rank) +
            (with_fields ? fields : 0);
+  }
+
+  /// A file's own volume or mask may use names that only the run's input defined.
+  void check_recorded_expressions() const {
+    const io::FileGrid& saved = archive_.grid();
+    for (const auto& [key, text] : {std::pair{"volume", saved.volume}, {"mask", saved.mask}}) {
+      if (text.empty() || input_.root()["grid"][key]) continue;
+      const std::set<std::string> unknown = service_.dependencies(text).undefined;
+      if (unknown.empty()) continue;
+      throw InputError(
+          fmt::format("'{}' records the {} {}, and the input does not define {}; define that as "
+                      "the run did, or give another grid.{}",
+                      detail::printable(files_[0]), key, detail::quote(text),
+                      detail::quote(*unknown.begin()), key));
+    }
   }
 
   void define() {

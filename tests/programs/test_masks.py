@@ -63,3 +63,13 @@ def test_a_later_file_that_has_only_a_slice_is_refused():
             file["T"] = np.ones((planes, 5, 4))
     said = message(solve(BARE, "--analyze", "a.h5", "b.h5", diagnostics={"m": "mean(T)"}, status=2))
     assert "'b.h5': it has shape [1, 5, 4]" in said
+
+
+def test_a_files_mask_needs_its_names_or_can_be_switched_off():
+    solve(FLOW, grid__mask="z > bed", fields={"bed": "0.3*y"})
+    analyse = (BARE, "--analyze", "state.h5")
+    asked = {"power": "spectrum(rho)", "cells": "count(1)"}
+    said = message(solve(*analyse, diagnostics=asked, status=2))
+    assert "'state.h5' records the mask 'z > bed', and the input does not define 'bed'" in said
+    solve(*analyse, diagnostics=asked, grid={"mask": 1})
+    assert read()["cells"][0] == 14 * 12 * 10

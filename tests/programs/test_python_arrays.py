@@ -132,7 +132,7 @@ def test_threads_take_turns():
         (DlpackOnly(VALUES.astype(complex)), "must be real numbers"),
         (VALUES.tolist(), "neither DLPack"),
         (None, "neither DLPack"),
-        (VALUES[0, :4], "6 values along y.*'odd' has 4"),
+        (VALUES[0, :4], "4 values along y.*'u' has 6"),
         (VALUES[None], "shape"),
         (np.zeros((5, 6, 9)), "9 values along x.*'u' has 7"),
         (np.zeros((3, 6, 7)), "5 values along z.*'odd' has 3"),

@@ -1,5 +1,7 @@
 """Masks, surface fields and profiles on faces, against NumPy."""
 
+import itertools
+
 import numpy as np
 import onepass
 import pytest
@@ -82,6 +84,36 @@ def test_a_surface_field_needs_no_ghost_cells_across_itself():
     check({"max(ddz(top*T))": (T[0] * slope).max()}, {"top": padded[1:2], "T": padded}, ghosts=1)
 
 
+@pytest.mark.parametrize("cuts", [(0, 2, 4), (0, 1, 3, 5), (0, 1, 2), (0, 2, 5)])
+@pytest.mark.parametrize("top", [T[0], T[:1]], ids=["2-D", "3-D"])
+def test_thin_blocks_keep_their_cells_beside_a_surface_field(cuts, top):
+    blocks = [
+        onepass.Block({"top": top, "T": T[a:b]}, (0, 0, a)) for a, b in itertools.pairwise(cuts)
+    ]
+    expected = (T[: cuts[-1]] * T[0]).sum((1, 2))
+    check({"sum(top*T, by=z)": expected}, blocks, cells=(8, 9, cuts[-1]), partial=True)
+
+
+def test_blocks_of_one_cell_keep_their_faces():
+    blocks = [onepass.Block({"p": T[i : i + 1], "w": T[i : i + 2]}, (0, 0, i)) for i in range(4)]
+    check({"sum(w, by=z_faces)": T.sum((1, 2)), "sum(p)": T[:4].sum()}, blocks, cells=(8, 9, 4))
+
+
+@pytest.mark.parametrize("shape", [(7,), (9,), (8, 9)])
+def test_an_array_without_all_dimensions_puts_no_other_on_faces(shape):
+    with pytest.raises(onepass.InputError, match="values along"):
+        onepass.reduce({"d": "sum(a*T)"}, {"a": np.ones(shape), "T": T})
+
+
+def test_faces_without_a_value_are_left_out_along_the_profile():
+    v = np.ma.masked_array(np.arange(10.0)[:, None] + np.zeros((5, 10, 8)))
+    profile = "mean(v, by=y_faces)"
+    cases = {f"min({profile}, over=y)": 2, f"mean(0*{profile} + 3, over=y)": 3}
+    check(cases | {f"sum({profile}, over=y)": 44}, {"v": v.data, "T": T}, mask="iy > 1")
+    v[:, [0, 1, 9]] = np.ma.masked
+    check(cases | {f"max({profile}, over=y)": 8}, {"v": v, "T": T})
+
+
 def test_a_profile_on_faces_has_one_more_entry(library):
     v = RANDOM.normal(size=(5, 10, 8))
     edge = RANDOM.normal(size=(5, 10, 9))
@@ -124,10 +156,11 @@ def test_a_series_labels_the_faces():
     [
         ("mean(T)", {"mask": "T > mean(T)"}, "mask: it cannot use reductions"),
         ("mean(T)", {"mask": "wet"}, "mask: unknown name 'wet'"),
+        ("mean(T)", {"mask": T > 0}, "give this array as a field"),
         ("spectrum(T, along=x)", {"mask": "T > 0"}, "without a mask"),
         ("mean(T, by=y_faces)", {}, "lies at the centres"),
         ("mean(v, weight=T, by=y_faces)", {}, "lies at the centres"),
-        ("integral(v, by=y_faces)", {}, "only sums, means"),
+        ("integral(v, by=y_faces)", {}, "only of sum, mean"),
         ("mean(v, by=(y, y_faces))", {}, "this key twice"),
         ("rms(v - mean(v, by=y_faces))", {}, "a profile on faces.* has no value in a cell"),
     ],

@@ -69,7 +69,7 @@ def test_mhd_of_a_force_free_field():
 @pytest.mark.parametrize("wall_speed", [0, -0.6])
 def test_channel_has_the_wall_units_of_a_parabola(wall_speed):
     faces = np.tanh(np.linspace(-1.5, 1.5, 13)) / np.tanh(1.5)
-    y = (faces[1:] + faces[:-1]) / 2
+    y = 0.6 * faces[1:] + 0.4 * faces[:-1]
     u = np.tile((wall_speed + 1 - y**2)[:, None], (3, 1, 4))
     u_tau = np.sqrt(2 * NU)
     expected = {
@@ -79,7 +79,8 @@ def test_channel_has_the_wall_units_of_a_parabola(wall_speed):
         "U_plus": (wall_speed + 1 - y**2) / u_tau,
     }
     grid = {"faces": {"y": faces}, "periodic": (True, False, True), "constants": {"nu": NU}}
-    check(expected, {"u": u, "v": 0 * u, "w": 0 * u}, 1e-12, include="channel", **grid)
+    fields = {"u": u, "v": 0 * u, "w": 0 * u}
+    check(expected, fields, 1e-12, include="channel", centres={"y": y}, **grid)
 
 
 def test_the_normal_stress_of_a_velocity_on_faces_is_not_damped():
