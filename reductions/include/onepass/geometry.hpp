@@ -33,9 +33,9 @@ struct Geometry {
   /// Entry l is how many cells of level l + 1 make one of level l, along each axis. The last entry
   /// serves all further levels. The grid is level 0, and every level counts from the grid's origin.
   std::vector<Index3> refinement = {};
-  /// Has the service make the ghost cells that it needs, in a copy of the fields that need them. A
-  /// periodic axis wraps. At a wall, derivatives are one-sided and a shift through it is NaN. The
-  /// grid must be whole, and of one level.
+  /// Has the service make the ghost cells that it needs. A periodic axis wraps. At a wall,
+  /// derivatives are one-sided and a shift through it is NaN. A field is copied only if it is read
+  /// across the edge between two blocks. The grid must be whole, and of one level.
   bool make_ghosts = false;
 
   // An axis that has `faces` or `centres`, and is also refined, must say where those of the finer
