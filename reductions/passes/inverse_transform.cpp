@@ -40,21 +40,18 @@ void inverse_transform(const Graph& graph, NodeId id, const double* real, const 
   const Word lines = graph.width(id) / distances.all;
   const Word pitch = graph.width(graph[id].operands[0]) / lines;
   fftw_plan plan = inverse_plan(static_cast<int>(length));
-  constexpr int steps_a_value = 8;
-  in_parallel(
-      lines, tuning::steps_worth_threads / (steps_a_value * length) + 2, [&](Word first, Word end) {
-        for (Word line = first; line < end; ++line) {
-          // FFTW wants the real parts in rising order, and then the imaginary ones in falling
-          // order.
-          double* values = out + line * distances.all;
-          std::copy_n(real + line * pitch, length / 2 + 1, values);
-          for (Word k = 1; k < length - k; ++k)
-            values[length - k] = imaginary == nullptr ? 0 : imaginary[line * pitch + k];
-          fftw().run_halves(plan, values, values);
-          std::transform(values, values + length, values, [](double x) { return canonical(x); });
-          values[length] = not_a_number();
-        }
-      });
+  in_parallel(lines, tuning::steps_worth_threads / length + 2, [&](Word first, Word end) {
+    for (Word line = first; line < end; ++line) {
+      // FFTW wants the real parts in rising order, and then the imaginary ones in falling order.
+      double* values = out + line * distances.all;
+      std::copy_n(real + line * pitch, length / 2 + 1, values);
+      for (Word k = 1; k < length - k; ++k)
+        values[length - k] = imaginary == nullptr ? 0 : imaginary[line * pitch + k];
+      fftw().run_halves(plan, values, values);
+      std::transform(values, values + length, values, [](double x) { return canonical(x); });
+      values[length] = not_a_number();
+    }
+  });
 }
 
 }  // namespace onepass::detail
