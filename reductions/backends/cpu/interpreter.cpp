@@ -124,13 +124,13 @@ void Interpreter::take_division(Cells& cells) {
   handed_out_ += division.count;
 }
 
-loops::Shape Interpreter::shape_in(const Index3& strides) const {
+inline loops::Shape Interpreter::shape_in(const Index3& strides) const {
   return {{{run_.length, strides[run_.axis]},
            {run_.rows, strides[run_.across]},
            {run_.planes, strides[run_.outer]}}};
 }
 
-Index3 Interpreter::place_in_block(const Index3& cell, const Offset& offset) const {
+inline Index3 Interpreter::place_in_block(const Index3& cell, const Offset& offset) const {
   const Index3& first = blocks_->boxes[run_.block].first;
   return {cell[0] + offset[0] - first[0], cell[1] + offset[1] - first[1],
           cell[2] + offset[2] - first[2]};

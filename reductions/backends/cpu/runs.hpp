@@ -57,19 +57,28 @@ void for_each_run(const CellRun& shape, const Box& box, const Portion& portion, 
   Index3 next = box.first;
   for (std::int64_t i = 0, rest = first; rest > 0 && i < 3; rest /= counts[i++])
     next[axes[i]] += rest % counts[i] * steps[i];
-  const auto left = [&](int i) { return box.first[axes[i]] + box.cells[axes[i]] - next[axes[i]]; };
-  CellRun run = shape;
-  for (std::int64_t number = first; number < end; ++number) {
-    run.first = next;
-    run.length = static_cast<int>(std::min(steps[0], left(0)));
-    run.rows = static_cast<int>(std::min(steps[1], left(1)));
-    run.planes = static_cast<int>(std::min(steps[2], left(2)));
+  const auto left = [&](const Index3& at, int i) {
+    return box.first[axes[i]] + box.cells[axes[i]] - at[axes[i]];
+  };
+  const auto advance = [&] {
     for (int i = 0; i < 3; ++i) {
       next[axes[i]] += steps[i];
-      if (left(i) > 0) break;
+      if (left(next, i) > 0) break;
       next[axes[i]] = box.first[axes[i]];
     }
-    run.next = number + 1 < end ? std::optional(next) : std::nullopt;
+  };
+  CellRun run = shape;
+  run.next = next;
+  advance();
+  for (std::int64_t number = first; number < end; ++number) {
+    run.first = *run.next;
+    run.length = static_cast<int>(std::min(steps[0], left(run.first, 0)));
+    run.rows = static_cast<int>(std::min(steps[1], left(run.first, 1)));
+    run.planes = static_cast<int>(std::min(steps[2], left(run.first, 2)));
+    // `next` is kept one run ahead, because copying it just after a change would stall the core.
+    *run.next = next;
+    advance();
+    if (number + 1 == end) run.next.reset();
     use(run);
   }
 }

@@ -99,7 +99,7 @@ void Worker::visit(std::size_t block, const Box& box, const Portion& portion) {
   }
 }
 
-Word Worker::entry_along(int axis, Word index) const {
+inline Word Worker::entry_along(int axis, Word index) const {
   if (!is_key(axis)) return 0;
   const Word ratio = level_.ratio[axis];
   return bytecode_->key_strides[axis] * (ratio == 1 ? index : floor_divide(index, ratio));
