@@ -35,6 +35,18 @@ def test_the_schemes_own_loss_closes_the_kinetic_energy_budget(grid):
     assert read()["lost"][-1] == pytest.approx(energy[0] - energy[-1], rel=1e-6)
 
 
+def test_the_manuals_lines_give_the_channels_energy_budget():
+    page = (ROOT / "docs" / "validation.md").read_text()
+    lines = page.split("## The channel's energy budget")[1].split("```yaml\n")[1].split("```")[0]
+    text = CHANNEL[: CHANNEL.index("diagnostics:")] + lines + CHANNEL[CHANNEL.index("output:") :]
+    solve(text, constants__n=12, constants__settled=0.25, time__end=0.75)
+    run = read("channel.h5")
+    production, *others, dissipation, total = run["budget"][-1].T
+    assert (dissipation < 0).all()
+    np.testing.assert_allclose(total, production + sum(others) + dissipation, atol=1e-12)
+    assert run["imbalance"][-1] == pytest.approx(abs(total).max() / production.max())
+
+
 def test_the_channels_statistics_are_judged_against_given_profiles():
     pytest.importorskip("matplotlib")
     solve(CHANNEL, constants__n=12, constants__settled=0.25, time__end=0.75)
