@@ -54,6 +54,15 @@ diagnostics:
   u_rms: rms(u - mean(u, by=y))
 )";
 
+/// Eight maps that are averaged along z, each inside a time function if one is named.
+std::string maps(const char* time_function) {
+  std::string body = "diagnostics:\n";
+  int count = 0;
+  for (const char* term : {"rho", "u", "v", "w", "p", "u^2", "v^2", "u*v"})
+    body += fmt::format("  d{}: {}(mean({}, by=(y, x)))\n", count++, time_function, term);
+  return body;
+}
+
 constexpr const char* channel =
     ", periodic: [true, false, true], faces: {y: pi*(1 + tanh(2*s - 1)/tanh(1))}";
 
@@ -187,6 +196,8 @@ void enter_solver_contests() {
     enter_recording("profiles", profiles, 64, 1000);
     enter_recording("statistics", statistics, 64, 1000);
     enter_recording("flow30", flow30_input(), 256, 20);
+    enter_recording("maps", maps(""), 256, 20);
+    enter_recording("time_means_of_maps", maps("time_mean"), 256, 20);
   }
   enter("cpu/step", "heat_order_2", 5, [] { return steps(Backend::cpu, 2, heat); });
   enter("cpu/step", "flow_order_4", 3, [] { return steps(Backend::cpu, 4, flow); });

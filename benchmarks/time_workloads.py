@@ -13,6 +13,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import flow30
@@ -21,6 +22,7 @@ import onepass
 from workloads import DERIVED, LENGTH, WORKLOADS, Flow, Workload, make_fields
 
 Call = Callable[[], list[Any]]
+CHANNEL = {"periodic": (True, False, True), "faces": {"y": "pi*(1 + tanh(4*s - 2)/tanh(2))"}}
 
 
 def median_microseconds(call: Callable[[], object], seconds: float) -> float:
@@ -58,13 +60,11 @@ def with_onepass(work: Workload, arrays: list[Any], **keywords: Any) -> Iterator
     with onepass.Service(
         fields,
         upper=LENGTH,
-        periodic=True,
         order=work.order,
         ghosts=(work.ghosts, work.ghosts, 0 if work.flat else work.ghosts),
         derived=flow30.DERIVED | DERIVED,
         diagnostics=dict(zip(names, work.diagnostics, strict=True)),
-        **keywords,
-        **work.keywords,
+        **{"periodic": True, **keywords, **work.keywords},
     ) as service:
         if work.between_rows:
             service.add_output(lambda *row: None, every=10**9)
@@ -117,6 +117,7 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="use NumPy's arrays, not CuPy's")
     parser.add_argument("--cells", type=int, nargs=3, default=[256] * 3, metavar=("X", "Y", "Z"))
     parser.add_argument("--dtype", default="float64")
+    parser.add_argument("--channel", action="store_true", help="stretch y, between two walls")
     parser.add_argument("--peers", nargs="*", default=[], choices=["jax", "torch", "numba"])
     parser.add_argument("--seconds", type=float, default=0.3, help="how long to time each call")
     options = parser.parse_args()
@@ -132,6 +133,8 @@ def main() -> None:
 
     for name in options.workloads:
         work = WORKLOADS[name]
+        if options.channel:
+            work = replace(work, ghosts=0, keywords=work.keywords | CHANNEL)
         arrays = fields_for(work, xp, cells, options.dtype)
         read = read_one * work.fields_read
         with with_onepass(work, arrays) as call:

@@ -265,20 +265,30 @@ void fill(const Graph& graph, const Value& value, const Values& values, std::spa
   for (std::size_t component = 0; component < value.size(); ++component) {
     const Translation& scalar = value.components[component];
     const Keys& keys = graph[scalar.node].keys;
-    const std::span<const double> all = values[scalar.node];
+    const NodeId node = scalar.node;
     Places next{&out[component], value.size()};
     if (scalar.recorded == Recorded::extreme) {
-      next[0] = all[0];
+      next[0] = values[node][0];
       fill_extreme(graph.mesh(), scalar, values, next);
     } else if (keys == no_keys) {
-      for (std::size_t i = component; i < out.size(); i += value.size()) out[i] = all[0];
+      for (std::size_t i = component; i < out.size(); i += value.size()) out[i] = values[node][0];
     } else {
       const int last = keys.size() - 1;
       const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
       const Entries row = graph.entries(keys[last]);
-      for (int i = 0; i < rows.size(); ++i, next = next + row.count) {
-        const double* from = &all[rows.at(i) + row.first];
-        for (std::int64_t j = 0; j < row.count; ++j) next[j] = from[j];
+      // The rows along the last key but one are evenly spaced.
+      const Word even = last == 0 ? 1 : graph.entries(keys[last - 1]).count;
+      for (int i = 0; i < rows.size();
+           i += static_cast<int>(even), next = next + even * row.count) {
+        const Word first = rows.at(i) + row.first;
+        if (value.size() == 1) {
+          values.copy(node, first, row.count, row.all, {next.first, next.first + even * row.count});
+          continue;
+        }
+        const double* from = &values[node][first];
+        for (Word j = 0; j < even; ++j, from += row.all) {
+          for (Word k = 0; k < row.count; ++k) next[j * row.count + k] = from[k];
+        }
       }
     }
     if (scalar.histogram_keys > 0) fill_outside(graph, scalar, values[scalar.beside], next);

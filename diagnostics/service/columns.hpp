@@ -27,6 +27,7 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
 /// How many values a diagnostic has in a row.
 std::size_t width_of(const Graph& graph, const Value& value);
 
+/// The row is complete after `values.wait()`.
 void fill(const Graph& graph, const Value& value, const Values& values, std::span<double> out);
 
 }  // namespace onepass::detail

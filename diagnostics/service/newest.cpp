@@ -1,6 +1,11 @@
 #include "diagnostics/service/newest.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "onepass/error.hpp"
+#include "reductions/base/notice.hpp"
+#include "reductions/base/parallel.hpp"
 
 namespace onepass::detail {
 
@@ -43,18 +48,14 @@ void Newest::take_unwritten(std::size_t output, const Values& values, UnwrittenR
 void Newest::take(const PutOff& wanted, const Values& values) {
   values_ = &values;
   const Translation& translation = set_.diagnostics[wanted.diagnostic].value[0];
-  const std::size_t entries = values[translation.node].size();
-  if (entries == 1 && width(wanted.diagnostic) == 1 && wanted.unwritten == nullptr) {
+  if (width(wanted.diagnostic) == 1 && wanted.unwritten == nullptr &&
+      values.width(translation.node) == 1) {
     rows_[wanted.diagnostic][0] = values[translation.node][0];
     return;
   }
-  // A result that has ghost planes, bins or components does not lie in the table as in its row.
-  if (entries < tuning::entries_of_a_large_result || translation.histogram_keys > 0 ||
-      entries != width(wanted.diagnostic)) {
-    return copy(wanted);
-  }
+  if (width(wanted.diagnostic) < tuning::entries_of_a_large_result) return copy(wanted);
   put_off_.push_back(wanted);
-  if (wanted.unwritten == nullptr) row_is_put_off_[wanted.diagnostic] = true;
+  if (wanted.unwritten == nullptr) row_is_put_off_[wanted.diagnostic] = 1;
 }
 
 void Newest::copy(const PutOff& wanted) {
@@ -64,6 +65,7 @@ void Newest::copy(const PutOff& wanted) {
                                   : wanted.unwritten->values.at(key_of(diagnostic));
   into.resize(width(wanted.diagnostic));
   fill(graph_, diagnostic.value, *values_, into);
+  values_->wait();
 }
 
 void Newest::finish(std::uint64_t sample) {
@@ -74,15 +76,22 @@ void Newest::finish(std::uint64_t sample) {
 void Newest::settle() {
   for (const PutOff& wanted : put_off_) {
     const bool of_row = wanted.unwritten == nullptr;
+    if (of_row && std::exchange(row_is_put_off_[wanted.diagnostic], 0) == 0) continue;
+    try {
+      if ((of_row ? last_row_ : last_kept_)[wanted.output] == taken_) {
+        copy(wanted);
+        continue;
+      }
+    } catch (const Error& error) {
+      // The GPU has failed, and the sinks must still be closed.
+      notice(std::string("the last values of a large result are lost: ") + error.what());
+    }
     // Until the newer values have come there are none, so a failure cannot leave stale ones.
-    if ((of_row ? last_row_ : last_kept_)[wanted.output] == taken_) {
-      copy(wanted);
-    } else if (of_row) {
+    if (of_row) {
       has_row_[wanted.diagnostic] = false;
     } else {
       wanted.unwritten->clock.reset();
     }
-    row_is_put_off_[wanted.diagnostic] = false;
   }
   put_off_.clear();
 }
@@ -95,9 +104,26 @@ void Newest::promote(std::size_t output, const UnwrittenRow& row) {
   }
 }
 
-std::span<const double> Newest::row(std::size_t diagnostic) const {
-  if (!row_is_put_off_[diagnostic]) return rows_[diagnostic];
-  return (*values_)[set_.diagnostics[diagnostic].value[0].node];
+std::span<const double> Newest::row(std::size_t diagnostic) {
+  if (row_is_put_off_[diagnostic] == 0) return rows_[diagnostic];
+  // A result that has ghost planes, bins or components does not lie in the table as in its row.
+  const Translation& translation = set_.diagnostics[diagnostic].value[0];
+  if (translation.histogram_keys == 0 && values_->width(translation.node) == width(diagnostic) &&
+      set_.diagnostics[diagnostic].value.size() == 1) {
+    return (*values_)[translation.node];
+  }
+  copy({diagnostic, 0, nullptr});
+  row_is_put_off_[diagnostic] = 0;
+  return rows_[diagnostic];
+}
+
+void Newest::copy_row(std::size_t diagnostic, std::span<double> into) const {
+  if (row_is_put_off_[diagnostic] == 0) return copy_numbers(rows_[diagnostic], into);
+  fill(graph_, set_.diagnostics[diagnostic].value, *values_, into);
+}
+
+void Newest::wait() const {
+  if (!put_off_.empty()) values_->wait();
 }
 
 }  // namespace onepass::detail

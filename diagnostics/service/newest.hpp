@@ -33,7 +33,10 @@ class Newest {
   [[nodiscard]] std::size_t width(std::size_t diagnostic) const { return rows_[diagnostic].size(); }
   [[nodiscard]] bool has_row(std::size_t diagnostic) const { return has_row_[diagnostic]; }
   /// They stay valid until the next sample is announced or taken.
-  [[nodiscard]] std::span<const double> row(std::size_t diagnostic) const;
+  [[nodiscard]] std::span<const double> row(std::size_t diagnostic);
+  /// The same values, written straight to where they are needed. They are there after wait().
+  void copy_row(std::size_t diagnostic, std::span<double> into) const;
+  void wait() const;
 
  private:
   struct PutOff {
@@ -50,7 +53,7 @@ class Newest {
   std::vector<std::vector<double>> rows_;
   std::vector<bool> has_row_;
   std::vector<PutOff> put_off_;
-  std::vector<bool> row_is_put_off_;
+  std::vector<char> row_is_put_off_;
   const Values* values_ = nullptr;  ///< Of the sample whose copies were put off.
   std::uint64_t taken_ = 0;         ///< The number of that sample.
   std::uint64_t announced_ = 0;

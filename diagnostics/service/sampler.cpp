@@ -42,7 +42,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
               [this](int slot) { deliver(slots_[slot]); }) {
   std::size_t all_values = 0;
   for (std::size_t i = 0; i < set_.diagnostics.size(); ++i) all_values += newest_.width(i);
-  row_.reserve(all_values);
+  row_.resize(all_values);
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
     slot.keep.resize(set_.outputs.size());
@@ -286,12 +286,13 @@ void Sampler::deliver(const Slot& slot) {
   }
   each_sink([&](std::size_t o, Sink& sink) {
     if (slot.due[o] == Due::no) return;
-    row_.clear();
+    std::size_t filled = 0;
     for (const std::size_t i : set_.outputs[o].diagnostics) {
-      const std::span<const double> own = newest_.row(i);
-      row_.insert(row_.end(), own.begin(), own.end());
+      newest_.copy_row(i, std::span(row_).subspan(filled, newest_.width(i)));
+      filled += newest_.width(i);
     }
-    sink.append({slot.clock.step, slot.clock.time, row_});
+    newest_.wait();
+    sink.append({slot.clock.step, slot.clock.time, std::span(row_).first(filled)});
   });
   newest_.finish(slot.number);
 }
@@ -306,14 +307,28 @@ std::size_t Sampler::position_of(std::string_view name) const {
   return found->second;
 }
 
-std::span<const double> Sampler::latest(std::string_view name) {
+std::size_t Sampler::newest_of(std::string_view name) {
   runner_.drain();
   runner_.throw_news();
   const std::size_t position = position_of(name);
   if (!newest_.has_row(position)) {
     throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
   }
-  return newest_.row(position);
+  return position;
+}
+
+std::span<const double> Sampler::latest(std::string_view name) {
+  return newest_.row(newest_of(name));
+}
+
+void Sampler::copy_latest(std::span<const Destination> destinations) {
+  for (const auto& [name, into] : destinations) {
+    if (const std::size_t width = newest_.width(newest_of(name)); width != into.size())
+      throw InputError(
+          fmt::format("{} has {} values, and not {}", quote(name), width, into.size()));
+  }
+  for (const auto& [name, into] : destinations) newest_.copy_row(position_of(name), into);
+  newest_.wait();
 }
 
 Layout Sampler::layout_of(std::string_view name) const {
@@ -352,17 +367,16 @@ void Sampler::close_sinks() {
   each_sink([&](std::size_t o, Sink& sink) {
     if (lacks_row[o]) {
       const UnwrittenRow& row = outputs_[o]->unwritten;
-      row_.clear();
-      for (const Column& column : set_.outputs[o].layout.columns) {
-        row_.insert(row_.end(), column.width, column.missing_value());
-      }
+      double* end = row_.data();
+      for (const Column& column : set_.outputs[o].layout.columns)
+        end = std::fill_n(end, column.width, column.missing_value());
       double* next = row_.data();
       for (const std::size_t i : set_.outputs[o].diagnostics) {
         const auto found = row.values.find(key_of(set_.diagnostics[i]));
         if (found != row.values.end()) std::ranges::copy(found->second, next);
         next += newest_.width(i);
       }
-      sink.append({row.clock->step, row.clock->time, row_});
+      sink.append({row.clock->step, row.clock->time, {row_.data(), end}});
     }
     sink.close();
   });

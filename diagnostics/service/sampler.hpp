@@ -9,6 +9,7 @@
 #include "diagnostics/service/fields.hpp"
 #include "diagnostics/service/histories.hpp"
 #include "diagnostics/service/newest.hpp"
+#include "onepass/service.hpp"
 #include "reductions/runtime/collective_runner.hpp"
 
 namespace onepass::detail {
@@ -25,6 +26,7 @@ class Sampler {
   void sample(const Instant& now, std::span<const double> inputs, void* stream);
   [[nodiscard]] bool stopped() const { return state_.stopped_by.has_value(); }
   std::span<const double> latest(std::string_view name);
+  void copy_latest(std::span<const Destination> destinations);
   [[nodiscard]] Layout layout_of(std::string_view name) const;
   double latest_watch(std::size_t watch);
   /// Collective. Checks the blocks of all ranks, if they were replaced.
@@ -41,6 +43,8 @@ class Sampler {
   [[nodiscard]] bool idle() const { return runner_.idle(); }
 
  private:
+  /// Waits for queued samples, and gives the position of a diagnostic that has a value.
+  std::size_t newest_of(std::string_view name);
   /// A sample in flight.
   struct Slot {
     Values* values = nullptr;

@@ -458,6 +458,10 @@ std::span<const double> Service::latest_values(std::string_view name) {
   return Entered(state_)->started().latest(name);
 }
 
+void Service::copy_latest(std::span<const Destination> destinations) {
+  Entered(state_)->started().copy_latest(destinations);
+}
+
 Layout Service::layout_of(std::string_view name) const {
   return Entered(state_)->started().layout_of(name);
 }

@@ -40,12 +40,24 @@ inline void wait_for(const Marker& marker) {
   cudaEventSynchronize(static_cast<cudaEvent_t>(marker.get()));
 }
 
+/// Lets a GPU write to this memory for as long as the result lives. It is null if the system
+/// refuses.
+inline std::shared_ptr<void> pin(void* start, std::size_t bytes) {
+  const auto succeeded = [](cudaError_t status) {
+    if (status != cudaSuccess) cudaGetLastError();
+    return status == cudaSuccess;
+  };
+  if (!succeeded(cudaHostRegister(start, bytes, cudaHostRegisterPortable))) return nullptr;
+  return {start, [=](void* pinned) { succeeded(cudaHostUnregister(pinned)); }};
+}
+
 #else
 
 inline void on_device(int /*device*/, const std::function<void()>& work) { work(); }
 inline Marker mark(void* /*stream*/) { return nullptr; }
 inline bool has_passed(const Marker& /*marker*/) { return true; }
 inline void wait_for(const Marker& /*marker*/) {}
+inline std::shared_ptr<void> pin(void* /*start*/, std::size_t /*bytes*/) { return nullptr; }
 
 #endif
 

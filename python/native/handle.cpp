@@ -157,19 +157,31 @@ void Handle::queue(const std::function<bool(Service&)>& work, Launch launch) {
 }
 
 py::dict Handle::latest(const std::vector<std::string>& names, bool extras) {
+  std::vector<const Layout*> layouts;
   std::vector<std::span<const double>> rows;  // They all stay valid until the next sample.
   run([&](Service& service) {
     for (const std::string& name : names) {
-      rows.push_back(service.latest_values(name));
       if (!layouts_.contains(name)) layouts_[name] = service.layout_of(name);
+      const Layout& layout = *layouts.emplace_back(&layouts_[name]);
+      rows.push_back(Results::is_large(layout.columns[0]) ? std::span<const double>{}
+                                                          : service.latest_values(name));
     }
   });
+  std::vector<py::object> rooms(names.size());
+  std::vector<Destination> destinations;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!Results::is_large(layouts[i]->columns[0])) continue;
+    const Results::Room room = results_.room_for(layouts[i]->columns, device_);
+    rooms[i] = room.owner;
+    rows[i] = destinations.emplace_back(Destination{names[i], room.numbers}).values;
+  }
+  if (!destinations.empty()) run([&](Service& service) { service.copy_latest(destinations); });
   py::dict values;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const Layout& layout = layouts_[names[i]];
+    const Layout& layout = *layouts[i];
     // A diagnostic's first column is its own value.
     const std::span columns(layout.columns.data(), extras ? layout.columns.size() : 1);
-    results_.add_columns(values, columns, layout, rows[i]);
+    results_.add_columns(values, columns, layout, rows[i], rooms[i]);
     if (extras) results_.add_scales(values, layout);
   }
   release_arrays();

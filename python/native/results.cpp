@@ -1,65 +1,92 @@
 #include "python/native/results.hpp"
 
-#include <omp.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "reductions/base/tuning.hpp"
+#include "python/native/gpu.hpp"
+#include "reductions/base/parallel.hpp"
 
 namespace onepass::detail::python {
 
 namespace py = pybind11;
 
+namespace {
+
+double* start_of(const py::object& array) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_WRITABLE) != 0) throw py::error_already_set();
+  auto* const start = static_cast<double*>(view.buf);
+  PyBuffer_Release(&view);
+  return start;
+}
+
+}  // namespace
+
+bool Results::is_large(const Column& column) {
+  return column.width >= tuning::entries_of_a_held_result;
+}
+
+Results::Room Results::room_for(std::span<const Column> columns, int device) {
+  std::size_t count = 0;
+  for (const Column& column : columns) count += column.width;
+  // Memory is pinned in whole pages, so a room shares none.
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  auto& [newer, older] = recent_[columns[0].name];
+  for (Kept* kept : {&newer, &older}) {
+    const auto& [owner, numbers] = kept->room;
+    if (!owner || owner.ref_count() > 1 || numbers.size() != count) continue;
+    if (!kept->pinning && device >= 0)
+      on_device(device, [&] { kept->pinning = pin(numbers.data(), numbers.size_bytes()); });
+    return kept->room;
+  }
+  std::size_t bytes = count * sizeof(double) + 2 * page;
+  const py::object owner = ndarray_(bytes / sizeof(double));
+  void* start = start_of(owner);
+  auto* const aligned = static_cast<double*>(std::align(page, 1, start, bytes));
+  older.pinning = nullptr;
+  older.room = {owner, {aligned, count}};
+  std::swap(newer, older);
+  return newer.room;
+}
+
 void Results::add_columns(py::dict& values, std::span<const Column> columns, const Layout& layout,
-                          std::span<const double> row) {
+                          std::span<const double> row, py::object owner) {
   for (const Column& column : columns) {
     py::list shape;
     for (const std::string& name : column.dimensions)
       shape.append(std::ranges::find(layout.scales, name, &Scale::name)->values.size());
+    std::span<const double> numbers = row.first(column.width);
+    if (!owner && is_large(column)) {
+      const Room room = room_for({&column, 1}, -1);
+      copy_numbers(numbers, room.numbers);
+      owner = room.owner;
+      numbers = room.numbers;
+    }
     values[py::str(column.name)] =
-        convert(column.name, row.first(column.width), column.integer, shape);
+        convert(numbers, column.integer, shape, std::exchange(owner, {}));
     row = row.subspan(column.width);
   }
 }
 
 void Results::add_scales(py::dict& values, const Layout& layout) {
   for (const Scale& scale : layout.scales) {
-    values[py::str(scale.name)] =
-        convert(scale.name, scale.values, scale.integer, py::make_tuple(scale.values.size()));
+    const py::str name(scale.name);
+    if (!values.contains(name))
+      values[name] = convert(scale.values, scale.integer, py::make_tuple(scale.values.size()));
   }
 }
 
-py::object Results::room_for(const std::string& name, std::size_t count) {
-  const auto fresh = [&] { return py::module_::import("numpy").attr("empty")(count); };
-  if (count < tuning::cells_worth_threads) return fresh();
-  auto& [newer, older] = recent_[name];
-  const auto is_free = [&](const py::object& array) {
-    return array && array.ref_count() == 1 && py::len(array) == count;
-  };
-  if (is_free(newer)) return newer;
-  if (!is_free(older)) older = fresh();
-  std::swap(newer, older);
-  return newer;
-}
-
-py::object Results::convert(const std::string& name, std::span<const double> numbers, bool integer,
-                            const py::list& shape) {
+py::object Results::convert(std::span<const double> numbers, bool integer, const py::list& shape,
+                            const py::object& owner) const {
   if (shape.empty() && integer) return py::int_(static_cast<std::int64_t>(numbers[0]));
   if (shape.empty()) return py::float_(numbers[0]);
-  const py::object flat = room_for(name, numbers.size());
-  auto* into = static_cast<double*>(py::buffer(flat).request(true).ptr);
-  const auto count = std::ssize(numbers);
-  const int threads = count < tuning::cells_worth_threads
-                          ? 1
-                          : std::min(omp_get_max_threads(), tuning::most_copying_threads);
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-  for (int part = 0; part < threads; ++part) {
-    const std::ptrdiff_t first = count * part / threads;
-    std::copy(&numbers[first], numbers.data() + count * (part + 1) / threads, into + first);
-  }
-  const py::object shaped = flat.attr("reshape")(shape);
-  return integer ? shaped.attr("astype")("int64") : shaped;
+  const py::object array = owner ? ndarray_(shape, py::none(), owner,
+                                            (numbers.data() - start_of(owner)) * sizeof(double))
+                                 : ndarray_(shape);
+  if (!owner) std::ranges::copy(numbers, start_of(array));
+  return integer ? array.attr("astype")("int64") : array;
 }
 
 }  // namespace onepass::detail::python

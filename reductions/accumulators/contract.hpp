@@ -18,8 +18,9 @@
 // shared memory. A slot has `slot_bytes`, in Parts that lie a stride apart. deposit() adds a value
 // atomically, unless the kind ignores() that value, and drain() empties a slot into a Total. In a
 // `graded` kind, the grade() of a slot's first value decides which later values fit there.
-// A grade is a multiple of 2^20, and nothing fits grade 0. Such a kind has its own commit_slot(),
-// and depositing a zero changes no slot, whatever its grade.
+// rise() gives a grade that takes a larger value, if the slot can have it while others deposit. A
+// grade is a multiple of 2^19, and nothing fits grade 0. Such a kind has its own commit_slot(), and
+// depositing a zero changes no slot, whatever its grade.
 
 #include "reductions/base/portable.hpp"
 #include "reductions/base/tuning.hpp"

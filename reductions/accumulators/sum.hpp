@@ -10,7 +10,7 @@ namespace onepass::detail::accumulators {
 struct Sum {
   static constexpr const char* noun = "sum";
   static constexpr int words = sum_words, registers = 7, together = tuning::sums_per_check;
-  static constexpr int slot_bytes = 8 * window_bins;
+  static constexpr int slot_bytes = 8 * (window_bins + 1);
   static constexpr Absorbs absorbs = Absorbs::product;
   static constexpr bool overlaps = true, graded = true;
 
@@ -207,19 +207,27 @@ struct Sum {
   }
 
   /// A slot holds each bin as two halves, since shared memory has fast atomic additions only for 32
-  /// bits. A slot's grade is the limit of its window.
+  /// bits. A slot's grade is the limit of its window. It starts with a spare bin above that window,
+  /// so that it can rise once without moving anything, and its grade then has the `risen` bit.
   using Part = unsigned;
+  static constexpr unsigned risen = 1U << 19U;
   ONEPASS_INLINE static bool ignores(double term) { return term == 0; }
   /// It is 0 if no slot takes the term.
   ONEPASS_INLINE static unsigned grade(double term) {
     const int window = window_of(term);
     return window < highest_window ? limit_of(window) : 0;
   }
-  ONEPASS_INLINE static bool fits(unsigned grade, double term) { return is_below(term, grade); }
+  ONEPASS_INLINE static bool fits(unsigned grade, double term) {
+    return is_below(term, grade & ~risen);
+  }
+  ONEPASS_INLINE static unsigned rise(unsigned from, double term) {
+    return grade(term) == from + window_step ? from + window_step + risen : from;
+  }
 
   /// An upper half often gets 0, but a branch around that addition would cost more than it saves.
   ONEPASS_INLINE static void deposit(Part* slot, int stride, unsigned grade, double term) {
-    const auto [top, middle, bottom] = BinnedSum::below(grade).slices(term);
+    const auto [top, middle, bottom] = BinnedSum::below(grade & ~risen).slices(term);
+    if ((grade & risen) == 0) slot += 2 * stride;
     const Bits slices[window_bins] = {top, middle, bottom};
     Part before[window_bins];
 #pragma unroll
@@ -240,14 +248,15 @@ struct Sum {
   }
 
   ONEPASS_INLINE static Total drain(Part* slot, int stride, unsigned grade) {
-    Bits bins[window_bins];
+    Bits bins[window_bins + 1];
 #pragma unroll
-    for (int i = 0; i < window_bins; ++i, slot += 2 * stride) {
+    for (int i = 0; i <= window_bins; ++i, slot += 2 * stride) {
       bins[i] = Bits{slot[stride]} << 32U | slot[0];
       slot[0] = slot[stride] = 0;
     }
-    BinnedSum sum = BinnedSum::below(grade);
-    sum.deposit({bins[0], bins[1], bins[2]});
+    BinnedSum sum = BinnedSum::below(grade & ~risen);
+    sum.deposit((grade & risen) != 0 ? BinnedSum::Slices{bins[0], bins[1], bins[2]}
+                                     : BinnedSum::Slices{bins[1], bins[2], bins[3]});
     return sum;
   }
 

@@ -16,6 +16,8 @@ constexpr int padded_record_words = 4096;
 /// A result with this many entries is copied only if it has to be. On a single GPU, its time
 /// functions stay there.
 constexpr int entries_of_a_large_result = 1024;
+/// A result with this many stays on a single GPU until the host asks for it.
+constexpr int entries_of_a_held_result = 16384;
 
 // The planner.
 
@@ -34,8 +36,8 @@ constexpr int registers_per_scattered_value = 4;
 constexpr int scatter_bytes = 110 << 10;
 /// The most that is spent where less would do, as on a table that holds only some of the entries.
 /// It leaves room for four thread blocks.
-constexpr int small_scatter_bytes = 48 << 10;
-/// If a group's record is longer, the whole GPU packs and evaluates it, and not one thread block.
+constexpr int small_scatter_bytes = 54 << 10;
+/// If a pass's record is longer, the whole GPU packs and evaluates it, and not one thread block.
 constexpr int most_words_without_epilogue = 4096;
 /// A value is cached if this many later passes read it. Each takes a field's worth of memory, so
 /// none is cached if there are more than the second number.
@@ -86,6 +88,8 @@ constexpr int most_quick_operations = 10;
 /// cell more values than the second.
 constexpr int most_staged_per_thread = 4;
 constexpr int most_staged = 32;
+/// How many values along single axes a tile keeps in shared memory.
+constexpr int most_line_values = 24;
 /// Without __launch_bounds__, the compiler gives too few registers to a group that needs more than
 /// `light_registers`. A tiled group that needs up to `middling_registers` is limited to 128, so
 /// that a second thread block can work while the first waits at a barrier. So is a group that
@@ -124,10 +128,9 @@ constexpr int compact_row = 32;
 /// thread block has a cost to start, so it needs enough units.
 constexpr double most_waves = 16;
 constexpr double least_units_in_a_wave = 256;
-/// A slab along a wall gets this many times as many tasks as its cost asks for. It has no tile, and
-/// its rows may be two cells long, so a step can take five times as long as that cost says. Short
-/// tasks fill the multiprocessors that the interior leaves idle, and none keeps the others waiting.
-constexpr double task_factor_at_walls = 16;
+/// The slabs along walls take this many waves. Their steps differ in speed, since a row may be only
+/// two cells long, and short tasks even that out.
+constexpr double waves_at_walls = 2;
 /// A pass that only stores has no totals to merge, and gains from short tasks.
 constexpr double least_units_in_a_storing_wave = 8;
 constexpr double most_storing_waves = 64;
@@ -207,8 +210,6 @@ constexpr int cells_in_a_tile_plane = 8192;
 constexpr int tile_aspect = 12;
 /// How many cells of a box a thread copies at a time.
 constexpr int cells_in_a_cpu_copy = 8192;
-/// How many threads share the copying of one large result.
-constexpr int most_copying_threads = 8;
 /// Columns that are gathered for a transform together, so that cache lines are read whole.
 constexpr int gathered_columns = 8;
 /// The power of planes is added up only so far that this many sums are left for threads and ranks

@@ -83,6 +83,7 @@ struct Formula {
   Accumulator kind = Accumulator::Sum;
   bool keyed[3] = {};   ///< Whether each operand has `width` entries, or one for all.
   bool wanted = false;  ///< Whether a GPU that evaluates it must copy it to the host.
+  int held = -1;  ///< If the GPU keeps it until the host asks, where it starts among such values.
   int operands[3] = {};
   int start = 0;
   int width = 1;

@@ -45,7 +45,7 @@ class Planner {
       plan_.record_words += pass.words;
     }
     for (const int field : plan_.cached_fields) plan_.extents.erase(field);
-    plan_.table = lay_out_table(graph_, plan_.passes, work_);
+    plan_.table = lay_out_table(graph_, plan_.passes, twins_, work_);
     plan_.has_results = !work_.results.empty();
     return std::move(plan_);
   }
@@ -113,7 +113,13 @@ class Planner {
             reduction.second() != no_node || graph_[reduction.value].shifts ||
             std::ranges::any_of(graph_.closure({reduction.value}, false), lacks_ghosts);
         if (!stays) reduction.keys = wide;
-        (stays ? family : families_.at({depth, {}, wide})).reductions.push_back(placed);
+        auto& joined = (stays ? family : families_.at({depth, {}, wide})).reductions;
+        const auto twin = std::ranges::find(joined, reduction, &PlacedReduction::reduction);
+        if (twin == joined.end()) {
+          joined.push_back(placed);
+        } else {
+          twins_.emplace(twin->id, placed.id);
+        }
       }
     }
   }
@@ -263,6 +269,7 @@ class Planner {
   std::set<int> read_;
   std::map<FamilyKey, Family> families_;
   std::map<int, std::vector<PlacedReduction>> spectra_;  ///< By depth.
+  Twins twins_;
   PassPlan plan_;
 };
 

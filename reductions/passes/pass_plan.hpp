@@ -142,6 +142,8 @@ struct Table {
   std::vector<int> starts;       ///< Where each node's entries start.
   std::vector<int> widths;       ///< How many each has.
   int size = 0;
+  std::vector<int> held;  ///< The formulas whose values a GPU keeps until the host asks.
+  int held_size = 0;
 
   /// The first entry that is not known before this pass.
   [[nodiscard]] int known_before(std::size_t pass) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "onepass/error.hpp"
 #include "reductions/base/limits.hpp"
@@ -13,8 +14,8 @@ namespace {
 
 class TableLayout {
  public:
-  TableLayout(const Graph& graph, const std::vector<Pass>& passes)
-      : graph_(graph), passes_(passes.size()), moments_(graph.size()) {
+  TableLayout(const Graph& graph, const std::vector<Pass>& passes, const Twins& twins)
+      : graph_(graph), twins_(twins), passes_(passes.size()), moments_(graph.size()) {
     for (std::size_t p = 0; p < passes.size(); ++p) {
       for (const Group& group : passes[p].groups) note(passes[p], p, group);
     }
@@ -37,8 +38,9 @@ class TableLayout {
     const auto moment_of = [&](NodeId id) { return moments_[id]; };
     std::ranges::stable_sort(nodes, {}, moment_of);
 
+    std::vector<bool> is_result(graph_.size());
+    for (const NodeId id : results) is_result[id] = true;
     std::vector<bool> wanted(graph_.size());
-    for (const NodeId id : results) wanted[id] = true;
     for (const NodeId id : nodes) {
       for (const NodeId operand : graph_[id].operands) {
         if (operand != no_node && moments_[id].pass > passes_) wanted[operand] = true;
@@ -50,7 +52,13 @@ class TableLayout {
       Formula& formula = add_formula(*id);
       formula.batch_size =
           static_cast<int>(std::ranges::upper_bound(nodes, moments_[*id], {}, moment_of) - id);
-      formula.wanted = wanted[*id];
+      const std::size_t pass = moments_[*id].pass;
+      const bool is_held = is_result[*id] && !wanted[*id] && pass > 0 && pass <= passes_ &&
+                           formula.width >= tuning::entries_of_a_held_result;
+      formula.wanted = !is_held && (is_result[*id] || wanted[*id]);
+      if (!is_held) continue;
+      table_.held.push_back(static_cast<int>(id - nodes.begin()));
+      formula.held = std::exchange(table_.held_size, table_.held_size + formula.width);
     }
     for (std::size_t p = 0; p <= passes_ + 1; ++p) {
       table_.before.push_back(std::ranges::lower_bound(nodes, Moment{p}, {}, moment_of) -
@@ -105,14 +113,19 @@ class TableLayout {
 
   void note(const Pass& pass, std::size_t number, const Group& group) {
     std::ranges::copy(group.roots(), std::back_inserter(looked_up_));
-    table_.needs_epilogue |= record_words(group.count) > tuning::most_words_without_epilogue;
-    for (const auto& [id, reduction, item] : group.reductions) {
-      // A profile may have been given more ghost planes than its result has.
-      const Word surplus =
-          (graph_.width(reduction.keys) - graph_.width(graph_.reduction(id).keys)) / 2;
-      const Word word =
-          word_of(pass.items, reduction.kind, group.first[reduction.kind] + item + surplus);
-      places_[id] = {number, pass.first_word + word, reduction.kind};
+    table_.needs_epilogue |= pass.words > tuning::most_words_without_epilogue;
+    for (const PlacedReduction& placed : group.reductions) {
+      const Accumulator kind = placed.reduction.kind;
+      const auto place = [&](int id) {
+        // A profile may have been given more ghost planes than its result has.
+        const Word surplus =
+            (graph_.width(placed.reduction.keys) - graph_.width(graph_.reduction(id).keys)) / 2;
+        const Word word = word_of(pass.items, kind, group.first[kind] + placed.item + surplus);
+        places_[id] = {number, pass.first_word + word, kind};
+      };
+      place(placed.id);
+      for (auto [twin, end] = twins_.equal_range(placed.id); twin != end; ++twin)
+        place(twin->second);
     }
   }
 
@@ -184,6 +197,7 @@ class TableLayout {
   }
 
   const Graph& graph_;
+  const Twins& twins_;
   std::size_t passes_;
   std::map<int, Place> places_;
   std::vector<NodeId> looked_up_;
@@ -193,8 +207,9 @@ class TableLayout {
 
 }  // namespace
 
-Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes, const Work& work) {
-  return TableLayout(graph, passes).make(work.results, work.resident_histories);
+Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes, const Twins& twins,
+                    const Work& work) {
+  return TableLayout(graph, passes, twins).make(work.results, work.resident_histories);
 }
 
 int Table::known_before(std::size_t pass) const {

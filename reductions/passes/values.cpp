@@ -72,8 +72,31 @@ std::span<Word> Values::record(std::size_t pass) {
   return std::span(records_).subspan(plan_.passes[pass].first_word, plan_.passes[pass].words);
 }
 
+int Values::place_on_gpu(NodeId id) const {
+  const Table& table = plan_.table;
+  if (unfetched_ == nullptr || width(id) < tuning::entries_of_a_held_result) return -1;
+  return std::ranges::lower_bound(table.formulas, table.starts.at(id), {}, &Formula::start)->held;
+}
+
+/// Whoever reads one of the held results here usually reads them all.
 std::span<const double> Values::operator[](NodeId id) const {
-  return {results_ + plan_.table.starts.at(id), static_cast<std::size_t>(plan_.table.widths[id])};
+  if (place_on_gpu(id) >= 0) {
+    for (const int number : plan_.table.held) {
+      const Formula& formula = plan_.table.formulas[number];
+      double* const start = results_ + formula.start;
+      unfetched_->request(formula.held, formula.width, formula.width,
+                          {start, start + formula.width});
+    }
+    wait();
+    unfetched_ = nullptr;
+  }
+  return {results_ + plan_.table.starts.at(id), width(id)};
+}
+
+void Values::copy(NodeId id, Word first, Word length, Word pitch, std::span<double> into) const {
+  const int place = place_on_gpu(id);
+  if (place < 0 || !unfetched_->request(place + first, length, pitch, into))
+    copy_rows(&(*this)[id][first], length, pitch, into);
 }
 
 void Values::prepare(std::size_t pass, std::span<const double> inputs) {

@@ -8,6 +8,20 @@
 
 namespace onepass::detail {
 
+/// The large results of a sample, which a GPU keeps until the host asks for them. One that nobody
+/// reads, such as a time mean between rows, is thus never moved.
+class HeldResults {
+ public:
+  HeldResults() = default;
+  HeldResults(const HeldResults&) = delete;
+  HeldResults& operator=(const HeldResults&) = delete;
+  virtual ~HeldResults() = default;
+
+  /// Starts a copy like copy_rows(). Returns false if the GPU cannot write to that memory.
+  virtual bool request(Word first, Word length, Word pitch, std::span<double> into) = 0;
+  virtual void wait() = 0;
+};
+
 /// Holds a plan's records and its table on the host, and evaluates the formulas. Only the
 /// constructor allocates.
 class Values {
@@ -31,14 +45,26 @@ class Values {
   void prepare(std::size_t pass, std::span<const double> inputs);
   /// Uses a table in which a GPU has already evaluated the wanted formulas. No records are then
   /// needed.
-  void adopt(double* table) { results_ = table; }
+  void adopt(double* table, HeldResults* held) {
+    results_ = table;
+    held_ = unfetched_ = held;
+  }
   /// Evaluates everything, from the records of all passes.
   void finish(std::span<const double> inputs, const AdvanceTime& advance_time = {});
 
   [[nodiscard]] const double* table() const { return table_.data(); }
+  [[nodiscard]] std::size_t width(NodeId id) const { return plan_.table.widths[id]; }
   std::span<const double> operator[](NodeId id) const;
+  /// Copies rows of a result's entries, from its `first` on, as copy_rows() does. The copy is
+  /// complete after wait().
+  void copy(NodeId id, Word first, Word length, Word pitch, std::span<double> into) const;
+  void wait() const {
+    if (held_ != nullptr) held_->wait();
+  }
 
  private:
+  /// Where a node starts among the results that are still on the GPU, or -1.
+  [[nodiscard]] int place_on_gpu(NodeId id) const;
   void evaluate(std::size_t first, std::size_t end, double* table, std::span<const double> inputs,
                 const AdvanceTime& advance_time) const;
 
@@ -48,6 +74,8 @@ class Values {
   const Word* read_records_ = records_.data();
   std::vector<double> table_;
   double* results_ = table_.data();
+  HeldResults* held_ = nullptr;
+  mutable HeldResults* unfetched_ = nullptr;  ///< Null once `results_` has them too.
 };
 
 }  // namespace onepass::detail

@@ -144,7 +144,7 @@ std::size_t CompiledPasses::persistent_bytes() const {
   const Word on_host = passes.record_words + passes.table.size;
   const Word of_executor =
       backend_ == Backend::cuda
-          ? partials + (1 + tuning::queue_depth) * on_host
+          ? partials + on_host + tuning::queue_depth * (on_host + passes.table.held_size)
           : cpu_threads() * longest + tuning::queue_depth * passes.record_words;
   return (on_host + 2 * longest + of_executor) * sizeof(Word);
 }

@@ -4,12 +4,14 @@
 
 #include <cmath>
 
+#include "reductions/backends/interface/device.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {
 namespace {
 
-constexpr std::size_t map_rows = 32;
+/// Enough for a GPU to hold a map until it is asked for.
+constexpr std::size_t map_rows = 410;
 
 /// Each `{0}` stands for the key.
 const std::vector<std::string> averages{
@@ -69,6 +71,41 @@ TEST_P(OnBackend, ALargeResultHasTheValuesOfASmallOne) {
     }
     EXPECT_TRUE(bits(maps[i]) == bits(expected)) << "observation " << i;
   }
+}
+
+TEST_P(OnBackend, CopyLatestWritesWhatLatestValuesShows) {
+  Scene scene(options(), {.cells = {260, 130, 3}});
+  Service& service = scene.service;
+  scene.add("a", noise(1));
+  scene.add("b", noise(2));
+  const std::vector<std::string> texts{"mean(a, by=(y, x))",
+                                       "histogram(a, b, bins=(150, 120), min=-0.9, max=0.9)",
+                                       "histogram(a, b, bins=80, min=-1, max=1, by=z)",
+                                       "mean([a, b], by=(y, x))",
+                                       "exp(max(b, by=(x, y)))",
+                                       "argmax(a)"};
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    service.add_diagnostic(fmt::format("d{}", i), texts[i]);
+  constexpr std::size_t most = 2 * 260 * 130;
+  // A GPU's host memory is pinned.
+  const auto pinned =
+      detail::device_for(GetParam()).allocate(most * sizeof(double), Memory::host, false);
+  Values plain(most);
+  std::int64_t step = 0;
+  for (double* memory : {reinterpret_cast<double*>(pinned.get()), plain.data()}) {
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      service.sample({++step, 0});
+      const std::string name = fmt::format("d{}", i);
+      std::size_t width = 0;
+      for (const Column& column : service.layout_of(name).columns) width += column.width;
+      std::fill_n(memory, most, -7);
+      const Destination destination{name, {memory, width}};
+      service.copy_latest({&destination, 1});
+      EXPECT_TRUE(bits({memory, width}) == bits(service.latest_values(name))) << texts[i];
+    }
+  }
+  const Destination too_short{"d5", std::span(plain).first(1)};
+  EXPECT_THAT([&] { service.copy_latest({&too_short, 1}); }, fails_with("has 7 values, and not 1"));
 }
 
 }  // namespace

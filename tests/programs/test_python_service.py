@@ -337,8 +337,9 @@ def test_samples_keep_in_step_with_the_producers_stream(name, stream):
     assert rows == [(20 * step, 20 * step) for step in range(1, 13)]
 
 
-def test_a_large_result_that_is_kept_is_never_overwritten():
-    field = np.zeros((2, 128, 160))
+@pytest.mark.parametrize("library", ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
+def test_a_large_result_that_is_kept_is_never_overwritten(library):
+    field = pytest.importorskip(library).zeros((2, 128, 160))
     with onepass.Service({"a": field}, diagnostics={"map": "mean(a, by=(y, x))"}) as service:
         kept = {}
         for step in range(8):

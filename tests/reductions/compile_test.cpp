@@ -100,7 +100,7 @@ TEST(Kernels, WallsAddOneBodyAndLeaveTheInteriorItsTile) {
     EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
 }
 
-TEST(Kernels, ASlabAlongAWallTakesFarShorterTasksThanTheInterior) {
+TEST(Kernels, SlabsAlongWallsFollowAnInteriorThatFillsTheGpu) {
   const Grid grid{.cells = {256, 256, 256}};
   const Planned planned({"sum(ddx(a)*ddy(b)*ddz(a))"}, Sums::reproducible,
                         {.periodic = {{false, false, false}}, .make_ghosts = true}, grid);
@@ -110,10 +110,25 @@ TEST(Kernels, ASlabAlongAWallTakesFarShorterTasksThanTheInterior) {
   const LaunchTables tables =
       schedule(planned.definitions.graph(), planned.plan.passes[0], planned.source(), blocks, 132);
   ASSERT_EQ(tables.tasks.back().body, 1);
-  for (const Task& task : tables.tasks) {
-    if (task.body == 0) continue;
-    EXPECT_LT(10 * task.units, tables.tasks[0].units);
-  }
+  const auto interior = std::ranges::count(tables.tasks, 0, &Task::body);
+  EXPECT_GE(interior, 128);
+  EXPECT_GE(std::ssize(tables.tasks) - interior, 132);
+}
+
+TEST(Kernels, ATileKeepsItsMetricsInSharedMemory) {
+  Geometry geometry{.periodic = {{true, false, true}}};
+  for (int i = 0; i <= 19; ++i) geometry.faces[1].push_back(i * i / 361.0);
+  const std::string text =
+      Planned({"integral(ddy(a)^2)"}, Sums::reproducible, geometry).source().text;
+  EXPECT_THAT(text, HasSubstr("lines = 2"));
+  EXPECT_THAT(text.substr(text.find("void consume")), Not(HasSubstr("context.metric")));
+}
+
+TEST(Kernels, ProfilesThatDifferOnlyInGhostPlanesShareTheirSums) {
+  const Planned planned({"sum(ddy(a - mean(a, by=y))*(a - mean(a, by=y)))"}, Sums::reproducible,
+                        {.periodic = {{true, true, true}}});
+  ASSERT_EQ(planned.plan.passes[0].groups.size(), 1);
+  EXPECT_EQ(planned.plan.passes[0].groups[0].reductions.size(), 1);
 }
 
 TEST(Kernels, DiagnosticsOfOneFormShareTheirCode) {

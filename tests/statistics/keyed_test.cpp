@@ -191,6 +191,8 @@ TEST_P(OnBackend, ScatteredSumsHaveTheBitsOfPlainOnesOnAnyBlocks) {
   const Grid grid{.cells = {40, 50, 130}};
   const std::vector<std::string> asked{"sum(w, by=bin(iy, bins=50, min=0, max=50))",
                                        "sum(w, by=y)",
+                                       "sum(w*a^9, by=bin(iy, bins=50, min=0, max=50))",
+                                       "sum(a/2^15.9, by=bin(iy, bins=50, min=0, max=50))",
                                        "histogram(a, weight=w, bins=5000, min=-1, max=1)",
                                        "histogram(a, bins=300, min=-1, max=1, by=y)",
                                        "histogram(a, weight=w, bins=90, min=-1, max=1, by=x)",

@@ -63,6 +63,12 @@ struct Builtin {
   std::string description;
 };
 
+/// Where Service::copy_latest() is to write all the values of a diagnostic.
+struct Destination {
+  std::string_view name;
+  std::span<double> values;
+};
+
 /// Names a value made by Service::watch().
 enum class Watch : int {};
 /// Whether Geometry::mask holds for a watch's own reductions. A stable step may need all cells.
@@ -214,6 +220,9 @@ class Service {
   /// the value, the index, the position and, on a refined grid, the level. They stay valid until
   /// the next call to the service.
   std::span<const double> latest_values(std::string_view name);
+  /// Collective. Writes the same values to the host's memory. If that is pinned, large results go
+  /// there straight from the GPU.
+  void copy_latest(std::span<const Destination> destinations);
   /// Not collective, and only after start(). The columns that make up those values, with scales.
   [[nodiscard]] Layout layout_of(std::string_view name) const;
 

@@ -1,8 +1,8 @@
 if(ONEPASS_HAS_CUDA)
   onepass_part(gpu
     box_copier.cu cell_code.cpp compile.cpp device.cpp epilogue.cpp executor.cpp fourier.cu
-    group_code.cpp kernel_cache.cpp launcher.cpp module.cpp schedule.cpp shared_tables.cpp
-    source.cpp)
+    group_code.cpp kernel_cache.cpp launcher.cpp line_values.cpp module.cpp schedule.cpp
+    shared_tables.cpp source.cpp)
   target_link_libraries(onepass_part_gpu PRIVATE OpenMP::OpenMP_CXX)
   # The headers that kernels include at run time.
   set(engine ../..)

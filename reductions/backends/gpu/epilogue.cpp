@@ -57,6 +57,7 @@ void Epilogue::launch(const Arguments& of_pass, cudaStream_t stream) const {
       .reshapes = reinterpret_cast<const Reshape*>(reshapes_.get()),
       .table = of_pass.table,
       .host_table = host_table,
+      .held = held,
       .time_steps = time_steps};
   const auto start = [&](unsigned thread_blocks) {
     void* parameter = &arguments;

@@ -18,6 +18,7 @@ class Epilogue {
   void launch(const Arguments& of_pass, cudaStream_t stream) const;
 
   double* host_table = nullptr;
+  double* held = nullptr;
   const TimeStep* time_steps = nullptr;
 
  private:

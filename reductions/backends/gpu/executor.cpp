@@ -17,6 +17,39 @@ namespace {
 /// is only noticed later, by the event.
 constexpr Word pending = 0x7ff4'0e9a'55c3'a1b7;
 
+/// Copies on a stream of its own, so that it does not wait for the host's later kernels.
+class HeldOnGpu final : public HeldResults {
+ public:
+  explicit HeldOnGpu(Word size)
+      : size_(size), all_(device_array<double>(size * tuning::queue_depth)) {}
+
+  [[nodiscard]] double* of(int slot) const { return all_.get() + slot * size_; }
+
+  bool request(Word first, Word length, Word pitch, std::span<double> into) override {
+    cudaPointerAttributes attributes{};
+    check_cuda(cudaPointerGetAttributes(&attributes, into.data()));
+    if (attributes.type != cudaMemoryTypeHost) return false;
+    if (length == pitch) length = pitch = std::ssize(into);
+    constexpr Word size = sizeof(double);
+    check_cuda(cudaMemcpy2DAsync(into.data(), length * size, of(finished) + first, pitch * size,
+                                 length * size, into.size() / length, cudaMemcpyDeviceToHost,
+                                 stream_.get()));
+    return requested_ = true;
+  }
+
+  void wait() override {
+    if (std::exchange(requested_, false)) check_cuda(cudaStreamSynchronize(stream_.get()));
+  }
+
+  int finished = 0;  ///< The slot of the sample that finished last.
+
+ private:
+  Word size_;
+  DeviceArray<double> all_;
+  Stream stream_ = make_stream();
+  bool requested_ = false;
+};
+
 class CudaExecutor final : public Executor {
  public:
   CudaExecutor(const Graph& graph, const PassPlan& plan, Target target)
@@ -37,6 +70,7 @@ class CudaExecutor final : public Executor {
     records_ = buffer(kept * sizeof(Word), Memory::device);
     slot_words_ = !evaluates() ? plan.record_words : plan.has_results ? table.size : 0;
     for_host_ = buffer(slot_words_ * sizeof(Word) * tuning::queue_depth, Memory::host);
+    if (evaluates() && table.held_size > 0) held_ = std::make_unique<HeldOnGpu>(table.held_size);
   }
 
   CudaExecutor(const CudaExecutor&) = delete;
@@ -86,6 +120,7 @@ class CudaExecutor final : public Executor {
     if (launcher.epilogue) {
       arguments.records = evaluates() ? kept : for_host<Word>(slot_);
       launcher.epilogue->host_table = for_host<double>(slot_);
+      launcher.epilogue->held = held_ ? held_->of(slot_) : nullptr;
       launcher.epilogue->time_steps = reinterpret_cast<const TimeStep*>(time_steps_.device.get());
     } else {
       Word* on_host =
@@ -114,7 +149,8 @@ class CudaExecutor final : public Executor {
       check_cuda(status);
       break;
     }
-    if (evaluates()) values.adopt(for_host<double>(slot));
+    if (held_) held_->finished = slot;
+    if (evaluates()) values.adopt(for_host<double>(slot), held_.get());
     std::copy_n(record, into.size(), into.begin());
     busy_[slot] = false;
     return true;
@@ -206,6 +242,7 @@ class CudaExecutor final : public Executor {
   Allocation records_;
   Allocation for_host_;
   Word slot_words_ = 0;
+  std::unique_ptr<HeldOnGpu> held_;
 
   int slot_ = 0;
   cudaStream_t stream_ = nullptr;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "reductions/backends/gpu/kernel/tables.hpp"
+#include "reductions/backends/gpu/line_values.hpp"
 #include "reductions/backends/gpu/shared_tables.hpp"
 
 namespace onepass::detail {
@@ -69,6 +70,7 @@ class GroupWriter {
         reach[1], reach[2], keys[0], keys[1], keys[2], group_.first_entry(graph_), in_registers_,
         scattered_.bytes(), ring_, copy_slots(cells_, ahead_), code_.bindings.members,
         declare_register_accumulators(), scattered_.declare(), functions);
+    code_.is_slab = group_.continues;
     return std::move(code_);
   }
 
@@ -112,16 +114,20 @@ class GroupWriter {
     if (items_per_thread > tuning::most_staged_per_thread || staged.size() > tuning::most_staged) {
       return "";
     }
-    const Program staging = lower(graph_, staged);
+    Program staging = lower(graph_, staged);
     Program consuming = lower(graph_, group_.roots(), staged);
     const int ring = static_cast<int>(staged.size()) * area * (2 * reach(2) + 2);
     const int slots = items_per_thread * CellCode::loaded_ahead(staging) +
                       cells * CellCode::loaded_ahead(consuming);
-    if (shared_bytes(ring, copy_slots(cells, slots)) > shared_limit) return "";
+    const int spare = (shared_limit - shared_bytes(ring, copy_slots(cells, slots))) / 8;
+    if (spare < 0) return "";
+    LineValues lines(*tile, program.reach, static_cast<int>(staged.size()), spare);
+    std::string filling = lines.take_from(staging, "staging_lines", context_, code_.bindings);
+    filling += lines.take_from(consuming, "own_lines", context_, code_.bindings);
     code_.tile = tile;
     cells_ = cells;
     staged_ = staged.size();
-    ring_ = ring;
+    ring_ = ring + lines.doubles();
     ahead_ = slots;
     program = std::move(consuming);
 
@@ -132,7 +138,7 @@ class GroupWriter {
     }
     return fmt::format("  using Tile = TileAxes<{}, {}, {}>;\n", fmt::join(tile->axes, ", "),
                        tile->width, tile->rows()) +
-           cell.loader("StagedLoaded", "load_staged") +
+           lines.declare() + filling + cell.loader("StagedLoaded", "load_staged") +
            "  template <class Cell> ONEPASS_INLINE\n"
            "  void stage(const Cell& cella, const StagedLoaded& loadeda, auto& math, double* out) "
            "{\n" +

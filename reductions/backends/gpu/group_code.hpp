@@ -12,8 +12,9 @@ struct GroupCode {
   Bindings bindings;
   int shared_bytes = 0;
   std::optional<TileShape> tile;
-  int batch = 1;    ///< How many cells a thread takes at once.
-  double cost = 1;  ///< Of a unit of work, relative to other groups.
+  int batch = 1;         ///< How many cells a thread takes at once.
+  bool is_slab = false;  ///< Whether it lies along a wall.
+  double cost = 1;       ///< Of a unit of work, relative to other groups.
 };
 
 const char* type_name(Accumulator kind);

@@ -13,10 +13,6 @@ namespace {
 
 using tuning::march_overhead;
 
-/// A unit gives a thread one term, or two in a tile.
-constexpr Word most_units_in_a_task = anchored_capacity / 2;
-static_assert(anchored_capacity * block_threads <= binned_sum_capacity);
-
 struct ThreadLayout {
   std::array<int, 3> threads{1, 1, 1};
   int march = 2;
@@ -218,11 +214,14 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
   LaunchTables tables;
   const std::vector<PartitionRange> group_ranges =
       partition_blocks(graph, pass, source, blocks, tables.partitions);
+  // The slabs along walls are shared out by themselves, and follow the other groups.
   double all_units = 0;
-  double all_work = 1;
+  double inner_work = 1;
+  double slab_work = 1;
   for (std::size_t i = 0; i < group_ranges.size(); ++i) {
-    all_units += static_cast<double>(group_ranges[i].units);
-    all_work += static_cast<double>(group_ranges[i].units) * source.groups[i].cost;
+    const auto units = static_cast<double>(group_ranges[i].units);
+    all_units += pass.groups[i].continues ? 0 : units;
+    (pass.groups[i].continues ? slab_work : inner_work) += units * source.groups[i].cost;
   }
   const double units_each = all_units / resident;
   const double waves =
@@ -238,9 +237,10 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
     const KernelSource::Entry& code = source.groups[i];
     const Word units = group_ranges[i].units;
     if (!pass.groups[i].continues) owner = static_cast<int>(i);
-    const double share = static_cast<double>(units) * code.cost / all_work *
-                         (pass.groups[i].continues ? tuning::task_factor_at_walls : 1);
-    Word tasks = std::min(units, static_cast<Word>(waves * resident * share + 0.01));
+    const double work = static_cast<double>(units) * code.cost;
+    const double share = pass.groups[i].continues ? work / slab_work * tuning::waves_at_walls
+                                                  : work / inner_work * waves;
+    Word tasks = std::min(units, static_cast<Word>(resident * share + 0.01));
     if (tasks > 0)
       tasks = align_to_marches(tasks, units, tables.partitions[group_ranges[i].first_partition],
                                waves == 1);

@@ -29,14 +29,20 @@ std::string as_part(std::size_t part, const std::string& code) {
   return fmt::format("#if !defined(PART) || PART == {}{}#endif\n", part, code);
 }
 
-/// Defines a body's struct. If the body is compiled `apart`, it also gets a function for the kernel
-/// to call.
+/// Whether the kernel calls a function for this body. The one-sided formulas of a slab need many
+/// registers, and if they were inlined, the interior's loop would spill too.
+bool is_called(const std::vector<const GroupCode*>& users, bool apart) {
+  return apart || users[0]->is_slab;
+}
+
+/// Defines a body's struct, and its function if it has one.
 std::string define_body(std::size_t body, const std::vector<const GroupCode*>& users, bool flat,
                         bool apart) {
   std::string type = fmt::format("\nstruct Body{} {{\n  const Context& context;\n{}{}}};\n", body,
                                  declare_constants(users, !flat), users[0]->body);
-  if (!apart) return type;
-  const std::string head = fmt::format("__device__ void run_{}(const Arguments& arguments)", body);
+  if (!is_called(users, apart)) return type;
+  const std::string head =
+      fmt::format("__device__ __noinline__ void run_{}(const Arguments& arguments)", body);
   const std::string function = fmt::format(
       "{} {{\n  run<Body{}>({{arguments, arguments.tables, false}});\n}}\n", head, body);
   return "\n" + head + ";\n" + as_part(body, type + function);
@@ -45,7 +51,9 @@ std::string define_body(std::size_t body, const std::vector<const GroupCode*>& u
 /// The second argument of __launch_bounds__: how many thread blocks must fit on a multiprocessor.
 const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
-  if (heaviest->registers <= tuning::light_registers) return "";
+  // A slab would otherwise take so many registers that no second thread block fits.
+  if (heaviest->registers <= tuning::light_registers)
+    return std::ranges::any_of(pass.groups, &Group::continues) ? ", 2" : "";
   const std::optional<TileShape>& tile = source.groups[heaviest - pass.groups.begin()].tile;
   const bool only_scatters =
       !heaviest->reductions.empty() && heaviest->reductions[0].reduction.entry != no_node;
@@ -112,9 +120,10 @@ KernelSource write_source(const Graph& graph, const PassPlan& plan, std::size_t 
   std::string cases;
   for (std::size_t body = 0; body < users.size(); ++body) {
     source.text += define_body(body, users[body], target.flat, apart);
-    cases += apart ? fmt::format("    case {0}: run_{0}(arguments); break;\n", body)
-                   : fmt::format("    case {0}: run{1}<Body{0}>(context); break;\n", body,
-                                 target.flat ? "_flat" : "");
+    cases += is_called(users[body], apart)
+                 ? fmt::format("    case {0}: run_{0}(arguments); break;\n", body)
+                 : fmt::format("    case {0}: run{1}<Body{0}>(context); break;\n", body,
+                               target.flat ? "_flat" : "");
   }
   const std::string kernel = fmt::format(
       "\nextern \"C\" __global__ void __launch_bounds__(block_threads{})\n"

@@ -121,6 +121,7 @@ ONEPASS_INLINE void evaluate_formulas(const EpilogueArguments& arguments) {
       if (threadIdx.x % team != 0) continue;
       table[formula.start + entry] = value;
       if (formula.wanted) arguments.host_table[formula.start + entry] = value;
+      if (formula.held >= 0) arguments.held[formula.held + entry] = value;
     }
     __syncthreads();
   }

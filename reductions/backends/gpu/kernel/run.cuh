@@ -73,7 +73,7 @@ ONEPASS_INLINE void run(const Context& context) {
     while (left > 0 && unit < partition.units) {
       const Segment segment = locate(partition, unit, Body::pauses ? min(left, until_pause) : left);
       if constexpr (Body::staged > 0) {
-        TileMarch<Body>(context, partition, segment).run(body);
+        TileMarch<Body>(body, partition, segment).run(body);
       } else if constexpr (Body::cells == 2) {
         march_in_pairs(body, partition, segment);
       } else {

@@ -50,7 +50,7 @@ struct SharedAccumulator {
   static constexpr int starts = (warp_threads / Copies - 1) / contenders + 1;
   /// A tag is a grade, plus the entry's lap, which is its quotient by the number of rows. An empty
   /// slot has the tag 0.
-  static constexpr unsigned laps = 1U << 20U;
+  static constexpr unsigned laps = Kind::graded ? 1U << 19U : 1U << 20U;
   static_assert(Entries / Rows < laps);
 
   /// A slot's byte offsets among the Parts and among the tags. Its copies follow each other.
@@ -98,17 +98,6 @@ struct SharedAccumulator {
     unsigned grade = laps;
     if constexpr (Kind::graded) grade = Kind::grade(value);
     return grade != 0 ? grade + lap_of(entry) : 0;
-  }
-
-  /// The tag that one of several values gives to an empty slot, or 0. A value of a lower grade than
-  /// the rows beside it gives none. It is probably small by chance, and the next ones would miss.
-  ONEPASS_INLINE static unsigned offer(Slot slot, int entry, double value) {
-    const unsigned own = Kind::ignores(value) ? 0 : tag_for(entry, value);
-    if (crowded) return own;
-    const auto beside = [&](int rows) {
-      return *(static_cast<volatile unsigned*>(slot.tags()) + first_in(rows).tag / 4);
-    };
-    return own < max(beside(entry > 0 ? -1 : 0), beside(entry + 1 < Rows ? 1 : 0)) ? 0 : own;
   }
 
   /// Adds a cell's value to each reduction. Returns false if any value missed.
@@ -159,7 +148,8 @@ struct SharedAccumulator {
         // A new row's slots are all empty. Taken one by one, they would hold up the thread block.
         if constexpr (N > 1) {
 #pragma unroll
-          for (int i = First; i < end; ++i) tags[i] = offer(slot(i), entry, values[i]);
+          for (int i = First; i < end; ++i)
+            tags[i] = Kind::ignores(values[i]) ? 0 : tag_for(entry, values[i]);
 #pragma unroll
           for (int i = First; i < end; ++i) {
             const unsigned found = atomicCAS(slot(i).tags(), 0, tags[i]);
@@ -192,10 +182,16 @@ struct SharedAccumulator {
     const int reduction = turn % N;
     const Slot slot = first_in(row_of(entry)).after(reduction);
     if (const unsigned own = tag_for(entry, value); own != 0) {
-      if constexpr (N == 1) {
-        const unsigned found = atomicCAS(slot.tags(), 0, own);
-        if (found == 0) return own;
-        if (takes(found, entry, value)) return found;
+      unsigned found = atomicCAS(slot.tags(), 0, own);
+      if (found == 0) return own;
+      if (takes(found, entry, value)) return found;
+      if constexpr (Kind::graded) {
+        // Lanes that raise a slot at the same time all write the same tag.
+        found += Kind::rise(grade_in(found), value) - grade_in(found);
+        if (takes(found, entry, value)) {
+          atomicMax(slot.tags(), found);
+          return found;
+        }
       }
       atomicMax(slot.wanted(), own);
     }
@@ -238,12 +234,9 @@ struct SharedAccumulator {
       if constexpr (tagged) {
         tag = *slot.tags();
         const unsigned next = *slot.wanted();
-        // Only offer() leaves a slot empty that is wanted, or wants one for a lower grade.
-        constexpr bool defers = N > 1 && !crowded;
-        if ((!defers && tag == 0) || (next == 0 && which == Drain::wanted)) continue;
-        *slot.tags() = defers ? max(next, tag) : next;
+        if (tag == 0 || (next == 0 && which == Drain::wanted)) continue;
+        *slot.tags() = next;
         *slot.wanted() = 0;
-        if (tag == 0) continue;
       }
       // Neighbours start at different copies, and so in different banks.
       const auto copy = [&](int j) {

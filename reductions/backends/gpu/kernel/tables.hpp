@@ -50,6 +50,10 @@ struct alignas(16) Task {
   int constants;
 };
 
+/// A unit gives a thread one term, or two in a tile.
+constexpr Word most_units_in_a_task = anchored_capacity / 2;
+static_assert(anchored_capacity * block_threads <= binned_sum_capacity);
+
 /// Where a group's items are, in the records and among the partial results.
 struct GroupTable {
   PerKind items;
@@ -139,6 +143,7 @@ struct EpilogueArguments {
   const Reshape* reshapes;
   double* table;
   double* host_table;
+  double* held;
   const TimeStep* time_steps;
 };
 

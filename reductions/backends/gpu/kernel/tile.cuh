@@ -31,6 +31,12 @@ __device__ constexpr int reach_along(int side) {
   return pick(Body::Tile::axis(side), Body::reach_x, Body::reach_y, Body::reach_z);
 }
 
+/// A value that varies along only one axis. It is kept for each position of a segment and its halo.
+struct Line {
+  int axis;
+  int start;  ///< After the ring's planes.
+};
+
 /// In a tile, views() have their strides in the order of the sides. They point at the corner of the
 /// current segment's halo or, along a side that wraps, at the block's first cell.
 ONEPASS_INLINE const char* tile_address(int field, unsigned x, unsigned y, unsigned z) {
@@ -121,7 +127,14 @@ struct TileCell {
     return __ldg(element<T>(field));
   }
 
+  ONEPASS_INLINE double& on_line(int number) const {
+    const Line line = Body::line(number);
+    return ring(planes)[line.start + pick(Tile::side(line.axis), x, y, z)];
+  }
+
+  /// The values in the ring are numbered first, and then the lines.
   ONEPASS_INLINE double staged(int value, int di, int dj, int dk) const {
+    if (value >= Body::staged) return on_line(value - Body::staged);
     const int dx = pick(Tile::axis(0), di, dj, dk), dy = pick(Tile::axis(1), di, dj, dk),
               dz = pick(Tile::axis(2), di, dj, dk);
     int at = plane + dz;
@@ -137,9 +150,8 @@ struct TileCell {
 template <class Body>
 class TileMarch {
  public:
-  ONEPASS_INLINE TileMarch(const Context& context, const BlockPartition& partition,
-                           const Segment& segment)
-      : end_(segment.steps + 2 * reach(2)), corner_{partition, context.arguments.periods} {
+  ONEPASS_INLINE TileMarch(Body& body, const BlockPartition& partition, const Segment& segment)
+      : end_(segment.steps + 2 * reach(2)), corner_{partition, body.context.arguments.periods} {
     const unsigned thread[3] = {threadIdx.x % Tile::width, threadIdx.x / Tile::width, 0};
     Word first[3];  // The tile's first cell, counted from the visited part.
 #pragma unroll
@@ -154,7 +166,13 @@ class TileMarch {
         min(partition.cells[Tile::axis(0)] - first[0], Word{Tile::width}) + 2 * reach(0);
     const unsigned height =
         min(partition.cells[Tile::axis(1)] - first[1], Word{Tile::rows}) + 2 * reach(1);
-    compact_ = point_views(context, partition, {width, height, end_});
+    __syncthreads();
+    const unsigned extent[3] = {width, height, end_};
+    if constexpr (Body::lines > 0) {
+      fill_lines(extent, true, [&](const Cell& cell, auto put) { body.staging_lines(cell, put); });
+      fill_lines(extent, false, [&](const Cell& cell, auto put) { body.own_lines(cell, put); });
+    }
+    compact_ = point_views(body.context, partition, extent);
 
     // Threads past the block's edge repeat its last cells, which keeps the loop free of branches.
 #pragma unroll
@@ -223,10 +241,25 @@ class TileMarch {
             compact_ ? ColumnCell<true>::column_of(i, j) : ColumnCell<false>::column_of(i, j)};
   }
 
-  /// Sets views(), and returns whether the fields are compact.
+  /// The threads lie along the segment's diagonal. A cell is kept inside on each side, and one that
+  /// was moved back for that writes nothing for that side.
+  ONEPASS_INLINE void fill_lines(const unsigned (&extent)[3], bool with_halo, auto compute) const {
+#pragma unroll 1
+    for (unsigned at = threadIdx.x; at < max(max(extent[0], extent[1]), extent[2]);
+         at += block_threads) {
+      const auto skipped = [&](int side) { return with_halo ? 0U : reach(side); };
+      const auto last = [&](int side) { return extent[side] - 2 * skipped(side) - 1; };
+      const auto position = [&](int side) { return skipped(side) + min(at, last(side)); };
+      const Cell cell{corner_, position(0), position(1), position(2)};
+      compute(cell, [&](int number, double value) {
+        if (at <= last(Tile::side(Body::line(number).axis))) cell.on_line(number) = value;
+      });
+    }
+  }
+
+  /// Sets views(), and returns whether the fields are compact. It ends with a barrier.
   ONEPASS_INLINE bool point_views(const Context& context, const BlockPartition& partition,
                                   const unsigned (&extent)[3]) const {
-    __syncthreads();
     bool compact = true;
     for (int field = threadIdx.x; field < Body::fields; field += block_threads) {
       const FieldView& whole = context.view(partition.block, field);
