@@ -80,13 +80,12 @@ std::map<int, Extent> Fields::readable(bool everywhere) const {
   return extents;
 }
 
-void Fields::require_spectra(const PassPlan& passes) {
-  if (std::ranges::any_of(passes.passes, &Pass::over_modes) && !std::exchange(has_spectra_, true))
-    blocks_.layout_version = new_version();
+void Fields::require_blocks(const PassPlan& passes) {
+  if (needs_.include(*mesh_, passes)) blocks_.layout_version = new_version();
 }
 
 void Fields::require(const PassPlan& passes) {
-  require_spectra(passes);
+  require_blocks(passes);
   for (const auto& [index, extent] : passes.extents) fields_[index].required.include(extent);
   for (const Pass& pass : passes.passes) {
     for (const Group& group : pass.groups) {
@@ -128,7 +127,7 @@ void Fields::arrange_blocks() {
       for (int axis = 0; axis < 3; ++axis) box.first[axis] -= mesh_->grid.origin[axis];
     }
   });
-  hierarchy_ = arrange(comm_, *mesh_, own, numbers_cells_, has_spectra_);
+  hierarchy_ = arrange(comm_, *mesh_, std::move(own), numbers_cells_, needs_);
   blocks_.boxes = hierarchy_.pieces;
   std::vector<int> levels;
   levels.reserve(hierarchy_.parents.size());
@@ -231,8 +230,8 @@ void Fields::check(const PassPlan& passes) {
 }
 
 Setting Fields::setting() {
-  return {comm_.get(), comm_.rank(),   comm_.size(), *mesh_,
-          backend_,    hierarchy_.all, blocks_,      transforms_};
+  return {comm_.get(), comm_.rank(),     comm_.size(), *mesh_,
+          backend_,    hierarchy_.known, blocks_,      transforms_};
 }
 
 Domain& Fields::add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const {

@@ -26,8 +26,8 @@ class Fields {
   /// Notes what some passes need of the blocks and of every view from now on. All ranks must do so
   /// alike.
   void require(const PassPlan& passes);
-  /// The same for their spectra alone, for which every rank must know every block.
-  void require_spectra(const PassPlan& passes);
+  /// The same for the blocks alone: ghost cells and spectra need those of other ranks.
+  void require_blocks(const PassPlan& passes);
   /// Collective. Checks the blocks of all ranks, and settles the back end and the fields' types.
   /// Returns whether those changed, so that kernels must be compiled again.
   bool agree(Backend wanted);
@@ -71,7 +71,7 @@ class Fields {
   std::vector<int> levels_;
   bool boxes_given_ = false;
   bool numbers_cells_ = false;
-  bool has_spectra_ = false;
+  BlockNeeds needs_;
   Hierarchy hierarchy_;
   Blocks blocks_;
   BlockShape shape_;

@@ -100,13 +100,13 @@ Stores::Translated Stores::translate(const Expression& value) const {
   return {std::move(graph), std::move(plan)};
 }
 
-/// All ranks must know of a spectrum before they agree on their blocks.
+/// All ranks must know of a spectrum or of a longer reach before they agree on their blocks.
 void Stores::require(const Expression& value, const Stamp& stamp) {
   if (required_.contains(stamp.request)) return;
   PassPlan passes;
   runner_.attempt([&] { passes = translate(value).passes; });
   runner_.meet(stamp);
-  fields_.require_spectra(passes);
+  fields_.require_blocks(passes);
   required_.insert(stamp.request);
 }
 
@@ -129,8 +129,8 @@ Stores::Job& Stores::job_for(const Expression& value, Type type) {
 Plan& Stores::plan_for(Job& job, const Detour& detour) {
   if (const auto known = job.plans.find(detour); known != job.plans.end()) return known->second;
   const Setting of_fields = fields_.setting();
-  const Setting setting{comm_.get(),       comm_.rank(),  comm_.size(), of_fields.mesh,
-                        of_fields.backend, of_fields.all, blocks_,      of_fields.transforms};
+  const Setting setting{comm_.get(),       comm_.rank(),    comm_.size(), of_fields.mesh,
+                        of_fields.backend, of_fields.known, blocks_,      of_fields.transforms};
   const auto field = static_cast<int>(fields_.all().size());
   Plan plan;
   Domain& cells = fields_.add_cells(plan, setting, job.compiled.passes);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "reductions/runtime/decomposition.hpp"
 #include "reductions/runtime/grid_plan.hpp"
 
 namespace onepass::detail {
@@ -29,12 +28,10 @@ std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set, Backend
 
 void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph& graph,
                     const DiagnosticSet& set, const Fields& fields, Backend backend) {
-  const Index3& cells = graph.grid().cells;
-  const std::vector<OwnedBlock> all =
-      Decomposition(cells, Decomposition::choose_ranks(cells, comm.size())).blocks();
-  const Blocks own{{all[0].box}, std::vector(fields.all().size(), std::vector<View>(1))};
+  const KnownBlocks known = known_in_even_share(graph.mesh(), comm.size(), set.whole);
+  const Blocks own{{known.blocks[0].box}, std::vector(fields.all().size(), std::vector<View>(1))};
   Setting::Transforms transforms;
-  const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, all, own, transforms};
+  const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, known, own, transforms};
   Workspace unused;
   CollectiveRunner runner(comm, unused, 0);
   CompiledPasses compiled(graph, set.whole, backend, fields.target());

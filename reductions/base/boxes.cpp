@@ -12,6 +12,8 @@ bool overlap(const Box& a, const Box& b) {
   return std::ranges::min(Region(a).part_of(b).cells) > 0;
 }
 
+}  // namespace
+
 Box enclosing(const Box& a, const Box& b) {
   Box both;
   for (int axis = 0; axis < 3; ++axis) {
@@ -21,8 +23,6 @@ Box enclosing(const Box& a, const Box& b) {
   }
   return both;
 }
-
-}  // namespace
 
 std::vector<Box> without(const Box& box, const Box& hole) {
   if (!overlap(box, hole)) return {box};

@@ -7,6 +7,12 @@
 
 namespace onepass::detail {
 
+/// The number of cells, which on a very fine level may be too large for Box::size().
+inline double volume_of(const Box& box) { return 1.0 * box.cells[0] * box.cells[1] * box.cells[2]; }
+
+/// The least box that holds both.
+Box enclosing(const Box& a, const Box& b);
+
 /// The cells of a box that are not in the hole, as up to six boxes. The slowest axis is cut first,
 /// so that rows stay long.
 std::vector<Box> without(const Box& box, const Box& hole);

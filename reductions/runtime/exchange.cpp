@@ -51,29 +51,21 @@ class ExchangeStep final : public Step {
 
 }  // namespace
 
-std::vector<std::size_t> positions_in_rank(const std::vector<OwnedBlock>& blocks) {
-  std::vector<std::size_t> positions(blocks.size());
-  for (std::size_t i = 1; i < blocks.size(); ++i)
-    positions[i] = blocks[i].rank == blocks[i - 1].rank ? positions[i - 1] + 1 : 0;
-  return positions;
-}
-
 std::vector<Transfer> transfers_between(const std::vector<OwnedBlock>& from, int from_field,
                                         const std::vector<OwnedBlock>& to, int to_field, int rank) {
-  std::vector<Box> boxes(from.size());
-  std::ranges::transform(from, boxes.begin(), &OwnedBlock::box);
-  const BoxTree sources(boxes);
-  const std::vector<std::size_t> from_positions = positions_in_rank(from);
-  const std::vector<std::size_t> to_positions = positions_in_rank(to);
+  const std::span own(std::ranges::lower_bound(from, rank, {}, &OwnedBlock::rank),
+                      std::ranges::upper_bound(from, rank, {}, &OwnedBlock::rank));
+  const BoxTree all_sources(boxes_of(from));
+  const BoxTree own_sources(boxes_of(own));
   std::vector<Transfer> transfers;
-  for (std::size_t t = 0; t < to.size(); ++t) {
-    for (const std::size_t f : sources.overlapping(to[t].box)) {
-      if (from[f].rank != rank && to[t].rank != rank) continue;
-      const Box part = Region(from[f].box).part_of(to[t].box);
-      transfers.push_back(
-          {{static_cast<int>(from[f].rank), from_field, from_positions[f], part.first},
-           {static_cast<int>(to[t].rank), to_field, to_positions[t], part.first},
-           part.cells});
+  for (const OwnedBlock& target : to) {
+    const bool incoming = target.rank == rank;
+    for (const std::size_t i : (incoming ? all_sources : own_sources).overlapping(target.box)) {
+      const OwnedBlock& source = incoming ? from[i] : own[i];
+      const Box part = Region(source.box).part_of(target.box);
+      transfers.push_back({{static_cast<int>(source.rank), from_field, source.position, part.first},
+                           {static_cast<int>(target.rank), to_field, target.position, part.first},
+                           part.cells});
     }
   }
   return transfers;

@@ -26,11 +26,9 @@ struct Transfer {
   Type type = Type::float64;  ///< Of the source.
 };
 
-/// For each block of a list that is in order of rank, its position among that rank's blocks.
-std::vector<std::size_t> positions_in_rank(const std::vector<OwnedBlock>& blocks);
-
 /// Those transfers from or to `rank` that fill the boxes of `to` with what the boxes of `from` hold
-/// of them. Both lists are the same on every rank, and in order of rank.
+/// of them. Both lists are in order of rank and position. Each must have this rank's boxes, and all
+/// that meet this rank's in the other list.
 std::vector<Transfer> transfers_between(const std::vector<OwnedBlock>& from, int from_field,
                                         const std::vector<OwnedBlock>& to, int to_field, int rank);
 

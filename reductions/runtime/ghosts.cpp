@@ -83,9 +83,6 @@ bool reaches_out(const GhostField& field, int axis) {
 /// 0. At a wall they wrap too, since nothing uses the values that are read through it.
 std::int64_t period_along(int axis, const Setting& setting, std::span<const GhostField> fields) {
   const std::int64_t n = setting.mesh.grid.cells[axis];
-  const auto spans = [&](const OwnedBlock& block) {
-    return block.box.cells[axis] == n || block.box.size() == 0;
-  };
   const auto repeats = [&](const GhostField& field) {
     const bool has_one_each =
         !on_faces(field, axis) || (field.location[axis] == Place::lower_face &&
@@ -94,39 +91,56 @@ std::int64_t period_along(int axis, const Setting& setting, std::span<const Ghos
   };
   const auto needs_it = [&](const GhostField& field) { return reaches_out(field, axis); };
   const bool wraps = n <= max_period && std::ranges::any_of(fields, needs_it) &&
-                     std::ranges::all_of(fields, repeats) &&
-                     std::ranges::all_of(setting.all, spans);
+                     std::ranges::all_of(fields, repeats) && !setting.known.is_cut[axis];
   return wraps ? n : 0;
 }
 
 }  // namespace
 
-std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedBlock>& all,
+std::vector<Box> surroundings(const Mesh& mesh, const Box& box, const Index3& width) {
+  if (box.size() == 0) return {};
+  Box around = Extent::both_ways(width).around(box);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!mesh.periodic(axis) || around.cells[axis] < mesh.grid.cells[axis]) continue;
+    around.first[axis] = 0;
+    around.cells[axis] = mesh.grid.cells[axis];
+  }
+  std::vector<Box> boxes;
+  for (const auto& [part, shift] : repeats_in(mesh, {}, around))
+    boxes.push_back({difference(part.first, shift), part.cells});
+  return boxes;
+}
+
+std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedBlock>& near,
                                       int rank, std::span<const GhostField> fields,
                                       bool into_copies) {
-  const std::vector<std::size_t> positions = positions_in_rank(all);
   std::vector<Transfer> transfers;
   for (const GhostField& field : fields) {
     std::vector<Box> given;
-    given.reserve(all.size());
-    for (const OwnedBlock& block : all) given.push_back(owned(mesh, field, block.box));
-    const BoxTree tree(given);
-    for (std::size_t to = 0; to < all.size(); ++to) {
-      if (all[to].box.size() == 0) continue;
+    given.reserve(near.size());
+    for (const OwnedBlock& block : near) given.push_back(owned(mesh, field, block.box));
+    const BoxTree all_sources(given);
+    std::vector<Box> given_here(near.size());
+    for (std::size_t i = 0; i < near.size(); ++i) {
+      if (near[i].rank == rank) given_here[i] = given[i];
+    }
+    const BoxTree own_sources(given_here);
+    for (std::size_t to = 0; to < near.size(); ++to) {
+      if (near[to].box.size() == 0) continue;
       const auto add = [&](std::size_t from, const Box& box, const Index3& shift) {
-        if (all[from].rank != rank && all[to].rank != rank) return;
         const auto end = [&](std::size_t block, const Index3& first) -> Transfer::End {
-          return {static_cast<int>(all[block].rank), field.index, positions[block], first};
+          return {static_cast<int>(near[block].rank), field.index, near[block].position, first};
         };
         transfers.push_back(
             {end(from, difference(box.first, shift)), end(to, box.first), box.cells, field.type});
       };
-      const Box own = kept(mesh, field, all[to].box);
-      if (into_copies) add(to, own, {});
+      const Box own = kept(mesh, field, near[to].box);
+      const bool incoming = near[to].rank == rank;
+      if (into_copies && incoming) add(to, own, {});
       for (const auto& [wanted, shift] :
-           repeats_in(mesh, field, field.extent.around(all[to].box))) {
+           repeats_in(mesh, field, field.extent.around(near[to].box))) {
         const Box inside{difference(wanted.first, shift), wanted.cells};
-        for (const std::size_t from : tree.overlapping(inside)) {
+        for (const std::size_t from : (incoming ? all_sources : own_sources).overlapping(inside)) {
           Box box = Region(given[from]).part_of(inside);
           for (int axis = 0; axis < 3; ++axis) box.first[axis] += shift[axis];
           for (const Box& piece : without(box, own)) add(from, piece, shift);
@@ -165,9 +179,9 @@ Domain& add_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
     copies.place(field.index, copy, std::move(placements));
     copied.emplace_back(field.index, field.index);
   }
-  plan.add(make_exchange(plan, "ghost cells", setting.comm, setting.backend, cells, copies,
-                         ghost_transfers(setting.mesh, setting.all, setting.rank, fields, true),
-                         copied));
+  plan.add(make_exchange(
+      plan, "ghost cells", setting.comm, setting.backend, cells, copies,
+      ghost_transfers(setting.mesh, setting.known.blocks, setting.rank, fields, true), copied));
   return copies;
 }
 

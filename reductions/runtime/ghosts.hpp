@@ -19,10 +19,13 @@ struct GhostField {
   std::array<bool, 3> has_end_faces{};
 };
 
-/// The transfers from or to `rank` that fill the fields' ghost cells, edges and corners too. `all`
-/// has the blocks of every rank, in order of rank. With `into_copies`, each block's own values are
-/// transferred as well.
-std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedBlock>& all,
+/// The cells of the grid that are in a box or within `width` of it, also across periodic edges.
+std::vector<Box> surroundings(const Mesh& mesh, const Box& box, const Index3& width);
+
+/// The transfers from or to `rank` that fill the fields' ghost cells, edges and corners too. `near`
+/// has that rank's blocks and all in their surroundings, in order of rank and position. With
+/// `into_copies`, each block's own values are transferred as well.
+std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedBlock>& near,
                                       int rank, std::span<const GhostField> fields,
                                       bool into_copies);
 

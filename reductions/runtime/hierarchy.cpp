@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -14,25 +13,12 @@
 #include "reductions/base/boxes.hpp"
 #include "reductions/base/limits.hpp"
 #include "reductions/base/notation.hpp"
+#include "reductions/runtime/directory.hpp"
+#include "reductions/runtime/ghosts.hpp"
+#include "reductions/runtime/spectra.hpp"
 
 namespace onepass::detail {
 namespace {
-
-std::vector<OwnedBlock> gather(const Communicator& comm, std::span<const OwnedBlock> own,
-                               bool to_all) {
-  constexpr int words = sizeof(OwnedBlock) / sizeof(std::int64_t);
-  const int mine = words * static_cast<int>(own.size());
-  std::vector<int> counts(comm.size());
-  check_mpi(MPI_Allgather(&mine, 1, MPI_INT, counts.data(), 1, MPI_INT, comm.get()));
-  std::vector<int> starts(counts.size());
-  std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
-  const int total = starts.back() + counts.back();
-  std::vector<OwnedBlock> all(to_all || comm.rank() == 0 ? total / words : 0);
-  check_mpi(MPI_Gatherv(own.data(), mine, MPI_INT64_T, all.data(), counts.data(), starts.data(),
-                        MPI_INT64_T, 0, comm.get()));
-  if (to_all) check_mpi(MPI_Bcast(all.data(), total, MPI_INT64_T, 0, comm.get()));
-  return all;
-}
 
 /// In the host's indices.
 std::string name_of(const Mesh& mesh, OwnedBlock block) {
@@ -61,23 +47,19 @@ std::pair<Box, bool> coarsened(const Box& box, const Index3& ratio) {
   return {coarse, aligned};
 }
 
-/// The blocks are those of one level.
-void check_overlaps(const Mesh& mesh, const std::vector<const OwnedBlock*>& blocks) {
-  std::vector<Box> boxes(blocks.size());
-  std::ranges::transform(blocks, boxes.begin(), &OwnedBlock::box);
-  const BoxTree tree(boxes);
-  for (std::size_t i = 0; i < boxes.size(); ++i) {
-    for (const std::size_t other : tree.overlapping(boxes[i])) {
+void check_overlaps(const Mesh& mesh, const Directory::List& level) {
+  const auto& [blocks, tree] = level;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    for (const std::size_t other : tree.overlapping(blocks[i].box)) {
       if (other == i) continue;
       throw InputError(
-          fmt::format("{} overlaps {}", name_of(mesh, *blocks[i]), name_of(mesh, *blocks[other])));
+          fmt::format("{} overlaps {}", name_of(mesh, blocks[i]), name_of(mesh, blocks[other])));
     }
   }
 }
 
-void check_blocks(const Mesh& mesh, const std::vector<OwnedBlock>& all, bool numbered) {
-  std::map<std::int64_t, std::vector<const OwnedBlock*>> levels;
-  for (const OwnedBlock& block : all) {
+void check_blocks(const Mesh& mesh, const std::vector<OwnedBlock>& own, bool numbered) {
+  for (const OwnedBlock& block : own) {
     const Box& box = block.box;
     const Level level = mesh.level(static_cast<int>(block.level));
     if (std::ranges::min(box.cells) == 0) continue;
@@ -102,9 +84,62 @@ void check_blocks(const Mesh& mesh, const std::vector<OwnedBlock>& all, bool num
                       "counted as if it filled the domain",
                       block.level));
     }
-    levels[block.level].push_back(&block);
   }
-  for (const auto& [level, blocks] : levels) check_overlaps(mesh, blocks);
+}
+
+/// If the boxes lie close together, the one box around them all, which is quicker to look up.
+std::vector<Box> grouped(std::vector<Box> boxes) {
+  constexpr double most_growth = 8;
+  std::erase_if(boxes, [](const Box& box) { return volume_of(box) == 0; });
+  if (boxes.empty()) return boxes;
+  Box around = boxes[0];
+  double cells = 0;
+  for (const Box& box : boxes) {
+    around = enclosing(around, box);
+    cells += volume_of(box);
+  }
+  return volume_of(around) <= most_growth * cells ? std::vector{around} : boxes;
+}
+
+/// The boxes of level 0 from which a rank with these blocks takes values.
+std::vector<Box> sources_of(const Mesh& mesh, std::span<const OwnedBlock> own, int rank, int ranks,
+                            const BlockNeeds& needs) {
+  std::vector<Box> boxes;
+  if (needs.transformed) boxes = planes_to_transform(mesh.grid, rank, ranks);
+  if (!mesh.geometry.make_ghosts) return boxes;
+  // A plan for only some of the outputs may group them otherwise, and so add one's margin to
+  // another's reach. A field on faces takes two planes more at most.
+  const std::int64_t width = 2 * needs.reach + 2;
+  for (const Box& group : grouped(boxes_of(own))) {
+    for (const Box& box : surroundings(mesh, group, {width, width, width})) boxes.push_back(box);
+  }
+  return boxes;
+}
+
+/// The boxes, on any level, in which this rank must know the blocks.
+std::vector<OwnedBlock> wanted_by(const Communicator& comm, const Mesh& mesh,
+                                  std::span<const OwnedBlock> own, const BlockNeeds& needs,
+                                  const Directory& directory) {
+  std::vector<OwnedBlock> wanted;
+  for (const Box& box : sources_of(mesh, own, comm.rank(), comm.size(), needs))
+    wanted.push_back({box, 0, comm.rank()});
+  std::map<std::int64_t, std::vector<Box>> by_level;
+  for (const OwnedBlock& block : own) by_level[block.level].push_back(block.box);
+  for (const auto& [coarse, boxes] : by_level) {
+    const std::vector<Box> groups = grouped(boxes);
+    for (const auto& [fine, list] : directory.kept()) {
+      if (fine <= coarse) continue;
+      const Index3 ratio = ratio_between(mesh, coarse, fine);
+      for (Box box : groups) {
+        for (int axis = 0; axis < 3; ++axis) {
+          box.first[axis] *= ratio[axis];
+          box.cells[axis] *= ratio[axis];
+        }
+        wanted.push_back({box, fine, comm.rank()});
+      }
+    }
+  }
+  return wanted;
 }
 
 /// A finer block as a coarser level sees it.
@@ -117,11 +152,11 @@ struct Cover {
   [[nodiscard]] std::pair<bool, std::int64_t> turn() const { return {!aligned, finer->level}; }
 };
 
-/// All the blocks that are finer than one level.
+/// The known blocks that are finer than one level.
 class Covers {
  public:
-  Covers(const Mesh& mesh, const std::vector<OwnedBlock>& all, std::int64_t level)
-      : mesh_(mesh), covers_(finer_than(mesh, all, level)), tree_(boxes_of(covers_)) {}
+  Covers(const Mesh& mesh, const std::vector<OwnedBlock>& known, std::int64_t level)
+      : mesh_(mesh), covers_(finer_than(mesh, known, level)), tree_(boxes_under(covers_)) {}
 
   /// The parts of a block of that level that count.
   [[nodiscard]] std::vector<Box> uncovered(const OwnedBlock& block) const {
@@ -132,11 +167,11 @@ class Covers {
 
  private:
   /// They are in order of their turn, and then along z, y and x.
-  static std::vector<Cover> finer_than(const Mesh& mesh, const std::vector<OwnedBlock>& all,
+  static std::vector<Cover> finer_than(const Mesh& mesh, const std::vector<OwnedBlock>& known,
                                        std::int64_t level) {
     std::vector<Cover> covers;
     std::map<std::int64_t, Index3> ratios;
-    for (const OwnedBlock& block : all) {
+    for (const OwnedBlock& block : known) {
       if (block.level <= level || block.box.size() == 0) continue;
       if (!ratios.contains(block.level))
         ratios[block.level] = ratio_between(mesh, level, block.level);
@@ -149,7 +184,7 @@ class Covers {
     return covers;
   }
 
-  static std::vector<Box> boxes_of(const std::vector<Cover>& covers) {
+  static std::vector<Box> boxes_under(const std::vector<Cover>& covers) {
     std::vector<Box> boxes(covers.size());
     std::ranges::transform(covers, boxes.begin(), &Cover::box);
     return boxes;
@@ -205,19 +240,45 @@ void check_whole(const Mesh& mesh, std::vector<std::int64_t> cells) {
 
 }  // namespace
 
-Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::span<const OwnedBlock> own,
-                  bool numbered, bool transformed) {
-  Hierarchy hierarchy{
-      gather(comm, own, mesh.refined() || mesh.geometry.make_ghosts || transformed)};
+bool BlockNeeds::include(const Mesh& mesh, const PassPlan& passes) {
+  const std::pair before(reach, transformed);
+  transformed |= std::ranges::any_of(passes.passes, &Pass::over_modes);
+  for (const auto& [field, extent] : passes.extents) {
+    if (mesh.geometry.make_ghosts)
+      reach = std::max({reach, -std::ranges::min(extent.low), std::ranges::max(extent.high)});
+  }
+  return before != std::pair(reach, transformed);
+}
+
+Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::vector<OwnedBlock> own,
+                  bool numbered, const BlockNeeds& needs) {
+  for (std::size_t b = 0; b < own.size(); ++b) own[b].position = b;
+  together(comm.get(), [&] { check_blocks(mesh, own, numbered); });
+  const int levels = mesh.refined() ? max_level + 1 : 1;
+  const Directory directory(comm, own, levels);
   together(comm.get(), [&] {
-    if (comm.rank() == 0) check_blocks(mesh, hierarchy.all, numbered);
+    for (const auto& [level, list] : directory.kept()) check_overlaps(mesh, list);
   });
-  std::vector<std::int64_t> cells(max_level + 1);
+
+  Hierarchy hierarchy;
+  std::vector<OwnedBlock>& known = hierarchy.known.blocks;
+  std::array<bool, 3>& is_cut = hierarchy.known.is_cut;
+  if (comm.size() > 1 && (mesh.refined() || mesh.geometry.make_ghosts || needs.transformed))
+    known = directory.find(wanted_by(comm, mesh, own, needs, directory));
+  known.insert(known.end(), own.begin(), own.end());
+  put_in_order(known);
+  for (const OwnedBlock& block : own) {
+    for (int axis = 0; axis < 3 && volume_of(block.box) > 0; ++axis)
+      is_cut[axis] |= block.box.cells[axis] != mesh.grid.cells[axis];
+  }
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, is_cut.data(), 3, MPI_C_BOOL, MPI_LOR, comm.get()));
+
+  std::vector<std::int64_t> cells(levels);
   together(comm.get(), [&] {
     std::map<std::int64_t, Covers> covers;
     for (std::size_t b = 0; b < own.size(); ++b) {
       const Covers& finer =
-          covers.try_emplace(own[b].level, mesh, hierarchy.all, own[b].level).first->second;
+          covers.try_emplace(own[b].level, mesh, known, own[b].level).first->second;
       for (const Box& piece : finer.uncovered(own[b])) {
         hierarchy.pieces.push_back(piece);
         hierarchy.parents.push_back(b);
@@ -225,10 +286,22 @@ Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::span<const Ow
       }
     }
   });
-  check_mpi(
-      MPI_Allreduce(MPI_IN_PLACE, cells.data(), max_level + 1, MPI_INT64_T, MPI_SUM, comm.get()));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, cells.data(), levels, MPI_INT64_T, MPI_SUM, comm.get()));
   if (!mesh.grid.partial) check_whole(mesh, cells);
   return hierarchy;
+}
+
+KnownBlocks known_in_even_share(const Mesh& mesh, int ranks, const PassPlan& passes) {
+  const Decomposition even(mesh.grid.cells, Decomposition::choose_ranks(mesh.grid.cells, ranks));
+  const OwnedBlock own{even.box(0)};
+  BlockNeeds needs;
+  needs.include(mesh, passes);
+  std::vector<Box> wanted = sources_of(mesh, {&own, 1}, 0, ranks, needs);
+  wanted.push_back(own.box);
+  KnownBlocks known{even.blocks_meeting(wanted)};
+  for (int axis = 0; axis < 3; ++axis)
+    known.is_cut[axis] = own.box.cells[axis] != mesh.grid.cells[axis];
+  return known;
 }
 
 }  // namespace onepass::detail

@@ -17,9 +17,8 @@ struct Setting {
   int ranks;
   const Mesh& mesh;
   Backend backend;
-  /// The blocks of all ranks, in order of rank, if there are ghost cells to make or spectra.
-  const std::vector<OwnedBlock>& all;
-  /// This rank's, in the same order, with the host's views.
+  const KnownBlocks& known;
+  /// This rank's blocks, with the host's views.
   const Blocks& blocks;
   /// The transforms that earlier plans have made, by their axes. They depend on the grid alone.
   Transforms& transforms;

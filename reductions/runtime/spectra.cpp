@@ -1,6 +1,7 @@
 #include "reductions/runtime/spectra.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "reductions/base/trace.hpp"
@@ -51,49 +52,56 @@ std::array<int, 3> axes_for(const Grid& grid, unsigned transformed) {
 }
 
 /// A box for each rank, made of whole runs of so many cells along an axis.
-std::vector<OwnedBlock> share_out(const Box& whole, int axis, std::int64_t run, int ranks) {
-  const std::int64_t runs = (whole.cells[axis] - 1) / run + 1;
-  const auto start = [&](int rank) {
-    return std::min(runs * rank / ranks * run, whole.cells[axis]);
-  };
-  std::vector<OwnedBlock> shares(ranks, {whole});
-  for (int rank = 0; rank < ranks; ++rank) {
-    shares[rank].rank = rank;
-    shares[rank].box.first[axis] = start(rank);
-    shares[rank].box.cells[axis] = start(rank + 1) - start(rank);
+struct RunShares {
+  Box whole;
+  int axis = 0;
+  std::int64_t run = 1;
+  int ranks = 1;
+
+  [[nodiscard]] Box of(int rank) const {
+    const std::int64_t runs = (whole.cells[axis] - 1) / run + 1;
+    const auto start = [&](int of) { return std::min(runs * of / ranks * run, whole.cells[axis]); };
+    Box box = whole;
+    box.first[axis] = start(rank);
+    box.cells[axis] = start(rank + 1) - start(rank);
+    return box;
   }
-  return shares;
-}
+
+  /// Leaves out the empty boxes, so there are no more than there are runs.
+  [[nodiscard]] std::vector<OwnedBlock> blocks() const {
+    std::vector<OwnedBlock> blocks;
+    for (int rank = 0; rank < ranks; ++rank) {
+      if (const Box box = of(rank); box.size() > 0) blocks.push_back({.box = box, .rank = rank});
+    }
+    return blocks;
+  }
+};
 
 /// Complex modes as pairs of doubles along a row.
-std::vector<OwnedBlock> as_doubles(std::vector<OwnedBlock> shares, int row_axis) {
-  for (OwnedBlock& share : shares) {
-    share.box.first[row_axis] *= 2;
-    share.box.cells[row_axis] *= 2;
-  }
+RunShares as_doubles(RunShares shares, int row_axis) {
+  shares.whole.cells[row_axis] *= 2;
+  if (shares.axis == row_axis) shares.run *= 2;
   return shares;
 }
 
 double* doubles_in(const Buffer& buffer) { return reinterpret_cast<double*>(buffer.data); }
 
-}  // namespace
-
 /// How the values of a spectrum lie in memory, and which rank has which at each stage.
-struct SpectrumSteps::Layout {
-  Layout(const Setting& setting, const ModeAxes& of)
-      : axes(axes_for(setting.mesh.grid, of.transformed)) {
-    const Index3& cells = setting.mesh.grid.cells;
+struct SpectrumLayout {
+  SpectrumLayout(const Grid& grid, Backend backend, int rank, int ranks, const ModeAxes& of)
+      : axes(axes_for(grid, of.transformed)) {
+    const Index3& cells = grid.cells;
     const auto [row, across, plane] = axes;
     shape = {cells[row], cells[across], cells[plane], has_bit(of.transformed, across),
              has_bit(of.transformed, plane)};
-    shape.single_rank = setting.ranks == 1;
+    shape.single_rank = ranks == 1;
     const std::int64_t aligned = shape.transforms_columns ? 2 : tuning::row_alignment;
     shape.row_pitch = (2 * shape.row_modes() + aligned - 1) / aligned * aligned;
     Box all_modes{{}, cells};
     all_modes.cells[row] = shape.row_modes();
 
     // A GPU transforms runs of planes or columns that stay in its cache.
-    const bool gpu = setting.backend == Backend::cuda;
+    const bool gpu = backend == Backend::cuda;
     const std::int64_t runs = (all_modes.size() * 16 - 1) / tuning::transformed_bytes + 1;
     const auto run_along = [&](int axis) {
       return gpu ? (all_modes.cells[axis] - 1) / runs + 1 : 1;
@@ -109,10 +117,10 @@ struct SpectrumSteps::Layout {
     }
     shape.plane_run = shape.sums_of_planes(run_along(plane)) * shape.summed_planes;
 
-    real_planes = share_out({{}, cells}, plane, shape.plane_run, setting.ranks);
-    mode_planes = share_out(all_modes, plane, shape.plane_run, setting.ranks);
-    mode_columns = share_out(all_modes, cut, run_along(cut), setting.ranks);
-    own_power = (shape.transforms_columns ? mode_columns : mode_planes)[setting.rank].box;
+    real_planes = {{{}, cells}, plane, shape.plane_run, ranks};
+    mode_planes = {all_modes, plane, shape.plane_run, ranks};
+    mode_columns = {all_modes, cut, run_along(cut), ranks};
+    own_power = (shape.transforms_columns ? mode_columns : mode_planes).of(rank);
     if (shape.transforms_columns) return;
     own_power.cells[across] = shape.sums_of_rows();
     own_power.first[plane] = shape.sums_of_planes(own_power.first[plane]);
@@ -121,11 +129,29 @@ struct SpectrumSteps::Layout {
 
   std::array<int, 3> axes;
   Planes shape;
-  std::vector<OwnedBlock> real_planes;
-  std::vector<OwnedBlock> mode_planes;
-  std::vector<OwnedBlock> mode_columns;
+  RunShares real_planes;
+  RunShares mode_planes;
+  RunShares mode_columns;
   Box own_power;  ///< Along a summed axis, each of its cells may stand for several of the grid's.
 };
+
+}  // namespace
+
+std::vector<Box> planes_to_transform(const Grid& grid, int rank, int ranks) {
+  std::set<Region> seen;
+  std::vector<Box> boxes;
+  for (const Backend backend : {Backend::cpu, Backend::cuda}) {
+    for (unsigned transformed = 1; transformed < 8; ++transformed) {
+      for (unsigned summed = 0; summed < 8; ++summed) {
+        const SpectrumLayout layout(grid, backend, rank, ranks,
+                                    {transformed, summed & ~transformed});
+        const Box box = layout.real_planes.of(rank);
+        if (box.size() > 0 && seen.emplace(box).second) boxes.push_back(box);
+      }
+    }
+  }
+  return boxes;
+}
 
 Buffer& SpectrumSteps::new_buffer(const char* name) {
   return plan_.add({name, Lifetime::temporary, setting_.backend, memory_of(setting_.backend)});
@@ -147,7 +173,8 @@ Domain& SpectrumSteps::with_arguments(const Domain& cells, const Pass& pass) {
 /// leave its modes there.
 void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argument) {
   const ModeAxes& mode_axes = graph_[argument.power].mode_axes;
-  const Layout layout(setting_, mode_axes);
+  const SpectrumLayout layout(setting_.mesh.grid, setting_.backend, setting_.rank, setting_.ranks,
+                              mode_axes);
   const Planes& shape = layout.shape;
   const auto [row, across, plane] = layout.axes;
   const int rank = setting_.rank;
@@ -161,7 +188,7 @@ void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argume
   Extent row_end;
   row_end.high[row] = shape.row_pitch - shape.length;
   const Placement own_planes =
-      append_box(planes, layout.real_planes[rank].box, Type::float64, layout.axes, row_end);
+      append_box(planes, layout.real_planes.of(rank), Type::float64, layout.axes, row_end);
   // A lone rank stores its argument straight into the planes.
   Buffer& stored = shape.single_rank ? planes : new_buffer("argument");
   std::vector<Placement> placements;
@@ -170,11 +197,11 @@ void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argume
                                            : append_box(stored, box, Type::float64, layout.axes));
   cells.place(argument.field, stored, placements);
   if (!shape.single_rank) {
-    waiting_.push_back(
-        make_exchange(plan_, "whole planes", setting_.comm, setting_.backend, cells,
-                      domain_of(planes, own_planes),
-                      transfers_between(setting_.all, argument.field, layout.real_planes, 0, rank),
-                      {{argument.field, 0}}));
+    waiting_.push_back(make_exchange(plan_, "whole planes", setting_.comm, setting_.backend, cells,
+                                     domain_of(planes, own_planes),
+                                     transfers_between(setting_.known.blocks, argument.field,
+                                                       layout.real_planes.blocks(), 0, rank),
+                                     {{argument.field, 0}}));
   }
 
   const bool keeps_modes = graph_[argument.power].part != ModePart::power;
@@ -203,12 +230,13 @@ void SpectrumSteps::place_argument(Domain& cells, const SpectrumArgument& argume
   Buffer& columns = exchanges ? new_buffer("columns") : planes;
   Placement modes = own_planes;
   if (exchanges) {
-    const std::vector<OwnedBlock> from = as_doubles(layout.mode_planes, row);
-    const std::vector<OwnedBlock> to = as_doubles(layout.mode_columns, row);
-    modes = append_box(columns, to[rank].box, Type::float64, layout.axes);
+    const RunShares from = as_doubles(layout.mode_planes, row);
+    const RunShares to = as_doubles(layout.mode_columns, row);
+    modes = append_box(columns, to.of(rank), Type::float64, layout.axes);
     waiting_.push_back(make_exchange(plan_, "whole columns", setting_.comm, setting_.backend,
                                      domain_of(planes, own_planes), domain_of(columns, modes),
-                                     transfers_between(from, 0, to, 0, rank), {{0, 0}}));
+                                     transfers_between(from.blocks(), 0, to.blocks(), 0, rank),
+                                     {{0, 0}}));
   }
   const std::int64_t width = layout.own_power.cells[row] * layout.own_power.cells[across];
   if (!keeps_modes) {

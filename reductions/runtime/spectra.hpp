@@ -14,6 +14,9 @@
 
 namespace onepass::detail {
 
+/// The boxes of whole planes that a rank transforms, for any spectrum on either back end.
+std::vector<Box> planes_to_transform(const Grid& grid, int rank, int ranks);
+
 class SpectrumSteps {
  public:
   SpectrumSteps(Plan& plan, const Setting& setting, const Graph& graph)
@@ -27,7 +30,6 @@ class SpectrumSteps {
   Domain& modes(const Pass& pass);
 
  private:
-  struct Layout;
   struct Power {
     Buffer* buffer = nullptr;
     Placement placement;

@@ -22,7 +22,10 @@ std::vector<detail::Transfer> halo_transfers(MPI_Comm comm, const Model& model,
   std::vector<detail::GhostField> fields(model.traits().components, {.extent = extent});
   for (int i = 0; i < std::ssize(fields); ++i) fields[i].index = i;
   const detail::Mesh periodic(Grid{.cells = model.mesh().grid.cells});
-  return detail::ghost_transfers(periodic, decomposition.blocks(), rank_in(comm), fields, false);
+  const int rank = rank_in(comm);
+  const std::vector<Box> around = detail::surroundings(periodic, decomposition.box(rank), ghosts);
+  return detail::ghost_transfers(periodic, decomposition.blocks_meeting(around), rank, fields,
+                                 false);
 }
 
 }  // namespace
