@@ -17,17 +17,22 @@
 
 namespace onepass::detail::io {
 
-/// Collective. Runs `work` on every rank. If it throws on any, all throw a Failure that reads
-/// "cannot ACTION: cause".
+/// Runs `work`. If it throws, this throws a Failure that reads "cannot ACTION: cause".
+template <class Failure = Error>
+void explain_failure(const std::string& action, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    throw Failure("cannot " + action + ": " + error.what());
+  }
+}
+
+/// Collective. The same on every rank, for work that may use HDF5. If it throws on any, all throw.
 template <class Failure = Error>
 void attempt(MPI_Comm comm, const std::string& action, const std::function<void()>& work) {
   together(comm, [&] {
-    try {
-      const hdf5::Quiet quiet;
-      work();
-    } catch (const std::exception& error) {
-      throw Failure("cannot " + action + ": " + error.what());
-    }
+    const hdf5::Quiet quiet;
+    explain_failure<Failure>(action, work);
   });
 }
 

@@ -14,7 +14,6 @@ namespace onepass::detail::hdf5 {
 namespace {
 
 constexpr haddr_t largest_address = haddr_t{1} << 62U;
-constexpr haddr_t page_bytes = 4096;
 
 std::atomic<std::uint64_t> sessions_ended = 0;
 
@@ -40,8 +39,10 @@ H5FD_t* open_bytes(const char* /*name*/, unsigned /*flags*/, hid_t access, haddr
 haddr_t allocate_bytes(H5FD_t* file, H5FD_mem_t type, hid_t /*transfer*/, hsize_t size) {
   haddr_t first = ours(file).allocated;
   const bool guarded = type != H5FD_MEM_DRAW && type != H5FD_MEM_SUPER && size <= page_bytes;
-  if (guarded && first % page_bytes + size > page_bytes) first += page_bytes - first % page_bytes;
-  ours(file).allocated = first + size + (guarded ? 1 : 0);
+  const bool shared = ours(file).storage->is_shared && type == H5FD_MEM_DRAW && size > page_bytes;
+  const auto page_from = [](haddr_t at) { return (at + page_bytes - 1) / page_bytes * page_bytes; };
+  if (shared || (guarded && first % page_bytes + size > page_bytes)) first = page_from(first);
+  ours(file).allocated = shared ? page_from(first + size) : first + size + (guarded ? 1 : 0);
   return first;
 }
 

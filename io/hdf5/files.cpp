@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <random>
 #include <system_error>
 
 #include "onepass/error.hpp"
@@ -106,7 +107,7 @@ void Claim::lock() {
 Claim::~Claim() {
   if (!is_at(lock_, lock_path(path_))) return;  // Whatever has these names now is another run's.
   std::error_code ignored;
-  fs::remove(draft(), ignored);
+  fs::remove_all(draft_place(), ignored);
   if (fs::is_empty(lock_path(path_), ignored)) fs::remove(lock_path(path_), ignored);
 }
 
@@ -116,22 +117,37 @@ bool Claim::is_taken(const std::string& name) {
   return file.get() >= 0 && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-fs::path Claim::draft() const { return path_.string() + ".onepass-draft"; }
+fs::path Claim::lock_file() const { return lock_path(path_); }
+
+fs::path Claim::draft_place() const { return path_.string() + ".onepass-draft"; }
+
+fs::path Claim::clear_draft() {
+  lock();
+  fs::remove_all(draft_place());
+  return draft_place();
+}
 
 fs::path Claim::start_draft(std::uint64_t bytes) {
-  lock();
-  fs::remove(draft());
-  const Descriptor file(draft(), O_WRONLY | O_CREAT | O_EXCL);
+  draft_ = clear_draft();
+  const Descriptor file(draft_, O_WRONLY | O_CREAT | O_EXCL);
   if (file.get() < 0) throw_errno();
   reserve_space(file, 0, bytes);
-  return draft();
+  return draft_;
+}
+
+fs::path Claim::start_shared_draft() {
+  const fs::path folder = clear_draft();
+  if (mkdir(folder.c_str(), 0777) != 0) throw_errno();
+  draft_ = folder / fmt::format("{:08x}.{}", std::random_device()(), path_.filename().string());
+  return draft_;
 }
 
 void Claim::publish_draft() {
   lock();
-  if (!is_in_place() && fs::exists(draft())) set_aside();
+  if (!is_in_place() && fs::exists(draft_)) set_aside();
   own_ = {};  // NFS would keep a replaced file that is still open.
-  if (rename(draft().c_str(), path_.c_str()) != 0) throw_errno();
+  if (rename(draft_.c_str(), path_.c_str()) != 0) throw_errno();
+  if (draft_ != draft_place()) rmdir(draft_place().c_str());
   adopt();
   sync_folder(path_.parent_path());
 }

@@ -52,9 +52,14 @@ class Claim {
 
   /// The file's absolute path, with links followed.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// This file exists as long as the claim does.
+  [[nodiscard]] std::filesystem::path lock_file() const;
   /// Makes the draft, an empty file in which to build the next version, and returns its path.
   /// Throws unless the disk has room for `bytes` in it.
   std::filesystem::path start_draft(std::uint64_t bytes);
+  /// Returns a path at which to create a draft that other machines will open too. It has never been
+  /// used before, so none of them can take an older file for it, from its cache or its own disk.
+  std::filesystem::path start_shared_draft();
   /// Puts the draft, which must be on disk, in the file's place in one step. A file there that was
   /// neither published nor adopted by this claim is set aside.
   void publish_draft();
@@ -68,10 +73,14 @@ class Claim {
  private:
   /// Also takes the lock again if its file was removed.
   void lock();
-  [[nodiscard]] std::filesystem::path draft() const;
+  /// The name of the draft, or of the folder that holds a shared one.
+  [[nodiscard]] std::filesystem::path draft_place() const;
+  /// Removes an earlier draft, and returns its place.
+  std::filesystem::path clear_draft();
 
   std::string name_;
   std::filesystem::path path_;
+  std::filesystem::path draft_;
   Descriptor lock_;
   Descriptor own_;  ///< Kept open, so that no other file can get its inode.
 };

@@ -18,6 +18,9 @@
 
 namespace onepass::detail {
 
+/// What a disk or a network file system writes as one.
+inline constexpr std::uint64_t page_bytes = 4096;
+
 /// An open file. It must outlive the HDF5 handles that use it.
 class Storage {
  public:
@@ -62,6 +65,9 @@ class Storage {
 
   /// Lets HDF5 open a file that is shorter than it says. Values past the end still fail to read.
   bool may_be_short = false;
+  /// Says that other machines will write the datasets' values. Each may write back a whole page, so
+  /// values that fill more than one page get their pages to themselves.
+  bool is_shared = false;
 
  private:
   struct Piece {

@@ -76,16 +76,22 @@ def check_kill(launcher: Launcher, folder: Path, victim: str) -> None:
     print(f"    {run.compare_with_one_rank(launcher.build)}")
 
 
-def check_missing_folder(launcher: Launcher, run: Run, hosts: Sequence[str]) -> None:
-    """The last host is in an empty folder, as if it had not mounted the shared file system."""
+def check_refusal(run: Run, words: list[str], status: int, what: str) -> None:
     before = {name: (run.folder / name).read_bytes() for name in run.results()}
-    stray = f'if [ "$(hostname)" = {hosts[-1]} ]; then cd "$(mktemp -d)"; fi; exec "$@"'
-    said = run.complete(launcher.command(hosts, ["sh", "-c", stray, "sh"]), status=2)
-    errors = re.findall(r"^solver: (.*)", said, re.MULTILINE)
-    expect(len(errors) == 1, f"a missing folder gave {len(errors)} errors")
+    errors = re.findall(r"^solver: (.*)", run.complete(words, status), re.MULTILINE)
+    expect(len(errors) == 1, f"{what} gave {len(errors)} errors")
     after = {name: (run.folder / name).read_bytes() for name in run.results()}
-    expect(after == before, "a refused resume changed the files")
-    print(f"  A resume in which {hosts[-1]} lacks the run's folder was refused:\n    {errors[0]}")
+    expect(after == before, f"{what} changed the files")
+    print(f"  {what.capitalize()} was refused:\n    {errors[0]}")
+
+
+def check_missing_folder(launcher: Launcher, run: Run, hosts: Sequence[str]) -> None:
+    # The last host is in an empty folder, as if it had not mounted the shared file system.
+    stray = f'if [ "$(hostname)" = {hosts[-1]} ]; then cd "$(mktemp -d)"; fi; exec "$@"'
+    words = launcher.command(hosts, ["sh", "-c", stray, "sh"])
+    check_refusal(run, words, 2, f"a resume in which {hosts[-1]} lacks the run's folder")
+    words = [*launcher.command(hosts), "--set", "checkpoint.file=/dev/shm/state.h5"]
+    check_refusal(run, words, 1, "a checkpoint in a folder of which each host has its own")
 
 
 def main() -> None:

@@ -7,11 +7,12 @@ from pathlib import Path
 import h5py
 from checks import PATIENCE, Build, expect
 
-# A small channel. Its cell counts are primes, so the ranks' blocks are always uneven.
+# A small channel. Its cell counts are primes, so the ranks' blocks are always uneven, and
+# there are enough cells for every host to write a share of each file.
 INPUT = """\
 backend: cpu
 grid:
-  cells: [17, 13, 11]
+  cells: [19, 17, 13]
   upper: [2*pi, 1, pi]
   periodic: [true, false, true]
   faces: {y: tanh(1.5*(2*s - 1))/tanh(1.5)}

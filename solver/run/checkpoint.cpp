@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "io/fields/field_file.hpp"
-#include "io/fields/field_writer.hpp"
 #include "io/fields/mesh_record.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "onepass/collective.hpp"
@@ -65,7 +64,7 @@ Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, Names 
       fields_(std::move(fields)),
       identity_(std::move(identity)) {
   together(comm_, [&] {
-    if (rank_in(comm) == 0) claim_ = std::make_unique<detail::Claim>(file_);
+    if (rank_in(comm) == 0) claim_ = std::make_shared<detail::Claim>(file_);
   });
 }
 
@@ -137,17 +136,21 @@ void Checkpoint::set_aside() const {
   });
 }
 
-void Checkpoint::write(const Solution& solution, const CheckpointHeader& header,
-                       void* stream) const {
+void Checkpoint::prepare(const io::FieldWriter& files, bool with_spare) {
+  files.check_folder("the checkpoint '" + file_ + "'", claim_.get());
+  if (with_spare) spare_ = files.make_spare(fields_.size(), Type::float64);
+}
+
+void Checkpoint::write(io::FieldWriter& files, const Solution& solution,
+                       const CheckpointHeader& header, void* stream) const {
   const detail::Trace trace("solver: checkpoint");
-  io::FieldWriter writer(comm_, mesh_.grid.cells, solution.box(), "the checkpoint '" + file_ + "'");
-  const bool plain = io::is_plain(mesh_);
-  const std::string diagnostics = header.diagnostics.value_or("");
-  const std::uint64_t bytes = fields_.size() * writer.field_bytes(false) + header.service.size() +
-                              diagnostics.size() + mesh_.geometry.volume.size() +
-                              mesh_.geometry.mask.size() +
-                              (plain ? 0 : io::axes_bytes(mesh_.grid.cells)) + 32768;
-  writer.create(claim_.get(), bytes, [&](hid_t file) {
+  io::FieldWriter::File checkpoint{.what = "the checkpoint '" + file_ + "'",
+                                   .claim = claim_,
+                                   .spare = spare_,
+                                   .with_checksums = true};
+  for (std::size_t i = 0; i < fields_.size(); ++i)
+    checkpoint.fields.push_back({"fields/" + fields_[i], [&, i] { return solution.view(i); }});
+  const auto describe = [&](hid_t file) {
     hdf5::Properties root{
         {"format_version", format_version},   {"version", std::string(version)},
         {"step", header.moment.step},         {"time", header.shown_time},
@@ -170,15 +173,13 @@ void Checkpoint::write(const Solution& solution, const CheckpointHeader& header,
       }
     }
     // The axes are for other programs. A resumed run compares the root's attributes instead.
-    if (!plain) io::write_axes(file, mesh_);
+    if (!io::is_plain(mesh_)) io::write_axes(file, mesh_);
     const hdf5::Handle own(H5Gcreate2(file, "solver", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     write_text(own, "service", header.service);
-    write_text(own, "diagnostics", diagnostics);
+    write_text(own, "diagnostics", header.diagnostics.value_or(""));
     hdf5::Handle(H5Gcreate2(file, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)).close();
-  });
-  for (std::size_t i = 0; i < fields_.size(); ++i)
-    writer.write({.path = "fields/" + fields_[i], .with_checksum = true}, solution.view(i), stream);
-  writer.publish();
+  };
+  files.write(std::move(checkpoint), describe, stream);
 }
 
 }  // namespace onepass::solver

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/hdf5/files.hpp"
+#include "io/fields/field_writer.hpp"
 #include "solver/input/identity.hpp"
 #include "solver/numerics/mesh.hpp"
 #include "solver/numerics/solution.hpp"
@@ -24,7 +24,7 @@ struct CheckpointHeader {
   std::string snapshot_id = {};                 ///< Empty if the run has written none.
 };
 
-/// A run's checkpoint file. Every method is collective, and rank 0 alone writes.
+/// A run's checkpoint file. Every method is collective.
 class Checkpoint {
  public:
   /// Claims the file, so that no other run can write it.
@@ -37,9 +37,13 @@ class Checkpoint {
 
   /// Renames any earlier file of this name, so that a new run does not overwrite it.
   void set_aside() const;
-  /// Replaces the file atomically, once the new one is complete and on disk. The fields are read
-  /// after the work that is queued on `stream`.
-  void write(const Solution& solution, const CheckpointHeader& header, void* stream) const;
+  /// Comes before write(). It checks that all ranks can reach the file. `with_spare` takes memory
+  /// for a copy of the fields, so that the run need not wait for the disk.
+  void prepare(const io::FieldWriter& files, bool with_spare);
+  /// Begins a new file, which replaces the old one once it is complete and on disk. The fields are
+  /// read after the work that is queued on `stream`.
+  void write(io::FieldWriter& files, const Solution& solution, const CheckpointHeader& header,
+             void* stream) const;
 
  private:
   /// The path that the input gives. The file records it, which tells a copy from the original.
@@ -50,7 +54,8 @@ class Checkpoint {
   const Mesh& mesh_;
   std::vector<std::string> fields_;
   Identity identity_;
-  std::unique_ptr<detail::Claim> claim_;  ///< Only rank 0 has one.
+  std::shared_ptr<detail::Claim> claim_;  ///< Only rank 0 has one.
+  detail::Allocation spare_;
 };
 
 }  // namespace onepass::solver

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "solver/numerics/step_control.hpp"
@@ -39,17 +40,28 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
   const double share = static_cast<double>(block.box.size()) /
                        static_cast<double>(Box{{}, problem.settings.mesh.grid.cells}.size());
 
+  double spare_fields = 0;
+  const std::optional<CheckpointSettings>& checkpoint = problem.settings.checkpoint;
+  if (checkpoint && checkpoint->every) spare_fields += static_cast<double>(traits.fields.size());
+  for (const SnapshotSettings& set : problem.snapshots)
+    spare_fields += static_cast<double>(set.fields.size()) * (set.single_precision ? 0.5 : 1);
+  // A field on its way to a file is in the messages sent, in those received, and in a rank's share.
+  const bool trades = (checkpoint || !problem.snapshots.empty()) && share < 1;
+
   return {.solution = static_cast<double>(arrays) * array,
           .copies = std::ceil(share * copies),
           .results = results,
-          .staging = (traits.components + 1) * array};
+          .staging = std::max(traits.components + 1, trades ? 3 : 0) * array,
+          .spares = spare_fields * static_cast<double>(block.box.size()) * sizeof(double)};
 }
 
-void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
+bool check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
   const MemoryNeed need = memory_need(problem, rank_in(comm));
+  const Node node(comm);
+  const double on_host =
+      machine.memory() == Memory::host ? need.total() : need.results + need.staging;
   try {
-    Node(comm).check_memory(machine.memory() == Memory::host ? need.total()
-                                                             : need.results + need.staging);
+    node.check_memory(on_host);
   } catch (const InputError& error) {
     // Rank 0 has the largest block, and all ranks give its figures.
     const MemoryNeed first = memory_need(problem, 0);
@@ -58,6 +70,13 @@ void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine)
     if (2 * reductions < first.total()) cells.fail(error.what());
     cells.fail(fmt::format("{}; most of that, {:.4g} GiB a rank, is for the diagnostics",
                            error.what(), reductions / 0x1p30));
+  }
+  try {
+    // The system holds what is written in its own cache, so as much again is left for that.
+    node.check_memory(on_host + 2 * need.spares);
+    return true;
+  } catch (const InputError&) {
+    return false;
   }
 }
 

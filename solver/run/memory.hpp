@@ -16,6 +16,9 @@ struct MemoryNeed {
   double results = 0;
   /// On the host: fields on their way in from `initial`, or out to a file.
   double staging = 0;
+  /// On the host, and not part of the total: the copies from which checkpoints and snapshots are
+  /// written while the run goes on. A run that has no room for them does without.
+  double spares = 0;
 
   [[nodiscard]] double total() const { return solution + copies + results + staging; }
 };
@@ -23,7 +26,7 @@ struct MemoryNeed {
 MemoryNeed memory_need(const Problem& problem, int rank);
 
 /// Collective. Throws InputError if a node has too little for its ranks. A GPU's own memory is
-/// checked as it is allocated.
-void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine);
+/// checked as it is allocated. Returns whether all nodes also have room for the spare copies.
+bool check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine);
 
 }  // namespace onepass::solver

@@ -112,10 +112,12 @@ std::string describe_grid(const Problem& problem) {
 }
 
 std::string describe_plan(const Problem& problem) {
-  const double memory = memory_need(problem, 0).total();
+  const MemoryNeed need = memory_need(problem, 0);
   std::string text = fmt::format(
       "The input is valid: {}\n{}{}", describe_grid(problem), problem.settings.mesh.describe(),
-      describe_work(problem.service, problem.options, problem.plan, memory));
+      describe_work(problem.service, problem.options, problem.plan, need.total()));
+  if (need.spares > 0)
+    text += item("spare copies", bytes(need.spares) + " more on the host, if it has room");
   const auto names = [](const std::vector<CellValue>& values) {
     std::string list;
     for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
@@ -181,8 +183,8 @@ void Report::progress(double fraction, const std::string& place) {
 void Report::summary(const std::string& outcome, double updates) {
   enter(phase_);
   say(fmt::format("{}, after {}", outcome, duration(phase_start_)));
-  constexpr std::array names{"set-up",      "time steps", "reading",
-                             "diagnostics", "snapshots",  "checkpoints"};
+  constexpr std::array names{"set-up",    "time steps",  "reading", "diagnostics",
+                             "snapshots", "checkpoints", "writing"};
   for (std::size_t phase = 0; phase < names.size(); ++phase) {
     if (spent_[phase] == 0) continue;
     std::string line = fmt::format("  {:<12}{:9.3f} s {:4.0f}%", names[phase], spent_[phase],

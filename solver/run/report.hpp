@@ -23,7 +23,7 @@ std::string describe_plan(const Problem& problem);
 /// The output of --list.
 std::string describe_model(const Problem& problem);
 
-enum class Phase { setup, stepping, reading, diagnostics, snapshots, checkpoints };
+enum class Phase { setup, stepping, reading, diagnostics, snapshots, checkpoints, writing };
 
 /// The log of a run: its progress, and at the end the time that each phase took.
 class Report {
@@ -55,7 +55,7 @@ class Report {
   Steady::time_point start_ = Steady::now();
   Phase phase_ = Phase::setup;
   double phase_start_ = 0;
-  std::array<double, 6> spent_{};
+  std::array<double, 7> spent_{};
   double next_progress_ = 0;
   struct Mark {
     double elapsed, fraction;

@@ -34,7 +34,14 @@ constexpr double slow_step_seconds = 0.1;
 
 /// What a rank may notice during a step. These are bits, and all ranks combine theirs after each
 /// step.
-enum Event : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8, stalled = 16 };
+enum Event : int {
+  alarm = 1,
+  signal = 2,
+  wall_limit = 4,
+  flush_due = 8,
+  stalled = 16,
+  writing = 32
+};
 
 class Run {
  public:
@@ -75,7 +82,7 @@ class Run {
     } else if (resume) {
       report_.say("There is no checkpoint yet; starting from the beginning");
     }
-    allocate();
+    const bool with_spares = allocate();
     if (header) {
       checkpoint_->read_fields(*solution_);
     } else {
@@ -85,7 +92,7 @@ class Run {
       evaluator_ = std::make_unique<Evaluator>(comm_, problem_, *machine_, *solution_);
     control_ =
         std::make_unique<StepControl>(comm_, problem_, *machine_, *solution_, evaluator_.get());
-    for (const SnapshotSettings& set : problem_.snapshots) add_snapshots(set);
+    prepare_files(with_spares);
     service_.start();
     if (checkpoint_ && !header) checkpoint_->set_aside();
     start_snapshots(header ? header->snapshot_id : "");
@@ -121,14 +128,19 @@ class Run {
       report_.enter(Phase::stepping);
       step(dt);
       events = share_events();
+      if ((events & writing) == 0 && files_ && files_->has_files()) {
+        report_.enter(Phase::writing);
+        files_->advance();
+      }
       if ((events & alarm) != 0) blow_up(find_not_finite());
     }
   }
 
  private:
-  void allocate() {
+  /// Returns whether there is room for spare copies of the fields too.
+  bool allocate() {
     const Block block = problem_.block(rank_in(comm_));
-    check_memory(comm_, problem_, *machine_);
+    const bool with_spares = check_memory(comm_, problem_, *machine_);
     together(comm_, [&] {
       solution_ =
           std::make_unique<Solution>(comm_, *machine_, *problem_.model, problem_.decomposition,
@@ -136,6 +148,7 @@ class Run {
     });
     service_.set_blocks({&block.box, 1});
     set_fields(service_, problem_, *solution_);
+    return with_spares;
   }
 
   void sample(const Clock& now) {
@@ -152,7 +165,26 @@ class Run {
                     timeline_.moment().step, longest, timeline_.moment().dt));
   }
 
-  void add_snapshots(const SnapshotSettings& set) {
+  void prepare_files(bool with_spares) {
+    if (!checkpoint_ && problem_.snapshots.empty()) return;
+    if (!with_spares) {
+      report_.say(
+          "There is no room for a spare copy of the fields, so the steps will wait for the disk");
+    }
+    files_.emplace(comm_, problem_.decomposition, problem_.options.backend);
+    // No step follows a checkpoint that is written only at the end.
+    if (checkpoint_) checkpoint_->prepare(*files_, with_spares && settings_.checkpoint->every);
+    for (const SnapshotSettings& set : problem_.snapshots) add_snapshots(set, with_spares);
+  }
+
+  void finish_files() {
+    if (!files_) return;
+    report_.enter(Phase::writing);
+    files_->finish();
+    for (io::SnapshotWriter& writer : snapshots_) writer.close();
+  }
+
+  void add_snapshots(const SnapshotSettings& set, bool with_spare) {
     std::vector<io::SnapshotField> fields;
     for (const CellValue& field : set.fields) {
       const auto evaluate = [this, &field](const Clock& now) {
@@ -162,7 +194,7 @@ class Run {
       };
       fields.push_back({field.name, field.expression.text, evaluate});
     }
-    snapshots_.emplace_back(comm_, settings_.mesh, solution_->box(), set, std::move(fields));
+    snapshots_.emplace_back(comm_, settings_.mesh, *files_, set, std::move(fields), with_spare);
   }
 
   void start_snapshots(const std::string& saved_id) {
@@ -177,17 +209,15 @@ class Run {
         removed, removed == 1 ? "" : "s"));
   }
 
-  /// Scheduled snapshots must be written before any checkpoint of the same step, since a run that
+  /// Scheduled snapshots must be begun before any checkpoint of the same step, since a run that
   /// resumes from it skips them.
   void write_snapshots(bool last) {
     if (snapshots_.empty()) return;
     report_.enter(Phase::snapshots);
     Clock now = timeline_.clock();
     now.last = last;
-    for (io::SnapshotWriter& writer : snapshots_) {
-      writer.write_if_due(now, machine_->stream());
-      if (last) writer.close();
-    }
+    for (io::SnapshotWriter& writer : snapshots_) writer.write_if_due(now, machine_->stream());
+    if (last) finish_files();
     report_.enter(Phase::diagnostics);
   }
 
@@ -204,7 +234,7 @@ class Run {
     const double elapsed = report_.elapsed();
     const bool slow = elapsed - std::exchange(last_step_, elapsed) >= slow_step_seconds;
     int events = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
-                 (control_->stalled() ? stalled : 0) |
+                 (control_->stalled() ? stalled : 0) | (files_ && files_->is_busy() ? writing : 0) |
                  (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
                  (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
     MPI_Allreduce(MPI_IN_PLACE, &events, 1, MPI_INT, MPI_BOR, comm_);
@@ -242,7 +272,7 @@ class Run {
 
   [[noreturn]] void blow_up(const std::string& what) {
     service_.close();
-    for (io::SnapshotWriter& writer : snapshots_) writer.close();
+    finish_files();
     throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl{}", what,
                              timeline_.moment().step, timeline_.moment().time,
                              problem_.sources.empty() ? "" : ", or check the sources"));
@@ -250,7 +280,7 @@ class Run {
 
   void save(std::string state, bool finished) {
     report_.enter(Phase::checkpoints);
-    checkpoint_->write(*solution_,
+    checkpoint_->write(*files_, *solution_,
                        {timeline_.moment(), timeline_.clock().time, finished, std::move(state),
                         initial_, diagnostic_names(problem_), snapshot_id_},
                        machine_->stream());
@@ -263,6 +293,7 @@ class Run {
     service_.close();
     write_snapshots(finished);
     if (checkpoint_) save(std::move(state), finished);
+    finish_files();
     write_snapshots(true);
     const Clock now = timeline_.clock();
     if (!finished && (events & stalled) != 0) {
@@ -294,6 +325,7 @@ class Run {
   std::unique_ptr<Solution> solution_;
   std::unique_ptr<Evaluator> evaluator_;  ///< Present if there are sources or snapshots.
   std::unique_ptr<StepControl> control_;
+  std::optional<io::FieldWriter> files_;  ///< Present if there are checkpoints or snapshots.
   std::unique_ptr<Checkpoint> checkpoint_;
   std::vector<io::SnapshotWriter> snapshots_;
   std::string snapshot_id_;

@@ -5,6 +5,7 @@
 // FAULT_SYNCED  A folder that gets a copy of the file, named by its inode, at each fsync.
 // FAULT_KILL    The number of the fsync before which the process is killed.
 // FAULT_STALL   A file. While it exists, an fsync waits.
+// FAULT_HIDDEN  Paths that contain this are not found by stat, whatever FAULT_FILE is.
 
 #include <dlfcn.h>
 #include <sys/stat.h>
@@ -65,6 +66,7 @@ int faulty_ftruncate(int fd, off_t size) __asm__("ftruncate");
 int faulty_ftruncate64(int fd, off_t size) __asm__("ftruncate64");
 int faulty_fsync(int fd) __asm__("fsync");
 int faulty_close(int fd) __asm__("close");
+int faulty_stat(const char* path, struct stat* status) __asm__("stat");
 
 ssize_t faulty_pwrite(int fd, const void* bytes, size_t count, off_t at) {
   const auto wanted = static_cast<long>(count);
@@ -107,4 +109,12 @@ int faulty_close(int fd) {
   const bool faulty = dropped && is_faulty(fd);
   const int status = real<int>("close", fd);
   return faulty && fails("close") ? -1 : status;
+}
+
+int faulty_stat(const char* path, struct stat* status) {
+  const std::string hidden = setting("FAULT_HIDDEN");
+  if (hidden.empty() || std::string(path).find(hidden) == std::string::npos)
+    return real<int>("stat", path, status);
+  errno = ENOENT;
+  return -1;
 }

@@ -49,6 +49,7 @@ class SnapshotCollection {
   /// Claims the list, and with it all the files. Throws InputError if another run has the claim.
   SnapshotCollection(SnapshotNames names, const Index3& cells);
 
+  [[nodiscard]] const Claim& claim() const { return claim_; }
   /// Keeps the snapshots that this run would have at `now` if it had never been interrupted. Its
   /// later snapshots are renamed and get a list of their own, and so do the files of other runs. No
   /// snapshot is deleted.

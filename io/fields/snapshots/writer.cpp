@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "io/fields/field_file.hpp"
-#include "io/fields/field_writer.hpp"
 #include "io/fields/mesh_record.hpp"
 #include "io/series/origin.hpp"
 #include "onepass/collective.hpp"
@@ -20,13 +19,21 @@ std::string new_snapshot_id(MPI_Comm comm) {
   return id;
 }
 
-SnapshotWriter::SnapshotWriter(MPI_Comm comm, const Mesh& mesh, const Box& box,
-                               SnapshotOutput output, std::vector<SnapshotField> fields)
-    : comm_(comm), mesh_(mesh), box_(box), output_(std::move(output)), fields_(std::move(fields)) {
+SnapshotWriter::SnapshotWriter(MPI_Comm comm, const Mesh& mesh, FieldWriter& files,
+                               SnapshotOutput output, std::vector<SnapshotField> fields,
+                               bool with_spare)
+    : comm_(comm),
+      mesh_(mesh),
+      files_(files),
+      output_(std::move(output)),
+      fields_(std::move(fields)) {
   together(comm, [&] {
     if (rank_in(comm) == 0)
-      collection_ = std::make_unique<SnapshotCollection>(output_.names, mesh.grid.cells);
+      collection_ = std::make_shared<SnapshotCollection>(output_.names, mesh.grid.cells);
   });
+  files.check_folder("the snapshots of '" + output_.names.list().string() + "'",
+                     collection_ ? &collection_->claim() : nullptr);
+  if (with_spare) spare_ = files.make_spare(fields_.size(), output_.type());
 }
 
 void SnapshotWriter::on_root(const std::filesystem::path& file,
@@ -62,15 +69,16 @@ void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
   const bool single = output_.single_precision;
   const std::filesystem::path path = output_.names.of_step(now.step);
   SnapshotContents contents{now.step, now.time, closing, single, {}};
-  for (const SnapshotField& field : fields_) contents.fields.push_back(field.name);
-  std::unique_ptr<Claim> claim;
-  on_root(path, [&] { claim = std::make_unique<Claim>(path); });
-
-  FieldWriter writer(comm_, mesh_.grid.cells, box_, "'" + path.string() + "'");
-  const std::uint64_t bytes = fields_.size() * writer.field_bytes(single) +
-                              axes_bytes(mesh_.grid.cells) + 2 * mesh_.geometry.volume.size() +
-                              mesh_.geometry.mask.size() + 24576;
-  writer.create(claim.get(), bytes, [&](hid_t file) {
+  FieldWriter::File snapshot{"'" + path.string() + "'", nullptr, spare_, output_.type()};
+  for (const SnapshotField& field : fields_) {
+    contents.fields.push_back(field.name);
+    snapshot.fields.push_back({field.name, [&] { return field.evaluate(now); }, field.expression});
+  }
+  on_root(path, [&] { snapshot.claim = std::make_shared<Claim>(path); });
+  snapshot.then = [collection = collection_, contents, list = output_.names.list().string()] {
+    explain_failure("write '" + list + "'", [&] { collection->add(contents); });
+  };
+  const auto describe = [&](hid_t file) {
     hdf5::Properties root{{"step", now.step},
                           {"time", now.time},
                           {"version", std::string(version)},
@@ -81,16 +89,12 @@ void SnapshotWriter::write(const Clock& now, bool closing, void* stream) {
     root.merge(mesh_record(mesh_));
     for (const auto& [name, value] : root) hdf5::write_attribute(file, name, value);
     write_axes(file, mesh_);
-  });
-  for (const SnapshotField& field : fields_) {
-    writer.write({.path = field.name, .single_precision = single, .expression = field.expression},
-                 field.evaluate(now), stream);
-  }
-  writer.publish();
-  on_root(output_.names.list(), [&] { collection_->add(std::move(contents)); });
+  };
+  files_.write(std::move(snapshot), describe, stream);
 }
 
 void SnapshotWriter::close() {
+  files_.finish();
   on_root(output_.names.list(), [&] { collection_->flush(); });
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "diagnostics/schedule/schedule_state.hpp"
+#include "io/fields/field_writer.hpp"
 #include "io/fields/snapshots/collection.hpp"
 #include "reductions/mesh/mesh.hpp"
 
@@ -22,6 +23,8 @@ struct SnapshotOutput {
   SnapshotNames names;
   Schedule schedule;
   bool single_precision = false;
+
+  [[nodiscard]] Type type() const { return single_precision ? Type::float32 : Type::float64; }
 };
 
 struct SnapshotField {
@@ -36,16 +39,18 @@ struct SnapshotField {
 /// Every method is collective.
 class SnapshotWriter {
  public:
-  /// Claims the files, but changes none. Throws InputError if another run has claimed them. `box`
-  /// is this rank's share of the mesh, which must outlive the writer.
-  SnapshotWriter(MPI_Comm comm, const Mesh& mesh, const Box& box, SnapshotOutput output,
-                 std::vector<SnapshotField> fields);
+  /// Claims the files, but changes none. Throws InputError if another run has claimed them. The
+  /// mesh must outlive this object, and so must `files`. `with_spare` takes memory for a copy of
+  /// the fields, so that the run need not wait for the disk.
+  SnapshotWriter(MPI_Comm comm, const Mesh& mesh, FieldWriter& files, SnapshotOutput output,
+                 std::vector<SnapshotField> fields, bool with_spare);
 
   /// Sets aside the files that an unbroken run would not have at `now`, and returns how many of
   /// them were this run's. `resumed` says that snapshots up to `now` were written with this id.
   int start(const std::string& run_id, const Clock& now, bool resumed);
   /// Call this at every step, and again with `now.last` if that step turns out to be the last.
   void write_if_due(const Clock& now, void* stream);
+  /// Waits until all files are on disk and listed.
   void close();
 
  private:
@@ -55,10 +60,11 @@ class SnapshotWriter {
 
   MPI_Comm comm_;
   const Mesh& mesh_;
-  Box box_;
+  FieldWriter& files_;
+  Allocation spare_;
   SnapshotOutput output_;
   std::vector<SnapshotField> fields_;
-  std::unique_ptr<SnapshotCollection> collection_;  ///< Only rank 0 has one.
+  std::shared_ptr<SnapshotCollection> collection_;  ///< Only rank 0 has one.
   std::string run_id_;
   ScheduleState schedule_state_;
   /// The step from which the run resumed, if the earlier run has already served its schedule there.
