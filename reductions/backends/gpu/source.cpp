@@ -52,8 +52,10 @@ std::string define_body(std::size_t body, const std::vector<const GroupCode*>& u
 const char* least_blocks(const Pass& pass, const KernelSource& source) {
   const auto heaviest = std::ranges::max_element(pass.groups, {}, &Group::registers);
   // A slab would otherwise take so many registers that no second thread block fits.
-  if (heaviest->registers <= tuning::light_registers)
-    return std::ranges::any_of(pass.groups, &Group::continues) ? ", 2" : "";
+  if (heaviest->registers <= tuning::light_registers) {
+    const bool has_room = source.shared_bytes <= tuning::scatter_bytes;
+    return has_room && std::ranges::any_of(pass.groups, &Group::continues) ? ", 2" : "";
+  }
   const std::optional<TileShape>& tile = source.groups[heaviest - pass.groups.begin()].tile;
   const bool only_scatters =
       !heaviest->reductions.empty() && heaviest->reductions[0].reduction.entry != no_node;
