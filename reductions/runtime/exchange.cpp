@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 #include "onepass/error.hpp"
@@ -19,6 +20,20 @@ namespace {
 
 /// MPI counts a message's bytes in an int, so a longer one goes in parts.
 constexpr std::size_t longest_message = std::size_t{1} << 30U;
+
+/// It is empty if this MPI cannot tell.
+std::optional<bool> mpi_says_it_is_cuda_aware() {
+#if defined(MPIX_CUDA_AWARE_SUPPORT) || (defined(MPICH) && MPICH_NUMVERSION >= 40100000)
+  if (MPIX_Query_cuda_support() == 0) return false;
+  // Before version 5, Open MPI says yes even while its support is switched off.
+  char version[MPI_MAX_LIBRARY_VERSION_STRING];
+  int length = 0;
+  check_mpi(MPI_Get_library_version(version, &length));
+  const std::string_view name = version;
+  if (!name.starts_with("Open MPI v3.") && !name.starts_with("Open MPI v4.")) return true;
+#endif
+  return std::nullopt;
+}
 
 class ExchangeStep final : public Step {
  public:
@@ -74,15 +89,13 @@ std::vector<Transfer> transfers_between(const std::vector<OwnedBlock>& from, int
 bool mpi_takes_device_pointers() {
   const char* variable = std::getenv("ONEPASS_CUDA_AWARE_MPI");
   const std::string_view asked = variable == nullptr ? "" : variable;
-  if (asked.empty() || asked == "0") return false;
-  if (asked != "1")
+  if (asked == "0") return false;
+  if (!asked.empty() && asked != "1")
     throw InputError(fmt::format("ONEPASS_CUDA_AWARE_MPI must be 0 or 1, not '{}'", asked));
-#ifdef MPIX_CUDA_AWARE_SUPPORT
-  // Only a no can be believed: the query says yes even while the support is switched off.
-  if (MPIX_Query_cuda_support() == 0)
-    throw InputError("ONEPASS_CUDA_AWARE_MPI is 1, but this Open MPI is not CUDA-aware");
-#endif
-  return true;
+  const std::optional<bool> says = mpi_says_it_is_cuda_aware();
+  if (asked == "1" && says == false)
+    throw InputError("ONEPASS_CUDA_AWARE_MPI is 1, but this MPI is not CUDA-aware");
+  return says.value_or(asked == "1");
 }
 
 BoxExchange::BoxExchange(MPI_Comm comm, Backend backend, std::vector<Transfer> transfers)

@@ -32,8 +32,8 @@ struct Transfer {
 std::vector<Transfer> transfers_between(const std::vector<OwnedBlock>& from, int from_field,
                                         const std::vector<OwnedBlock>& to, int to_field, int rank);
 
-/// Whether the user has said that MPI takes a GPU's pointers. Throws InputError if it is known not
-/// to.
+/// Whether MPI or the user says that MPI takes a GPU's pointers. Throws InputError if only the user
+/// does, and MPI denies it.
 bool mpi_takes_device_pointers();
 
 /// One round of messages. What goes to each rank is packed into one message, by one kernel for all.

@@ -5,7 +5,7 @@ onepass_configure(onepass_machine_tests)
 onepass_see_everything(onepass_machine_tests)
 target_compile_options(onepass_machine_tests PRIVATE -O0)
 target_link_libraries(onepass_machine_tests PRIVATE onepass_solver_parts GTest::gmock)
-set(wrapped MPIX_Query_cuda_support)
+set(wrapped MPIX_Query_cuda_support MPI_Get_library_version)
 if(ONEPASS_HAS_CUDA)
   target_sources(onepass_machine_tests PRIVATE gpu_test.cpp)
   list(APPEND wrapped cudaDeviceGetAttribute cudaDriverGetVersion cudaGetDevice cudaGetDeviceCount
