@@ -98,6 +98,21 @@ ONEPASS_INLINE void settle_doubts(int n, auto mark, auto settle) {
   }
 }
 
+/// Finds the bins between edges that are too uneven for an estimate. All cells take each step of
+/// the bisection together, so no branch depends on a value.
+ONEPASS_INLINE void bisect(const Bins& bins, int n, const double* values, double* __restrict out) {
+  const Binning binning = bins.binning;
+  const double* edges = bins.edges.data();
+  int found[tuning::run_length];
+  std::fill_n(found, n, 0);
+  for (int left = binning.bins; left > 1; left -= left / 2) {
+    const int half = left / 2;
+    for (int i = 0; i < n; ++i) found[i] += half * int{values[i] >= edges[found[i] + half]};
+  }
+  for (int i = 0; i < n; ++i)
+    out[i] = binning.inside(values[i]) ? found[i] : binning.outside(values[i]);
+}
+
 /// Increments the count of each cell's entry. Entries are in fixed point, with `Fraction` bits
 /// after the point. Neighbouring cells often share an entry and would wait for each other, so the
 /// loop interleaves distant parts of the run.
@@ -198,6 +213,7 @@ ONEPASS_SIMD_CLONES void add_differences(Counts counts, std::span<const Differen
 ONEPASS_SIMD_CLONES void find_bins(const Bins& bins, int n, const double* values,
                                    double* __restrict out) {
   const Binning binning = bins.binning;
+  if (binning.trusted <= 0) return bisect(bins, n, values, out);
   Binning linear = binning;
   linear.logarithmic = false;
   const double* positions = values;

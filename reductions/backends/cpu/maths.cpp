@@ -48,8 +48,11 @@ void load() { vector_functions(); }
 bool operate(Op op, int n, const double* a, const double* b, double* out) {
   void* function = vector_functions()[static_cast<std::size_t>(op)];
   if (function == nullptr) return false;
+  const Function kind = op == Op::log || op == Op::log2 ? Function::logarithm
+                        : op == Op::power               ? Function::power
+                                                        : Function::other;
   const int whole = n / 4 * 4;
-  call_on_fours(function, whole, a, b, out);
+  call_on_fours(function, kind, whole, a, b, out);
   if (whole == n) return true;
   std::array<double, 4> last_a{};
   std::array<double, 4> last_b{};
@@ -57,7 +60,8 @@ bool operate(Op op, int n, const double* a, const double* b, double* out) {
     last_a[i] = a[std::min(whole + i, n - 1)];
     if (b != nullptr) last_b[i] = b[std::min(whole + i, n - 1)];
   }
-  call_on_fours(function, 4, last_a.data(), b == nullptr ? nullptr : last_b.data(), last_a.data());
+  call_on_fours(function, kind, 4, last_a.data(), b == nullptr ? nullptr : last_b.data(),
+                last_a.data());
   std::copy_n(last_a.begin(), n - whole, out + whole);
   return true;
 }
