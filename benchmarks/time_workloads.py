@@ -53,6 +53,7 @@ def blocks_of(fields: dict[str, Any], side: int) -> list[onepass.Block]:
 @contextlib.contextmanager
 def with_onepass(work: Workload, arrays: list[Any], **keywords: Any) -> Iterator[Call]:
     fields: Any = dict(zip(flow30.FIELDS, arrays, strict=True))
+    keywords = {"periodic": True} | keywords | work.keywords
     if work.block:
         keywords["cells"] = arrays[0].shape[::-1]
         fields = blocks_of(fields, work.block)
@@ -64,7 +65,7 @@ def with_onepass(work: Workload, arrays: list[Any], **keywords: Any) -> Iterator
         ghosts=(work.ghosts, work.ghosts, 0 if work.flat else work.ghosts),
         derived=flow30.DERIVED | DERIVED,
         diagnostics=dict(zip(names, work.diagnostics, strict=True)),
-        **{"periodic": True, **keywords, **work.keywords},
+        **keywords,
     ) as service:
         if work.between_rows:
             service.add_output(lambda *row: None, every=10**9)
