@@ -37,6 +37,8 @@ struct Extent {
 /// A number that no earlier call has returned, and that is not 0.
 std::uint64_t new_version();
 
+struct SetViews;
+
 /// The cells of one rank, and where each field keeps them.
 struct Blocks {
   std::vector<Box> boxes;                 ///< Counted from 0, whatever the grid's origin.
@@ -47,8 +49,9 @@ struct Blocks {
   /// Along an axis whose period is not 0, every box spans the whole axis and needs no ghost cells.
   /// A load past its edge reads the cell that lies one period back.
   Index3 periods{};
+  const SetViews* sets = nullptr;  ///< The particles and points that lie among these cells, if any.
   /// Every change takes a new_version(), so that a back end redoes only what is out of date.
-  /// Changes with the boxes, and never while a run is queued.
+  /// Changes with the boxes, and in a Domain also with the room for the rows of its sets.
   std::uint64_t layout_version = new_version();
   std::uint64_t view_version = new_version();  ///< Changes with the boxes or the views.
 
@@ -57,8 +60,10 @@ struct Blocks {
   }
 };
 
+constexpr int no_set = -1;
+
 /// The cells that a reduction or store visits: by default all, or else a box such as a probe's. Its
-/// indices are those of level 0.
+/// indices are those of level 0. A reduction may visit the rows of a set instead.
 struct Region {
   Region() = default;
   explicit Region(const Box& box);
@@ -68,6 +73,7 @@ struct Region {
   [[nodiscard]] Box part_of(Box box, const Index3& ratio = {1, 1, 1}) const;
   auto operator<=>(const Region&) const = default;  // NOLINT(modernize-use-nullptr)
 
+  int set = no_set;
   Index3 first{INT64_MIN, INT64_MIN, INT64_MIN};
   Index3 end{INT64_MAX, INT64_MAX, INT64_MAX};
 };

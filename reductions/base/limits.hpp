@@ -20,6 +20,10 @@ constexpr std::int64_t max_record_words = std::int64_t{1} << 24;
 constexpr std::int64_t max_edges = max_record_words + max_record_words / 16;
 /// Entries of all results, and of what is computed from them.
 constexpr std::int64_t max_values = std::int64_t{1} << 26;
+constexpr int max_sets = 256;
+constexpr std::int64_t max_points = std::int64_t{1} << 22;
+/// Every particle is compared with each of the ids that a diagnostic follows.
+constexpr int max_followed_ids = 1024;
 /// A GPU's tile keeps a cell's place along a wrapped axis in 16 bits.
 constexpr std::int64_t max_period = 65535;
 

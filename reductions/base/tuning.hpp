@@ -68,6 +68,8 @@ constexpr int unrolled_instructions = 320;
 constexpr int instructions_per_reduction = 14;
 /// How many instructions take about as long as reading one field.
 constexpr double instructions_per_read = 50;
+/// An interpolation's read of one value takes about as long as reading this many fields in order.
+constexpr double cost_of_a_gather = 4;
 /// A march with long arithmetic prefetches the cell this many steps ahead into the L2 cache.
 constexpr int cache_lead = 4;
 /// A group prefetches at most this many values of a cell, to spare registers.

@@ -20,6 +20,8 @@ enum class Form : unsigned char {
   /// In each Fourier mode, the power of operand 0, added to any earlier power in operand 1. With
   /// another ModePart, it is a part of the mode itself.
   power,
+  column,     ///< The value of a set's column in the row. To a pass, a row is a kind of cell.
+  grid_read,  ///< What a row finds in the grid at its position: see GridRead.
 
   // Keys divide the cells among the entries of a result.
   plane,  ///< A key: the level-0 index along an axis, which is operand 0.

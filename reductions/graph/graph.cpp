@@ -41,7 +41,8 @@ NodeId Graph::insert(const NodeSpec& spec) {
   const auto is = [&](auto... forms) { return ((spec.form == forms) || ...); };
   const bool along_axis = is(Form::cell_index, Form::metric);
   Node node{spec};
-  node.reads_fields = is(Form::field, Form::power);
+  node.of_rows = is(Form::column, Form::grid_read);
+  node.reads_fields = node.of_rows || is(Form::field, Form::power);
   node.per_cell = node.reads_fields || along_axis || is(Form::bin, Form::slot, Form::lookup);
   node.over_time = is(Form::time_function);
   node.shifts = is(Form::shift);
@@ -59,6 +60,7 @@ NodeId Graph::insert(const NodeSpec& spec) {
     const Node& operand = nodes_[id];
     node.per_cell |= operand.per_cell;
     node.reads_fields |= operand.reads_fields;
+    node.of_rows |= operand.of_rows;
     node.over_time |= operand.over_time;
     node.shifts |= operand.shifts;
     node.axes |= operand.axes;
@@ -182,10 +184,9 @@ NodeId Graph::in_cells(NodeId id) {
   const Keys keys = nodes_[id].keys;
   if (is_off_cells(keys)) {
     throw InputError(
-        "a profile on faces, a correlation or a spectrum has no value in a cell; it combines only "
-        "with numbers, and "
-        "with results whose "
-        "keys it has, and over= reduces its entries");
+        "values(), a profile on faces, a correlation or a spectrum has no value in a cell; it "
+        "combines only with numbers, and with results whose keys it has, and over= reduces its "
+        "entries");
   }
   return insert({.form = Form::lookup, .operands = {id, entry(keys), no_node}});
 }
@@ -211,7 +212,15 @@ NodeId Graph::power(NodeId operand, const ModeAxes& axes, NodeId earlier, ModePa
 NodeId Graph::result(Reduction reduction, NodeId argument) {
   reduction.value = in_cells(reduction.value);
   reduction.mask = in_cells(reduction.mask);
-  if (loop_keys(reduction.keys) != reduction.keys) reduction.entry = entry(reduction.keys);
+  if (reduction.region.set != no_set) {
+    adapt_to_rows(reduction);
+  } else if (loop_keys(reduction.keys) != reduction.keys) {
+    reduction.entry = entry(reduction.keys);
+  }
+  for (const NodeId id : {reduction.value, reduction.second()}) {
+    if (id != no_node && nodes_[id].of_rows && reduction.region.set == no_set)
+      throw InputError("a result whose bins are those of a set has no value in a cell");
+  }
   if (reduction.power != no_node && margins(reduction.keys) != Index3{}) {
     throw InputError("what is computed from a spectrum has no ghost planes to shift into");
   }

@@ -11,6 +11,7 @@
 
 #include "reductions/graph/binning.hpp"
 #include "reductions/graph/node.hpp"
+#include "reductions/graph/row_set.hpp"
 
 namespace onepass::detail {
 
@@ -25,13 +26,16 @@ bool is_basic(Op op);
 struct Reduction {
   Accumulator kind = Accumulator::Sum;
   NodeId value = no_node;
-  NodeId mask = no_node;  ///< Selects the cells for LeastCell. Other kinds mask their value.
+  /// Selects the cells for LeastCell, and the rows for a reduction with keys that has a row for
+  /// each entry. Others mask their value.
+  NodeId mask = no_node;
   Keys keys = no_keys;
   Region region = {};
   /// If this is set, the reduction runs over the Fourier modes of that node and of any others in
   /// its value, and not over the cells.
   NodeId power = no_node;
-  /// The entry that each cell goes to. The graph sets this, unless all the keys are planes.
+  /// The entry that each cell goes to. The graph sets this, unless the loops over the cells keep to
+  /// all the keys.
   NodeId entry = no_node;
 
   /// The second per-cell value that it needs, if any.
@@ -90,6 +94,19 @@ class Graph {
   /// `which` has a bit for each of the operand's keys to reduce over. The kind is Sum or Least.
   NodeId collapse(Accumulator kind, NodeId operand, unsigned which, NodeId argument);
   NodeId search(NodeId counts, NodeId rank, bool wants_rest);
+  NodeId column(int set, int column);
+  /// `spec` has what the read uses, but no form.
+  NodeId grid_read(NodeSpec spec);
+  /// A slot that numbers the points of a set or, if there are `ids`, the particles that have those.
+  NodeId row_key(int set, NodeId number, int slots, const std::vector<Bits>& ids = {});
+  /// A node like another, with other operands.
+  NodeId with_operands(NodeId id, const Operands& operands);
+
+  /// A row's coordinate, brought into the domain along a periodic axis. Throws InputError if the
+  /// set has none.
+  NodeId row_position(int set, int axis);
+  /// The plane of level 0 in which a row lies. Outside the domain, it is past the last.
+  NodeId row_plane(int set, int axis);
 
   /// The condition that the index along an axis is below `first`, or at least `end`. A select on it
   /// has an interior form, which is the branch for all other cells.
@@ -110,12 +127,14 @@ class Graph {
     return id == no_node || nodes_[id].interior == no_node ? id : nodes_[id].interior;
   }
   [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
-  /// The field that a node loads, which must be a field or a power.
+  /// The field that a node loads, which must be a field, a column or a power.
   [[nodiscard]] int field_of(NodeId id) const {
     return nodes_[id].form == Form::power ? scratch_field + powers_.at(id) : nodes_[id].field;
   }
   [[nodiscard]] const Reduction& reduction(int id) const { return reductions_[id]; }
   [[nodiscard]] const Bins& bins(int id) const { return bins_[id]; }
+  /// The ids of a slot's particles, as the bits of 64-bit integers.
+  [[nodiscard]] const std::vector<Bits>& ids(NodeId key) const { return ids_[nodes_[key].bins]; }
   /// The entries of a listed node.
   [[nodiscard]] const std::vector<double>& list(NodeId id) const { return lists_.at(id); }
   [[nodiscard]] const Grid& grid() const { return mesh_->grid; }
@@ -133,7 +152,7 @@ class Graph {
   /// The planes that a group's loops keep to. A thread needs one axis to move along, so of three
   /// planes this has two, and the cells are then scattered to their entries as for bins.
   [[nodiscard]] Keys loop_keys(const Keys& keys) const;
-  /// Whether some key has entries that belong to no cell: wavenumbers, distances or faces.
+  /// Whether some key has entries that belong to no cell: wavenumbers, faces or points, say.
   [[nodiscard]] bool is_off_cells(const Keys& keys) const;
   /// How many ghost planes the keys have at each end of each axis.
   [[nodiscard]] Index3 margins(const Keys& keys) const;
@@ -163,6 +182,8 @@ class Graph {
   /// The first number of a field that the host does not have. A pass stores the arguments of
   /// spectra to such fields, and a later one reads their power from others.
   int scratch_field = 0;
+  /// The sets, by their numbers. Whatever first uses one enters it here.
+  std::map<int, RowSet> sets;
 
  private:
   NodeId rebuild(NodeId id, const std::map<NodeId, NodeId>& replaced);
@@ -170,6 +191,9 @@ class Graph {
   void find_interior(NodeId id);
   NodeId keyed(const NodeSpec& spec, const Keys& keys);
   NodeId entry(const Keys& keys);
+  /// Makes a reduction fit for the rows of its set. Throws InputError if it needs a cell's value.
+  void adapt_to_rows(Reduction& reduction);
+  NodeId in_rows(NodeId root, int set);
   NodeId add_bin(NodeId operand, int bins);
   int add_bins(Bins bins);
   NodeId whole_power(NodeId base, std::int64_t exponent);
@@ -186,6 +210,7 @@ class Graph {
   std::map<std::vector<double>, int> listed_bins_ids_;
   std::int64_t edges_ = 0;
   std::map<NodeId, std::vector<double>> lists_;
+  std::vector<std::vector<Bits>> ids_;
 };
 
 /// Edges as NumPy's linspace or geomspace gives them, with the numbers that find a value's bin

@@ -25,7 +25,18 @@ struct ModeAxes {
 enum class ModePart : std::uint8_t { power, real, imaginary };
 
 /// What the slots of a key stand for. A cell can look up only those that are plain numbers.
-enum class SlotKind : std::uint8_t { numbers, wavenumbers, distances, faces };
+enum class SlotKind : std::uint8_t { numbers, wavenumbers, distances, faces, points, ids };
+
+/// The steps by which a row reads the grid. The first two take its position, as a BoxNode measures
+/// it. The others take that block as operand 0, and are the functions of Locator.
+enum class GridRead : std::uint8_t {
+  own_block,
+  nearby_block,
+  cell,     ///< The index of the cell that holds operand 1.
+  metric,   ///< Of the cell whose index is operand 1.
+  address,  ///< One axis's term in the address of a field's value, for the index in operand 1.
+  value,    ///< Of a field, at the sum of the addresses in operands 1 and 2.
+};
 
 /// What a node computes. Each form uses the members whose comments name it, and leaves the others.
 struct NodeSpec {
@@ -33,9 +44,11 @@ struct NodeSpec {
   Op op = Op::negate;  ///< arithmetic
   Operands operands{no_node, no_node, no_node};
 
-  double constant = 0;    ///< constant
-  int input = 0;          ///< input: its position among a sample's numbers.
-  int field = 0;          ///< field: its position among the stored fields.
+  double constant = 0;  ///< constant
+  int input = 0;        ///< input: its position among a sample's numbers.
+  int field = 0;        ///< field, column and grid_read: its position among the fields or columns.
+  int set = no_set;     ///< column, and a slot of points or ids
+  GridRead read = {};   ///< grid_read, which also uses `axis` and `metric`.
   bool on_faces = false;  ///< field
   int filled_after = 0;  ///< field: how many passes must run before it has values, as after a sort.
   int axis = 0;          ///< cell_index, metric, shift, plane, and a slot of faces
@@ -44,12 +57,14 @@ struct NodeSpec {
   int offset = 0;           ///< shift: in cells. listed and moved: in entries.
   ModeAxes mode_axes = {};  ///< power
   ModePart part = {};       ///< power
-  int margin = 0;           ///< plane: the ghost planes at each end.
-  int bins = 0;             ///< bin: its argument for Graph::bins().
-  int slots = 0;            ///< slot: how many. That number itself stands for "outside".
-  SlotKind meaning = {};    ///< slot
-  double spacing = 0;       ///< slot: the step from one wavenumber or distance to the next.
-  int reduction = 0;        ///< result: its argument for Graph::reduction().
+  /// plane: the ghost planes at each end. An address's index lies from `offset` to `offset +
+  /// margin` cells from the row's own.
+  int margin = 0;
+  int bins = 0;           ///< bin: its argument for Graph::bins(). A slot of ids: for ids().
+  int slots = 0;          ///< slot: how many. That number itself stands for "outside".
+  SlotKind meaning = {};  ///< slot
+  double spacing = 0;     ///< slot: the step from one wavenumber or distance to the next.
+  int reduction = 0;      ///< result: its argument for Graph::reduction().
   NodeId key =
       no_node;  ///< listed, moved and inverse_transform: the key that it has along that dimension.
   unsigned reduced_keys = 0;  ///< The keys of operand 0 that it works along, with a bit for each.
@@ -62,7 +77,8 @@ struct NodeSpec {
     return std::tuple(operands[0], operands[1], operands[2], form, op, bits_of(constant), input,
                       field, axis, periodic, metric, offset, mode_axes, part, margin, bins, slots,
                       bits_of(spacing), meaning, reduction, key, reduced_keys, accumulator,
-                      time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from));
+                      time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from),
+                      set, read);
   }
 };
 
@@ -71,6 +87,7 @@ struct Node : NodeSpec {
   /// lookup.
   bool per_cell = false;
   bool reads_fields = false;  ///< In its own cell or a neighbour, and not through a reduction.
+  bool of_rows = false;       ///< It is per-cell, and computed from the column of a set.
   bool over_time = false;     ///< It is computed from a time function.
   bool shifts = false;        ///< It is computed from a shift.
   unsigned axes = 0;          ///< A bit for each axis along which it varies.

@@ -79,7 +79,8 @@ class Lowering {
                      .offset = offset,
                      .constant = node.constant,
                      .metric = node.metric,
-                     .axes = node.axes};
+                     .axes = node.axes,
+                     .source = id};
     const auto read = [&](Kind kind) {
       made.kind = kind;
       for (int axis = 0; axis < 3; ++axis) {
@@ -89,7 +90,8 @@ class Lowering {
     if (const auto at = std::ranges::lower_bound(staged_, id); at != staged_.end() && *at == id) {
       read(Kind::staged);
       made.staged_index = static_cast<int>(at - staged_.begin());
-    } else if (node.form == Form::field || node.form == Form::power) {
+    } else if (node.form == Form::field || node.form == Form::power || node.form == Form::column) {
+      program_.set = node.set;
       const int field = graph_.field_of(id);
       const auto [entry, added] = fields_.try_emplace(field, std::ssize(program_.fields));
       if (added) program_.fields.push_back(field);
@@ -100,10 +102,11 @@ class Lowering {
       made.kind = node.form == Form::lookup ? Kind::lookup : Kind::entry;
       made.node = node.operands[0];
     } else if (node.form != Form::constant) {
-      made.kind = node.form == Form::cell_index ? Kind::cell_index
-                  : node.form == Form::metric   ? Kind::metric
-                  : node.form == Form::bin      ? Kind::bin
-                                                : Kind::arithmetic;
+      made.kind = node.form == Form::cell_index  ? Kind::cell_index
+                  : node.form == Form::metric    ? Kind::metric
+                  : node.form == Form::bin       ? Kind::bin
+                  : node.form == Form::grid_read ? Kind::grid_read
+                                                 : Kind::arithmetic;
     }
     program_.code.push_back(made);
     return static_cast<int>(program_.code.size()) - 1;

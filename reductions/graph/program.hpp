@@ -22,6 +22,7 @@ struct Instruction {
     entry,   ///< Operand 0 is a key's value. Operand 1, if any, is the entry under earlier keys.
     bin,
     arithmetic,
+    grid_read,
   };
 
   Kind kind = Kind::constant;
@@ -35,13 +36,15 @@ struct Instruction {
   Offset offset{};                          ///< From the current cell.
   double constant = 0;
   Metric metric = {};
-  unsigned axes = 0;  ///< A bit for each axis along which it varies.
+  unsigned axes = 0;        ///< A bit for each axis along which it varies.
+  NodeId source = no_node;  ///< The node that it computes.
 };
 
 struct Program {
   std::vector<Instruction> code;
   std::vector<int> roots;     ///< The instruction of each root, or -1 for no_node.
-  std::vector<int> fields;    ///< Stored fields, in order of first use.
+  std::vector<int> fields;    ///< Stored fields or a set's columns, in order of first use.
+  int set = no_set;           ///< Whose columns those are, if they are.
   bool shifts_faces = false;  ///< Whether it reads a face-centred field at an offset.
   Offset reach{};             ///< The greatest offset of a load or staged value.
 };

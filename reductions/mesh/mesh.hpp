@@ -1,6 +1,9 @@
 #pragma once
 // A grid with its geometry, as numbers: where each cell of each level lies, ghost cells too.
 
+#include <algorithm>
+#include <cmath>
+
 #include "onepass/geometry.hpp"
 #include "reductions/base/blocks.hpp"
 
@@ -45,6 +48,14 @@ class Mesh {
   [[nodiscard]] bool says_periodic() const {
     return geometry.periodic || (geometry.assume_periodic && !geometry.make_ghosts);
   }
+  /// Whether a position beyond the end of an axis stands for one inside.
+  [[nodiscard]] bool wraps(int axis) const { return says_periodic() && periodic(axis); }
+  /// How far a computed coordinate may miss the place that is meant.
+  [[nodiscard]] double round_off(int axis) const {
+    return 0x1p-48 * std::max(std::abs(grid.lower[axis]), std::abs(grid.upper[axis]));
+  }
+  /// Whether an axis has a single cell on every level, as z has in two dimensions.
+  [[nodiscard]] bool flat(int axis) const { return grid.cells[axis] == 1 && !refined(axis); }
   /// Whether the cells of a level differ in width by more than round-off.
   [[nodiscard]] bool stretched(int axis) const { return stretched_[axis]; }
   /// Whether the geometry lists the faces or the centres of an axis, even equally spaced ones.

@@ -40,8 +40,9 @@ Grouping::Grouping(const Graph& graph, const Work& work, const std::vector<NodeI
       fields_[id] = std::make_shared<std::vector<int>>(1, graph.field_of(id));
       continue;
     }
-    fields_[id] =
-        node.form == Form::field ? std::make_shared<std::vector<int>>(1, node.field) : none_;
+    fields_[id] = node.form == Form::field || node.form == Form::column
+                      ? std::make_shared<std::vector<int>>(1, node.field)
+                      : none_;
     for (const NodeId operand : node.operands) {
       fields_[id] = joined(fields_[id], fields_of(operand));
       if (operand != no_node && --uses[operand] == 0) fields_[operand] = nullptr;

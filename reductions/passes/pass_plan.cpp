@@ -36,7 +36,11 @@ class Planner {
         number_items(pass, group);
         const bool whole = group.region == Region{};
         for (Group& part : split_at_walls(graph_, std::move(group))) {
-          if (!pass.over_modes()) measure_reach(part, whole && !part.continues);
+          if (part.region.set != no_set) {
+            measure_interpolation(part);
+          } else if (!pass.over_modes()) {
+            measure_reach(part, whole && !part.continues);
+          }
           pass.groups.push_back(std::move(part));
         }
       }
@@ -76,7 +80,7 @@ class Planner {
       if (depth >= work_.max_depth) {
         throw InputError(fmt::format("reductions nest more than {} deep", work_.max_depth));
       }
-      const Keys keys = graph_.loop_keys(reduction.keys);
+      const Keys keys = reduction.region.set == no_set ? graph_.loop_keys(reduction.keys) : no_keys;
       (reduction.power == no_node ? families_[{depth, reduction.region, keys}].reductions
                                   : spectra_[depth])
           .push_back({node.reduction, reduction});
@@ -255,6 +259,22 @@ class Planner {
     for (const int field : staged) plan_.extents[field].include(halo);
   }
 
+  /// Records how far from a row's cell the group reads each field.
+  void measure_interpolation(Group& group) {
+    std::set<int> fields;
+    for (const Instruction& instruction : lower(graph_, group.roots()).code) {
+      const Node& node = graph_[instruction.source];
+      if (node.form != Form::grid_read || node.read != GridRead::address) continue;
+      Extent extent;
+      extent.low[node.axis] = node.offset;
+      extent.high[node.axis] = node.offset + node.margin;
+      plan_.extents[node.field].include(extent);
+      plan_.interpolated[node.field].include(extent);
+      fields.insert(node.field);
+    }
+    group.interpolated.assign(fields.begin(), fields.end());
+  }
+
   /// It is true unless the host's views have shown otherwise.
   [[nodiscard]] bool can_read(int field, Extent extent) const {
     const auto readable = graph_.readable.find(field);
@@ -281,10 +301,11 @@ SharedAccumulatorSize::SharedAccumulatorSize(const Graph& graph, const Reduction
       slot_bytes(with_kind(reduction.kind, [](auto of) { return of.slot_bytes; })),
       tagged(with_kind(reduction.kind, [](auto of) { return of.graded; })) {
   const std::int64_t entries = graph.width(reduction.keys);
-  // A thread block is in one plane at a time or, where its warps lie across them, in several.
+  // A thread block is in one plane at a time or, where its warps lie across them, in several. The
+  // rows of a set may be in any.
   double at_once = 1;
   for (const NodeId key : reduction.keys) {
-    const int axis = graph.axis_of(key);
+    const int axis = reduction.region.set == no_set ? graph.axis_of(key) : no_axis;
     at_once *= static_cast<double>(axis == no_axis ? graph.entries(key).all
                                    : axis == 0     ? tuning::block_threads
                                                    : 1);

@@ -78,7 +78,8 @@ struct Group {
   Keys keys = no_keys;
   std::vector<PlacedReduction> reductions;
   std::vector<Store> stores;
-  std::vector<int> fields;  ///< The fields that it reads, in rising order.
+  std::vector<int> fields;  ///< The fields that it reads or, over a set, the columns. They rise.
+  std::vector<int> interpolated;  ///< Over a set, the fields that it reads.
   /// Where its items start among those of the pass, and how many it has.
   PerKind first;
   PerKind count;
@@ -93,6 +94,7 @@ struct Group {
   [[nodiscard]] std::vector<NodeId> roots() const;
   /// The field whose order in memory the traversal follows, or -1.
   [[nodiscard]] int leading_field() const {
+    if (region.set != no_set) return -1;
     return !fields.empty() ? fields[0] : stores.empty() ? -1 : stores[0].field;
   }
   /// The cells that it visits in a block. At the domain's edge, they include its keys' ghost
@@ -154,8 +156,9 @@ struct PassPlan {
   Table table;
   Word record_words = 0;
   bool has_results = false;
-  std::vector<int> cached_fields;  ///< The scratch fields that hold cached values.
-  std::map<int, Extent> extents;   ///< How far from a cell each field is read.
+  std::vector<int> cached_fields;      ///< The scratch fields that hold cached values.
+  std::map<int, Extent> extents;       ///< How far from a cell each field is read.
+  std::map<int, Extent> interpolated;  ///< The part of that which is from the cell of a set's row.
 };
 
 /// Puts each reduction in the earliest pass that has its inputs, which gives the fewest passes. A

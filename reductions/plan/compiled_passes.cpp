@@ -16,15 +16,19 @@ class PassStep final : public Step {
   PassStep(CompiledPasses& compiled, std::size_t pass, Domain& domain)
       : compiled_(compiled), pass_(pass), domain_(domain) {
     std::map<std::string, PerKind> items;
+    const std::string with_sets = describe_with_sets();
     for (const Group& group : compiled.passes.passes[pass].groups) {
-      const std::string extent = "over " + domain.describe(group.region);
+      const int set = group.region.set;
+      const std::string extent =
+          "over " + (with_sets.empty() ? domain.describe(group.region) : with_sets);
       auto activity = std::ranges::find(activities, extent, &Activity::extent);
       if (activity == activities.end()) activity = activities.insert(activity, {"pass", extent});
       const auto note = [&](std::vector<const Buffer*>& used, int field) {
         if (std::ranges::find(used, domain.buffer(field)) == used.end())
           used.push_back(domain.buffer(field));
       };
-      for (const int field : group.fields) note(activity->reads, field);
+      for (const int field : set == no_set ? group.fields : group.interpolated)
+        note(activity->reads, field);
       for (const Store& store : group.stores) note(activity->writes, store.field);
       for (const Accumulator kind : all_accumulators) items[extent][kind] += group.count[kind];
     }
@@ -43,6 +47,22 @@ class PassStep final : public Step {
   }
 
  private:
+  /// A pass that has sets is still one launch, so it gets one line, as in "the cells and ions".
+  /// Without sets, this is empty.
+  [[nodiscard]] std::string describe_with_sets() const {
+    const std::vector<Group>& groups = compiled_.passes.passes[pass_].groups;
+    if (std::ranges::all_of(groups, [](const Group& group) { return group.region.set == no_set; }))
+      return "";
+    std::vector<std::string> names;
+    for (const Group& group : groups) {
+      const int set = group.region.set;
+      const std::string name =
+          set == no_set ? domain_.describe({}) : compiled_.graph.sets.at(set).name;
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+    return fmt::format("{}", fmt::join(names, " and "));
+  }
+
   /// Such as "2 sums, 1 count".
   static std::string count_in_words(const PerKind& items) {
     std::vector<std::string> words;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "onepass/error.hpp"
+#include "reductions/base/set_views.hpp"
 
 namespace onepass::detail {
 
@@ -53,10 +54,13 @@ void Domain::redirect(int field, const void* data) {
 
 const Blocks& Domain::blocks() {
   const Index3 periods = own_.periods;
-  if (host_ != nullptr && placed_.empty() && periods == Index3{}) return *host_;
+  if (host_ != nullptr && placed_.empty() && periods == Index3{} && host_->sets == nullptr)
+    return *host_;
   const bool outdated = host_ != nullptr && host_version_ != host_->view_version;
   if (outdated && host_version_ == 0) own_ = *host_;
   own_.periods = periods;
+  if (own_.sets != nullptr)
+    own_.layout_version = std::max(own_.layout_version, own_.sets->room_version);
   if (outdated) {
     host_version_ = host_->view_version;
     std::ranges::copy(host_->fields, own_.fields.begin());

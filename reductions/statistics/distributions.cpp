@@ -54,7 +54,8 @@ Quantity value_of_rank(Graph& graph, const Over& over, const Rank& wanted) {
     Quantity digit = operate(Op::digit, value, lowest, place);
     if (bits < digit_bits) digit = operate(Op::minimum, digit, past_digits);
     const Quantity inside = digit < past_digits;
-    Over digits{wanted.units ? inside * *wanted.units : inside, over.where, no_node, over.keys};
+    Over digits{wanted.units ? inside * *wanted.units : inside, over.where, no_node, over.keys,
+                over.region};
     digits.keys.add(graph.slot(digit, 1 << bits));
     const Quantity totals = (wanted.units ? whole_sum : count)(graph, digits);
     const auto digit_of_rank = [&](Quantity r) {
@@ -70,7 +71,8 @@ Quantity value_of_rank(Graph& graph, const Over& over, const Rank& wanted) {
     // The value of the next rank is in the last pass's table too, or else the least beyond it.
     const Quantity above(graph, both(graph, !inside && value > lowest, over.where));
     const Quantity beyond =
-        min(graph, {.value = select(above, value, infinity()), .keys = over.keys});
+        min(graph,
+            {.value = select(above, value, infinity()), .keys = over.keys, .region = over.region});
     const Quantity next = digit_of_rank(rank + 1.0);
     const Quantity in_table = operate(Op::past_digit, next, lowest, place);
     return between(found, select(next < past_digits, in_table, beyond), *wanted.share);
@@ -89,7 +91,8 @@ Rank linear_rank(Quantity cells, double fraction) {
 /// sums are then exact, so the answer cannot depend on who adds them up, or in which order.
 Rank weighted_rank(const Over& over, Quantity weight, Quantity total, double fraction) {
   const Quantity units = operate(Op::ceil, weight / operate(Op::binade, total) * 0x1p51);
-  const Quantity all = whole_sum(*total.graph, {units, over.where, no_node, over.keys});
+  const Quantity all =
+      whole_sum(*total.graph, {units, over.where, no_node, over.keys, over.region});
   // A fraction such as 0.07 of 100 equal weights means 7 of them, whatever its round-off.
   const double reached = fraction == 1 ? 1 : fraction * (1 - 0x1p-49);
   return {operate(Op::maximum, operate(Op::ceil, all * reached) - 1.0, 0.0), {}, units};
@@ -126,7 +129,9 @@ Quantity within_bins(Quantity result) {
 }
 
 Quantity quantile(Graph& graph, const Over& over, double fraction) {
-  const auto of = [&](NodeId value) { return Over{value, over.where, no_node, over.keys}; };
+  const auto of = [&](NodeId value) {
+    return Over{value, over.where, no_node, over.keys, over.region};
+  };
   const Quantity spoilt = operate(Op::nan, Quantity(graph, over.value));
   const Quantity weight(graph, weight_of_cell(graph, over));
   if (weight.id == no_node) {
@@ -136,7 +141,7 @@ Quantity quantile(Graph& graph, const Over& over, double fraction) {
   }
   const Quantity total = sum(graph, of(weight));
   Rank rank = weighted_rank(over, weight, total, fraction);
-  if (over.weight == no_node && graph.mesh().refined())
+  if (over.weight == no_node && over.region.set == no_set && graph.mesh().refined())
     rank = unless_cells_are_equal(graph, rank, linear_rank(selected_cells(graph, over), fraction));
   const Quantity value = value_of_rank(graph, over, rank);
   const Quantity exists = total && !count(graph, of(spoilt || weight < 0.0));

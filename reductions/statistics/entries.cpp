@@ -15,7 +15,8 @@ NodeId cells_with_values(Graph& graph, NodeId result) {
   for (const NodeId id : graph.closure({result}, false)) {
     if (!graph.has_fill_values || graph[id].form != Form::result) continue;
     const Reduction reduction = graph.reduction(graph[id].reduction);
-    if (reduction.power == no_node && graph[reduction.value].per_cell)
+    if (reduction.power == no_node && reduction.region.set == no_set &&
+        graph[reduction.value].per_cell)
       present = both(graph, present, has_value(graph, reduction.value));
   }
   return present;

@@ -28,8 +28,13 @@ std::optional<Quantity> curvature(Graph& graph, int line, int towards);
 /// flux on the lower face.
 Quantity net_outflow(Quantity flux, int axis);
 
-// These two throw InputError if they need to know whether the axis is periodic, and nothing says.
+/// Whether the grid ends at walls along an axis, with nothing beyond them to read.
+bool ends_at_walls(const Mesh& mesh, int axis);
 
+// These three throw InputError if they need to know whether the axis is periodic, and nothing says.
+
+/// An operand in the form that its neighbours along an axis read, up to `reach` cells away.
+Quantity for_neighbours(Graph& graph, NodeId operand, int axis, int reach);
 /// Like Graph::shift(), but true to the grid's edges: profiles take their outer planes from the
 /// ghost cells, indices wrap on a periodic axis, and a wall without ghost cells gives NaN.
 Quantity shift(Quantity operand, int axis, int cells, bool on_faces);

@@ -15,11 +15,6 @@
 namespace onepass::detail::geometry {
 namespace {
 
-/// Whether the grid ends at walls along an axis, with nothing beyond them to read.
-bool ends_at_walls(const Mesh& mesh, int axis) {
-  return mesh.geometry.make_ghosts && !mesh.periodic(axis);
-}
-
 void expect_periodicity(const Mesh& mesh, int axis) {
   if (mesh.says_periodic()) return;
   throw InputError(
@@ -60,7 +55,14 @@ NodeId with_ghost_planes(Graph& graph, NodeId root, int axis, int planes) {
   for (const NodeId lookup : graph.closure({root}, false)) {
     if (graph[lookup].form != Form::lookup || !is_keyed(lookup)) continue;
     std::map<NodeId, NodeId> keys;
-    for (const NodeId id : graph.closure({lookup}, true)) {
+    const std::vector<NodeId> parts = graph.closure({lookup}, true);
+    if (std::ranges::any_of(parts, [&](NodeId id) { return graph[id].of_rows; })) {
+      if (!graph.mesh().wraps(axis))
+        throw InputError("a profile of a set has no planes beyond the edge of the grid to read");
+      lookups[lookup] = lookup;
+      continue;
+    }
+    for (const NodeId id : parts) {
       for (const NodeId key : Keys(graph[id].keys)) {
         if (graph.axis_of(key) == axis) keys[key] = graph.plane(axis, graph[key].margin + planes);
       }
@@ -98,16 +100,6 @@ NodeId with_wrapped_index(Graph& graph, NodeId root, int axis) {
     if (uses) affected.insert(id);
   }
   return graph.rewrite(root, {{own, wrapped}}, [&](NodeId id) { return affected.contains(id); });
-}
-
-/// An operand in the form that its neighbours along an axis read, up to `reach` cells away.
-Quantity for_neighbours(Graph& graph, NodeId operand, int axis, int reach) {
-  const Mesh& mesh = graph.mesh();
-  if (mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
-    expect_periodicity(mesh, axis);
-  operand = graph.in_cells(operand);
-  if (!ends_at_walls(mesh, axis)) operand = with_ghost_planes(graph, operand, axis, reach);
-  return {graph, mesh.periodic(axis) ? with_wrapped_index(graph, operand, axis) : operand};
 }
 
 /// The central difference of the grid's order, for cells of equal spacing.
@@ -200,6 +192,19 @@ Quantity one_sided_difference(Quantity operand, int axis, std::int64_t cell, boo
 }
 
 }  // namespace
+
+bool ends_at_walls(const Mesh& mesh, int axis) {
+  return mesh.geometry.make_ghosts && !mesh.periodic(axis);
+}
+
+Quantity for_neighbours(Graph& graph, NodeId operand, int axis, int reach) {
+  const Mesh& mesh = graph.mesh();
+  if (mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
+    expect_periodicity(mesh, axis);
+  operand = graph.in_cells(operand);
+  if (!ends_at_walls(mesh, axis)) operand = with_ghost_planes(graph, operand, axis, reach);
+  return {graph, mesh.periodic(axis) ? with_wrapped_index(graph, operand, axis) : operand};
+}
 
 Quantity wrapped(Quantity value) {
   Graph& graph = *value.graph;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "onepass/error.hpp"
 #include "reductions/graph/missing.hpp"
 #include "reductions/statistics/geometry.hpp"
 
@@ -67,12 +68,15 @@ Over holding(Graph& graph, Over over, int axis, double coordinate) {
 
 Over without_missing(Graph& graph, Over over) {
   if (!graph.has_fill_values && graph.mask == no_node) return over;
-  std::vector<NodeId> read{over.value, over.where, over.weight, graph.own_volume};
+  const bool of_cells = over.region.set == no_set;
+  std::vector<NodeId> read{over.value, over.where, over.weight,
+                           of_cells ? graph.own_volume : no_node};
   read.insert(read.end(), over.keys.begin(), over.keys.end());
-  std::vector<NodeId> conditions{graph.mask};
+  std::vector<NodeId> conditions{of_cells ? graph.mask : no_node};
   for (const NodeId id : read) {
     if (id == no_node || !graph[id].per_cell) continue;
-    for (const NodeId condition : {has_value(graph, id), reads_within_mask(graph, id)}) {
+    for (const NodeId condition :
+         {has_value(graph, id), of_cells ? reads_within_mask(graph, id) : no_node}) {
       if (std::ranges::count(conditions, condition) == 0) conditions.push_back(condition);
     }
   }
@@ -107,7 +111,8 @@ Quantity join_faces(Quantity lower, Quantity last, int axis) {
 /// This is a constant if the grid tells, and otherwise a count.
 Quantity selected_cells(Graph& graph, const Over& over) {
   Box cells = over.region.part_of({{}, graph.grid().cells});
-  bool known = over.where == no_node && !graph.grid().partial && !graph.mesh().refined();
+  bool known = over.where == no_node && over.region.set == no_set && !graph.grid().partial &&
+               !graph.mesh().refined();
   for (const NodeId key : over.keys) {
     const int axis = graph.axis_of(key);
     known &= axis != no_axis && std::exchange(cells.cells[axis], 1) == graph.grid().cells[axis];
@@ -120,12 +125,24 @@ Quantity selected_cells(Graph& graph, const Over& over) {
 Quantity sum(Graph& graph, const Over& over) { return reduce(graph, Accumulator::Sum, over); }
 
 Quantity integral(Graph& graph, const Over& over) {
-  const Quantity volume = geometry::volume(graph);
+  const int set = over.region.set;
+  const Quantity volume(graph,
+                        set == no_set ? geometry::volume(graph) : graph.sets.at(set).measure);
+  if (volume.id == no_node) {
+    throw InputError(
+        "only the points of a line, a plane or a sphere in a Cartesian grid have lengths or areas; "
+        "use sum()");
+  }
   if (!volume->per_cell) return sum(graph, over) * volume;
   return sum(graph, with(over, volume * Quantity(graph, over.value)));
 }
 
 NodeId weight_of_cell(Graph& graph, const Over& over) {
+  if (over.region.set != no_set) {
+    const NodeId measure = graph.sets.at(over.region.set).measure;
+    if (measure == no_node || !graph[measure].per_cell) return over.weight;
+    return over.weight == no_node ? measure : graph.operate(Op::multiply, measure, over.weight);
+  }
   if (geometry::equal_volumes(graph, over.keys)) return over.weight;
   Quantity volume = geometry::volume(graph);
   for (int axis = 0; axis < 3; ++axis) {

@@ -1,6 +1,6 @@
 onepass_part(cpu
   bundles.cpp bytecode.cpp columns.cpp device.cpp executor.cpp fourier.cpp fused_program.cpp
-  interpreter.cpp loops.cpp maths.cpp tile.cpp worker.cpp)
+  interpreter.cpp loops.cpp maths.cpp rows.cpp tile.cpp worker.cpp)
 onepass_layer(onepass_part_cpu SEES interface)
 target_link_libraries(onepass_part_cpu PRIVATE OpenMP::OpenMP_CXX)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

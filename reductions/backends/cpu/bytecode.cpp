@@ -10,11 +10,14 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
                    const std::vector<Type>& types, const PerKind& first_words)
     : FusedProgram(graph, group, types),
       key_strides(group.key_strides(graph)),
-      leading_field(group.leading_field()) {
+      leading_field(group.leading_field()),
+      set(group.region.set) {
   for (const Instruction& instruction : program.code) {
     Step& step = steps.emplace_back(Step{instruction});
     step.is_cheap = is_basic(step.op) && step.op != Op::divide && step.op != Op::sqrt;
     if (step.kind == Instruction::Kind::lookup) step.start = table.starts.at(step.node);
+    if (step.kind == Instruction::Kind::load && set != no_set)
+      step.column_type = graph.sets.at(set).types[program.fields[step.field_index]];
     if (step.kind != Instruction::Kind::entry) continue;
     step.entries = graph.entries(step.node);
     step.wraps = graph.axis_of(step.node) != no_axis;
@@ -56,7 +59,7 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
     return (step.kind == Instruction::Kind::load || step.kind == Instruction::Kind::staged) &&
            !step.takes_any_pitch;
   });
-  loads_much = loads * tuning::consumers_worth_a_copy > std::ssize(consumers);
+  loads_much = set == no_set && loads * tuning::consumers_worth_a_copy > std::ssize(consumers);
   add_stages(graph, table, types);
   if (!overlapping.empty() || !counting.empty()) mark_leading_loads();
   form_bundles(graph, group);

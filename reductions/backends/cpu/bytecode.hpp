@@ -41,6 +41,7 @@ struct Bytecode : FusedProgram {
     int start = 0;    ///< Where a lookup's entries start in the table.
     Entries entries;  ///< The entries of an entry instruction's key.
     bool wraps = false;
+    ColumnType column_type = {};  ///< Of a load from a set.
     /// Whether this load is ahead of all others of its field, and so misses the cache.
     bool leads = false;
     /// Whether a store takes this value. A load must then copy it, since another store may
@@ -71,6 +72,7 @@ struct Bytecode : FusedProgram {
   Extent reach;                  ///< In one of those, the offsets at which its value is read.
   Index3 key_strides;
   int leading_field;
+  int set;  ///< If it runs over a set, its blocks are that set's tiles.
   std::size_t column_sums = 0;
   std::size_t column_words = 0;
   std::size_t bundled_entries = 0;

@@ -13,6 +13,7 @@
 #include "reductions/backends/cpu/maths.hpp"
 #include "reductions/backends/cpu/worker.hpp"
 #include "reductions/base/parallel.hpp"
+#include "reductions/base/set_views.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -47,7 +48,15 @@ struct Merge {
   Word count;
 };
 
+/// The blocks of a group over a set are that set's tiles.
+std::size_t count_blocks(const SharedGroup& shared, const Blocks& blocks) {
+  const int set = shared.bytecode.set;
+  return set == no_set ? blocks.boxes.size() : blocks.sets->sets[set].tiles.size();
+}
+
 std::int64_t cells_in(const SharedGroup& shared, const Blocks& blocks, std::size_t block) {
+  if (const int set = shared.bytecode.set; set != no_set)
+    return blocks.sets->sets[set].tiles[block].rows;
   const Box& box = blocks.boxes[block];
   if (shared.takes_whole_blocks) return box.size();
   return shared.group->region.part_of(box, blocks.level(block).ratio).size();
@@ -176,7 +185,7 @@ class CpuExecutor final : public Executor {
       SharedGroup& shared = groups[i];
       const bool known = i > 0 && shared.takes_whole_blocks && groups[i - 1].takes_whole_blocks;
       shared.cells = known ? groups[i - 1].cells : 0;
-      for (std::size_t block = 0; !known && block < blocks.boxes.size(); ++block)
+      for (std::size_t block = 0; !known && block < count_blocks(shared, blocks); ++block)
         shared.cells += cells_in(shared, blocks, block);
       worth_threads |= shared.cells >= tuning::cells_worth_threads;
       shared.cuts = std::clamp<std::int64_t>(shared.cells / tuning::cells_in_piece / threads, 1,
@@ -251,8 +260,9 @@ class CpuExecutor final : public Executor {
       if (cells > 0 && start + cells > first) {
         worker.visit(
             block,
-            shared.takes_whole_blocks ? blocks.boxes[block]
-                                      : shared.group->visited(graph_, blocks, block),
+            shared.takes_whole_blocks       ? blocks.boxes[block]
+            : shared.bytecode.set != no_set ? Box{{}, {cells, 1, 1}}
+                                            : shared.group->visited(graph_, blocks, block),
             {std::max<std::int64_t>(first - start, 0), std::min(end - start, cells), cells});
       }
       if (start + cells > end) return;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "reductions/backends/cpu/rows.hpp"
+
 namespace onepass::detail {
 namespace {
 
@@ -79,7 +81,8 @@ void Interpreter::evaluate(const CellRun& run, double* out, std::int64_t pitch) 
 
 inline loops::Rows Interpreter::run_step(const Bytecode::Step& step, double* out) {
   const auto [a, b, c] = step.operands;
-  if (step.kind == Instruction::Kind::load) return load(step, out);
+  if (step.kind == Instruction::Kind::load)
+    return bytecode_->set == no_set ? load(step, out) : load_column(step, out);
   if (step.kind == Instruction::Kind::staged) {
     const StagedPlanes& value = staged_[step.staged_index];
     return read(step, value.at(run_, step.offset), Type::float64,
@@ -159,6 +162,21 @@ loops::Rows Interpreter::load(const Bytecode::Step& step, double* out) {
     }
   }
   return read(step, address_of(view, place), view.type, shape, out);
+}
+
+loops::Rows Interpreter::load_column(const Bytecode::Step& step, double* out) {
+  const TiledRows& rows = blocks_->sets->sets[bytecode_->set];
+  const int column = bytecode_->program.fields[step.field_index];
+  ColumnPlace place = rows.places[run_.block * rows.columns + column];
+  place.data += run_.first[0] * place.stride;
+  const bool in_place = step.column_type == ColumnType::float64 && place.stride == sizeof(double) &&
+                        reinterpret_cast<std::uintptr_t>(place.data) % alignof(double) == 0;
+  if (!in_place) {
+    loops::load_column(place, step.column_type, run_.length, out);
+    return end_to_end(out);
+  }
+  if (step.leads && run_.next) plan_prefetches({}, place.data + run_.length * place.stride);
+  return end_to_end(reinterpret_cast<const double*>(place.data));
 }
 
 inline loops::Rows Interpreter::read(const Bytecode::Step& step, const void* data, Type type,
@@ -263,6 +281,9 @@ void Interpreter::execute(const Bytecode::Step& step, int row, int plane, int n,
       return loops::operate(step.op, n, operand(0), operand(1), operand(2), out);
     case Instruction::Kind::bin:
       return loops::find_bins(graph_.bins(step.bins), n, operand(0), out);
+    case Instruction::Kind::grid_read:
+      return loops::read_grid(graph_.mesh(), *blocks_, graph_[step.source], n,
+                              {operand(0), operand(1), operand(2)}, out);
     case Instruction::Kind::cell_index:
       for (int i = 0; i < n; ++i) out[i] = static_cast<double>(index()) + i;
       return;

@@ -67,6 +67,7 @@ class Interpreter {
   [[nodiscard]] loops::Shape shape_in(const Index3& strides) const;
   [[nodiscard]] Index3 place_in_block(const Index3& cell, const Offset& offset) const;
   loops::Rows load(const Bytecode::Step& step, double* out);
+  loops::Rows load_column(const Bytecode::Step& step, double* out);
   loops::Rows read(const Bytecode::Step& step, const void* data, Type type,
                    const loops::Shape& shape, double* out) const;
   void load_wrapped(const View& view, const Index3& place, double* out) const;

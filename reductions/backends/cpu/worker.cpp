@@ -59,7 +59,7 @@ CellRun Worker::orient(std::size_t block, const Box& box) const {
 
 void Worker::visit(std::size_t block, const Box& box, const Portion& portion) {
   if (box.size() == 0) return;
-  level_ = blocks_->level(block);
+  level_ = bytecode_->set == no_set ? blocks_->level(block) : Level{};
   CellRun shape = orient(block, box);
   in_columns_ = is_key(shape.axis) && bytecode_->column_sums + bytecode_->column_words > 0;
   const bool stages = !bytecode_->stages.empty();

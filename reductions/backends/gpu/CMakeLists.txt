@@ -9,6 +9,7 @@ if(ONEPASS_HAS_CUDA)
   file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
        kernel/* ${engine}/accumulators/*.hpp ${engine}/include/*.cuh)
   onepass_embed(onepass_part_gpu embedded_headers ${kernel_headers} ${engine}/base/portable.hpp
+                ${engine}/base/rows.hpp
                 ${engine}/base/tuning.hpp ${engine}/graph/binning.hpp ${engine}/graph/formula.hpp
                 ${engine}/graph/operations.hpp ${engine}/graph/time_function.hpp)
 else()

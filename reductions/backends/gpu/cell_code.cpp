@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "reductions/base/set_views.hpp"
+
 namespace onepass::detail {
 namespace {
 
@@ -52,9 +54,16 @@ int CellCode::loaded_ahead(const Program& program) {
   return static_cast<int>(std::ranges::count(find_loads_ahead(program), true));
 }
 
+const char* CellCode::type_loaded(const Instruction& load) const {
+  const int field = program_.fields[load.field_index];
+  if (program_.set == no_set) return c_type(context_.target.types[field]);
+  return with_type(context_.graph.sets.at(program_.set).types[field],
+                   [](auto, const char* name) { return name; });
+}
+
 std::string CellCode::load(const Instruction& instruction) const {
   const int field = program_.fields[instruction.field_index];
-  return fmt::format("cell@.template load<{}>({}, {})", c_type(context_.target.types[field]),
+  return fmt::format("cell@.template load<{}>({}, {})", type_loaded(instruction),
                      std::ranges::find(bindings_.integers, field) - bindings_.integers.begin(),
                      fmt::join(instruction.offset, ", "));
 }
@@ -65,8 +74,7 @@ std::string CellCode::loader(const char* type, const char* name) const {
   for (std::size_t i = 0; i < ahead_.size(); ++i) {
     if (!ahead_[i]) continue;
     const Instruction& instruction = program_.code[i];
-    members += fmt::format(
-        " {} f{};", c_type(context_.target.types[program_.fields[instruction.field_index]]), i);
+    members += fmt::format(" {} f{};", type_loaded(instruction), i);
     loads.push_back(for_cell(load(instruction), 0));
   }
   return fmt::format(
@@ -120,6 +128,32 @@ std::string CellCode::bin(const Instruction& instruction) {
                      bind(first->second, "const double*", "context.edges"));
 }
 
+std::string CellCode::grid_read(const Instruction& instruction) const {
+  const Node& node = context_.graph[instruction.source];
+  const int* first = instruction.operands.data();
+  const std::string operands =
+      fmt::format("v{}@", fmt::join(first, first + (first[2] < 0 ? 2 : 3), "@, v"));
+  const std::string metrics =
+      fmt::format(", metric_column(context, {})", static_cast<int>(node.metric));
+  const char* locator = "context.arguments.locator";
+  switch (node.read) {
+    case GridRead::own_block:
+    case GridRead::nearby_block:
+      return fmt::format("{}.find({}, {})", locator, operands, node.read == GridRead::nearby_block);
+    case GridRead::cell:
+      return fmt::format("{}.cell({}, {}{})", locator, node.axis, operands,
+                         context_.graph.mesh().stretched(node.axis) ? metrics : "");
+    case GridRead::metric:
+      return fmt::format("{}.metric({}, {}{})", locator, node.axis, operands, metrics);
+    case GridRead::address:
+      return fmt::format("address_in(context, {}, {}, {})", node.field, node.axis, operands);
+    case GridRead::value:
+      break;
+  }
+  return fmt::format("value_in<{}>(context, {}, {})", c_type(context_.target.types[node.field]),
+                     node.field, operands);
+}
+
 std::string CellCode::expression(const Instruction& instruction) {
   using Kind = Instruction::Kind;
   const int axis = instruction.axis;
@@ -143,6 +177,8 @@ std::string CellCode::expression(const Instruction& instruction) {
       return entry(instruction);
     case Kind::bin:
       return bin(instruction);
+    case Kind::grid_read:
+      return grid_read(instruction);
     case Kind::arithmetic:
       break;
   }

@@ -57,7 +57,9 @@ class CellCode {
 
  private:
   static std::vector<bool> find_loads_ahead(const Program& program);
+  [[nodiscard]] const char* type_loaded(const Instruction& load) const;
   [[nodiscard]] std::string load(const Instruction& instruction) const;
+  [[nodiscard]] std::string grid_read(const Instruction& instruction) const;
   std::string constant(double value);
   std::string bind(int value, const char* type, const char* fetch);
   std::string lookup(const Instruction& instruction);

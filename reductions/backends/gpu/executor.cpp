@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "reductions/backends/gpu/launcher.hpp"
+#include "reductions/base/set_views.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -116,6 +117,9 @@ class CudaExecutor final : public Executor {
     Arguments& arguments = launcher.arguments;
     arguments.views = reinterpret_cast<const FieldView*>(views->memory.device.get());
     arguments.table = reinterpret_cast<double*>(table_.device.get());
+    const auto over_a_set = [](const Group& group) { return group.region.set != no_set; };
+    if (blocks.sets != nullptr && std::ranges::any_of(pass.groups, over_a_set))
+      send_sets(*blocks.sets, arguments);
     auto* kept = reinterpret_cast<Word*>(records_.get());
     if (launcher.epilogue) {
       arguments.records = evaluates() ? kept : for_host<Word>(slot_);
@@ -221,6 +225,49 @@ class CudaExecutor final : public Executor {
     views.version = blocks.view_version;
   }
 
+  /// Appends an array to `packed_`, and returns where it starts.
+  Word pack(const auto& array) {
+    const std::size_t start = (packed_.size() + 15) / 16 * 16;
+    const auto* bytes = reinterpret_cast<const char*>(array.data());
+    packed_.resize(start);
+    packed_.insert(packed_.end(), bytes, bytes + std::span(array).size_bytes());
+    return static_cast<Word>(start);
+  }
+
+  /// The memory doubles when it must grow, since that waits for the GPU.
+  void send_packed(Views& to, std::uint64_t version) {
+    if (packed_.size() > to.memory.slot_bytes) {
+      to.memory.device = buffer(2 * packed_.size(), Memory::device);
+      reserve_staging(to.memory, 2 * packed_.size());
+    }
+    send(to.memory, 0, packed_.data(), packed_.size());
+    to.version = version;
+  }
+
+  void send_sets(const SetViews& all, Arguments& arguments) {
+    if (tiles_.version != all.tiles_version) {
+      packed_.resize(all.sets.size() * sizeof(SetTable));
+      for (std::size_t set = 0; set < all.sets.size(); ++set) {
+        const TiledRows& rows = all.sets[set];
+        const SetTable table{pack(rows.tiles), pack(rows.places), rows.units,
+                             static_cast<int>(rows.tiles.size()), rows.columns};
+        std::memcpy(&packed_[set * sizeof(SetTable)], &table, sizeof(table));
+      }
+      send_packed(tiles_, all.tiles_version);
+    }
+    if (locator_.version != all.locator_version) {
+      packed_.clear();
+      pack(all.nodes);
+      located_blocks_ = pack(all.blocks);
+      send_packed(locator_, all.locator_version);
+    }
+    arguments.sets = reinterpret_cast<const SetTable*>(tiles_.memory.device.get());
+    const char* tables = locator_.memory.device.get();
+    arguments.locator = all.locator();
+    arguments.locator.nodes = reinterpret_cast<const BoxNode*>(tables);
+    arguments.locator.blocks = reinterpret_cast<const BlockCells*>(tables + located_blocks_);
+  }
+
   void send_table(std::size_t pass, std::span<const double> inputs) {
     values.prepare(pass, inputs);
     const int first = pass == 0 ? 0 : plan_.table.known_before(pass - 1);
@@ -237,6 +284,10 @@ class CudaExecutor final : public Executor {
 
   std::vector<FieldView> host_views_;
   std::vector<Views> views_{plan_.passes.size()};
+  std::vector<char> packed_;
+  Views tiles_;
+  Views locator_;
+  Word located_blocks_ = 0;  ///< Where they start in `locator_`.
   Changing table_;
   Changing time_steps_;
   Allocation records_;

@@ -8,6 +8,7 @@
 #include "reductions/backends/gpu/kernel/tables.hpp"
 #include "reductions/backends/gpu/line_values.hpp"
 #include "reductions/backends/gpu/shared_tables.hpp"
+#include "reductions/base/set_views.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -52,11 +53,14 @@ class GroupWriter {
     functions += consume_function(program);
     code_.cost =
         std::max<double>(fields_, static_cast<double>(work) / tuning::instructions_per_read) *
-        (staged_ > 0 ? cells_ : 1);
+            (staged_ > 0 ? cells_ : 1) +
+        tuning::cost_of_a_gather * static_cast<double>(count_gathers(program));
     code_.shared_bytes = shared_bytes(ring_, copy_slots(cells_, ahead_));
     const Index3 keys = group_.key_strides(graph_);
     const bool visits_ghosts = graph_.margins(group_.keys) != Index3{};
     const bool wraps = graph_.mesh().geometry.make_ghosts && (reach != Offset{} || visits_ghosts);
+    if (group_.region.set != no_set)
+      functions += fmt::format("  static constexpr int set = {};\n", group_.region.set);
     code_.body = fmt::format(
         "  static constexpr int fields = {}, reads = {}, batch = {}, cells = {}, ahead = {};\n"
         "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
@@ -86,7 +90,19 @@ class GroupWriter {
     return shared_layout(fields_, in_registers_, scattered_.bytes(), ring, slots).end;
   }
 
+  [[nodiscard]] std::ptrdiff_t count_gathers(const Program& program) const {
+    return std::ranges::count_if(program.code, [&](const Instruction& instruction) {
+      return instruction.kind == Instruction::Kind::grid_read &&
+             graph_[instruction.source].read == GridRead::value;
+    });
+  }
+
   void pair_if_it_pays(const Program& program, int shared_limit) {
+    // A PrefetchBuffer copies at least four bytes at a time.
+    const auto is_narrow = [&](int column) {
+      return size_of(graph_.sets.at(program.set).types[column]) < 4;
+    };
+    if (program.set != no_set && std::ranges::any_of(program.fields, is_narrow)) return;
     const auto sums =
         std::ranges::count(group_.reductions, Accumulator::Sum,
                            [](const PlacedReduction& placed) { return placed.reduction.kind; });

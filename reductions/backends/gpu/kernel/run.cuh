@@ -5,6 +5,7 @@
 #include "reductions/backends/gpu/kernel/finish.cuh"
 #include "reductions/backends/gpu/kernel/quick_math.cuh"
 #include "reductions/backends/gpu/kernel/register_accumulators.cuh"
+#include "reductions/backends/gpu/kernel/rows.cuh"
 #include "reductions/backends/gpu/kernel/shared_accumulator.cuh"
 #include "reductions/backends/gpu/kernel/sweep.cuh"
 #include "reductions/backends/gpu/kernel/tile.cuh"
@@ -56,6 +57,7 @@ ONEPASS_INLINE void point_views(const Context& context, const BlockPartition& pa
   __syncthreads();
 }
 
+/// A body over the rows of a set has its own, in rows.cuh.
 template <class Body>
 ONEPASS_INLINE void run(const Context& context) {
   constexpr bool keyed = Body::key_x + Body::key_y + Body::key_z > 0;

@@ -2,6 +2,7 @@
 // What the host tells a GPU kernel. Only these tables know of pointers and blocks, so those can
 // change without a compile.
 
+#include "reductions/base/rows.hpp"
 #include "reductions/graph/formula.hpp"
 
 namespace onepass::detail {
@@ -64,6 +65,15 @@ struct GroupTable {
   bool reduces;
 };
 
+/// One set's rows, as TiledRows has them.
+struct alignas(16) SetTable {
+  Word tiles;  ///< This and the next are byte offsets from the first set's table.
+  Word places;
+  Word units;
+  int tile_count;
+  int columns;
+};
+
 /// The shared memory for one warp's total of one accumulator.
 constexpr int warp_total_bytes = 32;
 
@@ -106,6 +116,8 @@ struct alignas(16) Arguments {
   int periods[3];  ///< As in Blocks.
 
   const FieldView* views;  ///< [block][field]
+  const SetTable* sets;
+  Locator locator;
   double* table;
   /// A launch finds both arrays zeroed, and leaves them so. finished[0] counts the groups that have
   /// finished, and finished[1 + g] the tasks of group g that have.
