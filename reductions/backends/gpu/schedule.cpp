@@ -7,6 +7,7 @@
 #include <map>
 
 #include "onepass/error.hpp"
+#include "reductions/base/set_views.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -164,6 +165,12 @@ std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pas
   std::vector<PartitionRange> group_ranges;
   for (std::size_t i = 0; i < pass.groups.size(); ++i) {
     const Group& group = pass.groups[i];
+    if (group.region.set != no_set) {  // Its tasks divide the rows among themselves: see rows.cuh.
+      const unsigned room = blocks.sets->sets[group.region.set].room;
+      group_ranges.push_back({static_cast<int>(partitions.size()), room});
+      partitions.push_back({.positions = {room}, .units = room});
+      continue;
+    }
     const std::optional<TileShape>& tile = source.groups[i].tile;
     const auto axes = blocks.boxes.empty() ? std::array{0, 1, 2}
                                            : axes_by_stride(blocks, 0, group.leading_field());
