@@ -1,13 +1,14 @@
 onepass_library(diagnostics
   language/call.cpp language/constants.cpp language/definitions.cpp language/dependencies.cpp
   language/expansion.cpp language/functions.cpp language/linear_algebra.cpp language/operators.cpp
-  language/result_functions.cpp language/spectral_functions.cpp language/suggestion.cpp
+  language/points.cpp language/result_functions.cpp language/scopes.cpp language/sets.cpp
+  language/spectral_functions.cpp language/suggestion.cpp
   language/syntax.cpp language/value.cpp language/vector_calculus.cpp
   schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
   schedule/schedule_state.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp
-  service/newest.cpp service/sampler.cpp service/service.cpp service/stored_field.cpp
-  service/stores.cpp service/summary.cpp)
+  service/newest.cpp service/sampler.cpp service/service.cpp service/set_rows.cpp
+  service/stored_field.cpp service/stores.cpp service/summary.cpp)
 onepass_layer(onepass_diagnostics SEES statistics runtime
   SHARES schedule/schedule_state.hpp schedule/instant.hpp
          language/constants.hpp language/suggestion.hpp)

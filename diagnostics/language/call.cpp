@@ -1,5 +1,10 @@
 #include "diagnostics/language/call.hpp"
 
+#include <charconv>
+
+#include "reductions/base/limits.hpp"
+#include "reductions/statistics/rows.hpp"
+
 namespace onepass::detail {
 
 namespace {
@@ -143,6 +148,32 @@ std::vector<const SyntaxNode*> Call::labels(const std::string& keyword) const {
   return found;
 }
 
+std::vector<Bits> Call::ids(bool is_unsigned) const {
+  const auto refuse = [&](const std::string& cause) {
+    throw ExpressionFault(position("ids"), "ids= " + cause);
+  };
+  const Value all = constants("ids", 0);
+  if (all.size() > max_followed_ids) refuse(fmt::format("takes up to {} ids", max_followed_ids));
+  const std::vector<int> terms = items("ids");
+  std::vector<Bits> made;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const double value = graph_[all[i].node].constant;
+    const SyntaxNode* typed = &syntax_[terms[std::min(i, terms.size() - 1)]];
+    if (typed->kind == SyntaxNode::Kind::operation && typed->op == Op::negate)
+      typed = &syntax_[typed->arguments[0].term];
+    Bits size = std::abs(value) < 0x1p53 ? static_cast<Bits>(std::abs(value)) : 0;
+    std::from_chars(typed->name.data(), typed->name.data() + typed->name.size(), size);
+    if (static_cast<double>(size) != std::abs(value))
+      refuse("takes whole numbers of 64 bits, and those from 2^53 on must be written out in it");
+    if (is_unsigned ? value < 0 : size > sign_bit - (value < 0 ? 0 : 1))
+      refuse("has a number that the column id cannot hold");
+    const Bits id = value < 0 ? -size : size;
+    if (std::ranges::count(made, id) > 0) refuse("has an id twice");
+    made.push_back(id);
+  }
+  return made;
+}
+
 unsigned Call::along() const {
   unsigned axes = 0;
   for (const SyntaxNode* label : labels("along")) {
@@ -216,6 +247,10 @@ Over Call::selection() const {
         "own entries, use sum, mean, min or max with over=bins");
   }
   Over over{in_reduction(at(0)), in_reduction(node("where")), in_reduction(node("weight")), keys()};
+  if (has("of")) {
+    if (face_keys() != 0) fail("the rows of a set do not lie on faces; use by=x, y or z");
+    over = set_statistics::of_set(graph_, over, syntax_[keywords_.at("of")->term].set);
+  }
   if (std::ranges::count(sited(0).sites, Site::face) > 0) over.on_faces = sited(0);
   for (int axis = 0; axis < 3 && upper_faces_; ++axis) {
     if ((face_keys() >> axis & 1U) != 0)

@@ -28,9 +28,11 @@ class Call {
   /// or on its upper face along those that have a bit here.
   void choose_faces(unsigned upper) { upper_faces_ = upper; }
   /// Completes the function's result with what follows from the arguments, such as its signature.
-  [[nodiscard]] Translation finish(Translation made) const { return finish(made, component_); }
+  [[nodiscard]] Translation finish(const Translation& made) const {
+    return finish(made, component_);
+  }
   /// The same for a result of all the arguments' components together.
-  [[nodiscard]] Translation finish_all(Translation made) const {
+  [[nodiscard]] Translation finish_all(const Translation& made) const {
     return finish(made, std::nullopt);
   }
 
@@ -65,12 +67,16 @@ class Call {
   [[nodiscard]] std::vector<std::string> keywords() const;
   [[nodiscard]] std::vector<const SyntaxNode*> labels(const std::string& keyword) const;
 
+  /// The whole numbers that ids= lists, as the bits of 64-bit integers.
+  [[nodiscard]] std::vector<Bits> ids(bool is_unsigned) const;
+  [[nodiscard]] bool is_within_a_set() const { return term_.set != no_set; }
+
   /// The axes that along= names, with a bit for each.
   [[nodiscard]] unsigned along() const;
 
   /// Returns the node, after checking that it may stand inside a reduction.
   [[nodiscard]] NodeId in_reduction(NodeId id) const;
-  /// The first argument, with any where=, weight= and by=.
+  /// The first argument, with any where=, weight=, by= and of=.
   [[nodiscard]] Over selection() const;
   /// The same for a reduction of one argument, which takes `where` and these keywords.
   [[nodiscard]] Over over(std::vector<std::string> keywords) const;

@@ -9,11 +9,14 @@
 
 #include "diagnostics/language/constants.hpp"
 #include "diagnostics/language/functions.hpp"
+#include "diagnostics/language/scopes.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/graph/missing.hpp"
 #include "reductions/statistics/geometry.hpp"
+#include "reductions/statistics/rows.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -109,7 +112,30 @@ void Definitions::define(Definition definition) {
   forget_translations();  // The new name may hide a built-in.
 }
 
+void Definitions::define_set(SetDefinition set) {
+  if (std::ranges::count(sets_, set.name, &SetDefinition::name) > 0)
+    throw InputError(set.label() + "another set has that name");
+  if (sets_.size() == max_sets)
+    throw InputError(fmt::format("{}there are more than {} sets", set.label(), max_sets));
+  sets_.push_back(std::move(set));
+}
+
+const Scope& Definitions::open(int set) {
+  if (const auto known = scopes_.find(set); known != scopes_.end()) return known->second;
+  const auto translate = [&](const Expression& expression, int within) {
+    return translate_unnamed(expression, sets_[set].label(), within);
+  };
+  try {
+    sets_[set].open(graph_, set, translate, scopes_[set]);
+  } catch (const InputError&) {
+    scopes_.erase(set);
+    throw;
+  }
+  return scopes_.at(set);
+}
+
 void Definitions::forget_translations() {
+  scopes_.clear();
   translations_.clear();
   expanded_ = 0;
   has_geometry_ = false;
@@ -184,12 +210,34 @@ void Definitions::translate_geometry() {
   has_geometry_ = true;
 }
 
-Expansion Definitions::expand(const Definition& definition) {
+std::optional<Definitions::Use> Definitions::use_of(const std::string& name, int set) const {
+  const std::optional<std::size_t> position = position_of(name);
+  if (!position || (set != no_set && sets_[set].has_column(name))) return std::nullopt;
+  const Role role = definitions_[*position].role;
+  return Use{*position, role == Role::derived || role == Role::builtin ? set : no_set};
+}
+
+void Definitions::assign_scopes(Expansion& expansion, int set) const {
+  const auto find_set = [&](const SyntaxNode& label) {
+    if (label.kind != SyntaxNode::Kind::label)
+      expansion.report({label.position, "of= takes the name of one set"});
+    const auto found = std::ranges::find(sets_, label.name, &SetDefinition::name);
+    if (found != sets_.end()) return static_cast<int>(found - sets_.begin());
+    std::vector<std::string> names;
+    for (const SetDefinition& known : sets_) names.push_back(known.name);
+    expansion.report({label.position, "there is no set of particles or points " +
+                                          quote(label.name) + suggestion(label.name, names)});
+  };
+  expansion.syntax = in_scopes(std::move(expansion.syntax), set, find_set);
+}
+
+Expansion Definitions::expand(const Definition& definition, int set) {
   Expansion expansion(definition.expression,
                       definition.function ? definition.function->syntax : definition.syntax,
                       definition.label(), functions_for(definition.role));
   expanded_ += expansion.added_terms;
   if (expanded_ > max_nodes) expansion.report({0, too_many_operations()});
+  if (!definition.function) assign_scopes(expansion, set);
   return expansion;
 }
 
@@ -200,7 +248,23 @@ Value Definitions::translate(const Definition& definition) {
   }
   translate_geometry();
   translate_names({{.kind = SyntaxNode::Kind::name, .name = definition.name}});
-  return translations_.at(&definition - definitions_.data());
+  return translations_.at({&definition - definitions_.data(), no_set});
+}
+
+void Definitions::check_derived(const Definition& definition) {
+  const std::size_t position = &definition - definitions_.data();
+  const auto used = translations_.lower_bound({position, no_set});
+  if (used != translations_.end() && used->first.first == position) return;
+  for (int set = 0; set < std::ssize(sets_); ++set) {
+    try {
+      if (sets_[set].has_column(definition.name)) continue;
+      return translate_names(
+          {{.kind = SyntaxNode::Kind::name, .name = definition.name, .set = set}});
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  translate(definition);
 }
 
 Value Definitions::translate_any_shape(const Expression& expression, const std::string& label) {
@@ -220,9 +284,11 @@ Translation Definitions::translate(const Expression& expression, const std::stri
       prefix(expression.origin), prefix(label), quote(expression.text), describe(value.shape)));
 }
 
-Value Definitions::translate_unnamed(const Expression& expression, const std::string& label) {
-  const Expansion expansion(expression, parse_or_report(label, expression), label,
-                            functions_for(Role::diagnostic));
+Value Definitions::translate_unnamed(const Expression& expression, const std::string& label,
+                                     int set) {
+  Expansion expansion(expression, parse_or_report(label, expression), label,
+                      functions_for(Role::diagnostic));
+  assign_scopes(expansion, set);
   translate_names(expansion.syntax);
   const std::size_t of_definitions = expanded_;
   Value value = translate_terms(expansion, max_definitions);
@@ -233,33 +299,34 @@ Value Definitions::translate_unnamed(const Expression& expression, const std::st
 void Definitions::translate_names(const Syntax& syntax) {
   struct Frame {
     std::optional<Expansion> expansion;  ///< None for `syntax` itself.
-    std::size_t position;
+    Use use;
     std::size_t next_term = 0;
   };
-  std::vector<Frame> stack{{std::nullopt, definitions_.size()}};
-  std::set<std::size_t> open;
+  std::vector<Frame> stack{{std::nullopt, {definitions_.size(), no_set}}};
+  std::set<Use> begun;
   while (true) {
     Frame& frame = stack.back();
     const Syntax& terms = frame.expansion ? frame.expansion->syntax : syntax;
     if (frame.next_term == terms.size()) {
       if (!frame.expansion) return;
-      translations_[frame.position] = translate_definition(frame.position, *frame.expansion);
+      translations_[frame.use] = translate_definition(frame.use.first, *frame.expansion);
       stack.pop_back();
       continue;
     }
     const SyntaxNode& term = terms[frame.next_term++];
-    const auto used = term.kind == SyntaxNode::Kind::name ? position_of(term.name) : std::nullopt;
+    const auto used =
+        term.kind == SyntaxNode::Kind::name ? use_of(term.name, term.set) : std::nullopt;
     if (!used || translations_.contains(*used)) continue;
-    if (!open.insert(*used).second) {
+    if (!begun.insert(*used).second) {
       std::string cycle;
-      for (auto link = std::ranges::find(stack, *used, &Frame::position);
+      for (auto link = std::ranges::find(stack, *used, &Frame::use);
            link != stack.end() && cycle.size() < 300; ++link) {
-        cycle += definitions_[link->position].name + " -> ";
+        cycle += definitions_[link->use.first].name + " -> ";
       }
-      throw InputError(fmt::format("{}it is defined in a cycle: {}{}", definitions_[*used].label(),
-                                   cycle, term.name));
+      throw InputError(fmt::format("{}it is defined in a cycle: {}{}",
+                                   definitions_[used->first].label(), cycle, term.name));
     }
-    stack.push_back({expand(definitions_[*used]), *used});
+    stack.push_back({expand(definitions_[used->first], used->second), *used});
   }
 }
 
@@ -330,7 +397,9 @@ Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>
   using Kind = SyntaxNode::Kind;
   const SyntaxNode& term = syntax[values.size()];
   if (term.kind == Kind::number) return number(graph_, term.value);
-  if (term.kind == Kind::label) return Translation{.signature = hash_of(term.name)};
+  if (term.kind == Kind::label)
+    return Translation{.signature =
+                           term.set == no_set ? hash_of(term.name) : open(term.set).signature};
   if (term.kind == Kind::call) {
     if (const Definition* value = find(term.name);
         value != nullptr && !is_language_function(term.name)) {
@@ -338,10 +407,11 @@ Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>
           "{} is a {}, not a function; write {}*(...) for a product, or {}[0] for a component",
           quote(term.name), name_of_role(value->role), term.name, term.name));
     }
-    return call(graph_, syntax, values, static_cast<int>(owner), function_names_);
+    Value value = call(graph_, syntax, values, static_cast<int>(owner), function_names_);
+    return term.set == no_set || is_pointwise(term) ? value : at_rows(std::move(value), term.set);
   }
   if (term.kind == Kind::name) {
-    if (std::optional<Value> value = translate_name(term.name)) return std::move(*value);
+    if (std::optional<Value> value = translate_name(term.name, term.set)) return std::move(*value);
     if (axis_of_faces(term.name)) return Translation{.signature = hash_of(term.name)};
     const std::optional<NodeId> stand_in = unbound_coordinate(graph_, term.name);
     if (!stand_in) throw unknown(term, owner);
@@ -376,6 +446,14 @@ std::string Definitions::name_of(std::size_t owner) const {
 }
 
 ExpressionFault Definitions::unknown(const SyntaxNode& term, std::size_t owner) const {
+  for (int set = 0; set < std::ssize(sets_) && term.set == no_set; ++set) {
+    if (sets_[set].particles() == nullptr || !sets_[set].has_column(term.name)) continue;
+    return {term.position,
+            fmt::format("{} is a column, so it has a value only within a reduction that has of={}",
+                        quote(term.name), sets_[set].name)};
+  }
+  if (term.set != no_set && term.name == "normal")
+    return {term.position, "only a plane or a sphere in a Cartesian grid has a normal"};
   if (is_predefined(term.name) && term.name != "dV" && term.name != "level")
     return {term.position, quote(term.name) + " is not known here"};
   if (const UserFunction* function = functions_for(Role::diagnostic)(term.name)) {
@@ -383,20 +461,51 @@ ExpressionFault Definitions::unknown(const SyntaxNode& term, std::size_t owner) 
                                        term.name, fmt::join(function->parameters, ", "))};
   }
   if (owner < definitions_.size() && definitions_[owner].role == Role::builtin) {
-    return {term.position,
-            "unknown name " + quote(term.name) + "; define it as a field or a constant"};
+    return {term.position, fmt::format("unknown name {}; define it as {}a field or a constant",
+                                       quote(term.name), term.set == no_set ? "" : "a column, ")};
   }
   std::vector<std::string> names;
   names.reserve(definitions_.size());
   for (const Definition& definition : definitions_) names.push_back(definition.name);
   names.insert(names.end(), reserved.begin(), reserved.end() - 3);
+  if (const auto scope = scopes_.find(term.set); scope != scopes_.end()) {
+    for (const auto& column : scope->second.columns) names.push_back(column.first);
+  }
   if (has_grid_) names.insert(names.end(), {"dV", "level", "x_faces", "y_faces", "z_faces"});
   return {term.position,
           "unknown name " + quote(term.name) + suggestion(term.name, names, name_of(owner))};
 }
 
-std::optional<Value> Definitions::translate_name(const std::string& name) {
-  if (const auto position = position_of(name)) return translations_.at(*position);
+Value Definitions::at_rows(Value value, int set) {
+  open(set);
+  for (Translation& scalar : value.components) {
+    if (!graph_[scalar.node].per_cell) continue;
+    scalar = {.node = set_statistics::interpolate(graph_, set, scalar.value()),
+              .signature = scalar.signature};
+  }
+  return value;
+}
+
+std::optional<Value> Definitions::translate_name(const std::string& name, int set) {
+  if (const std::optional<Use> use = use_of(name, set)) {
+    const Value& value = translations_.at(*use);
+    return set != no_set && definitions_[use->first].role == Role::field ? at_rows(value, set)
+                                                                         : value;
+  }
+  if (set == no_set) return translate_predefined(name);
+  const Scope& scope = open(set);
+  if (const auto column = scope.columns.find(name); column != scope.columns.end())
+    return column->second;
+  if (name == "normal") return scope.normal;
+  if (name == "x" || name == "y" || name == "z")
+    throw InputError(fmt::format("{} has no column {}", quote(sets_[set].name), name));
+  std::optional<Value> value = translate_predefined(name);
+  if (!value || !graph_[(*value)[0].node].per_cell) return value;
+  return Translation{.node = set_statistics::in_own_cell(graph_, set, (*value)[0].node),
+                     .signature = value->signature()};
+}
+
+std::optional<Value> Definitions::translate_predefined(const std::string& name) {
   if (name == "pi") return number(graph_, std::numbers::pi);
   if (!has_grid_ || !is_predefined(name)) return std::nullopt;
   // The reserved names come in threes: positions, indices, spacings, then the clock's slots.

@@ -8,6 +8,7 @@
 
 #include "diagnostics/language/expansion.hpp"
 #include "diagnostics/language/operators.hpp"
+#include "diagnostics/language/sets.hpp"
 
 namespace onepass::detail {
 
@@ -55,6 +56,9 @@ class Definitions {
   /// Says how far beyond their blocks the fields can be read. It applies from the next restart().
   void set_readable(std::map<int, Extent> readable) { readable_ = std::move(readable); }
   void define(Definition definition);
+  /// Sets have names of their own, and are numbered in the order of these calls.
+  void define_set(SetDefinition set);
+  [[nodiscard]] const std::vector<SetDefinition>& sets() const { return sets_; }
   /// Takes the number of a stored field.
   void set_fill_value(int field, double value);
   /// The user's definition of a name, or else the built-in one, or else null.
@@ -68,6 +72,10 @@ class Definitions {
   void restart();
   /// A function has no value, and is only checked.
   Value translate(const Definition& definition);
+  /// Checks a derived field, which need make sense only on the grid or within one set.
+  void check_derived(const Definition& definition);
+  /// Enters a set in the graph, unless it is there.
+  const Scope& open(int set);
   /// Translates an expression that has no name. Errors call it `label`, which may be empty.
   Value translate_any_shape(const Expression& expression, const std::string& label);
   /// The same for a scalar.
@@ -83,8 +91,14 @@ class Definitions {
   NodeId translate_of_cell(const std::string& text, const std::string& label);
   /// The volume and the mask, which come before any other expression.
   void translate_geometry();
-  Expansion expand(const Definition& definition);
-  Value translate_unnamed(const Expression& expression, const std::string& label);
+  /// A definition's position, and the set within which it is expanded.
+  using Use = std::pair<std::size_t, int>;
+
+  /// Nothing for a name that has no definition, or that a column hides.
+  [[nodiscard]] std::optional<Use> use_of(const std::string& name, int set) const;
+  Expansion expand(const Definition& definition, int set = no_set);
+  void assign_scopes(Expansion& expansion, int set) const;
+  Value translate_unnamed(const Expression& expression, const std::string& label, int set = no_set);
   /// Translates the definitions that an expression refers to, depth first. It does not recurse,
   /// since the input decides how deep they go.
   void translate_names(const Syntax& syntax);
@@ -92,7 +106,11 @@ class Definitions {
   /// `owner` is the position of the definition, or max_definitions if the expression has no name.
   Value translate_terms(const Expansion& expansion, std::size_t owner);
   Value translate_term(const Syntax& syntax, const std::vector<Value>& values, std::size_t owner);
-  std::optional<Value> translate_name(const std::string& name);
+  /// Takes a name that has no definition.
+  std::optional<Value> translate_predefined(const std::string& name);
+  std::optional<Value> translate_name(const std::string& name, int set);
+  /// Interpolates the components that vary from cell to cell.
+  Value at_rows(Value value, int set);
   [[nodiscard]] ExpressionFault unknown(const SyntaxNode& term, std::size_t owner) const;
   [[nodiscard]] std::string name_of(std::size_t owner) const;
   [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
@@ -106,7 +124,9 @@ class Definitions {
   std::map<std::string, std::size_t, std::less<>> names_;
   std::map<std::string, std::size_t, std::less<>> builtins_;
   std::vector<std::string> function_names_;
-  std::map<std::size_t, Value> translations_;
+  std::vector<SetDefinition> sets_;
+  std::map<int, Scope> scopes_;
+  std::map<Use, Value> translations_;
   /// The components and the terms of functions that those took. They count towards max_nodes even
   /// if they add no node, so that the time to translate has a limit too.
   std::size_t expanded_ = 0;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "diagnostics/language/call.hpp"
 #include "diagnostics/language/constants.hpp"
@@ -16,7 +17,7 @@
 #include "reductions/base/text.hpp"
 #include "reductions/graph/missing.hpp"
 #include "reductions/statistics/geometry.hpp"
-#include "reductions/statistics/statistics.hpp"
+#include "reductions/statistics/rows.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -73,7 +74,7 @@ Translation histogram(Call& call) {
     call.fail(fmt::format("it takes 1 or 2 unnamed arguments, not {}", call.count()));
   }
   call.expect(call.count(),
-              {"bins", "min", "max", "log", "edges", "weight", "density", "by", "where"});
+              {"bins", "min", "max", "log", "edges", "weight", "density", "by", "where", "of"});
   Graph& graph = call.graph();
   Over over = call.selection();
   if (over.keys.size() + call.count() > max_keys)
@@ -97,7 +98,7 @@ Translation histogram(Call& call) {
 }
 
 Translation quantile(Call& call) {
-  call.expect(2, {"by", "weight", "where"});
+  call.expect(2, {"by", "weight", "where", "of"});
   const Node& fraction = call.graph()[call.at(1)];
   if (fraction.form != Form::constant || !(fraction.constant >= 0 && fraction.constant <= 1)) {
     call.fail("its second argument must be a constant from 0 to 1");
@@ -106,7 +107,7 @@ Translation quantile(Call& call) {
 }
 
 Translation median(Call& call) {
-  return result(statistics::quantile(call.graph(), call.over({"by", "weight"}), 0.5));
+  return result(statistics::quantile(call.graph(), call.over({"by", "weight", "of"}), 0.5));
 }
 
 Translation slice(Call& call) {
@@ -120,7 +121,8 @@ Translation slice(Call& call) {
 }
 
 Translation integral(Call& call) {
-  if (!call.has("along")) return result(statistics::integral(call.graph(), call.over({"by"})));
+  if (!call.has("along"))
+    return result(statistics::integral(call.graph(), call.over({"by", "of"})));
   return {statistics::line_integral(call.graph(), call.over({"along"}), call.along())};
 }
 
@@ -134,11 +136,15 @@ Function pointwise(Op op) {
 }
 
 Function reduction(Statistic statistic, Recorded recorded = Recorded::real) {
-  return [=](Call& call) { return result(statistic(call.graph(), call.over({"by"})), recorded); };
+  return [=](Call& call) {
+    return result(statistic(call.graph(), call.over({"by", "of"})), recorded);
+  };
 }
 
 Function weighted(Statistic statistic) {
-  return [=](Call& call) { return result(statistic(call.graph(), call.over({"by", "weight"}))); };
+  return [=](Call& call) {
+    return result(statistic(call.graph(), call.over({"by", "weight", "of"})));
+  };
 }
 
 Function reduction_or_pair(Statistic statistic, Op op) {
@@ -146,15 +152,43 @@ Function reduction_or_pair(Statistic statistic, Op op) {
       [=](Call& call) { return (call.count() < 2 ? reduction(statistic) : pointwise(op))(call); };
 }
 
-Function extreme(statistics::Extreme (*find)(Graph&, const Over&)) {
+Function extreme(bool greatest) {
   return [=](Call& call) -> Translation {
-    const auto [value, cell, upper_faces] = find(call.graph(), call.over({}));
+    const Over over = call.over({"of"});
+    if (over.region.set != no_set) {
+      const auto [value, row] = set_statistics::extreme(call.graph(), over, greatest);
+      return {
+          .node = value, .recorded = Recorded::extreme_row, .of_rows = row, .set = over.region.set};
+    }
+    const auto [value, cell, upper_faces] =
+        (greatest ? statistics::argmax : statistics::argmin)(call.graph(), over);
     return {.node = value,
             .recorded = Recorded::extreme,
             .beside = cell,
             .upper_faces = upper_faces,
             .extreme_sites = call.sited(0).sites};
   };
+}
+
+Translation values_of_rows(Call& call) {
+  const Over over = call.over({"of", "ids"});
+  if (over.region.set == no_set) call.fail("it needs of=, to name a set of points or particles");
+  const RowSet& set = call.graph().sets.at(over.region.set);
+  if (set.is_listed()) {
+    if (call.has("ids")) call.fail("ids= is for particles, and " + quote(set.name) + " has points");
+    return {set_statistics::values(call.graph(), over)};
+  }
+  if (!call.has("ids")) call.fail("of particles it needs ids=, to say which to follow");
+  if (set.id == no_node) call.fail(quote(set.name) + " has no column id");
+  return {set_statistics::values(call.graph(), over, call.ids(set.id_type == ColumnType::uint64))};
+}
+
+/// Within a set, whatever varies from cell to cell is interpolated afterwards.
+Translation interpolate(Call& call) {
+  call.expect(1);
+  const Sited value = call.sited(0);
+  const bool is_keyed = call.graph()[value.node].keys != no_keys;
+  return Translation::of({is_keyed ? call.graph().in_cells(value.node) : value.node, value.sites});
 }
 
 Translation centre(Call& call) {
@@ -183,6 +217,8 @@ Translation clip(Call& call) {
 }
 
 Translation random(Call& call) {
+  if (call.is_within_a_set())
+    call.fail("it gives a number for each cell, and not for each row of a set");
   call.expect(1);
   return Translation::of({geometry::random({call.graph(), call.at(0)}), at_centres});
 }
@@ -217,7 +253,7 @@ Function over_rows(TimeFunction::Kind kind) {
   return [kind](Call& call) { return time_function(call, kind); };
 }
 
-std::map<std::string, Function> make_functions() {
+std::map<std::string, Function> pointwise_functions() {
   std::map<std::string, Function> table{
       {"if", pointwise(Op::select)},
       {"isnan", pointwise(Op::nan)},
@@ -225,6 +261,21 @@ std::map<std::string, Function> make_functions() {
       {"pow", pointwise(Op::power)},
       {"mod", pointwise(Op::modulo)},
       {"clip", clip},
+      {"bin", bin},
+  };
+  // These functions have the names of their operations.
+  for (const Op op :
+       {Op::abs,       Op::sqrt,  Op::cbrt,  Op::hypot, Op::floor, Op::ceil,  Op::round, Op::sign,
+        Op::heaviside, Op::exp,   Op::expm1, Op::log,   Op::log1p, Op::log2,  Op::log10, Op::sin,
+        Op::cos,       Op::tan,   Op::asin,  Op::acos,  Op::atan,  Op::atan2, Op::sinh,  Op::cosh,
+        Op::tanh,      Op::asinh, Op::acosh, Op::atanh, Op::erf,   Op::erfc}) {
+    table[name_of(op)] = pointwise(op);
+  }
+  return table;
+}
+
+std::map<std::string, Function> make_functions() {
+  std::map<std::string, Function> table{
       {"random", random},
       {"shift", shift},
       {"centre", centre},
@@ -241,9 +292,10 @@ std::map<std::string, Function> make_functions() {
       {"count", reduction(statistics::count, Recorded::integer)},
       {"any", reduction(statistics::any, Recorded::integer)},
       {"all", reduction(statistics::all, Recorded::integer)},
-      {"argmin", extreme(statistics::argmin)},
-      {"argmax", extreme(statistics::argmax)},
-      {"bin", bin},
+      {"argmin", extreme(false)},
+      {"argmax", extreme(true)},
+      {"values", values_of_rows},
+      {"interpolate", interpolate},
       {"histogram", histogram},
       {"quantile", quantile},
       {"median", median},
@@ -253,14 +305,7 @@ std::map<std::string, Function> make_functions() {
       {"time_mean", over_rows(TimeFunction::Kind::mean)},
       {"time_integral", over_rows(TimeFunction::Kind::integral)},
   };
-  // These functions have the names of their operations.
-  for (const Op op :
-       {Op::abs,       Op::sqrt,  Op::cbrt,  Op::hypot, Op::floor, Op::ceil,  Op::round, Op::sign,
-        Op::heaviside, Op::exp,   Op::expm1, Op::log,   Op::log1p, Op::log2,  Op::log10, Op::sin,
-        Op::cos,       Op::tan,   Op::asin,  Op::acos,  Op::atan,  Op::atan2, Op::sinh,  Op::cosh,
-        Op::tanh,      Op::asinh, Op::acosh, Op::atanh, Op::erf,   Op::erfc}) {
-    table[name_of(op)] = pointwise(op);
-  }
+  table.merge(pointwise_functions());
   for (const char* name : {"sum", "mean", "rms", "variance", "stddev", "skewness", "kurtosis",
                            "min", "max", "quantile", "median"}) {
     table[name] = [reduce = table.at(name)](Call& call) {
@@ -307,6 +352,19 @@ const Value& operand(const Syntax& syntax, const std::vector<Value>& values, int
 }
 
 bool is_language_function(const std::string& name) { return all_functions().contains(name); }
+
+bool is_pointwise(const SyntaxNode& call) {
+  static const std::set<std::string> names = [] {
+    std::map<std::string, VectorFunction> of_vectors;
+    add_linear_algebra(of_vectors);
+    std::set<std::string> all;
+    for (const auto& function : of_vectors) all.insert(function.first);
+    for (const auto& function : pointwise_functions()) all.insert(function.first);
+    return all;
+  }();
+  const bool is_pair = std::ranges::count(call.arguments, "", &Argument::keyword) > 1;
+  return names.contains(call.name) || (is_pair && (call.name == "min" || call.name == "max"));
+}
 
 Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner,
            const std::vector<std::string>& others) {

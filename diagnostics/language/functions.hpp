@@ -18,6 +18,8 @@ Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values,
            const std::vector<std::string>& others);
 
 bool is_language_function(const std::string& name);
+/// Whether a call's value in a cell or a row needs only its arguments' values there.
+bool is_pointwise(const SyntaxNode& call);
 
 /// A function of scalars, which call() applies to each component.
 using Function = std::function<Translation(Call&)>;

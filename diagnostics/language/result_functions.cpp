@@ -23,6 +23,8 @@ unsigned keys_named(const Graph& graph, const Keys& keys, const std::string& nam
     names.emplace_back(is_binned                              ? "bins"
                        : key.meaning == SlotKind::wavenumbers ? "k"
                        : key.meaning == SlotKind::distances   ? "r"
+                       : key.meaning == SlotKind::points      ? (i == 0 ? "point" : "point2")
+                       : key.meaning == SlotKind::ids         ? "id"
                                                               : axis_names[key.axis]);
     if (key.meaning == SlotKind::faces && name == names.back() + "_faces") which |= 1U << i;
     const bool is_that_bin =

@@ -141,6 +141,7 @@ class Parser {
     }
     ++next_;
     value_start_ = skip_space();
+    if (keyword == "of") return {nested(&Parser::label), keyword, at};
     if (keyword == "over" || keyword == "along" || keyword == "part")
       return {labels(), keyword, at};
     const bool outer =
@@ -179,7 +180,7 @@ class Parser {
   int label() {
     const std::size_t at = skip_space();
     const std::string name(word());
-    if (name.empty()) unexpected("the name of a dimension");
+    if (name.empty()) unexpected("the name of a dimension or a set");
     next_ += name.size();
     return add({.kind = SyntaxNode::Kind::label, .position = at, .name = name});
   }
@@ -206,7 +207,7 @@ class Parser {
     if (error != std::errc{}) {
       throw ExpressionFault(at, quote(typed) + " is outside the range of a double");
     }
-    return add({.position = at, .value = value});
+    return add({.position = at, .name = value < 0x1p53 ? "" : digits, .value = value});
   }
 
   int chain(Rule operand, std::initializer_list<Operator> operators) {

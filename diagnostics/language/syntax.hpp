@@ -41,9 +41,10 @@ struct SyntaxNode {
 
   Kind kind = Kind::number;
   std::size_t position = 0;
-  std::string name = {};
+  std::string name = {};  ///< A number that `value` may round has its text here.
   double value = 0;
   Op op = Op::negate;
+  int set = no_set;  ///< The set within which it stands. See in_scopes().
   std::vector<Argument> arguments = {};
 };
 

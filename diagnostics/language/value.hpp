@@ -17,7 +17,7 @@ constexpr std::size_t max_components = 10000;
 constexpr std::size_t max_indices = 4;
 
 /// How a diagnostic with this value is recorded. A `key`, as bin() makes, can stand only after by=.
-enum class Recorded : std::uint8_t { real, integer, extreme, key };
+enum class Recorded : std::uint8_t { real, integer, extreme, extreme_row, key };
 
 /// The nodes that a scalar or one component stands for, with what is needed to record it.
 struct Translation {
@@ -41,10 +41,15 @@ struct Translation {
   Sites extreme_sites{};
   /// The term of a name such as the `k` in k^2, until it meets a result that has that coordinate.
   std::optional<int> unbound = {};
+  /// What is recorded with it of a set's rows: an extreme's x, y, z and id, or the coordinates of
+  /// points. A point's fixed coordinate is no_node, since the set has it.
+  std::vector<NodeId> of_rows = {};
+  int set = no_set;  ///< The set of those rows.
 
   /// What must be computed to record it.
   [[nodiscard]] std::vector<NodeId> roots() const {
     std::vector<NodeId> ids{node, beside, upper_faces};
+    ids.insert(ids.end(), of_rows.begin(), of_rows.end());
     std::erase(ids, no_node);
     return ids;
   }

@@ -9,6 +9,7 @@
 #include "onepass/error.hpp"
 #include "reductions/base/limits.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/statistics/rows.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -88,6 +89,72 @@ void fill_extreme(const Mesh& mesh, const Translation& extreme, const Values& va
   if (mesh.refined()) out[extreme_width] = level;
 }
 
+/// Adds what encoding_of() looks for, if a set's ids have 64 bits.
+Attributes for_ids(const RowSet& set, Attributes attributes) {
+  if (set.lower_id != no_node)
+    attributes["id_type"] = set.id_type == ColumnType::int64 ? "int64" : "uint64";
+  return attributes;
+}
+
+/// An extreme's value, position and any id.
+std::size_t width_of_extreme_row(const Translation& extreme) {
+  return extreme.of_rows.size() > 3 ? 5 : 4;
+}
+
+void fill_extreme_row(const Translation& extreme, const Values& values, Places out) {
+  const auto part = [&](std::size_t i) { return values[extreme.of_rows[i]][0]; };
+  for (std::size_t axis = 0; axis < 3; ++axis) out[1 + axis] = part(axis);
+  if (extreme.of_rows.size() == 4) out[4] = is_nan(part(3)) ? -1 : part(3);
+  if (extreme.of_rows.size() < 5) return;
+  const auto half = [&](std::size_t i) { return static_cast<Bits>(static_cast<Word>(part(i))); };
+  out[4] = from_bits(is_nan(part(3)) ? ~Bits{0} : half(3) << 32U | half(4));
+}
+
+/// Copies a keyed result's own entries, and returns the place after them.
+Places fill_entries(const Graph& graph, NodeId node, const Values& values, Places next) {
+  const Keys& keys = graph[node].keys;
+  const int last = keys.size() - 1;
+  const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
+  const Entries row = graph.entries(keys[last]);
+  // The rows along the last key but one are evenly spaced.
+  const Word even = last == 0 ? 1 : graph.entries(keys[last - 1]).count;
+  for (int i = 0; i < rows.size(); i += static_cast<int>(even), next = next + even * row.count) {
+    const Word first = rows.at(i) + row.first;
+    if (next.stride == 1) {
+      values.copy(node, first, row.count, row.all, {next.first, next.first + even * row.count});
+      continue;
+    }
+    const double* from = &values[node][first];
+    for (Word j = 0; j < even; ++j, from += row.all) {
+      for (Word k = 0; k < row.count; ++k) next[j * row.count + k] = from[k];
+    }
+  }
+  return next;
+}
+
+/// Whether the coordinates of a set's points are recorded with a result. All its components share
+/// them, so the first has them.
+bool has_coordinates(const Value& value) {
+  return value[0].recorded != Recorded::extreme_row && !value[0].of_rows.empty();
+}
+
+/// How many values those take.
+std::size_t width_of_coordinates(const Graph& graph, const Value& value) {
+  return has_coordinates(value) ? 3 * graph.sets.at(value[0].set).columns[0].size() : 0;
+}
+
+void fill_coordinates(const Graph& graph, const Translation& first, const Values& values,
+                      double* out) {
+  const RowSet& set = graph.sets.at(first.set);
+  for (int axis = 0; axis < 3; ++axis, out += set.columns[0].size()) {
+    if (first.of_rows[axis] == no_node) {
+      std::ranges::copy(set.columns[graph[set.position[axis]].field], out);
+    } else {
+      fill_entries(graph, first.of_rows[axis], values, {out, 1});
+    }
+  }
+}
+
 class LayoutBuilder {
  public:
   explicit LayoutBuilder(const Graph& graph) : graph_(graph) {}
@@ -105,7 +172,7 @@ class LayoutBuilder {
     }
     const Keys& keys = graph_[translation.node].keys;
     std::vector<std::string> dimensions;
-    binned_ = 0;
+    binned_ = numbered_ = 0;
     shape_ = diagnostic.value.shape;
     for (const NodeId key : keys) dimensions.push_back(dimension(key));
     for (std::size_t i = 0; i < shape_.size(); ++i) {
@@ -125,11 +192,19 @@ class LayoutBuilder {
               own_entries(graph_, keys, leading) * outside_entries, common});
       shared({"outside", "", true, {0, 1, 2}, {{"long_name", "0: below, 1: above, 2: NaN"}}});
     }
-    if (translation.recorded == Recorded::extreme) {
+    const bool in_a_cell = translation.recorded == Recorded::extreme;
+    if (in_a_cell || translation.recorded == Recorded::extreme_row) {
       shared({"axis", "", true, {0, 1, 2}, {{"long_name", "0: x, 1: y, 2: z"}}});
-      column({name + "_index", {"axis"}, true, 3, common});
+      if (in_a_cell) column({name + "_index", {"axis"}, true, 3, common});
       column({name + "_position", {"axis"}, false, 3, common});
-      if (graph_.mesh().refined()) column({name + "_level", {}, true, 1, common});
+      if (in_a_cell && graph_.mesh().refined()) column({name + "_level", {}, true, 1, common});
+      if (translation.of_rows.size() > 3)
+        column({name + "_id", {}, true, 1, for_ids(graph_.sets.at(translation.set), common)});
+    }
+    shape_.clear();
+    for (int axis = 0; axis < 3 && has_coordinates(diagnostic.value); ++axis) {
+      column({name + "_" + axis_names[axis], dimensions, false,
+              own_entries(graph_, keys, keys.size()), common});
     }
   }
 
@@ -142,6 +217,20 @@ class LayoutBuilder {
     if (graph_[key].meaning == SlotKind::faces) return coordinate(graph_[key].axis, true);
     const std::string& name = current_->name;
     std::vector<double> labels(graph_.entries(key).count);
+    if (graph_[key].meaning == SlotKind::points) {
+      std::iota(labels.begin(), labels.end(), 0);
+      std::string own = name + (++numbered_ == 1 ? "_point" : "_point2");
+      scale({own, "", true, labels, {}});
+      return own;
+    }
+    if (graph_[key].meaning == SlotKind::ids) {
+      const Attributes attributes = for_ids(graph_.sets.at(graph_[key].set), {});
+      std::ranges::transform(graph_.ids(key), labels.begin(), [&](Bits id) {
+        return attributes.empty() ? static_cast<double>(static_cast<Word>(id)) : from_bits(id);
+      });
+      scale({name + "_id", "", true, labels, attributes});
+      return name + "_id";
+    }
     if (graph_[key].form == Form::slot) {
       for (std::size_t n = 0; n < labels.size(); ++n)
         labels[n] = static_cast<double>(n) * graph_[key].spacing;
@@ -212,7 +301,8 @@ class LayoutBuilder {
   const Graph& graph_;
   const Definition* current_ = nullptr;
   Shape shape_;
-  int binned_ = 0;  ///< How many binned keys it has had.
+  int binned_ = 0;    ///< How many binned keys it has had.
+  int numbered_ = 0;  ///< How many keys of points.
   std::map<std::string, const Definition*> owners_{{"time", nullptr}, {"step", nullptr}};
 };
 
@@ -224,18 +314,18 @@ Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnos
   return std::move(builder.layout);
 }
 
-Value for_recording(const Graph& graph, Value value) {
+Value for_recording(Graph& graph, Value value) {
   const Translation widest = widest_of(graph, value);
   const auto is_alike = [&](NodeId a, NodeId b) {
     const auto entries = [&](const Node& key) {
-      return std::tuple(key.form, key.axis, key.bins, key.slots, key.spacing, key.meaning);
+      return std::tuple(key.form, key.axis, key.bins, key.slots, key.spacing, key.meaning, key.set);
     };
     return entries(graph[a]) == entries(graph[b]);
   };
   const auto kind = [&](const Translation& scalar) {
     const bool counts = scalar.histogram_keys > 0 &&
                         graph.reduction(graph[scalar.beside].reduction).kind == Accumulator::Count;
-    return std::tuple(scalar.recorded, scalar.histogram_keys, counts);
+    return std::tuple(scalar.recorded, scalar.histogram_keys, counts, scalar.set);
   };
   bool is_one_kind = true;
   for (const Translation& scalar : value.components) {
@@ -247,6 +337,16 @@ Value for_recording(const Graph& graph, Value value) {
   for (Translation& scalar : value.components) {
     if (!is_one_kind) scalar = {.node = scalar.node, .signature = scalar.signature};
   }
+  const Keys keys = graph[widest.node].keys;
+  const int set = keys == no_keys ? no_set : graph[keys[0]].set;
+  if (set == no_set || keys != graph.sets.at(set).numbering) return value;
+  value.components[0].set = set;
+  for (const NodeId x : graph.sets.at(set).position) {
+    value.components[0].of_rows.push_back(
+        graph[x].form == Form::column
+            ? no_node
+            : set_statistics::values(graph, set_statistics::of_set(graph, {x}, set)).id);
+  }
   return value;
 }
 
@@ -254,14 +354,19 @@ std::size_t width_of(const Graph& graph, const Value& value) {
   const Translation& translation = widest_of(graph, value);
   if (translation.recorded == Recorded::extreme)
     return value.size() * (extreme_width + (graph.mesh().refined() ? 1 : 0));
+  if (translation.recorded == Recorded::extreme_row)
+    return value.size() * width_of_extreme_row(translation);
   const Keys& keys = graph[translation.node].keys;
   const int own = translation.histogram_keys;
-  return value.size() *
-         (own_entries(graph, keys, keys.size()) +
-          (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries));
+  return width_of_coordinates(graph, value) +
+         value.size() *
+             (own_entries(graph, keys, keys.size()) +
+              (own == 0 ? 0 : own_entries(graph, keys, keys.size() - own) * outside_entries));
 }
 
 void fill(const Graph& graph, const Value& value, const Values& values, std::span<double> out) {
+  out = out.first(out.size() - width_of_coordinates(graph, value));
+  if (has_coordinates(value)) fill_coordinates(graph, value[0], values, out.data() + out.size());
   for (std::size_t component = 0; component < value.size(); ++component) {
     const Translation& scalar = value.components[component];
     const Keys& keys = graph[scalar.node].keys;
@@ -270,26 +375,13 @@ void fill(const Graph& graph, const Value& value, const Values& values, std::spa
     if (scalar.recorded == Recorded::extreme) {
       next[0] = values[node][0];
       fill_extreme(graph.mesh(), scalar, values, next);
+    } else if (scalar.recorded == Recorded::extreme_row) {
+      next[0] = values[node][0];
+      fill_extreme_row(scalar, values, next);
     } else if (keys == no_keys) {
       for (std::size_t i = component; i < out.size(); i += value.size()) out[i] = values[node][0];
     } else {
-      const int last = keys.size() - 1;
-      const Lattice rows = graph.lattice(keys, (1U << last) - 1, true);
-      const Entries row = graph.entries(keys[last]);
-      // The rows along the last key but one are evenly spaced.
-      const Word even = last == 0 ? 1 : graph.entries(keys[last - 1]).count;
-      for (int i = 0; i < rows.size();
-           i += static_cast<int>(even), next = next + even * row.count) {
-        const Word first = rows.at(i) + row.first;
-        if (value.size() == 1) {
-          values.copy(node, first, row.count, row.all, {next.first, next.first + even * row.count});
-          continue;
-        }
-        const double* from = &values[node][first];
-        for (Word j = 0; j < even; ++j, from += row.all) {
-          for (Word k = 0; k < row.count; ++k) next[j * row.count + k] = from[k];
-        }
-      }
+      next = fill_entries(graph, node, values, next);
     }
     if (scalar.histogram_keys > 0) fill_outside(graph, scalar, values[scalar.beside], next);
   }

@@ -19,7 +19,7 @@ struct Diagnostic {
 
 /// Components share their datasets, so they must be of one kind. If some are not counts, histograms
 /// or extremes, all are recorded as plain numbers. Throws InputError if their dimensions differ.
-Value for_recording(const Graph& graph, Value value);
+Value for_recording(Graph& graph, Value value);
 
 /// Throws InputError if two datasets would have one name.
 Layout lay_out(const Graph& graph, const std::vector<const Diagnostic*>& diagnostics);

@@ -21,7 +21,7 @@ bool is_diagnostic(const Definition& definition) {
 
 Translation single_number(Definitions& definitions, const Expression& expression,
                           const char* label) {
-  const Translation translation = definitions.translate(expression, label);
+  Translation translation = definitions.translate(expression, label);
   const Node& node = definitions.graph()[translation.node];
   if (node.per_cell || node.keys != no_keys) {
     throw InputError(fmt::format("{}{}: {} must be a single number; use a reduction such as max()",
@@ -82,9 +82,15 @@ std::uint64_t key_of(const Diagnostic& diagnostic) {
 DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums) {
   definitions.restart();
   definitions.translate("dV", "");  // Checks the volume and the mask, even if nothing uses them.
+  // With sets, only its use shows where a derived field is meant to make sense.
+  const auto waits = [&](const Definition& definition) {
+    return definition.role == Role::derived && !definitions.sets().empty();
+  };
   for (const Definition& definition : definitions.all()) {
-    if (!is_diagnostic(definition)) definitions.translate(definition);
+    if (!is_diagnostic(definition) && !waits(definition)) definitions.translate(definition);
   }
+  for (int set = 0; set < std::ssize(definitions.sets()); ++set)
+    signatures_of_sets_.push_back(definitions.open(set).signature);
   for (const auto& [name, details] : requests.diagnostics) {
     if (details.enabled) add_diagnostic(definitions, name, details);
   }
@@ -102,6 +108,9 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
     if (graph[watches.back()].over_time) {
       throw InputError("a watch has no rows, so it cannot use rate, time_mean or time_integral");
     }
+  }
+  for (const Definition& definition : definitions.all()) {
+    if (waits(definition)) definitions.check_derived(definition);
   }
   for (Output& output : outputs) {
     for (const std::size_t i : output.diagnostics) {
@@ -134,7 +143,7 @@ void DiagnosticSet::add_diagnostic(Definitions& definitions, const std::string& 
   if (details.units.empty()) details.units = definition.details.units;
   if (details.description.empty()) details.description = definition.details.description;
   const Value value = definitions.translate(definition);
-  const Graph& graph = definitions.graph();
+  Graph& graph = definitions.graph();
   try {
     for (const Translation& scalar : value.components) {
       if (graph[scalar.node].per_cell) throw InputError("it varies from cell to cell");
@@ -292,6 +301,14 @@ std::string DiagnosticSet::manifest(const Definitions& definitions) const {
       places += fmt::format("of {} ", fmt::join(definition.function->parameters, ", "));
     text +=
         fmt::format("{}: {}{}\n", definition.name, places, printable(definition.expression.text));
+  }
+  for (std::size_t i = 0; i < signatures_of_sets_.size(); ++i) {
+    const SetDefinition& set = definitions.sets()[i];
+    text += fmt::format("set {} of signature {:x}\n", set.name, signatures_of_sets_[i]);
+    if (set.particles() == nullptr) continue;
+    for (const auto& [column, type] : set.particles()->columns)
+      text +=
+          fmt::format("column {} of {}, with type {}\n", column, set.name, static_cast<int>(type));
   }
   for (const Diagnostic& diagnostic : diagnostics) {
     text += fmt::format("{} enabled\n", diagnostic.definition->name);

@@ -80,6 +80,8 @@ struct DiagnosticSet {
   void choose_samples(std::size_t number);
   void choose_closing_row(const Graph& graph, Output& output) const;
   void plan_whole(Graph& graph, Sums sums);
+
+  std::vector<std::uint64_t> signatures_of_sets_;
 };
 
 }  // namespace onepass::detail

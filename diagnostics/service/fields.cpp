@@ -7,6 +7,8 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/base/limits.hpp"
+#include "reductions/mesh/locator.hpp"
 #include "reductions/runtime/ghosts.hpp"
 
 namespace onepass::detail {
@@ -87,6 +89,7 @@ void Fields::require_blocks(const PassPlan& passes) {
 void Fields::require(const PassPlan& passes) {
   require_blocks(passes);
   for (const auto& [index, extent] : passes.extents) fields_[index].required.include(extent);
+  for (const auto& [index, extent] : passes.interpolated) fields_[index].interpolated = extent;
   for (const Pass& pass : passes.passes) {
     for (const Group& group : pass.groups) {
       numbers_cells_ |= group.count[Accumulator::LeastCell] > 0 && group.region == Region{};
@@ -100,7 +103,12 @@ bool Fields::agree(Backend wanted) {
   agree_on_fields(wanted);
   agree_on_shape();
   for (StoredField& field : fields_) field.is_checked = false;
-  together(comm_.get(), [&] { check(); });
+  blocks_.sets = sets_.empty() ? nullptr : &sets_.views;
+  located_with_.reset();
+  together(comm_.get(), [&] {
+    sets_.settle(backend_);
+    check();
+  });
   agreed_version_ = blocks_.layout_version;
   return before != std::pair(types(), backend_);
 }
@@ -142,6 +150,7 @@ void Fields::agree_on_fields(Backend wanted) {
   // that is the grid's outermost. Last comes where the memory is.
   constexpr std::size_t each = 7;
   std::vector<int> seen(each * fields_.size() + 1, -1);
+  if (sets_.has_particles_in(Memory::device)) seen.back() = static_cast<int>(Memory::device);
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     int* own = &seen[each * i];
     for (std::size_t block = 0; block < std::min(host_boxes_.size(), fields_[i].views.size());
@@ -209,7 +218,25 @@ void Fields::check_views(const StoredField& field, const Extent& read) const {
   }
 }
 
+Index3 Fields::spare_ghosts() const {
+  if (mesh_->geometry.make_ghosts) return {};
+  Index3 spare{max_reach, max_reach, max_reach};
+  for (const StoredField& field : fields_) {
+    for (std::size_t block = 0; field.interpolated && block < host_boxes_.size(); ++block) {
+      if (host_boxes_[block].size() == 0) continue;
+      const Extent has = field.readable(block, host_boxes_[block]);
+      for (int axis = 0; axis < 3; ++axis) {
+        spare[axis] = std::min({spare[axis], field.interpolated->low[axis] - has.low[axis],
+                                has.high[axis] - field.interpolated->high[axis]});
+      }
+    }
+  }
+  return spare;
+}
+
 void Fields::check() {
+  sets_.check();
+  bool changed = !located_with_;
   blocks_.fields.resize(fields_.size());
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     if (fields_[i].is_checked) continue;
@@ -220,8 +247,12 @@ void Fields::check() {
           fields_[i].view_of(hierarchy_.parents[piece], host_boxes_[hierarchy_.parents[piece]],
                              blocks_.boxes[piece], mesh_->grid.origin);
     }
-    fields_[i].is_checked = true;
+    fields_[i].is_checked = changed = true;
   }
+  if (sets_.empty() || !changed) return;
+  const Index3 spare = spare_ghosts();
+  if (std::exchange(located_with_, spare) != spare)
+    tabulate_locator(*mesh_, blocks_, spare, sets_.views);
 }
 
 void Fields::check(const PassPlan& passes) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "diagnostics/service/set_rows.hpp"
 #include "diagnostics/service/stored_field.hpp"
 #include "reductions/backends/interface/executor.hpp"
 #include "reductions/plan/workspace.hpp"
@@ -9,7 +10,8 @@
 
 namespace onepass::detail {
 
-/// Holds the host's blocks and stored fields, and turns them into the Blocks that the engine reads.
+/// Holds the host's blocks, stored fields and sets, and turns them into the Blocks that the engine
+/// reads.
 class Fields {
  public:
   /// It borrows both, and the mesh may be replaced until the first agree().
@@ -53,6 +55,8 @@ class Fields {
   /// What kernels over these fields are compiled for.
   [[nodiscard]] Target target() const;
   [[nodiscard]] Backend backend() const { return backend_; }
+  SetRows& sets() { return sets_; }
+  [[nodiscard]] const SetRows& sets() const { return sets_; }
   /// The temporary memory of all plans over these fields.
   Workspace& workspace() { return workspace_; }
 
@@ -62,6 +66,8 @@ class Fields {
   void arrange_blocks();
   void agree_on_fields(Backend wanted);
   void agree_on_shape();
+  /// How many ghost cells the interpolated fields have beyond those that a row in the block needs.
+  [[nodiscard]] Index3 spare_ghosts() const;
   void check_views(const StoredField& field, const Extent& read) const;
 
   const Communicator& comm_;
@@ -74,6 +80,9 @@ class Fields {
   BlockNeeds needs_;
   Hierarchy hierarchy_;
   Blocks blocks_;
+  SetRows sets_;
+  std::optional<Index3>
+      located_with_;  ///< The spare_ghosts() of the sets' locator, if it is valid.
   BlockShape shape_;
   Backend backend_ = Backend::automatic;
   std::uint64_t agreed_version_ = 0;

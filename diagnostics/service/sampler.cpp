@@ -52,6 +52,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
   for (const DiagnosticSet::Output& output : set_.outputs)
     outputs_.push_back(&state_.outputs.at(name_of(output)));
   fields_.require(set_.whole);
+  fields_.sets().list_points(definitions_.graph());
   fields_.agree(options_.backend);
   compile(due_);
 

@@ -84,6 +84,11 @@ struct Service::State {
     return *sampler;
   }
 
+  void add_set(const detail::SetDefinition& set) {
+    definitions.define_set(set);
+    fields.sets().add(set);
+  }
+
   /// The inputs of a sample or a store. `instant` is instant(now), whose `dt` may be an estimate.
   std::span<const double> inputs_at(const Clock& now, const detail::Instant& instant) {
     inputs[detail::time_slot] = now.time;
@@ -107,6 +112,7 @@ struct Service::State {
     const auto field_on_gpu = [&](const detail::StoredField& field) { return on_gpu(field.views); };
     const bool uses_gpu =
         options.backend == Backend::cuda || fields.backend() == Backend::cuda || on_gpu(written) ||
+        fields.sets().has_particles_in(Memory::device) ||
         (!(sampler && fields.agreed()) && std::ranges::any_of(fields.all(), field_on_gpu));
     if (!uses_gpu || !detail::is_being_captured(stream)) return;
     throw InputError(fmt::format(
@@ -222,6 +228,14 @@ void Service::add_field(const std::string& name, const View& view, const Locatio
 void Service::set_fill_value(std::string_view field, double value) {
   const Entered state(state_, before_start);
   state->definitions.set_fill_value(state->index_of(field, Role::field), value);
+}
+
+void Service::add_particles(const std::string& name, const Particles& particles) {
+  Entered(state_, before_start)->add_set({name, particles});
+}
+
+void Service::add_points(const std::string& name, const Points& points) {
+  Entered(state_, before_start)->add_set({name, points});
 }
 
 void Service::add_constant(const std::string& name, const Expression& value) {
@@ -347,7 +361,7 @@ ValueKind Service::kind_of(const Expression& value) {
   const Entered state(state_);
   const detail::Value found = state->definitions.translate_any_shape(value, "");
   const detail::Graph& graph = state->definitions.graph();
-  const auto is_field = [&](detail::NodeId id) { return graph[id].form == detail::Form::field; };
+  const auto is_field = [&](detail::NodeId id) { return graph[id].reads_fields; };
   ValueKind kind{.shape = found.shape};
   for (const detail::Translation& scalar : found.components) {
     const detail::NodeId root = scalar.value().node;
@@ -395,6 +409,15 @@ void Service::set_field(std::string_view name, std::span<const View> views) {
 }
 
 void Service::set_field(std::string_view name, const View& view) { set_field(name, {&view, 1}); }
+
+void Service::set_particles(std::string_view name, std::span<const ColumnView> views) {
+  const Entered state(state_);
+  const std::vector<detail::SetDefinition>& sets = state->definitions.sets();
+  const auto found = std::ranges::find(sets, name, &detail::SetDefinition::name);
+  if (found == sets.end() || found->particles() == nullptr)
+    throw InputError("there is no set of particles " + detail::quote(name));
+  state->fields.sets().set(static_cast<int>(found - sets.begin()), views);
+}
 
 void Service::set_blocks(std::span<const Box> boxes) { set_blocks(boxes, {}); }
 

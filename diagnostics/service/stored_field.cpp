@@ -15,9 +15,9 @@ namespace {
 std::int64_t lag(Place place) { return place == Place::upper_face ? -1 : 0; }
 
 /// The ways out for a field that has too few ghost cells.
-std::string remedies_for_ghosts(const Mesh& mesh) {
+std::string remedies_for_ghosts(const Mesh& mesh, bool for_rows) {
   std::string text = "give it more";
-  if (mesh.grid.order > 2) {
+  if (mesh.grid.order > 2 && !for_rows) {
     text += fmt::format(", or use {}, at which a derivative needs one",
                         spelling(Remedy::second_order, mesh.grid));
   }
@@ -126,11 +126,14 @@ void StoredField::check(std::size_t block, const Box& box, const Extent& read, c
                          misses_lower ? "first" : "last", at_wall ? ", which is a wall's" : ""));
     }
     if (made || (has.low[axis] <= read.low[axis] && has.high[axis] >= read.high[axis])) continue;
+    const bool for_rows = interpolated && (interpolated->low[axis] < has.low[axis] ||
+                                           interpolated->high[axis] > has.high[axis]);
     const std::int64_t lacking =
         std::max(has.low[axis] - read.low[axis], read.high[axis] - has.high[axis]);
-    refuse(fmt::format("the derivatives need {} ghost cells along {}, and it has {}; {}",
+    refuse(fmt::format("{} {} ghost cells along {}, and it has {}; {}",
+                       for_rows ? "its interpolation needs" : "the derivatives need",
                        view.ghosts[axis] + lacking, "xyz"[axis], view.ghosts[axis],
-                       remedies_for_ghosts(mesh)));
+                       remedies_for_ghosts(mesh, for_rows)));
   }
 }
 

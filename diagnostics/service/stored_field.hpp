@@ -1,6 +1,7 @@
 #pragma once
 // One of the host's fields: what its views reach, and the checks that make them safe to read.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct StoredField {
   std::vector<View> views = {};
   Type type = Type::float64;
   Extent required = {};
+  std::optional<Extent> interpolated = {};  ///< The part of that which the rows of sets need.
   bool is_checked = false;  ///< Whether the engine has these views, for the present blocks.
   /// Along each axis, whether the views of all ranks reach both faces of every cell, and whether
   /// those at the ends of the grid reach the outermost faces.

@@ -93,6 +93,10 @@ Stores::Translated Stores::translate(const Expression& value) const {
     throw InputError(
         fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
   }
+  if (!graph.sets.empty()) {
+    throw InputError(fmt::format("{}store: {} reduces over a set, which only a diagnostic can",
+                                 prefix(value.origin), quote(value.text)));
+  }
   const NodeId node =
       graph.in_cells(nan_if_missing(graph, staggering::centre(graph, translation.value()).node));
   PassPlan plan = plan_passes(

@@ -9,6 +9,7 @@ namespace {
 
 Backend likely_backend(const Fields& fields, Backend wanted) {
   if (wanted != Backend::automatic) return wanted;
+  if (fields.sets().has_particles_in(Memory::device)) return Backend::cuda;
   for (const StoredField& field : fields.all()) {
     if (!field.views.empty()) return backend_for(field.views[0].memory);
   }
@@ -74,6 +75,7 @@ PlanSummary summarise(const Communicator& comm, const Graph& graph, const Diagno
   for (const Pass& pass : set.whole.passes) {
     summary.record_bytes += (AllReduce::envelope_words() + pass.words) * std::int64_t{sizeof(Word)};
     for (const Group& group : pass.groups) {
+      if (group.region.set != no_set) continue;
       const auto cells = static_cast<double>(group.region.part_of({{}, graph.grid().cells}).size());
       for (const int field : group.fields) {
         if (field < std::ssize(fields.all())) bytes += cells * size_of(fields.all()[field].type);

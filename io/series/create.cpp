@@ -77,7 +77,11 @@ class Dimensions {
   std::map<std::string, Used> scales_;
 };
 
-hid_t file_type(bool integer) { return integer ? H5T_STD_I64LE : H5T_IEEE_F64LE; }
+/// Takes a Column or a Scale.
+hid_t file_type(const auto& of) {
+  if (encoding_of(of.attributes) == Encoding::uint64) return H5T_STD_U64LE;
+  return of.integer ? H5T_STD_I64LE : H5T_IEEE_F64LE;
+}
 
 void write_attributes(hid_t object, const Attributes& attributes) {
   for (const auto& [name, value] : attributes) hdf5::write_attribute(object, name, value);
@@ -90,8 +94,8 @@ Handle create_column(hid_t file, const Column& column, const hdf5::Shape& row = 
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   check(H5Pset_chunk(creation, rank, shape_for(row, chunk_rows(column)).data()));
   check(H5Pset_obj_track_times(creation, false));
-  Handle dataset(H5Dcreate2(file, column.name.c_str(), file_type(column.integer), space,
-                            H5P_DEFAULT, creation, H5P_DEFAULT));
+  Handle dataset(H5Dcreate2(file, column.name.c_str(), file_type(column), space, H5P_DEFAULT,
+                            creation, H5P_DEFAULT));
   write_attributes(dataset, column.attributes);
   return dataset;
 }
@@ -141,8 +145,9 @@ void create_series(Storage& storage, const Layout& layout, const hdf5::Propertie
   dimensions.attach(create_column(file, step_column()), {"time"});
   for (const Scale& scale : layout.scales) {
     const hdf5::Shape shape{scale.values.size()};
-    const Handle dataset = hdf5::create_dataset(file, scale.name, file_type(scale.integer), shape);
-    hdf5::write(dataset, {0}, shape, H5T_NATIVE_DOUBLE, scale.values.data());
+    const Handle dataset = hdf5::create_dataset(file, scale.name, file_type(scale), shape);
+    hdf5::write(dataset, {0}, shape, memory_type(encoding_of(scale.attributes)),
+                scale.values.data());
     write_attributes(dataset, scale.attributes);
     if (scale.dimension.empty()) {
       check(H5DSset_scale(dataset, scale.name.c_str()));

@@ -33,6 +33,12 @@ inline std::string attribute(const Column& column, const std::string& name) {
   return found == column.attributes.end() ? "" : found->second;
 }
 
+/// The type that the bytes of a row's value have for HDF5.
+inline hid_t memory_type(Encoding encoding) {
+  if (encoding == Encoding::number) return H5T_NATIVE_DOUBLE;
+  return encoding == Encoding::int64 ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
+}
+
 inline Column time_column() { return {"time", {}, false, 1, {}}; }
 inline Column step_column() { return {"step", {}, true, 1, {}}; }
 /// A chunk has whole rows, so writing one never touches a large row that is already on disk.
@@ -74,9 +80,10 @@ class SeriesReader {
   /// How many rows have a step up to this one.
   [[nodiscard]] std::size_t rows_through(std::int64_t step) const;
 
-  /// Reads at most `count` rows. A column whose position is -1 is left empty.
-  [[nodiscard]] Rows read(std::size_t first, std::size_t count,
-                          const std::vector<int>& columns) const;
+  /// Reads at most `count` rows. A column whose position is -1 is left empty. Ids are
+  /// rounded to doubles, unless they are to be `encoded` as their column says.
+  [[nodiscard]] Rows read(std::size_t first, std::size_t count, const std::vector<int>& columns,
+                          bool encoded = false) const;
 
  private:
   void add_dataset(const std::string& name);

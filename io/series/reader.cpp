@@ -162,7 +162,7 @@ void SeriesReader::add_dataset(const std::string& name) {
   } else if (shape.size() == 1 && along != "time" &&
              (!along.empty() || H5DSis_scale(dataset) > 0)) {
     std::vector<double> values(shape[0]);
-    hdf5::read(dataset, {0}, shape, H5T_NATIVE_DOUBLE, values.data());
+    hdf5::read(dataset, {0}, shape, memory_type(encoding_of(column.attributes)), values.data());
     layout_.scales.push_back({name, along, integer, std::move(values), attributes});
   } else {
     foreign_.push_back(name);
@@ -178,8 +178,8 @@ std::size_t SeriesReader::rows_through(std::int64_t step) const {
   return first_where(rows_, [&](std::size_t row) { return read(row, 1, {}).steps[0] > step; });
 }
 
-Rows SeriesReader::read(std::size_t first, std::size_t count,
-                        const std::vector<int>& columns) const {
+Rows SeriesReader::read(std::size_t first, std::size_t count, const std::vector<int>& columns,
+                        bool encoded) const {
   const hdf5::Quiet quiet;
   count = std::min(count, rows_ - std::min(first, rows_));
   Rows rows{std::vector<std::int64_t>(count), std::vector<double>(count),
@@ -193,7 +193,8 @@ Rows SeriesReader::read(std::size_t first, std::size_t count,
     const hdf5::Shape& row = shapes_[columns[i]];
     rows.columns[i].resize(count * column.width);
     const Handle dataset(H5Dopen2(file_, column.name.c_str(), H5P_DEFAULT));
-    hdf5::read(dataset, corner_for(row, first), shape_for(row, count), H5T_NATIVE_DOUBLE,
+    hdf5::read(dataset, corner_for(row, first), shape_for(row, count),
+               memory_type(encoded ? encoding_of(column.attributes) : Encoding::number),
                rows.columns[i].data());
   }
   return rows;

@@ -66,6 +66,7 @@ void merge(Layout& layout, const Layout& existing) {
       layout.columns.push_back(old);
     } else if (detail::attribute(same->second, "definition") !=
                    detail::attribute(old, "definition") ||
+               encoding_of(same->second.attributes) != encoding_of(old.attributes) ||
                same->second.width != old.width || same->second.dimensions != old.dimensions) {
       throw redefined(old.name);
     }

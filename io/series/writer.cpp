@@ -103,7 +103,8 @@ void SeriesWriter::append(const Rows& rows, const double* rest) {
       const double* values = rows.columns[i].empty()
                                  ? std::exchange(rest, rest + count * columns_[i].width)
                                  : rows.columns[i].data();
-      extend(file_, columns_[i].name, shapes_[i], first, count, H5T_NATIVE_DOUBLE, values);
+      extend(file_, columns_[i].name, shapes_[i], first, count,
+             memory_type(encoding_of(columns_[i].attributes)), values);
     }
     extend(file_, "step", {}, first, count, H5T_NATIVE_INT64, rows.steps.data());
   });
@@ -130,7 +131,7 @@ void SeriesWriter::copy(const SeriesReader& from, std::size_t count) {
   for (const Column& column : columns_) sources.push_back(from.find(column.name));
   const std::size_t batch = rows_in_a_batch(columns_);
   for (std::size_t first = 0; first < count; first += batch) {
-    Rows rows = from.read(first, std::min(batch, count - first), sources);
+    Rows rows = from.read(first, std::min(batch, count - first), sources, true);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       rows.columns[i].resize(rows.steps.size() * columns_[i].width, columns_[i].missing_value());
     }

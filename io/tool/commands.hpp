@@ -45,12 +45,12 @@ std::size_t component_dimensions(const Column& column);
 /// How many rows of these columns to read at once. A column of -1 is none.
 std::size_t batch_of(const SeriesReader& series, const std::vector<int>& columns);
 
-/// Calls `use` with each batch of rows from `first` on.
+/// Calls `use` with each batch of rows from `first` on. `encoded` is as for SeriesReader::read().
 template <class Use>
 void each_batch(const SeriesReader& series, const std::vector<int>& columns, std::size_t first,
-                const Use& use) {
+                const Use& use, bool encoded = false) {
   const std::size_t batch = batch_of(series, columns);
-  for (; first < series.rows(); first += batch) use(series.read(first, batch, columns));
+  for (; first < series.rows(); first += batch) use(series.read(first, batch, columns, encoded));
 }
 
 }  // namespace onepass::detail::tool

@@ -24,20 +24,33 @@ template <class Cells>
 void print_rows(const SeriesReader& series, const std::vector<int>& columns, std::size_t first,
                 int step_width, const Cells& cells) {
   const Column time = time_column();
-  each_batch(series, columns, first, [&](const Rows& rows) {
-    for (std::size_t row = 0; row < rows.steps.size(); ++row) {
-      std::string line = fmt::format("{:>{}}", rows.steps[row], step_width) +
-                         cells(time, Entries(&rows.times[row], 1));
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        const Column& column = series.layout().columns[columns[i]];
-        line += cells(column, Entries(&rows.columns[i][row * column.width], column.width));
-      }
-      fmt::print("{}\n", line);
-    }
-  });
+  each_batch(
+      series, columns, first,
+      [&](const Rows& rows) {
+        for (std::size_t row = 0; row < rows.steps.size(); ++row) {
+          std::string line = fmt::format("{:>{}}", rows.steps[row], step_width) +
+                             cells(time, Entries(&rows.times[row], 1));
+          for (std::size_t i = 0; i < columns.size(); ++i) {
+            const Column& column = series.layout().columns[columns[i]];
+            line += cells(column, Entries(&rows.columns[i][row * column.width], column.width));
+          }
+          fmt::print("{}\n", line);
+        }
+      },
+      true);
 }
 
-std::string csv_cell(double value, bool integer) { return "," + csv_number(value, integer); }
+std::string encoded_id(double value, Encoding encoding) {
+  return encoding == Encoding::int64 ? fmt::to_string(std::bit_cast<std::int64_t>(value))
+                                     : fmt::to_string(std::bit_cast<std::uint64_t>(value));
+}
+
+/// Takes a value of a Column or a Scale.
+std::string csv_cell(double value, const auto& of) {
+  return "," + (encoding_of(of.attributes) == Encoding::number
+                    ? csv_number(value, of.integer)
+                    : encoded_id(value, encoding_of(of.attributes)));
+}
 
 /// The CSV cell of each value of a scale.
 Names coordinate_cells(const SeriesReader& series, const std::string& name, std::size_t length) {
@@ -47,7 +60,7 @@ Names coordinate_cells(const SeriesReader& series, const std::string& name, std:
     throw InputError("the file has no coordinates for " + quote(name));
   }
   Names cells;
-  for (const double value : scale->values) cells.push_back(csv_cell(value, scale->integer));
+  for (const double value : scale->values) cells.push_back(csv_cell(value, *scale));
   return cells;
 }
 
@@ -57,10 +70,15 @@ bool is_abridged(const Column& column) {
 }
 
 std::string terminal_cells(const Column& column, Entries values) {
+  std::string text;
+  if (encoding_of(column.attributes) != Encoding::number) {
+    for (const double id : values)
+      text += fmt::format(" {:>15}", encoded_id(id, encoding_of(column.attributes)));
+    return text;
+  }
   std::array extremes{values[0], values[0]};
   for (const double value : values)
     extremes = {std::fmin(extremes[0], value), std::fmax(extremes[1], value)};
-  std::string text;
   for (const double value : is_abridged(column) ? extremes : values)
     text += column.integer ? fmt::format(" {:>15.0f}", value) : fmt::format(" {:>15.8g}", value);
   return text;
@@ -96,7 +114,7 @@ void csv(const std::string& file, const Names& names) {
   fmt::print("step,{}\n", fmt::join(headings(series, columns, false), ","));
   print_rows(series, columns, 0, 1, [](const Column& column, Entries values) {
     std::string text;
-    for (const double value : values) text += csv_cell(value, column.integer);
+    for (const double value : values) text += csv_cell(value, column);
     return text;
   });
 }
@@ -133,19 +151,22 @@ void long_csv(const std::string& file, const Names& names) {
     header += "," + heading(all[i].name);
   }
   fmt::print("{}\n", header);
-  each_batch(series, columns, 0, [&](const Rows& rows) {
-    for (std::size_t at = 0; at < rows.columns[0].size(); ++at) {
-      std::string line;
-      std::size_t row = at;
-      for (std::size_t d = coordinates.size(); d-- > 0; row /= coordinates[d].size()) {
-        line.insert(0, coordinates[d][row % coordinates[d].size()]);
-      }
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        line += csv_cell(rows.columns[i][at], all[columns[i]].integer);
-      }
-      fmt::print("{}{}{}\n", rows.steps[row], csv_cell(rows.times[row], false), line);
-    }
-  });
+  each_batch(
+      series, columns, 0,
+      [&](const Rows& rows) {
+        for (std::size_t at = 0; at < rows.columns[0].size(); ++at) {
+          std::string line;
+          std::size_t row = at;
+          for (std::size_t d = coordinates.size(); d-- > 0; row /= coordinates[d].size()) {
+            line.insert(0, coordinates[d][row % coordinates[d].size()]);
+          }
+          for (std::size_t i = 0; i < columns.size(); ++i) {
+            line += csv_cell(rows.columns[i][at], all[columns[i]]);
+          }
+          fmt::print("{}{}{}\n", rows.steps[row], csv_cell(rows.times[row], time_column()), line);
+        }
+      },
+      true);
 }
 
 void follow(const std::string& file, const Names& names) {

@@ -33,7 +33,7 @@ std::vector<int> choose(const SeriesReader& series, const Names& names) {
       throw InputError("the file has no diagnostic " + quote(name) + suggestion(name, known));
     }
     chosen.push_back(own);
-    for (const char* suffix : {"_index", "_position", "_level", "_outside"}) {
+    for (const char* suffix : {"_index", "_position", "_level", "_outside", "_id"}) {
       const int part = series.find(name + suffix);
       if (part >= 0 && std::ranges::find(names, name + suffix) == names.end() &&
           attribute(columns[part], "definition") == attribute(columns[own], "definition")) {

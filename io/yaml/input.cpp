@@ -7,6 +7,7 @@
 #include "io/yaml/entry.hpp"
 #include "io/yaml/includes.hpp"
 #include "io/yaml/input_text.hpp"
+#include "io/yaml/points.hpp"
 #include "io/yaml/sets.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/series.hpp"
@@ -65,6 +66,11 @@ void add_diagnostic(Service& service, const Entry& entry) {
   } catch (const InputError& error) {
     entry.fail(error.what());
   }
+}
+
+void forget_origins(detail::YamlNode& node) {
+  node.origin.clear();
+  for (detail::YamlNode& child : node.children) forget_origins(child);
 }
 
 Schedule samples_of(const Entry& sample) {
@@ -151,6 +157,8 @@ void Input::define(Service& service) const {
     service.add_constant(entry.key(), entry.expression());
   for (const Entry& entry : definitions(service, "fields"))
     service.add_derived_field(entry.key(), entry.expression());
+  for (const Entry& entry : root()["points"].members())
+    service.add_points(entry.key(), detail::points_of(entry));
 }
 
 void Input::configure(Service& service) {
@@ -188,11 +196,21 @@ void load(Service& service, const std::string& path, const std::vector<std::stri
 }
 
 void load(Service& service, Input& input, const std::vector<std::string>& host_keys) {
-  std::vector<std::string> keys{"include",     "constants", "functions", "fields",
-                                "diagnostics", "output",    "stop"};
+  std::vector<std::string> keys{"include", "constants",   "functions", "fields",
+                                "points",  "diagnostics", "output",    "stop"};
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);
   input.configure(service);
+}
+
+void add_points(Service& service, const std::string& name, const std::string& yaml) {
+  auto state = std::make_unique<detail::InputState>();
+  detail::YamlNode set = detail::parse_yaml(yaml, "points");
+  set.key = name;
+  forget_origins(set);
+  state->root = {.kind = detail::YamlNode::Kind::mapping, .children = {set}};
+  const Input input(std::move(state));
+  service.add_points(name, detail::points_of(input.root()[name]));
 }
 
 std::string include(Service& service, const std::vector<std::string>& names) {

@@ -63,11 +63,21 @@ def last_common_time(runs: list[str]) -> list[float]:
     return [min(ends)] if len(ends) > 1 else []
 
 
+def is_of_a_row(series: Series, name: str) -> bool:
+    """Whether a dataset is the coordinate or the id that goes with another diagnostic."""
+    owner, _, suffix = name.rpartition("_")
+    if suffix not in ("x", "y", "z", "id") or owner not in series.datasets:
+        return False
+    return series.attributes(owner).get("definition") == series.attributes(name).get("definition")
+
+
 def default_names(series: Series) -> list[str]:
     return [
         name
         for name, dataset in series.datasets.items()
-        if "expression" in dataset.attrs and not set(series.dimensions(name)) & set(SECONDARY)
+        if "expression" in dataset.attrs
+        and not set(series.dimensions(name)) & set(SECONDARY)
+        and not is_of_a_row(series, name)
     ]
 
 

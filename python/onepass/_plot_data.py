@@ -4,7 +4,7 @@ import enum
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,8 @@ DEFAULT_TIMES = 5
 # The dimensions of an argmax's position and of a histogram's out-of-range counts. Datasets that
 # have them are drawn only when they are named.
 SECONDARY = ("axis", "outside")
-COMPONENT = re.compile(r"component\d?")
+# Each component has a line of its own, and so has each particle that a diagnostic follows.
+COMPONENT = re.compile(r"component\d?|id")
 
 
 class Kind(enum.Enum):
@@ -79,6 +80,23 @@ def axis_of_points(name: str, centres: Array) -> Axis:
     return Axis(name, name, centres, np.array([first, *inner, last]))
 
 
+def axis_of_set(series: Series, name: str, short: str) -> Axis | None:
+    """The distance along a line, or along an edge of a plane, as it is in the last row."""
+    if not len(series.time) or any(f"{name}_{axis}" not in series.datasets for axis in "xyz"):
+        return None
+    places = np.array([series.datasets[f"{name}_{axis}"][len(series.time) - 1] for axis in "xyz"])
+    steps = np.diff(
+        places[:, 0] if short == "point2" else places.reshape(3, places.shape[1], -1)[..., 0]
+    )
+    step = float(np.linalg.norm(steps[:, :1]))
+    if steps.shape[1] < 2 or step == 0 or not np.allclose(steps, steps[:, :1], 0, 1e-6 * step):
+        return None
+    is_plane = places.ndim == 3
+    label = f"edge {1 if short == 'point2' else 2}" if is_plane else "the line"
+    distances = step * (np.arange(steps.shape[1] + 1) + (0.5 if is_plane else 0))
+    return replace(axis_of_points(short, distances), label=f"distance along {label}")
+
+
 def read_axes(series: Series, name: str) -> list[Axis]:
     axes, file = [], series.datasets
     for scale in series.dimensions(name)[1:]:
@@ -86,7 +104,8 @@ def read_axes(series: Series, name: str) -> list[Axis]:
         if COMPONENT.fullmatch(ending := scale.rpartition("_")[2]):
             short = ending  # NAME_position has the components of NAME.
         if not re.fullmatch(rf"{re.escape(name)}_bin\d?", scale):
-            axes.append(axis_of_points(short, centres))
+            along = axis_of_set(series, name, short) if short in ("point", "point2") else None
+            axes.append(along or axis_of_points(short, centres))
             continue
         edges = file[f"{name}_{short.replace('bin', 'edges')}"][:]
         widths = np.diff(edges)
@@ -184,7 +203,8 @@ class Diagnostic:
         units = attributes.get("units")
         self.label = str(attributes.get("long_name", "")) + (f" [{units}]" if units else "")
         if self.is_histogram and self.dataset.dtype.kind == "i":
-            self.label = self.label or "cells"
+            of_a_set = re.search(r"\bof *=", str(attributes.get("expression")))
+            self.label = self.label or ("count" if of_a_set else "cells")
 
     def read(self, rows: int | slice, outer: slice = slice(None)) -> Array:
         """`outer` is a part of the first dimension that is drawn."""
@@ -205,7 +225,11 @@ class Diagnostic:
             for i, entry in self.fixed.items()
             if i not in self.indices
         )
-        component = str([self.fixed[i] for i in self.indices]) if self.indices else ""
+        ids = [i for i in self.indices if self.all_axes[i].name == "id"]
+        indices = [self.fixed[i] for i in self.indices if i not in ids]
+        scales = self.series.dimensions(self.name)[1:]
+        labels = [f"id {self.series.datasets[scales[i]][self.fixed[i]]}" for i in ids]
+        component = " ".join(labels + [str(indices)] * bool(indices))
         names = [axis.name for axis in axes]
         # The file does not mark a histogram's time mean as a histogram, so go by the values' range.
         is_wide = np.any((values > 0) & (values < np.fmax.reduce(values, None, initial=0) / 1000))
@@ -218,8 +242,10 @@ class Diagnostic:
 
     def image(self, row: int, time: float) -> Quantity:
         axes, values = thin_patches(lambda outer: self.read(row, outer), self.axes, IMAGE_PATCHES)
-        # Wavenumbers and bins run across, and otherwise x comes before y, and y before z.
-        if (axes[0].name != "k", axes[0].name) > (axes[1].name != "k", axes[1].name):
+        # Wavenumbers and bins run across, and otherwise x comes before y, and y before z. The
+        # last dimension of a plane of points is its first edge.
+        order = [(axis.name not in ("k", "point2"), axis.name) for axis in axes]
+        if order[0] > order[1]:
             axes, values = axes[::-1], values.T
         return self.part(Kind.IMAGE, axes, values, time)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 HDF5_ATTRIBUTES = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_LABELS")
 # The suffixes of the extra datasets that a diagnostic may have.
-EXTRAS = r"(_outside|_index|_position|_level|_edges\d?)"
+EXTRAS = r"(_outside|_index|_position|_level|_id|_[xyz]|_edges\d?)"
 
 
 class Series:

@@ -7,6 +7,7 @@
 #include "reductions/backends/gpu/compile.hpp"
 #include "reductions/backends/gpu/epilogue.hpp"
 #include "reductions/backends/gpu/schedule.hpp"
+#include "reductions/base/set_views.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::detail {
@@ -24,6 +25,13 @@ struct Planned {
     definitions.define({"b", Role::field, {}, {}, 1});
     definitions.define({"m", Role::field, {}, {}, 2});
     definitions.define({"a", Role::derived, "secret_a"});
+    definitions.define_set({"dust", Particles{{{"x"},
+                                               {"y"},
+                                               {"z"},
+                                               {"w", ColumnType::float32},
+                                               {"alive", ColumnType::int8},
+                                               {"id", ColumnType::uint64}}}});
+    definitions.define_set({"rake", Points{Points::Line{"[0, 0, t]", "[1, 1, 1]", 500}, 4}});
     roots.reserve(expressions.size());
     for (const std::string& text : expressions)
       roots.push_back(definitions.translate(text, "").node);
@@ -76,6 +84,33 @@ TEST(Kernels, KeyedResultsAndTheirEpilogueCompile) {
     EXPECT_FALSE(compile(planned.source(pass).text, 90).empty());
   for (const int architecture : {75, 90})
     EXPECT_FALSE(compile(epilogue_source, architecture).empty());
+}
+
+TEST(Kernels, SetsCompileBesideTheGrid) {
+  Geometry geometry{.periodic = {{true, false, true}}, .make_ghosts = true};
+  for (int i = 0; i <= 19; ++i) geometry.faces[1].push_back(i * i / 361.0);
+  const std::vector<std::vector<std::string>> kernels{
+      {"mean(a)", "sum(w*ddy(b)*m, where=alive, of=dust)", "values(a, of=rake)",
+       "count(1, of=dust)", "histogram(x, y, bins=128, min=0, max=1, weight=w, of=dust)",
+       "values(x, of=dust, ids=[1, 2])", "variance(w, by=y, of=dust)"},
+      {"trace(sum(w*outer([x, y, z], [x, y, id]), of=dust)) + norm(sum(w*[x, y, z, x/y, x/z], "
+       "of=dust))"}};
+  for (const std::vector<std::string>& expressions : kernels) {
+    const Planned planned(expressions, Sums::reproducible, geometry);
+    for (std::size_t pass = 0; pass < planned.plan.passes.size(); ++pass)
+      EXPECT_FALSE(compile(planned.source(pass).text, pass == 0 ? 90 : 75).empty());
+  }
+}
+
+TEST(Kernels, ASetHasTasksEnoughForItsRoomEvenOnARankWithoutBlocks) {
+  const Planned planned({"sum(w, of=dust)"});
+  SetViews sets;
+  sets.sets.push_back({.room = 1000000});
+  const LaunchTables tables = schedule(planned.definitions.graph(), planned.plan.passes[0],
+                                       planned.source(), {.sets = &sets}, 2);
+  ASSERT_EQ(std::ssize(tables.tasks), tables.groups[0].tasks);
+  EXPECT_GE(tables.groups[0].tasks * (anchored_capacity / 2), 1000000);
+  EXPECT_EQ(tables.tasks.back().index, tables.groups[0].tasks - 1);
 }
 
 TEST(Kernels, RealGridsCompile) {

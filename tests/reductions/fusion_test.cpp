@@ -118,6 +118,31 @@ TEST_P(OnBackend, AnyNumberOfDiagnosticsIsOneLaunchAndOneCollective) {
   }
 }
 
+TEST_P(OnBackend, SetsShareTheLaunchAndAChangingCountCostsNothing) {
+  Scene scene(options(), fusion_grid);
+  scene.add("a", noise(1), {.ghosts = 1, .fill_ghosts = true});
+  Scene column(options(), {.cells = {5000, 1, 1}}, {1, 1, 1}, MPI_COMM_SELF);
+  const View values = column.store(noise(2))[0];
+  ColumnView view = column_view(values.memory, static_cast<const double*>(values.data), 5000);
+  scene.service.add_particles("dust", {{{"w"}}, values.memory});
+  scene.service.set_particles("dust", {&view, 1});
+  scene.service.add_points("masts", {Points::List{{"[0.1, 0.2, 0.3]", "[t, 0.5, 0.5]"}}});
+  scene.evaluate({"count(w < 2, of=dust)", "mean(a)", "values(a, of=masts)"});
+  scene.service.flush();
+
+  counts.clear();
+  for (int step = 2; step < 12; ++step) {
+    view.count = 5000 - 100 * step;
+    scene.service.set_particles("dust", {&view, 1});
+    scene.service.sample({.step = step});
+  }
+  EXPECT_EQ(scene.service.latest("d0"), 3900 * ranks());
+  EXPECT_EQ(counts.collectives, 10);
+  EXPECT_EQ(counts.launches, GetParam() == Backend::cuda ? 10 : 0);
+  EXPECT_EQ(counts.compiles, 0);
+  EXPECT_EQ(counts.allocations, 0);
+}
+
 TEST_P(OnBackend, NestedReductionsTakeTheFewestPasses) {
   Scene scene(options(), fusion_grid, {8, 8, 8});
   add_fields(scene);

@@ -14,6 +14,7 @@
 #include "onepass/geometry.hpp"
 #include "onepass/options.hpp"
 #include "onepass/schedule.hpp"
+#include "onepass/sets.hpp"
 #include "onepass/sink.hpp"
 #include "onepass/view.hpp"
 
@@ -110,6 +111,9 @@ class Service {
   /// A cell counts for nothing in a reduction that would read a missing value for it, and a store
   /// gives it NaN. `value` may be NaN, which then stands for every NaN.
   void set_fill_value(std::string_view field, double value);
+  /// Adds a set of particles, which has none until set_particles().
+  void add_particles(const std::string& name, const Particles& particles);
+  void add_points(const std::string& name, const Points& points);
   void add_constant(const std::string& name, const Expression& value);
   /// A number that set_parameter() may change between samples.
   void add_parameter(const std::string& name, double value);
@@ -172,6 +176,11 @@ class Service {
   /// stay valid until the work that is queued on the stream has run.
   void set_field(std::string_view name, std::span<const View> views);
   void set_field(std::string_view name, const View& view);
+  /// Not collective. Gives this rank's particles of a set, in any number of tiles: the views of the
+  /// first tile's columns in their order, then those of the second, and so on. The old memory must
+  /// stay valid as for set_field(). A fault in the views is thrown on every rank, by the sample
+  /// that would read them or by a later call.
+  void set_particles(std::string_view name, std::span<const ColumnView> views);
   /// Replaces this rank's blocks, after which each field needs set_field(). Every rank must call
   /// it, though none waits. In a service with no stored field, it also shares out the grid, which
   /// otherwise all belongs to rank 0.
@@ -217,8 +226,9 @@ class Service {
   double latest(Watch watch);
   /// Collective. All the values of a diagnostic. For a profile they are its planes. For a histogram
   /// they are its bins, and then the counts below, above and NaN. For argmin and argmax they are
-  /// the value, the index, the position and, on a refined grid, the level. They stay valid until
-  /// the next call to the service.
+  /// the value, the index, the position and, on a refined grid, the level. Over a set they are the
+  /// value, the position and any id, for which see Encoding. They stay valid until the next call to
+  /// the service.
   std::span<const double> latest_values(std::string_view name);
   /// Collective. Writes the same values to the host's memory. If that is pinned, large results go
   /// there straight from the GPU.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -14,6 +15,17 @@
 namespace onepass {
 
 using Attributes = std::map<std::string, std::string>;
+
+/// A double cannot hold every id of 64 bits as a number, so it holds the bits of the integer.
+/// std::bit_cast gives that back.
+enum class Encoding { number, int64, uint64 };
+
+/// A column or a scale of such ids has the attribute `id_type`, which is "int64" or "uint64".
+inline Encoding encoding_of(const Attributes& attributes) {
+  const auto type = attributes.find("id_type");
+  if (type == attributes.end()) return Encoding::number;
+  return type->second == "uint64" ? Encoding::uint64 : Encoding::int64;
+}
 
 /// Values that do not change from row to row, such as a profile's coordinates.
 struct Scale {
@@ -36,6 +48,7 @@ struct Column {
 
   /// The value in a row for which the column was not computed.
   [[nodiscard]] double missing_value() const {
+    if (encoding_of(attributes) != Encoding::number) return std::bit_cast<double>(std::int64_t{-1});
     return integer ? -1 : std::numeric_limits<double>::quiet_NaN();
   }
 };

@@ -16,9 +16,9 @@ struct YamlNode;
 struct InputState;
 }  // namespace detail
 
-/// Collective. Gives the service the `include`, `constants`, `functions`, `fields`, `diagnostics`,
-/// `output` and `stop` of a YAML file. Any other key is an error unless it is among `host_keys`.
-/// Add built-ins first.
+/// Collective. Gives the service the `include`, `constants`, `functions`, `fields`, `points`,
+/// `diagnostics`, `output` and `stop` of a YAML file. Any other key is an error unless it is among
+/// `host_keys`. Add built-ins first.
 void load(Service& service, const std::string& path,
           const std::vector<std::string>& host_keys = {});
 
@@ -26,6 +26,9 @@ void load(Service& service, const std::string& path,
 /// paths of YAML files. The definitions that the service already has win. Returns the included
 /// text, for hdf5_series() to keep.
 std::string include(Service& service, const std::vector<std::string>& names);
+
+/// Adds a set of points that is written as in an input, such as "{at: [[0.1, 0.2, 0.3]]}".
+void add_points(Service& service, const std::string& name, const std::string& yaml);
 
 /// The names of the sets of diagnostics that ship with onepass.
 std::vector<std::string> set_names();
@@ -59,6 +62,8 @@ class Entry {
 
   /// Its key in the mapping that holds it.
   [[nodiscard]] const std::string& key() const { return key_; }
+  /// Where it was written, such as "input.yaml:12".
+  [[nodiscard]] const std::string& origin() const { return origin_; }
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:
@@ -97,13 +102,14 @@ class Input {
   /// Drops an entry of `fields`, if it is there, for a host that stores that field itself. Entries
   /// within `fields` that were taken earlier are then no longer valid.
   void omit_field(const std::string& name);
-  /// Defines the included sets, and the `constants`, `functions` and `fields`.
+  /// Defines the included sets, and the `constants`, `functions`, `fields` and `points`.
   void define(Service& service) const;
   /// Collective. Calls define(), and adds the `diagnostics`, `output` and `stop`.
   void configure(Service& service);
 
  private:
   friend std::string include(Service& service, const std::vector<std::string>& names);
+  friend void add_points(Service& service, const std::string& name, const std::string& yaml);
   explicit Input(std::unique_ptr<detail::InputState> state);
   /// The entries of a section, except included ones whose names the service already defines.
   [[nodiscard]] std::vector<Entry> definitions(const Service& service, const char* section) const;

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+
+#include "diagnostics/language/sets.hpp"
+#include "reductions/backends/interface/device.hpp"
+#include "reductions/base/set_views.hpp"
+
+namespace onepass::detail {
+
+/// Holds this rank's rows of every set, and turns them into the SetViews that the engine reads.
+class SetRows {
+ public:
+  /// Sets are numbered in the order of these calls.
+  void add(const SetDefinition& definition);
+  /// Takes views as Service::set_particles() does. A fault in them is left for check() to throw.
+  void set(int number, std::span<const ColumnView> given);
+  /// Takes the columns of the points from the graph.
+  void list_points(const Graph& graph);
+  /// Puts the points where a back end can read them. Throws InputError if it cannot read particles.
+  void settle(Backend backend);
+  /// Throws InputError.
+  void check() const;
+
+  [[nodiscard]] bool empty() const { return sets_.empty(); }
+  /// Whether some particles lie in this kind of memory.
+  [[nodiscard]] bool has_particles_in(Memory memory) const;
+
+  SetViews views;
+
+ private:
+  struct Set {
+    std::string label;
+    std::optional<Particles> particles;
+    std::vector<StoredColumn> stored = {};
+    std::vector<ColumnView> given = {};
+    std::string fault = {};
+    std::vector<std::vector<double>> points = {};
+    std::vector<Allocation> on_gpu = {};
+  };
+
+  /// Why one tile's views cannot be read, or nothing.
+  static std::string fault_in(const Particles& particles, std::span<const ColumnView> tile);
+  void lay_out(int number);
+
+  std::vector<Set> sets_;
+};
+
+}  // namespace onepass::detail
