@@ -11,7 +11,7 @@ namespace {
 /// The layout of DLPack's DLTensor, with which a capsule's contents begin.
 struct Tensor {
   enum Device : std::int32_t { cpu = 1, cuda = 2, pinned = 3, managed = 13 };
-  enum Code : std::uint8_t { integer = 0, real = 2 };
+  enum Code : std::uint8_t { integer = 0, natural = 1, real = 2, boolean = 6 };
 
   const char* data;
   Device device;
@@ -27,19 +27,21 @@ struct Tensor {
 
 }  // namespace
 
-Array Array::of_buffer(const py::buffer& owner) {
+Array Array::of_buffer(const py::buffer& owner, bool column) {
   Array array;
   const py::buffer_info& buffer = array.buffer_.emplace(owner.request());
   array.data_ = static_cast<const char*>(buffer.ptr);
   array.shape_.assign(buffer.shape.begin(), buffer.shape.end());
   array.strides_.assign(buffer.strides.begin(), buffer.strides.end());
-  array.set_type(buffer.format.ends_with('d') || buffer.format.ends_with('f') ? 'f' : 'i',
-                 buffer.itemsize);
+  const auto is_one_of = [&](std::string_view codes) {
+    return codes.find(buffer.format.back()) != std::string_view::npos;
+  };
+  array.set_type(is_one_of("df") ? 'f' : is_one_of("bhilq") ? 'i' : 'u', buffer.itemsize, column);
   return array;
 }
 
 /// The capsule is kept unopened, so its own destructor gives the memory back.
-Array Array::of_dlpack(const py::capsule& capsule, const py::object& owner) {
+Array Array::of_dlpack(const py::capsule& capsule, const py::object& owner, bool column) {
   const auto* tensor = static_cast<const Tensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
   if (tensor == nullptr) throw py::error_already_set();
   Array array;
@@ -59,26 +61,36 @@ Array Array::of_dlpack(const py::capsule& capsule, const py::object& owner) {
     const std::uint64_t stride = tensor->strides != nullptr ? tensor->strides[i] : dense;
     array.strides_[i] = static_cast<std::int64_t>(stride * bytes);
   }
-  const char kind = tensor->code == Tensor::real      ? 'f'
-                    : tensor->code == Tensor::integer ? 'i'
-                                                      : '?';
-  array.set_type(tensor->lanes == 1 ? kind : '?', bytes);
+  const char kind = tensor->code == Tensor::real                                         ? 'f'
+                    : tensor->code == Tensor::integer                                    ? 'i'
+                    : tensor->code == Tensor::natural || tensor->code == Tensor::boolean ? 'u'
+                                                                                         : '?';
+  array.set_type(tensor->lanes == 1 ? kind : '?', bytes, column);
   return array;
 }
 
-void Array::set_type(char kind, std::int64_t bytes) {
-  if (!(kind == 'f' && bytes == 8) && !(kind != '?' && bytes == 4))
+void Array::set_type(char kind, std::int64_t bytes, bool column) {
+  const bool is_real = kind == 'f' && (bytes == 4 || bytes == 8);
+  const bool is_whole = (kind == 'i' || kind == 'u') && bytes >= 1 && bytes <= 8;
+  if (!is_real && !(column ? is_whole : kind == 'i' && bytes == 4))
     throw InputError("its type must be float64, float32 or int32, in this machine's byte order");
-  type_ = kind == 'i' ? Type::int32 : bytes == 4 ? Type::float32 : Type::float64;
+  const auto narrowest = static_cast<int>(kind == 'i' ? ColumnType::int8 : ColumnType::uint8);
+  type_ = is_whole
+              ? static_cast<ColumnType>(narrowest + std::countr_zero(static_cast<unsigned>(bytes)))
+          : bytes == 4 ? ColumnType::float32
+                       : ColumnType::float64;
+  if (column) return;
   const auto is_aligned = [&](std::int64_t offset) { return offset % bytes == 0; };
   if (!is_aligned(std::bit_cast<std::int64_t>(data_)) || !std::ranges::all_of(strides_, is_aligned))
     throw InputError("its elements are not aligned in memory; pass a copy");
-  for (std::int64_t& stride : strides_) stride /= bytes;
 }
 
 View Array::view(const Placement& placement) const {
-  View view{.type = type_,
-            .memory = device_ == on_host ? Memory::host : Memory::device,
+  const std::int64_t bytes = type_ == ColumnType::float64 ? 8 : 4;
+  View view{.type = bytes == 8                     ? Type::float64
+                    : type_ == ColumnType::float32 ? Type::float32
+                                                   : Type::int32,
+            .memory = memory(),
             .box = {placement.first, {1, 1, 1}}};
   std::int64_t offset = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -86,17 +98,20 @@ View Array::view(const Placement& placement) const {
     if (dimension < 0 || shape_.at(dimension) == 1) continue;
     view.ghosts[axis] = placement.ghosts[axis];
     view.box.cells[axis] = shape_.at(dimension) - 2 * view.ghosts[axis];
-    view.strides[axis] = strides_[dimension];
+    view.strides[axis] = strides_[dimension] / bytes;
     offset += view.ghosts[axis] * view.strides[axis];
   }
-  view.data = data_ + offset * (type_ == Type::float64 ? 8 : 4);
+  view.data = data_ + offset * bytes;
   return view;
 }
+
+ColumnView Array::column() const { return {data_, shape_.at(0), strides_.at(0), type_, memory()}; }
 
 py::tuple Array::signature() const {
   py::tuple shape(shape_.size());
   for (std::size_t i = 0; i < shape_.size(); ++i) shape[i] = shape_[i];
-  const std::array names{"float64", "float32", "int32"};
+  const std::array names{"float64", "float32", "int8",   "int16",  "int32",
+                         "int64",   "uint8",   "uint16", "uint32", "uint64"};
   return py::make_tuple(shape, names[static_cast<int>(type_)], device_);
 }
 

@@ -76,6 +76,7 @@ void add_values(py::module_& module) {
   py::class_<Array>(module, "Array")
       .def_static("of_buffer", &Array::of_buffer)
       .def_static("of_dlpack", &Array::of_dlpack)
+      .def("type_number", [](const Array& array) { return static_cast<int>(array.column().type); })
       .def("signature", &Array::signature)
       .def("read_only", &Array::read_only);
   module.def("set_names", &set_names);
@@ -100,6 +101,24 @@ void load_input(Service& service, Text path, Texts host_keys, Texts settings) {
   load(service, input, host_keys);
 }
 
+void add_particles(Service& service, Text name,
+                   const std::vector<std::pair<std::string, int>>& columns, bool on_gpu, Text where,
+                   int order) {
+  Particles particles{{}, on_gpu ? Memory::device : Memory::host, where, order};
+  for (const auto& [column, type] : columns)
+    particles.columns.push_back({column, ColumnType(type)});
+  service.add_particles(name, particles);
+}
+
+/// None stands for a column that could not be borrowed, and makes the sample fail on every rank.
+void set_particles(Handle& handle, Text name, const std::vector<const Array*>& arrays) {
+  std::vector<ColumnView> views;
+  views.reserve(arrays.size());
+  for (const Array* array : arrays)
+    views.push_back(array != nullptr ? array->column() : ColumnView{.count = 1});
+  handle.run([&](Service& service) { service.set_particles(name, views); });
+}
+
 void add_definitions(py::class_<Handle>& handle) {
   handle.def("set_device", &Handle::set_device);
   handle.def("add_output", &add_output);
@@ -108,6 +127,8 @@ void add_definitions(py::class_<Handle>& handle) {
                s.add_field(name, std::span<const View>{},
                            {Place(places[0]), Place(places[1]), Place(places[2])});
              }));
+  handle.def("add_particles", method(add_particles));
+  handle.def("add_points", method(add_points));
   handle.def("set_fill_value", method(&Service::set_fill_value));
   handle.def("add_constant", method(&Service::add_constant));
   handle.def("add_parameter", method(&Service::add_parameter));
@@ -161,6 +182,7 @@ void add_running(py::class_<Handle>& handle) {
       for (const auto& [name, views] : all) s.set_field(name, views);
     });
   });
+  handle.def("set_particles", &set_particles);
   handle.def("set_parameter", method(&Service::set_parameter));
   handle.def("start", method(&Service::start));
   handle.def("due", [](Handle& self, const ClockTuple& now) {

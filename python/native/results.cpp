@@ -64,8 +64,8 @@ void Results::add_columns(py::dict& values, std::span<const Column> columns, con
       owner = room.owner;
       numbers = room.numbers;
     }
-    values[py::str(column.name)] =
-        convert(numbers, column.integer, shape, std::exchange(owner, {}));
+    values[py::str(column.name)] = convert(numbers, column.integer, encoding_of(column.attributes),
+                                           shape, std::exchange(owner, {}));
     row = row.subspan(column.width);
   }
 }
@@ -74,12 +74,18 @@ void Results::add_scales(py::dict& values, const Layout& layout) {
   for (const Scale& scale : layout.scales) {
     const py::str name(scale.name);
     if (!values.contains(name))
-      values[name] = convert(scale.values, scale.integer, py::make_tuple(scale.values.size()));
+      values[name] = convert(scale.values, scale.integer, encoding_of(scale.attributes),
+                             py::make_tuple(scale.values.size()));
   }
 }
 
-py::object Results::convert(std::span<const double> numbers, bool integer, const py::list& shape,
-                            const py::object& owner) const {
+py::object Results::convert(std::span<const double> numbers, bool integer, Encoding encoding,
+                            const py::list& shape, const py::object& owner) const {
+  if (encoding != Encoding::number) {
+    const py::object bits = convert(numbers, false, {}, py::make_tuple(numbers.size()), owner);
+    const py::object ids = bits.attr("view")(encoding == Encoding::int64 ? "int64" : "uint64");
+    return shape.empty() ? ids.attr("item")() : ids.attr("reshape")(shape);
+  }
   if (shape.empty() && integer) return py::int_(static_cast<std::int64_t>(numbers[0]));
   if (shape.empty()) return py::float_(numbers[0]);
   const py::object array = owner ? ndarray_(shape, py::none(), owner,

@@ -40,7 +40,7 @@ class Results {
   };
 
   /// An array, or a plain number if the shape is empty. It shares the memory of an `owner`.
-  pybind11::object convert(std::span<const double> numbers, bool integer,
+  pybind11::object convert(std::span<const double> numbers, bool integer, Encoding encoding,
                            const pybind11::list& shape, const pybind11::object& owner = {}) const;
 
   pybind11::object ndarray_ = pybind11::module_::import("numpy").attr("ndarray");

@@ -3,6 +3,7 @@
 from ._errors import Error, InputError
 from ._fields import Block
 from ._native import version as __version__
+from ._particles import Particles
 from ._plot import plot
 from ._reduce import reduce
 from ._series import open
@@ -14,6 +15,7 @@ __all__ = [
     "Dependencies",
     "Error",
     "InputError",
+    "Particles",
     "Plan",
     "Service",
     "Watch",

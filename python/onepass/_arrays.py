@@ -22,6 +22,7 @@ HAVE_ONE_STREAM = ("cupy", "torch")
 # An array of these libraries keeps its memory, or else its View can tell.
 KNOWN_LIBRARIES = ("numpy", "cupy", "torch", "jax")
 READ_IN_PLACE = ("float64", "float32", "int32")
+COLUMNS_IN_PLACE = ("bool", "int8", "int16", "int64", "uint8", "uint16", "uint32", "uint64")
 
 Key = tuple[str, int]  # A field's name, and a block's position.
 Signature = tuple[tuple[int, ...], str, int]  # The shape, the type's name and the device.
@@ -122,10 +123,10 @@ def choose_stream(given: Any, *groups: Iterable[Any]) -> tuple[int, bool, bool]:
 
 
 @functools.lru_cache(maxsize=None, typed=True)
-def conversion_for(dtype: Any) -> str | None:
+def conversion_for(dtype: Any, column: bool = False) -> str | None:
     """The type to which arrays of any library's `dtype` are copied, or None if there is no need."""
     name = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
-    if name in READ_IN_PLACE:
+    if name in READ_IN_PLACE or (column and name in COLUMNS_IN_PLACE):
         return None if getattr(dtype, "isnative", True) else name
     if name in ("int64", "uint32", "uint64", "float96", "float128"):
         return "float64"
@@ -134,39 +135,39 @@ def conversion_for(dtype: Any) -> str | None:
     raise InputError("its elements must be real numbers or booleans")
 
 
-def borrow_numpy(array: Any, *_: object) -> View:
-    kind = conversion_for(array.dtype)
+def borrow_numpy(array: Any, _: int = 0, __: bool = True, column: bool = False) -> View:
+    kind = conversion_for(array.dtype, column)
     if isinstance(array, np.ma.MaskedArray):
         kind = "float64" if array.dtype.name == "int32" else kind or array.dtype.name
         values: Any = array.astype(kind, copy=False)
         filled = np.require(values.filled(FILL_VALUE), requirements="A")
-        return View(Array.of_buffer(filled), always, masked=True)
-    if kind is None and array.flags.aligned:
-        return View(Array.of_buffer(array))
-    return View(Array.of_buffer(array.astype(kind or array.dtype)), always)
+        return View(Array.of_buffer(filled, column), always, masked=True)
+    if kind is None and (column or array.flags.aligned):
+        return View(Array.of_buffer(array, column))
+    return View(Array.of_buffer(array.astype(kind or array.dtype), column), always)
 
 
-def borrow_cupy(array: Any, stream: int, in_order: bool) -> View:
-    kind = conversion_for(array.dtype)
+def borrow_cupy(array: Any, stream: int, in_order: bool, column: bool) -> View:
+    kind = conversion_for(array.dtype, column)
     if kind is None and in_order:
-        return View(Array.of_dlpack(array.__dlpack__(stream=NO_WAIT), None))
+        return View(Array.of_dlpack(array.__dlpack__(stream=NO_WAIT), None, column))
     if kind is not None and not in_order:  # CuPy makes the copy on its own stream.
         wait_for_stream(array.device.id, stream)
     with array.device:
         values = array if kind is None else array.astype(kind)
         capsule = values.__dlpack__(stream=NO_WAIT if in_order else stream or LEGACY_STREAM)
-    return View(Array.of_dlpack(capsule, None), None if kind is None else always)
+    return View(Array.of_dlpack(capsule, None, column), None if kind is None else always)
 
 
 def memory_of(tensor: Any) -> tuple[object, ...]:
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype, tensor.is_neg()
 
 
-def borrow_torch(tensor: Any, stream: int, in_order: bool) -> View:
+def borrow_torch(tensor: Any, stream: int, in_order: bool, column: bool) -> View:
     """A tensor may be given other memory, as by `u.data = v`. A detached view keeps the old."""
     torch = sys.modules["torch"]
     values, memory = tensor.detach(), memory_of(tensor)
-    kind = conversion_for(tensor.dtype)
+    kind = conversion_for(tensor.dtype, column)
     crosses_streams = not in_order and tensor.is_cuda
     is_copied = kind is not None or tensor.is_neg()
     if is_copied:
@@ -179,37 +180,37 @@ def borrow_torch(tensor: Any, stream: int, in_order: bool) -> View:
     else:
         capsule = torch.utils.dlpack.to_dlpack(values)
     is_stale = always if is_copied else lambda: memory_of(tensor) != memory
-    return View(Array.of_dlpack(capsule, None), is_stale)
+    return View(Array.of_dlpack(capsule, None, column), is_stale)
 
 
-def borrow_jax(array: Any, stream: int, _: bool) -> View:
+def borrow_jax(array: Any, stream: int, _: bool, column: bool) -> View:
     """JAX cannot donate an array while a capsule of it lives, so only the array itself is kept."""
     if array.is_deleted():
         raise InputError("it has been donated or deleted; pass its successor in fields=")
-    kind = conversion_for(array.dtype)
+    kind = conversion_for(array.dtype, column)
     on_gpu = is_on_gpu(array)
     values = array
     if kind is not None:
         if not on_gpu:  # NumPy has float64 even where JAX has not.
-            return View(Array.of_buffer(np.array(array, kind)), array.is_deleted)
+            return View(Array.of_buffer(np.array(array, kind), column), array.is_deleted)
         values = array.astype(kind)
         if values.dtype != kind:
             raise InputError(f"JAX converts it to {kind} only with jax_enable_x64")
     capsule = values.__dlpack__(stream=stream or LEGACY_STREAM if on_gpu else None)
-    return View(Array.of_dlpack(capsule, values), array.is_deleted)
+    return View(Array.of_dlpack(capsule, values, column), array.is_deleted)
 
 
-def borrow_other(array: Any, stream: int, in_order: bool) -> View:
+def borrow_other(array: Any, stream: int, in_order: bool, column: bool) -> View:
     if is_on_gpu(array):
         capsule = array.__dlpack__(stream=NO_WAIT if in_order else stream or LEGACY_STREAM)
-        return View(Array.of_dlpack(capsule, None))
+        return View(Array.of_dlpack(capsule, None, column))
     if hasattr(array, "__dlpack__"):
         try:
-            return View(Array.of_dlpack(array.__dlpack__(), None))
+            return View(Array.of_dlpack(array.__dlpack__(), None, column))
         except InputError:  # Its type or alignment needs a copy.
-            return borrow_numpy(np.from_dlpack(array))
+            return borrow_numpy(np.from_dlpack(array), column=column)
     try:
-        return borrow_numpy(np.asarray(memoryview(array)))
+        return borrow_numpy(np.asarray(memoryview(array)), column=column)
     except TypeError:
         if not hasattr(array, "__array__"):
             hint = "; give each component a name, and list the names in derived="
@@ -217,13 +218,13 @@ def borrow_other(array: Any, stream: int, in_order: bool) -> View:
                 "it offers neither DLPack nor the buffer protocol"
                 + (hint if isinstance(array, list | tuple) else "")
             ) from None
-    view = borrow_numpy(np.asanyarray(array))  # Such as a dataset of h5py, which this reads.
+    view = borrow_numpy(np.asanyarray(array), column=column)  # Such as a dataset of h5py.
     return View(view.array, always, view.masked)
 
 
-def borrow_lazy(array: LazyArray, stream: int, in_order: bool) -> View:
+def borrow_lazy(array: LazyArray, stream: int, in_order: bool, column: bool) -> View:
     values, masked = array.make()
-    view = BORROWERS[library_of(values.__class__)](values, stream, in_order)
+    view = BORROWERS[library_of(values.__class__)](values, stream, in_order, column)
     return View(view.array, always, masked or view.masked)
 
 
@@ -234,7 +235,7 @@ def refuse_xarray(*_: object) -> View:
     )
 
 
-BORROWERS: dict[str, Callable[[Any, int, bool], View]] = {
+BORROWERS: dict[str, Callable[[Any, int, bool, bool], View]] = {
     "View": lambda view, *_: view,
     "LazyArray": borrow_lazy,
     "numpy": borrow_numpy,
@@ -246,10 +247,15 @@ BORROWERS: dict[str, Callable[[Any, int, bool], View]] = {
 }
 
 
-def borrow(array: Any, stream: int, in_order: bool, key: Key | str | None) -> View:
-    """Later work on `stream` sees the array as it is now. See choose_stream() for `in_order`."""
+def borrow(
+    array: Any, stream: int, in_order: bool, key: Key | str | None, column: bool = False
+) -> View:
+    """Later work on `stream` sees the array as it is now. See choose_stream() for `in_order`.
+
+    A `column` of particles is read in place with more types than a field is.
+    """
     try:
-        return BORROWERS[library_of(array.__class__)](array, stream, in_order)
+        return BORROWERS[library_of(array.__class__)](array, stream, in_order, column)
     except Exception as error:
         dtype = f" of {array.dtype}" if hasattr(array, "dtype") else ""
         kind = "" if isinstance(array, LazyArray) else f" ({type(array).__name__}{dtype})"

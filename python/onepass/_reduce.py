@@ -16,6 +16,7 @@ from ._arrays import choose_stream, refuse_capture
 from ._errors import InputError
 from ._fields import Block, arrays_in, blocks_of, borrow_all
 from ._native import set_names
+from ._particles import key_of
 from ._ranks import Ranks
 from ._service import Service
 from ._xarray import XarrayGrid, has_xarray
@@ -48,8 +49,9 @@ _numbers = itertools.count()
 
 def reduce(
     diagnostics: Mapping[str, Expression],
-    fields: Mapping[str, Any] | Sequence[Block] | Any,
+    fields: Mapping[str, Any] | Sequence[Block] | Any = None,
     *,
+    particles: Mapping[str, Any] | None = None,
     parameters: Mapping[str, float] | None = None,
     time: float = 0,
     extras: bool = False,
@@ -65,14 +67,16 @@ def reduce(
     """
     ranks = Ranks(comm)
     values = read.mapping("parameters", parameters)
-    arrays = ranks.together(lambda: borrow_fields(fields, grid, stream))
+    arrays, sets = ranks.together(
+        lambda: (borrow_fields(fields, grid, stream), particles and key_of(particles))
+    )
     names = tuple(read.mapping("diagnostics", diagnostics))
     try:
         if not SETS.issuperset(map(str, read.as_list(grid.get("include", ())))):
             raise Uncacheable  # A file may have changed.
         definitions = names, frozen(list(diagnostics.values())), tuple(values)
         boxes = frozen(arrays.boxes) if arrays.boxes else None
-        key = definitions, frozen(grid), boxes, arrays.key, id(comm), ranks.handle
+        key = definitions, frozen(grid), boxes, arrays.key, sets or None, id(comm), ranks.handle
     except Uncacheable:
         key = None
     with _cache_lock:
@@ -81,9 +85,8 @@ def reduce(
         numbers = ranks.gather(cached and cached.number)
         if cached is None or len(set(numbers)) > 1:
             discard(cached)
-            service = Service(
-                arrays.for_service(), diagnostics=diagnostics, parameters=values, comm=comm, **grid
-            )
+            keywords = grid | {"parameters": values, "particles": particles, "comm": comm}
+            service = Service(arrays.for_service(), diagnostics=diagnostics, **keywords)
             cached = Cached(service, ranks.gather(next(_numbers))[0], names)
             if "include" in grid:
                 cached = cached._replace(names=tuple(service.plan().diagnostics))
@@ -93,12 +96,15 @@ def reduce(
         service = cached.service
         for name, value in values.items():
             service.set_parameter(name, value)
-        service.sample(0, time, replayed=True, fields=arrays.for_sample, stream=arrays.stream)
+        queue = stream if particles else arrays.stream  # The particles have a say in it too.
+        service.sample(
+            0, time, replayed=True, fields=arrays.for_sample, particles=particles, stream=queue
+        )
         results = service._handle.latest(cached.names, bool(extras))
     except BaseException:
         discard(cached)
         raise
-    service._fields.release()
+    service._release()
     discard(cached if key is None else put_in_cache(key, cached))
     return results
 

@@ -1,6 +1,7 @@
 """The class Service, and the values that its methods return."""
 
 import functools
+import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from ._errors import InputError
 from ._fields import Block, Fields, Placed, blocks_of
 from ._grid import Grid
 from ._native import Details
+from ._particles import Sets
 from ._ranks import Ranks
 from ._xarray import XarrayGrid, has_xarray
 from ._xarray_cells import check_cells
@@ -101,13 +103,14 @@ class Service:
 
     `fields` maps names to arrays, or is a Dataset or DataArray of xarray, or is a list of this
     rank's Blocks. The grid's keywords are those of an input file, with values in x, y, z order.
-    Definitions come before the first sample. With `comm`, every rank makes the same calls. The
-    manual's Python page has the rest.
+    Without fields, no grid is needed. `particles` maps the names of sets to their columns, and may
+    wait until the first sample. Definitions come before that sample. With `comm`, every rank makes
+    the same calls. The manual's Python page has the rest.
     """
 
     def __init__(
         self,
-        fields: Mapping[str, Any] | Sequence[Block] | Any,
+        fields: Mapping[str, Any] | Sequence[Block] | Any = None,
         *,
         cells: Counts | None = None,
         lower: Bounds = None,
@@ -137,11 +140,18 @@ class Service:
         functions: Mapping[str, Expression] | None = None,
         derived: Mapping[str, Expression] | None = None,
         diagnostics: Mapping[str, Expression] | None = None,
+        points: Mapping[str, Mapping[str, Any]] | None = None,
+        particles: Mapping[str, Any] | None = None,
     ) -> None:
         keywords = {name: value for name, value in locals().items() if name not in NOT_KEYWORDS}
         self._lock = threading.RLock()
         self._ranks = ranks = Ranks(comm)
         self._xarray: XarrayGrid | None = None
+        fields = {} if fields is None else fields
+        has_no_fields = all(ranks.gather(isinstance(fields, dict) and not fields))
+        self._needs_particles = has_no_fields and cells is None
+        if self._needs_particles:
+            cells = 1
         is_whole = not (
             ranks.several or partial or first is not None or isinstance(fields, read.LISTS)
         )
@@ -151,6 +161,8 @@ class Service:
                 raise InputError(
                     "cells= must give the whole grid, of which these arrays are a part"
                 )
+            if has_no_fields and ranks.several and not partial:
+                return [Block({}, cells=cells)] * (ranks.comm.rank == 0)
             arrays = fields
             if has_xarray(fields):
                 self._xarray = XarrayGrid(fields, keywords)
@@ -177,7 +189,13 @@ class Service:
         self._handle = self._grid.make_handle(ranks)
         self._functions: list[Sink] = []  # The handle only borrows them.
         self._failure: InputError | None = None
+        self._sets = Sets(ranks, self._handle)
+        self._has_started = False
         own.attach(self._handle)
+        self._declare(particles, None)
+        ranks.together(lambda: self._sets.take(particles))
+        for name, value in read.mapping("points", points).items():
+            self.add_points(name, value)
         for name, text in read.expressions("constants", constants).items():
             self.add_constant(name, text)
         for name, value in read.mapping("parameters", parameters).items():
@@ -238,6 +256,14 @@ class Service:
     def add_derived_field(self, name: str, value: Expression) -> None:
         """A field that is computed where it is used, and never stored."""
         self._handle.add_derived_field(read.text("name", name), read.expression(name, value))
+
+    def add_points(self, name: str, points: Mapping[str, Any]) -> None:
+        """A set of points as an input has it, such as {"at": [[0.1, 0.2, 0.3]]}."""
+        try:
+            text = json.dumps(dict(read.mapping(name, points)), default=lambda item: item.tolist())
+        except AttributeError:
+            raise read.refuse(name, "numbers, expressions and lists of those", points) from None
+        self._handle.add_points(read.text("name", name), text)
 
     def add_diagnostic(
         self,
@@ -352,7 +378,9 @@ class Service:
         """Checks, compiles and opens the outputs. The first sample does so otherwise."""
         if not self._fields.is_placed:
             self._fields.place()
+        self._check_grid()
         self._handle.start()
+        self._has_started = True
 
     def due(self, step: int, time: float, *, last: bool = False) -> bool:
         """Whether that sample would read the fields."""
@@ -367,28 +395,41 @@ class Service:
         last: bool = False,
         replayed: bool = False,
         fields: Mapping[str, Any] | None = None,
+        particles: Mapping[str, Any] | None = None,
         stream: Any = None,
     ) -> None:
         """Call it at every step. On a GPU it queues a kernel and returns.
 
         `fields` has the arrays that were replaced, with a list for each name if there are several
-        blocks. `dt` is by default the time since the last call. Pass `last` at the run's last step,
-        so that every output gets a whole row. With `replayed` every output gets a row too, and the
-        step and time need not rise.
+        blocks. `particles` has the sets whose arrays were replaced, with any count. `dt` is by
+        default the time since the last call. Pass `last` at the run's last step, so that every
+        output gets a whole row. With `replayed` every output gets a row too, and the step and time
+        need not rise.
         """
         now = read.clock(step, time, dt, last, replayed)
         queue, waits = 0, False
         with self._lock:  # As _atomic does, without the cost of its call.
+            sets = self._sets
+            if not self._has_started:
+                self._declare(particles, stream)
+                self._check_grid()
             try:
+                if particles is not None:
+                    sets.take(particles)
                 if self._xarray and fields is not None:
                     fields = self._xarray.readable(fields)
                 if self._failure is None:
-                    queue, _, waits = self._fields.refresh(fields, stream, now)
+                    own = self._fields
+                    queue, in_order, waits = own.refresh(fields, stream, now, sets.examples)
+                    if sets.kinds and self._handle.due(now):
+                        sets.send(queue, in_order, own.device)
             except InputError as error:
                 if not self._ranks.several:
                     raise
                 self._fail_with_the_others(error)
-            self._handle.sample(now, queue, self._fields.views, waits)
+            arrays = (self._fields.views, sets.borrowed()) if sets.kinds else self._fields.views
+            self._handle.sample(now, queue, arrays, waits)
+            self._has_started = True
 
     def store(
         self,
@@ -453,7 +494,25 @@ class Service:
         leaves_well = error is None or (isinstance(error, SystemExit) and not error.code)
         with self._lock:
             self._handle.close(self._ranks.several and not leaves_well)
-            self._fields.release()
+            self._release()
+
+    def _release(self) -> None:
+        """Drops the arrays. The next sample must replace all of them."""
+        self._fields.release()
+        self._sets.release()
+
+    def _declare(self, particles: Any, stream: Any) -> None:
+        """Collective. Particles on a GPU say which one the service uses, if no field does."""
+        if particles is None and not self._ranks.several:
+            return
+        device = self._sets.declare(particles, stream)
+        if self._fields.device is None and device not in (None, ON_HOST):
+            self._fields.device = device
+            self._fields.place()
+
+    def _check_grid(self) -> None:
+        if self._needs_particles and not self._sets.kinds:
+            raise InputError("there are neither fields nor particles, so cells= is needed")
 
     def _check_coordinates(self) -> None:
         """Compares the coordinates of xarray's arrays with their part of the library's grid."""
@@ -471,5 +530,6 @@ class Service:
         """Removes this rank's arrays, so that the next sample that is due fails on all ranks."""
         self.start()
         self._handle.set_fields(dict.fromkeys(self._fields.places, ()))
+        self._sets.spoil()
         self._handle.raise_next(error)
         self._failure = error
