@@ -4,6 +4,7 @@
 #include "bindings/c/handle.hpp"
 #include "onepass/input.hpp"
 #include "onepass/version.hpp"
+#include "reductions/base/set_views.hpp"
 
 using namespace onepass;
 using namespace onepass::detail::c;
@@ -31,7 +32,9 @@ const char* fault_of(const onepass_view& view) {
              "address; in place of onepass_array(q%e), write onepass_component(q, q(1, 1, 1)%e)";
     case -104:
       return "onepass_component takes a contiguous array, and then a component of that array's "
-             "first element, which must be a double, a float or a 32-bit integer";
+             "first element, which must be a double, a float, an integer or a logical";
+    case -105:
+      return "a column's stride must be a multiple of the size of its values";
     default:
       return "a view has an unknown type, kind of memory or number of dimensions";
   }
@@ -49,6 +52,29 @@ std::span<const View> convert(onepass_service& handle, const onepass_view* views
                             triple(view.strides), triple(view.ghosts)});
   }
   return handle.views;
+}
+
+/// In the order of the constants of onepass.h.
+constexpr std::array column_types{ColumnType::float64, ColumnType::float32, ColumnType::int32,
+                                  ColumnType::int8,    ColumnType::int16,   ColumnType::int64,
+                                  ColumnType::uint8,   ColumnType::uint16,  ColumnType::uint32,
+                                  ColumnType::uint64};
+
+bool is_column_type(int type) { return type >= 0 && type < std::ssize(column_types); }
+
+std::span<const ColumnView> convert_columns(onepass_service& handle, const onepass_view* views,
+                                            int count) {
+  handle.columns.clear();
+  for (const onepass_view& view : list(views, count)) {
+    if (!is_column_type(view.type) || view.memory < ONEPASS_HOST || view.memory > ONEPASS_DEVICE)
+      throw InputError(fault_of(view));
+    if (view.box.cells[1] != 1 || view.box.cells[2] != 1)
+      throw InputError("a column of particles must have one dimension");
+    const ColumnType type = column_types[view.type];
+    handle.columns.push_back({view.data, view.box.cells[0], view.strides[0] * detail::size_of(type),
+                              type, static_cast<Memory>(view.memory)});
+  }
+  return handle.columns;
 }
 
 Location location_of(const char* lower_faces, const char* upper_faces) {
@@ -99,6 +125,13 @@ onepass_view onepass_dense_view(const void* array, int type, int memory, const o
   return view;
 }
 
+onepass_view onepass_column_view(const void* first, int type, int memory, int64_t count,
+                                 int64_t stride) {
+  const int size = is_column_type(type) ? detail::size_of(column_types[type]) : 1;
+  return {first, stride % size == 0 ? type : -105, memory, {{}, {count, 1, 1}}, {stride / size},
+          {}};
+}
+
 int onepass_close(onepass_service* service) {
   if (service == nullptr) return ONEPASS_OK;
   const std::unique_ptr<onepass_service> owner(service->in_sink ? nullptr : service);
@@ -130,6 +163,29 @@ int onepass_add_staggered_field(onepass_service* service, const char* name,
 
 int onepass_set_fill_value(onepass_service* service, const char* field, double value) {
   return with(service, [&](Service& s) { s.set_fill_value(given(field, "the name"), value); });
+}
+
+int onepass_add_particles(onepass_service* service, const char* name, const char* columns,
+                          const onepass_view* views, int count, const char* where, int order) {
+  return with(service, [&](Service& s) {
+    const std::span<const ColumnView> tiles = convert_columns(*service, views, count);
+    const std::vector<std::string> names = words_of(given(columns, "the list of columns"));
+    if (tiles.size() < names.size())
+      throw InputError(
+          "every rank needs a view of each column at first, even if it has no particles");
+    Particles particles{.where = or_empty(where), .order = order};
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      particles.columns.push_back({names[i], tiles[i].type});
+      particles.memory = tiles[i].memory;
+    }
+    s.add_particles(given(name, "the name"), particles);
+    s.set_particles(name, tiles);
+  });
+}
+
+int onepass_add_points(onepass_service* service, const char* name, const char* yaml) {
+  return with(service,
+              [&](Service& s) { add_points(s, given(name, "the name"), given(yaml, "the text")); });
 }
 
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression) {
@@ -236,6 +292,13 @@ int onepass_set_field(onepass_service* service, const char* name, const onepass_
                       int count) {
   return with(service, [&](Service& s) {
     s.set_field(given(name, "the name"), convert(*service, views, count));
+  });
+}
+
+int onepass_set_particles(onepass_service* service, const char* name, const onepass_view* views,
+                          int count) {
+  return with(service, [&](Service& s) {
+    s.set_particles(given(name, "the name"), convert_columns(*service, views, count));
   });
 }
 

@@ -23,6 +23,7 @@ struct onepass_service {
   onepass::Service service;
   std::string input_text = {};
   std::vector<onepass::View> views = {};  ///< Kept, so that set_field() does not allocate.
+  std::vector<onepass::ColumnView> columns = {};
 
   // Storage for the pointers that calls return.
   std::string state = {};

@@ -27,6 +27,7 @@ module onepass
     procedure :: sample, should_stop, save_state, flush, close, set_geometry
     procedure :: load_input, add_builtin, enable_builtin, add_sink, set_series_input, watch
     procedure :: tabulate, replay, add_field, set_field, store, add_function
+    procedure :: add_particles, set_particles, add_points
     procedure :: include => include_definitions
     procedure, private :: create_with_handle, create_with_type
     generic :: create => create_with_handle, create_with_type
@@ -175,6 +176,30 @@ contains
     character(*), intent(in) :: name
     type(onepass_view), intent(in), contiguous, target :: views(..)
     set_field = c_set_field(self%handle, to_c(name), c_loc(views), count_of(views))
+  end function
+
+  ! Here and in set_particles, `views` has a view of each column, or is an array (column, tile).
+  integer function add_particles(self, name, columns, views, where, order)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name, columns
+    type(onepass_view), intent(in), contiguous, target :: views(..)
+    character(*), intent(in), optional :: where
+    integer, intent(in), optional :: order
+    add_particles = c_add_particles(self%handle, to_c(name), to_c(columns), c_loc(views), &
+                                    count_of(views), to_c(where), int(integer_or(2, order), c_int))
+  end function
+
+  integer function set_particles(self, name, views)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name
+    type(onepass_view), intent(in), contiguous, target :: views(..)
+    set_particles = c_set_particles(self%handle, to_c(name), c_loc(views), count_of(views))
+  end function
+
+  integer function add_points(self, name, yaml)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: name, yaml
+    add_points = c_add_points(self%handle, to_c(name), to_c(yaml))
   end function
 
   integer function set_double_fill(self, field, value)

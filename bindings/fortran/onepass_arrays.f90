@@ -15,6 +15,8 @@ module onepass_arrays
   ! not compile. It is asynchronous, since only then does gfortran reject a vector subscript.
   interface onepass_array
     module procedure of_doubles, of_floats, of_integers
+    ! These are for the columns of particles only.
+    module procedure of_bytes, of_shorts, of_longs, of_logicals, of_bools
   end interface
 
   ! A view that could not be made has one of these as its type. The C interface, in c_interface.cpp,
@@ -49,6 +51,36 @@ contains
     include "corners.inc"
   end function
 
+  function of_bytes(array, first, ghosts, device) result(view)
+    integer(c_int8_t), intent(in), pointer, asynchronous :: array(..)
+    integer, parameter :: code = 3
+    include "corners.inc"
+  end function
+
+  function of_shorts(array, first, ghosts, device) result(view)
+    integer(c_int16_t), intent(in), pointer, asynchronous :: array(..)
+    integer, parameter :: code = 4
+    include "corners.inc"
+  end function
+
+  function of_longs(array, first, ghosts, device) result(view)
+    integer(c_int64_t), intent(in), pointer, asynchronous :: array(..)
+    integer, parameter :: code = 5
+    include "corners.inc"
+  end function
+
+  function of_logicals(array, first, ghosts, device) result(view)
+    logical(4), intent(in), pointer, asynchronous :: array(..)
+    integer, parameter :: code = 2
+    include "corners.inc"
+  end function
+
+  function of_bools(array, first, ghosts, device) result(view)
+    logical(c_bool), intent(in), pointer, asynchronous :: array(..)
+    integer, parameter :: code = 6
+    include "corners.inc"
+  end function
+
   ! onepass_component(q, q(1, 1, 1)%e, first, ghosts, device) views one component of a contiguous
   ! array of structures, or one part of a complex array. The second argument is that component of
   ! the array's first element, and the others are those of onepass_array.
@@ -68,6 +100,16 @@ contains
       code = 1
     type is (integer(c_int32_t))
       code = 2
+    type is (integer(c_int8_t))
+      code = 3
+    type is (integer(c_int16_t))
+      code = 4
+    type is (integer(c_int64_t))
+      code = 5
+    type is (logical(4))
+      code = 2
+    type is (logical(c_bool))
+      code = 6
     class default
       return
     end select

@@ -105,6 +105,7 @@ module onepass_c
   procedure(with_texts), bind(c, name="onepass_add_constant") :: c_add_constant
   procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
   procedure(with_texts), bind(c, name="onepass_add_function") :: c_add_function
+  procedure(with_texts), bind(c, name="onepass_add_points") :: c_add_points
   procedure(with_number), bind(c, name="onepass_add_parameter") :: c_add_parameter
   procedure(with_number), bind(c, name="onepass_set_parameter") :: c_set_parameter
   procedure(with_number), bind(c, name="onepass_set_fill_value") :: c_set_fill_value
@@ -155,6 +156,20 @@ module onepass_c
     end function
     integer(c_int) function c_set_field(service, name, views, count) &
         bind(c, name="onepass_set_field")
+      import
+      type(c_ptr), value :: service, views
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: count
+    end function
+    integer(c_int) function c_add_particles(service, name, columns, views, count, where, order) &
+        bind(c, name="onepass_add_particles")
+      import
+      type(c_ptr), value :: service, views
+      character(kind=c_char), intent(in) :: name(*), columns(*), where(*)
+      integer(c_int), value :: count, order
+    end function
+    integer(c_int) function c_set_particles(service, name, views, count) &
+        bind(c, name="onepass_set_particles")
       import
       type(c_ptr), value :: service, views
       character(kind=c_char), intent(in) :: name(*)

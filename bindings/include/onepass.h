@@ -13,6 +13,16 @@ extern "C" {
 /* What every function that returns int returns. */
 enum { ONEPASS_OK = 0, ONEPASS_FAILED = 1, ONEPASS_BAD_INPUT = 2 };
 enum { ONEPASS_FLOAT64 = 0, ONEPASS_FLOAT32 = 1, ONEPASS_INT32 = 2 };
+/* A column of particles may also have one of these types. A bool is ONEPASS_UINT8. */
+enum {
+  ONEPASS_INT8 = 3,
+  ONEPASS_INT16,
+  ONEPASS_INT64,
+  ONEPASS_UINT8,
+  ONEPASS_UINT16,
+  ONEPASS_UINT32,
+  ONEPASS_UINT64
+};
 enum { ONEPASS_HOST = 0, ONEPASS_DEVICE = 1 };
 /* A value for `sample_every`: the output's time functions see only its rows. */
 enum { ONEPASS_ROWS = -2147483647 };
@@ -76,8 +86,10 @@ typedef struct onepass_column {
   const char* name;
   const double* values; /* For a column, NULL except during append. */
   int64_t size;
-  int integer; /* Whether the values are whole numbers, which are then exact. */
-  int rank;    /* 0 for a single value. The last dimension varies fastest. */
+  /* Whether the values are whole numbers, which are then exact. Ids of 64 bits have the
+   * attribute "id_type", and each double holds the bytes of such an integer. */
+  int integer;
+  int rank; /* 0 for a single value. The last dimension varies fastest. */
   int64_t shape[4];
   const char* dimensions[4]; /* The name of each dimension's scale. */
   const onepass_attribute* attributes;
@@ -129,6 +141,11 @@ const char* onepass_version(void);
 onepass_view onepass_dense_view(const void* array, int type, int memory, const onepass_box* box,
                                 const int64_t ghosts[3]);
 
+/* Not collective. Views one column of `count` particles, whose values lie `stride` bytes apart.
+ * That is the size of the value for an array, and of the struct for an array of structs. */
+onepass_view onepass_column_view(const void* first, int type, int memory, int64_t count,
+                                 int64_t stride);
+
 /* `domain` holds all cells, in the host's own indices. `lower` and `upper` may be NULL: a length
  * then runs from 0 to 1, and an angle spans its whole range. `options` is NULL or words such as
  * "order=2 backend=cuda sums=fast partial=true". */
@@ -175,6 +192,14 @@ int onepass_add_staggered_field(onepass_service* service, const char* name,
                                 const char* upper_faces);
 /* Cells of the field that hold `value`, which may be NaN, are missing and count for nothing. */
 int onepass_set_fill_value(onepass_service* service, const char* field, double value);
+/* A set of particles. `columns` has their names, with spaces or commas between them, and the views
+ * are those of onepass_set_particles. The first tile gives the types and the kind of memory, so
+ * every rank needs one, which may be empty. `where` is NULL, or the condition for a row to hold a
+ * particle. `order` is 2 or 4. */
+int onepass_add_particles(onepass_service* service, const char* name, const char* columns,
+                          const onepass_view* views, int count, const char* where, int order);
+/* A set of points, written as in an input: "{at: [[0.1, 0.2, 0.3]]}", say. */
+int onepass_add_points(onepass_service* service, const char* name, const char* yaml);
 int onepass_add_constant(onepass_service* service, const char* name, const char* expression);
 int onepass_add_parameter(onepass_service* service, const char* name, double value);
 int onepass_add_derived_field(onepass_service* service, const char* name, const char* expression);
@@ -224,9 +249,12 @@ int onepass_plan_names(onepass_service* service, const char* key, const char* co
 int onepass_tabulate(onepass_service* service, const char* expression, const onepass_box* box,
                      double* values, int64_t count, int64_t step, double time, double dt);
 
-/* Changes between samples. None waits. Every rank must call all but onepass_set_field. */
+/* Changes between samples. None waits. Every rank must call all but the first two. */
 int onepass_set_field(onepass_service* service, const char* name, const onepass_view* views,
                       int count);
+/* The views of the first tile's columns in their order, then those of the second, and so on. */
+int onepass_set_particles(onepass_service* service, const char* name, const onepass_view* views,
+                          int count);
 int onepass_set_blocks(onepass_service* service, const onepass_box* boxes, int count);
 /* Each box is in the indices of its level. The grid is level 0. */
 int onepass_set_refined_blocks(onepass_service* service, const onepass_box* boxes,

@@ -1,4 +1,4 @@
-#include "onepass/amrex.hpp"
+#include "onepass/amrex_particles.hpp"
 
 #include <AMReX_MultiFabUtil.H>
 #include <gmock/gmock.h>
@@ -155,6 +155,51 @@ TEST(AmrexSphere, GoesAllTheWayRound) {
   service.add_diagnostic("volume", "integral(1)");
   service.sample({});
   EXPECT_NEAR(service.latest("volume"), 36 * pi, 1e-12);
+}
+
+TEST_P(Amrex, TakesParticlesInStructsAndInArrays) {
+  const Hierarchy cells = make(IntVect(0, 0));
+  const amrex::BoxArray& boxes = cells[0].boxArray();
+  amrex::ParticleContainer<1, 1, 1, 1> mixed(geometry[0], cells[0].DistributionMap(), boxes);
+  amrex::ParticleContainerPureSoA<3, 1> arrays(geometry[0], cells[0].DistributionMap(), boxes);
+  for (int i = 1; i <= 4; ++i) {
+    amrex::Particle<1, 1> particle{};
+    particle.id() = i == 4 ? -4 : i;
+    particle.cpu() = 5;
+    particle.pos(0) = 2 + 0.3 * i;
+    particle.pos(1) = -1.25 + 0.25 * i;
+    particle.rdata(0) = i;
+    particle.idata(0) = 10 * i;
+    auto& tile = mixed.DefineAndReturnParticleTile(0, i % 2, 0);
+    tile.push_back(particle);
+    tile.push_back_real(0, 100 * i);
+    tile.push_back_int(0, 1000 * i);
+    auto& other = arrays.DefineAndReturnParticleTile(0, i % 2, 0);
+    other.GetStructOfArrays().GetIdCPUData().push_back(particle.m_idcpu);
+    other.push_back_real({particle.pos(0), particle.pos(1), 1.0 * i});
+    other.push_back_int(0, 10 * i);
+  }
+  Service service = amrex_service(geometry[0], ratios, 2);
+  add_hierarchy(service, {{"c", GetVecOfConstPtrs(cells), 1}});
+  add_particles(service, "mixed", mixed, {"a", "b"}, {"m"});
+  add_particles(service, "arrays", arrays, {"a"}, {"m"});
+  service.add_derived_field("exact", geometry[0].IsRZ() ? "x + 10*z" : "x + 10*y");
+  service.add_diagnostic("sums", "sum([a, m, b, int_1], of=mixed)");
+  service.add_diagnostic("heaviest", "argmax(a + m, of=arrays)");
+  service.add_diagnostic("error", "max(abs(c - exact), of=mixed) + max(abs(c - exact), of=arrays)");
+  service.sample({});
+  const auto all = [&](const char* name) {
+    const std::span<const double> values = service.latest_values(name);
+    return std::vector(values.begin(), values.end());
+  };
+  EXPECT_THAT(all("sums"), testing::ElementsAre(6, 60, 600, 6000));
+  EXPECT_EQ(service.latest("heaviest"), 33);
+  EXPECT_EQ(std::bit_cast<std::uint64_t>(all("heaviest")[4]), amrex_particle_id(3, 5));
+  EXPECT_LT(service.latest("error"), 1e-13);
+  mixed.clearParticles();
+  set_particles(service, "mixed", mixed);
+  service.sample({.step = 1});
+  EXPECT_EQ(service.latest("sums"), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Coordinates, Amrex,

@@ -137,5 +137,36 @@ TEST_F(CHost, ReadsItsOwnSettingsBesideTheDiagnostics) {
   EXPECT_FALSE(std::filesystem::exists("c_hosts_test.h5"));
 }
 
+TEST_F(CHost, HasParticlesInStructsAndPoints) {
+  struct Atom {
+    double speed;
+    std::int64_t tag;
+  };
+  const std::array<Atom, 3> atoms{{{1, 7}, {5, (std::int64_t{1} << 62U) + 1}, {9, -1}}};
+  const auto views = [&](int count, std::int64_t stride = sizeof(Atom)) {
+    return std::array{
+        onepass_column_view(&atoms[0].speed, ONEPASS_FLOAT64, ONEPASS_HOST, count, stride),
+        onepass_column_view(&atoms[0].tag, ONEPASS_INT64, ONEPASS_HOST, count, stride)};
+  };
+  fails(onepass_add_particles(service, "atoms", "speed id", nullptr, 0, nullptr, 2),
+        ONEPASS_BAD_INPUT, "a view of each column");
+  ok(onepass_add_particles(service, "atoms", "speed id", views(0).data(), 2, "id > 0", 2));
+  ok(onepass_add_points(service, "masts", "{at: [[0.25, 0.5], [0.5, 0.5]]}"));
+  ok(onepass_add_diagnostic(service, "fastest", "argmax(speed, of=atoms)", nullptr, nullptr));
+  ok(onepass_add_diagnostic(service, "across", "sum(x, of=masts)", nullptr, nullptr));
+  fails(onepass_set_particles(service, "atoms", views(3, 12).data(), 2), ONEPASS_BAD_INPUT,
+        "a multiple of the size");
+  ok(onepass_set_particles(service, "atoms", views(3).data(), 2));
+  ok(onepass_sample(service, 0, 0, 0, 0, nullptr));
+  const double* values = nullptr;
+  std::int64_t count = 0;
+  ok(onepass_latest_values(service, "fastest", &values, &count));
+  ASSERT_EQ(count, 5);
+  EXPECT_EQ(values[0], 5);
+  EXPECT_EQ(std::bit_cast<std::int64_t>(values[4]), atoms[1].tag);
+  ok(onepass_latest_values(service, "across", &values, &count));
+  EXPECT_EQ(values[0], 0.75);
+}
+
 }  // namespace
 }  // namespace onepass::test

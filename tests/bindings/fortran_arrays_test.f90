@@ -1,6 +1,6 @@
 ! Each way of naming an array gives a view of the host's own memory, or is refused.
 program fortran_arrays_test
-  use, intrinsic :: iso_fortran_env, only: int32, real32, real64
+  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
   use mpi_f08
   use onepass
   implicit none
@@ -27,6 +27,7 @@ program fortran_arrays_test
   call plain_arrays()
   call components()
   call ok(service%close())
+  call particles()
   call MPI_Finalize()
 
 contains
@@ -91,6 +92,40 @@ contains
     call ok(service%store("a", views(5), step, 0d0, 0d0))
     if (any(nint(q%small(2)) /= nint(numbers) .or. q%flag /= nint(numbers))) error stop "store"
     if (any(q%rho > 0 .or. q%small(1) > 0 .or. q%small(3) > 0)) error stop "store overwrote"
+  end subroutine
+
+  subroutine particles()
+    type :: ion
+      real(real64) :: w
+      integer(int64) :: id
+    end type
+    type(ion), target :: ions(4)
+    real(real32), target :: position(2, 4)
+    logical, target :: alive(4)
+    type(onepass_view) :: views(4, 0:4)
+    real(real64) :: found
+    integer :: n
+
+    ions = [ion(1, 11), ion(2, 12), ion(4, 13), ion(8, 14)]
+    position = reshape([1, 2, 3, 4, 5, 6, 7, 8], [2, 4])
+    alive = [.true., .false., .true., .true.]
+    do n = 0, 4
+      views(:, n) = [onepass_component(ions(:n), ions(1)%w), &
+                     onepass_component(ions(:n), ions(1)%id), &
+                     onepass_array(position(2, :n)), onepass_array(alive(:n))]
+    end do
+    call ok(service%create(MPI_COMM_SELF, [1]))
+    call ok(service%add_particles("ions", "w id y alive", views(:, 0), where="alive"))
+    call ok(service%add_points("mast", "{at: [[0.5]]}"))
+    call ok(service%add_diagnostic("total", "sum(w*y + id, of=ions) + sum(x, of=mast)"))
+    call ok(service%sample(0, 0d0, 0d0, .false.))
+    call ok(service%latest("total", found))
+    if (abs(found - 0.5) > 0) error stop "no particles"
+    call ok(service%set_particles("ions", views(:, 3:4)))
+    call ok(service%sample(1, 1d0, 1d0, .false.))
+    call ok(service%latest("total", found))
+    if (abs(found - (2*(2 + 11 + 24 + 13) + 64 + 14 + 0.5)) > 0) error stop "two tiles"
+    call ok(service%close())
   end subroutine
 
   subroutine reads_numbers(view)
