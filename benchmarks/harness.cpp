@@ -150,6 +150,7 @@ int main(int argc, char** argv) {
       bench::enter_field_contests();
       bench::enter_grid_contests();
       bench::enter_growth_contests();
+      bench::enter_particle_contests();
       bench::enter_statistics_contests();
     }
 #endif

@@ -56,6 +56,7 @@ void enter_flow_contests();
 void enter_field_contests();
 void enter_grid_contests();
 void enter_growth_contests();
+void enter_particle_contests();
 void enter_statistics_contests();
 void enter_cpu_contests();
 void enter_rank_contests();
