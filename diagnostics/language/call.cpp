@@ -188,7 +188,7 @@ unsigned Call::along() const {
 NodeId Call::in_reduction(NodeId id) const {
   if (id != no_node && graph_[id].over_time) {
     fail(
-        "rate, time_mean and time_integral cannot stand inside a reduction over cells; over= works "
+        "a time function such as time_mean cannot stand inside a reduction over cells; over= works "
         "along the entries of a result");
   }
   return id;

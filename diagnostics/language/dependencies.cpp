@@ -1,6 +1,7 @@
 #include "diagnostics/language/dependencies.hpp"
 
 #include "diagnostics/language/definitions.hpp"
+#include "diagnostics/schedule/history.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass {
@@ -37,7 +38,11 @@ Dependencies detail::find_dependencies(
     const Expansion expansion(expression, parse_or_report(label, expression), label, function_of);
     for (const UserFunction* function : expansion.called) found.functions.insert(function->name);
     for (const SyntaxNode& term : with_axes_as_labels(expansion.syntax)) {
-      if (term.kind == SyntaxNode::Kind::call) found.functions.insert(term.name);
+      if (term.kind == SyntaxNode::Kind::call) {
+        found.functions.insert(term.name);
+        for (const NamedTimeFunction& named : named_time_functions)
+          found.uses_time_functions |= term.name == named.name;
+      }
       if (term.kind != SyntaxNode::Kind::name || !found.names.insert(term.name).second) continue;
       const Scoped used = definition_of(term.name);
       if (used.expression == nullptr && !is_predefined(term.name))
@@ -46,8 +51,6 @@ Dependencies detail::find_dependencies(
     }
   }
   for (const char* name : {"t", "step", "dt"}) found.uses_clock |= found.names.contains(name);
-  for (const char* name : {"rate", "time_mean", "time_integral"})
-    found.uses_time_functions |= found.functions.contains(name);
   return found;
 }
 

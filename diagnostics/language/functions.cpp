@@ -249,10 +249,6 @@ Translation across_faces(Call& call, const Function& reduce, unsigned axes, unsi
   return result(statistics::join_faces(lower, last, axis));
 }
 
-Function over_rows(TimeFunction::Kind kind) {
-  return [kind](Call& call) { return time_function(call, kind); };
-}
-
 std::map<std::string, Function> pointwise_functions() {
   std::map<std::string, Function> table{
       {"if", pointwise(Op::select)},
@@ -301,11 +297,10 @@ std::map<std::string, Function> make_functions() {
       {"median", median},
       {"slice", slice},
       {"probe", probe},
-      {"rate", over_rows(TimeFunction::Kind::rate)},
-      {"time_mean", over_rows(TimeFunction::Kind::mean)},
-      {"time_integral", over_rows(TimeFunction::Kind::integral)},
   };
   table.merge(pointwise_functions());
+  for (const NamedTimeFunction& named : named_time_functions)
+    table[named.name] = [kind = named.kind](Call& call) { return time_function(call, kind); };
   for (const char* name : {"sum", "mean", "rms", "variance", "stddev", "skewness", "kurtosis",
                            "min", "max", "quantile", "median"}) {
     table[name] = [reduce = table.at(name)](Call& call) {

@@ -10,7 +10,8 @@ namespace onepass::detail {
 namespace {
 
 /// How long the windows are that a result's entries stand for, or -1 for an entry with no value. A
-/// window counts for the time over which its means had samples, and is infinite if it has no means.
+/// window counts for the time over which its time functions had samples. An integral has a value
+/// without any, so a window of only integrals is infinite.
 NodeId window_lengths(Graph& graph, NodeId operand, int owner) {
   NodeId length = graph.constant(infinity());
   const auto is_arithmetic = [&](NodeId id) { return graph[id].form == Form::arithmetic; };
@@ -20,7 +21,7 @@ NodeId window_lengths(Graph& graph, NodeId operand, int owner) {
   for (const NodeId part : parts) {
     if (part == no_node || graph[part].form != Form::time_function) continue;
     const TimeFunction inner = graph[part].time_function;
-    if (!inner.resets || inner.kind != TimeFunction::Kind::mean) continue;
+    if (!inner.resets || inner.kind == TimeFunction::Kind::integral) continue;
     length = graph.operate(
         Op::minimum, length,
         graph.time_function(part, {.kind = TimeFunction::Kind::duration, .owner = owner}));
@@ -66,7 +67,10 @@ std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> ro
 
 TimeStep History::take(const Node& node, const Instant& now, Keep keep) {
   const TimeFunction& function = node.time_function;
-  TimeStep made{.kind = function.kind, .entries = entries.data(), .durations = durations.data()};
+  TimeStep made{.kind = function.kind,
+                .entries = entries.data(),
+                .batches = batches.data(),
+                .durations = durations.data()};
   if (function.kind >= TimeFunction::Kind::has_value) return made;
   made.is_early = !started && !now.reached(function.from);
   if (made.is_early) return made;

@@ -1,6 +1,7 @@
 #pragma once
-// rate, time_mean and time_integral: functions of an output's samples.
+// The time functions, such as rate and time_mean, which are functions of an output's samples.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -9,6 +10,21 @@
 #include "diagnostics/schedule/instant.hpp"
 
 namespace onepass::detail {
+
+struct NamedTimeFunction {
+  const char* name;
+  TimeFunction::Kind kind;
+};
+
+constexpr std::array<NamedTimeFunction, 7> named_time_functions{{
+    {"rate", TimeFunction::Kind::rate},
+    {"time_mean", TimeFunction::Kind::mean},
+    {"time_integral", TimeFunction::Kind::integral},
+    {"time_min", TimeFunction::Kind::minimum},
+    {"time_max", TimeFunction::Kind::maximum},
+    {"time_variance", TimeFunction::Kind::variance},
+    {"time_error", TimeFunction::Kind::error},
+}};
 
 /// Translates a call of a time function.
 Translation time_function(Call& call, TimeFunction::Kind kind);
@@ -28,6 +44,7 @@ struct History {
   double time = 0;                        ///< Of the last sample.
   std::optional<std::int64_t> step = {};  ///< Likewise. The first release did not save it.
   std::vector<Entry> entries = {};
+  std::vector<Batches> batches = {};   ///< Only an error has them.
   std::vector<double> durations = {};  ///< As in TimeStep. They are not saved.
 
   /// Notes a sample, and returns the step that must then be applied to every entry.

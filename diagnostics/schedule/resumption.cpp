@@ -86,8 +86,8 @@ std::optional<Instant> last_missed(const DiagnosticSet& set, const SamplerState&
   return latest;
 }
 
-/// Checks a time mean or integral that is new in a resumed run. `own` is the last sample that it
-/// missed, unless its output is new too, and `clock` is where the run stands.
+/// Checks a time function, other than a rate, that is new in a resumed run. `own` is the last
+/// sample that it missed, unless its output is new too, and `clock` is where the run stands.
 void check_late_start(const std::string& label, double from, bool lapsed,
                       const std::optional<Instant>& own, const Instant& clock,
                       std::set<std::string>& notices) {
@@ -96,14 +96,13 @@ void check_late_start(const std::string& label, double from, bool lapsed,
   if (!missed && !lapsed) return;
   if (lapsed || std::isfinite(from)) {
     throw InputError(fmt::format(
-        "{}its time mean or integral {}, and cannot make up for the rows that it missed; give it "
+        "{}its time function {}, and cannot make up for the rows that it missed; give it "
         "{}a from= later than {}",
         label, lapsed ? "was left out of a part of this run" : "was not kept from its start",
         lapsed ? "a new name and " : "", latest.time));
   }
-  notices.insert(
-      fmt::format("{}its time mean or integral is new, and leaves out the rows up to step {}",
-                  label, latest.step));
+  notices.insert(fmt::format("{}its time function is new, and leaves out the rows up to step {}",
+                             label, latest.step));
 }
 
 }  // namespace
@@ -177,7 +176,7 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
       // Only the next row has missed samples, and it is NaN.
       if (own && own->reached(node.time_function.from)) {
         history = {true, own->time, own->time};
-        history.entries.assign(width, {.total = {not_a_number()}});
+        history.entries.assign(width, {.extra = not_a_number(), .total = {not_a_number()}});
       }
     } else if (saved.clock && node.time_function.kind != TimeFunction::Kind::rate) {
       const auto owner = static_cast<std::size_t>(node.time_function.owner);
@@ -188,6 +187,7 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
     state.lapsed.erase(key);
     history.entries.resize(width);
     history.durations.resize(width);
+    if (node.time_function.kind == TimeFunction::Kind::error) history.batches.resize(width);
   }
   for (const std::string& text : notices) {
     if (rank_in(comm) == 0) notice(text);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <bit>
 #include <iomanip>
 #include <sstream>
 
@@ -13,6 +15,8 @@ namespace {
 
 constexpr std::string_view header = "onepass-state 2\n";
 constexpr std::string_view header_of_version_1 = "onepass-state 1\n";
+
+using BatchNumbers = std::array<double, sizeof(Batches) / sizeof(double)>;
 
 std::string checksum_line(std::string_view body) {
   return fmt::format("checksum {:016x}\n", hash_of(body));
@@ -48,10 +52,14 @@ class StateWriter {
 
   void put(const History::Entry& entry) {
     put(entry.has_value);
-    for (const double number : {entry.value, entry.time, entry.total.rounded, entry.total.error,
+    for (const double number : {entry.value, entry.extra, entry.total.rounded, entry.total.error,
                                 entry.duration.rounded, entry.duration.error}) {
       put(number);
     }
+  }
+
+  void put(const Batches& batches) {
+    for (const double number : std::bit_cast<BatchNumbers>(batches)) put(number);
   }
 
   template <class Item>
@@ -116,6 +124,16 @@ class StateReader {
     return made;
   }
 
+  std::vector<Batches> batches() {
+    std::vector<Batches> all;
+    for (Bits left = word(); left > 0 && in_; --left) {
+      BatchNumbers numbers{};
+      for (double& each : numbers) each = number();
+      all.push_back(std::bit_cast<Batches>(numbers));
+    }
+    return all;
+  }
+
  private:
   bool version_1_;
   std::istringstream in_;
@@ -142,6 +160,7 @@ std::string serialise(const SamplerState& state) {
     if (!history.started) continue;
     out.line("history", key, history.first_time, history.time, history.entries);
     if (history.step) out.line("step", key, *history.step);
+    if (!history.batches.empty()) out.line("batches", key, history.batches);
   }
   if (state.stopped_by) out.line("stopped", *state.stopped_by);
   std::string text = out.text();
@@ -188,6 +207,9 @@ SamplerState deserialise(std::string_view text) {
     } else if (kind == "step") {
       History& history = state.histories[in.word()];
       history.step = in.step();
+    } else if (kind == "batches") {
+      History& history = state.histories[in.word()];
+      history.batches = in.batches();
     } else if (kind == "stopped") {
       state.stopped_by = in.word();
     }

@@ -106,7 +106,7 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
       graph.mask = mask;
     }
     if (graph[watches.back()].over_time) {
-      throw InputError("a watch has no rows, so it cannot use rate, time_mean or time_integral");
+      throw InputError("a watch has no rows, so it cannot use a time function such as rate");
     }
   }
   for (const Definition& definition : definitions.all()) {
@@ -212,7 +212,7 @@ void DiagnosticSet::assign_histories(const Graph& graph) {
       for (const NodeId id : time_functions_in(graph, diagnostics[i].value.roots())) {
         if (histories.try_emplace(id, o).first->second == o) continue;
         throw InputError(diagnostics[i].definition->label() +
-                         "rate, time_mean and time_integral run over one file's samples, so they "
+                         "time functions such as time_mean run over one file's samples, so they "
                          "cannot stand in two outputs");
       }
     }

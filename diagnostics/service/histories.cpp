@@ -9,13 +9,43 @@ namespace onepass::detail {
 namespace {
 
 /// The step is passed by value, so that the compiler knows that the loop does not change it.
-ONEPASS_SIMD_CLONES void advance_entries(const TimeStep step, Word first, Word end,
-                                         const double* operand, std::span<const double> condition,
-                                         double* result) {
+ONEPASS_INLINE void advance_as(TimeFunction::Kind kind, TimeStep step, Word first, Word end,
+                               const double* operand, std::span<const double> condition,
+                               double* result) {
+  step.kind = kind;
   for (Word i = first; i < end; ++i) {
     const double given = condition.empty() ? 1 : condition[condition.size() == 1 ? 0 : i];
     result[i] = step.advance(i, operand[i], given);
   }
+}
+
+/// The commonest kinds get loops of their own, without the branches of the others.
+ONEPASS_SIMD_CLONES void advance_entries(const TimeStep& step, Word first, Word end,
+                                         const double* operand, std::span<const double> condition,
+                                         double* result) {
+  using enum TimeFunction::Kind;
+  if (step.kind == mean) return advance_as(mean, step, first, end, operand, condition, result);
+  if (step.kind == rate) return advance_as(rate, step, first, end, operand, condition, result);
+  if (step.kind == integral)
+    return advance_as(integral, step, first, end, operand, condition, result);
+  advance_as(step.kind, step, first, end, operand, condition, result);
+}
+
+template <class Item>
+Allocation copy_on_gpu(const std::vector<Item>& items) {
+  if (items.empty()) return {};
+  const std::size_t bytes = std::span(items).size_bytes();
+  Allocation made = gpu_device().allocate(bytes, Memory::device, false);
+  gpu_device().copy(made.get(), items.data(), bytes, nullptr);
+  gpu_device().wait(nullptr);
+  return made;
+}
+
+template <class Item>
+void copy_back(std::vector<Item>& items, const Allocation& on_gpu) {
+  if (items.empty()) return;
+  gpu_device().copy(items.data(), on_gpu.get(), std::span(items).size_bytes(), nullptr);
+  gpu_device().wait(nullptr);
 }
 
 }  // namespace
@@ -35,24 +65,17 @@ TimeStep Histories::take(NodeId id, const Instant& now, std::span<const Keep> ke
 void Histories::send_to_gpu(const Table& table) {
   for (const NodeId id : table.resident) {
     if (owner_of(id) != id || resident_.contains(id)) continue;
-    Device& gpu = gpu_device();
-    if (!last_sample_) last_sample_ = gpu.make_marker();
+    if (!last_sample_) last_sample_ = gpu_device().make_marker();
     const History& history = of(id);
-    const std::size_t bytes = std::span(history.entries).size_bytes();
-    const Resident made{
-        gpu.allocate(bytes, Memory::device, false),
-        gpu.allocate(std::span(history.durations).size_bytes(), Memory::device, false)};
-    gpu.copy(made.entries.get(), history.entries.data(), bytes, nullptr);
-    gpu.wait(nullptr);
-    resident_[id] = made;
+    resident_[id] = {copy_on_gpu(history.entries), copy_on_gpu(history.batches),
+                     copy_on_gpu(history.durations)};
   }
 }
 
 void Histories::fetch_from_gpu() const {
   for (const auto& [id, resident] : resident_) {
-    const std::span entries(of(id).entries);
-    gpu_device().copy(entries.data(), resident.entries.get(), entries.size_bytes(), nullptr);
-    gpu_device().wait(nullptr);
+    copy_back(of(id).entries, resident.entries);
+    copy_back(of(id).batches, resident.batches);
   }
 }
 
@@ -69,6 +92,7 @@ void Histories::begin(CompiledPasses& compiled, const Instant& now, std::span<co
     TimeStep step = take(id, now, keep);
     const Resident& resident = resident_.at(owner_of(id));
     step.entries = reinterpret_cast<HistoryEntry*>(resident.entries.get());
+    step.batches = reinterpret_cast<Batches*>(resident.batches.get());
     step.durations = reinterpret_cast<double*>(resident.durations.get());
     return step;
   });

@@ -40,6 +40,7 @@ class Histories {
  private:
   struct Resident {
     Allocation entries;
+    Allocation batches;
     Allocation durations;
   };
 

@@ -73,7 +73,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
     notice("no output lists " + quote_some(set_.unrecorded) + ", which will not be recorded");
   }
   if (comm_.rank() == 0 && !set_.oversampled.empty()) {
-    notice("only rate, time_mean and time_integral see samples between rows, and none is in " +
+    notice("only time functions such as time_mean see samples between rows, and none is in " +
            quote_some(set_.oversampled));
   }
 }

@@ -17,13 +17,17 @@ Backend likely_backend(const Fields& fields, Backend wanted) {
 }
 
 /// A row is kept as the latest, as the one being written, and as a last one that close() may need.
-/// A time function has eight numbers for each entry, and a GPU may hold seven of them again.
+/// A time function has a duration and a history for each entry, and a GPU may hold the history too.
 std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set, Backend backend) {
   std::int64_t values = 0;
   for (const Diagnostic& diagnostic : set.diagnostics)
     values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.value));
-  for (const auto& history : set.histories)
-    values += (backend == Backend::cuda ? 15 : 8) * graph.width(history.first);
+  for (const auto& [id, output] : set.histories) {
+    const bool has_batches = graph[id].time_function.kind == TimeFunction::Kind::error;
+    const std::int64_t kept =
+        (sizeof(HistoryEntry) + (has_batches ? sizeof(Batches) : 0)) / sizeof(double);
+    values += (1 + (backend == Backend::cuda ? 2 : 1) * kept) * graph.width(id);
+  }
   return values * std::int64_t{sizeof(double)};
 }
 

@@ -1,15 +1,26 @@
 #pragma once
-// How rate, time_mean and time_integral take one more sample, entry by entry. The host and the GPU
-// both run this, to the same bits.
+// How a time function, such as rate or time_mean, takes one more sample, entry by entry. The host
+// and the GPU both run this, to the same bits.
 
 #include "reductions/base/portable.hpp"
+#include "reductions/graph/batches.hpp"
 
 namespace onepass::detail {
 
 struct TimeFunction {
   /// The last two are no functions of the language. Their operand is a time function, and they say
   /// whether it has a value, and over how long a time its samples had values.
-  enum class Kind : unsigned char { rate, mean, integral, has_value, duration };
+  enum class Kind : unsigned char {
+    rate,
+    mean,
+    integral,
+    minimum,
+    maximum,
+    variance,
+    error,
+    has_value,
+    duration
+  };
 
   Kind kind = Kind::rate;
   bool resets = false;  ///< It starts anew after each row.
@@ -52,36 +63,70 @@ struct RunningSum {
 
 /// What a time function remembers of one entry of its operand.
 struct HistoryEntry {
-  /// Whether `value` is set. A mean or integral keeps the last sample's, and a rate keeps that of
-  /// the last sample that had one.
+  using Kind = TimeFunction::Kind;
+
+  /// Whether `value` is set. A rate keeps the last sample that had one, and the other functions
+  /// keep the last sample.
   bool has_value = false;
   double value = 0;
-  double time = 0;        ///< Of `value`.
-  RunningSum total = {};  ///< The integral since the first sample, or the last rate.
+  /// | Of a             | It is                                                                |
+  /// | rate             | The time of `value`                                                  |
+  /// | minimum, maximum | The least of the values, or of their negatives                       |
+  /// | variance         | The weighted squares of the distances from the mean                  |
+  /// | error            | The first value. The batches hold distances from it, to keep digits. |
+  double extra = 0;
+  /// The integral since the first sample. A rate has the last rate here, and a variance the mean.
+  RunningSum total = {};
   /// The weight of the samples in the integral, or the time between the two in the rate.
   RunningSum duration = {};
 
+  /// The entry of a function that starts with this sample.
+  ONEPASS_INLINE static HistoryEntry starting(Kind kind, bool has_value, double value,
+                                              double time) {
+    if (kind != Kind::minimum && kind != Kind::maximum)
+      return {has_value, value, kind == Kind::rate ? time : 0};
+    return {has_value, value, !has_value ? infinity() : kind == Kind::minimum ? value : -value};
+  }
+
   /// The backward difference from the last sample that had a value.
   ONEPASS_INLINE void take_difference(const HistoryEntry& sample) {
-    const double elapsed = has_value && sample.has_value ? sample.time - time : 0;
+    const double elapsed = has_value && sample.has_value ? sample.extra - extra : 0;
     if (sample.has_value) {
       const double rate = elapsed == 0 ? 0 : (sample.value - value) / elapsed;
-      *this = {true, sample.value, sample.time, {canonical(rate)}};
+      *this = {true, sample.value, sample.extra, {canonical(rate)}};
     }
     duration = {elapsed};
   }
 
   /// The step since the last sample is shared between its two ends, by the trapezoid rule. An end
   /// with no value is left out with its share. A window's value holds for all of `elapsed`.
-  ONEPASS_INLINE void integrate(const HistoryEntry& sample, double elapsed, bool is_window) {
-    if (has_value && !is_window) add(value, 0.5 * elapsed);
-    if (sample.has_value) add(sample.value, is_window ? elapsed : 0.5 * elapsed);
-    *this = {sample.has_value, sample.value, sample.time, total, duration};
+  /// For an error, it returns that step.
+  ONEPASS_INLINE Batch integrate(Kind kind, const HistoryEntry& sample, double elapsed,
+                                 bool is_window) {
+    Batch step;
+    if (has_value && !is_window) add(kind, value, 0.5 * elapsed, step);
+    if (sample.has_value) add(kind, sample.value, is_window ? elapsed : 0.5 * elapsed, step);
+    if (kind == Kind::minimum || kind == Kind::maximum) extra = lesser(extra, sample.extra);
+    has_value = sample.has_value;
+    value = sample.value;
+    return step;
   }
 
-  ONEPASS_INLINE void add(double term, double weight) {
-    total.add_product(term, weight);
+  ONEPASS_INLINE void add(Kind kind, double term, double weight, Batch& step) {
+    const double before = duration.rounded;
     duration.add_product(1, weight);
+    if (kind == Kind::variance) {
+      // West's update, which takes no difference of large squares.
+      const double distance = (term - total.rounded) - total.error;
+      const double share = weight == 0 ? 0 : weight / duration.rounded;
+      total.add_product(distance, share);
+      extra = canonical(extra + distance * (share * before) * distance);
+      return;
+    }
+    total.add_product(term, weight);
+    if (kind != Kind::error) return;
+    if (before == 0) extra = term;
+    step = {step.sum + (term - extra) * weight, step.weight + weight};
   }
 };
 
@@ -91,6 +136,7 @@ struct TimeStep {
 
   Kind kind = Kind::rate;
   HistoryEntry* entries = nullptr;
+  Batches* batches = nullptr;  ///< Only an error has them, one for each entry.
   /// For each entry, the duration behind its newest value, or -1 if it has none.
   double* durations = nullptr;
   bool over_windows = false;
@@ -109,29 +155,56 @@ struct TimeStep {
   [[nodiscard]] ONEPASS_INLINE double advance(Word i, double operand, double condition) const {
     if (kind == Kind::duration) return durations[i];
     if (kind == Kind::has_value) return durations[i] >= 0 ? 1 : 0;
-    if (is_early) {
-      durations[i] = -1;
-      return not_a_number();
-    }
+    if (is_early) return no_value(i);
     const double given = has_condition ? condition : 1;
     // Only a NaN is left out, since an expression may have replaced a missing value.
     const bool counts = !is_nan(operand) || (over_windows ? given >= 0 : holds(given));
-    const HistoryEntry sample{counts, operand, time};
+    const HistoryEntry sample = HistoryEntry::starting(kind, counts, operand, time);
     HistoryEntry entry = has_entries ? entries[i] : sample;
+    Batch step;
     if (has_entries && !is_repeated) {
       const bool is_shorter = over_windows && given >= 0 && given < elapsed;
-      kind == Kind::rate ? entry.take_difference(sample)
-                         : entry.integrate(sample, is_shorter ? given : elapsed, over_windows);
+      if (kind == Kind::rate) {
+        entry.take_difference(sample);
+      } else {
+        step = entry.integrate(kind, sample, is_shorter ? given : elapsed, over_windows);
+      }
     }
     if (is_kept) entries[i] = restarts ? sample : entry;
 
-    const bool starts_here = kind == Kind::mean && is_first && counts;
-    const bool has_value = kind == Kind::integral || starts_here || entry.duration.rounded != 0;
-    durations[i] = has_value ? entry.duration.rounded : -1;
-    if (!has_value) return not_a_number();
-    if (starts_here) return operand;
-    return canonical(kind == Kind::mean ? entry.total.divided_by(entry.duration)
-                                        : entry.total.rounded);
+    durations[i] = entry.duration.rounded;
+    const bool has_lasted = entry.duration.rounded != 0;
+    const bool starts_here = is_first && counts;
+    switch (kind) {
+      case Kind::mean:
+        if (starts_here) return operand;
+        return has_lasted ? canonical(entry.total.divided_by(entry.duration)) : no_value(i);
+      case Kind::minimum:
+      case Kind::maximum:
+        if (!has_lasted && !counts) return no_value(i);
+        return canonical(kind == Kind::minimum ? entry.extra : -entry.extra);
+      case Kind::variance:
+        if (starts_here) return canonical(::fabs(operand) * 0);
+        return has_lasted ? canonical(entry.extra / entry.duration.rounded) : no_value(i);
+      case Kind::error:
+        return advance_batches(i, step, entry.total.rounded);
+      default:
+        return has_lasted || kind == Kind::integral ? canonical(entry.total.rounded) : no_value(i);
+    }
+  }
+
+  [[nodiscard]] ONEPASS_INLINE double no_value(Word i) const {
+    durations[i] = -1;
+    return not_a_number();
+  }
+
+  [[nodiscard]] ONEPASS_INLINE double advance_batches(Word i, const Batch& step,
+                                                      double integral) const {
+    const double square = batches[i].squared_error(step);
+    if (is_kept && restarts) batches[i] = Batches{};
+    if (is_kept && !restarts) batches[i].add(step);
+    if (is_nan(integral)) return not_a_number();
+    return square < 0 ? no_value(i) : canonical(::sqrt(square));
   }
 };
 

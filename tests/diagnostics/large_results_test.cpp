@@ -20,6 +20,9 @@ const std::vector<std::string> averages{
     "time_integral(mean(a, by={0}), from=2.5) - time_mean(min(a, by={0}))^2",
     "time_mean(time_mean(mean(a, by={0}, where=a > 0), reset=true))",
     "time_mean(exp(mean(a, by={0})))",
+    "time_min(mean(a, by={0}, where=a > 0), reset=true)",
+    "time_max(mean(a, by={0}), from=2.5)",
+    "time_variance(mean(a, by={0}, where=a > 0))",
     "time_mean(exp(time_mean(mean(a, by={0})) - time_mean(mean(a))))"};
 
 /// All that a run gives its host, with a resume halfway. The field does not depend on y or z, so
@@ -71,6 +74,34 @@ TEST_P(OnBackend, ALargeResultHasTheValuesOfASmallOne) {
     }
     EXPECT_TRUE(bits(maps[i]) == bits(expected)) << "observation " << i;
   }
+}
+
+TEST_P(OnBackend, ALargeTimeErrorHasTheValuesOfASmallOneThroughAResume) {
+  constexpr std::int64_t steps = 60;
+  std::string state;
+  Values map;
+  Values profile;
+  for (const std::int64_t first : {std::int64_t{0}, steps}) {
+    Recording recording;
+    Scene scene(options(), {.cells = {40, map_rows, 1}});
+    Service& service = scene.service;
+    service.add_derived_field("a", "(step*step*(ix + 3) + 7*step) % 61 + 0*y");
+    service.add_diagnostic("map", "time_error(mean(a, by=(y, x), where=a > 5))");
+    service.add_diagnostic("profile", "time_error(max(a, by=x, where=a > 5))");
+    service.add_output(record_into(recording), every(steps));
+    if (first > 0) service.restore_state(state);
+    for (std::int64_t step = first; step <= first + steps; ++step)
+      service.sample({step, 0.1 * static_cast<double>(step)});
+    state = service.save_state();
+    map.assign(service.latest_values("map").begin(), service.latest_values("map").end());
+    profile.assign(service.latest_values("profile").begin(),
+                   service.latest_values("profile").end());
+  }
+  EXPECT_GT(std::ranges::count_if(profile, [](double error) { return error > 0; }), 30);
+  Values expected;
+  for (std::size_t row = 0; row < map_rows; ++row)
+    expected.insert(expected.end(), profile.begin(), profile.end());
+  EXPECT_TRUE(bits(map) == bits(expected));
 }
 
 TEST_P(OnBackend, CopyLatestWritesWhatLatestValuesShows) {

@@ -132,6 +132,148 @@ TEST_P(OnBackend, AStopConditionComparesFinishedWindows) {
   EXPECT_TRUE(run.service.should_stop());
 }
 
+TEST_P(OnBackend, ExtremesAndVariancesCoverTheSamplesOfTheMean) {
+  std::vector<std::string> texts;
+  for (const char* rest : {")", ", from=5)", ", reset=true)"}) {
+    for (const char* function : {"time_min", "time_max", "time_variance"})
+      texts.push_back(fmt::format("{}(mean(a){}", function, rest));
+  }
+  UniformRun run(options(), texts, every(4));
+  run.sample({3});
+  EXPECT_EQ(bits(run.latest()), bits(Values{3, 3, 0, nan, nan, nan, 3, 3, 0}));
+  run.sample({9, -7, 0, 1, 2, 6, 2, 2}, 1);
+  // A window begins with the sample of the row before.
+  EXPECT_THAT(
+      run.latest(),
+      testing::Pointwise(testing::DoubleEq(), Values{-7, 9, 181.5 / 8 - 15.5 * 15.5 / 64, 2, 6,
+                                                     32.0 / 9, 1, 6, 46.5 / 4 - 11.5 * 11.5 / 16}));
+}
+
+TEST_P(OnBackend, ExtremesAndVariancesLeaveOutASampleOverNoCellsButNotANan) {
+  std::vector<std::string> texts;
+  for (const char* function : {"time_min", "time_max", "time_variance"}) {
+    texts.push_back(fmt::format("{}(mean([a, sqrt(a - 3)], where=a > 0), reset=true)", function));
+  }
+  UniformRun run(options(), texts, every(3));
+  run.sample({0, 0, 0, 0});
+  EXPECT_EQ(bits(run.latest()), bits(Values(6, nan)));
+  run.sample({2, 0, 8}, 4);
+  EXPECT_EQ(bits(run.latest()), bits(Values{2, nan, 8, nan, 8, nan}));
+  run.sample({0, 0, 0}, 7);
+  const double root = std::sqrt(5.0);
+  EXPECT_EQ(bits(run.latest()), bits(Values{8, root, 8, root, 0, 0}));
+}
+
+TEST_P(OnBackend, ExtremesAndVariancesTakeWindows) {
+  const std::string window = "time_mean(mean(a), reset=true)";
+  UniformRun run(options(),
+                 {"time_max(" + window + ")", "time_variance(" + window + ")",
+                  "time_min(time_min(mean(a), reset=true))"},
+                 every(2));
+  run.sample({0, 4, 0, 12, 0, -1, 18});  // The windows have means of 2, 6 and 4.
+  EXPECT_THAT(run.latest(), ElementsAre(6, testing::DoubleEq(8.0 / 3), -1));
+}
+
+/// A series of mean 0 and variance 1, in which neighbours have this correlation.
+Values correlated_series(double correlation, std::size_t length, unsigned seed) {
+  std::mt19937_64 engine(seed);
+  std::normal_distribution<double> normal;
+  Values series{normal(engine)};
+  while (series.size() < length) {
+    series.push_back(correlation * series.back() +
+                     std::sqrt(1 - correlation * correlation) * normal(engine));
+  }
+  return series;
+}
+
+TEST(TimeVariance, AndErrorKeepTheirDigitsBesideALargeMean) {
+  UniformRun run({}, {"time_variance(max([a, a + 1e12]))", "time_error(max([a, a + 1e12]))"},
+                 every(3000));
+  Values series = correlated_series(0.5, 3001, 1);
+  for (double& value : series) value = (value + 1e12) - 1e12;
+  run.sample(series);
+  const Values found = run.latest();
+  EXPECT_NEAR(found[0], 1, 0.1);
+  EXPECT_NEAR(found[1], found[0], 1e-13);
+  EXPECT_EQ(found[3], found[2]);
+}
+
+TEST(TimeError, MatchesThatOfASeriesWithAKnownCorrelation) {
+  constexpr int steps = 20000;
+  constexpr int seeds = 6;
+  for (const double correlation : {0.0, 0.8, 0.97}) {
+    const double exact = std::sqrt((1 + correlation) / (1 - correlation) / steps);
+    double mean_ratio = 0;
+    for (int seed = 0; seed < seeds; ++seed) {
+      UniformRun run({}, {"time_error(level)"}, every(steps));
+      run.sample(correlated_series(correlation, steps + 1, seed));
+      EXPECT_NEAR(run.latest()[0] / exact, 1, 0.35) << correlation;
+      mean_ratio += run.latest()[0] / exact / seeds;
+    }
+    EXPECT_NEAR(mean_ratio, 1, 0.12) << correlation;
+  }
+}
+
+TEST(TimeError, CountsOnlyTheSamplesOfItsMean) {
+  UniformRun run({},
+                 {"time_error(mean(a, where=step >= 3000))", "time_error(level, from=3000)",
+                  "time_error(level, reset=true)", "time_error(level)"},
+                 every(3000));
+  run.sample(correlated_series(0.5, 6001, 2));
+  const Values found = run.latest();
+  EXPECT_NEAR(found[0] / found[1], 1, 0.2);
+  EXPECT_EQ(found[2], found[1]);
+  EXPECT_NEAR(found[3] / found[1], std::sqrt(0.5), 0.15);
+}
+
+TEST(TimeError, HasNoValueWhileTheRunIsTooShortToTell) {
+  UniformRun run({},
+                 {"time_error(level)", "time_error(sin(t/500))", "time_error(sqrt(999.5 - t))"});
+  run.sample(Values(32, 0.1));
+  EXPECT_EQ(bits(run.latest()), bits(Values{nan, nan, nan}));
+  run.sample(Values(1000, 0.1), 32);
+  EXPECT_EQ(bits(run.latest()), bits(Values{0, nan, nan}));
+}
+
+TEST(TimeError, StopsARunOnceItsMeanHasConverged) {
+  const Values series = correlated_series(0.9, 20000, 3);
+  UniformRun run({}, {"time_mean(level)"}, every(50));
+  run.service.set_stop("time_error(level) < 0.05");
+  int step = 0;
+  for (; step < std::ssize(series) && !run.service.should_stop(); ++step)
+    run.sample({series[step]}, step);
+  EXPECT_NEAR(step, 19 / (0.05 * 0.05), 3500);
+  EXPECT_NEAR(run.latest()[0], 0, 3 * 0.05);
+}
+
+TEST_P(OnBackend, TimeStatisticsKeepTheirBitsThroughResumesAndClosingRows) {
+  const std::vector<std::string> texts{
+      "time_min(mean(a))", "time_max(mean(a), reset=true)", "time_variance(mean(a, where=a > -1))",
+      "time_error(mean(a))", "time_error(mean(a, by=x, where=a > -1), from=20)"};
+  const Values series = correlated_series(0.3, 601, 4);
+  const auto part = [&](int first, int last) { return Values(&series[first], &series[last] + 1); };
+  UniformRun whole(options(), texts, every(100));
+  whole.sample(series);
+  std::string state;
+  int first = 0;
+  // At step 512, the batches double in length.
+  for (const int last : {37, 512, 513, 600}) {
+    UniformRun run(options(), texts, every(100));
+    if (first > 0) run.service.restore_state(state);
+    run.sample(part(first, last - 1), first);
+    run.service.set_parameter("level", series[last]);
+    run.service.sample({last, 1.0 * last, 1, true});
+    state = run.service.save_state();
+    UniformRun with_row(options(), {texts[3]}, every(last));
+    with_row.sample(part(0, last));
+    EXPECT_EQ(bits(Values{run.latest()[3]}), bits(with_row.latest()));
+    if (last == 600) {
+      EXPECT_EQ(run.latest(), whole.latest());
+    }
+    first = last;
+  }
+}
+
 TEST(TimeMean, DoesNotDrift) {
   UniformRun run({}, {"time_mean(mean(a^2)) - time_mean(mean(a))^2", "time_integral(mean(a))"},
                  every(1000));

@@ -205,7 +205,7 @@ def test_a_time_mean_may_begin_after_the_resume():
     added = {"diagnostics__late": "time_mean(clock, from=11)", "diagnostics__m": "time_mean(clock)"}
     said = solve(CLOCK, "--resume", time__steps=12, **added).stderr
     assert said.count("\n") == 1
-    assert "'m': its time mean or integral is new, and leaves out the rows up to step 10" in said
+    assert "'m': its time function is new, and leaves out the rows up to step 10" in said
     assert read()["late"][-1] == read()["m"][-1] == 11.5
 
 
@@ -215,7 +215,7 @@ def test_a_time_mean_that_was_left_out_cannot_be_put_back():
     for steps in (11, 12):
         solve(CLOCK, "--resume", time__steps=steps)
     said = message(solve(CLOCK, "--resume", time__steps=14, **both, ranks=2, status=2))
-    assert "'m': its time mean or integral was left out" in said
+    assert "'m': its time function was left out" in said
     solve(CLOCK, "--resume", time__steps=14, diagnostics__r="rate(clock)")
     np.testing.assert_array_equal(read()["r"][10:], [1, np.nan, np.nan, np.nan, 1])
 

@@ -15,6 +15,8 @@ diagnostics:
   whole: time_mean(P)
   window: time_mean(P, reset=true)
   piece: time_integral(P, reset=true, from=0.115)
+  peak: time_max(P, reset=true)
+  scatter: time_variance(P)
 output: {file: run.h5, interval: 0.095, sample: {every: 4}}
 checkpoint: {file: state.h5}
 """
@@ -50,6 +52,7 @@ def test_time_functions_run_over_the_samples_and_the_rows(backend, sample, steps
             "whole": integral(0, step) / (0.01 * step),
             "window": integral(before, step) / (0.01 * (step - before)),
             "piece": integral(max(before, 12), step) if step >= 12 else np.nan,
+            "peak": each["P"][seen[(seen >= before) & (seen <= step)]].max(axis=0),
         }
         for name, values in expected.items():
             np.testing.assert_allclose(series[name][row], values, rtol=1e-13, err_msg=name)
@@ -63,6 +66,35 @@ def test_they_survive_resumes_at_samples_at_rows_and_between(backend):
     for steps, ranks in ((10, 1), (12, 3), (14, 1), (31, 1)):
         solve(AVERAGED, "--resume", backend=backend, time__steps=steps, ranks=ranks)
     assert_same_bits(read(), expected)
+
+
+NOISY = """\
+grid: {cells: [6, 1, 1]}
+model: {name: advection_diffusion, diffusivity: 0}
+initial: {a: 1}
+sources: {a: 1 - a + 4*(random(step) - 0.5)}
+time: {steps: 20000, dt: 0.25}
+diagnostics:
+  level: time_mean(mean(a), from=5)
+  error: time_error(mean(a), from=5)
+stop: error < 0.01
+output: {file: run.h5, every: 20}
+checkpoint: {file: state.h5}
+"""
+
+
+def test_a_run_stops_once_its_mean_has_converged_even_through_resumes(backend):
+    solve(NOISY, backend=backend)
+    series = read()
+    # The kicks' mean has a variance of 16/12 for each cell and step, and the level follows it.
+    assert series["step"][-1] == pytest.approx(16 / 12 / 6 / 0.01**2, rel=0.4)
+    assert np.isnan(series["error"][1])
+    assert series["error"][-1] < 0.01 <= np.nanmin(series["error"][:-1])
+    assert series["level"][-1] == pytest.approx(1, abs=0.03)
+    solve(NOISY, backend=backend, time__steps=333, ranks=3)
+    solve(NOISY, "--resume", backend=backend, time__steps=1111, ranks=2)
+    solve(NOISY, "--resume", backend=backend)
+    assert_same_bits(read(), series)
 
 
 def test_a_time_mean_does_not_depend_on_the_rows_of_any_part():

@@ -32,7 +32,7 @@ struct Dependencies {
   std::set<std::string> undefined;  ///< Those of them that mean nothing so far.
   std::set<std::string> functions;
   bool uses_clock = false;           ///< It uses `t`, `step` or `dt`.
-  bool uses_time_functions = false;  ///< It uses `rate`, `time_mean` or `time_integral`.
+  bool uses_time_functions = false;  ///< It uses `rate`, `time_mean` or the like.
 };
 
 /// The same as Service::dependencies(), for a host that has no service yet. A function is given

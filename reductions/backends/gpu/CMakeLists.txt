@@ -11,7 +11,8 @@ if(ONEPASS_HAS_CUDA)
   onepass_embed(onepass_part_gpu embedded_headers ${kernel_headers} ${engine}/base/portable.hpp
                 ${engine}/base/rows.hpp
                 ${engine}/base/tuning.hpp ${engine}/graph/binning.hpp ${engine}/graph/formula.hpp
-                ${engine}/graph/operations.hpp ${engine}/graph/time_function.hpp)
+                ${engine}/graph/operations.hpp ${engine}/graph/time_function.hpp
+                ${engine}/graph/batches.hpp)
 else()
   onepass_part(gpu absent.cpp)
 endif()
