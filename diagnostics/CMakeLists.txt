@@ -7,8 +7,8 @@ onepass_library(diagnostics
   schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
   schedule/schedule_state.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp
-  service/newest.cpp service/sampler.cpp service/service.cpp service/set_rows.cpp
-  service/stored_field.cpp service/stores.cpp service/summary.cpp)
+  service/newest.cpp service/periods.cpp service/sampler.cpp service/service.cpp
+  service/set_rows.cpp service/stored_field.cpp service/stores.cpp service/summary.cpp)
 onepass_layer(onepass_diagnostics SEES statistics runtime
   SHARES schedule/schedule_state.hpp schedule/instant.hpp
          language/constants.hpp language/suggestion.hpp)

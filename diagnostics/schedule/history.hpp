@@ -14,15 +14,16 @@ namespace onepass::detail {
 struct NamedTimeFunction {
   const char* name;
   TimeFunction::Kind kind;
+  const char* cell_methods = nullptr;  ///< What the CF conventions call it, if anything.
 };
 
 constexpr std::array<NamedTimeFunction, 7> named_time_functions{{
     {"rate", TimeFunction::Kind::rate},
-    {"time_mean", TimeFunction::Kind::mean},
-    {"time_integral", TimeFunction::Kind::integral},
-    {"time_min", TimeFunction::Kind::minimum},
-    {"time_max", TimeFunction::Kind::maximum},
-    {"time_variance", TimeFunction::Kind::variance},
+    {"time_mean", TimeFunction::Kind::mean, "time: mean"},
+    {"time_integral", TimeFunction::Kind::integral, "time: sum"},
+    {"time_min", TimeFunction::Kind::minimum, "time: minimum"},
+    {"time_max", TimeFunction::Kind::maximum, "time: maximum"},
+    {"time_variance", TimeFunction::Kind::variance, "time: variance"},
     {"time_error", TimeFunction::Kind::error},
 }};
 
@@ -47,6 +48,8 @@ struct History {
   std::vector<Batches> batches = {};   ///< Only an error has them.
   std::vector<double> durations = {};  ///< As in TimeStep. They are not saved.
 
+  /// Where the period begins that a row at this time would cover. Ask before take().
+  [[nodiscard]] double start_for(double now) const { return started ? first_time : now; }
   /// Notes a sample, and returns the step that must then be applied to every entry.
   TimeStep take(const Node& node, const Instant& now, Keep keep);
 };

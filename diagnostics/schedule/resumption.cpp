@@ -189,6 +189,13 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
     history.durations.resize(width);
     if (node.time_function.kind == TimeFunction::Kind::error) history.batches.resize(width);
   }
+  for (DiagnosticSet::Output& output : set.outputs) {
+    for (std::size_t i = 0; i < output.periods.size(); ++i) {
+      Period& period = output.layout.periods[i];
+      const History& history = state.histories.at(definitions.history_key(output.periods[i]));
+      if (!period.resets) period.start = history.start_for(period.start);
+    }
+  }
   for (const std::string& text : notices) {
     if (rank_in(comm) == 0) notice(text);
   }

@@ -18,8 +18,8 @@ GridRecord record_grid(Definitions& definitions);
 void check_same_grid(const GridRecord& saved, const GridRecord& now);
 
 /// Collective. The state that this run starts from, with an entry for each output and each time
-/// function. It also sets each layout's `resume_after`. Throws InputError for a time function
-/// that would have a gap.
+/// function. It also sets each layout's `resume_after`, and the starts of its periods. Throws
+/// InputError for a time function that would have a gap.
 SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
                     const SamplerState& saved);
 

@@ -8,6 +8,7 @@
 
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/history.hpp"
+#include "diagnostics/service/periods.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 
@@ -122,7 +123,9 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
     std::vector<const Diagnostic*> members;
     members.reserve(output.diagnostics.size());
     for (const std::size_t i : output.diagnostics) members.push_back(&diagnostics[i]);
-    if (output.sink != nullptr) output.layout = lay_out(graph, members);
+    if (output.sink == nullptr) continue;
+    output.layout = lay_out(graph, members);
+    output.periods = add_periods(output.layout, graph, members);
   }
   assign_histories(graph);
   for (std::size_t o = 0; o < outputs.size(); ++o) {

@@ -41,6 +41,7 @@ struct DiagnosticSet {
     std::vector<std::size_t> diagnostics = {};
     std::vector<NodeId> roots = {};
     Layout layout = {};
+    std::vector<NodeId> periods = {};  ///< A time function for each of the layout's periods.
     /// The samples between its rows. None if it takes the rows alone, or has no time function.
     std::optional<Schedule> samples = {};
     std::vector<NodeId> sampled = {};  ///< The results that such a sample computes.

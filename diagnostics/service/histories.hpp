@@ -22,6 +22,8 @@ class Histories {
     return state_.histories.at(definitions_.history_key(id));
   }
 
+  [[nodiscard]] bool is_on_gpu(NodeId id) const { return resident_.contains(id); }
+
   /// Copies to the GPU those of a table's resident histories that are not there yet.
   void send_to_gpu(const Table& table);
   /// Brings the state up to date with the GPU. No sample may be under way.

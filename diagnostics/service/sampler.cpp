@@ -46,6 +46,8 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
     slot.keep.resize(set_.outputs.size());
+    for (const DiagnosticSet::Output& output : set_.outputs)
+      slot.starts.emplace_back(output.periods.size());
     slot.inputs.reserve(first_parameter_slot + definitions.all().size());
   }
   state_ = resume(comm_.get(), definitions_, set_, restored);
@@ -258,6 +260,7 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   Run run{inputs, stream, stamp(hash_of_outputs(due_)), waits, true};
   run.stamp.inputs = job.compiled.hash_of_inputs(inputs);
   slot.number = newest_.announce(slot.due, slot.keep);
+  note_starts(slot, true);
   runner_.attempt([&] { histories_.begin(job.compiled, now, slot.keep, stream); });
   runner_.submit(job.plan, run);
   runner_.attempt([&] { histories_.end(stream); });
@@ -273,9 +276,20 @@ void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
   newest_.take_unwritten(output, *slot.values, row);
 }
 
-void Sampler::deliver(const Slot& slot) {
+void Sampler::note_starts(Slot& slot, bool on_gpu) const {
+  for (std::size_t o = 0; o < slot.due.size(); ++o) {
+    const std::vector<NodeId>& periods = set_.outputs[o].periods;
+    for (std::size_t i = 0; i < periods.size() && slot.due[o] != Due::no; ++i) {
+      if (histories_.is_on_gpu(periods[i]) == on_gpu)
+        slot.starts[o][i] = histories_.of(periods[i]).start_for(slot.clock.time);
+    }
+  }
+}
+
+void Sampler::deliver(Slot& slot) {
   const Values& values = *slot.values;
   const Keep of_any = std::ranges::max(slot.keep);
+  note_starts(slot, false);
   histories_.finish(*slot.values, slot.inputs, slot.clock, slot.keep);
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[set_.watches[i]][0];
   if (set_.stop && of_any == Keep::row && holds(values[set_.stop->node][0])) {
@@ -293,7 +307,7 @@ void Sampler::deliver(const Slot& slot) {
       filled += newest_.width(i);
     }
     newest_.wait();
-    sink.append({slot.clock.step, slot.clock.time, std::span(row_).first(filled)});
+    sink.append({slot.clock.step, slot.clock.time, std::span(row_).first(filled), slot.starts[o]});
   });
   newest_.finish(slot.number);
 }
@@ -377,7 +391,10 @@ void Sampler::close_sinks() {
         if (found != row.values.end()) std::ranges::copy(found->second, next);
         next += newest_.width(i);
       }
-      sink.append({row.clock->step, row.clock->time, {row_.data(), end}});
+      std::vector<double> starts;
+      for (const NodeId id : set_.outputs[o].periods)
+        starts.push_back(histories_.of(id).start_for(row.clock->time));
+      sink.append({row.clock->step, row.clock->time, {row_.data(), end}, starts});
     }
     sink.close();
   });

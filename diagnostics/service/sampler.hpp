@@ -53,6 +53,7 @@ class Sampler {
     std::vector<double> inputs;
     std::vector<Due> due;
     std::vector<Keep> keep;
+    std::vector<std::vector<double>> starts;  ///< Of each output's periods.
   };
 
   /// What computes a set of outputs. It also serves any part of that set.
@@ -72,7 +73,10 @@ class Sampler {
   void make_plan(Job& job);
   Job& job_for_due_outputs();
   void submit(const Instant& now, std::span<const double> inputs, void* stream);
-  void deliver(const Slot& slot);
+  /// Call it before the time functions advance: for those on a GPU as the sample is submitted, and
+  /// for the others as it is delivered.
+  void note_starts(Slot& slot, bool on_gpu) const;
+  void deliver(Slot& slot);
   /// Keeps what a sample between an output's rows has computed, in case no row follows.
   void keep_unwritten(std::size_t output, const Slot& slot);
   /// Hands over the rows that only the end of the run calls for, and closes the sinks.

@@ -141,7 +141,9 @@ void create_series(Storage& storage, const Layout& layout, const hdf5::Propertie
   Handle file = hdf5::create_file(storage);
   for (const auto& [name, value] : properties) hdf5::write_attribute(file, name, value);
   Dimensions dimensions(file);
-  check(H5DSset_scale(create_column(file, time_column()), "time"));
+  Column time = time_column();
+  if (!layout.time_bounds.empty()) time.attributes["bounds"] = layout.time_bounds;
+  check(H5DSset_scale(create_column(file, time), "time"));
   dimensions.attach(create_column(file, step_column()), {"time"});
   for (const Scale& scale : layout.scales) {
     const hdf5::Shape shape{scale.values.size()};

@@ -2,6 +2,7 @@
 // The series format: reading it and writing it. Errors give the cause; callers add the file's name.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -129,8 +130,10 @@ class SeriesWriter {
   void sync() { storage_.sync(); }
   /// Copies the file to a new draft, and continues in the copy.
   void move_to_draft(Claim& claim) { storage_.move_to(claim.start_draft(storage_.size())); }
-  /// Appends and commits another file's first rows, matching columns by name.
-  void copy(const SeriesReader& from, std::size_t count);
+  /// Appends and commits another file's first rows, matching columns by name. `complete` may fill
+  /// columns that the other file lacks, in each batch of rows.
+  void copy(const SeriesReader& from, std::size_t count,
+            const std::function<void(Rows&)>& complete = {});
   void close();
 
  private:

@@ -103,6 +103,8 @@ SeriesReader::SeriesReader(const std::string& path, bool salvage)
   const hdf5::Shape shape = hdf5::shape_of(time_);
   if (shape.size() != 1) throw Error("it is not a onepass series");
   rows_ = shape[0];
+  hdf5::Properties of_time = hdf5::read_attributes(time_);
+  if (const auto* name = std::get_if<std::string>(&of_time["bounds"])) layout_.time_bounds = *name;
   step_ = Handle(H5Dopen2(file_, "step", H5P_DEFAULT));
   for (const std::string& name : hdf5::names_in(file_)) {
     if (name != "time" && name != "step") add_dataset(name);

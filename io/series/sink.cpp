@@ -10,6 +10,7 @@
 
 #include "io/series/file.hpp"
 #include "io/series/origin.hpp"
+#include "io/series/time_bounds.hpp"
 #include "onepass/error.hpp"
 #include "onepass/series.hpp"
 #include "onepass/version.hpp"
@@ -64,6 +65,7 @@ void merge(Layout& layout, const Layout& existing) {
     const auto same = columns.find(old.name);
     if (same == columns.end()) {
       layout.columns.push_back(old);
+      if (detail::is_time_bounds(old)) layout.time_bounds.clear();
     } else if (detail::attribute(same->second, "definition") !=
                    detail::attribute(old, "definition") ||
                encoding_of(same->second.attributes) != encoding_of(old.attributes) ||
@@ -117,6 +119,7 @@ class SeriesSink final : public Sink {
   void claim(const Layout& layout) override {
     if (!claim_) claim_ = std::make_unique<detail::Claim>(path_);
     layout_ = layout;
+    detail::add_time_bounds(layout_);
     earlier_.reset();
     if (layout.resume_after) guard("resume", [&] { take_over(*layout.resume_after); });
   }
@@ -130,7 +133,7 @@ class SeriesSink final : public Sink {
     guard("write", [&] {
       writer_.reset();
       writer_ = std::make_unique<detail::SeriesWriter>(*claim_, layout_, properties());
-      if (earlier_) writer_->copy(*earlier_, kept_rows_);
+      if (earlier_) copy_earlier_rows();
       earlier_.reset();
       writer_->sync();
       claim_->publish_draft();
@@ -150,7 +153,9 @@ class SeriesSink final : public Sink {
     for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
       const Column& column = layout_.columns[i];
       std::vector<double>& values = batch_.columns[i];
-      if (i >= recorded_) {
+      if (i >= recorded_ && i - recorded_ < std::min(layout_.periods.size(), row.starts.size())) {
+        values.insert(values.end(), {row.starts[i - recorded_], row.time});
+      } else if (i >= recorded_) {
         values.insert(values.end(), column.width, column.missing_value());
       } else if (capacity_ > 1) {  // A row that fills a batch is written from where it is.
         values.insert(values.end(), next, next + column.width);
@@ -186,6 +191,14 @@ class SeriesSink final : public Sink {
   }
 
  private:
+  void copy_earlier_rows() {
+    std::optional<double> before;
+    writer_->copy(*earlier_, kept_rows_, [&](detail::Rows& rows) {
+      detail::complete_time_bounds(layout_, recorded_, before, rows);
+      before = rows.times.back();
+    });
+  }
+
   void write_batch(const double* rest = nullptr) {
     const detail::Trace trace("onepass: write");
     writer_->append(batch_, rest);
@@ -288,7 +301,7 @@ class SeriesSink final : public Sink {
   std::unique_ptr<detail::SeriesReader> earlier_;
   std::unique_ptr<detail::SeriesWriter> writer_;
   Layout layout_;
-  std::size_t recorded_ = 0;  ///< The columns that this run fills come first.
+  std::size_t recorded_ = 0;  ///< The columns that this run fills come first, then their bounds.
   std::size_t kept_rows_ = 0;
   detail::Rows batch_;
   std::size_t capacity_ = 1;

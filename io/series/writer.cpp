@@ -125,13 +125,15 @@ void SeriesWriter::commit() {
   times_.clear();
 }
 
-void SeriesWriter::copy(const SeriesReader& from, std::size_t count) {
+void SeriesWriter::copy(const SeriesReader& from, std::size_t count,
+                        const std::function<void(Rows&)>& complete) {
   std::vector<int> sources;
   sources.reserve(columns_.size());
   for (const Column& column : columns_) sources.push_back(from.find(column.name));
   const std::size_t batch = rows_in_a_batch(columns_);
   for (std::size_t first = 0; first < count; first += batch) {
     Rows rows = from.read(first, std::min(batch, count - first), sources, true);
+    if (complete) complete(rows);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       rows.columns[i].resize(rows.steps.size() * columns_[i].width, columns_[i].missing_value());
     }

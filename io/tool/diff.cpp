@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "io/series/time_bounds.hpp"
 #include "io/tool/commands.hpp"
 #include "reductions/base/text.hpp"
 
@@ -62,11 +63,14 @@ bool diff(const std::string& file_a, const std::string& file_b, std::optional<do
         !std::ranges::equal(scale.values, theirs->values, are_same))
       report(scale.name + ": the values differ");
   }
+  // Series of release 0.2 and earlier have no time bounds.
   for (const Column& column : a.layout().columns) {
-    if (b.find(column.name) < 0) report(column.name + ": only in " + file_a);
+    if (b.find(column.name) < 0 && !is_time_bounds(column))
+      report(column.name + ": only in " + file_a);
   }
   for (const Column& column : b.layout().columns) {
-    if (a.find(column.name) < 0) report(column.name + ": only in " + file_b);
+    if (a.find(column.name) < 0 && !is_time_bounds(column))
+      report(column.name + ": only in " + file_b);
   }
   if (a.rows() != b.rows()) report(fmt::format("rows: {} against {}", a.rows(), b.rows()));
   report(first_difference(a, b, "step", std::nullopt));

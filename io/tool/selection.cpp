@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "diagnostics/language/suggestion.hpp"
+#include "io/series/time_bounds.hpp"
 #include "io/tool/commands.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
@@ -25,6 +26,7 @@ std::vector<int> choose(const SeriesReader& series, const Names& names) {
   const std::vector<Column>& columns = series.layout().columns;
   std::vector<int> chosen(names.empty() ? columns.size() : 0);
   std::iota(chosen.begin(), chosen.end(), 0);
+  std::erase_if(chosen, [&](int i) { return is_time_bounds(columns[i]); });
   for (const std::string& name : names) {
     const int own = series.find(name);
     if (own < 0) {

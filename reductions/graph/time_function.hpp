@@ -114,6 +114,7 @@ struct HistoryEntry {
 
   ONEPASS_INLINE void add(Kind kind, double term, double weight, Batch& step) {
     const double before = duration.rounded;
+    if (kind != Kind::variance) total.add_product(term, weight);
     duration.add_product(1, weight);
     if (kind == Kind::variance) {
       // West's update, which takes no difference of large squares.
@@ -121,12 +122,10 @@ struct HistoryEntry {
       const double share = weight == 0 ? 0 : weight / duration.rounded;
       total.add_product(distance, share);
       extra = canonical(extra + distance * (share * before) * distance);
-      return;
+    } else if (kind == Kind::error) {
+      if (before == 0) extra = term;
+      step = {step.sum + (term - extra) * weight, step.weight + weight};
     }
-    total.add_product(term, weight);
-    if (kind != Kind::error) return;
-    if (before == 0) extra = term;
-    step = {step.sum + (term - extra) * weight, step.weight + weight};
   }
 };
 

@@ -104,6 +104,20 @@ TEST_P(OnBackend, ALargeTimeErrorHasTheValuesOfASmallOneThroughAResume) {
   EXPECT_TRUE(bits(map) == bits(expected));
 }
 
+TEST_P(OnBackend, ARowSaysWhereItsPeriodsStartEvenWithLaterSamplesUnderWay) {
+  Recording recording;
+  Scene scene(options(), {.cells = {40, map_rows, 1}});
+  Service& service = scene.service;
+  service.add_diagnostic("map", "time_max(mean(x*y*t, by=(y, x)), from=3, reset=true)");
+  service.add_diagnostic("number", "time_mean(mean(x*t), from=2.5)");
+  service.add_output(record_into(recording), every(2));
+  for (int step = 0; step <= 9; ++step) service.sample({step, 1.0 * step});
+  service.close();
+  if (rank() != 0) return;
+  EXPECT_EQ(recording.starts,
+            (std::vector<Values>{{0, 0}, {2, 2}, {3, 3}, {4, 3}, {6, 3}, {8, 3}}));
+}
+
 TEST_P(OnBackend, CopyLatestWritesWhatLatestValuesShows) {
   Scene scene(options(), {.cells = {260, 130, 3}});
   Service& service = scene.service;

@@ -168,7 +168,8 @@ def assert_same_bits(got, expected):
 
 
 def assert_starts(got, whole):
-    """The rows of `got` are the first rows of `whole`."""
+    """The rows of `got` are the first rows of `whole`. Old releases wrote no time bounds."""
+    whole = {name: v for name, v in whole.items() if name in got or "time_bound" not in name}
     assert_same_bits(got, {name: values[: len(got[name])] for name, values in whole.items()})
 
 

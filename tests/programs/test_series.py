@@ -38,7 +38,7 @@ def test_xarray_sees_names_dimensions_and_units(engine):
     with xarray.open_dataset("run.h5", engine=engine.lower()) as series:
         assert {n: (series[n].dtype.name, series[n].dims) for n in LAYOUT} == LAYOUT
         sizes = {"time": 21, "z": 9, "axis": 3, "pdf_bin": 8, "pdf_edge": 9, "outside": 3}
-        assert dict(series.sizes) == sizes
+        assert dict(series.sizes) == sizes | {"time_bound": 2}
         assert series["spread"].attrs["units"] == "K"
 
 

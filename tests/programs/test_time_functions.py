@@ -1,8 +1,9 @@
 """Outputs that sample more often than they write, and reset=."""
 
+import h5py
 import numpy as np
 import pytest
-from harness import assert_same_bits, message, read, solve
+from harness import assert_same_bits, message, read, solve, tool
 
 AVERAGED = """\
 grid: {cells: [8, 6, 5], upper: 2*pi}
@@ -21,6 +22,10 @@ output: {file: run.h5, interval: 0.095, sample: {every: 4}}
 checkpoint: {file: state.h5}
 """
 ROWS = [0, 10, 19, 29, 31]
+
+
+def text(attribute):
+    return attribute.decode() if isinstance(attribute, bytes) else attribute
 
 
 @pytest.mark.parametrize(
@@ -66,6 +71,47 @@ def test_they_survive_resumes_at_samples_at_rows_and_between(backend):
     for steps, ranks in ((10, 1), (12, 3), (14, 1), (31, 1)):
         solve(AVERAGED, "--resume", backend=backend, time__steps=steps, ranks=ranks)
     assert_same_bits(read(), expected)
+
+
+def test_a_series_says_which_statistic_each_row_holds_and_over_which_time(backend):
+    solve(AVERAGED, backend=backend, diagnostics__twice="2*whole")
+    series = read()
+    with h5py.File("run.h5") as file:
+        methods = {name: data.attrs.get("cell_methods") for name, data in file.items()}
+        assert text(file["window"].attrs["time_bounds"]) == "window_time_bounds"
+        assert "bounds" not in file["time"].attrs
+    assert {name: text(method) for name, method in methods.items() if method} == {
+        "whole": "time: mean",
+        "window": "time: mean",
+        "piece": "time: sum",
+        "peak": "time: maximum",
+        "scatter": "time: variance",
+    }
+    starts = {"whole": [0] * 5, "window": [0, *ROWS[:-1]], "piece": [0, 10, 12, 19, 29]}
+    for name, steps in starts.items():
+        np.testing.assert_allclose(series[f"{name}_time_bounds"].T, 0.01 * np.array([steps, ROWS]))
+    assert "bounds" not in tool("csv", "run.h5").stdout + tool("show", "run.h5").stdout
+    assert "whole_time_bounds[1]" in tool("csv", "run.h5", "whole_time_bounds").stdout
+
+
+def test_the_time_has_bounds_while_all_statistics_share_them():
+    def bounds():
+        with h5py.File("run.h5") as file:
+            return text(file["time"].attrs.get("bounds", ""))
+
+    both = {"m": "time_mean(mean(a))", "v": "time_variance([min(a), max(a)])"}
+    solve(AVERAGED, diagnostics=both, time__steps=5)
+    assert bounds() == "m_time_bounds"
+    solve(AVERAGED, "--resume", diagnostics=both, time__steps=12)
+    assert bounds() == "m_time_bounds"
+    solve(AVERAGED, "--resume", diagnostics=both | {"late": "time_max(max(a))"})
+    assert bounds() == ""
+    np.testing.assert_allclose(read()["late_time_bounds"][:, 0], [0, 0.1, 0.16, 0.16, 0.16])
+
+
+def test_a_diagnostic_may_have_the_name_of_bounds():
+    solve(AVERAGED, diagnostics={"m": "time_mean(t)", "m_time_bounds": "step"})
+    assert list(read()["m_time_bounds"]) == ROWS
 
 
 NOISY = """\

@@ -67,6 +67,7 @@ class RecordingSink final : public Sink {
     recording_.steps.push_back(row.step);
     recording_.times.push_back(row.time);
     recording_.rows.emplace_back(row.values.begin(), row.values.end());
+    recording_.starts.emplace_back(row.starts.begin(), row.starts.end());
   }
   void close() override { recording_.closed = true; }
 

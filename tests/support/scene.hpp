@@ -77,6 +77,7 @@ struct Recording {
   Values times;
   std::vector<Values> rows;
   bool closed = false;
+  std::vector<Values> starts;                                      ///< Of each row's periods.
   std::size_t capacity = std::numeric_limits<std::size_t>::max();  ///< The next row fails.
 };
 

@@ -53,6 +53,14 @@ struct Column {
   }
 };
 
+/// Says that a column is a statistic over a period of time, such as a mean. The period ends at the
+/// row's time, and the row says where it starts.
+struct Period {
+  std::size_t column = 0;  ///< Its position in the layout.
+  bool resets = false;     ///< Each row's period starts where the one before ended.
+  double start = 0;        ///< No row's period starts earlier.
+};
+
 /// Describes an output's rows. A sink gets it before the first row.
 struct Layout {
   std::vector<Column> columns;
@@ -61,6 +69,9 @@ struct Layout {
   int ranks = 1;
   /// When a run is resumed: keep the rows up to this step, and drop the later ones.
   std::optional<std::int64_t> resume_after;
+  std::vector<Period> periods = {};
+  /// In a series file: the column with the ends of each row's period, if all periods are alike.
+  std::string time_bounds = {};
 };
 
 struct Row {
@@ -68,6 +79,7 @@ struct Row {
   double time = 0;
   /// Each column's values in turn. Integers are exact.
   std::span<const double> values;
+  std::span<const double> starts = {};  ///< Of each of the layout's periods.
 };
 
 /// An output's last scheduled row when a state was saved.
