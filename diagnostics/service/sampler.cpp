@@ -19,7 +19,7 @@ namespace {
 
 /// The reasons for an all-reduce other than a sample. Each goes into the stamp, where a sample has
 /// a hash of its outputs, so that ranks which come for different reasons find out.
-enum Meeting : Bits { first_sample, new_blocks, compiling, settling };
+enum Meeting : Bits { first_sample, new_blocks, compiling, settling, first_store };
 
 Bits hash_of_outputs(const std::vector<bool>& outputs) {
   return std::hash<std::vector<bool>>{}(outputs) | Bits{1} << 8U;
@@ -83,6 +83,11 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
 Stamp Sampler::stamp(Bits request) const {
   const Clock clock = last_clock_.value_or(Clock{});
   return {clock.step, clock.time, request};
+}
+
+MPI_Comm Sampler::idle_communicator() {
+  runner_.meet(stamp(first_store));
+  return comm_.get();
 }
 
 void Sampler::agree_on_blocks() {
@@ -151,9 +156,22 @@ Sampler::Job& Sampler::job_for_due_outputs() {
   return *std::ranges::min_element(jobs_, {}, size_if_it_serves);
 }
 
+/// A service with no output serves only latest(), so it also computes a step that comes again.
+/// It cannot if a time function resets, because the window that ended there is gone.
+Due Sampler::reason_for(std::size_t output, const Instant& now) const {
+  const DiagnosticSet::Output& own = set_.outputs[output];
+  const Due reason = outputs_[output]->due(own.schedule, now);
+  const bool again = own.sink == nullptr && outputs_[output]->last_row == now.step;
+  const auto resets = [&](const auto& history) {
+    return definitions_.graph()[history.first].time_function.resets;
+  };
+  return reason == Due::no && again && std::ranges::none_of(set_.histories, resets) ? Due::closing
+                                                                                    : reason;
+}
+
 bool Sampler::due(const Instant& now) const {
   for (std::size_t o = 0; o < outputs_.size(); ++o) {
-    if (outputs_[o]->due(set_.outputs[o].schedule, now) != Due::no) return true;
+    if (reason_for(o, now) != Due::no) return true;
     if (outputs_[o]->samples(set_.outputs[o].samples, now)) return true;
   }
   return !set_.watches.empty();
@@ -231,15 +249,12 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
 void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
   agree_on_blocks();
   runner_.attempt([&] { fields_.check(); });
-  const auto reason = [&](std::size_t o) {
-    return outputs_[o]->due(set_.outputs[o].schedule, now);
-  };
   const auto samples = [&](std::size_t o) {
     return outputs_[o]->samples(set_.outputs[o].samples, now);
   };
   const std::size_t outputs = outputs_.size();
   for (std::size_t o = 0; o < outputs; ++o) {
-    due_[o] = reason(o) != Due::no;
+    due_[o] = reason_for(o, now) != Due::no;
     due_[outputs + o] = due_[o] || samples(o);
   }
   Job& job = job_for_due_outputs();
@@ -249,7 +264,7 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   slot.inputs.assign(inputs.begin(), inputs.end());
   bool waits = false;
   for (std::size_t o = 0; o < outputs; ++o) {
-    slot.due[o] = reason(o);
+    slot.due[o] = reason_for(o, now);
     slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
                    : samples(o)                  ? Keep::sample
                                                  : Keep::nothing;

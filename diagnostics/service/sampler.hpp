@@ -26,6 +26,9 @@ class Sampler {
   void sample(const Instant& now, std::span<const double> inputs, void* stream);
   [[nodiscard]] bool stopped() const { return state_.stopped_by.has_value(); }
   std::span<const double> latest(std::string_view name);
+  /// Collective. Waits for queued samples. Until then some ranks may have started all-reduces that
+  /// others have not, and any other collective call would come out of order.
+  MPI_Comm idle_communicator();
   void copy_latest(std::span<const Destination> destinations);
   [[nodiscard]] Layout layout_of(std::string_view name) const;
   double latest_watch(std::size_t watch);
@@ -43,6 +46,7 @@ class Sampler {
   [[nodiscard]] bool idle() const { return runner_.idle(); }
 
  private:
+  [[nodiscard]] Due reason_for(std::size_t output, const Instant& now) const;
   /// Waits for queued samples, and gives the position of a diagnostic that has a value.
   std::size_t newest_of(std::string_view name);
   /// A sample in flight.

@@ -452,7 +452,7 @@ void Service::store(const Expression& value, std::span<const View> views, const 
   state->start();
   if (!state->stores) {
     state->stores = std::make_unique<detail::Stores>(
-        state->comm.get(), state->definitions, state->fields, state->options.sums,
+        state->sampler->idle_communicator(), state->definitions, state->fields, state->options.sums,
         [sampler = state->sampler.get()] { sampler->agree_on_blocks(); });
   }
   state->stores->store(value, views, now, state->inputs_at(now, state->instant(now)), stream);

@@ -35,7 +35,8 @@ Results::Room Results::room_for(std::span<const Column> columns, int device) {
   static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   auto& [newer, older] = recent_[columns[0].name];
   for (Kept* kept : {&newer, &older}) {
-    const auto& [owner, numbers] = kept->room;
+    const py::object& owner = kept->room.owner;
+    const std::span<double> numbers = kept->room.numbers;
     if (!owner || owner.ref_count() > 1 || numbers.size() != count) continue;
     if (!kept->pinning && device >= 0)
       on_device(device, [&] { kept->pinning = pin(numbers.data(), numbers.size_bytes()); });

@@ -1,7 +1,9 @@
 // Service::store(), held to the functions that filled the fields.
 
+#include <chrono>
 #include <cmath>
 #include <cstring>
+#include <thread>
 
 #include "tests/support/scene.hpp"
 
@@ -135,6 +137,34 @@ TEST_P(OnBackend, ABadStoreIsRefusedOnEveryRankAndLosesNothing) {
   expect_holds(out, noise(6));
   service.store("a", out);
   expect_holds(out, noise(5));
+}
+
+TEST_P(OnBackend, AFirstStoreMayFollowSamplesThatAreUnderWay) {
+  Scene scene(options(), stores_grid);
+  scene.add("a", noise(1));
+  scene.service.add_diagnostic("map", "mean(a, by=(y, x))");
+  const std::vector<View> views = scene.store(noise(2));
+  scene.service.start();
+  for (int step = 0; step < 4; ++step) {
+    // The late rank finds its all-reduces complete, and so starts more of them than the others.
+    if (rank() == 0 && step > 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    scene.service.sample({step, 1.0 * step});
+  }
+  scene.service.store("a", views);
+  expect_holds(views, noise(1));
+}
+
+TEST_P(OnBackend, AServiceWithNoOutputComputesAStepThatComesAgain) {
+  Scene scene(options(), stores_grid);
+  const std::vector<View> views = scene.store([](const Index3&) { return 1; });
+  scene.service.add_field("a", views);
+  scene.service.add_diagnostic("now", "max(a)");
+  scene.service.add_diagnostic("so_far", "time_integral(max(a))");
+  for (const int step : {0, 1}) scene.service.sample({step, 1.0 * step});
+  scene.service.store("a + 2", views);
+  scene.service.sample({1, 1});
+  EXPECT_EQ(scene.service.latest("now"), 3);
+  EXPECT_EQ(scene.service.latest("so_far"), 1);
 }
 
 }  // namespace
