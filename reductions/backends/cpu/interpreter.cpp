@@ -229,11 +229,11 @@ void Interpreter::plan_prefetches(const View& view, const char* next) {
 
 /// A small block is over before the processor's own prefetching has begun to help.
 void Interpreter::plan_prefetches_of_block(const View& view) {
-  // Past 8 bytes a cell, some cache lines are skipped. The processor fetches those with their
-  // pairs.
-  const std::int64_t span = run_.planes * view.strides[run_.outer] * size_of(view.type);
-  prefetches_.push_back({static_cast<const char*>(view.data),
-                         static_cast<int>(std::clamp<std::int64_t>(span / run_.size(), 0, 32))});
+  constexpr int bytes = sizeof(double);
+  const char* start = static_cast<const char*>(view.data);
+  const bool padded = view.strides[run_.across] > run_.length;
+  if (padded) prefetches_.push_back({start + std::ptrdiff_t{bytes} * run_.size(), bytes});
+  prefetches_.push_back({start, bytes});
 }
 
 void Interpreter::store(int field, const double* values) const {
