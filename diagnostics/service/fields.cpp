@@ -219,7 +219,8 @@ void Fields::check_views(const StoredField& field, const Extent& read) const {
 }
 
 Index3 Fields::spare_ghosts() const {
-  if (mesh_->geometry.make_ghosts) return {};
+  // On a refined grid, a block's ghost cells may lie where another level has to serve.
+  if (mesh_->geometry.make_ghosts || mesh_->refined()) return {};
   Index3 spare{max_reach, max_reach, max_reach};
   for (const StoredField& field : fields_) {
     for (std::size_t block = 0; field.interpolated && block < host_boxes_.size(); ++block) {

@@ -414,8 +414,12 @@ void Service::set_particles(std::string_view name, std::span<const ColumnView> v
   const Entered state(state_);
   const std::vector<detail::SetDefinition>& sets = state->definitions.sets();
   const auto found = std::ranges::find(sets, name, &detail::SetDefinition::name);
-  if (found == sets.end() || found->particles() == nullptr)
-    throw InputError("there is no set of particles " + detail::quote(name));
+  if (found == sets.end() || found->particles() == nullptr) {
+    const std::string fault = "there is no set of particles " + detail::quote(name);
+    // The other ranks would go on without this one's particles.
+    if (state->comm.size() > 1) state->fields.sets().spoil(fault);
+    throw InputError(fault);
+  }
   state->fields.sets().set(static_cast<int>(found - sets.begin()), views);
 }
 

@@ -131,6 +131,7 @@ void SetRows::settle(Backend backend) {
 }
 
 void SetRows::check() const {
+  if (!fault_.empty()) throw InputError(fault_);
   for (const Set& set : sets_) {
     if (!set.fault.empty()) throw InputError(set.label + set.fault);
   }

@@ -19,6 +19,8 @@ class SetRows {
   void list_points(const Graph& graph);
   /// Puts the points where a back end can read them. Throws InputError if it cannot read particles.
   void settle(Backend backend);
+  /// Leaves a fault that belongs to no set for check() to throw.
+  void spoil(const std::string& fault) { fault_ = fault; }
   /// Throws InputError.
   void check() const;
 
@@ -44,6 +46,7 @@ class SetRows {
   void lay_out(int number);
 
   std::vector<Set> sets_;
+  std::string fault_;
 };
 
 }  // namespace onepass::detail

@@ -36,6 +36,8 @@ std::string heading(std::string name);
 
 /// A number as a CSV cell holds it, at full precision.
 std::string csv_number(double value, bool integer = false);
+/// The digits of an id that was read as the bytes of a double.
+std::string encoded_id(double value, Encoding encoding);
 
 /// Where an entry is in a row of this shape, as in "[2][0]".
 std::string subscripts(const hdf5::Shape& shape, std::size_t entry);

@@ -30,17 +30,24 @@ std::string first_difference(const SeriesReader& a, const SeriesReader& b, const
                              std::optional<double> tolerance) {
   const std::size_t rows = std::min(a.rows(), b.rows());
   const std::size_t batch = batch_of(a, {a.find(name)});
+  const Encoding encoding = a.find(name) < 0
+                                ? Encoding::number
+                                : encoding_of(a.layout().columns[a.find(name)].attributes);
+  if (encoding != Encoding::number) tolerance.reset();
+  const auto text = [&](double value) {
+    return encoding == Encoding::number ? fmt::format("{}", value) : encoded_id(value, encoding);
+  };
   for (std::size_t first = 0; first < rows; first += batch) {
     const std::size_t count = std::min(batch, rows - first);
-    const Rows from_a = a.read(first, count, {a.find(name)});
+    const Rows from_a = a.read(first, count, {a.find(name)}, true);
     const std::vector<double> x = values_of(name, from_a);
-    const std::vector<double> y = values_of(name, b.read(first, count, {b.find(name)}));
+    const std::vector<double> y = values_of(name, b.read(first, count, {b.find(name)}, true));
     const std::size_t width = x.size() / count;
     for (std::size_t i = 0; i < x.size(); ++i) {
       if (same(x[i], y[i], tolerance)) continue;
       return fmt::format("{}{}: first differs at step {}: {} against {}", name,
                          width == 1 ? "" : subscripts(a.shape(a.find(name)), i % width),
-                         from_a.steps[i / width], x[i], y[i]);
+                         from_a.steps[i / width], text(x[i]), text(y[i]));
     }
   }
   return "";
@@ -58,7 +65,10 @@ bool diff(const std::string& file_a, const std::string& file_b, std::optional<do
   };
   for (const Scale& scale : a.layout().scales) {
     const auto theirs = std::ranges::find(b.layout().scales, scale.name, &Scale::name);
-    const auto are_same = [&](double x, double y) { return same(x, y, tolerance); };
+    const bool are_ids = encoding_of(scale.attributes) != Encoding::number;
+    const auto are_same = [&](double x, double y) {
+      return same(x, y, are_ids ? std::nullopt : tolerance);
+    };
     if (theirs != b.layout().scales.end() &&
         !std::ranges::equal(scale.values, theirs->values, are_same))
       report(scale.name + ": the values differ");

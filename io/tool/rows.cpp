@@ -40,11 +40,6 @@ void print_rows(const SeriesReader& series, const std::vector<int>& columns, std
       true);
 }
 
-std::string encoded_id(double value, Encoding encoding) {
-  return encoding == Encoding::int64 ? fmt::to_string(std::bit_cast<std::int64_t>(value))
-                                     : fmt::to_string(std::bit_cast<std::uint64_t>(value));
-}
-
 /// Takes a value of a Column or a Scale.
 std::string csv_cell(double value, const auto& of) {
   return "," + (encoding_of(of.attributes) == Encoding::number
@@ -106,6 +101,11 @@ std::string csv_number(double value, bool integer) {
   // A spreadsheet would run "-inf" as a formula. This is a number, and parsers read it as -inf.
   if (std::isinf(value) && value < 0) return "-1e999";
   return integer ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
+}
+
+std::string encoded_id(double value, Encoding encoding) {
+  return encoding == Encoding::int64 ? fmt::to_string(std::bit_cast<std::int64_t>(value))
+                                     : fmt::to_string(std::bit_cast<std::uint64_t>(value));
 }
 
 void csv(const std::string& file, const Names& names) {

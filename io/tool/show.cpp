@@ -39,7 +39,9 @@ class Summary {
   [[nodiscard]] std::string line(bool integer) const {
     std::string text;
     for (const double value : {first_, last_, least_, greatest_}) {
-      text += integer ? fmt::format(" {:>14.0f}", value) : fmt::format(" {:>14.7g}", value);
+      // A larger id has been rounded, and must not look exact.
+      const bool is_exact = integer && std::abs(value) < 0x1p53;
+      text += is_exact ? fmt::format(" {:>14.0f}", value) : fmt::format(" {:>14.7g}", value);
     }
     double low = none;
     double high = none;

@@ -91,7 +91,7 @@ class Columns:
         ]
         self.has_copies = any(view.is_stale for view in self.views)
 
-    def check_lengths(self) -> None:
+    def check(self, kind: Kind) -> None:
         lengths = [view.signature[0][0] for view in self.views]
         for i, length in enumerate(lengths):
             column = i % len(self.names)
@@ -99,6 +99,11 @@ class Columns:
                 raise InputError(
                     f"{self.label}: the columns must have equal lengths, but {self.names[0]!r} has "
                     f"{lengths[i - column]} values and {self.names[column]!r} has {length}"
+                )
+            if length and self.views[i].array.type_number() != kind.columns[column][1]:
+                raise InputError(
+                    f"{self.label}: column {self.names[column]!r} differs in type from the one "
+                    "that the set was made with"
                 )
 
     def kind(self) -> Kind:
@@ -164,11 +169,19 @@ class Sets:
         """Adds the sets that are new. Returns the device of this rank's arrays, if it has any."""
         sets = self.ranks.together(lambda: borrow_sets(given, stream))
         seen = self.ranks.gather({name: own.kind() for name, own in sets.items()})
-        for name in sorted({name for kinds in seen for name in kinds} - self.kinds.keys()):
+        new = sorted({name for kinds in seen for name in kinds} - self.kinds.keys())
+        if not any(kinds.keys() >= set(new) for kinds in seen):
+            raise InputError(
+                f"the ranks name different sets of particles, {new}; if none is misspelt, give an "
+                "empty list for each set of which a rank has no particles"
+            )
+        for name in new:
             kinds = [kinds[name] for kinds in seen if name in kinds]
             kind = max(kinds, key=lambda kind: (kind.has_rows, len(kind.columns)))
             if not kind.columns:
                 raise InputError(f"particles {name!r}: no rank has its columns; give empty arrays")
+            if len({(kind.where, kind.order or 2) for kind in kinds if kind.columns}) > 1:
+                raise InputError(f"particles {name!r}: the ranks differ in where= or order=")
             where = next((kind.where for kind in kinds if kind.where is not None), "")
             order = next((kind.order for kind in kinds if kind.order is not None), 2)
             self.handle.add_particles(name, kind.columns, kind.on_gpu, where, order)
@@ -181,6 +194,8 @@ class Sets:
         new = {}
         for name, value in read.mapping("particles", given).items():
             if (kind := self.kinds.get(name)) is None:
+                if self.ranks.several:  # The C++ service refuses it, and tells every rank.
+                    self.handle.set_particles(name, [])
                 raise InputError(
                     f"there is no set of particles {name!r}; a set must be given to Service(), or "
                     "to the first sample if that comes before start()"
@@ -211,7 +226,7 @@ class Sets:
                         f"{own.label} are {place_of(gpu)}, not {place_of(device or 0)}"
                     )
             if not self.ranks.several:  # Otherwise the C++ service tells every rank.
-                own.check_lengths()
+                own.check(self.kinds[name])
             self.handle.set_particles(name, [view.array for view in own.views])
             self.sent[name] = own
         self.stream = stream if in_order else None

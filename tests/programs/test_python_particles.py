@@ -328,6 +328,69 @@ def test_ranks_may_have_no_particles_and_share_one_error():
     assert with_mpi4py(script, ranks=3).stdout == alone
 
 
+def test_ranks_that_disagree_on_their_sets_all_get_the_cause():
+    script = """
+        w = {"w": np.ones(3)}
+        asked = {"n": "count(1, of=e)"}
+
+        def refused(text, work):
+            try:
+                work()
+            except onepass.InputError as error:
+                assert text in str(error), error
+            else:
+                raise AssertionError(text)
+
+        def count(particles):
+            return onepass.reduce(asked, particles=particles, comm=comm)
+
+        misspelt = {"ee" if comm.rank else "e": w}
+        refused("different sets", lambda: count(misspelt))
+        rule = onepass.Particles(w, where="w > 2" if comm.rank else None)
+        refused("differ in where=", lambda: count({"e": rule}))
+        service = onepass.Service(comm=comm, diagnostics=asked, particles={"e": w})
+        service.sample(0, 0)
+        later = lambda: (service.sample(1, 1, particles=misspelt), service.latest("n"))
+        refused("no set of particles 'ee'", later)
+        """
+    with_mpi4py(script, ranks=2)
+
+
+def test_a_column_of_another_type_is_refused_and_the_service_goes_on():
+    whole = {"e": {"a": np.ones(4, int)}}
+    with onepass.Service(particles=whole, diagnostics={"s": "sum(a, of=e)"}) as service:
+        service.sample(0, 0)
+        with pytest.raises(onepass.InputError, match="differs in type"):
+            service.sample(1, 1, particles={"e": {"a": np.ones(3)}})
+        service.sample(1, 1, particles=whole)
+        assert service.latest("s") == 4
+
+
+def test_a_particle_never_reads_a_level_that_does_not_hold_it():
+    fine = onepass.Block({"u": np.full(12, 2.0)}, (4, 0, 0), 1)  # From x = 0.25 to 0.75.
+    found = onepass.reduce(
+        {"seen": "values(u, of=e, ids=[0, 1])"},
+        [fine],
+        particles={"e": {"x": np.array([0.24, 0.26]), "id": np.arange(2)}},
+        cells=(8, 1, 1),
+        ghosts=(2, 0, 0),
+        refinement=[(2, 1, 1)],
+        partial=True,
+        periodic=True,
+    )
+    assert_array_equal(found["seen"], [np.nan, 2])
+
+
+def test_the_tool_tells_large_ids_apart():
+    for number in (1, 2):
+        particles = {"e": {"w": np.ones(1), "id": np.array([2**62 + number])}}
+        with onepass.Service(particles=particles, diagnostics={"a": "argmax(w, of=e)"}) as service:
+            service.add_output(f"{number}.h5")
+            service.sample(0, 0)
+    assert f"{2**62 + 1} against {2**62 + 2}" in tool("diff", "1.h5", "2.h5", status=1).stdout
+    assert str(2**62) not in tool("show", "1.h5", "a_id").stdout
+
+
 def test_the_tracer_example_and_its_plot():
     call(sys.executable, "-B", ROOT / "examples/python/tracers.py")
     series = read("tracers.h5")
