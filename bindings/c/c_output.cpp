@@ -124,22 +124,31 @@ class CallbackSink final : public Sink {
   std::optional<LayoutForC> opened_;
 };
 
-void add_output(Service& service, std::unique_ptr<Sink> sink, std::int64_t steps, double time,
+Schedule regular_schedule(std::int64_t steps, double time, const std::string& prefix) {
+  if ((steps == 0) == (time == 0)) {
+    throw InputError("give either " + prefix + "every or " + prefix + "interval");
+  }
+  return steps != 0 ? every(steps) : interval(time);
+}
+
+Schedule schedule_of_rows(std::int64_t steps, double time, std::span<const double> times,
+                          const char* when) {
+  if (!times.empty() && (steps != 0 || time != 0))
+    throw InputError("give only one of every, interval and times");
+  const Schedule all =
+      times.empty() ? regular_schedule(steps, time, "") : at_times({times.begin(), times.end()});
+  return or_empty(when).empty() ? all : all.when(when);
+}
+
+void add_output(Service& service, std::unique_ptr<Sink> sink, const Schedule& schedule,
                 const char* diagnostics, std::int64_t sample_steps, double sample_time) {
-  const auto schedule = [](std::int64_t count, double span, const std::string& prefix) {
-    if ((count == 0) == (span == 0)) {
-      throw InputError("give either " + prefix + "every or " + prefix + "interval");
-    }
-    return count != 0 ? every(count) : interval(span);
-  };
   const std::vector<std::string> words = words_of(diagnostics);
   const std::vector<Expression> names(words.begin(), words.end());
-  if (sample_steps == 0 && sample_time == 0) {
-    return service.add_output(std::move(sink), schedule(steps, time, ""), names);
-  }
+  if (sample_steps == 0 && sample_time == 0)
+    return service.add_output(std::move(sink), schedule, names);
   const bool only_rows = sample_steps == ONEPASS_ROWS && sample_time == 0;
-  service.add_output(std::move(sink), schedule(steps, time, ""), names,
-                     only_rows ? rows() : schedule(sample_steps, sample_time, "sample_"));
+  service.add_output(std::move(sink), schedule, names,
+                     only_rows ? rows() : regular_schedule(sample_steps, sample_time, "sample_"));
 }
 
 }  // namespace
@@ -160,19 +169,37 @@ int onepass_add_output(onepass_service* service, const char* path, int64_t every
 int onepass_add_sampled_output(onepass_service* service, const char* path, int64_t every,
                                double interval, const char* diagnostics, int64_t sample_every,
                                double sample_interval) {
+  return onepass_add_selective_output(service, path, every, interval, diagnostics, sample_every,
+                                      sample_interval, nullptr, 0, nullptr);
+}
+
+int onepass_add_selective_output(onepass_service* service, const char* path, int64_t every,
+                                 double interval, const char* diagnostics, int64_t sample_every,
+                                 double sample_interval, const double* times, int time_count,
+                                 const char* when) {
   return with(service, [&](onepass::Service& s) {
-    add_output(s, onepass::hdf5_series(given(path, "the path"), service->input_text), every,
-               interval, diagnostics, sample_every, sample_interval);
+    const auto schedule = schedule_of_rows(every, interval, list(times, time_count), when);
+    add_output(s, onepass::hdf5_series(given(path, "the path"), service->input_text), schedule,
+               diagnostics, sample_every, sample_interval);
   });
 }
 
 int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
                      int64_t every, double interval, const char* diagnostics, int64_t sample_every,
                      double sample_interval) {
+  return onepass_add_selective_sink(service, name, sink, every, interval, diagnostics, sample_every,
+                                    sample_interval, nullptr, 0, nullptr);
+}
+
+int onepass_add_selective_sink(onepass_service* service, const char* name, const onepass_sink* sink,
+                               int64_t every, double interval, const char* diagnostics,
+                               int64_t sample_every, double sample_interval, const double* times,
+                               int time_count, const char* when) {
   return with(service, [&](onepass::Service& s) {
     if (*given(name, "the name") == '\0') throw onepass::InputError("a sink needs a name");
     given(given(sink, "the sink")->append, "the sink's append");
-    add_output(s, std::make_unique<CallbackSink>(name, *sink, service->in_sink), every, interval,
-               diagnostics, sample_every, sample_interval);
+    add_output(s, std::make_unique<CallbackSink>(name, *sink, service->in_sink),
+               schedule_of_rows(every, interval, list(times, time_count), when), diagnostics,
+               sample_every, sample_interval);
   });
 }

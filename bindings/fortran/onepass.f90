@@ -278,35 +278,39 @@ contains
     enable_builtin = c_enable_builtin(self%handle, to_c(name), to_c(units), to_c(description))
   end function
 
-  ! With neither `every` nor `interval`, every step gets a row. Time functions, such as time_mean,
-  ! see every step unless `sample_every` or `sample_interval` is given. See also onepass_rows.
+  ! Without `every`, `interval` or `times`, every step gets a row. With `when`, only those rows are
+  ! written at which that condition holds. Time functions, such as time_mean, see every step unless
+  ! `sample_every` or `sample_interval` is given. See also onepass_rows.
   integer function add_output(self, path, every, interval, diagnostics, sample_every, &
-                              sample_interval)
+                              sample_interval, times, when)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: path
     integer, intent(in), optional :: every, sample_every
-    real(c_double), intent(in), optional :: interval, sample_interval
-    character(*), intent(in), optional :: diagnostics
+    real(c_double), intent(in), optional :: interval, sample_interval, times(:)
+    character(*), intent(in), optional :: diagnostics, when
     add_output = c_add_output(self%handle, to_c(path), &
-                              integer_or(merge(0, 1, present(interval)), every), &
+                              integer_or(merge(0, 1, present(interval) .or. present(times)), &
+                                         every), &
                               real_or_zero(interval), to_c(diagnostics), &
-                              integer_or(0, sample_every), real_or_zero(sample_interval))
+                              integer_or(0, sample_every), real_or_zero(sample_interval), &
+                              times, size_or_zero(times), to_c(when))
   end function
 
   ! As add_output. `sink` needs the target attribute, and must stay until the service is closed.
   integer function add_sink(self, name, sink, every, interval, diagnostics, sample_every, &
-                            sample_interval)
+                            sample_interval, times, when)
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: name
     class(onepass_sink), pointer, intent(in) :: sink
     integer, intent(in), optional :: every, sample_every
-    real(c_double), intent(in), optional :: interval, sample_interval
-    character(*), intent(in), optional :: diagnostics
+    real(c_double), intent(in), optional :: interval, sample_interval, times(:)
+    character(*), intent(in), optional :: diagnostics, when
     if (associated(sink)) then
       add_sink = c_add_sink(self%handle, to_c(name), callbacks_of(sink), &
-                            integer_or(merge(0, 1, present(interval)), every), &
+                            integer_or(merge(0, 1, present(interval) .or. present(times)), every), &
                             real_or_zero(interval), to_c(diagnostics), &
-                            integer_or(0, sample_every), real_or_zero(sample_interval))
+                            integer_or(0, sample_every), real_or_zero(sample_interval), &
+                            times, size_or_zero(times), to_c(when))
     else
       add_sink = c_refuse(to_c("the sink is null"))
     end if

@@ -182,20 +182,24 @@ module onepass_c
       character(kind=c_char), intent(in) :: name(*), units(*), description(*)
     end function
     integer(c_int) function c_add_output(service, path, every, interval, diagnostics, &
-                                         sample_every, sample_interval) &
-        bind(c, name="onepass_add_sampled_output")
+                                         sample_every, sample_interval, times, count, when) &
+        bind(c, name="onepass_add_selective_output")
       import
       type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: path(*), diagnostics(*)
+      character(kind=c_char), intent(in) :: path(*), diagnostics(*), when(*)
+      real(c_double), intent(in), optional :: times(*)
+      integer(c_int), value :: count
       integer(c_int64_t), value :: every, sample_every
       real(c_double), value :: interval, sample_interval
     end function
     integer(c_int) function c_add_sink(service, name, sink, every, interval, diagnostics, &
-                                       sample_every, sample_interval) &
-        bind(c, name="onepass_add_sink")
+                                       sample_every, sample_interval, times, count, when) &
+        bind(c, name="onepass_add_selective_sink")
       import
       type(c_ptr), value :: service
-      character(kind=c_char), intent(in) :: name(*), diagnostics(*)
+      character(kind=c_char), intent(in) :: name(*), diagnostics(*), when(*)
+      real(c_double), intent(in), optional :: times(*)
+      integer(c_int), value :: count
       type(c_sink), intent(in) :: sink
       integer(c_int64_t), value :: every, sample_every
       real(c_double), value :: interval, sample_interval
@@ -260,6 +264,12 @@ contains
     integer, intent(in), optional :: value
     integer_or = default
     if (present(value)) integer_or = value
+  end function
+
+  integer(c_int) function size_or_zero(values)
+    real(c_double), intent(in), optional :: values(:)
+    size_or_zero = 0
+    if (present(values)) size_or_zero = size(values)
   end function
 
   real(c_double) function real_or_zero(value)

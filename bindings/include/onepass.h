@@ -230,6 +230,18 @@ int onepass_set_series_input(onepass_service* service, const char* text);
 int onepass_add_sink(onepass_service* service, const char* name, const onepass_sink* sink,
                      int64_t every, double interval, const char* diagnostics, int64_t sample_every,
                      double sample_interval);
+/* These two are onepass_add_sampled_output and onepass_add_sink, with a choice of rows. `times` may
+ * take the place of `every` and `interval`: a row is then written at the first step at or after
+ * each. `when` is NULL or a condition, and only the rows at which it holds are written. With
+ * either, the first and last steps get no row of their own. */
+int onepass_add_selective_output(onepass_service* service, const char* path, int64_t every,
+                                 double interval, const char* diagnostics, int64_t sample_every,
+                                 double sample_interval, const double* times, int time_count,
+                                 const char* when);
+int onepass_add_selective_sink(onepass_service* service, const char* name, const onepass_sink* sink,
+                               int64_t every, double interval, const char* diagnostics,
+                               int64_t sample_every, double sample_interval, const double* times,
+                               int time_count, const char* when);
 int onepass_set_stop(onepass_service* service, const char* condition);
 /* A number that is computed at every sample and never written, for onepass_latest_watch. */
 int onepass_watch(onepass_service* service, const char* expression, int* watch);

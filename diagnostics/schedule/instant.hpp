@@ -23,6 +23,8 @@ struct Instant : Clock {
   /// The host's clock `now`, read in the light of its previous sample.
   static Instant after(const std::optional<Instant>& previous, const Clock& now);
 
+  /// Where the host stood one step earlier, going by `dt`.
+  [[nodiscard]] Instant step_before() const { return {{step - 1, time - dt, dt}, precision}; }
   /// The tolerance, as a share of the time.
   [[nodiscard]] double round_off() const;
   /// The tolerance, in units of time.

@@ -49,8 +49,10 @@ void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
                     const SamplerState& saved, SamplerState& state) {
   std::vector<Bookmark> bookmarks;
   for (const auto& [name, output] : saved.outputs) {
-    if (const std::optional<Instant>& last = output.last_scheduled)
-      bookmarks.push_back({name, output.identity, last->step, last->time});
+    if (!output.last_scheduled) continue;
+    const Clock last = output.last_written.value_or(*output.last_scheduled);
+    bookmarks.push_back(
+        {name, output.identity, last.step, last.time, output.last_written.has_value()});
   }
   const std::vector<std::string> saved_as = ask_sinks(comm, set, [&](Sink& sink) {
     const Bookmark* found = sink.find_bookmark(bookmarks);
@@ -58,11 +60,12 @@ void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
   });
   for (std::size_t o = 0; o < saved_as.size(); ++o) {
     DiagnosticSet::Output& output = set.outputs[o];
-    OutputState& own = state.outputs[name_of(output)];
-    if (const auto found = saved.outputs.find(saved_as[o]); found != saved.outputs.end())
+    OutputState& own = state.outputs[output.name];
+    const std::string& name = output.sink != nullptr ? saved_as[o] : output.name;
+    if (const auto found = saved.outputs.find(name); found != saved.outputs.end())
       own = found->second;
     own.unwritten = resume_unwritten(graph, set, output, own.unwritten);
-    output.layout.resume_after = own.last_row;
+    output.layout.resume_after = own.last_written ? own.last_written->step : own.last_row;
   }
 }
 
@@ -72,13 +75,11 @@ void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
 std::optional<Instant> last_missed(const DiagnosticSet& set, const SamplerState& state,
                                    std::optional<std::size_t> only) {
   if (!state.clock) return std::nullopt;
-  Instant before = *state.clock;
-  --before.step;
-  before.time -= before.dt;
+  const Instant before = state.clock->step_before();
   std::optional<Instant> latest;
   for (std::size_t o = 0; o < set.outputs.size(); ++o) {
-    if (only.value_or(o) != o) continue;
-    const OutputState& output = state.outputs.at(name_of(set.outputs[o]));
+    if (only ? *only != o : o >= set.first_trigger) continue;
+    const OutputState& output = state.outputs.at(set.outputs[o].name);
     const std::optional<Instant> own =
         output.samples(set.outputs[o].samples, before) ? before : output.last_sample;
     if (own && (!latest || own->step > latest->step)) latest = own;
@@ -106,10 +107,6 @@ void check_late_start(const std::string& label, double from, bool lapsed,
 }
 
 }  // namespace
-
-std::string name_of(const DiagnosticSet::Output& output) {
-  return output.sink == nullptr ? "" : output.sink->name();
-}
 
 GridRecord record_grid(Definitions& definitions) {
   const Mesh& mesh = definitions.graph().mesh();
@@ -180,8 +177,9 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
       }
     } else if (saved.clock && node.time_function.kind != TimeFunction::Kind::rate) {
       const auto owner = static_cast<std::size_t>(node.time_function.owner);
+      const char* key_of_condition = output && set.outputs[*output].condition ? "when: " : "stop: ";
       check_late_start(
-          owner < definitions.all().size() ? definitions.all()[owner].label() : "stop: ",
+          owner < definitions.all().size() ? definitions.all()[owner].label() : key_of_condition,
           node.time_function.from, saved.lapsed.contains(key), own, *saved.clock, notices);
     }
     state.lapsed.erase(key);
@@ -209,7 +207,7 @@ void note_identities(MPI_Comm comm, const DiagnosticSet& set, SamplerState& stat
   const std::vector<std::string> identities =
       ask_sinks(comm, set, [](const Sink& sink) { return sink.identity(); });
   for (std::size_t o = 0; o < identities.size(); ++o)
-    state.outputs.at(name_of(set.outputs[o])).identity = identities[o];
+    state.outputs.at(set.outputs[o].name).identity = identities[o];
 }
 
 }  // namespace onepass::detail

@@ -8,9 +8,6 @@
 
 namespace onepass::detail {
 
-/// The name under which a saved state keeps an output's schedule.
-std::string name_of(const DiagnosticSet::Output& output);
-
 /// The grid that the definitions are on. Levels of refinement are no part of it, since they come
 /// and go during a run.
 GridRecord record_grid(Definitions& definitions);

@@ -148,6 +148,10 @@ std::string serialise(const SamplerState& state) {
     if (output.last_scheduled) out.line("output", name, *output.last_scheduled);
     if (output.last_scheduled && output.last_sample->step != output.last_scheduled->step)
       out.line("sample", name, *output.last_sample);
+    const std::optional<Clock>& written = output.last_written;
+    if (output.last_scheduled && !written) out.line("empty", name);
+    if (written && written->step != output.last_scheduled->step)
+      out.line("written", name, written->step, written->time);
     if (!output.identity.empty()) out.line("identity", name, output.identity);
     const UnwrittenRow& row = output.unwritten;
     if (!row.clock) continue;
@@ -183,10 +187,18 @@ SamplerState deserialise(std::string_view text) {
     } else if (kind == "output" || kind == "sample") {
       OutputState& output = state.outputs[in.name()];
       const Instant instant = in.instant();
-      if (kind == "output") output.record(Due::scheduled, instant);
+      if (kind == "output") {
+        output.record(Due::scheduled, instant);
+        output.last_written = instant;
+      }
       output.last_sample = instant;
       // Version 1 has no clock of its own, so the latest sample stands for it.
       if (!state.clock || instant.step > state.clock->step) state.clock = instant;
+    } else if (kind == "empty") {
+      state.outputs[in.name()].last_written.reset();
+    } else if (kind == "written") {
+      OutputState& output = state.outputs[in.name()];
+      output.last_written = Clock{in.step(), in.number()};
     } else if (kind == "clock") {
       state.clock = in.instant();
     } else if (kind == "unwritten") {

@@ -22,6 +22,9 @@ struct UnwrittenRow {
 };
 
 struct OutputState : ScheduleState {
+  /// The last scheduled row that was written. A selective schedule leaves some out. A trigger has
+  /// one only if it fired at its last scheduled step.
+  std::optional<Clock> last_written;
   UnwrittenRow unwritten;
   std::string identity;  ///< Empty if the sink has none.
 };

@@ -76,6 +76,13 @@ std::set<int> reductions_in(const Graph& graph, std::vector<NodeId> roots) {
 
 }  // namespace
 
+void Requests::check_is_free(const std::string& name) const {
+  if (std::ranges::any_of(outputs,
+                          [&](const Output& other) { return other.sink->name() == name; }) ||
+      std::ranges::any_of(triggers, [&](const auto& other) { return other.first == name; }))
+    throw InputError("two outputs are named " + quote(name));
+}
+
 std::uint64_t key_of(const Diagnostic& diagnostic) {
   return hash_of(diagnostic.value.signature(), hash_of(diagnostic.definition->name));
 }
@@ -96,6 +103,14 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
     if (details.enabled) add_diagnostic(definitions, name, details);
   }
   add_outputs(definitions, requests);
+  first_trigger = outputs.size();
+  for (const auto& [name, schedule] : requests.triggers)
+    outputs.push_back({nullptr, schedule, name});
+  for (Output& output : outputs) {
+    if (!output.schedule.condition()) continue;
+    output.condition = single_number(definitions, *output.schedule.condition(), "when");
+    output.roots.push_back(output.condition->node);
+  }
   if (requests.stop) stop = single_number(definitions, *requests.stop, "stop");
   Graph& graph = definitions.graph();
   for (const auto& [watch, masking] : requests.watches) {
@@ -166,7 +181,8 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
   std::vector<std::size_t> without_list;  // These outputs take what no other lists.
   for (const Requests::Output& request : requests.outputs) {
     if (request.diagnostics.empty()) without_list.push_back(outputs.size());
-    Output& output = outputs.emplace_back(Output{request.sink.get(), request.schedule});
+    Output& output =
+        outputs.emplace_back(Output{request.sink.get(), request.schedule, request.sink->name()});
     output.samples = request.samples;
     std::set<std::size_t> here;
     for (const Expression& name : request.diagnostics) {
@@ -220,17 +236,26 @@ void DiagnosticSet::assign_histories(const Graph& graph) {
       }
     }
   }
-  for (const NodeId id : time_functions_in(graph, {stop ? stop->node : no_node})) {
+  if (stop) assign_condition(graph, "stop", stop->node, std::nullopt);
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    if (outputs[o].condition) assign_condition(graph, "when", outputs[o].condition->node, o);
+  }
+}
+
+void DiagnosticSet::assign_condition(const Graph& graph, const char* key, NodeId condition,
+                                     std::optional<std::size_t> output) {
+  for (const NodeId id : time_functions_in(graph, {condition})) {
     // A function of windows runs over the rows that end those windows.
     std::set<std::optional<std::size_t>> ends;
     for (const NodeId inner : time_functions_in(graph, {graph[id].operands[0]})) {
       if (graph[inner].time_function.resets) ends.insert(histories.at(inner));
     }
     if (ends.size() > 1) {
-      throw InputError(
-          "stop: a time function cannot take results that reset at the rows of different outputs");
+      throw InputError(fmt::format(
+          "{}: a time function cannot take results that reset at the rows of different outputs",
+          key));
     }
-    histories.try_emplace(id, ends.empty() ? std::nullopt : *ends.begin());
+    histories.try_emplace(id, ends.empty() ? output : *ends.begin());
   }
 }
 
@@ -241,7 +266,7 @@ void DiagnosticSet::choose_samples(std::size_t number) {
     return;
   }
   for (const auto& [id, owner] : histories) {
-    if (owner.value_or(number) == number) output.sampled.push_back(id);
+    if (owner ? *owner == number : number < first_trigger) output.sampled.push_back(id);
   }
   if (!output.sampled.empty()) {
     output.samples = output.samples.value_or(every(1));
@@ -251,7 +276,7 @@ void DiagnosticSet::choose_samples(std::size_t number) {
 }
 
 void DiagnosticSet::choose_closing_row(const Graph& graph, Output& output) const {
-  if (!output.samples) return;
+  if (!output.samples || output.schedule.is_selective()) return;
   const std::set<int> computed = reductions_in(graph, output.sampled);
   std::vector<NodeId> results;
   for (const std::size_t i : output.diagnostics) {
@@ -276,7 +301,7 @@ std::vector<NodeId> DiagnosticSet::roots(const std::vector<bool>& due) const {
   for (std::size_t o = 0; o < outputs.size(); ++o) {
     if (!due[o]) continue;
     nodes.insert(outputs[o].roots.begin(), outputs[o].roots.end());
-    if (stop) nodes.insert(stop->node);
+    if (stop && o < first_trigger) nodes.insert(stop->node);
   }
   for (std::size_t o = 0; outputs.size() + o < due.size(); ++o) {
     if (due[outputs.size() + o]) nodes.insert(outputs[o].sampled.begin(), outputs[o].sampled.end());
@@ -320,6 +345,10 @@ std::string DiagnosticSet::manifest(const Definitions& definitions) const {
     text +=
         fmt::format("output every {} or interval {} of diagnostics {}\n", output.schedule.steps(),
                     output.schedule.interval(), fmt::join(output.diagnostics, ", "));
+    if (output.schedule.is_selective()) {
+      text += fmt::format("times {} when {:x}\n", fmt::join(output.schedule.times(), ", "),
+                          output.condition ? output.condition->signature : 0);
+    }
     if (const std::optional<Schedule>& samples = output.samples) {
       text +=
           fmt::format("sample every {} or interval {}\n", samples->steps(), samples->interval());

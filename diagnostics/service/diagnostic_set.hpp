@@ -24,8 +24,12 @@ struct Requests {
 
   std::vector<std::pair<std::string, Details>> diagnostics;  ///< Built-ins that were named, too.
   std::vector<Output> outputs;
+  std::vector<std::pair<std::string, Schedule>> triggers;
   std::optional<Expression> stop;
   std::vector<std::pair<Expression, Masking>> watches;
+
+  /// Throws InputError if an output or a trigger has this name.
+  void check_is_free(const std::string& name) const;
 };
 
 /// What a diagnostic's values are saved under. It changes with its name and with its definition.
@@ -35,9 +39,12 @@ std::uint64_t key_of(const Diagnostic& diagnostic);
 /// the requests that it was made from.
 struct DiagnosticSet {
   struct Output {
-    /// A service with no output has one without a sink, which serves latest().
+    /// A service with no output has one without a sink, which serves latest(). A trigger has
+    /// neither a sink nor diagnostics.
     Sink* sink = nullptr;
     Schedule schedule;
+    std::string name = {};                      ///< A saved state keeps its schedule under this.
+    std::optional<Translation> condition = {};  ///< The schedule's.
     std::vector<std::size_t> diagnostics = {};
     std::vector<NodeId> roots = {};
     Layout layout = {};
@@ -64,6 +71,7 @@ struct DiagnosticSet {
   std::vector<Diagnostic> diagnostics;
   std::map<std::string, std::size_t, std::less<>> by_name;
   std::vector<Output> outputs;
+  std::size_t first_trigger = 0;  ///< The outputs from here on are triggers, which `stop` ignores.
   std::vector<std::string> unrecorded;  ///< Diagnostics that are on, but that no output takes.
   /// Outputs that have a `sample` schedule but no time function.
   std::vector<std::string> oversampled;
@@ -78,6 +86,9 @@ struct DiagnosticSet {
   void add_diagnostic(Definitions& definitions, const std::string& name, Details details);
   void add_outputs(Definitions& definitions, const Requests& requests);
   void assign_histories(const Graph& graph);
+  /// Gives the time functions that only a condition uses to an output, or else to all outputs.
+  void assign_condition(const Graph& graph, const char* key, NodeId condition,
+                        std::optional<std::size_t> output);
   void choose_samples(std::size_t number);
   void choose_closing_row(const Graph& graph, Output& output) const;
   void plan_whole(Graph& graph, Sums sums);

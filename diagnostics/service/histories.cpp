@@ -59,7 +59,7 @@ TimeStep Histories::take(NodeId id, const Instant& now, std::span<const Keep> ke
   const NodeId owner = owner_of(id);
   const std::optional<std::size_t> output = set_.histories.at(owner);
   return of(owner).take(definitions_.graph()[id], now,
-                        output ? keep[*output] : std::ranges::max(keep));
+                        output ? keep[*output] : std::ranges::max(keep.first(set_.first_trigger)));
 }
 
 void Histories::send_to_gpu(const Table& table) {

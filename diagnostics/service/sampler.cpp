@@ -37,6 +37,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       working_(set_.outputs.size(), false),
       due_(2 * set_.outputs.size(), true),
       watched_(set_.watches.size()),
+      resumed_(restored.clock),
       runner_(comm, fields.workspace(),
               std::min<Word>(set_.whole.passes[0].words, tuning::padded_record_words),
               [this](int slot) { deliver(slots_[slot]); }) {
@@ -45,6 +46,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
   row_.resize(all_values);
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
+    slot.writes.resize(set_.outputs.size());
     slot.keep.resize(set_.outputs.size());
     for (const DiagnosticSet::Output& output : set_.outputs)
       slot.starts.emplace_back(output.periods.size());
@@ -52,7 +54,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
   }
   state_ = resume(comm_.get(), definitions_, set_, restored);
   for (const DiagnosticSet::Output& output : set_.outputs)
-    outputs_.push_back(&state_.outputs.at(name_of(output)));
+    outputs_.push_back(&state_.outputs.at(output.name));
   fields_.require(set_.whole);
   fields_.sets().list_points(definitions_.graph());
   fields_.agree(options_.backend);
@@ -161,7 +163,8 @@ Sampler::Job& Sampler::job_for_due_outputs() {
 Due Sampler::reason_for(std::size_t output, const Instant& now) const {
   const DiagnosticSet::Output& own = set_.outputs[output];
   const Due reason = outputs_[output]->due(own.schedule, now);
-  const bool again = own.sink == nullptr && outputs_[output]->last_row == now.step;
+  const bool again =
+      own.sink == nullptr && output < set_.first_trigger && outputs_[output]->last_row == now.step;
   const auto resets = [&](const auto& history) {
     return definitions_.graph()[history.first].time_function.resets;
   };
@@ -234,11 +237,13 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
   if (!std::exchange(last_clock_, now) && comm_.size() > 1) runner_.meet(stamp(first_sample));
   if (due(now)) submit(now, inputs, stream);
   const auto has_row = [&](const OutputState* output) { return output->last_row == now.step; };
-  if (set_.stop && std::ranges::any_of(outputs_, has_row)) {
+  if (set_.stop && std::ranges::any_of(std::span(outputs_).first(set_.first_trigger), has_row)) {
     runner_.drain();
-    if (stopped() && !std::ranges::all_of(outputs_, has_row)) {
-      submit({{now.step, now.time, now.dt, true}, now.precision}, inputs, stream);
-    }
+    const Instant last{{now.step, now.time, now.dt, true}, now.precision};
+    bool lacks_row = false;
+    for (std::size_t o = 0; o < set_.first_trigger; ++o)
+      lacks_row |= outputs_[o]->due(set_.outputs[o].schedule, last) != Due::no;
+    if (stopped() && lacks_row) submit(last, inputs, stream);
   }
   // Only now that the sample is queued, so that the other outputs lose no row.
   runner_.throw_news();
@@ -265,6 +270,7 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   bool waits = false;
   for (std::size_t o = 0; o < outputs; ++o) {
     slot.due[o] = reason_for(o, now);
+    slot.writes[o] = due_[o] && outputs_[o]->lists(set_.outputs[o].schedule, now, resumed_);
     slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
                    : samples(o)                  ? Keep::sample
                                                  : Keep::nothing;
@@ -301,9 +307,21 @@ void Sampler::note_starts(Slot& slot, bool on_gpu) const {
   }
 }
 
+void Sampler::decide_row(std::size_t output, Slot& slot) {
+  if (const std::optional<Translation>& condition = set_.outputs[output].condition)
+    slot.writes[output] = slot.writes[output] && holds((*slot.values)[condition->node][0]);
+  if (slot.due[output] != Due::scheduled) return;
+  std::optional<Clock>& written = outputs_[output]->last_written;
+  if (slot.writes[output]) {
+    written = slot.clock;
+  } else if (output >= set_.first_trigger) {
+    written.reset();
+  }
+}
+
 void Sampler::deliver(Slot& slot) {
   const Values& values = *slot.values;
-  const Keep of_any = std::ranges::max(slot.keep);
+  const Keep of_any = std::ranges::max(std::span(slot.keep).first(set_.first_trigger));
   note_starts(slot, false);
   histories_.finish(*slot.values, slot.inputs, slot.clock, slot.keep);
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[set_.watches[i]][0];
@@ -312,10 +330,12 @@ void Sampler::deliver(Slot& slot) {
   }
   for (std::size_t o = 0; o < slot.due.size(); ++o) {
     keep_unwritten(o, slot);
-    if (slot.due[o] != Due::no) newest_.take_row(o, values);
+    if (slot.due[o] == Due::no) continue;
+    newest_.take_row(o, values);
+    decide_row(o, slot);
   }
   each_sink([&](std::size_t o, Sink& sink) {
-    if (slot.due[o] == Due::no) return;
+    if (!slot.writes[o]) return;
     std::size_t filled = 0;
     for (const std::size_t i : set_.outputs[o].diagnostics) {
       newest_.copy_row(i, std::span(row_).subspan(filled, newest_.width(i)));
@@ -370,6 +390,16 @@ double Sampler::latest_watch(std::size_t watch) {
   runner_.throw_news();
   if (watch >= watched_.size() || !last_clock_) throw InputError("that watch has no value yet");
   return watched_[watch];
+}
+
+bool Sampler::fired(std::size_t trigger) {
+  if (trigger >= outputs_.size() - set_.first_trigger) throw InputError("there is no such trigger");
+  const OutputState& own = *outputs_[set_.first_trigger + trigger];
+  if (!last_clock_ || !own.last_scheduled || own.last_scheduled->step != last_clock_->step)
+    return false;
+  runner_.drain();
+  runner_.throw_news();
+  return own.last_written.has_value();
 }
 
 void Sampler::flush(bool durable) {

@@ -32,6 +32,7 @@ class Sampler {
   void copy_latest(std::span<const Destination> destinations);
   [[nodiscard]] Layout layout_of(std::string_view name) const;
   double latest_watch(std::size_t watch);
+  bool fired(std::size_t trigger);
   /// Collective. Checks the blocks of all ranks, if they were replaced.
   void agree_on_blocks();
   /// Collective. Throws an earlier error, such as a sink's, if every rank knows of it by now.
@@ -56,6 +57,8 @@ class Sampler {
     Instant clock;
     std::vector<double> inputs;
     std::vector<Due> due;
+    /// Whether each output's row is written. Conditions are applied when the sample is delivered.
+    std::vector<bool> writes;
     std::vector<Keep> keep;
     std::vector<std::vector<double>> starts;  ///< Of each output's periods.
   };
@@ -81,6 +84,8 @@ class Sampler {
   /// for the others as it is delivered.
   void note_starts(Slot& slot, bool on_gpu) const;
   void deliver(Slot& slot);
+  /// Applies the condition of an output that is due, and notes whether its row is written.
+  void decide_row(std::size_t output, Slot& slot);
   /// Keeps what a sample between an output's rows has computed, in case no row follows.
   void keep_unwritten(std::size_t output, const Slot& slot);
   /// Hands over the rows that only the end of the run calls for, and closes the sinks.
@@ -105,6 +110,7 @@ class Sampler {
   std::vector<double> watched_;
   std::vector<double> row_;
   std::optional<Clock> last_clock_;  ///< Of the last sample that this service itself has taken.
+  std::optional<Instant> resumed_;   ///< The clock of the restored state, if there is one.
   CollectiveRunner runner_;
 };
 

@@ -294,18 +294,25 @@ void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
     throw InputError(
         "rows() says which samples an output takes; its rows need every() or interval()");
   }
-  for (const detail::Requests::Output& other : state->requests.outputs) {
-    if (other.sink->name() == sink->name()) {
-      throw InputError("two outputs are named " + detail::quote(sink->name()));
-    }
-  }
+  state->requests.check_is_free(sink->name());
   state->requests.outputs.push_back({std::move(sink), schedule, diagnostics});
 }
 
 void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                          const std::vector<Expression>& diagnostics, const Schedule& samples) {
+  if (samples.is_selective())
+    throw InputError("an output's samples need every(), interval() or rows(), with no condition");
   add_output(std::move(sink), schedule, diagnostics);
   state_->requests.outputs.back().samples = samples;
+}
+
+Trigger Service::add_trigger(const std::string& name, const Schedule& schedule) {
+  const Entered state(state_, before_start);
+  if (name.empty() || schedule == rows())
+    throw InputError("a trigger needs a name, and every(), interval() or at_times()");
+  state->requests.check_is_free(name);
+  state->requests.triggers.emplace_back(name, schedule);
+  return static_cast<Trigger>(state->requests.triggers.size() - 1);
 }
 
 void Service::set_stop(const Expression& condition) {
@@ -479,6 +486,10 @@ double Service::latest(std::string_view name) { return latest_values(name)[0]; }
 
 double Service::latest(Watch watch) {
   return Entered(state_)->started().latest_watch(static_cast<std::size_t>(watch));
+}
+
+bool Service::fired(Trigger trigger) {
+  return Entered(state_)->started().fired(static_cast<std::size_t>(trigger));
 }
 
 std::span<const double> Service::latest_values(std::string_view name) {

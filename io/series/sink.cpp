@@ -253,10 +253,13 @@ class SeriesSink final : public Sink {
     obstacle_ = "belongs to another run";
     if (bookmark_ && !detail::is_own_series(*file, *bookmark_, input_)) return;
     obstacle_ = fmt::format("lacks this run's row of step {}", last_step);
-    kept_rows_ = file->rows_through(last_step);
-    if (kept_rows_ == 0) return;
-    const detail::Rows last = file->read(kept_rows_ - 1, 1, {});
-    if (last.steps[0] != last_step || (bookmark_ && last.times[0] != bookmark_->time)) return;
+    kept_rows_ = 0;
+    if (!bookmark_ || bookmark_->has_row) {
+      kept_rows_ = file->rows_through(last_step);
+      if (kept_rows_ == 0) return;
+      const detail::Rows last = file->read(kept_rows_ - 1, 1, {});
+      if (last.steps[0] != last_step || (bookmark_ && last.times[0] != bookmark_->time)) return;
+    }
     if (!file->foreign().empty()) {
       throw InputError(quote(file->foreign()[0]) +
                        " in it is not part of the series, and would be lost; move it elsewhere");

@@ -153,13 +153,29 @@ std::map<std::string, Expression> detail::constants_and_functions(const Entry& r
   return all;
 }
 
-Schedule detail::schedule_of(const Entry& output) {
+namespace {
+
+Schedule steps_of(const Entry& output) {
   const Entry steps = output["every"];
   const Entry time = output["interval"];
+  if (const Entry list = output["times"]) {
+    if (steps || time) list.fail("give only one of every, interval and times");
+    std::vector<double> times;
+    for (const Entry& item : list.items()) times.push_back(item.number());
+    if (times.empty()) list.fail("the list is empty");
+    return at_times(times);
+  }
   if (steps && time) time.fail("give either every or interval, not both");
   if (!time) return every(steps ? steps.integer(1) : 1);
   if (time.number() <= 0) time.fail("it must be above 0");
   return interval(time.number());
+}
+
+}  // namespace
+
+Schedule detail::schedule_of(const Entry& output) {
+  const Entry condition = output["when"];
+  return condition ? steps_of(output).when(condition.expression()) : steps_of(output);
 }
 
 }  // namespace onepass

@@ -14,7 +14,7 @@ std::optional<bool> as_flag(std::string text);
 std::map<std::string, Expression> functions_of(const Entry& root);
 std::map<std::string, Expression> constants_and_functions(const Entry& root);
 
-/// Reads `every` or `interval` from a mapping. With neither, the schedule is every step.
+/// Reads `every`, `interval` or `times` from a mapping, and `when`. The default is every step.
 Schedule schedule_of(const Entry& output);
 
 }  // namespace onepass::detail

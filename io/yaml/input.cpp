@@ -170,7 +170,7 @@ void Input::configure(Service& service) {
     root()["output"].fail(fmt::format("there are more than {} outputs", max_outputs));
   }
   for (const Entry& output : outputs) {
-    output.allow_only({"file", "every", "interval", "sample", "diagnostics"});
+    output.allow_only({"file", "every", "interval", "times", "when", "sample", "diagnostics"});
     const Entry file = output["file"];
     const std::string path = file ? file.text() : fs::path(state_->path).stem().string() + ".h5";
     use_file(*state_, file, path, true);

@@ -87,12 +87,16 @@ void add_values(py::module_& module) {
 }
 
 void add_output(Handle& handle, Text name, const py::object& function, const Period& rows,
-                const std::optional<Period>& samples, Texts names, Text input) {
+                const std::optional<std::vector<double>>& times,
+                const std::optional<std::string>& when, const std::optional<Period>& samples,
+                Texts names, Text input) {
   auto sink = function.is_none() ? hdf5_series(name, input) : handle.sink(name, function);
   handle.run([&](Service& service) {
     const std::vector<Expression> list(names.begin(), names.end());
-    if (!samples) return service.add_output(std::move(sink), schedule_of(rows), list);
-    service.add_output(std::move(sink), schedule_of(rows), list, schedule_of(*samples));
+    Schedule schedule = times ? at_times(*times) : schedule_of(rows);
+    if (when) schedule = schedule.when(*when);
+    if (!samples) return service.add_output(std::move(sink), schedule, list);
+    service.add_output(std::move(sink), schedule, list, schedule_of(*samples));
   });
 }
 

@@ -42,6 +42,8 @@ class Handle:
         name: bytes,
         function: object,
         rows: _Period,
+        times: list[float] | None,
+        when: str | None,
         at: _Period | None,
         names: list[str],
         input: str,

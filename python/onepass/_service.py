@@ -294,26 +294,31 @@ class Service:
         *,
         every: int | None = None,
         interval: float | None = None,
+        times: Sequence[float] | float | None = None,
+        when: str | None = None,
         sample: Mapping[str, float] | str | None = None,
         diagnostics: Sequence[str] | None = None,
     ) -> None:
         """Rows go to an HDF5 series, or to a function of (step, time, values) on rank 0.
 
-        The keywords are those of an input's `output`. Time functions see every step, unless
-        `sample` is {"every": steps}, {"interval": time} or "rows".
+        The keywords are those of an input's `output`. `times` takes the first step at or after
+        each, and `when` keeps only the rows at which it holds. Time functions see every step,
+        unless `sample` is {"every": steps}, {"interval": time} or "rows".
         """
         rows, samples = read.period("output", every, interval), read.samples(sample)
+        if times is not None and (every is not None or interval is not None):
+            raise InputError("output: give only one of every, interval and times")
+        listed = None if times is None else [read.real("times", t) for t in read.as_list(times)]
+        schedule = rows, listed, None if when is None else read.text("when", when), samples
         names = [] if diagnostics is None else read.texts("diagnostics", diagnostics)
         if diagnostics is not None and not names:
             raise InputError("diagnostics: the list is empty; leave it out to take all")
         if callable(to):
             self._functions.append(to)
             name = f"function {len(self._functions)}".encode()
-            self._handle.add_output(name, to, rows, samples, names, self._included)
+            self._handle.add_output(name, to, *schedule, names, self._included)
         else:
-            self._handle.add_output(
-                read.path("output", to), None, rows, samples, names, self._included
-            )
+            self._handle.add_output(read.path("output", to), None, *schedule, names, self._included)
 
     def set_stop(self, condition: str) -> None:
         """Tested whenever a row is due: see should_stop()."""

@@ -149,7 +149,7 @@ std::vector<SnapshotSettings> read_snapshots(MPI_Comm comm, const Problem& probl
   const Entry section = problem.input.root()["snapshots"];
   if (!section) return all;
   for (const Entry& entry : section.items()) {
-    entry.allow_only({"file", "every", "interval", "fields", "type"});
+    entry.allow_only({"file", "every", "interval", "times", "when", "fields", "type"});
     const io::SnapshotNames names(entry["file"].text());
     together(comm, [&] {
       if (rank_in(comm) == 0) check_names(entry["file"], names, others);
@@ -219,6 +219,12 @@ Problem::Problem(MPI_Comm comm, const Command& command)
   files.push_back(command.input);
   if (settings.checkpoint) files.push_back(settings.checkpoint->file);
   snapshots = read_snapshots(comm, *this, std::move(files));
+  for (SnapshotSettings& set : snapshots) {
+    if (set.schedule.is_selective())
+      set.trigger = service.add_trigger("snapshots of " + set.names.list().string(), set.schedule);
+  }
+  if (std::ranges::any_of(snapshots, [](const auto& set) { return set.trigger.has_value(); }))
+    plan = service.plan();
 }
 
 bool Problem::reads_halos(const Index3& ghosts) const {

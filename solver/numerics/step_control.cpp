@@ -1,8 +1,10 @@
 #include "solver/numerics/step_control.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <numbers>
+#include <set>
 
 namespace onepass::solver {
 namespace {
@@ -25,8 +27,13 @@ double shortest_interval(const Entry& root) {
   double shortest = no_limit;
   for (const char* section : {"output", "snapshots"}) {
     for (const Entry& item : root[section].items()) {
-      if (item.is_mapping() && item["interval"])
-        shortest = std::min(shortest, item["interval"].number());
+      if (!item.is_mapping()) continue;
+      if (item["interval"]) shortest = std::min(shortest, item["interval"].number());
+      if (!item["times"]) continue;
+      std::set<double> times{0};
+      for (const Entry& time : item["times"].items()) times.insert(std::max(time.number(), 0.0));
+      for (auto time = std::next(times.begin()); time != times.end(); ++time)
+        shortest = std::min(shortest, *time - *std::prev(time));
     }
   }
   return shortest;

@@ -154,6 +154,7 @@ class Run {
   void sample(const Clock& now) {
     if (problem_.samples_halos() && service_.due(now)) solution_->fill_halos();
     service_.sample(now, machine_->stream());
+    for (io::SnapshotWriter& writer : snapshots_) writer.note_trigger(service_);
   }
 
   void step(double longest) {

@@ -86,6 +86,27 @@ TEST_F(CInterface, DefinesSamplesAndChanges) {
   EXPECT_EQ(stop, 1);
 }
 
+TEST_F(CInterface, WritesRowsAtListedTimesAtWhichAConditionHolds) {
+  std::vector<std::int64_t> steps;
+  onepass_sink sink{};
+  sink.context = &steps;
+  sink.append = [](void* context, const onepass_layout*, std::int64_t step, double) -> const char* {
+    static_cast<std::vector<std::int64_t>*>(context)->push_back(step);
+    return nullptr;
+  };
+  const std::array times{1.5, 3.0, 4.5};
+  ok(onepass_add_diagnostic(service, "now", "t", nullptr, nullptr));
+  EXPECT_EQ(onepass_add_selective_sink(service, "log", &sink, 1, 0, nullptr, 0, 0, times.data(), 3,
+                                       nullptr),
+            ONEPASS_BAD_INPUT);
+  ok(onepass_add_selective_sink(service, "log", &sink, 0, 0, nullptr, 0, 0, times.data(), 3,
+                                "now != 3"));
+  for (int step = 0; step <= 6; ++step)
+    ok(onepass_sample(service, step, step, 1, step == 6 ? 1 : 0, nullptr));
+  ok(onepass_flush(service));
+  EXPECT_THAT(steps, ElementsAre(2, 5));
+}
+
 TEST_F(CInterface, SavesAndRestoresItsState) {
   const std::string file = testing::TempDir() + "onepass_c_" + std::to_string(getpid()) + ".h5";
   const auto define = [&] {

@@ -85,6 +85,16 @@ program fortran_test
   call ok(service%close())
   open (newunit=i, file="fortran_test.h5", status="old")
   close (i, status="delete")
+  call ok(service%create(MPI_COMM_SELF, [1]))
+  call ok(service%add_diagnostic("now", "t"))
+  call ok(service%add_output("fortran_test.h5", times=[4.5_real64, 2.0_real64], when="t > 3"))
+  do i = 0, 6
+    call ok(service%sample(i, real(i, real64), 1.0_real64, i == 6))
+  end do
+  call expect("now", [5])
+  call ok(service%close())
+  open (newunit=i, file="fortran_test.h5", status="old")
+  close (i, status="delete")
   call samples_at_rows()
   call fill_values()
   call MPI_Finalize()

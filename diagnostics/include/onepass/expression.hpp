@@ -15,6 +15,8 @@ struct Expression {
   Expression(std::string source = {}, std::string place = {})
       : text(std::move(source)), origin(std::move(place)) {}
 
+  bool operator==(const Expression&) const = default;
+
   std::string text;
   /// Where it was written, such as "input.yaml:12". Errors start with this.
   std::string origin;

@@ -72,6 +72,8 @@ struct Destination {
 
 /// Names a value made by Service::watch().
 enum class Watch : int {};
+/// Names a schedule that Service::add_trigger() was given.
+enum class Trigger : int {};
 /// Whether Geometry::mask holds for a watch's own reductions. A stable step may need all cells.
 enum class Masking { applied, ignored };
 
@@ -133,7 +135,7 @@ class Service {
   /// Without a list of diagnostics, the output takes those that no other output lists. A service
   /// with no output at all computes every diagnostic at every sample, for latest().
   ///
-  /// Its rate, time_mean and time_integral see every step that the host samples. A sample between
+  /// Its time functions, such as time_mean, see every step that the host samples. A sample between
   /// two rows computes only what they need, and leaves latest() and the stop condition alone.
   void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule = every(1),
                   const std::vector<Expression>& diagnostics = {});
@@ -141,13 +143,16 @@ class Service {
   /// rows(), they see the rows alone.
   void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                   const std::vector<Expression>& diagnostics, const Schedule& samples);
+  /// A schedule for the host's own work, such as a snapshot: see fired(). Its condition shares the
+  /// sample's pass. A saved state keeps its progress under `name`.
+  Trigger add_trigger(const std::string& name, const Schedule& schedule);
   /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
   void set_stop(const Expression& condition);
   /// A number for the host's own use, such as a time step: computed at every sample, never written.
   Watch watch(const Expression& value, Masking masking = Masking::applied);
   /// Continues from what save_state() returned, on any number of ranks. Outputs keep their rows up
   /// to that moment. Sample that step again first: no row is repeated. start() refuses another
-  /// grid, and a time mean or integral that has missed samples.
+  /// grid, and a time function that has missed samples.
   void restore_state(std::string_view state);
 
   // Queries. None is collective.
@@ -224,6 +229,9 @@ class Service {
   /// Collective. Waits for queued samples, and gives every rank the newest value.
   double latest(std::string_view name);
   double latest(Watch watch);
+  /// Collective. Whether an output with that schedule would have a scheduled row at the step that
+  /// was sampled last. It waits for that sample only if the schedule has that step.
+  bool fired(Trigger trigger);
   /// Collective. All the values of a diagnostic. For a profile they are its planes. For a histogram
   /// they are its bins, and then the counts below, above and NaN. For argmin and argmax they are
   /// the value, the index, the position and, on a refined grid, the level. Over a set they are the

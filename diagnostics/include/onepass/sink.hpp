@@ -88,6 +88,7 @@ struct Bookmark {
   std::string identity;  ///< Sink::identity() at that time.
   std::int64_t step = 0;
   double time = 0;
+  bool has_row = true;  ///< False if a selective schedule had not let any row through.
 };
 
 /// Where an output's rows go. Only rank 0's sink is called, from within calls to the service, and

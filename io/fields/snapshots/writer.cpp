@@ -57,7 +57,15 @@ int SnapshotWriter::start(const std::string& run_id, const Clock& now, bool resu
   return found.removed;
 }
 
+void SnapshotWriter::note_trigger(Service& service) {
+  has_fired_ = output_.trigger && service.fired(*output_.trigger);
+}
+
 void SnapshotWriter::write_if_due(const Clock& now, void* stream) {
+  if (output_.trigger) {
+    if (std::exchange(has_fired_, false) && now.step != served_step_) write(now, false, stream);
+    return;
+  }
   Due due = schedule_state_.due(output_.schedule, {now});
   if (due == Due::scheduled && now.step == served_step_) due = now.last ? Due::closing : Due::no;
   if (due != Due::no) write(now, due == Due::closing, stream);

@@ -10,6 +10,7 @@
 #include "diagnostics/schedule/schedule_state.hpp"
 #include "io/fields/field_writer.hpp"
 #include "io/fields/snapshots/collection.hpp"
+#include "onepass/service.hpp"
 #include "reductions/mesh/mesh.hpp"
 
 namespace onepass::detail::io {
@@ -23,6 +24,8 @@ struct SnapshotOutput {
   SnapshotNames names;
   Schedule schedule;
   bool single_precision = false;
+  /// A selective schedule needs the service to say when it holds.
+  std::optional<Trigger> trigger = {};
 
   [[nodiscard]] Type type() const { return single_precision ? Type::float32 : Type::float64; }
 };
@@ -48,6 +51,8 @@ class SnapshotWriter {
   /// Sets aside the files that an unbroken run would not have at `now`, and returns how many of
   /// them were this run's. `resumed` says that snapshots up to `now` were written with this id.
   int start(const std::string& run_id, const Clock& now, bool resumed);
+  /// Call this after each of the service's samples, so that its trigger is known.
+  void note_trigger(Service& service);
   /// Call this at every step, and again with `now.last` if that step turns out to be the last.
   void write_if_due(const Clock& now, void* stream);
   /// Waits until all files are on disk and listed.
@@ -67,6 +72,7 @@ class SnapshotWriter {
   std::shared_ptr<SnapshotCollection> collection_;  ///< Only rank 0 has one.
   std::string run_id_;
   ScheduleState schedule_state_;
+  bool has_fired_ = false;
   /// The step from which the run resumed, if the earlier run has already served its schedule there.
   std::optional<std::int64_t> served_step_;
 };
