@@ -224,6 +224,11 @@ TEST(Kernels, GroupsAreEvenAndACpuHasFewer) {
   EXPECT_EQ(wide.passes[0].groups.size(), 1);
 }
 
+TEST(Kernels, TablesAmongTheParametersAreAligned) {
+  const ArgumentsWithTables arguments{};
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(arguments.bytes) % alignof(Task), 0);
+}
+
 TEST(Kernels, ACompilerFailureIsAnError) {
   EXPECT_THAT([] { compile("not CUDA", 90); }, test::fails_with<Error>("NVRTC could not compile"));
 }

@@ -133,7 +133,8 @@ struct alignas(16) Arguments {
 };
 
 struct ArgumentsWithTables : Arguments {
-  char bytes[parameter_table_bytes];
+  /// Without its own alignment, it could start in the padding at the end of the base.
+  alignas(16) char bytes[parameter_table_bytes];
 };
 
 /// The items that one thread block of the epilogue finalizes.
