@@ -330,6 +330,8 @@ void Service::restore_state(std::string_view state) {
   entered->restored = detail::deserialise(state);
 }
 
+void Service::restore_state(ServiceState state) { restore_state(state.bytes); }
+
 PlanSummary Service::plan() {
   const Entered state(state_);
   detail::Definitions definitions = state->definitions;
@@ -514,6 +516,8 @@ std::string Service::save_state() {
   if (!state->sampler) return detail::serialise(state->restored);
   return detail::serialise(state->sampler->save());
 }
+
+ServiceState Service::lend_state() { return {save_state()}; }
 
 void Service::close() {
   const Entered state(state_);

@@ -16,6 +16,7 @@
 #include "onepass/schedule.hpp"
 #include "onepass/sets.hpp"
 #include "onepass/sink.hpp"
+#include "onepass/state.hpp"
 #include "onepass/view.hpp"
 
 namespace onepass {
@@ -154,6 +155,9 @@ class Service {
   /// to that moment. Sample that step again first: no row is repeated. start() refuses another
   /// grid, and a time function that has missed samples.
   void restore_state(std::string_view state);
+  /// The same, from a copy of what lend_state() gave. Its boxes may be cut up and shared among the
+  /// ranks in any way, and must be in host memory.
+  void restore_state(ServiceState state);
 
   // Queries. None is collective.
 
@@ -249,6 +253,9 @@ class Service {
   /// Collective. Puts every row so far on disk, and returns the same bytes on every rank: the
   /// schedules and time means to keep in a checkpoint.
   [[nodiscard]] std::string save_state();
+  /// Collective. The same, but large parts stay with the ranks that hold them. Their views are
+  /// valid until the next sample, or the next change of blocks.
+  [[nodiscard]] ServiceState lend_state();
   /// Collective. Writes the last rows, closes the outputs, and throws any error not yet reported.
   /// An output whose averages have seen samples since its last row gets a row for the last of them.
   /// No field is read for it, so what that sample did not compute is missing: NaN, or -1 for an
