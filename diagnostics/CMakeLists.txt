@@ -8,8 +8,9 @@ onepass_library(diagnostics
   schedule/schedule_state.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp
   service/newest.cpp service/periods.cpp service/sampler.cpp service/service.cpp
-  service/set_rows.cpp service/stored_field.cpp service/stores.cpp service/summary.cpp)
+  service/set_rows.cpp service/snapshots.cpp service/stored_field.cpp service/stores.cpp
+  service/summary.cpp)
 onepass_layer(onepass_diagnostics SEES statistics runtime
-  SHARES schedule/schedule_state.hpp schedule/instant.hpp
+  SHARES schedule/schedule_state.hpp schedule/instant.hpp service/snapshot_sink.hpp service/snapshots.hpp
          language/constants.hpp language/suggestion.hpp)
 target_link_libraries(onepass_diagnostics PUBLIC onepass::reductions PRIVATE fmt::fmt OpenMP::OpenMP_CXX)

@@ -167,6 +167,7 @@ std::string serialise(const SamplerState& state) {
     if (!history.batches.empty()) out.line("batches", key, history.batches);
   }
   if (state.stopped_by) out.line("stopped", *state.stopped_by);
+  if (!state.snapshot_id.empty()) out.line("snapshots", state.snapshot_id);
   std::string text = out.text();
   text += checksum_line(text);
   return text;
@@ -224,6 +225,8 @@ SamplerState deserialise(std::string_view text) {
       history.batches = in.batches();
     } else if (kind == "stopped") {
       state.stopped_by = in.word();
+    } else if (kind == "snapshots") {
+      state.snapshot_id = in.name();
     }
   }
   return state;

@@ -40,6 +40,7 @@ struct SamplerState {
   /// The histories that were begun, and then left out of a resumed run.
   std::set<std::uint64_t> lapsed;
   std::optional<std::uint64_t> stopped_by;  ///< The signature of the condition that held.
+  std::string snapshot_id;  ///< Tells this run's snapshots from another's. Empty if it has none.
 };
 
 /// Lines of text, with doubles as the hexadecimal of their bits and a checksum last. Checkpoints

@@ -83,7 +83,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
 }
 
 Stamp Sampler::stamp(Bits request) const {
-  const Clock clock = last_clock_.value_or(Clock{});
+  const Clock clock = last_clock_.value_or(Instant{});
   return {clock.step, clock.time, request};
 }
 
@@ -204,7 +204,7 @@ std::string Sampler::fault_in(const Instant& now) const {
     if (now.time >= furthest.time || set_.histories.empty()) return {};
     return backwards_from(furthest, ", and time functions need their samples in order");
   }
-  if (const std::optional<Clock>& last = last_clock_) {
+  if (const std::optional<Instant>& last = last_clock_) {
     if (now.step < last->step) {
       return fmt::format("step {} is sampled after step {}", now.step, last->step);
     }
@@ -398,7 +398,6 @@ bool Sampler::fired(std::size_t trigger) {
   if (!last_clock_ || !own.last_scheduled || own.last_scheduled->step != last_clock_->step)
     return false;
   runner_.drain();
-  runner_.throw_news();
   return own.last_written.has_value();
 }
 

@@ -32,6 +32,7 @@ class Sampler {
   void copy_latest(std::span<const Destination> destinations);
   [[nodiscard]] Layout layout_of(std::string_view name) const;
   double latest_watch(std::size_t watch);
+  /// Collective. It leaves an earlier error of a sink to throw_news().
   bool fired(std::size_t trigger);
   /// Collective. Checks the blocks of all ranks, if they were replaced.
   void agree_on_blocks();
@@ -39,6 +40,11 @@ class Sampler {
   void throw_news() { runner_.throw_news(); }
   void flush(bool durable);
   [[nodiscard]] const std::optional<Instant>& clock() const { return state_.clock; }
+  /// Of the last sample that this service itself has taken.
+  [[nodiscard]] const std::optional<Instant>& last_clock() const { return last_clock_; }
+  /// Whether a failure has been thrown after which no sample is possible.
+  [[nodiscard]] bool broken() const { return runner_.broken(); }
+  void set_snapshot_id(const std::string& id) { state_.snapshot_id = id; }
   /// Collective. Puts every row on disk, and returns the state.
   const SamplerState& save();
   void close();
@@ -109,8 +115,8 @@ class Sampler {
   Newest newest_{definitions_.graph(), set_};
   std::vector<double> watched_;
   std::vector<double> row_;
-  std::optional<Clock> last_clock_;  ///< Of the last sample that this service itself has taken.
-  std::optional<Instant> resumed_;   ///< The clock of the restored state, if there is one.
+  std::optional<Instant> last_clock_;
+  std::optional<Instant> resumed_;  ///< The clock of the restored state, if there is one.
   CollectiveRunner runner_;
 };
 

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "diagnostics/language/dependencies.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
 #include "diagnostics/service/sampler.hpp"
+#include "diagnostics/service/snapshots.hpp"
 #include "diagnostics/service/stores.hpp"
 #include "diagnostics/service/summary.hpp"
 #include "onepass/collective.hpp"
@@ -122,7 +124,7 @@ struct Service::State {
         call));
   }
 
-  void start() {
+  void start(Service& service) {
     if (closed) throw InputError("the service is closed");
     if (sampler) return;
     // The collective calls that follow would not match if the ranks had different numbers of
@@ -130,6 +132,8 @@ struct Service::State {
     check_same(comm, fmt::format("{} stored fields\nmake_ghosts {}\n", fields.all().size(),
                                  mesh->geometry.make_ghosts));
     definitions.set_readable(fields.readable(true));
+    check_same(comm, snapshots.manifest());
+    snapshots.claim(service, definitions, options.sums);
     std::optional<detail::DiagnosticSet> set;
     std::string manifest;
     together(comm.get(), [&] {
@@ -145,6 +149,27 @@ struct Service::State {
     });
     sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(set.value()), fields,
                                                 options, from);
+    snapshots.open();
+  }
+
+  void store(const Expression& value, std::span<const View> views, const Clock& now, void* stream) {
+    if (!stores) {
+      stores =
+          std::make_unique<detail::Stores>(sampler->idle_communicator(), definitions, fields,
+                                           options.sums, [this] { sampler->agree_on_blocks(); });
+    }
+    stores->store(value, views, now, inputs_at(now, instant(now)), stream);
+  }
+
+  void finish_snapshots() {
+    if (!snapshots.is_driven_by_host && !sampler->broken()) snapshots.finish();
+  }
+
+  void close() {
+    detail::whatever_happens([&] { sampler->close(); },
+                             [&] {
+                               if (!snapshots.is_driven_by_host) snapshots.close();
+                             });
   }
 
   /// Closes the service in a place that cannot throw. Returns false if MPI may still write to this
@@ -155,8 +180,9 @@ struct Service::State {
     try {
       if (std::uncaught_exceptions() > exceptions_at_birth || !detail::mpi_is_live()) {
         sampler->abandon();
+        if (comm.size() == 1 && detail::mpi_is_live()) snapshots.close();
       } else {
-        sampler->close();
+        close();
       }
     } catch (const std::exception& error) {
       unreported = std::current_exception();
@@ -176,6 +202,8 @@ struct Service::State {
   std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
   std::unique_ptr<detail::Sampler> sampler;
   std::unique_ptr<detail::Stores> stores;
+  detail::Snapshots snapshots{requests, fields, restored, sampler,
+                              std::bind_front(&State::store, this)};
   bool closed = false;
   std::exception_ptr unreported;
   int exceptions_at_birth = std::uncaught_exceptions();
@@ -337,7 +365,10 @@ PlanSummary Service::plan() {
   detail::Definitions definitions = state->definitions;
   if (!state->sampler) definitions.set_readable(state->fields.readable(false));
   const detail::DiagnosticSet set(definitions, state->requests, state->options.sums);
-  return summarise(state->comm, definitions.graph(), set, state->fields, state->options.backend);
+  PlanSummary summary =
+      summarise(state->comm, definitions.graph(), set, state->fields, state->options.backend);
+  state->snapshots.plan(*this, definitions, state->options.sums, summary);
+  return summary;
 }
 
 Dependencies Service::dependencies(const Expression& value) const {
@@ -443,7 +474,7 @@ void Service::set_parameter(std::string_view name, double value) {
   state->inputs[state->index_of(name, Role::parameter)] = value;
 }
 
-void Service::start() { Entered(state_)->start(); }
+void Service::start() { Entered(state_)->start(*this); }
 
 bool Service::due(const Clock& now) const {
   const Entered state(state_);
@@ -453,22 +484,24 @@ bool Service::due(const Clock& now) const {
 void Service::sample(const Clock& now, void* stream) {
   const Entered state(state_);
   state->refuse_capture("sample", stream);
-  state->start();
+  state->start(*this);
   const detail::Instant instant = state->instant(now);
-  state->sampler->sample(instant, state->inputs_at(now, instant), stream);
+  detail::Sampler& sampler = *state->sampler;
+  const bool was_stopped = sampler.stopped();
+  detail::whatever_happens(
+      [&] { sampler.sample(instant, state->inputs_at(now, instant), stream); },
+      [&] {
+        const bool is_last = sampler.last_clock() && sampler.last_clock()->last;
+        state->snapshots.follow_sample(*this, is_last || sampler.stopped() != was_stopped, stream);
+      });
 }
 
 void Service::store(const Expression& value, std::span<const View> views, const Clock& now,
                     void* stream) {
   const Entered state(state_);
   state->refuse_capture("store", stream, views);
-  state->start();
-  if (!state->stores) {
-    state->stores = std::make_unique<detail::Stores>(
-        state->sampler->idle_communicator(), state->definitions, state->fields, state->options.sums,
-        [sampler = state->sampler.get()] { sampler->agree_on_blocks(); });
-  }
-  state->stores->store(value, views, now, state->inputs_at(now, state->instant(now)), stream);
+  state->start(*this);
+  state->store(value, views, now, stream);
   state->sampler->throw_news();
 }
 
@@ -508,12 +541,15 @@ Layout Service::layout_of(std::string_view name) const {
 
 void Service::flush() {
   const Entered state(state_);
-  if (state->sampler) state->sampler->flush(false);
+  if (!state->sampler) return;
+  state->sampler->flush(false);
+  state->finish_snapshots();
 }
 
 std::string Service::save_state() {
   const Entered state(state_);
   if (!state->sampler) return detail::serialise(state->restored);
+  state->finish_snapshots();
   return detail::serialise(state->sampler->save());
 }
 
@@ -522,7 +558,11 @@ ServiceState Service::lend_state() { return {save_state()}; }
 void Service::close() {
   const Entered state(state_);
   if (state->unreported) std::rethrow_exception(std::exchange(state->unreported, {}));
-  if (!std::exchange(state->closed, true) && state->sampler) state->sampler->close();
+  if (!std::exchange(state->closed, true) && state->sampler) state->close();
+}
+
+detail::Snapshots& detail::snapshots_of(Service& service) {
+  return Entered(service.state_)->snapshots;
 }
 
 }  // namespace onepass

@@ -21,6 +21,14 @@
 
 namespace onepass {
 
+class Service;
+
+namespace detail {
+class Snapshots;
+/// Hosts reach these through onepass/snapshots.hpp.
+Snapshots& snapshots_of(Service& service);
+}  // namespace detail
+
 /// What a sample costs when every output is due.
 struct PlanSummary {
   std::vector<std::string> diagnostics;
@@ -32,6 +40,14 @@ struct PlanSummary {
   std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
   std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
   bool has_time_functions = false;           ///< In a diagnostic, or in the stop condition.
+
+  /// A set of snapshots. It copies its fields to host memory, from which they are written.
+  struct SnapshotSet {
+    std::string name;
+    std::vector<std::string> fields;
+    Type type = Type::float64;
+  };
+  std::vector<SnapshotSet> snapshots = {};
 
   /// Memory that the service itself takes on one rank.
   struct Buffer {
@@ -144,7 +160,7 @@ class Service {
   /// rows(), they see the rows alone.
   void add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                   const std::vector<Expression>& diagnostics, const Schedule& samples);
-  /// A schedule for the host's own work, such as a snapshot: see fired(). Its condition shares the
+  /// A schedule for the host's own work, such as a plot file: see fired(). Its condition shares the
   /// sample's pass. A saved state keeps its progress under `name`.
   Trigger add_trigger(const std::string& name, const Schedule& schedule);
   /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
@@ -211,7 +227,7 @@ class Service {
   /// Collective; call it at every step. On a GPU it queues one kernel on `stream`, a cudaStream_t,
   /// and returns; later work on that stream may overwrite the fields. It waits only for a stop
   /// condition, room in a queue of four samples or, on several ranks, an earlier pass or a sample
-  /// from four calls ago.
+  /// from four calls ago. A snapshot that is due makes it wait until the fields are copied.
   ///
   /// Steps and times must not fall, and a step that is sampled again must have the same time. A
   /// stream that is being captured into a CUDA graph is refused, here and in store(), by each rank
@@ -248,10 +264,10 @@ class Service {
   /// Not collective, and only after start(). The columns that make up those values, with scales.
   [[nodiscard]] Layout layout_of(std::string_view name) const;
 
-  /// Collective. Waits for queued samples and hands their rows to readers.
+  /// Collective. Waits for queued samples and snapshots, and hands them to readers.
   void flush();
-  /// Collective. Puts every row so far on disk, and returns the same bytes on every rank: the
-  /// schedules and time means to keep in a checkpoint.
+  /// Collective. Puts every row and snapshot so far on disk, and returns the same bytes on every
+  /// rank: the schedules and time means to keep in a checkpoint.
   [[nodiscard]] std::string save_state();
   /// Collective. The same, but large parts stay with the ranks that hold them. Their views are
   /// valid until the next sample, or the next change of blocks.
@@ -263,6 +279,7 @@ class Service {
   void close();
 
  private:
+  friend detail::Snapshots& detail::snapshots_of(Service& service);
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -1,0 +1,72 @@
+#pragma once
+// Where a set of snapshots goes. The service decides when one is due, and computes its fields.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "onepass/options.hpp"
+#include "onepass/schedule.hpp"
+#include "reductions/mesh/mesh.hpp"
+
+namespace onepass::detail {
+
+/// The fields of one step, on this rank's cells.
+struct Snapshot {
+  /// A scalar. A vector U has become U_0, U_1 and so on.
+  struct Field {
+    std::string name;
+    Expression value;
+  };
+
+  Clock clock;
+  bool closing = false;  ///< It was not due, and is written because the run ends.
+  std::span<const Field> fields;
+  /// The parts of this rank's blocks that nothing finer covers, with their levels.
+  const Blocks& pieces;
+  Backend backend = Backend::cpu;
+  void* stream = nullptr;
+  /// Collective. Queues a field on the stream, and gives a view of each piece in the back end's
+  /// memory. All fields share that memory.
+  std::function<std::vector<View>(const Field& field)> evaluate;
+};
+
+/// Unlike a Sink, it works on every rank. Methods that are not queries are collective, and throw on
+/// all ranks or on none. A failure costs only the snapshot that met it.
+class SnapshotSink {
+ public:
+  /// What open() found of this run's snapshots.
+  struct Found {
+    std::optional<std::int64_t> newest;  ///< The step of the last that was kept.
+    int removed = 0;                     ///< How many left the set.
+  };
+
+  SnapshotSink() = default;
+  SnapshotSink(const SnapshotSink&) = delete;
+  SnapshotSink& operator=(const SnapshotSink&) = delete;
+  virtual ~SnapshotSink() = default;
+
+  /// Identifies the set in messages and in a saved state.
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// Throws InputError if open() would be refused, and changes nothing. The mesh outlives the sink.
+  virtual void claim(const Mesh& mesh) = 0;
+  /// Keeps what an unbroken run with this id would have written up to the step `through`, and sets
+  /// the rest aside. An empty id is replaced by a new one.
+  virtual Found open(std::string& run_id, std::optional<std::int64_t> through) = 0;
+  /// Returns once the fields are copied. With `may_copy_all` it may take memory for all of them, so
+  /// that the host need not wait for the disk.
+  virtual void write(const Snapshot& snapshot, bool may_copy_all) = 0;
+  /// Whether the last snapshot has yet to appear.
+  [[nodiscard]] virtual bool is_under_way() const = 0;
+  /// Lets that snapshot make progress, without waiting for the disk.
+  virtual void poll() = 0;
+  /// Waits until it has appeared.
+  virtual void finish() = 0;
+  /// Comes after finish(), and completes the list.
+  virtual void close() = 0;
+};
+
+}  // namespace onepass::detail

@@ -1,0 +1,287 @@
+#include "diagnostics/service/snapshots.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "diagnostics/service/sampler.hpp"
+#include "diagnostics/service/summary.hpp"
+#include "onepass/collective.hpp"
+#include "reductions/base/text.hpp"
+
+namespace onepass::detail {
+namespace {
+
+[[noreturn]] void refuse_field(const Expression& value, const std::string& why) {
+  throw InputError(fmt::format("{}snapshots: {}", prefix(value.origin), why));
+}
+
+void check_field_name(const Snapshot::Field& field) {
+  if (!is_name(field.name)) {
+    refuse_field(field.value, quote(field.name) +
+                                  " is not a name; an expression needs one, as in {energy: u^2}");
+  }
+  for (const std::string axis : axis_names) {
+    if (field.name == axis || field.name == axis + "_faces")
+      refuse_field(field.value, quote(field.name) + " holds coordinates; choose another name");
+  }
+}
+
+/// The components of a vector or matrix, under names such as U_0 and S_0_1.
+std::vector<Snapshot::Field> components_of(const Snapshot::Field& field, const ValueKind& kind) {
+  std::vector<Snapshot::Field> parts{field};
+  for (const std::size_t length : kind.shape) {
+    for (const Snapshot::Field& whole : std::exchange(parts, {})) {
+      for (std::size_t i = 0; i < length; ++i) {
+        parts.push_back({fmt::format("{}_{}", whole.name, i),
+                         {fmt::format("({})[{}]", whole.value.text, i), field.value.origin}});
+      }
+    }
+  }
+  return parts;
+}
+
+/// A maximum of a value reads the same cells as a store of it.
+DiagnosticSet stand_in_for(std::span<const Snapshot::Field> fields, Definitions& definitions,
+                           Sums sums) {
+  Requests requests;
+  for (const Snapshot::Field& field : fields) {
+    requests.watches.emplace_back(Expression("max(" + field.value.text + ")", field.value.origin),
+                                  Masking::applied);
+  }
+  return {definitions, requests, sums};
+}
+
+}  // namespace
+
+Snapshots::Snapshots(const Requests& requests, Fields& fields, const SamplerState& restored,
+                     const std::unique_ptr<Sampler>& sampler, Store store)
+    : requests_(requests),
+      fields_(fields),
+      restored_(restored),
+      sampler_(sampler),
+      store_(std::move(store)) {}
+
+void Snapshots::add(Service& service, std::unique_ptr<SnapshotSink> sink, SnapshotRequest request,
+                    const Schedule& schedule, const std::optional<Schedule>& /*samples*/) {
+  service.add_trigger(sink->name(), schedule);
+  sets_.push_back({std::move(sink), std::move(request), schedule});
+}
+
+void Snapshots::remove(const std::string& name) {
+  const auto found =
+      std::ranges::find_if(sets_, [&](const Set& set) { return set.sink->name() == name; });
+  if (found == sets_.end()) return;
+  const Set set = std::move(*found);
+  sets_.erase(found);
+  if (!set.is_open) return;
+  whatever_happens([&] { set.sink->finish(); }, [&] { set.sink->close(); });
+}
+
+std::vector<Snapshot::Field> Snapshots::scalars_of(Service& service,
+                                                   const SnapshotRequest& request) const {
+  std::vector<Snapshot::Field> listed = request.fields;
+  for (std::size_t i = 0; i < fields_.all().size() && request.fields.empty(); ++i)
+    listed.push_back({fields_.all()[i].name, fields_.all()[i].name});
+  if (listed.empty()) refuse_field({}, "there is no stored field, so list the fields to write");
+  std::vector<Snapshot::Field> scalars;
+  for (const Snapshot::Field& field : listed) {
+    check_field_name(field);
+    const ValueKind kind = service.kind_of(field.value);
+    if (!kind.has_cells)
+      refuse_field(field.value, quote(field.value.text) + " has no value in a cell");
+    for (Snapshot::Field& part : components_of(field, kind)) {
+      if (std::ranges::find(scalars, part.name, &Snapshot::Field::name) != scalars.end())
+        refuse_field(field.value, quote(part.name) + " is listed twice");
+      scalars.push_back(std::move(part));
+    }
+  }
+  return scalars;
+}
+
+std::string Snapshots::manifest() const {
+  std::string text;
+  for (const Set& set : sets_) {
+    text += fmt::format("{} of type {}\n", set.sink->name(), static_cast<int>(set.request.type));
+    for (const Snapshot::Field& field : set.request.fields)
+      text += fmt::format("snapshot field {}: {}\n", field.name, field.value.text);
+  }
+  return text;
+}
+
+void Snapshots::plan(Service& service, const Definitions& definitions, Sums sums,
+                     PlanSummary& summary) {
+  for (const Set& set : sets_) {
+    if (!set.schedule) continue;
+    Definitions own = definitions;
+    const std::vector<Snapshot::Field> scalars = scalars_of(service, set.request);
+    summary.snapshots.push_back({set.sink->name(), {}, set.request.type});
+    for (const Snapshot::Field& field : scalars)
+      summary.snapshots.back().fields.push_back(field.name);
+    const DiagnosticSet stand_in = stand_in_for(scalars, own, sums);
+    for (const auto& [index, extent] : stand_in.whole.extents) {
+      const Index3 ghosts = fields_.all()[index].ghosts_in(extent);
+      for (int axis = 0; axis < 3; ++axis)
+        summary.ghosts[axis] = std::max(summary.ghosts[axis], ghosts[axis]);
+    }
+  }
+}
+
+void Snapshots::claim(Service& service, const Definitions& definitions, Sums sums) {
+  for (Set& set : sets_) {
+    if (set.is_claimed) continue;
+    together(service.communicator(), [&] {
+      set.scalars = scalars_of(service, set.request);
+      Definitions own = definitions;
+      fields_.require(stand_in_for(set.scalars, own, sums).whole);
+    });
+    set.sink->claim(fields_.mesh());
+    set.is_claimed = true;
+  }
+}
+
+std::optional<std::int64_t> Snapshots::kept_through(const Set& set) const {
+  if (const auto known = newest_.find(set.sink->name()); known != newest_.end())
+    return known->second;
+  return restored_.clock ? std::optional(restored_.clock->step) : std::nullopt;
+}
+
+void Snapshots::open(Set& set, std::optional<std::int64_t> through) {
+  const SnapshotSink::Found found = set.sink->open(run_id_, through);
+  sampler_->set_snapshot_id(run_id_);
+  set.is_open = true;
+  set.served = newest_[set.sink->name()] = found.newest;
+  removed_ += found.removed;
+}
+
+void Snapshots::open() {
+  if (run_id_.empty()) run_id_ = restored_.snapshot_id;
+  sampler_->set_snapshot_id(run_id_);
+  each([&](Set& set) {
+    if (set.is_claimed && !set.is_open) open(set, kept_through(set));
+  });
+}
+
+bool Snapshots::has_fired(const Set& set, const Instant& now) const {
+  const std::string name = set.sink->name();
+  const auto trigger =
+      std::ranges::find_if(requests_.triggers, [&](const auto& one) { return one.first == name; });
+  if (!sampler_->fired(trigger - requests_.triggers.begin())) return false;
+  // To a trigger that the saved state lacks, the resumed step is the first. It is not to a set that
+  // already has snapshots.
+  if (!set.served || !restored_.clock || restored_.outputs.contains(name)) return true;
+  ScheduleState saved;
+  saved.record(Due::scheduled, *restored_.clock);
+  return set.schedule->is_selective() || saved.due(*set.schedule, now) == Due::scheduled;
+}
+
+void Snapshots::write_due(Service& service, bool ends, void* stream) {
+  const std::optional<Instant> now = sampler_->last_clock();
+  if (!now) return;
+  each([&](Set& set) {
+    if (!set.schedule || !set.is_open || (now->step <= set.served && !now->replayed)) return;
+    const bool fired = has_fired(set, *now);
+    if (fired || (ends && !set.schedule->is_selective()))
+      write(service, set, set.scalars, set.request.type, *now, !fired, stream);
+  });
+}
+
+void Snapshots::follow_sample(Service& service, bool ends, void* stream) {
+  if (sets_.empty() || is_driven_by_host || sampler_->broken()) return;
+  whatever_happens([&] { poll(); }, [&] { write_due(service, ends, stream); });
+}
+
+void Snapshots::write_now(Service& service, std::unique_ptr<SnapshotSink> sink,
+                          const SnapshotRequest& request, const Clock& now, void* stream) {
+  service.start();
+  std::vector<Snapshot::Field> scalars;
+  together(service.communicator(), [&] { scalars = scalars_of(service, request); });
+  const std::string name = sink->name();
+  auto set = std::ranges::find_if(sets_, [&](const Set& one) { return one.sink->name() == name; });
+  if (set == sets_.end()) {
+    sink->claim(fields_.mesh());
+    set = sets_.insert(set, {std::move(sink), {}, std::nullopt, {}, true});
+  }
+  if (!set->is_open) open(*set, kept_through(*set));
+  set->sink->finish();
+  if (now.step == newest_[name]) open(*set, now.step - 1);
+  write(service, *set, scalars, request.type, now, false, stream);
+  set->sink->finish();
+}
+
+std::vector<View> Snapshots::make_room(Type type) {
+  const Backend backend = fields_.backend();
+  std::size_t bytes = 0;
+  for (const Box& box : fields_.host_boxes()) bytes += box.size() * size_of(type);
+  if (room_is_.first != backend || room_is_.second < bytes) {
+    room_is_ = {};
+    room_.reset();
+    if (bytes > 0) room_ = device_for(backend).allocate(bytes, memory_of(backend), false);
+    room_is_ = {backend, bytes};
+  }
+  std::vector<View> views;
+  const char* next = room_.get();
+  for (const Box& box : fields_.host_boxes()) {
+    views.push_back(
+        {next, type, memory_of(backend), box, {1, box.cells[0], box.cells[0] * box.cells[1]}});
+    next += box.size() * size_of(type);
+  }
+  return views;
+}
+
+void Snapshots::write(Service& service, Set& set, std::span<const Snapshot::Field> fields,
+                      Type type, const Clock& now, bool closing, void* stream) {
+  std::optional<std::int64_t>& newest = newest_[set.sink->name()];
+  if (now.step < 0 || now.step <= newest) {
+    throw InputError(fmt::format("the {} need steps that rise from 0, and step {} does not{}",
+                                 set.sink->name(), now.step,
+                                 newest ? fmt::format(" come after step {}", *newest) : ""));
+  }
+  set.served = now.step;
+  sampler_->idle_communicator();
+  sampler_->agree_on_blocks();
+  std::vector<View> views;
+  together(service.communicator(), [&] { views = make_room(type); });
+  const auto evaluate = [&](const Snapshot::Field& field) {
+    store_(field.value, views, now, stream);
+    return fields_.in_pieces(views);
+  };
+  set.sink->write(
+      {now, closing, fields, fields_.setting().blocks, fields_.backend(), stream, evaluate},
+      may_copy_all);
+  newest = now.step;
+}
+
+void Snapshots::each(const std::function<void(Set&)>& work) {
+  std::exception_ptr first;
+  for (Set& set : sets_) {
+    try {
+      work(set);
+    } catch (const Error&) {
+      if (sampler_->broken()) throw;
+      if (!first) first = std::current_exception();
+    }
+  }
+  if (first) std::rethrow_exception(first);
+}
+
+void Snapshots::poll() {
+  each([](Set& set) { set.sink->poll(); });
+}
+
+void Snapshots::finish() {
+  each([](Set& set) { set.sink->finish(); });
+}
+
+void Snapshots::close() {
+  if (!sets_.empty())
+    whatever_happens([&] { remove(sets_.front().sink->name()); }, [&] { close(); });
+}
+
+bool Snapshots::is_under_way(std::int64_t step) const {
+  return std::ranges::any_of(
+      sets_, [&](const Set& set) { return set.sink->is_under_way() && set.served <= step; });
+}
+
+}  // namespace onepass::detail
