@@ -150,7 +150,7 @@ void add_definitions(py::class_<Handle>& handle) {
              }));
   handle.def("set_stop", method(&Service::set_stop));
   handle.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
-  handle.def("restore_state", method(&Service::restore_state));
+  handle.def("restore_state", method(py::overload_cast<std::string_view>(&Service::restore_state)));
   handle.def("plan", method(+[](Service& s) {
                const PlanSummary plan = s.plan();
                std::vector<std::tuple<std::string, std::int64_t, bool>> buffers;
