@@ -24,12 +24,15 @@ struct Snapshot {
 
   Clock clock;
   bool closing = false;  ///< It was not due, and is written because the run ends.
+  /// The host has more steps to take, so memory for a copy of all fields saves it a wait.
+  bool host_goes_on = false;
+  Type type = Type::float64;
   std::span<const Field> fields;
-  /// The parts of this rank's blocks that nothing finer covers, with their levels.
-  const Blocks& pieces;
+  const Blocks& pieces;         ///< The parts of this rank's blocks that nothing finer covers.
+  std::span<const int> levels;  ///< One for each piece.
   Backend backend = Backend::cpu;
   void* stream = nullptr;
-  /// Collective. Queues a field on the stream, and gives a view of each piece in the back end's
+  /// Collective. Queues a field on the stream, and gives doubles for each piece in the back end's
   /// memory. All fields share that memory.
   std::function<std::vector<View>(const Field& field)> evaluate;
 };
@@ -56,9 +59,8 @@ class SnapshotSink {
   /// Keeps what an unbroken run with this id would have written up to the step `through`, and sets
   /// the rest aside. An empty id is replaced by a new one.
   virtual Found open(std::string& run_id, std::optional<std::int64_t> through) = 0;
-  /// Returns once the fields are copied. With `may_copy_all` it may take memory for all of them, so
-  /// that the host need not wait for the disk.
-  virtual void write(const Snapshot& snapshot, bool may_copy_all) = 0;
+  /// Comes after finish(), and returns once the fields are copied.
+  virtual void write(const Snapshot& snapshot) = 0;
   /// Whether the last snapshot has yet to appear.
   [[nodiscard]] virtual bool is_under_way() const = 0;
   /// Lets that snapshot make progress, without waiting for the disk.

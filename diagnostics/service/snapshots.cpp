@@ -8,6 +8,9 @@
 #include "diagnostics/service/sampler.hpp"
 #include "diagnostics/service/summary.hpp"
 #include "onepass/collective.hpp"
+#include "reductions/base/boxes.hpp"
+#include "reductions/base/capture.hpp"
+#include "reductions/base/float_mode.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::detail {
@@ -182,8 +185,9 @@ void Snapshots::write_due(Service& service, bool ends, void* stream) {
   each([&](Set& set) {
     if (!set.schedule || !set.is_open || (now->step <= set.served && !now->replayed)) return;
     const bool fired = has_fired(set, *now);
-    if (fired || (ends && !set.schedule->is_selective()))
-      write(service, set, set.scalars, set.request.type, *now, !fired, stream);
+    if (!fired && (!ends || set.schedule->is_selective())) return;
+    write(set, set.scalars, set.request.type, *now, fired ? Reason::scheduled : Reason::closing,
+          service, stream);
   });
 }
 
@@ -194,9 +198,11 @@ void Snapshots::follow_sample(Service& service, bool ends, void* stream) {
 
 void Snapshots::write_now(Service& service, std::unique_ptr<SnapshotSink> sink,
                           const SnapshotRequest& request, const Clock& now, void* stream) {
+  if (fields_.backend() == Backend::cuda && is_being_captured(stream))
+    throw InputError("a snapshot cannot be written while its stream is being captured");
   service.start();
   std::vector<Snapshot::Field> scalars;
-  together(service.communicator(), [&] { scalars = scalars_of(service, request); });
+  together(sampler_->idle_communicator(), [&] { scalars = scalars_of(service, request); });
   const std::string name = sink->name();
   auto set = std::ranges::find_if(sets_, [&](const Set& one) { return one.sink->name() == name; });
   if (set == sets_.end()) {
@@ -206,32 +212,26 @@ void Snapshots::write_now(Service& service, std::unique_ptr<SnapshotSink> sink,
   if (!set->is_open) open(*set, kept_through(*set));
   set->sink->finish();
   if (now.step == newest_[name]) open(*set, now.step - 1);
-  write(service, *set, scalars, request.type, now, false, stream);
+  write(*set, scalars, request.type, now, Reason::asked, service, stream);
   set->sink->finish();
 }
 
-std::vector<View> Snapshots::make_room(Type type) {
+std::vector<View> Snapshots::make_room() {
   const Backend backend = fields_.backend();
   std::size_t bytes = 0;
-  for (const Box& box : fields_.host_boxes()) bytes += box.size() * size_of(type);
+  for (const Box& box : fields_.host_boxes()) bytes += box.size() * sizeof(double);
   if (room_is_.first != backend || room_is_.second < bytes) {
     room_is_ = {};
     room_.reset();
     if (bytes > 0) room_ = device_for(backend).allocate(bytes, memory_of(backend), false);
     room_is_ = {backend, bytes};
   }
-  std::vector<View> views;
-  const char* next = room_.get();
-  for (const Box& box : fields_.host_boxes()) {
-    views.push_back(
-        {next, type, memory_of(backend), box, {1, box.cells[0], box.cells[0] * box.cells[1]}});
-    next += box.size() * size_of(type);
-  }
-  return views;
+  return packed_views(fields_.host_boxes(), room_.get(), Type::float64, memory_of(backend));
 }
 
-void Snapshots::write(Service& service, Set& set, std::span<const Snapshot::Field> fields,
-                      Type type, const Clock& now, bool closing, void* stream) {
+void Snapshots::write(Set& set, std::span<const Snapshot::Field> fields, Type type,
+                      const Clock& now, Reason reason, Service& /*service*/, void* stream) {
+  const DefaultFloatMode mode;
   std::optional<std::int64_t>& newest = newest_[set.sink->name()];
   if (now.step < 0 || now.step <= newest) {
     throw InputError(fmt::format("the {} need steps that rise from 0, and step {} does not{}",
@@ -239,18 +239,26 @@ void Snapshots::write(Service& service, Set& set, std::span<const Snapshot::Fiel
                                  newest ? fmt::format(" come after step {}", *newest) : ""));
   }
   set.served = now.step;
-  sampler_->idle_communicator();
+  const MPI_Comm comm = sampler_->idle_communicator();
   sampler_->agree_on_blocks();
   std::vector<View> views;
-  together(service.communicator(), [&] { views = make_room(type); });
+  together(comm, [&] { views = make_room(); });
   const auto evaluate = [&](const Snapshot::Field& field) {
     store_(field.value, views, now, stream);
     return fields_.in_pieces(views);
   };
-  set.sink->write(
-      {now, closing, fields, fields_.setting().blocks, fields_.backend(), stream, evaluate},
-      may_copy_all);
-  newest = now.step;
+  const Blocks& pieces = fields_.setting().blocks;
+  std::vector<int> levels(pieces.boxes.size());
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    while (fields_.mesh().level(levels[i]).ratio != pieces.level(i).ratio) ++levels[i];
+  }
+  whatever_happens(
+      [&] { set.sink->finish(); },
+      [&] {
+        set.sink->write({now, reason == Reason::closing, reason == Reason::scheduled && !now.last,
+                         type, fields, pieces, levels, fields_.backend(), stream, evaluate});
+        newest = now.step;
+      });
 }
 
 void Snapshots::each(const std::function<void(Set&)>& work) {

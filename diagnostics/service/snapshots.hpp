@@ -92,7 +92,6 @@ class Snapshots {
   /// The host calls write_due(), poll(), finish() and close() itself, so that it can order its own
   /// files among the snapshots. It must not let a saved state reach the disk before them.
   bool is_driven_by_host = false;
-  bool may_copy_all = true;  ///< See SnapshotSink::write().
 
  private:
   struct Set {
@@ -110,10 +109,11 @@ class Snapshots {
   void open(Set& set, std::optional<std::int64_t> through);
   [[nodiscard]] std::optional<std::int64_t> kept_through(const Set& set) const;
   [[nodiscard]] bool has_fired(const Set& set, const Instant& now) const;
-  void write(Service& service, Set& set, std::span<const Snapshot::Field> fields, Type type,
-             const Clock& now, bool closing, void* stream);
-  /// Collective. Room for one field, as a view of each of the host's blocks.
-  std::vector<View> make_room(Type type);
+  enum class Reason { scheduled, closing, asked };
+  void write(Set& set, std::span<const Snapshot::Field> fields, Type type, const Clock& now,
+             Reason reason, Service& service, void* stream);
+  /// Room for one field, as a view of each of the host's blocks.
+  std::vector<View> make_room();
   void each(const std::function<void(Set&)>& work);
 
   const Requests& requests_;

@@ -43,6 +43,32 @@ std::vector<Box> without(const Box& box, const Box& hole) {
   return pieces;
 }
 
+std::vector<Box> boxes_between(const Box& box, std::int64_t first, std::int64_t end) {
+  const Index3& cells = box.cells;
+  std::vector<Box> parts;
+  for (std::int64_t at = first; at < end; at += parts.back().size()) {
+    const std::int64_t row = at / cells[0];
+    Box& part = parts.emplace_back(Box{{at % cells[0], row % cells[1], row / cells[1]}, {1, 1, 1}});
+    for (int axis = 0; axis < 3; ++axis) {
+      part.cells[axis] = std::min(cells[axis] - part.first[axis], (end - at) / part.size());
+      if (part.cells[axis] < cells[axis]) break;
+    }
+    for (int axis = 0; axis < 3; ++axis) part.first[axis] += box.first[axis];
+  }
+  return parts;
+}
+
+std::vector<View> packed_views(std::span<const Box> boxes, const char* data, Type type,
+                               Memory memory) {
+  std::vector<View> views;
+  views.reserve(boxes.size());
+  for (const Box& box : boxes) {
+    views.push_back({data, type, memory, box, {1, box.cells[0], box.cells[0] * box.cells[1]}});
+    data += box.size() * size_of(type);
+  }
+  return views;
+}
+
 BoxTree::BoxTree(const std::vector<Box>& boxes) {
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     if (std::ranges::min(boxes[i].cells) > 0) entries_.push_back({boxes[i], i});

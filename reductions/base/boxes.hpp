@@ -1,9 +1,10 @@
 #pragma once
 // Cutting boxes of cells, and finding among many those that overlap one.
 
+#include <span>
 #include <vector>
 
-#include "onepass/grid.hpp"
+#include "onepass/view.hpp"
 
 namespace onepass::detail {
 
@@ -16,6 +17,14 @@ Box enclosing(const Box& a, const Box& b);
 /// The cells of a box that are not in the hole, as up to six boxes. The slowest axis is cut first,
 /// so that rows stay long.
 std::vector<Box> without(const Box& box, const Box& hole);
+
+/// A box's cells from number `first` to before `end`, counted with x fastest. They are up to five
+/// boxes: the rest of a row, the rest of a plane, whole planes, whole rows, and the start of a row.
+std::vector<Box> boxes_between(const Box& box, std::int64_t first, std::int64_t end);
+
+/// Views of boxes that follow one another from `data` on, each with x fastest.
+std::vector<View> packed_views(std::span<const Box> boxes, const char* data, Type type,
+                               Memory memory);
 
 /// A bounding-volume hierarchy. A search takes logarithmic time in the number of boxes.
 class BoxTree {
