@@ -4,8 +4,9 @@ onepass_library(diagnostics
   language/points.cpp language/result_functions.cpp language/scopes.cpp language/sets.cpp
   language/spectral_functions.cpp language/suggestion.cpp
   language/syntax.cpp language/value.cpp language/vector_calculus.cpp
-  schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp schedule/sampler_state.cpp
-  schedule/schedule_state.cpp
+  schedule/field_history.cpp schedule/history.cpp schedule/instant.cpp schedule/resumption.cpp
+  schedule/sampler_state.cpp schedule/schedule_state.cpp schedule/time_fields.cpp
+  service/field_histories.cpp service/kept_arrays.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp
   service/newest.cpp service/periods.cpp service/sampler.cpp service/service.cpp
   service/set_rows.cpp service/snapshots.cpp service/stored_field.cpp service/stores.cpp

@@ -17,7 +17,7 @@ bool has_components(const SyntaxNode& call, const Argument& argument) {
 
 }  // namespace
 
-Call::Call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner)
+Call::Call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, const Owner& owner)
     : graph_(graph), syntax_(syntax), values_(values), term_(syntax[values.size()]), owner_(owner) {
   for (const Argument& argument : term_.arguments) {
     if (argument.keyword.empty()) {
@@ -188,8 +188,8 @@ unsigned Call::along() const {
 NodeId Call::in_reduction(NodeId id) const {
   if (id != no_node && graph_[id].over_time) {
     fail(
-        "a time function such as time_mean cannot stand inside a reduction over cells; over= works "
-        "along the entries of a result");
+        "a time function of a result cannot stand inside a reduction over cells; over= works along "
+        "the entries of a result");
   }
   return id;
 }

@@ -16,7 +16,7 @@ namespace onepass::detail {
 /// The arguments of one call in an expression. Each is checked when the function asks for it.
 class Call {
  public:
-  Call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner);
+  Call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, const Owner& owner);
 
   /// The shape that the positional arguments have in common, with keywords such as where=.
   [[nodiscard]] Shape shape() const;
@@ -37,7 +37,7 @@ class Call {
   }
 
   [[nodiscard]] Graph& graph() const { return graph_; }
-  [[nodiscard]] int owner() const { return owner_; }
+  [[nodiscard]] const Owner& owner() const { return owner_; }
   [[nodiscard]] std::size_t count() const { return positional_.size(); }
   /// A positional argument with all its components.
   [[nodiscard]] const Value& whole(std::size_t i) const { return *positional_[i]; }
@@ -92,7 +92,7 @@ class Call {
   const Syntax& syntax_;
   const std::vector<Value>& values_;
   const SyntaxNode& term_;
-  int owner_;
+  Owner owner_;
   std::size_t component_ = 0;
   std::optional<unsigned> upper_faces_;
   std::vector<const Value*> positional_;

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "diagnostics/language/constants.hpp"
-#include "diagnostics/language/functions.hpp"
 #include "diagnostics/language/scopes.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "onepass/error.hpp"
@@ -70,7 +69,7 @@ Definitions::Definitions(const std::optional<Grid>& grid)
     : has_grid_(grid.has_value()),
       mesh_(std::make_shared<Mesh>(grid.value_or(Grid{}))),
       graph_(mesh_) {
-  graph_.scratch_field = 1;  // After the stored fields, and a store's destination.
+  forget_translations();
 }
 
 void Definitions::set_mesh(std::shared_ptr<const Mesh> mesh) {
@@ -106,7 +105,8 @@ void Definitions::define(Definition definition) {
   } else if (definition.role != Role::field && definition.role != Role::parameter) {
     definition.syntax = parse_or_report(definition.label(), definition.expression);
   }
-  if (definition.role == Role::field) ++graph_.scratch_field;
+  if (definition.role == Role::field) ++stored_fields_;
+  if (definition.role == Role::parameter) ++parameters_;
   names[name] = definitions_.size();
   definitions_.push_back(std::move(definition));
   forget_translations();  // The new name may hide a built-in.
@@ -139,6 +139,16 @@ void Definitions::forget_translations() {
   translations_.clear();
   expanded_ = 0;
   has_geometry_ = false;
+  time_fields_.restart(stored_fields_, first_parameter_slot + parameters_);
+  number_fields();
+}
+
+void Definitions::number_fields() {
+  graph_.first_kept_field = stored_fields_;
+  const int end = stored_fields_ + static_cast<int>(time_fields_.arrays.size());
+  for (int field = std::max(graph_.scratch_field - 1, stored_fields_); field < end; ++field)
+    graph_.readable[field] = {};
+  graph_.scratch_field = end + 1;  // A store's destination comes between.
 }
 
 void Definitions::set_fill_value(int field, double value) {
@@ -169,6 +179,12 @@ FindFunction Definitions::functions_for(Role role) const {
   };
 }
 
+std::string Definitions::label_of(const TimeFunction& function,
+                                  const std::string& otherwise) const {
+  const auto owner = static_cast<std::size_t>(function.owner);
+  return owner < definitions_.size() ? definitions_[owner].label() : otherwise + ": ";
+}
+
 std::uint64_t Definitions::history_key(NodeId node) const {
   if (const auto found = history_keys_.find(node); found != history_keys_.end())
     return found->second;
@@ -181,7 +197,7 @@ std::uint64_t Definitions::history_key(NodeId node) const {
 
 void Definitions::restart() {
   validate(mesh_->grid);
-  graph_.scratch_field = std::exchange(graph_, Graph(mesh_)).scratch_field;
+  graph_ = Graph(mesh_);
   graph_.readable = readable_;
   forget_translations();
   history_keys_.clear();
@@ -291,7 +307,7 @@ Value Definitions::translate_unnamed(const Expression& expression, const std::st
   assign_scopes(expansion, set);
   translate_names(expansion.syntax);
   const std::size_t of_definitions = expanded_;
-  Value value = translate_terms(expansion, max_definitions);
+  Value value = translate_terms(expansion, max_definitions, expression.trigger);
   expanded_ = of_definitions;
   return value;
 }
@@ -362,12 +378,16 @@ Value Definitions::translate_definition(std::size_t position, const Expansion& e
   return value;
 }
 
-Value Definitions::translate_terms(const Expansion& expansion, std::size_t owner) {
+Value Definitions::translate_terms(const Expansion& expansion, std::size_t owner,
+                                   const std::string& trigger) {
+  const Owner of_calls{static_cast<int>(owner), hash_of(trigger, hash_of(name_of(owner))),
+                       &time_fields_};
   const Syntax& syntax = expansion.syntax;
   std::vector<Value> values;
   try {
     while (values.size() < syntax.size()) {
-      Value value = translate_term(syntax, values, owner);
+      Value value = translate_term(syntax, values, of_calls);
+      number_fields();
       for (const Translation& scalar : value.components) {
         if (scalar.node == no_node || graph_[scalar.node].form != Form::time_function) continue;
         history_keys_.try_emplace(scalar.node, hash_of(scalar.signature, hash_of(name_of(owner))));
@@ -393,7 +413,7 @@ Value Definitions::translate_terms(const Expansion& expansion, std::size_t owner
 }
 
 Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>& values,
-                                  std::size_t owner) {
+                                  const Owner& owner) {
   using Kind = SyntaxNode::Kind;
   const SyntaxNode& term = syntax[values.size()];
   if (term.kind == Kind::number) return number(graph_, term.value);
@@ -407,14 +427,14 @@ Value Definitions::translate_term(const Syntax& syntax, const std::vector<Value>
           "{} is a {}, not a function; write {}*(...) for a product, or {}[0] for a component",
           quote(term.name), name_of_role(value->role), term.name, term.name));
     }
-    Value value = call(graph_, syntax, values, static_cast<int>(owner), function_names_);
+    Value value = call(graph_, syntax, values, owner, function_names_);
     return term.set == no_set || is_pointwise(term) ? value : at_rows(std::move(value), term.set);
   }
   if (term.kind == Kind::name) {
     if (std::optional<Value> value = translate_name(term.name, term.set)) return std::move(*value);
     if (axis_of_faces(term.name)) return Translation{.signature = hash_of(term.name)};
     const std::optional<NodeId> stand_in = unbound_coordinate(graph_, term.name);
-    if (!stand_in) throw unknown(term, owner);
+    if (!stand_in) throw unknown(term, owner.position);
     return Translation{.node = *stand_in,
                        .signature = hash_of(term.name),
                        .unbound = static_cast<int>(values.size())};

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "diagnostics/language/expansion.hpp"
+#include "diagnostics/language/functions.hpp"
 #include "diagnostics/language/operators.hpp"
 #include "diagnostics/language/sets.hpp"
+#include "diagnostics/schedule/time_fields.hpp"
 
 namespace onepass::detail {
 
@@ -83,11 +85,18 @@ class Definitions {
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   Graph& graph() { return graph_; }
+  [[nodiscard]] const TimeFields& time_fields() const { return time_fields_; }
+  TimeFields& time_fields() { return time_fields_; }
+  /// The start of a message about a time function. One that is in no definition is in `otherwise`.
+  [[nodiscard]] std::string label_of(const TimeFunction& function,
+                                     const std::string& otherwise) const;
   /// The key under which a saved state keeps a time function's history.
   [[nodiscard]] std::uint64_t history_key(NodeId node) const;
 
  private:
   void forget_translations();
+  /// Tells the graph of the stored fields, and of the arrays that time functions keep so far.
+  void number_fields();
   NodeId translate_of_cell(const std::string& text, const std::string& label);
   /// The volume and the mask, which come before any other expression.
   void translate_geometry();
@@ -104,8 +113,9 @@ class Definitions {
   void translate_names(const Syntax& syntax);
   Value translate_definition(std::size_t position, const Expansion& expansion);
   /// `owner` is the position of the definition, or max_definitions if the expression has no name.
-  Value translate_terms(const Expansion& expansion, std::size_t owner);
-  Value translate_term(const Syntax& syntax, const std::vector<Value>& values, std::size_t owner);
+  Value translate_terms(const Expansion& expansion, std::size_t owner,
+                        const std::string& trigger = {});
+  Value translate_term(const Syntax& syntax, const std::vector<Value>& values, const Owner& owner);
   /// Takes a name that has no definition.
   std::optional<Value> translate_predefined(const std::string& name);
   std::optional<Value> translate_name(const std::string& name, int set);
@@ -131,6 +141,9 @@ class Definitions {
   /// if they add no node, so that the time to translate has a limit too.
   std::size_t expanded_ = 0;
   std::map<NodeId, std::uint64_t> history_keys_;
+  TimeFields time_fields_;
+  int stored_fields_ = 0;
+  int parameters_ = 0;
 };
 
 }  // namespace onepass::detail

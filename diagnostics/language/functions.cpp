@@ -361,7 +361,7 @@ bool is_pointwise(const SyntaxNode& call) {
   return names.contains(call.name) || (is_pair && (call.name == "min" || call.name == "max"));
 }
 
-Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner,
+Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, const Owner& owner,
            const std::vector<std::string>& others) {
   const SyntaxNode& term = syntax[values.size()];
   const auto found = all_functions().find(term.name);

@@ -7,14 +7,22 @@
 namespace onepass::detail {
 
 class Call;
+class TimeFields;
+
+/// The definition in which a call stands.
+struct Owner {
+  int position = 0;  ///< It keeps the time functions of different definitions apart.
+  /// A hash of its name or, if it has none, of the trigger whose windows it follows.
+  std::uint64_t name = 0;
+  TimeFields* time_fields = nullptr;
+};
 
 /// The value of an operand. Throws ExpressionFault if it is a list or a key, which have none.
 const Value& operand(const Syntax& syntax, const std::vector<Value>& values, int term);
 
-/// Translates a call. `values` has those of the earlier terms. `owner` numbers the definition, so
-/// that the time functions of different ones stay apart. `others` are the users' functions, for
-/// suggestions. Throws ExpressionFault.
-Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, int owner,
+/// Translates a call. `values` has those of the earlier terms, and `others` are the users'
+/// functions, for suggestions. Throws ExpressionFault.
+Value call(Graph& graph, const Syntax& syntax, const std::vector<Value>& values, const Owner& owner,
            const std::vector<std::string>& others);
 
 bool is_language_function(const std::string& name);

@@ -11,6 +11,9 @@ namespace {
 /// The nodes that stand in for these are the inputs -1, -2 and so on, which no sample has.
 constexpr std::array<std::string_view, 6> own_coordinates{"k", "r", "bin", "bin2", "bin3", "bin4"};
 
+/// A product of so many counts as one factor of a longer one.
+constexpr std::size_t most_factors = 4;
+
 /// Whether an operation adds, subtracts, multiplies or divides in a way that leaves a histogram.
 bool scales_a_histogram(const Graph& graph, Op op, const Translation& left,
                         const Translation& right) {
@@ -136,6 +139,13 @@ Translation operate(Graph& graph, Op op, std::vector<Translation> operands) {
     made.timed |= operand.timed;
     if (!made.unbound) made.unbound = operand.unbound;
     signatures.emplace_back("", operand.signature);
+    if ((op != Op::multiply && op != Op::power) || graph[operand.node].form == Form::constant)
+      continue;
+    if (operand.factors.empty() || operand.factors.size() >= most_factors) {
+      made.factors.emplace_back(operand.value(), operand.signature);
+    } else {
+      made.factors.insert(made.factors.end(), operand.factors.begin(), operand.factors.end());
+    }
   }
   if (made.timed) made.node = allow_for_round_off(graph, made.node);
   return with_signature(graph, made, name_of(op), std::move(signatures));

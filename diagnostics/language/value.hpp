@@ -45,6 +45,8 @@ struct Translation {
   /// points. A point's fixed coordinate is no_node, since the set has it.
   std::vector<NodeId> of_rows = {};
   int set = no_set;  ///< The set of those rows.
+  /// If it is a product or a power: the factors that are not constant, with their signatures.
+  std::vector<std::pair<Sited, std::uint64_t>> factors = {};
 
   /// What must be computed to record it.
   [[nodiscard]] std::vector<NodeId> roots() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "diagnostics/schedule/time_fields.hpp"
 #include "reductions/graph/missing.hpp"
 #include "reductions/statistics/keyed_results.hpp"
 
@@ -31,6 +32,19 @@ NodeId window_lengths(Graph& graph, NodeId operand, int owner) {
                             : graph.operate(Op::select, present, length, graph.constant(-1));
 }
 
+/// Equal calls share their arrays, unless each may have windows of its own.
+Translation time_field(const Call& call, NodeId operand, const TimeFunction& function) {
+  Graph& graph = call.graph();
+  if (graph[operand].over_time)
+    call.fail("a value that varies from cell to cell cannot hold a time function of a result");
+  const std::uint64_t signature = call.finish({operand}).signature;
+  const std::uint64_t key = function.resets ? hash_of(call.owner().name, signature) : signature;
+  return {.node = call.owner().time_fields->translate(
+              graph, {key, function, "the time function of " + quote(call.text(0))}, operand,
+              call.scalar(0)),
+          .sites = at_centres};
+}
+
 }  // namespace
 
 Translation time_function(Call& call, TimeFunction::Kind kind) {
@@ -38,21 +52,22 @@ Translation time_function(Call& call, TimeFunction::Kind kind) {
                                                   : std::vector<std::string>{"from", "reset"});
   Graph& graph = call.graph();
   const NodeId operand = statistics::as_result(graph, call.at(0));
-  if (graph[operand].per_cell) {
-    call.fail(
-        "it takes a number or a profile or another result, not a value that varies from cell to "
-        "cell");
-  }
   const double reset = call.constant("reset", 0);
   if (reset != 0 && reset != 1) call.fail("reset= must be true or false");
+  const Owner& owner = call.owner();
+  for (const std::size_t inner : owner.time_fields->used_by(graph, {operand})) {
+    if (owner.time_fields->functions[inner].spec.resets)
+      call.fail("it cannot take a field with reset=true, which is finished only in a row");
+  }
   const bool windows = std::ranges::any_of(time_functions_in(graph, {operand}), [&](NodeId id) {
     return graph[id].time_function.resets;
   });
-  const TimeFunction function{kind, reset == 1, windows, call.owner(),
+  const TimeFunction function{kind, reset == 1, windows, owner.position,
                               call.constant("from", -infinity())};
+  if (graph[operand].per_cell) return time_field(call, operand, function);
   return {graph.time_function(
       operand, function,
-      windows ? window_lengths(graph, operand, call.owner()) : has_value(graph, operand))};
+      windows ? window_lengths(graph, operand, owner.position) : has_value(graph, operand))};
 }
 
 std::vector<NodeId> time_functions_in(const Graph& graph, std::vector<NodeId> roots) {

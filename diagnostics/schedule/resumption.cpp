@@ -106,6 +106,44 @@ void check_late_start(const std::string& label, double from, bool lapsed,
                              label, latest.step));
 }
 
+void resume_time_fields(const Definitions& definitions, const DiagnosticSet& set,
+                        const SamplerState& saved, const KeptArrays& arrays, SamplerState& state,
+                        std::set<std::string>& notices) {
+  const TimeFields& all = definitions.time_fields();
+  for (const auto& [key, history] : saved.field_histories) {
+    if (history.started) state.lapsed.insert(key);
+  }
+  if (!all.functions.empty())
+    state.refinement = KeptArrays::refinement_of(definitions.graph().mesh());
+  std::optional<Instant> missed;
+  for (const std::size_t output : set.users_of_time_fields) {
+    const std::optional<Instant> own = last_missed(set, state, output);
+    if (own && (!missed || own->step > missed->step)) missed = own;
+  }
+  const auto is_saved = [&](int field) {
+    return arrays.has(all.arrays[field - definitions.graph().first_kept_field]);
+  };
+  for (const TimeFields::Function& function : all.functions) {
+    const TimeFunction& spec = function.spec;
+    const std::string label = definitions.label_of(spec, function.written);
+    FieldHistory& history = state.field_histories[function.key];
+    const auto found = saved.field_histories.find(function.key);
+    if (found != saved.field_histories.end() && found->second.started) {
+      if (!std::ranges::all_of(function.own_fields, is_saved)) {
+        throw InputError(label +
+                         "the saved state lacks the arrays of its time function; restore it from "
+                         "the whole file, and not from its bytes alone");
+      }
+      history = found->second;
+      history.has_last_sample &= std::ranges::all_of(function.shared_fields, is_saved);
+    } else if (saved.clock && !spec.resets && spec.kind != TimeFunction::Kind::rate) {
+      check_late_start(label, spec.from, saved.lapsed.contains(function.key), missed, *saved.clock,
+                       notices);
+    }
+    state.lapsed.erase(function.key);
+  }
+}
+
 }  // namespace
 
 GridRecord record_grid(Definitions& definitions) {
@@ -152,7 +190,7 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now) {
 }
 
 SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
-                    const SamplerState& saved) {
+                    const SamplerState& saved, const KeptArrays& arrays) {
   SamplerState state;
   state.grid = saved.grid;
   state.clock = saved.clock;
@@ -176,17 +214,17 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
         history.entries.assign(width, {.extra = not_a_number(), .total = {not_a_number()}});
       }
     } else if (saved.clock && node.time_function.kind != TimeFunction::Kind::rate) {
-      const auto owner = static_cast<std::size_t>(node.time_function.owner);
-      const char* key_of_condition = output && set.outputs[*output].condition ? "when: " : "stop: ";
-      check_late_start(
-          owner < definitions.all().size() ? definitions.all()[owner].label() : key_of_condition,
-          node.time_function.from, saved.lapsed.contains(key), own, *saved.clock, notices);
+      const char* key_of_condition = output && set.outputs[*output].condition ? "when" : "stop";
+      check_late_start(definitions.label_of(node.time_function, key_of_condition),
+                       node.time_function.from, saved.lapsed.contains(key), own, *saved.clock,
+                       notices);
     }
     state.lapsed.erase(key);
     history.entries.resize(width);
     history.durations.resize(width);
     if (node.time_function.kind == TimeFunction::Kind::error) history.batches.resize(width);
   }
+  resume_time_fields(definitions, set, saved, arrays, state, notices);
   for (DiagnosticSet::Output& output : set.outputs) {
     for (std::size_t i = 0; i < output.periods.size(); ++i) {
       Period& period = output.layout.periods[i];

@@ -166,6 +166,12 @@ std::string serialise(const SamplerState& state) {
     if (history.step) out.line("step", key, *history.step);
     if (!history.batches.empty()) out.line("batches", key, history.batches);
   }
+  for (const auto& [key, own] : state.field_histories) {
+    if (!own.started) continue;
+    out.line("field", key, own.first_time, own.time, own.step, own.duration.rounded,
+             own.duration.error, own.is_first, own.must_restart, own.has_last_sample);
+  }
+  if (!state.refinement.empty()) out.line("refinement", state.refinement);
   if (state.stopped_by) out.line("stopped", *state.stopped_by);
   if (!state.snapshot_id.empty()) out.line("snapshots", state.snapshot_id);
   std::string text = out.text();
@@ -223,6 +229,13 @@ SamplerState deserialise(std::string_view text) {
     } else if (kind == "batches") {
       History& history = state.histories[in.word()];
       history.batches = in.batches();
+    } else if (kind == "field") {
+      FieldHistory& history = state.field_histories[in.word()];
+      history = {
+          true,           in.number(),    in.number(),   in.step(), {in.number(), in.number()},
+          in.word() != 0, in.word() != 0, in.word() != 0};
+    } else if (kind == "refinement") {
+      state.refinement = in.numbers();
     } else if (kind == "stopped") {
       state.stopped_by = in.word();
     } else if (kind == "snapshots") {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnostics/schedule/field_history.hpp"
 #include "diagnostics/schedule/history.hpp"
 #include "diagnostics/schedule/schedule_state.hpp"
 
@@ -37,6 +38,9 @@ struct SamplerState {
   std::optional<Instant> clock;                ///< Of the furthest step that was sampled.
   std::map<std::string, OutputState> outputs;  ///< By the name of the sink.
   std::map<std::uint64_t, History> histories;
+  std::map<std::uint64_t, FieldHistory> field_histories;
+  /// The ratios of refinement, three for each level, in whose indices their arrays lie.
+  std::vector<double> refinement;
   /// The histories that were begun, and then left out of a resumed run.
   std::set<std::uint64_t> lapsed;
   std::optional<std::uint64_t> stopped_by;  ///< The signature of the condition that held.

@@ -79,7 +79,7 @@ std::set<int> reductions_in(const Graph& graph, std::vector<NodeId> roots) {
 void Requests::check_is_free(const std::string& name) const {
   if (std::ranges::any_of(outputs,
                           [&](const Output& other) { return other.sink->name() == name; }) ||
-      std::ranges::any_of(triggers, [&](const auto& other) { return other.first == name; }))
+      std::ranges::any_of(triggers, [&](const auto& other) { return other.name == name; }))
     throw InputError("two outputs are named " + quote(name));
 }
 
@@ -88,6 +88,7 @@ std::uint64_t key_of(const Diagnostic& diagnostic) {
 }
 
 DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums) {
+  definitions.time_fields().freeze(false);
   definitions.restart();
   definitions.translate("dV", "");  // Checks the volume and the mask, even if nothing uses them.
   // With sets, only its use shows where a derived field is meant to make sense.
@@ -104,8 +105,8 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
   }
   add_outputs(definitions, requests);
   first_trigger = outputs.size();
-  for (const auto& [name, schedule] : requests.triggers)
-    outputs.push_back({nullptr, schedule, name});
+  for (const Requests::Trigger& trigger : requests.triggers)
+    outputs.emplace_back(Output{nullptr, trigger.schedule, trigger.name}).samples = trigger.samples;
   for (Output& output : outputs) {
     if (!output.schedule.condition()) continue;
     output.condition = single_number(definitions, *output.schedule.condition(), "when");
@@ -133,6 +134,7 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
       for (const NodeId root : diagnostics[i].value.roots()) output.roots.push_back(root);
     }
   }
+  assign_time_fields(definitions, requests);
   plan_whole(graph, sums);
   for (Output& output : outputs) {
     std::vector<const Diagnostic*> members;
@@ -210,8 +212,10 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
 
 void DiagnosticSet::plan_whole(Graph& graph, Sums sums) {
   try {
-    whole = plan_passes(
-        graph, {.results = roots(std::vector(outputs.size(), true)), .sums = sums, .caches = true});
+    whole = plan_passes(graph, {.results = roots(std::vector(outputs.size(), true)),
+                                .stores = updates,
+                                .sums = sums,
+                                .caches = true});
   } catch (const InputError&) {
     blame(graph, sums, diagnostics);
     throw;
@@ -223,6 +227,49 @@ void DiagnosticSet::plan_whole(Graph& graph, Sums sums) {
     throw InputError(fmt::format("{}the diagnostics have more than {} values in all",
                                  diagnostic.definition->label(), max_values));
   }
+}
+
+void DiagnosticSet::assign_time_fields(Definitions& definitions, const Requests& requests) {
+  std::vector<std::vector<NodeId>> used(outputs.size());
+  std::ranges::transform(outputs, used.begin(), &Output::roots);
+  for (std::size_t t = 0; t < requests.triggers.size(); ++t) {
+    for (const Expression& field : requests.triggers[t].fields) {
+      for (const Translation& scalar : definitions.translate_any_shape(field, "").components)
+        used[first_trigger + t].push_back(scalar.node);
+    }
+  }
+  TimeFields& all = definitions.time_fields();
+  all.freeze();
+  if (all.functions.empty()) return;
+  const Graph& graph = definitions.graph();
+  std::vector<std::vector<std::size_t>> users(all.functions.size());
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    for (const std::size_t i : all.used_by(graph, used[o])) users[i].push_back(o);
+  }
+  for (const std::size_t i : all.used_by(graph, {stop ? stop->node : no_node})) {
+    const bool has_none = users[i].empty();
+    for (std::size_t o = 0; o < first_trigger && has_none; ++o) users[i].push_back(o);
+  }
+  std::set<std::size_t> of_any;
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    of_any.insert(users[i].begin(), users[i].end());
+    const TimeFields::Function& function = all.functions[i];
+    if (!function.spec.resets) continue;
+    if (users[i].size() != 1) {
+      throw InputError(fmt::format(
+          "{}reset=true starts anew after each row or snapshot, so exactly one output or set of "
+          "snapshots must use it, and {} do",
+          definitions.label_of(function.spec, function.written), users[i].size()));
+    }
+    ends_of_windows[i] = users[i][0];
+  }
+  is_only_for_stores = of_any.empty();
+  if (is_only_for_stores) {
+    of_any.insert(outputs.size());
+    outputs.push_back({nullptr, every(1), "the time functions of fields"});
+  }
+  users_of_time_fields.assign(of_any.begin(), of_any.end());
+  for (const auto& [field, update] : all.updates) updates.push_back(update);
 }
 
 void DiagnosticSet::assign_histories(const Graph& graph) {
@@ -268,10 +315,10 @@ void DiagnosticSet::choose_samples(std::size_t number) {
   for (const auto& [id, owner] : histories) {
     if (owner ? *owner == number : number < first_trigger) output.sampled.push_back(id);
   }
-  if (!output.sampled.empty()) {
+  if (!output.sampled.empty() || std::ranges::count(users_of_time_fields, number) > 0) {
     output.samples = output.samples.value_or(every(1));
   } else if (std::exchange(output.samples, std::nullopt)) {
-    oversampled.push_back(output.sink->name());
+    oversampled.push_back(output.name);
   }
 }
 
@@ -303,7 +350,7 @@ std::vector<NodeId> DiagnosticSet::roots(const std::vector<bool>& due) const {
     nodes.insert(outputs[o].roots.begin(), outputs[o].roots.end());
     if (stop && o < first_trigger) nodes.insert(stop->node);
   }
-  for (std::size_t o = 0; outputs.size() + o < due.size(); ++o) {
+  for (std::size_t o = 0; o < outputs.size() && due.size() > outputs.size(); ++o) {
     if (due[outputs.size() + o]) nodes.insert(outputs[o].sampled.begin(), outputs[o].sampled.end());
   }
   return {nodes.begin(), nodes.end()};
@@ -338,6 +385,8 @@ std::string DiagnosticSet::manifest(const Definitions& definitions) const {
       text +=
           fmt::format("column {} of {}, with type {}\n", column, set.name, static_cast<int>(type));
   }
+  for (const TimeFields::Function& function : definitions.time_fields().functions)
+    text += fmt::format("{} of signature {:x}\n", function.written, function.key);
   for (const Diagnostic& diagnostic : diagnostics) {
     text += fmt::format("{} enabled\n", diagnostic.definition->name);
   }

@@ -22,9 +22,16 @@ struct Requests {
     std::optional<Schedule> samples = {};  ///< None if the host left it to the default.
   };
 
+  struct Trigger {
+    std::string name;
+    Schedule schedule;
+    std::vector<Expression> fields = {};
+    std::optional<Schedule> samples = {};
+  };
+
   std::vector<std::pair<std::string, Details>> diagnostics;  ///< Built-ins that were named, too.
   std::vector<Output> outputs;
-  std::vector<std::pair<std::string, Schedule>> triggers;
+  std::vector<Trigger> triggers;
   std::optional<Expression> stop;
   std::vector<std::pair<Expression, Masking>> watches;
 
@@ -63,7 +70,7 @@ struct DiagnosticSet {
   DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums);
 
   /// The results that a sample needs, in rising order. `due` has a flag for each output's row, and
-  /// may then have a flag for each output's time functions.
+  /// may then have a flag for each output's time functions, and one for those of fields.
   [[nodiscard]] std::vector<NodeId> roots(const std::vector<bool>& due) const;
   /// One line for each thing that ranks must agree on.
   [[nodiscard]] std::string manifest(const Definitions& definitions) const;
@@ -80,11 +87,19 @@ struct DiagnosticSet {
   /// For each time function, the output whose samples it sees. One that only the stop condition
   /// uses has none, and sees the samples of all outputs.
   std::map<NodeId, std::optional<std::size_t>> histories;
+  /// What a sample does to the arrays of the time functions of fields.
+  std::vector<Store> updates;
+  /// The outputs whose samples those functions see. If none uses one, a trigger is added for that.
+  std::vector<std::size_t> users_of_time_fields;
+  bool is_only_for_stores = false;  ///< Whether it was added.
+  /// For each of those functions that resets, the output whose rows end its windows.
+  std::map<std::size_t, std::size_t> ends_of_windows;
   PassPlan whole;  ///< The passes of a sample in which everything is due.
 
  private:
   void add_diagnostic(Definitions& definitions, const std::string& name, Details details);
   void add_outputs(Definitions& definitions, const Requests& requests);
+  void assign_time_fields(Definitions& definitions, const Requests& requests);
   void assign_histories(const Graph& graph);
   /// Gives the time functions that only a condition uses to an output, or else to all outputs.
   void assign_condition(const Graph& graph, const char* key, NodeId condition,

@@ -82,14 +82,28 @@ std::map<int, Extent> Fields::readable(bool everywhere) const {
   return extents;
 }
 
-void Fields::require_blocks(const PassPlan& passes) {
-  if (needs_.include(*mesh_, passes)) blocks_.layout_version = new_version();
+void Fields::require_blocks(const Graph& graph, const PassPlan& passes) {
+  if (needs_.include(graph, passes)) blocks_.layout_version = new_version();
 }
 
-void Fields::require(const PassPlan& passes) {
-  require_blocks(passes);
-  for (const auto& [index, extent] : passes.extents) fields_[index].required.include(extent);
-  for (const auto& [index, extent] : passes.interpolated) fields_[index].interpolated = extent;
+void Fields::want_kept(std::vector<std::uint64_t> keys) {
+  kept_.want(std::move(keys));
+  blocks_.layout_version = new_version();
+}
+
+void Fields::use_kept() {
+  if (kept_.size() > 0 && !std::exchange(uses_kept_, true)) blocks_.layout_version = new_version();
+}
+
+void Fields::require(const Graph& graph, const PassPlan& passes) {
+  require_blocks(graph, passes);
+  for (const auto& [index, extent] : passes.extents) {
+    if (!graph.is_kept(index)) fields_[index].required.include(extent);
+  }
+  for (const auto& [index, extent] : passes.interpolated) {
+    if (!graph.is_kept(index)) fields_[index].interpolated = extent;
+    interpolates_kept_ |= graph.is_kept(index);
+  }
   for (const Pass& pass : passes.passes) {
     for (const Group& group : pass.groups) {
       numbers_cells_ |= group.count[Accumulator::LeastCell] > 0 && group.region == Region{};
@@ -102,6 +116,7 @@ bool Fields::agree(Backend wanted) {
   arrange_blocks();
   agree_on_fields(wanted);
   agree_on_shape();
+  arrange_kept();
   for (StoredField& field : fields_) field.is_checked = false;
   blocks_.sets = sets_.empty() ? nullptr : &sets_.views;
   located_with_.reset();
@@ -207,6 +222,19 @@ void Fields::agree_on_shape() {
   shape_.axes = axes_by_stride({.box = {{}, shape_.cells}, .strides = {most[3], most[4], most[5]}});
 }
 
+/// Collective.
+void Fields::arrange_kept() {
+  blocks_.fields.resize(fields_.size());
+  blocks_.fields.resize(fields_.size() + kept_.size(), std::vector<View>(blocks_.boxes.size()));
+  if (!uses_kept_ && kept_.is_empty()) return;
+  std::vector<OwnedBlock> pieces;
+  for (std::size_t i = 0; i < blocks_.boxes.size(); ++i)
+    pieces.push_back({blocks_.boxes[i], levels_[hierarchy_.parents[i]], comm_.rank(), i});
+  kept_.arrange(comm_, *mesh_, backend_, std::move(pieces), shape_.axes);
+  for (std::size_t i = 0; i < kept_.size(); ++i)
+    blocks_.fields[fields_.size() + i] = kept_.views(i);
+}
+
 void Fields::check_views(const StoredField& field, const Extent& read) const {
   if (field.views.size() != host_boxes_.size()) {
     throw InputError(fmt::format("field '{}' has {} views for this rank's {} blocks", field.name,
@@ -220,7 +248,7 @@ void Fields::check_views(const StoredField& field, const Extent& read) const {
 
 Index3 Fields::spare_ghosts() const {
   // On a refined grid, a block's ghost cells may lie where another level has to serve.
-  if (mesh_->geometry.make_ghosts || mesh_->refined()) return {};
+  if (mesh_->geometry.make_ghosts || mesh_->refined() || interpolates_kept_) return {};
   Index3 spare{max_reach, max_reach, max_reach};
   for (const StoredField& field : fields_) {
     for (std::size_t block = 0; field.interpolated && block < host_boxes_.size(); ++block) {
@@ -238,7 +266,6 @@ Index3 Fields::spare_ghosts() const {
 void Fields::check() {
   sets_.check();
   bool changed = !located_with_;
-  blocks_.fields.resize(fields_.size());
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     if (fields_[i].is_checked) continue;
     check_views(fields_[i], fields_[i].required);
@@ -258,7 +285,9 @@ void Fields::check() {
 
 void Fields::check(const PassPlan& passes) {
   check();
-  for (const auto& [index, extent] : passes.extents) check_views(fields_[index], extent);
+  for (const auto& [index, extent] : passes.extents) {
+    if (index < std::ssize(fields_)) check_views(fields_[index], extent);
+  }
 }
 
 Setting Fields::setting() {
@@ -266,15 +295,22 @@ Setting Fields::setting() {
           backend_,    hierarchy_.known, blocks_,      transforms_};
 }
 
-Domain& Fields::add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const {
+Domain& Fields::add_cells(Plan& plan, const Setting& setting,
+                          const CompiledPasses& compiled) const {
   std::vector<const Buffer*> buffers;
-  for (std::size_t i = 0; i <= fields_.size(); ++i)
-    buffers.push_back(
-        &plan.add({i < fields_.size() ? fields_[i].name : "the destination", Lifetime::borrowed}));
+  for (const StoredField& field : fields_)
+    buffers.push_back(&plan.add({field.name, Lifetime::borrowed}));
+  buffers.resize(compiled.graph.scratch_field - 1,
+                 &plan.add({"the averaged fields", Lifetime::borrowed}));
+  buffers.push_back(&plan.add({"the destination", Lifetime::borrowed}));
   Domain& cells = plan.add(Domain("the cells", &setting.blocks, buffers));
   if (!mesh_->geometry.make_ghosts) return cells;
   std::vector<GhostField> read;
-  for (auto [index, extent] : passes.extents) {
+  for (auto [index, extent] : compiled.passes.extents) {
+    if (compiled.graph.is_kept(index)) {
+      read.push_back({index, Type::float64, extent, {}, {true, true, true}, {}, true});
+      continue;
+    }
     const StoredField& field = fields_[index];
     extent.include(field.own_faces());
     read.push_back(
@@ -286,7 +322,7 @@ Domain& Fields::add_cells(Plan& plan, const Setting& setting, const PassPlan& pa
 Target Fields::target() const { return {types(), comm_.size() == 1, false, shape_}; }
 
 std::vector<Type> Fields::types() const {
-  std::vector<Type> types(fields_.size());
+  std::vector<Type> types(fields_.size() + kept_.size(), Type::float64);
   std::ranges::transform(fields_, types.begin(), &StoredField::type);
   return types;
 }

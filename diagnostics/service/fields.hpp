@@ -2,9 +2,10 @@
 
 #include <span>
 
+#include "diagnostics/service/kept_arrays.hpp"
 #include "diagnostics/service/set_rows.hpp"
 #include "diagnostics/service/stored_field.hpp"
-#include "reductions/backends/interface/executor.hpp"
+#include "reductions/plan/compiled_passes.hpp"
 #include "reductions/plan/workspace.hpp"
 #include "reductions/runtime/setting.hpp"
 
@@ -27,9 +28,13 @@ class Fields {
   [[nodiscard]] std::map<int, Extent> readable(bool everywhere) const;
   /// Notes what some passes need of the blocks and of every view from now on. All ranks must do so
   /// alike.
-  void require(const PassPlan& passes);
+  void require(const Graph& graph, const PassPlan& passes);
   /// The same for the blocks alone: ghost cells and spectra need those of other ranks.
-  void require_blocks(const PassPlan& passes);
+  void require_blocks(const Graph& graph, const PassPlan& passes);
+  /// Says which arrays the time functions of fields need. They come after the stored fields.
+  void want_kept(std::vector<std::uint64_t> keys);
+  /// Has the next agree() give them their memory, so that a service which never samples takes none.
+  void use_kept();
   /// Collective. Checks the blocks of all ranks, and settles the back end and the fields' types.
   /// Returns whether those changed, so that kernels must be compiled again.
   bool agree(Backend wanted);
@@ -42,7 +47,7 @@ class Fields {
   Setting setting();
   /// Adds the cells of a setting to a plan, with a step that makes any ghost cells that the passes
   /// need. The setting's blocks may have one field more, which is a store's destination.
-  Domain& add_cells(Plan& plan, const Setting& setting, const PassPlan& passes) const;
+  Domain& add_cells(Plan& plan, const Setting& setting, const CompiledPasses& compiled) const;
   /// Cuts views of the host's blocks down to the pieces that no finer block covers.
   [[nodiscard]] std::vector<View> in_pieces(std::span<const View> views) const;
 
@@ -55,6 +60,7 @@ class Fields {
   /// What kernels over these fields are compiled for.
   [[nodiscard]] Target target() const;
   [[nodiscard]] Backend backend() const { return backend_; }
+  KeptArrays& kept() { return kept_; }
   SetRows& sets() { return sets_; }
   [[nodiscard]] const SetRows& sets() const { return sets_; }
   /// The temporary memory of all plans over these fields.
@@ -66,6 +72,7 @@ class Fields {
   void arrange_blocks();
   void agree_on_fields(Backend wanted);
   void agree_on_shape();
+  void arrange_kept();
   /// How many ghost cells the interpolated fields have beyond those that a row in the block needs.
   [[nodiscard]] Index3 spare_ghosts() const;
   void check_views(const StoredField& field, const Extent& read) const;
@@ -81,6 +88,9 @@ class Fields {
   Hierarchy hierarchy_;
   Blocks blocks_;
   SetRows sets_;
+  KeptArrays kept_;
+  bool uses_kept_ = false;
+  bool interpolates_kept_ = false;
   std::optional<Index3>
       located_with_;  ///< The spare_ghosts() of the sets' locator, if it is valid.
   BlockShape shape_;

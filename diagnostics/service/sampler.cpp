@@ -35,7 +35,8 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       fields_(fields),
       options_(options),
       working_(set_.outputs.size(), false),
-      due_(2 * set_.outputs.size(), true),
+      due_(2 * set_.outputs.size() + 1, true),
+      keep_(set_.outputs.size()),
       watched_(set_.watches.size()),
       resumed_(restored.clock),
       runner_(comm, fields.workspace(),
@@ -47,15 +48,17 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
     slot.writes.resize(set_.outputs.size());
-    slot.keep.resize(set_.outputs.size());
+    slot.keep = keep_;
     for (const DiagnosticSet::Output& output : set_.outputs)
       slot.starts.emplace_back(output.periods.size());
-    slot.inputs.reserve(first_parameter_slot + definitions.all().size());
+    slot.inputs.reserve(definitions.time_fields().end_of_inputs());
   }
-  state_ = resume(comm_.get(), definitions_, set_, restored);
+  state_ = resume(comm_.get(), definitions_, set_, restored, fields_.kept());
   for (const DiagnosticSet::Output& output : set_.outputs)
     outputs_.push_back(&state_.outputs.at(output.name));
-  fields_.require(set_.whole);
+  fields_.want_kept(definitions_.time_fields().arrays);
+  if (!set_.is_only_for_stores) fields_.use_kept();
+  fields_.require(definitions_.graph(), set_.whole);
   fields_.sets().list_points(definitions_.graph());
   fields_.agree(options_.backend);
   compile(due_);
@@ -115,7 +118,7 @@ void Sampler::agree_on_blocks() {
 void Sampler::make_plan(Job& job) {
   const Setting setting = fields_.setting();
   job.plan = {};
-  Domain& cells = fields_.add_cells(job.plan, setting, job.compiled.passes);
+  Domain& cells = fields_.add_cells(job.plan, setting, job.compiled);
   add_grid_passes(job.plan, job.compiled, setting, cells, runner_);
   // Even a sample that computes nothing makes one all-reduce, which carries news of failures.
   if (!job.compiled.passes.has_results) job.plan.add(runner_.all_reduce());
@@ -128,6 +131,7 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
     Graph& graph = definitions_.graph();
     const Backend backend = fields_.backend();
     const Work work{.results = set_.roots(outputs),
+                    .stores = outputs.back() ? set_.updates : std::vector<Store>{},
                     .sums = options_.sums,
                     .caches = true,
                     .resident_histories = backend == Backend::cuda && comm_.size() == 1 &&
@@ -201,7 +205,7 @@ std::string Sampler::fault_in(const Instant& now) const {
   };
   const Instant& furthest = *state_.clock;
   if (now.replayed) {
-    if (now.time >= furthest.time || set_.histories.empty()) return {};
+    if (now.time >= furthest.time || (set_.histories.empty() && set_.updates.empty())) return {};
     return backwards_from(furthest, ", and time functions need their samples in order");
   }
   if (const std::optional<Instant>& last = last_clock_) {
@@ -252,6 +256,7 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
 }
 
 void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
+  fields_.use_kept();
   agree_on_blocks();
   runner_.attempt([&] { fields_.check(); });
   const auto samples = [&](std::size_t o) {
@@ -259,21 +264,23 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   };
   const std::size_t outputs = outputs_.size();
   for (std::size_t o = 0; o < outputs; ++o) {
-    due_[o] = reason_for(o, now) != Due::no;
+    const Due reason = reason_for(o, now);
+    due_[o] = reason != Due::no;
     due_[outputs + o] = due_[o] || samples(o);
+    keep_[o] = reason == Due::scheduled ? Keep::row : samples(o) ? Keep::sample : Keep::nothing;
   }
+  due_.back() = set_.updates.empty() || field_histories_.are_due(now, keep_);
   Job& job = job_for_due_outputs();
   Slot& slot = slots_[runner_.next_slot()];
   slot.values = &job.compiled.executor().values;
   slot.clock = now;
+  slot.keep = keep_;
+  inputs = field_histories_.take(now, keep_, inputs);
   slot.inputs.assign(inputs.begin(), inputs.end());
   bool waits = false;
   for (std::size_t o = 0; o < outputs; ++o) {
     slot.due[o] = reason_for(o, now);
     slot.writes[o] = due_[o] && outputs_[o]->lists(set_.outputs[o].schedule, now, resumed_);
-    slot.keep[o] = slot.due[o] == Due::scheduled ? Keep::row
-                   : samples(o)                  ? Keep::sample
-                                                 : Keep::nothing;
     outputs_[o]->record(slot.due[o], now);
     if (slot.keep[o] == Keep::sample) outputs_[o]->last_sample = now;
     waits |= set_.stop && due_[o];
@@ -282,9 +289,15 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   run.stamp.inputs = job.compiled.hash_of_inputs(inputs);
   slot.number = newest_.announce(slot.due, slot.keep);
   note_starts(slot, true);
-  runner_.attempt([&] { histories_.begin(job.compiled, now, slot.keep, stream); });
+  runner_.attempt([&] {
+    histories_.begin(job.compiled, now, slot.keep, stream);
+    fields_.kept().enter(stream);
+  });
   runner_.submit(job.plan, run);
-  runner_.attempt([&] { histories_.end(stream); });
+  runner_.attempt([&] {
+    histories_.end(stream);
+    fields_.kept().leave(stream);
+  });
 }
 
 void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {

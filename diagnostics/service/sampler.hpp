@@ -6,6 +6,7 @@
 
 #include "diagnostics/schedule/sampler_state.hpp"
 #include "diagnostics/service/diagnostic_set.hpp"
+#include "diagnostics/service/field_histories.hpp"
 #include "diagnostics/service/fields.hpp"
 #include "diagnostics/service/histories.hpp"
 #include "diagnostics/service/newest.hpp"
@@ -44,6 +45,7 @@ class Sampler {
   [[nodiscard]] const std::optional<Instant>& last_clock() const { return last_clock_; }
   /// Whether a failure has been thrown after which no sample is possible.
   [[nodiscard]] bool broken() const { return runner_.broken(); }
+  FieldHistories& field_histories() { return field_histories_; }
   void set_snapshot_id(const std::string& id) { state_.snapshot_id = id; }
   /// Collective. Puts every row on disk, and returns the state.
   const SamplerState& save();
@@ -112,6 +114,8 @@ class Sampler {
   std::list<Job> jobs_;    ///< The first is for all outputs.
   std::array<Slot, tuning::queue_depth> slots_;
   Histories histories_{definitions_, set_, state_};
+  FieldHistories field_histories_{definitions_.time_fields(), set_, state_};
+  std::vector<Keep> keep_;  ///< What the current step is to each output.
   Newest newest_{definitions_.graph(), set_};
   std::vector<double> watched_;
   std::vector<double> row_;

@@ -41,6 +41,11 @@ void check_same(const detail::Communicator& comm, const std::string& mine) {
   });
 }
 
+void check_samples(const std::optional<Schedule>& samples) {
+  if (samples && samples->is_selective())
+    throw InputError("an output's samples need every(), interval() or rows(), with no condition");
+}
+
 /// When a call is allowed.
 enum When : bool { at_any_time, before_start };
 
@@ -146,6 +151,7 @@ struct Service::State {
     together(comm.get(), [&] {
       from.grid = detail::record_grid(definitions);
       detail::check_same_grid(restored.grid, from.grid);
+      fields.kept().check_levels(*mesh, restored.refinement);
     });
     sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(set.value()), fields,
                                                 options, from);
@@ -158,7 +164,8 @@ struct Service::State {
           std::make_unique<detail::Stores>(sampler->idle_communicator(), definitions, fields,
                                            options.sums, [this] { sampler->agree_on_blocks(); });
     }
-    stores->store(value, views, now, inputs_at(now, instant(now)), stream);
+    stores->store(value, views, now, sampler->field_histories().hold(inputs_at(now, instant(now))),
+                  stream);
   }
 
   void finish_snapshots() {
@@ -328,18 +335,21 @@ void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
 
 void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                          const std::vector<Expression>& diagnostics, const Schedule& samples) {
-  if (samples.is_selective())
-    throw InputError("an output's samples need every(), interval() or rows(), with no condition");
+  check_samples(samples);
   add_output(std::move(sink), schedule, diagnostics);
   state_->requests.outputs.back().samples = samples;
 }
 
-Trigger Service::add_trigger(const std::string& name, const Schedule& schedule) {
+Trigger Service::add_trigger(const std::string& name, const Schedule& schedule,
+                             std::vector<Expression> fields,
+                             const std::optional<Schedule>& samples) {
   const Entered state(state_, before_start);
+  check_samples(samples);
   if (name.empty() || schedule == rows())
     throw InputError("a trigger needs a name, and every(), interval() or at_times()");
   state->requests.check_is_free(name);
-  state->requests.triggers.emplace_back(name, schedule);
+  for (Expression& field : fields) field.trigger = name;
+  state->requests.triggers.push_back({name, schedule, std::move(fields), samples});
   return static_cast<Trigger>(state->requests.triggers.size() - 1);
 }
 
@@ -356,9 +366,13 @@ Watch Service::watch(const Expression& value, Masking masking) {
 void Service::restore_state(std::string_view state) {
   const Entered entered(state_, before_start);
   entered->restored = detail::deserialise(state);
+  entered->fields.kept() = {};
 }
 
-void Service::restore_state(ServiceState state) { restore_state(state.bytes); }
+void Service::restore_state(ServiceState state) {
+  restore_state(state.bytes);
+  state_->fields.kept().restore(state, state_->comm.rank());
+}
 
 PlanSummary Service::plan() {
   const Entered state(state_);
@@ -547,13 +561,32 @@ void Service::flush() {
 }
 
 std::string Service::save_state() {
-  const Entered state(state_);
-  if (!state->sampler) return detail::serialise(state->restored);
-  state->finish_snapshots();
-  return detail::serialise(state->sampler->save());
+  ServiceState state = lend_state();
+  if (!state.arrays.empty()) {
+    throw InputError(
+        "time functions of fields keep values for every cell, which do not fit in the bytes of a "
+        "saved state; save the state to a file instead");
+  }
+  return std::move(state.bytes);
 }
 
-ServiceState Service::lend_state() { return {save_state()}; }
+ServiceState Service::lend_state() {
+  const Entered state(state_);
+  if (state->sampler) state->finish_snapshots();
+  ServiceState lent{detail::serialise(state->sampler ? state->sampler->save() : state->restored)};
+  together(state->comm.get(), [&] { state->fields.kept().lend(lent); });
+  return lent;
+}
+
+std::optional<FieldPeriod> Service::period_of(const Expression& value) {
+  const Entered state(state_);
+  detail::FieldHistories& histories = state->started().field_histories();
+  const detail::NodeId id = state->definitions.translate(value, "").node;
+  for (const detail::TimeFields::Function& function : state->definitions.time_fields().functions) {
+    if (function.value == id) return histories.period_of(function);
+  }
+  return std::nullopt;
+}
 
 void Service::close() {
   const Entered state(state_);

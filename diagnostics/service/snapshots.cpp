@@ -137,7 +137,7 @@ void Snapshots::claim(Service& service, const Definitions& definitions, Sums sum
     together(service.communicator(), [&] {
       set.scalars = scalars_of(service, set.request);
       Definitions own = definitions;
-      fields_.require(stand_in_for(set.scalars, own, sums).whole);
+      fields_.require(own.graph(), stand_in_for(set.scalars, own, sums).whole);
     });
     set.sink->claim(fields_.mesh());
     set.is_claimed = true;
@@ -169,7 +169,7 @@ void Snapshots::open() {
 bool Snapshots::has_fired(const Set& set, const Instant& now) const {
   const std::string name = set.sink->name();
   const auto trigger =
-      std::ranges::find_if(requests_.triggers, [&](const auto& one) { return one.first == name; });
+      std::ranges::find_if(requests_.triggers, [&](const auto& one) { return one.name == name; });
   if (!sampler_->fired(trigger - requests_.triggers.begin())) return false;
   // To a trigger that the saved state lacks, the resumed step is the first. It is not to a set that
   // already has snapshots.

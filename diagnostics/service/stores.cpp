@@ -40,11 +40,30 @@ class WaitStep final : public Step {
 
 }  // namespace
 
-Stores::Job::Job(std::string of, Translated translated, Backend backend, const Target& target)
-    : text(std::move(of)),
+PlannedStore plan_store(Definitions definitions, const Expression& value, Sums sums) {
+  // A fresh graph numbers its nodes alike on every rank, whatever each has translated before.
+  definitions.restart();
+  const Translation translation = definitions.translate(value, "store");
+  Graph& graph = definitions.graph();
+  if (graph[translation.node].over_time || graph.is_off_cells(graph[translation.node].keys)) {
+    throw InputError(
+        fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
+  }
+  if (!graph.sets.empty()) {
+    throw InputError(fmt::format("{}store: {} reduces over a set, which only a diagnostic can",
+                                 prefix(value.origin), quote(value.text)));
+  }
+  const NodeId node =
+      graph.in_cells(nan_if_missing(graph, staggering::centre(graph, translation.value()).node));
+  PassPlan plan = plan_passes(graph, {.stores = {{graph.scratch_field - 1, node}}, .sums = sums});
+  return {std::move(graph), std::move(plan)};
+}
+
+Stores::Job::Job(Expression of, PlannedStore planned, Backend backend, const Target& target)
+    : value(std::move(of)),
       types(target.types),
-      graph(std::move(translated.graph)),
-      compiled(graph, std::move(translated.passes), backend, target) {}
+      graph(std::move(planned.graph)),
+      compiled(graph, std::move(planned.passes), backend, target) {}
 
 Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Sums sums,
                std::function<void()> agree_on_blocks)
@@ -58,7 +77,7 @@ Stores::Stores(MPI_Comm comm, const Definitions& definitions, Fields& fields, Su
 void Stores::store(const Expression& value, std::span<const View> views, const Clock& now,
                    std::span<const double> inputs, void* stream) {
   runner_.recover();
-  Stamp stamp{now.step, now.time, hash_of(value.text)};
+  Stamp stamp{now.step, now.time, hash_of(value.text, hash_of(value.trigger))};
   require(value, stamp);
   agree_on_blocks_();
   Plan* plan = nullptr;
@@ -79,38 +98,21 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
     stamp.inputs = job->compiled.hash_of_inputs(inputs);
   });
   runner_.meet(stamp);
+  runner_.attempt([&] { fields_.kept().enter(stream); });
   runner_.submit(*plan, {inputs, stream, stamp});  // NOLINT: meet() has thrown if there is no plan.
+  runner_.attempt([&] { fields_.kept().leave(stream); });
   runner_.meet(stamp);
-}
-
-Stores::Translated Stores::translate(const Expression& value) const {
-  // A fresh graph numbers its nodes alike on every rank, whatever each has translated before.
-  Definitions definitions = definitions_;
-  definitions.restart();
-  const Translation translation = definitions.translate(value, "store");
-  Graph& graph = definitions.graph();
-  if (graph[translation.node].over_time || graph.is_off_cells(graph[translation.node].keys)) {
-    throw InputError(
-        fmt::format("{}store: {} has no value in a cell", prefix(value.origin), quote(value.text)));
-  }
-  if (!graph.sets.empty()) {
-    throw InputError(fmt::format("{}store: {} reduces over a set, which only a diagnostic can",
-                                 prefix(value.origin), quote(value.text)));
-  }
-  const NodeId node =
-      graph.in_cells(nan_if_missing(graph, staggering::centre(graph, translation.value()).node));
-  PassPlan plan = plan_passes(
-      graph, {.stores = {{static_cast<int>(fields_.all().size()), node}}, .sums = sums_});
-  return {std::move(graph), std::move(plan)};
 }
 
 /// All ranks must know of a spectrum or of a longer reach before they agree on their blocks.
 void Stores::require(const Expression& value, const Stamp& stamp) {
   if (required_.contains(stamp.request)) return;
-  PassPlan passes;
-  runner_.attempt([&] { passes = translate(value).passes; });
+  std::optional<PlannedStore> planned;
+  runner_.attempt([&] { planned = plan_store(definitions_, value, sums_); });
   runner_.meet(stamp);
-  fields_.require_blocks(passes);
+  const auto& [graph, passes] = planned.value();
+  fields_.require_blocks(graph, passes);
+  if (!passes.extents.empty() && graph.is_kept(passes.extents.rbegin()->first)) fields_.use_kept();
   required_.insert(stamp.request);
 }
 
@@ -118,13 +120,13 @@ Stores::Job& Stores::job_for(const Expression& value, Type type) {
   Target target = fields_.target();
   target.types.push_back(type);
   const auto known = std::ranges::find_if(jobs_, [&](const Job& job) {
-    return job.text == value.text && job.compiled.backend() == fields_.backend() &&
-           job.types == target.types;
+    return job.value.text == value.text && job.value.trigger == value.trigger &&
+           job.compiled.backend() == fields_.backend() && job.types == target.types;
   });
   if (known != jobs_.end()) {
     jobs_.splice(jobs_.begin(), jobs_, known);
   } else {
-    jobs_.emplace_front(value.text, translate(value), fields_.backend(), target);
+    jobs_.emplace_front(value, plan_store(definitions_, value, sums_), fields_.backend(), target);
     if (jobs_.size() > tuning::kept_jobs) jobs_.pop_back();
   }
   return jobs_.front();
@@ -135,9 +137,9 @@ Plan& Stores::plan_for(Job& job, const Detour& detour) {
   const Setting of_fields = fields_.setting();
   const Setting setting{comm_.get(),       comm_.rank(),    comm_.size(), of_fields.mesh,
                         of_fields.backend, of_fields.known, blocks_,      of_fields.transforms};
-  const auto field = static_cast<int>(fields_.all().size());
+  const int field = job.graph.scratch_field - 1;
   Plan plan;
-  Domain& cells = fields_.add_cells(plan, setting, job.compiled.passes);
+  Domain& cells = fields_.add_cells(plan, setting, job.compiled);
   Domain& written = detour ? plan.add(cells) : cells;
   const bool crosses = detour && backend_for(*detour) != setting.backend;
   std::vector<Transfer> transfers;

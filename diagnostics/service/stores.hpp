@@ -12,6 +12,15 @@
 
 namespace onepass::detail {
 
+struct PlannedStore {
+  Graph graph;
+  PassPlan passes;
+};
+
+/// The passes that write an expression's value to the field before the graph's `scratch_field`.
+/// Throws InputError.
+PlannedStore plan_store(Definitions definitions, const Expression& value, Sums sums);
+
 class Stores {
  public:
   /// Collective. It has a communicator of its own, so that it waits for no queued sample.
@@ -23,11 +32,6 @@ class Stores {
              std::span<const double> inputs, void* stream);
 
  private:
-  struct Translated {
-    Graph graph;
-    PassPlan passes;
-  };
-
   /// A pass writes straight to the destination if it can. If that is on the other processor, or is
   /// memory that the pass reads, the pass writes doubles to a temporary buffer, which is then
   /// copied to this kind of memory.
@@ -35,16 +39,15 @@ class Stores {
 
   /// What computes one expression, for one type of destination.
   struct Job {
-    Job(std::string of, Translated translated, Backend backend, const Target& target);
+    Job(Expression of, PlannedStore planned, Backend backend, const Target& target);
 
-    std::string text;
+    Expression value;
     std::vector<Type> types;  ///< Of the fields, and last of the destination.
     Graph graph;
     CompiledPasses compiled;
     std::map<Detour, Plan> plans = {};  ///< For the current blocks.
   };
 
-  [[nodiscard]] Translated translate(const Expression& value) const;
   void require(const Expression& value, const Stamp& stamp);
   Job& job_for(const Expression& value, Type type);
   Plan& plan_for(Job& job, const Detour& detour);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <compare>
 #include <deque>
 #include <functional>
@@ -131,6 +132,9 @@ class Graph {
   [[nodiscard]] int field_of(NodeId id) const {
     return nodes_[id].form == Form::power ? scratch_field + powers_.at(id) : nodes_[id].field;
   }
+  [[nodiscard]] bool is_kept(int field) const {
+    return field >= first_kept_field && field < scratch_field - 1;
+  }
   [[nodiscard]] const Reduction& reduction(int id) const { return reductions_[id]; }
   [[nodiscard]] const Bins& bins(int id) const { return bins_[id]; }
   /// The ids of a slot's particles, as the bits of 64-bit integers.
@@ -182,6 +186,9 @@ class Graph {
   /// The first number of a field that the host does not have. A pass stores the arguments of
   /// spectra to such fields, and a later one reads their power from others.
   int scratch_field = 0;
+  /// The first number of a field that the service keeps for a time function. Those fields have no
+  /// ghost cells. They end before a store's destination, which is the last before `scratch_field`.
+  int first_kept_field = INT_MAX;
   /// The sets, by their numbers. Whatever first uses one enters it here.
   std::map<int, RowSet> sets;
 

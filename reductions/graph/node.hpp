@@ -50,8 +50,9 @@ struct NodeSpec {
   int set = no_set;     ///< column, and a slot of points or ids
   GridRead read = {};   ///< grid_read, which also uses `axis` and `metric`.
   bool on_faces = false;  ///< field
-  int filled_after = 0;  ///< field: how many passes must run before it has values, as after a sort.
-  int axis = 0;          ///< cell_index, metric, shift, plane, and a slot of faces
+  /// field and grid_read: how many passes must run before it has values, as after a sort.
+  int filled_after = 0;
+  int axis = 0;             ///< cell_index, metric, shift, plane, and a slot of faces
   bool periodic = false;    ///< cell_index: see Graph::cell_index().
   Metric metric = {};       ///< metric and listed
   int offset = 0;           ///< shift: in cells. listed and moved: in entries.
@@ -78,7 +79,7 @@ struct NodeSpec {
                       field, axis, periodic, metric, offset, mode_axes, part, margin, bins, slots,
                       bits_of(spacing), meaning, reduction, key, reduced_keys, accumulator,
                       time.kind, time.resets, time.over_windows, time.owner, bits_of(time.from),
-                      set, read);
+                      set, read, filled_after);
   }
 };
 

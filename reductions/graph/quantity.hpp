@@ -9,13 +9,14 @@ namespace onepass::detail {
 
 /// A node that knows its graph. It can stand wherever a NodeId is wanted.
 struct Quantity {
+  Quantity() = default;
   Quantity(Graph& of, NodeId node) : graph(&of), id(node) {}
   operator NodeId() const { return id; }
   explicit operator bool() const = delete;  ///< A condition has no value until it is sampled.
   const Node* operator->() const { return &(*graph)[id]; }
 
-  Graph* graph;
-  NodeId id;
+  Graph* graph = nullptr;
+  NodeId id = no_node;
 };
 
 inline Quantity constant(Graph& graph, double value) { return {graph, graph.constant(value)}; }
@@ -54,6 +55,12 @@ Quantity operator||(auto a, Beside<decltype(a)> auto b) { return operate(Op::eit
 inline Quantity operator-(Quantity a) { return operate(Op::negate, a); }
 inline Quantity operator!(Quantity a) { return operate(Op::fails, a); }
 Quantity select(Quantity test, auto yes, auto no) { return operate(Op::select, test, yes, no); }
+inline bool is_known_to_fail(Quantity /*test*/) { return false; }
+inline Quantity rounded_up(Quantity value) { return operate(Op::ceil, value); }
+/// It takes a whole number, and does not rely on the last bit of a maths library.
+inline Quantity two_to_the(Quantity power) {
+  return operate(Op::round, operate(Op::power, 2.0, power));
+}
 
 inline Quantity shifted(Quantity value, int axis, int cells) {
   return {*value.graph, value.graph->shift(value, axis, cells)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "reductions/base/boxes.hpp"
@@ -146,6 +147,73 @@ std::vector<Group> Grouping::fill(const Group& empty, const std::vector<Member>&
   return groups;
 }
 
+std::vector<Group> Grouping::pack(const Group& empty,
+                                  const std::vector<std::vector<Member>>& sets) const {
+  std::vector<Group> groups;
+  FieldList in_group = none_;
+  const auto registers = [](const FieldList& fields) {
+    return tuning::registers_per_field * static_cast<int>(fields->size());
+  };
+  for (const std::vector<Member>& set : sets) {
+    FieldList own = none_;
+    for (const Member& member : set) own = joined(own, member.fields);
+    in_group = joined(in_group, own);
+    if (groups.empty() || registers(in_group) > registers_) {
+      groups.push_back(empty);
+      in_group = own;
+    }
+    for (const Member& member : set) groups.back().stores.push_back(*member.store);
+    groups.back().fields = *in_group;
+    groups.back().registers = registers(in_group);
+  }
+  return groups;
+}
+
+/// Updates get groups of their own, since a group with stores is neither tiled nor taken in pairs.
+/// Each reads the old values, so those that read each other's fields must stay together. One that
+/// reads no other's field, but whose own is read by several groups, waits for them instead.
+void Grouping::divide_updates(const Group& empty, const std::vector<Member>& updates,
+                              std::vector<Group>& now, std::vector<Group>& later) const {
+  std::set<int> written;
+  for (const Member& update : updates) written.insert(update.store->field);
+  std::vector<Member> independent;
+  std::vector<Member> others;
+  for (const Member& update : updates) {
+    const bool reads_another = std::ranges::any_of(*update.fields, [&](int field) {
+      return field != update.store->field && written.contains(field);
+    });
+    (reads_another ? others : independent).push_back(update);
+  }
+  for (const Member& update : independent) written.erase(update.store->field);
+  for (Member& update : others) {
+    const auto links = std::make_shared<std::vector<int>>();
+    std::ranges::set_intersection(*update.fields, written, std::back_inserter(*links));
+    update.fields = links;
+  }
+  std::vector<std::vector<Member>> sets = linked_sets(others);
+  for (std::vector<Member>& set : sets) {
+    for (Member& update : set) update.fields = fields_of(update.store->value);
+  }
+  std::vector<Group> groups = pack(empty, sets);
+  std::vector<std::vector<Member>> unread;
+  std::vector<std::vector<Member>> waiting;
+  for (const Member& update : independent) {
+    const auto reads_it = [&](const Group& group) {
+      return std::ranges::binary_search(group.fields, update.store->field);
+    };
+    if (const auto readers = std::ranges::count_if(groups, reads_it); readers != 1) {
+      (readers == 0 ? unread : waiting).push_back({update});
+      continue;
+    }
+    Group& reader = *std::ranges::find_if(groups, reads_it);
+    reader.stores.push_back(*update.store);
+    reader.fields = *joined(std::make_shared<std::vector<int>>(reader.fields), update.fields);
+  }
+  std::ranges::move(groups, std::back_inserter(now));
+  std::ranges::move(pack(empty, unread), std::back_inserter(now));
+  std::ranges::move(pack(empty, waiting), std::back_inserter(later));
+}
+
 void Grouping::divide(const Group& empty, std::vector<PlacedReduction> reductions,
                       const std::vector<Store>& stores, std::vector<Group>& now,
                       std::vector<Group>& later) const {
@@ -159,7 +227,12 @@ void Grouping::divide(const Group& empty, std::vector<PlacedReduction> reduction
     members.push_back(
         {joined(fields_of(placed.reduction.value), fields_of(placed.reduction.second())), &placed});
   }
-  for (const Store& store : stores) members.push_back({fields_of(store.value), nullptr, &store});
+  std::vector<Member> updates;
+  for (const Store& store : stores) {
+    (graph_.is_kept(store.field) ? updates : members)
+        .push_back({fields_of(store.value), nullptr, &store});
+  }
+  divide_updates(empty, updates, now, later);
   for (std::vector<Member>& set : linked_sets(members)) {
     std::vector<Group> groups = cut(empty, std::move(set));
     const auto is_read_before = [&](const Store& store) {

@@ -26,6 +26,12 @@ class Grouping {
   static std::vector<std::vector<Member>> linked_sets(const std::vector<Member>& members);
   [[nodiscard]] FieldList fields_of(NodeId id) const;
   [[nodiscard]] std::vector<Group> cut(const Group& empty, std::vector<Member> members) const;
+  /// Does for updates of kept fields what divide() does for other work.
+  void divide_updates(const Group& empty, const std::vector<Member>& updates,
+                      std::vector<Group>& now, std::vector<Group>& later) const;
+  /// Fills groups with whole sets of stores, in order.
+  [[nodiscard]] std::vector<Group> pack(const Group& empty,
+                                        const std::vector<std::vector<Member>>& sets) const;
   /// Fills groups with the members in order, each up to a budget of `registers`.
   [[nodiscard]] std::vector<Group> fill(const Group& empty, const std::vector<Member>& members,
                                         int registers) const;

@@ -38,6 +38,7 @@ class Domain {
   void redirect(int field, const void* data);
   /// Sets Blocks::periods.
   void wrap(const Index3& periods) { own_.periods = periods; }
+  [[nodiscard]] const Index3& periods() const { return own_.periods; }
 
   /// The boxes, with the views as they are now. It allocates only the first time.
   const Blocks& blocks();

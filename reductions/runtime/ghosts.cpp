@@ -1,6 +1,7 @@
 #include "reductions/runtime/ghosts.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "reductions/base/boxes.hpp"
@@ -155,14 +156,22 @@ Domain& add_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
                         std::vector<GhostField> fields) {
   Index3 periods{};
   for (int axis = 0; axis < 3; ++axis) periods[axis] = period_along(axis, setting, fields);
-  Domain& copies = plan.add(cells);
-  copies.wrap(periods);
+  Domain& wrapped = plan.add(cells);
+  wrapped.wrap(periods);
+  std::erase_if(fields, std::mem_fn(&GhostField::is_kept));
+  return copy_with_ghost_cells(plan, setting, wrapped, std::move(fields));
+}
+
+Domain& copy_with_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
+                              std::vector<GhostField> fields) {
+  const Index3 periods = cells.periods();
   std::erase_if(fields, [&](const GhostField& field) {
     return std::ranges::none_of(std::array{0, 1, 2}, [&](int axis) {
       return periods[axis] == 0 && reaches_out(field, axis);
     });
   });
-  if (fields.empty()) return copies;
+  if (fields.empty()) return cells;
+  Domain& copies = plan.add(cells);
   std::vector<std::pair<int, int>> copied;
   for (GhostField& field : fields) {
     for (int axis = 0; axis < 3; ++axis) {

@@ -17,6 +17,7 @@ struct GhostField {
   /// and whether the blocks at the ends of the grid have the outermost faces.
   std::array<bool, 3> has_all_faces{};
   std::array<bool, 3> has_end_faces{};
+  bool is_kept = false;  ///< A pass of the plan may write it, so it cannot be copied at the start.
 };
 
 /// The cells of the grid that are in a box or within `width` of it, also across periodic edges.
@@ -34,5 +35,8 @@ std::vector<Transfer> ghost_transfers(const Mesh& mesh, const std::vector<OwnedB
 /// across any other axis is copied into blocks with room around them, by a step that this adds.
 Domain& add_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
                         std::vector<GhostField> fields);
+/// Only the copies, for a domain whose loads already wrap where they can.
+Domain& copy_with_ghost_cells(Plan& plan, const Setting& setting, Domain& cells,
+                              std::vector<GhostField> fields);
 
 }  // namespace onepass::detail

@@ -1,7 +1,10 @@
 #include "reductions/runtime/grid_plan.hpp"
 
+#include <set>
+
 #include "onepass/collective.hpp"
 #include "reductions/base/trace.hpp"
+#include "reductions/runtime/ghosts.hpp"
 #include "reductions/runtime/spectra.hpp"
 
 namespace onepass::detail {
@@ -26,6 +29,26 @@ Domain& with_caches(Plan& plan, const Setting& setting, Domain& cells, const Pas
   return wider;
 }
 
+/// Returns the cells with ghost cells for the kept fields that a pass reads and does not update.
+Domain& with_kept_ghosts(Plan& plan, const Setting& setting, Domain& cells,
+                         const CompiledPasses& compiled, const Pass& pass) {
+  std::set<int> read;
+  for (const Group& group : pass.groups) {
+    const std::vector<int>& fields = group.region.set == no_set ? group.fields : group.interpolated;
+    read.insert(fields.begin(), fields.end());
+  }
+  for (const Group& group : pass.groups) {
+    for (const Store& store : group.stores) read.erase(store.field);
+  }
+  std::vector<GhostField> fields;
+  for (const int field : read) {
+    if (compiled.graph.is_kept(field))
+      fields.push_back(
+          {field, Type::float64, compiled.passes.extents.at(field), {}, {true, true, true}});
+  }
+  return copy_with_ghost_cells(plan, setting, cells, std::move(fields));
+}
+
 }  // namespace
 
 void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& setting, Domain& given,
@@ -38,7 +61,8 @@ void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& settin
     if (number == passes.size()) return cells;
     const Pass& pass = passes[number];
     if (pass.over_modes()) return spectra.modes(pass);
-    return pass.arguments.empty() ? cells : spectra.with_arguments(cells, pass);
+    Domain& own = with_kept_ghosts(plan, setting, cells, compiled, pass);
+    return pass.arguments.empty() ? own : spectra.with_arguments(own, pass);
   };
   compiled.add_to(plan, lead_up_to,
                   [&](std::size_t pass) { return runner.all_reduce(&compiled, pass); });

@@ -106,7 +106,7 @@ std::vector<Box> sources_of(const Mesh& mesh, std::span<const OwnedBlock> own, i
                             const BlockNeeds& needs) {
   std::vector<Box> boxes;
   if (needs.transformed) boxes = planes_to_transform(mesh.grid, rank, ranks);
-  if (!mesh.geometry.make_ghosts) return boxes;
+  if (!mesh.geometry.make_ghosts && needs.reach == 0) return boxes;
   // A plan for only some of the outputs may group them otherwise, and so add one's margin to
   // another's reach. A field on faces takes two planes more at most.
   const std::int64_t width = 2 * needs.reach + 2;
@@ -240,11 +240,11 @@ void check_whole(const Mesh& mesh, std::vector<std::int64_t> cells) {
 
 }  // namespace
 
-bool BlockNeeds::include(const Mesh& mesh, const PassPlan& passes) {
+bool BlockNeeds::include(const Graph& graph, const PassPlan& passes) {
   const std::pair before(reach, transformed);
   transformed |= std::ranges::any_of(passes.passes, &Pass::over_modes);
   for (const auto& [field, extent] : passes.extents) {
-    if (mesh.geometry.make_ghosts)
+    if (graph.mesh().geometry.make_ghosts || graph.is_kept(field))
       reach = std::max({reach, -std::ranges::min(extent.low), std::ranges::max(extent.high)});
   }
   return before != std::pair(reach, transformed);
@@ -263,7 +263,8 @@ Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::vector<OwnedB
   Hierarchy hierarchy;
   std::vector<OwnedBlock>& known = hierarchy.known.blocks;
   std::array<bool, 3>& is_cut = hierarchy.known.is_cut;
-  if (comm.size() > 1 && (mesh.refined() || mesh.geometry.make_ghosts || needs.transformed))
+  if (comm.size() > 1 &&
+      (mesh.refined() || mesh.geometry.make_ghosts || needs.reach > 0 || needs.transformed))
     known = directory.find(wanted_by(comm, mesh, own, needs, directory));
   known.insert(known.end(), own.begin(), own.end());
   put_in_order(known);
@@ -291,11 +292,12 @@ Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::vector<OwnedB
   return hierarchy;
 }
 
-KnownBlocks known_in_even_share(const Mesh& mesh, int ranks, const PassPlan& passes) {
+KnownBlocks known_in_even_share(const Graph& graph, int ranks, const PassPlan& passes) {
+  const Mesh& mesh = graph.mesh();
   const Decomposition even(mesh.grid.cells, Decomposition::choose_ranks(mesh.grid.cells, ranks));
   const OwnedBlock own{even.box(0)};
   BlockNeeds needs;
-  needs.include(mesh, passes);
+  needs.include(graph, passes);
   std::vector<Box> wanted = sources_of(mesh, {&own, 1}, 0, ranks, needs);
   wanted.push_back(own.box);
   KnownBlocks known{even.blocks_meeting(wanted)};

@@ -11,6 +11,7 @@
 
 namespace onepass::detail {
 
+class Graph;
 struct PassPlan;
 
 /// What decides which blocks of other ranks a rank must know. It is the same on all ranks.
@@ -19,7 +20,7 @@ struct BlockNeeds {
   bool transformed = false;  ///< Whether there are spectra.
 
   /// Adds the needs of some passes, and returns whether any were new.
-  bool include(const Mesh& mesh, const PassPlan& passes);
+  bool include(const Graph& graph, const PassPlan& passes);
 };
 
 /// What one rank knows of the blocks. It does not grow with the number of ranks.
@@ -44,6 +45,6 @@ Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::vector<OwnedB
                   bool numbered, const BlockNeeds& needs);
 
 /// What rank 0 would know if so many ranks shared the grid evenly. Its own block comes first.
-KnownBlocks known_in_even_share(const Mesh& mesh, int ranks, const PassPlan& passes);
+KnownBlocks known_in_even_share(const Graph& graph, int ranks, const PassPlan& passes);
 
 }  // namespace onepass::detail

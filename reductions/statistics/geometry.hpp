@@ -28,8 +28,8 @@ std::optional<Quantity> curvature(Graph& graph, int line, int towards);
 /// flux on the lower face.
 Quantity net_outflow(Quantity flux, int axis);
 
-/// Whether the grid ends at walls along an axis, with nothing beyond them to read.
-bool ends_at_walls(const Mesh& mesh, int axis);
+/// Whether the grid ends at walls along an axis, with nothing of a value beyond them to read.
+bool ends_at_walls(const Graph& graph, NodeId value, int axis);
 
 // These three throw InputError if they need to know whether the axis is periodic, and nothing says.
 

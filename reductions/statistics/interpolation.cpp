@@ -73,9 +73,8 @@ class Stencil {
   }
 
   /// Widens it to the nearest centres or faces along an axis. They all lie inside any walls.
-  void widen(int axis, int points, bool on_faces) {
+  void widen(int axis, int points, bool on_faces, bool walls) {
     const Mesh& mesh = graph_.mesh();
-    const bool walls = geometry::ends_at_walls(mesh, axis);
     const std::int64_t all = mesh.grid.cells[axis] + (on_faces ? 1 : 0);
     if (walls) points = static_cast<int>(std::min<std::int64_t>(points, all));
     // Along a uniform axis the unit of length is a cell, so each value lies at its index.
@@ -202,7 +201,9 @@ class Stencil {
       case Instruction::Kind::load: {
         const Quantity along_x = address(0);
         const Quantity along_y = address(1);
-        return read({.field = node.field, .read = GridRead::value}, along_x, along_y + address(2));
+        return read(
+            {.field = node.field, .read = GridRead::value, .filled_after = node.filled_after},
+            along_x, along_y + address(2));
       }
       case Instruction::Kind::cell_index:
         return index(node.axis);
@@ -242,7 +243,8 @@ Quantity interpolate(Graph& graph, int set, const Sited& value) {
     if (mesh.flat(axis) || (graph[on_grid.node].axes >> axis & 1U) == 0) continue;
     if (mesh.says_periodic() || !stays_inside(graph, set, axis, order / 2))
       on_grid.node = geometry::for_neighbours(graph, on_grid.node, axis, order / 2);
-    stencil.widen(axis, order, on_grid.sites[axis] == Site::face);
+    stencil.widen(axis, order, on_grid.sites[axis] == Site::face,
+                  geometry::ends_at_walls(graph, on_grid.node, axis));
   }
   return stencil.apply(on_grid.node);
 }

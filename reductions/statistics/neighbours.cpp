@@ -24,6 +24,15 @@ void expect_periodicity(const Mesh& mesh, int axis) {
                   "xyz"[axis]));
 }
 
+/// Whether a value's neighbours along an axis need those of an array that the service keeps.
+bool reads_kept_field(const Graph& graph, NodeId value, int axis) {
+  if (!graph.is_kept(graph.first_kept_field)) return false;
+  const auto varies = [&](NodeId id) { return (graph[id].axes >> axis & 1U) != 0; };
+  return std::ranges::any_of(graph.closure({value}, true, varies), [&](NodeId id) {
+    return graph[id].form == Form::field && graph.is_kept(graph[id].field);
+  });
+}
+
 /// Whether the fields have all the ghost cells that the profiles inside a node read along an axis.
 bool can_read(const Graph& graph, NodeId root, int axis) {
   for (const NodeId id : graph.closure({root}, true)) {
@@ -193,16 +202,27 @@ Quantity one_sided_difference(Quantity operand, int axis, std::int64_t cell, boo
 
 }  // namespace
 
-bool ends_at_walls(const Mesh& mesh, int axis) {
-  return mesh.geometry.make_ghosts && !mesh.periodic(axis);
+bool ends_at_walls(const Graph& graph, NodeId value, int axis) {
+  const Mesh& mesh = graph.mesh();
+  return !mesh.periodic(axis) &&
+         (mesh.geometry.make_ghosts || reads_kept_field(graph, value, axis));
 }
 
 Quantity for_neighbours(Graph& graph, NodeId operand, int axis, int reach) {
   const Mesh& mesh = graph.mesh();
-  if (mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
+  const bool is_kept = reads_kept_field(graph, operand, axis);
+  if (is_kept && (mesh.refined() || mesh.grid.partial)) {
+    throw InputError(
+        "on a grid that is refined or partial, a time function of a field has no ghost cells, so "
+        "it "
+        "cannot be shifted, differentiated or interpolated; put the time function outside, as in "
+        "time_mean(ddx(u))");
+  }
+  if (is_kept || mesh.geometry.make_ghosts || mesh.stretched(axis) || !mesh.midway(axis))
     expect_periodicity(mesh, axis);
   operand = graph.in_cells(operand);
-  if (!ends_at_walls(mesh, axis)) operand = with_ghost_planes(graph, operand, axis, reach);
+  if (!ends_at_walls(graph, operand, axis))
+    operand = with_ghost_planes(graph, operand, axis, reach);
   return {graph, mesh.periodic(axis) ? with_wrapped_index(graph, operand, axis) : operand};
 }
 
@@ -223,7 +243,7 @@ Quantity shift(Quantity operand, int axis, int cells, bool on_faces) {
   Graph& graph = *operand.graph;
   if (cells == 0 || (operand->axes >> axis & 1U) == 0) return operand;
   operand = for_neighbours(graph, operand, axis, std::abs(cells));
-  if (!ends_at_walls(graph.mesh(), axis)) return shifted(operand, axis, cells);
+  if (!ends_at_walls(graph, operand, axis)) return shifted(operand, axis, cells);
   const std::int64_t points = graph.grid().cells[axis] + (on_faces ? 1 : 0);
   const Quantity through_wall(graph, graph.near_wall(axis, -cells, points - cells));
   return select(through_wall, not_a_number(), shifted(operand, axis, cells));
@@ -237,7 +257,7 @@ Quantity derivative(Quantity operand, int axis, bool second) {
   if ((n == 1 && !graph.mesh().refined(axis)) || !varies) return constant(graph, 0);
   operand = for_neighbours(graph, operand, axis, radius);
   const Quantity central = central_difference(operand, axis, second);
-  if (!ends_at_walls(graph.mesh(), axis)) return central;
+  if (!ends_at_walls(graph, operand, axis)) return central;
   // Each cell in which the central difference does not fit has a formula of its own.
   const Quantity index(graph, graph.cell_index(axis));
   Quantity one_sided = one_sided_difference(operand, axis, 0, second);

@@ -20,6 +20,8 @@ struct Expression {
   std::string text;
   /// Where it was written, such as "input.yaml:12". Errors start with this.
   std::string origin;
+  /// The trigger at whose steps its time functions with reset=true start anew, if it is stored.
+  std::string trigger;
 };
 
 /// An expression of `s` and these constants, such as "tanh(2*s)/tanh(2)", as a function for

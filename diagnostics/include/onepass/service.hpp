@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,7 +62,7 @@ struct PlanSummary {
       {};  ///< Such as "pass 1 over the cells: reads u; gathers 2 sums".
   std::vector<Buffer> buffers = {};
   std::int64_t memory_per_rank = 0;    ///< Of records and results, which each rank holds whole.
-  std::int64_t memory_over_ranks = 0;  ///< Of the temporary buffers, on all ranks together.
+  std::int64_t memory_over_ranks = 0;  ///< Of temporary buffers and averaged fields, on all ranks.
 };
 
 /// The kind of value that an expression has.
@@ -85,6 +86,14 @@ struct Builtin {
 struct Destination {
   std::string_view name;
   std::span<double> values;
+};
+
+/// The time over which a field was gathered, as time_mean(u) is.
+struct FieldPeriod {
+  std::string
+      cell_methods;  ///< As the CF conventions have it, such as "time: mean". It may be empty.
+  double start = 0;
+  double end = 0;
 };
 
 /// Names a value made by Service::watch().
@@ -162,7 +171,11 @@ class Service {
                   const std::vector<Expression>& diagnostics, const Schedule& samples);
   /// A schedule for the host's own work, such as a plot file: see fired(). Its condition shares the
   /// sample's pass. A saved state keeps its progress under `name`.
-  Trigger add_trigger(const std::string& name, const Schedule& schedule);
+  /// `fields` are what the host will store when it fires. Their time functions see `samples`, as an
+  /// output's do. To store one that has reset=true, set its Expression::trigger to this name.
+  Trigger add_trigger(const std::string& name, const Schedule& schedule,
+                      std::vector<Expression> fields = {},
+                      const std::optional<Schedule>& samples = {});
   /// Tested whenever a row is due. If it holds, that row is the last: see should_stop().
   void set_stop(const Expression& condition);
   /// A number for the host's own use, such as a time step: computed at every sample, never written.
@@ -263,11 +276,15 @@ class Service {
   void copy_latest(std::span<const Destination> destinations);
   /// Not collective, and only after start(). The columns that make up those values, with scales.
   [[nodiscard]] Layout layout_of(std::string_view name) const;
+  /// Not collective, and only after start(). It gives nothing unless the scalar is a time function
+  /// of a field that has begun.
+  [[nodiscard]] std::optional<FieldPeriod> period_of(const Expression& value);
 
   /// Collective. Waits for queued samples and snapshots, and hands them to readers.
   void flush();
   /// Collective. Puts every row and snapshot so far on disk, and returns the same bytes on every
-  /// rank: the schedules and time means to keep in a checkpoint.
+  /// rank: the schedules and time means to keep in a checkpoint. Averaged fields do not fit in
+  /// them, so it throws InputError if there are any.
   [[nodiscard]] std::string save_state();
   /// Collective. The same, but large parts stay with the ranks that hold them. Their views are
   /// valid until the next sample, or the next change of blocks.

@@ -1,0 +1,42 @@
+#pragma once
+// Advances the time functions of fields in a running service, by choosing the inputs of their
+// formulas. They all take the same samples, which are those of every output that uses one.
+
+#include "diagnostics/schedule/sampler_state.hpp"
+#include "diagnostics/service/diagnostic_set.hpp"
+
+namespace onepass::detail {
+
+/// `keep` says what a step is to each output. `inputs` are the clock's and the parameters, and what
+/// is returned has the functions' own after those. It is valid until the next call.
+class FieldHistories {
+ public:
+  /// It borrows all three.
+  FieldHistories(const TimeFields& fields, const DiagnosticSet& set, SamplerState& state)
+      : fields_(fields), set_(set), state_(state) {}
+
+  /// Whether they take a sample at this step.
+  [[nodiscard]] bool are_due(const Instant& now, std::span<const Keep> keep) const;
+  /// For the passes of a step, whether or not they take a sample there.
+  std::span<const double> take(const Instant& now, std::span<const Keep> keep,
+                               std::span<const double> inputs);
+  /// For a store, which sees them as they were at their last sample.
+  std::span<const double> hold(std::span<const double> inputs);
+
+  [[nodiscard]] std::optional<FieldPeriod> period_of(const TimeFields::Function& function) const;
+
+ private:
+  [[nodiscard]] FieldHistory& of(const TimeFields::Function& function) const {
+    return state_.field_histories.at(function.key);
+  }
+  std::span<double> own_inputs(const TimeFields::Function& function) {
+    return std::span(inputs_).subspan(function.first_input, TimeFields::own_inputs);
+  }
+
+  const TimeFields& fields_;
+  const DiagnosticSet& set_;
+  SamplerState& state_;
+  std::vector<double> inputs_ = std::vector<double>(fields_.end_of_inputs());
+};
+
+}  // namespace onepass::detail
