@@ -60,7 +60,7 @@ TEST(Language, FaultsAreNamed) {
       {"probe(x, x=1.5, y=0, z=0)", "outside the domain"},
       {"probe(x, x=0)", "it needs y="},
       {"sum(rate(mean(x)))", "cannot stand inside a reduction"},
-      {"rate(x)", "takes a number or a profile"},
+      {"rate(x)", "it varies from cell to cell"},
       {"d + 1", "cycle: d -> d"},
       {std::string(100000, '(') + "1", "nests more than 200 deep"},
   };

@@ -35,12 +35,15 @@ struct Planned {
     roots.reserve(expressions.size());
     for (const std::string& text : expressions)
       roots.push_back(definitions.translate(text, "").node);
-    plan = plan_passes(definitions.graph(), {.results = roots, .sums = sums});
+    Work work{.results = roots, .sums = sums};
+    for (const auto& [field, update] : definitions.time_fields().updates)
+      work.stores.push_back(update);
+    plan = plan_passes(definitions.graph(), work);
   }
 
   [[nodiscard]] KernelSource source(std::size_t pass = 0) const {
-    const Target target{{Type::float64, Type::float32, Type::int32, Type::float64, Type::float64},
-                        true};
+    Target target{{Type::float64, Type::float32, Type::int32}, true};
+    target.types.resize(definitions.graph().scratch_field + 1, Type::float64);
     return write_source(definitions.graph(), plan, pass, target, 100000);
   }
 
@@ -60,6 +63,13 @@ const std::vector<std::string> every_feature{"sum(a/b + m/b + x*t, where=m)",
                                              "probe(a, x=0, y=0, z=0)",
                                              "sum(erf(a) + asinh(b) + round(a)*random(t))",
                                              "max(a - mean(a, by=x) - mean(b))"};
+
+TEST(Kernels, TimeFunctionsOfFieldsCompile) {
+  const Planned planned({"rms(a - time_mean(a))", "max(time_variance(a*b) + time_error(b))"});
+  ASSERT_EQ(planned.plan.passes.size(), 2);
+  for (std::size_t pass = 0; pass < 2; ++pass)
+    EXPECT_THAT(compile(planned.source(pass).text, 90), testing::StartsWith("\177ELF"));
+}
 
 TEST(Kernels, EveryFeatureCompiles) {
   for (const auto& [sums, architecture] : {std::pair{Sums::reproducible, 90}, {Sums::fast, 75}}) {
