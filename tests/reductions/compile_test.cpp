@@ -65,7 +65,7 @@ const std::vector<std::string> every_feature{"sum(a/b + m/b + x*t, where=m)",
                                              "max(a - mean(a, by=x) - mean(b))"};
 
 TEST(Kernels, TimeFunctionsOfFieldsCompile) {
-  const Planned planned({"rms(a - time_mean(a))", "max(time_variance(a*b) + time_error(b))"});
+  const Planned planned({"rms(a - time_mean(a))", "max(time_variance(a*b) + time_error(m))"});
   ASSERT_EQ(planned.plan.passes.size(), 2);
   for (std::size_t pass = 0; pass < 2; ++pass)
     EXPECT_THAT(compile(planned.source(pass).text, 90), testing::StartsWith("\177ELF"));
