@@ -14,8 +14,8 @@
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "reductions/base/notice.hpp"
+#include "reductions/runtime/compute_node.hpp"
 #include "solver/analysis/archive.hpp"
-#include "solver/run/node.hpp"
 #include "solver/run/report.hpp"
 
 namespace onepass::solver {
@@ -224,8 +224,9 @@ class Analysis {
   }
 
   void allocate() {
-    blaming(input_.root()["grid"]["cells"],
-            [&] { Node(comm_).check_memory(memory_need(machine_->memory() == Memory::host)); });
+    blaming(input_.root()["grid"]["cells"], [&] {
+      detail::ComputeNode(comm_).check_memory(memory_need(machine_->memory() == Memory::host));
+    });
     together(comm_, [&] { storage_ = machine_->allocate(arrays() * array_size()); });
     service_.set_blocks({&box_, 1});
     // The service also wants a view, with all its faces, of each field that no diagnostic reads.

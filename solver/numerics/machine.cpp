@@ -8,8 +8,8 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/runtime/compute_node.hpp"
 #include "reductions/runtime/exchange.hpp"
-#include "solver/run/node.hpp"
 
 #ifdef ONEPASS_HAS_CUDA
 #include "reductions/base/cuda.hpp"
@@ -45,7 +45,7 @@ void check_prebuilt_kernels_run() {
 
 /// Makes this rank's GPU the current one. Returns false if the node has no GPU, and throws Error,
 /// with the cause, if it has one that cannot be used.
-bool select_gpu(const Node& node) {
+bool select_gpu(const detail::ComputeNode& node) {
   if (const std::string fault = detail::driver_fault(); !fault.empty()) throw Error(fault);
   if (detail::gpu_count() == 0) return false;
   detail::check_cuda(cudaSetDevice(node.rank() % detail::gpu_count()));
@@ -70,7 +70,7 @@ std::size_t free_gpu_memory() {
 #else
 
 constexpr const char* no_gpu = "this build has no CUDA support";
-bool select_gpu(const Node& /*node*/) { return false; }
+bool select_gpu(const detail::ComputeNode& /*node*/) { return false; }
 std::string gpu_name() { return {}; }
 std::size_t free_gpu_memory() { return 0; }
 
@@ -106,7 +106,7 @@ Machine::Array Machine::allocate(std::int64_t size) {
 
 Backend choose_backend(MPI_Comm comm, Backend wanted) {
   if (wanted == Backend::cpu) return wanted;
-  const Node node(comm);
+  const detail::ComputeNode node(comm);
   std::string fault;
   int with_gpu = 0;
   try {
@@ -129,7 +129,7 @@ Backend choose_backend(MPI_Comm comm, Backend wanted) {
 }
 
 std::unique_ptr<Machine> make_machine(MPI_Comm comm, Backend backend) {
-  const int threads = Node(comm).threads();
+  const int threads = detail::ComputeNode(comm).threads();
   const char* asked = std::getenv("OMP_NUM_THREADS");
   if (asked == nullptr || *asked == '\0') omp_set_num_threads(threads);
   std::unique_ptr<Machine> machine;

@@ -1,2 +1,2 @@
 target_sources(onepass_solver_parts PRIVATE
-  cgroup.cpp checkpoint.cpp launch.cpp memory.cpp node.cpp report.cpp run.cpp timeline.cpp)
+  checkpoint.cpp launch.cpp memory.cpp report.cpp run.cpp timeline.cpp)

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reductions/runtime/compute_node.hpp"
 #include "solver/numerics/step_control.hpp"
-#include "solver/run/node.hpp"
 
 namespace onepass::solver {
 namespace {
@@ -57,7 +57,7 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
 
 bool check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
   const MemoryNeed need = memory_need(problem, rank_in(comm));
-  const Node node(comm);
+  const detail::ComputeNode node(comm);
   const double on_host =
       machine.memory() == Memory::host ? need.total() : need.results + need.staging;
   try {

@@ -1,6 +1,6 @@
 // Limits on memory and cores, in made-up /proc and /sys folders. These tests run on two ranks.
 
-#include "solver/run/node.hpp"
+#include "reductions/runtime/compute_node.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "onepass/collective.hpp"
-#include "solver/run/cgroup.hpp"
+#include "reductions/runtime/cgroup.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {
@@ -20,7 +20,7 @@ using testing::IsEmpty;
 constexpr double gib = 0x1p30;
 constexpr const char* version_2 = "30 25 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n";
 
-std::vector<double> amounts(const std::vector<solver::CgroupLimit>& limits) {
+std::vector<double> amounts(const std::vector<detail::CgroupLimit>& limits) {
   std::vector<double> values(limits.size());
   for (std::size_t i = 0; i < limits.size(); ++i) values[i] = limits[i].amount;
   return values;
@@ -61,7 +61,9 @@ class Cgroups : public testing::Test {
     MPI_Barrier(MPI_COMM_WORLD);
   }
 
-  void ask_for(double gibs) const { solver::Node(MPI_COMM_WORLD, root).check_memory(gibs * gib); }
+  void ask_for(double gibs) const {
+    detail::ComputeNode(MPI_COMM_WORLD, root).check_memory(gibs * gib);
+  }
 
   int rank = 0;
   std::filesystem::path top;
@@ -76,8 +78,8 @@ TEST_F(Cgroups, AJobsLimitsLieAboveItsTasks) {
   set("slurm/job_7/step_0/task_0/memory.max", "max");
   set("slurm/job_7/step_0/task_0/cpu.max", "max 100000");
   set("slurm/job_8/memory.max", "1");
-  EXPECT_THAT(amounts(solver::memory_limits(root)), ElementsAre(4 * gib, 2 * gib));
-  EXPECT_THAT(amounts(solver::cpu_limits(root)), ElementsAre(2.5));
+  EXPECT_THAT(amounts(detail::memory_limits(root)), ElementsAre(4 * gib, 2 * gib));
+  EXPECT_THAT(amounts(detail::cpu_limits(root)), ElementsAre(2.5));
 }
 
 TEST_F(Cgroups, Version1HasATreeForEachController) {
@@ -92,17 +94,17 @@ TEST_F(Cgroups, Version1HasATreeForEachController) {
     set(group + "/cpu.cfs_period_us", "50000");
     set(group + "/cpu.cfs_quota_us", group.ends_with("7") ? "150000" : "-1");
   }
-  EXPECT_THAT(amounts(solver::memory_limits(root)), ElementsAre(gib));
-  EXPECT_THAT(amounts(solver::cpu_limits(root)), ElementsAre(3));
+  EXPECT_THAT(amounts(detail::memory_limits(root)), ElementsAre(gib));
+  EXPECT_THAT(amounts(detail::cpu_limits(root)), ElementsAre(3));
 }
 
 TEST_F(Cgroups, AContainerSeesPartOfTheTree) {
   const char* mount = "30 25 0:26 /box/1 /sys/fs/cgroup ro - cgroup2 cgroup2 rw\n";
   set("memory.max", "1073741824");
   join(mount, "0::/box/1\n");
-  EXPECT_THAT(amounts(solver::memory_limits(root)), ElementsAre(gib));
+  EXPECT_THAT(amounts(detail::memory_limits(root)), ElementsAre(gib));
   join(mount, "0::/box/2\n");
-  EXPECT_THAT(solver::memory_limits(root), IsEmpty());
+  EXPECT_THAT(detail::memory_limits(root), IsEmpty());
 }
 
 TEST_F(Cgroups, WithoutThemTheNodesMemoryCounts) {
@@ -121,13 +123,13 @@ TEST_F(Cgroups, RanksShareOnlyTheGroupsThatTheyAreIn) {
 }
 
 TEST_F(Cgroups, AQuotaCapsTheThreads) {
-  if (solver::Node(MPI_COMM_SELF, root).threads() < 2) GTEST_SKIP() << "one core";
+  if (detail::ComputeNode(MPI_COMM_SELF, root).threads() < 2) GTEST_SKIP() << "one core";
   join(version_2, "0::/job/task\n");
   std::filesystem::remove(root / "sys");
   std::filesystem::create_directories(root / "sys/fs/cgroup/job");
   for (const auto& [quota, threads] : {std::pair(50, 1), {199, 1}, {200, 2}}) {
     std::ofstream(root / "sys/fs/cgroup/job/cpu.max") << quota << " 100\n";
-    EXPECT_EQ(solver::Node(MPI_COMM_SELF, root).threads(), threads);
+    EXPECT_EQ(detail::ComputeNode(MPI_COMM_SELF, root).threads(), threads);
   }
 }
 

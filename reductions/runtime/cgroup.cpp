@@ -1,4 +1,4 @@
-#include "solver/run/cgroup.hpp"
+#include "reductions/runtime/cgroup.hpp"
 
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@
 #include <sstream>
 #include <string>
 
-namespace onepass::solver {
+namespace onepass::detail {
 namespace {
 
 using Folder = std::filesystem::path;
@@ -90,4 +90,4 @@ std::vector<CgroupLimit> cpu_limits(const Folder& root) {
   });
 }
 
-}  // namespace onepass::solver
+}  // namespace onepass::detail

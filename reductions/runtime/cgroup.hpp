@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-namespace onepass::solver {
+namespace onepass::detail {
 
 struct CgroupLimit {
   double amount;
@@ -17,4 +17,4 @@ struct CgroupLimit {
 std::vector<CgroupLimit> memory_limits(const std::filesystem::path& root);  ///< In bytes.
 std::vector<CgroupLimit> cpu_limits(const std::filesystem::path& root);     ///< In cores.
 
-}  // namespace onepass::solver
+}  // namespace onepass::detail

@@ -1,4 +1,4 @@
-#include "solver/run/node.hpp"
+#include "reductions/runtime/compute_node.hpp"
 
 #include <fmt/core.h>
 #include <omp.h>
@@ -11,9 +11,9 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
-#include "solver/run/cgroup.hpp"
+#include "reductions/runtime/cgroup.hpp"
 
-namespace onepass::solver {
+namespace onepass::detail {
 namespace {
 
 /// One cpu_set_t holds 1,024 cores, and Linux may have 8,192.
@@ -32,7 +32,7 @@ Cores own_cores() {
   return cores;
 }
 
-double free_memory(const std::filesystem::path& root) {
+double available_memory(const std::filesystem::path& root) {
   std::ifstream table(root / "proc/meminfo");
   for (std::string word; table >> word;) {
     if (double kib = 0; word == "MemAvailable:" && table >> kib) return kib * 1024;
@@ -46,7 +46,7 @@ std::vector<double> demands_on(const std::vector<CgroupLimit>& limits, double ow
   MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, comm);
   std::vector<CgroupLimit> mine(most);
   for (std::size_t i = 0; i < limits.size(); ++i) mine[i] = {own, limits[i].group};
-  std::vector<CgroupLimit> claims(mine.size() * detail::ranks_in(comm));
+  std::vector<CgroupLimit> claims(mine.size() * ranks_in(comm));
   const int bytes = most * static_cast<int>(sizeof(CgroupLimit));
   MPI_Allgather(mine.data(), bytes, MPI_BYTE, claims.data(), bytes, MPI_BYTE, comm);
 
@@ -64,16 +64,17 @@ std::vector<double> demands_on(const std::vector<CgroupLimit>& limits, double ow
 
 }  // namespace
 
-Node::Node(MPI_Comm all, std::filesystem::path root) : all_(all), root_(std::move(root)) {
+ComputeNode::ComputeNode(MPI_Comm all, std::filesystem::path root)
+    : all_(all), root_(std::move(root)) {
   MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm_);
 }
 
-int Node::threads() const {
+int ComputeNode::threads() const {
   Cores cores = own_cores();
   double share = CPU_COUNT_S(sizeof cores, cores.data());
   MPI_Allreduce(MPI_IN_PLACE, cores.data(), sizeof cores, MPI_BYTE, MPI_BOR, comm_);
   const double on_node = CPU_COUNT_S(sizeof cores, cores.data());
-  share = std::min(share, on_node / detail::ranks_in(comm_));
+  share = std::min(share, on_node / ranks_in(comm_));
   const std::vector<CgroupLimit> limits = cpu_limits(root_);
   const std::vector<double> ranks = demands_on(limits, 1, comm_);
   for (std::size_t i = 0; i < limits.size(); ++i)
@@ -81,12 +82,12 @@ int Node::threads() const {
   return std::max(1, static_cast<int>(share));
 }
 
-void Node::check_memory(double bytes) const {
+void ComputeNode::check_memory(double bytes) const {
   const std::vector<CgroupLimit> limits = memory_limits(root_);
   const std::vector<double> demands = demands_on(limits, bytes, comm_);
   MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, comm_);
   together(all_, [&] {
-    if (const double available = free_memory(root_); bytes > available) {
+    if (const double available = available_memory(root_); bytes > available) {
       throw InputError(
           fmt::format("it needs {:.4g} GiB of memory on a node that has {:.4g} GiB free",
                       bytes / 0x1p30, available / 0x1p30));
@@ -100,4 +101,4 @@ void Node::check_memory(double bytes) const {
   });
 }
 
-}  // namespace onepass::solver
+}  // namespace onepass::detail
