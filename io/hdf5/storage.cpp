@@ -15,6 +15,7 @@ namespace onepass::detail {
 namespace {
 
 constexpr int overwritten = -1;
+constexpr std::uint64_t bytes_worth_writeback = std::uint64_t{16} << 20U;
 
 /// By the signatures that the HDF5 format gives a header's first and later blocks.
 bool is_object_header(std::span<const char> bytes) {
@@ -31,7 +32,9 @@ Storage::Storage(const std::filesystem::path& path, int flags) : name_(path), fi
 void Storage::write_behind(std::size_t bytes) {
   queue_.emplace(bytes, [this](const Change& change) {
     notice_others();
-    return make(change);
+    if (!make(change)) return false;
+    start_writeback(change);
+    return true;
   });
 }
 
@@ -90,6 +93,14 @@ bool Storage::make(const Change& change) {
   }
   written_size_ = change.size_after(written_size_);
   return failure_ == 0;
+}
+
+void Storage::start_writeback(const Change& made) {
+  unsynced_ = made.kind == Change::Kind::sync ? 0 : unsynced_ + made.bytes.size();
+  if (unsynced_ < bytes_worth_writeback) return;
+  unsynced_ = 0;
+  // It is only a hint, and the next sync reports any failure.
+  sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void Storage::submit(const Change& change) {

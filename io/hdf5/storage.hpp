@@ -79,6 +79,9 @@ class Storage {
   void submit(const Change& change);
   /// Makes the system calls, and returns whether all have succeeded so far.
   bool make(const Change& change);
+  /// Has the disk begin on what was written. Otherwise it would idle until the next sync, and the
+  /// queue would fill during that.
+  void start_writeback(const Change& made);
   void notice_others();
 
   std::string name_;
@@ -87,6 +90,7 @@ class Storage {
   std::atomic<bool> releasing_ = false;
   std::uint64_t submitted_size_ = 0;  ///< The size once the queue is empty.
   std::uint64_t written_size_ = 0;
+  std::uint64_t unsynced_ = 0;  ///< The bytes that the queue has written since the disk was told.
   bool holding_ = false;
   std::vector<Piece> held_;          ///< Metadata not yet submitted, which HDF5 may read back.
   std::optional<WriteQueue> queue_;  ///< Last, so that it ends before what it uses is destroyed.

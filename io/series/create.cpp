@@ -93,6 +93,8 @@ Handle create_column(hid_t file, const Column& column, const hdf5::Shape& row = 
   const Handle space(H5Screate_simple(rank, empty.data(), shape_for(row, H5S_UNLIMITED).data()));
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   check(H5Pset_chunk(creation, rank, shape_for(row, chunk_rows(column)).data()));
+  // A row is then a whole chunk. HDF5 would first fill a buffer of its own, and copy the row there.
+  if (chunk_rows(column) == 1) check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   check(H5Pset_obj_track_times(creation, false));
   Handle dataset(H5Dcreate2(file, column.name.c_str(), file_type(column), space, H5P_DEFAULT,
                             creation, H5P_DEFAULT));

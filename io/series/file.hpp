@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -111,9 +112,12 @@ class SeriesWriter {
   SeriesWriter(Claim& claim, const Layout& layout, const hdf5::Properties& properties);
   ~SeriesWriter();
 
-  /// Queues rows to be written. Readers do not see them until commit(). The columns that are empty
-  /// in `rows` take their values from `rest` in turn.
-  void append(const Rows& rows, const double* rest = nullptr);
+  /// Queues rows to be written. Readers do not see them until commit(). A column that is empty in
+  /// `rows` must have had them from write_ahead().
+  void append(const Rows& rows);
+  /// Writes one row of some columns, from where it lies. It is the last of `ahead` rows that have
+  /// yet to be appended. `values` is null for each of the other columns.
+  void write_ahead(std::size_t ahead, std::span<const double* const> values);
   /// Shows the appended rows to readers as soon as they are on disk. It does not wait for that.
   void commit();
   [[nodiscard]] bool has_uncommitted() const { return !times_.empty(); }
@@ -140,11 +144,15 @@ class SeriesWriter {
   /// Does work on the open file, and flushes it. After a failure nothing more is written.
   template <class Work>
   void change(const Work& work);
+  void extend_column(std::size_t column, std::size_t first, std::size_t count,
+                     const double* values);
 
   std::vector<Column> columns_;
   std::vector<hdf5::Shape> shapes_;
   Storage storage_;
   hdf5::Handle file_;
+  /// The first few datasets that write_ahead() has used stay open.
+  std::map<std::size_t, hdf5::Handle> kept_open_;
   std::size_t committed_ = 0;
   std::vector<double> times_;  ///< The times of the uncommitted rows.
 };

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "io/series/file.hpp"
 #include "io/series/origin.hpp"
@@ -138,12 +139,19 @@ class SeriesSink final : public Sink {
       writer_->sync();
       claim_->publish_draft();
     });
-    capacity_ = detail::rows_in_a_batch(layout_.columns);
+    // Where one row would fill a batch, its large columns are written from where they are.
+    has_large_ = detail::rows_in_a_batch(layout_.columns) == 1;
+    std::vector<Column> batched;
+    for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
+      if (!is_large(i)) batched.push_back(layout_.columns[i]);
+    }
+    has_large_ = batched.size() < layout_.columns.size();
+    capacity_ = detail::rows_in_a_batch(batched);
+    large_.assign(layout_.columns.size(), nullptr);
     batch_.steps.reserve(capacity_);
     batch_.times.reserve(capacity_);
-    for (const Column& column : layout_.columns) {
-      batch_.columns.emplace_back().reserve(capacity_ * column.width);
-    }
+    for (std::size_t i = 0; i < layout_.columns.size(); ++i)
+      batch_.columns.emplace_back().reserve(is_large(i) ? 0 : capacity_ * layout_.columns[i].width);
   }
 
   void append(const Row& row) override {
@@ -157,12 +165,20 @@ class SeriesSink final : public Sink {
         values.insert(values.end(), {row.starts[i - recorded_], row.time});
       } else if (i >= recorded_) {
         values.insert(values.end(), column.width, column.missing_value());
-      } else if (capacity_ > 1) {  // A row that fills a batch is written from where it is.
+      } else if (is_large(i)) {
+        large_[i] = std::exchange(next, next + column.width);
+      } else {
         values.insert(values.end(), next, next + column.width);
         next += column.width;
       }
     }
-    if (batch_.steps.size() == capacity_) guard("write", [&] { write_batch(next); });
+    guard("write", [&] {
+      if (has_large_) {
+        const detail::Trace trace("onepass: write");
+        writer_->write_ahead(batch_.steps.size(), large_);
+      }
+      if (batch_.steps.size() == capacity_) write_batch();
+    });
   }
 
   void poll() override {
@@ -199,9 +215,13 @@ class SeriesSink final : public Sink {
     });
   }
 
-  void write_batch(const double* rest = nullptr) {
+  [[nodiscard]] bool is_large(std::size_t column) const {
+    return has_large_ && column < recorded_ && detail::chunk_rows(layout_.columns[column]) == 1;
+  }
+
+  void write_batch() {
     const detail::Trace trace("onepass: write");
-    writer_->append(batch_, rest);
+    writer_->append(batch_);
     batch_.clear();
   }
 
@@ -308,6 +328,8 @@ class SeriesSink final : public Sink {
   std::size_t kept_rows_ = 0;
   detail::Rows batch_;
   std::size_t capacity_ = 1;
+  bool has_large_ = false;
+  std::vector<const double*> large_;  ///< Where the current row has each large column.
   Steady::time_point next_write_;
 };
 

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "io/series/file.hpp"
 
@@ -11,6 +10,8 @@ namespace {
 /// More than a dataset's header takes, or its index for each chunk added.
 constexpr std::uint64_t overhead_bytes = 4096;
 constexpr std::uint64_t spare_bytes = 32768;
+/// With thousands of datasets open, HDF5 flushes in quadratic time.
+constexpr std::size_t most_kept_open = 64;
 /// Bounds the memory of rows that wait for commit().
 constexpr std::size_t most_uncommitted = std::size_t{1} << 20U;
 
@@ -44,12 +45,16 @@ std::uint64_t growth(const Column& column, std::size_t first, std::size_t count)
   return added * (per_chunk * column.width * sizeof(double) + overhead_bytes);
 }
 
-/// Opens the dataset only for this write: with thousands open, HDF5 flushes in quadratic time.
-void extend(hid_t file, const std::string& name, const hdf5::Shape& row, std::size_t first,
-            std::size_t count, hid_t type, const void* values) {
-  hdf5::Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+void extend(hid_t dataset, const hdf5::Shape& row, std::size_t first, std::size_t count, hid_t type,
+            const void* values) {
   hdf5::check(H5Dset_extent(dataset, shape_for(row, first + count).data()));
   hdf5::write(dataset, corner_for(row, first), shape_for(row, count), type, values);
+}
+
+/// Opens the dataset only for this write.
+void extend_once(hid_t file, const std::string& name, const auto&... rows) {
+  hdf5::Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+  extend(dataset, rows...);
   dataset.close();
 }
 
@@ -79,7 +84,10 @@ void SeriesWriter::change(const Work& work) {
   storage_.check_size();
   try {
     // A host may have closed HDF5, or every object that it found open, since the last call.
-    if (!file_.is_open()) file_ = hdf5::open_file(storage_, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE);
+    if (!file_.is_open()) {
+      kept_open_.clear();
+      file_ = hdf5::open_file(storage_, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE);
+    }
     work();
     hdf5::check(H5Fflush(file_, H5F_SCOPE_LOCAL));
   } catch (const std::exception&) {
@@ -90,23 +98,48 @@ void SeriesWriter::change(const Work& work) {
   storage_.check();
 }
 
-void SeriesWriter::append(const Rows& rows, const double* rest) {
+void SeriesWriter::extend_column(std::size_t column, std::size_t first, std::size_t count,
+                                 const double* values) {
+  const std::string& name = columns_[column].name;
+  const hid_t type = memory_type(encoding_of(columns_[column].attributes));
+  const auto kept = kept_open_.find(column);
+  if (kept == kept_open_.end())
+    return extend_once(file_, name, shapes_[column], first, count, type, values);
+  hdf5::Handle& dataset = kept->second;
+  if (!dataset.is_open()) dataset = hdf5::Handle(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
+  extend(dataset, shapes_[column], first, count, type, values);
+}
+
+void SeriesWriter::write_ahead(std::size_t ahead, std::span<const double* const> values) {
+  const std::size_t row = committed_ + times_.size() + ahead - 1;
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] == nullptr) continue;
+    bytes += growth(columns_[i], row, 1);
+    if (kept_open_.size() < most_kept_open) kept_open_.try_emplace(i);
+  }
+  if (bytes > 0) storage_.reserve(bytes + spare_bytes);
+  change([&] {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (values[i] != nullptr) extend_column(i, row, 1, values[i]);
+    }
+  });
+}
+
+void SeriesWriter::append(const Rows& rows) {
   const std::size_t count = rows.steps.size();
   if (count == 0) return;
   const std::size_t first = committed_ + times_.size();
   std::uint64_t bytes = growth(step_column(), first, count);
-  for (const Column& column : columns_) bytes += growth(column, first, count);
+  for (std::size_t i = 0; i < columns_.size(); ++i)
+    bytes += rows.columns[i].empty() ? 0 : growth(columns_[i], first, count);
   bytes += growth(time_column(), committed_, times_.size() + count);
   if (bytes > 0) storage_.reserve(bytes + spare_bytes);
   change([&] {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const double* values = rows.columns[i].empty()
-                                 ? std::exchange(rest, rest + count * columns_[i].width)
-                                 : rows.columns[i].data();
-      extend(file_, columns_[i].name, shapes_[i], first, count,
-             memory_type(encoding_of(columns_[i].attributes)), values);
+      if (!rows.columns[i].empty()) extend_column(i, first, count, rows.columns[i].data());
     }
-    extend(file_, "step", {}, first, count, H5T_NATIVE_INT64, rows.steps.data());
+    extend_once(file_, "step", hdf5::Shape{}, first, count, H5T_NATIVE_INT64, rows.steps.data());
   });
   times_.insert(times_.end(), rows.times.begin(), rows.times.end());
   if (times_.size() >= most_uncommitted) commit();
@@ -118,7 +151,8 @@ void SeriesWriter::commit() {
   if (times_.empty()) return;
   change([&] {
     storage_.hold_headers();
-    extend(file_, "time", {}, committed_, times_.size(), H5T_NATIVE_DOUBLE, times_.data());
+    extend_once(file_, "time", hdf5::Shape{}, committed_, times_.size(), H5T_NATIVE_DOUBLE,
+                times_.data());
   });
   storage_.release_headers();
   committed_ += times_.size();
@@ -146,6 +180,7 @@ void SeriesWriter::close() {
   const hdf5::Quiet quiet;
   commit();
   change([] {});
+  kept_open_.clear();
   file_.close();
   storage_.finish();
 }

@@ -68,6 +68,42 @@ TEST_F(SeriesOfArrays, AResumeRefusesOtherCoordinatesButMayAddALabel) {
   EXPECT_EQ(x->attributes.at("long_name"), "speed");
 }
 
+TEST_F(SeriesOfArrays, LargeRowsAndTheSmallColumnsBesideThemStayInStep) {
+  Layout layout = with_map(400, 400);
+  layout.columns.insert(layout.columns.begin(), {"before", {}, false, 1, {}});
+  layout.columns.push_back({"after", {}, false, 1, {}});
+  layout.periods = {{.column = 1}};
+  Values values(400 * 400 + 2);
+  const std::unique_ptr<Sink> sink = hdf5_series(path);
+  sink->open(layout);
+  for (std::int64_t step = 0; step < 7; ++step) {
+    const auto time = static_cast<double>(step);
+    std::iota(values.begin(), values.end(), 10 * time);
+    sink->append({step, time, values, Values{-time}});
+    if (step == 1) sink->flush(false);
+    if (step == 2) sink->poll();
+    // A host may close HDF5, and with it the datasets that the writer keeps open.
+    if (step == 4) H5close();
+  }
+  sink->close();
+
+  const detail::SeriesReader series(path);
+  ASSERT_EQ(series.rows(), 7);
+  EXPECT_TRUE(series.is_sound());
+  const std::vector columns{series.find("before"), series.find("map"), series.find("after"),
+                            series.find("map_time_bounds")};
+  for (std::size_t row = 0; row < 7; ++row) {
+    const auto time = static_cast<double>(row);
+    Values found;
+    for (const Values& column : series.read(row, 1, columns).columns)
+      found.insert(found.end(), column.begin(), column.end());
+    values.resize(400 * 400 + 2);
+    std::iota(values.begin(), values.end(), 10 * time);
+    values.insert(values.end(), {-time, time});
+    EXPECT_TRUE(found == values) << "row " << row;
+  }
+}
+
 TEST_F(SeriesOfArrays, ScalesMustMakeTheWidth) {
   Layout layout = with_map(2, 3);
   layout.columns[0].width = 5;
