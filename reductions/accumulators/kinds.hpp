@@ -3,6 +3,7 @@
 // section for each kind of accumulator.
 
 #include "reductions/accumulators/count.hpp"
+#include "reductions/accumulators/crowded_sum.hpp"
 #include "reductions/accumulators/fast_sum.hpp"
 #include "reductions/accumulators/least.hpp"
 #include "reductions/accumulators/least_cell.hpp"
@@ -10,7 +11,8 @@
 #include "reductions/accumulators/whole_sum.hpp"
 
 /// Every choice between kinds is made from this list.
-#define ONEPASS_ACCUMULATORS(X) X(Sum) X(FastSum) X(Least) X(LeastCell) X(Count) X(WholeSum)
+#define ONEPASS_ACCUMULATORS(X) \
+  X(Sum) X(FastSum) X(Least) X(LeastCell) X(Count) X(WholeSum) X(CrowdedSum)
 
 namespace onepass::detail {
 
@@ -32,6 +34,11 @@ ONEPASS_INLINE auto with_kind(Accumulator kind, const Use& use) {
 #undef ONEPASS_CASE
   }
   __builtin_unreachable();
+}
+
+/// Whether reductions of this kind share a table in a GPU's shared memory, if they share a key.
+ONEPASS_INLINE constexpr bool shares_tables(Accumulator kind) {
+  return kind == Accumulator::Sum || kind == Accumulator::CrowdedSum;
 }
 
 /// A number for each kind, such as how many items it has in a record.

@@ -189,9 +189,16 @@ struct Sum {
     add_atomically(sum, partials.words + item, partials.items);
   }
 
-  /// This code runs once, from a cold instruction cache, so it is unrolled only for many items.
+  /// The lower or the upper half of a bin of the exponent grid.
+  ONEPASS_INLINE static Bits* half_of(const Partials& partials, Word item, int bin, int upper) {
+    return partials.words + (1 + 2 * bin + upper) * partials.items + item;
+  }
+
+  /// This code runs once, from a cold instruction cache, so it is unrolled only for many items. A
+  /// derived `Kind` may have its own half_of().
+  template <class Kind = Sum>
   ONEPASS_INLINE static void finalize(const Partials& partials, Word* record, bool many) {
-    many ? pack<words>(partials, record) : pack<1>(partials, record);
+    many ? pack<Kind, words>(partials, record) : pack<Kind, 1>(partials, record);
     __syncthreads();
     for (Word item = partials.first + threadIdx.x; item < partials.end;
          item += tuning::block_threads) {
@@ -199,9 +206,8 @@ struct Sum {
       Bits windows = __ldcg(sum);
       *sum = 0;
       for (; windows != 0; windows &= windows - 1) {
-        for (int i = 0; i < 2 * window_bins; ++i) {
-          sum[(2 * __ffsll(windows) - 1 + i) * partials.items] = 0;
-        }
+        for (int i = 0; i < 2 * window_bins; ++i)
+          *Kind::half_of(partials, item, __ffsll(windows) - 1 + i / 2, i % 2) = 0;
       }
     }
   }
@@ -265,8 +271,6 @@ struct Sum {
   /// needs to set the window's bit: no lower window reaches the top bin, and every word that is in
   /// use then lies in a marked window. An item must not take both this and commit().
   ONEPASS_INLINE static void commit_slot(const Total& sum, const Partials& partials, Word item) {
-    constexpr unsigned kept_bits = 60;
-    constexpr Bits half_range = Bits{1} << (kept_bits - 1);
     Bits* windows = partials.words + item;
     const int window = sum.window();
     const auto lower = [&](int i) { return windows + (1 + 2 * (window + 2 - i)) * partials.items; };
@@ -278,14 +282,22 @@ struct Sum {
 #pragma unroll
     for (int i = 0; i < window_bins; ++i) {
       first |= before[i] == 0;
-      // Other threads' carries change only the bits above those that are kept.
-      const auto kept = static_cast<Word>((before[i] + half_range) % (2 * half_range));
-      const auto carry = static_cast<Bits>((kept + sum.bin(i)) >> kept_bits);
-      if (carry == 0) continue;
-      atomicAdd(lower(i), -(carry << kept_bits));
-      atomicAdd(lower(i) + partials.items, carry << (kept_bits - 32));
+      carry(before[i], sum.bin(i), lower(i), lower(i) + partials.items);
     }
     if (first) atomicOr(windows, Bits{1} << window);
+  }
+
+ protected:
+  /// Follows an addition of `added` to a lower half that held `before`.
+  ONEPASS_INLINE static void carry(Bits before, Word added, Bits* lower, Bits* upper) {
+    constexpr unsigned kept_bits = 60;
+    constexpr Bits half_range = Bits{1} << (kept_bits - 1);
+    // Other threads' carries change only the bits above those that are kept.
+    const auto kept = static_cast<Word>((before + half_range) % (2 * half_range));
+    const auto carried = static_cast<Bits>((kept + added) >> kept_bits);
+    if (carried == 0) return;
+    atomicAdd(lower, -(carried << kept_bits));
+    atomicAdd(upper, carried << (kept_bits - 32));
   }
 
  private:
@@ -302,7 +314,7 @@ struct Sum {
   }
 
   /// The host is waiting, so the loads of a batch are in flight together.
-  template <int Batch>
+  template <class Kind, int Batch>
   ONEPASS_INLINE static void pack(const Partials& partials, Word* record) {
     constexpr unsigned threads = tuning::block_threads;
     const auto all = static_cast<unsigned>(partials.end * words);
@@ -318,8 +330,8 @@ struct Sum {
         const unsigned word = min(start + i * threads, all - 1);
         const int window = 63 - __clzll(values[i] | 1);
         const int half = max(static_cast<int>(word % words) - 1, 0);
-        const Word row = 1 + 2 * (window + 2 - half / 2) + half % 2;
-        const Bits bits = __ldcg(partials.words + row * partials.items + word / words);
+        const Bits bits =
+            __ldcg(Kind::half_of(partials, word / words, window + 2 - half / 2, half % 2));
         values[i] = word % words == 0 ? window : bits;
       }
 #pragma unroll

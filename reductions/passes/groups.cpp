@@ -246,7 +246,7 @@ void Grouping::divide(const Group& empty, std::vector<PlacedReduction> reduction
       std::ranges::stable_sort(group.reductions, {}, [](const PlacedReduction& placed) {
         const Reduction& reduction = placed.reduction;
         // The sums that share a key also share a table.
-        const bool shares = reduction.entry != no_node && reduction.kind == Accumulator::Sum;
+        const bool shares = reduction.entry != no_node && shares_tables(reduction.kind);
         return std::tuple(reduction.entry, shares, reduction.value);
       });
       (waits && &group == &groups.back() ? later : now).push_back(std::move(group));

@@ -17,9 +17,16 @@
 namespace onepass::detail {
 namespace {
 
+bool is_crowded_sum(const Graph& graph, const Reduction& reduction) {
+  return reduction.kind == Accumulator::Sum && reduction.entry != no_node &&
+         reduction.region.set != no_set &&
+         SharedAccumulatorSize(graph, reduction).rows < graph.width(reduction.keys);
+}
+
 class Planner {
  public:
-  Planner(Graph& graph, const Work& work) : graph_(graph), work_(work) {
+  Planner(Graph& graph, const Work& work, Backend backend)
+      : graph_(graph), work_(work), backend_(backend) {
     std::vector<NodeId> roots = work.results;
     for (const Store& store : work.stores) roots.push_back(store.value);
     nodes_ = graph.closure(roots, true);
@@ -74,6 +81,8 @@ class Planner {
           reduction.entry == no_node) {
         reduction.kind = Accumulator::FastSum;
       }
+      if (backend_ == Backend::cuda && is_crowded_sum(graph_, reduction))
+        reduction.kind = Accumulator::CrowdedSum;
       const NodeId second = reduction.second();
       const int depth =
           std::max(graph_[reduction.value].passes, second == no_node ? 0 : graph_[second].passes);
@@ -285,6 +294,7 @@ class Planner {
 
   Graph& graph_;
   const Work& work_;
+  Backend backend_;
   std::vector<NodeId> nodes_;
   std::set<int> read_;
   std::map<FamilyKey, Family> families_;
@@ -368,7 +378,9 @@ Index3 Group::key_strides(const Graph& graph) const {
   return strides;
 }
 
-PassPlan plan_passes(Graph& graph, const Work& work) { return Planner(graph, work).make(); }
+PassPlan plan_passes(Graph& graph, const Work& work) {
+  return Planner(graph, work, Backend::cuda).make();
+}
 
 PassPlan plan_cpu_passes(Graph& graph, const Work& work) {
   Work wide = work;
@@ -376,9 +388,10 @@ PassPlan plan_cpu_passes(Graph& graph, const Work& work) {
   wide.tiles = false;
   wide.scatter_bytes = tuning::cpu_scatter_bytes;
   try {
-    return plan_passes(graph, wide);
+    return Planner(graph, wide, Backend::cpu).make();
   } catch (const InputError&) {
-    return plan_passes(graph, work);  // The limit on instructions is for each group.
+    // The limit on instructions is for each group.
+    return Planner(graph, work, Backend::cpu).make();
   }
 }
 

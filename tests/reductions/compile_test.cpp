@@ -112,6 +112,15 @@ TEST(Kernels, SetsCompileBesideTheGrid) {
   }
 }
 
+TEST(Kernels, OnlyAGpusSumsOverManyBinsOfASetAreCrowded) {
+  Planned planned({"histogram(x, y, bins=128, min=0, max=1, weight=w, of=dust)",
+                   "histogram(x, bins=128, min=0, max=1, weight=w, of=dust)",
+                   "histogram(a, b, bins=128, min=0, max=1, weight=a)"});
+  EXPECT_EQ(planned.plan.passes[0].items[Accumulator::CrowdedSum], 131 * 131);
+  const PassPlan on_cpu = plan_cpu_passes(planned.definitions.graph(), {.results = planned.roots});
+  EXPECT_EQ(on_cpu.passes[0].items[Accumulator::CrowdedSum], 0);
+}
+
 TEST(Kernels, ASetHasTasksEnoughForItsRoomEvenOnARankWithoutBlocks) {
   const Planned planned({"sum(w, of=dust)"});
   SetViews sets;

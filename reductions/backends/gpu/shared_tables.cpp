@@ -23,7 +23,7 @@ void SharedTables::lay_out(const Graph& graph, const Group& group, int bytes_eac
     const Reduction& reduction = placed.reduction;
     if (reduction.entry == no_node) continue;
     const auto joins = [&](const Reduction& first) {
-      return first.kind == Accumulator::Sum && reduction.kind == Accumulator::Sum &&
+      return shares_tables(first.kind) && reduction.kind == first.kind &&
              first.entry == reduction.entry && first.keys == reduction.keys;
     };
     if (!tables_.empty() && joins(tables_.back().first->reduction)) {
@@ -42,7 +42,7 @@ void SharedTables::spread_lanes(int limit) {
   for (int copies = 2; copies <= tuning::most_slot_copies; copies *= 2) {
     const std::vector<SharedTable> before = tables_;
     for (SharedTable& table : tables_) {
-      if (table.first->reduction.kind == Accumulator::Sum &&
+      if (shares_tables(table.first->reduction.kind) &&
           table.size.count * table.size.copies < tuning::warp_threads)
         table.size.copies = copies;
     }

@@ -4,8 +4,8 @@
 //
 // If there are fewer slots than entries, or if the kind is graded, the slots act as a cache. Each
 // has a tag, which the first value to arrive sets. A value that misses is committed straight to
-// global memory, and asks for the slot. It gets the slot at the thread block's next pause, when the
-// slots that were asked for are drained.
+// global memory, and asks for the slot, unless its kind has a deserves_a_slot() that denies it. It
+// gets the slot at the thread block's next pause, when the slots that were asked for are drained.
 //
 // Neighbouring cells often have the same key, and lanes that add to one word are serialised. So the
 // sums that share a key share a table, and each lane of a warp starts with a different sum.
@@ -193,7 +193,9 @@ struct SharedAccumulator {
           return found;
         }
       }
-      atomicMax(slot.wanted(), own);
+      bool asks = true;
+      if constexpr (requires { Kind::deserves_a_slot(entry); }) asks = Kind::deserves_a_slot(entry);
+      if (asks) atomicMax(slot.wanted(), own);
     }
     if constexpr (Kind::graded) {
       typename Kind::Total one;
