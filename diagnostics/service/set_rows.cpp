@@ -4,12 +4,77 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "onepass/error.hpp"
 #include "reductions/base/text.hpp"
 #include "reductions/base/tuning.hpp"
 
 namespace onepass::detail {
+namespace {
+
+constexpr Word most_units = INT_MAX / 2;
+
+enum class Flaw { none, negative_count, unequal_count, null, type, memory, alignment };
+
+/// Why a view cannot be read, if it is of a column of this type in a tile of `count` rows. A host
+/// may give tens of thousands at every step, so the words come from describe().
+Flaw flaw_in(const ColumnView& view, std::int64_t count, ColumnType type, Memory memory) {
+  if (view.count < 0) return Flaw::negative_count;
+  if (view.count != count) return Flaw::unequal_count;
+  if (count == 0) return Flaw::none;
+  if (view.data == nullptr) return Flaw::null;
+  if (view.type != type) return Flaw::type;
+  if (view.memory != memory) return Flaw::memory;
+  const auto places =
+      reinterpret_cast<std::uintptr_t>(view.data) | static_cast<std::uintptr_t>(view.stride);
+  const bool aligned = places % sizeof(double) == 0 || (places & (size_of(type) - 1U)) == 0;
+  return aligned || memory == Memory::host ? Flaw::none : Flaw::alignment;
+}
+
+std::string describe(Flaw flaw, const Particles& particles, std::span<const ColumnView> tile,
+                     std::size_t i) {
+  const std::string column = "column " + quote(particles.columns[i].name);
+  switch (flaw) {
+    case Flaw::negative_count:
+      return fmt::format("{} has {} values", column, tile[i].count);
+    case Flaw::unequal_count:
+      return fmt::format("the columns must have equal lengths, but {} has {} values and {} has {}",
+                         quote(particles.columns[0].name), tile[0].count,
+                         quote(particles.columns[i].name), tile[i].count);
+    case Flaw::null:
+      return column + " has a null pointer";
+    case Flaw::type:
+      return column + " differs in type from the one that the set was made with";
+    case Flaw::memory:
+      return column + (tile[i].memory == Memory::host
+                           ? " is in host memory, but the set is on the GPU"
+                           : " is on the GPU, but the set is in host memory");
+    default:
+      return column + " is not aligned to the size of its values, as a GPU needs";
+  }
+}
+
+/// Why the views of a set's tiles cannot be read, or nothing.
+std::string fault_in(const Particles& particles, std::span<const ColumnView> given) {
+  const std::size_t width = particles.columns.size();
+  if (given.size() % width != 0)
+    return fmt::format("it has {} views, but each tile needs {}", given.size(), width);
+  for (std::size_t first = 0; first < given.size(); first += width) {
+    const std::span tile = given.subspan(first, width);
+    for (std::size_t i = 0; i < width; ++i) {
+      const Flaw flaw =
+          flaw_in(tile[i], tile[0].count, particles.columns[i].type, particles.memory);
+      if (flaw == Flaw::none) [[likely]]
+        continue;
+      return (given.size() > width ? fmt::format("in tile {}, ", first / width) : "") +
+             describe(flaw, particles, tile, i);
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 void SetRows::add(const SetDefinition& definition) {
   Set& set = sets_.emplace_back(Set{definition.label(), {}});
@@ -19,74 +84,51 @@ void SetRows::add(const SetDefinition& definition) {
   set.stored = stored_columns(*definition.particles());
 }
 
-std::string SetRows::fault_in(const Particles& particles, std::span<const ColumnView> tile) {
-  for (std::size_t i = 0; i < tile.size(); ++i) {
-    const ColumnView& view = tile[i];
-    const auto column = [&] { return "column " + quote(particles.columns[i].name); };
-    if (view.count < 0) return fmt::format("{} has {} values", column(), view.count);
-    if (view.count != tile[0].count) {
-      return fmt::format("the columns must have equal lengths, but {} has {} values and {} has {}",
-                         quote(particles.columns[0].name), tile[0].count,
-                         quote(particles.columns[i].name), view.count);
-    }
-    if (view.count == 0) continue;
-    if (view.data == nullptr) return column() + " has a null pointer";
-    if (view.type != particles.columns[i].type)
-      return column() + " differs in type from the one that the set was made with";
-    if (view.memory != particles.memory) {
-      return column() + (view.memory == Memory::host
-                             ? " is in host memory, but the set is on the GPU"
-                             : " is on the GPU, but the set is in host memory");
-    }
-    const auto places =
-        reinterpret_cast<std::uintptr_t>(view.data) | static_cast<std::uintptr_t>(view.stride);
-    if (view.memory == Memory::device && (places & (size_of(view.type) - 1U)) != 0)
-      return column() + " is not aligned to the size of its values, as a GPU needs";
-  }
-  return {};
-}
-
 void SetRows::set(int number, std::span<const ColumnView> given) {
   Set& set = sets_[number];
-  if (set.fault.empty() && std::ranges::equal(set.given, given)) return;
   const Particles& particles = set.particles.value();
-  const std::size_t width = particles.columns.size();
-  set.fault.clear();
-  if (given.size() % width != 0)
-    set.fault = fmt::format("it has {} views, but each tile needs {}", given.size(), width);
-  for (std::size_t tile = 0; set.fault.empty() && tile < given.size() / width; ++tile) {
-    set.fault = fault_in(particles, given.subspan(tile * width, width));
-    if (!set.fault.empty() && given.size() > width)
-      set.fault.insert(0, fmt::format("in tile {}, ", tile));
-  }
-  if (!set.fault.empty()) return;
-  set.given.assign(given.begin(), given.end());
-  lay_out(number);
+  set.fault = fault_in(particles, given);
+  if (set.fault.empty()) lay_out(number, given, particles.columns.size());
 }
 
-void SetRows::lay_out(int number) {
+void SetRows::lay_out(int number, std::span<const ColumnView> given, std::size_t width) {
   Set& set = sets_[number];
   TiledRows& rows = views.sets[number];
-  rows.tiles.clear();
-  rows.places.clear();
-  rows.columns = static_cast<int>(set.stored.size());
-  rows.units = 0;
-  const std::size_t width = set.particles ? set.particles->columns.size() : set.points.size();
-  for (std::size_t first = 0; first < set.given.size(); first += width) {
-    const std::int64_t count = set.given[first].count;
+  const std::span<const StoredColumn> stored = set.stored;
+  const std::size_t tiles_before = rows.tiles.size();
+  rows.columns = static_cast<int>(stored.size());
+  rows.tiles.resize(given.size() / width);
+  rows.places.resize(rows.tiles.size() * stored.size());
+  ColumnPlace* place = rows.places.data();
+  std::size_t tiles = 0;
+  Word units = 0;
+  bool recounted = false;
+  bool moved = false;
+  for (std::size_t first = 0; first < given.size() && units <= most_units; first += width) {
+    const std::int64_t count = given[first].count;
     if (count == 0) continue;
-    rows.tiles.push_back({count, rows.units});
-    rows.units += (count - 1) / tuning::block_threads + 1;
-    if (rows.units > INT_MAX / 2) {
-      set.fault = "this rank has too many";
-      return;
-    }
-    for (const StoredColumn& column : set.stored) {
-      const ColumnView& view = set.given[first + column.source];
-      rows.places.push_back({static_cast<const char*>(view.data) + column.offset, view.stride});
+    recounted |= std::exchange(rows.tiles[tiles++], {count, units}).rows != count;
+    units += (count - 1) / tuning::block_threads + 1;
+    for (const StoredColumn& column : stored) {
+      const ColumnView& view = given[first + column.source];
+      const char* data = static_cast<const char*>(view.data) + column.offset;
+      if (place->data != data || place->stride != view.stride) {
+        *place = {data, view.stride};
+        moved = true;
+      }
+      ++place;
     }
   }
-  views.tiles_version = new_version();
+  if (units > most_units) {
+    set.fault = "this rank has too many";
+    tiles = units = 0;
+  }
+  rows.units = units;
+  rows.tiles.resize(tiles);
+  rows.places.resize(tiles * stored.size());
+  moved |= tiles != tiles_before;
+  if (moved) views.places_version = new_version();
+  if (moved || recounted) views.tiles_version = new_version();
   // A new layout makes a GPU wait, so the room changes only with a large change in the count.
   const Word room = rows.units + rows.units / 4 + 1;
   if (rows.units <= rows.room && rows.room <= 2 * room) return;
@@ -114,7 +156,7 @@ void SetRows::settle(Backend backend) {
                                         ? "they are in host memory, but the back end is cuda"
                                         : "they are in device memory, but the back end is cpu"));
     }
-    if (set.particles || (!set.given.empty() && set.given[0].memory == memory)) continue;
+    if (set.particles || set.points_in == memory) continue;
     std::vector<ColumnView> given;
     for (const std::vector<double>& column : set.points) {
       ColumnView& view = given.emplace_back(column_view(memory, column.data(), std::ssize(column)));
@@ -125,8 +167,9 @@ void SetRows::settle(Backend backend) {
       gpu_device().wait(nullptr);
       view.data = copy;
     }
-    set.given = std::move(given);
-    lay_out(number);
+    if (given.empty()) continue;
+    lay_out(number, given, given.size());
+    set.points_in = memory;
   }
 }
 

@@ -35,15 +35,14 @@ class SetRows {
     std::string label;
     std::optional<Particles> particles;
     std::vector<StoredColumn> stored = {};
-    std::vector<ColumnView> given = {};
     std::string fault = {};
     std::vector<std::vector<double>> points = {};
     std::vector<Allocation> on_gpu = {};
+    std::optional<Memory> points_in = {};  ///< Where settle() has put them.
   };
 
-  /// Why one tile's views cannot be read, or nothing.
-  static std::string fault_in(const Particles& particles, std::span<const ColumnView> tile);
-  void lay_out(int number);
+  /// Takes `width` views for each tile. Only what differs from the last call gets a new version.
+  void lay_out(int number, std::span<const ColumnView> given, std::size_t width);
 
   std::vector<Set> sets_;
   std::string fault_;

@@ -19,7 +19,7 @@ struct ColumnPlace {
 
 /// A box in a tree of boxes, which is stored depth first. Its bounds are coordinates along a
 /// stretched axis, and otherwise count the cells of level 0.
-struct BoxNode {
+struct alignas(16) BoxNode {
   double lower[3];
   double upper[3];  ///< These lie just outside it.
   int next;         ///< The first node that is not below this one.
@@ -47,9 +47,14 @@ struct Locator {
   /// The block that holds a position or, failing that and if `nearby`, one that reaches it.
   [[nodiscard]] ONEPASS_INLINE double find(double x, double y, double z, bool nearby) const {
     for (int at = 0, end = nearby ? all_nodes : own_nodes; at < end;) {
-      const BoxNode& node = nodes[at];
-      const bool inside = x >= node.lower[0] && x < node.upper[0] && y >= node.lower[1] &&
-                          y < node.upper[1] && z >= node.lower[2] && z < node.upper[2];
+      // Without branches between the comparisons, all of a node's loads are in flight together.
+      const BoxNode node = nodes[at];
+      const double position[] = {x, y, z};
+      bool inside = true;
+      for (int axis = 0; axis < 3; ++axis) {
+        inside &= position[axis] >= node.lower[axis];
+        inside &= position[axis] < node.upper[axis];
+      }
       if (inside && node.block >= 0) return node.block;
       at = inside ? at + 1 : node.next;
     }
@@ -71,16 +76,15 @@ struct Locator {
                                            const double* faces) const {
     if (block < 0) return 0;
     const BlockCells& own = blocks[static_cast<int>(block)];
-    Word low = own.lowest[axis];
-    for (Word high = own.highest[axis]; low < high;) {
-      const Word middle = high - (high - low) / 2;
-      if (faces[own.row_of_zero[axis] + middle] <= position) {
-        low = middle;
-      } else {
-        high = middle - 1;
-      }
+    const Word lowest = own.lowest[axis];
+    const double* first = faces + (own.row_of_zero[axis] + lowest);
+    unsigned found = 0;
+    for (auto left = static_cast<unsigned>(own.highest[axis] - lowest + 1); left > 1;
+         left -= left / 2) {
+      const unsigned middle = found + left / 2;
+      found = first[middle] <= position ? middle : found;
     }
-    return static_cast<double>(low);
+    return static_cast<double>(lowest + found);
   }
 
   /// A cell's entry in a column of the metrics.

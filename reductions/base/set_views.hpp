@@ -46,8 +46,10 @@ struct SetViews {
   /// The tables of a Locator.
   std::vector<BoxNode> nodes;
   std::vector<BlockCells> blocks;
-  /// Each of these takes a new_version() when its subject changes.
+  /// Each of these takes a new_version() when its subject changes. If the places do, so do the
+  /// tiles.
   std::uint64_t tiles_version = new_version();
+  std::uint64_t places_version = new_version();
   std::uint64_t room_version = new_version();
   std::uint64_t locator_version = new_version();
 

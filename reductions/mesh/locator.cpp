@@ -1,6 +1,7 @@
 #include "reductions/mesh/locator.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 namespace onepass::detail {
@@ -19,6 +20,21 @@ double bound_at(const Mesh& mesh, int axis, std::int64_t index, std::int64_t rat
     const std::int64_t coarser = mesh.level(level).ratio[axis];
     if (index % (ratio / coarser) == 0) return mesh.face(axis, index / (ratio / coarser), coarser);
   }
+}
+
+/// Where to divide leaves that are sorted along an axis. If the two parts overlap, a search may
+/// have to try both. So it takes the cut nearest to the middle that leaves none, if that is in the
+/// middle half.
+std::size_t cut_of(std::span<const BoxNode> leaves, std::ptrdiff_t axis) {
+  const auto count = std::ssize(leaves);
+  const auto imbalance = [&](std::ptrdiff_t cut) { return std::abs(2 * cut - count); };
+  std::ptrdiff_t best = 0;
+  double reach = leaves[0].upper[axis];
+  for (std::ptrdiff_t cut = 1; cut < count; ++cut) {
+    if (reach <= leaves[cut].lower[axis] && imbalance(cut) < imbalance(best)) best = cut;
+    reach = std::max(reach, leaves[cut].upper[axis]);
+  }
+  return 2 * imbalance(best) <= count ? best : count / 2;
 }
 
 /// Appends a tree over these leaves, which it halves along the axis where they lie furthest apart.
@@ -41,8 +57,9 @@ void add_tree(std::span<BoxNode> leaves, std::vector<BoxNode>& nodes) {
     nodes[root].block = -1;
     const auto axis = std::ranges::max_element(spread) - spread.begin();
     std::ranges::stable_sort(leaves, {}, [&](const BoxNode& leaf) { return leaf.lower[axis]; });
-    add_tree(leaves.first(leaves.size() / 2), nodes);
-    add_tree(leaves.subspan(leaves.size() / 2), nodes);
+    const std::size_t cut = cut_of(leaves, axis);
+    add_tree(leaves.first(cut), nodes);
+    add_tree(leaves.subspan(cut), nodes);
   }
   nodes[root].next = static_cast<int>(nodes.size());
 }

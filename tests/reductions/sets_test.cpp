@@ -2,9 +2,11 @@
 // CPU.
 
 #include <cstddef>
+#include <numeric>
 
 #include "onepass/input.hpp"
 #include "reductions/backends/interface/device.hpp"
+#include "reductions/mesh/locator.hpp"
 #include "tests/support/scene.hpp"
 
 namespace onepass::test {
@@ -124,6 +126,91 @@ TEST_P(OnBackend, SetsGiveTheSameBitsOnAnyRanksBlocksAndTiles) {
       EXPECT_EQ(bits(spread.scene.service.latest_values(name)),
                 bits(whole.scene.service.latest_values(name)))
           << expressions[i] << " of " << count;
+    }
+  }
+}
+
+TEST_P(OnBackend, CountsAndPointersOfTilesMayChangeApart) {
+  TracerScene host(options(), {2, 2, 3}, MPI_COMM_SELF, {});
+  Service& service = host.scene.service;
+  service.add_diagnostic("ids", "sum(id - 2^60, of=dust)");
+  service.add_diagnostic("count", "count(1, of=dust)");
+  service.add_diagnostic("bins", "sum(16e6, by=bin(x, bins=9000, min=0, max=1), of=dust)");
+  service.add_diagnostic("points", "count(1, of=rake)");
+  std::int64_t step = 0;
+  // Tile t has counts[t] copies of one tracer, whose id is 1024 ids[t] beyond 2^60.
+  detail::Device& device = detail::device_for(GetParam());
+  std::vector<Tracer> kinds;
+  for (std::int64_t i = 0; i < 4; ++i) kinds.push_back({.alive = 1, .id = (1LL << 60U) + 1024 * i});
+  const detail::Allocation copy = device.allocate(4 * sizeof(Tracer), device.memory(), false);
+  device.copy(copy.get(), kinds.data(), 4 * sizeof(Tracer), nullptr);
+  device.wait(nullptr);
+  const auto check = [&](const std::vector<int>& ids, const std::vector<int>& counts) {
+    std::vector<ColumnView> views;
+    for (std::size_t tile = 0; tile < ids.size(); ++tile) {
+      const Tracer* one = reinterpret_cast<const Tracer*>(copy.get()) + ids[tile];
+      const auto add = [&](const auto*... members) {
+        (views.push_back(column_view(device.memory(), members, counts[tile], 0)), ...);
+      };
+      add(&one->x, &one->y, &one->z, &one->w, &one->alive, &one->id);
+    }
+    service.set_particles("dust", views);
+    service.sample({.step = step++});
+    EXPECT_EQ(service.latest("ids"),
+              1024 * std::inner_product(ids.begin(), ids.end(), counts.begin(), 0));
+    EXPECT_EQ(service.latest("count"), std::accumulate(counts.begin(), counts.end(), 0));
+    EXPECT_EQ(service.latest_values("bins")[0], 16e6 * service.latest("count"));
+    EXPECT_EQ(service.latest("points"), 61);
+  };
+  check({1, 2, 3}, {5, 700, 9});
+  for (int i = 0; i < 6; ++i) check({1, 2, 3}, {300 + i, 2, 900});  // Only the counts change.
+  check({3, 2, 1}, {305, 2, 900});                                  // Only the pointers do.
+  check({3, 2, 1}, {305, 2, 0});
+  check({3, 2, 1}, {0, 2, 305});
+  check({3, 2, 1}, {1, 2, 305});
+  check({}, {});
+  check({0}, {3000000});  // So many fill a word of the partial results, which must then carry.
+}
+
+/// The weights lie in several windows, cancel, or are not finite.
+/// Holes and the ends of tiles leave any number of a warp's lanes to commit together.
+TEST_P(OnBackend, SumsOverMoreBinsThanSharedMemoryHoldsKeepTheirBits) {
+  const std::string bins = "by=(bin(x, bins=90, min=0, max=1), bin(y, bins=70, min=0, max=1))";
+  std::vector<std::string> expressions;
+  for (const char* term :
+       {"w/3", "(w - 0.5)*if(z < 0.1, 1e20, if(z < 0.3, 1e9, if(z < 0.6, 1/3, 1e-9)))",
+        "(w - 0.5)*if(z < 0.05, 1e290, 1e-300)", "sign(z - 0.5)", "(w - 0.5)/(z > 0.02)",
+        "1e308*w"})
+    expressions.push_back(std::string("sum(") + term + ", " + bins + ", of=dust)");
+  expressions.push_back("sum(z, where=w < 0.1, " + bins + ", of=dust)");
+  TracerScene spread(options(), {2, 2, 3}, MPI_COMM_WORLD, {});
+  TracerScene whole({.backend = Backend::cpu}, {1, 1, 1}, MPI_COMM_SELF, {});
+  for (TracerScene* host : {&spread, &whole})
+    host->scene.service.set_particles("dust", host->views_of(tracers(60000)));
+  const std::vector<Values> found = spread.scene.evaluate(expressions);
+  const std::vector<Values> expected = whole.scene.evaluate(expressions);
+  for (std::size_t i = 0; i < expressions.size(); ++i)
+    EXPECT_EQ(bits(found[i]), bits(expected[i])) << expressions[i];
+}
+
+TEST(Locator, NoSearchInALatticeOfBlocksEntersABoxInVain) {
+  const Grid grid{.cells = {7, 5, 3}};
+  const detail::Blocks blocks{.boxes = blocks_of(grid, {7, 5, 3}, MPI_COMM_SELF)};
+  detail::SetViews views;
+  detail::tabulate_locator(detail::Mesh(grid, {}), blocks, {}, views);
+  const detail::Locator locator = views.locator();
+  for (int block = 0; block < std::ssize(blocks.boxes); ++block) {
+    std::array<double, 3> at{};
+    for (int axis = 0; axis < 3; ++axis)
+      at[axis] = static_cast<double>(blocks.boxes[block].first[axis]) + 0.5;
+    ASSERT_EQ(locator.find(at[0], at[1], at[2], false), block);
+    const std::span nodes(locator.nodes, locator.own_nodes);
+    const auto leaf = std::ranges::find(nodes, block, &detail::BoxNode::block) - nodes.begin();
+    for (int i = 0; i < locator.own_nodes; ++i) {
+      const bool holds = std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+        return at[axis] >= nodes[i].lower[axis] && at[axis] < nodes[i].upper[axis];
+      });
+      EXPECT_EQ(holds, i <= leaf && leaf < nodes[i].next) << "block " << block << ", node " << i;
     }
   }
 }

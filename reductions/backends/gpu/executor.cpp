@@ -244,17 +244,24 @@ class CudaExecutor final : public Executor {
     to.version = version;
   }
 
-  void send_sets(const SetViews& all, Arguments& arguments) {
-    if (tiles_.version != all.tiles_version) {
-      packed_.resize(all.sets.size() * sizeof(SetTable));
-      for (std::size_t set = 0; set < all.sets.size(); ++set) {
-        const TiledRows& rows = all.sets[set];
-        const SetTable table{pack(rows.tiles), pack(rows.places), rows.units,
-                             static_cast<int>(rows.tiles.size()), rows.columns};
-        std::memcpy(&packed_[set * sizeof(SetTable)], &table, sizeof(table));
-      }
-      send_packed(tiles_, all.tiles_version);
+  /// The places come last. They are most of the bytes, and often stay while the counts change.
+  void send_tiles(const SetViews& all) {
+    packed_.resize(all.sets.size() * sizeof(SetTable));
+    set_tables_.resize(all.sets.size());
+    for (std::size_t set = 0; set < all.sets.size(); ++set) {
+      const TiledRows& rows = all.sets[set];
+      set_tables_[set] = {pack(rows.tiles), set_tables_[set].places, rows.units,
+                          static_cast<int>(rows.tiles.size()), rows.columns};
     }
+    for (std::size_t set = 0; set < all.sets.size() && places_sent_ != all.places_version; ++set)
+      set_tables_[set].places = pack(all.sets[set].places);
+    std::memcpy(packed_.data(), set_tables_.data(), std::span(set_tables_).size_bytes());
+    send_packed(tiles_, all.tiles_version);
+    places_sent_ = all.places_version;
+  }
+
+  void send_sets(const SetViews& all, Arguments& arguments) {
+    if (tiles_.version != all.tiles_version) send_tiles(all);
     if (locator_.version != all.locator_version) {
       packed_.clear();
       pack(all.nodes);
@@ -286,6 +293,8 @@ class CudaExecutor final : public Executor {
   std::vector<Views> views_{plan_.passes.size()};
   std::vector<char> packed_;
   Views tiles_;
+  std::vector<SetTable> set_tables_;
+  std::uint64_t places_sent_ = 0;  ///< The version of those in `tiles_`.
   Views locator_;
   Word located_blocks_ = 0;  ///< Where they start in `locator_`.
   Changing table_;
