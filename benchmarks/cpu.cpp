@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "benchmarks/harness.hpp"
 #include "benchmarks/mixes.hpp"
+#include "benchmarks/particles.hpp"
 #include "reductions/base/simd.hpp"
 
 namespace onepass::bench {
@@ -127,6 +129,77 @@ struct Flow {
   std::vector<double> expected = by_hand();
 };
 
+/// The 20 quantities of particles.hpp, in one loop.
+struct Beam {
+  using Totals = std::array<std::array<double, lanes>, particle_quantities>;
+  static constexpr int run = 4096;
+
+  static double start(int i) {
+    return i < particle_sums ? 0 : i < particle_sums + 3 ? HUGE_VAL : -HUGE_VAL;
+  }
+  static double merged(int i, double a, double b) {
+    return i < particle_sums ? a + b : i < particle_sums + 3 ? std::min(a, b) : std::max(a, b);
+  }
+
+  ONEPASS_SIMD_CLONES static void fuse(const double* __restrict first, Totals& __restrict totals) {
+    for (const double* end = first + run; first < end; first += lanes) {
+#pragma GCC unroll 1
+      for (int lane = 0; lane < lanes; ++lane) {
+        const auto at = [&](int column) { return first[column * cells + lane]; };
+        const double gamma = std::sqrt(1 + at(3) * at(3) + at(4) * at(4) + at(5) * at(5));
+#pragma GCC unroll 20
+        for (int i = 0; i < particle_quantities; ++i) {
+          const double term = i == 0    ? at(6)
+                              : i <= 6  ? at(6) * at(i - 1)
+                              : i <= 12 ? at(6) * at(i - 7) * at(i - 7)
+                              : i == 13 ? at(6) * (gamma - 1)
+                                        : at((i - particle_sums) % 3);
+          totals[i][lane] = merged(i, totals[i][lane], term);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<double> by_hand() const {
+    std::vector<double> all(particle_quantities);
+    for (int i = 0; i < particle_quantities; ++i) all[i] = start(i);
+#pragma omp parallel
+    {
+      Totals totals;
+      for (int i = 0; i < particle_quantities; ++i) totals[i].fill(start(i));
+#pragma omp for nowait
+      for (std::int64_t at = 0; at < cells; at += run) fuse(&data[at], totals);
+#pragma omp critical
+      for (int i = 0; i < particle_quantities; ++i) {
+        for (const double total : totals[i]) all[i] = merged(i, all[i], total);
+      }
+    }
+    return all;
+  }
+
+  std::unique_ptr<double[]> data =
+      filled(std::ssize(particle_columns) * cells,
+             [](std::int64_t at) { return static_cast<double>(at * 7919 % 1000003) / 1000003; });
+  std::vector<double> expected = by_hand();
+};
+
+void enter_beam_contests() {
+  const auto beam = []() -> Beam& { return data_for<Beam>("cpu particles"); };
+  constexpr double bytes = 8.0 * particle_columns.size() * cells;
+  enter("cpu/particles", "fused_by_hand", 21, [=] {
+    return Contender{[=] { beam().expected = beam().by_hand(); }, [] {}, bytes};
+  });
+  enter("cpu/particles", "onepass", 21, [=] {
+    return service_contender(
+        {}, Sums::reproducible,
+        [&](Service& service) {
+          add_beam(service, tiles_of(Memory::host, beam().data.get(), cells));
+        },
+        particle_expressions(),
+        [=](const auto& values) { expect_close(values, beam().expected, 1e-9); }, bytes);
+  });
+}
+
 /// A mesh of small blocks, as adaptive codes have, with the 11 integrals of an MHD code's history.
 struct SmallBlocks {
   static constexpr std::int64_t side = 8, ghosts = 2, across = 16, fields = 8, integrals = 11;
@@ -241,6 +314,7 @@ void enter_cpu_contests() {
         [=](const auto& values) { expect_close(values, flow().expected, 1e-9); }, bytes);
   });
   enter_small_block_contests();
+  enter_beam_contests();
 }
 
 /// Each rank has one small block, so that the all-reduce shows.

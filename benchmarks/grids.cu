@@ -1,7 +1,10 @@
-// flow30 on real grids, beside the uniform one. Each is checked against the CPU back end.
+// flow30, particles and points on real grids, beside the uniform one. Each is checked against the
+// CPU back end.
 
 #include "benchmarks/device.cuh"
 #include "benchmarks/mixes.hpp"
+#include "benchmarks/particles.hpp"
+#include "onepass/input.hpp"
 
 namespace onepass::bench {
 namespace {
@@ -16,12 +19,25 @@ struct FlowInBlocks {
   }
 };
 
+/// Positions in the cube from `lower` to `upper`. As in a code that sorts its
+/// particles, those that are near in memory are near in space.
+struct SortedParticles {
+  __host__ __device__ double operator()(long long array, long long i, long long j,
+                                        long long k) const {
+    const double random = Random{}(array, i, j, k);
+    if (array > 2) return random;
+    return lower + (upper - lower) * ((array == 0 ? i : array == 1 ? j : k) + random) / mix_cells;
+  }
+  double lower, upper;
+};
+
 struct Case {
   Grid grid = mix_grid;
   Geometry geometry = {};
   std::vector<Box> boxes{{{}, mix_grid.cells}};
   std::vector<int> levels{0};
   bool on_faces = false;
+  bool has_particles = false;
 };
 
 Case stretched() {
@@ -58,7 +74,7 @@ Case three_levels() {
 }
 
 void define(Service& service, const Case& with, const MixText& text, Memory memory,
-            const double* data) {
+            const double* data, const double* particles) {
   service.set_geometry(with.geometry);
   service.set_blocks(with.boxes, with.levels);
   const std::int64_t side = with.boxes[0].cells[0] + 2 * mix_ghosts;
@@ -74,6 +90,11 @@ void define(Service& service, const Case& with, const MixText& text, Memory memo
     service.add_field(text.fields[field], views, location);
   }
   for (const auto& [name, expression] : text.derived) service.add_derived_field(name, expression);
+  add_points(
+      service, "cut",
+      "{plane: {origin: [0, 0, 0.2], edges: [[0.9, 0, 0], [0, 0.9, 0.4]], count: [100, 100]}}");
+  if (with.has_particles)
+    add_beam(service, tiles_of(memory, particles, Box{{}, mix_grid.cells}.size()));
 }
 
 void enter_case(const std::string& contest, const std::string& name, const MixText& text,
@@ -83,11 +104,18 @@ void enter_case(const std::string& contest, const std::string& name, const MixTe
     const Cubes& cubes =
         data_for<Cubes>("flow in " + std::to_string(blocks), flow_fields * blocks,
                         blocks == 1 ? mix_cells : block_side, mix_ghosts, FlowInBlocks{});
+    const std::vector<double>& faces = with.geometry.faces[0];
+    const auto positions = faces.empty() ? SortedParticles{0, with.grid.upper[0]}
+                                         : SortedParticles{faces[0], faces.back()};
+    const auto rows = std::make_shared<Cubes>(7, with.has_particles ? mix_cells : 1, 0, positions);
     const auto check = [=, &cubes](const std::vector<double>& found) {
+      const std::vector<double> columns = download(rows->array(0), rows->count * rows->size());
       const std::vector<double> data = download(cubes.array(0), cubes.count * cubes.size());
       const Contender cpu = service_contender(
           with.grid, Sums::reproducible,
-          [&](Service& service) { define(service, with, text, Memory::host, data.data()); },
+          [&](Service& service) {
+            define(service, with, text, Memory::host, data.data(), columns.data());
+          },
           text.diagnostics,
           [&](const std::vector<double>& expected) { expect_close(found, expected, 0); }, 0);
       cpu.run();
@@ -95,7 +123,9 @@ void enter_case(const std::string& contest, const std::string& name, const MixTe
     };
     return service_contender(
         with.grid, Sums::reproducible,
-        [&](Service& service) { define(service, with, text, Memory::device, cubes.array(0)); },
+        [&](Service& service) {
+          define(service, with, text, Memory::device, cubes.array(0), rows->array(0));
+        },
         text.diagnostics, check, 8.0 * flow_fields * Box{{}, mix_grid.cells}.size());
   });
 }
@@ -117,6 +147,18 @@ void enter_grid_contests() {
   enter_case("grids/gradients", "stretched", gradients, walled);
   walled.geometry.make_ghosts = true;
   enter_case("grids/gradients", "stretched_made_walls", gradients, walled);
+
+  MixText points = pointwise;
+  points.diagnostics = {"values(rho, of=cut)"};
+  MixText particles = pointwise;
+  particles.diagnostics = {"sum(w*rho, of=beam)"};
+  for (auto [name, with] : {std::pair{"uniform", Case{}},
+                            {"stretched", stretched()},
+                            {"three_levels", three_levels()}}) {
+    enter_case("grids/points", name, points, with);
+    with.has_particles = true;
+    enter_case("grids/particles", name, particles, with);
+  }
 }
 
 }  // namespace onepass::bench

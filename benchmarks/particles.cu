@@ -3,37 +3,20 @@
 
 #include <thrust/iterator/counting_iterator.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "benchmarks/device.cuh"
 #include "benchmarks/mixes.hpp"
+#include "benchmarks/particles.hpp"
 #include "onepass/input.hpp"
 
 namespace onepass::bench {
 namespace {
 
 constexpr int particle_calls = 31;
-constexpr std::array<const char*, 7> particle_columns{"x", "y", "z", "ux", "uy", "uz", "w"};
-constexpr int particle_sums = 14;
-constexpr int particle_quantities = 20;
 
 const Cubes& particles() { return data_for<Cubes>("particles", 7, 256, 0, Random{}); }
-
-/// The weight, its products with the other columns and with their squares, and the kinetic energy.
-/// Then the least and the greatest of each coordinate.
-std::vector<std::string> particle_expressions() {
-  std::vector<std::string> all{"sum(w, of=beam)"};
-  for (const char* power : {"", "^2"}) {
-    for (int i = 0; i < 6; ++i)
-      all.push_back(std::string("sum(w*") + particle_columns[i] + power + ", of=beam)");
-  }
-  all.emplace_back("sum(w*(sqrt(1 + ux^2 + uy^2 + uz^2) - 1), of=beam)");
-  for (const char* extreme : {"min", "max"}) {
-    for (int i = 0; i < 3; ++i)
-      all.push_back(extreme + std::string("(") + particle_columns[i] + ", of=beam)");
-  }
-  return all;
-}
 
 template <int Which>
 struct ParticleTerm {
@@ -80,35 +63,30 @@ std::vector<double> particle_results() {
 }
 
 std::vector<ColumnView> particle_tiles(int tiles) {
-  const std::int64_t each = particles().cells() / tiles;
-  std::vector<ColumnView> views;
-  for (int tile = 0; tile < tiles; ++tile) {
-    for (int i = 0; i < 7; ++i)
-      views.push_back(column_view(Memory::device, particles().array(i) + tile * each, each));
-  }
-  return views;
+  return tiles_of(Memory::device, particles().array(0), particles().cells(), tiles);
 }
 
-/// With `changes`, every sample is given new views, in which one tile has another count.
-Contender of_particles(const std::vector<std::string>& expressions, int tiles, bool changes,
+/// What differs in the views that each sample is given.
+enum class Changes { nothing, counts, pointers };
+
+Contender of_particles(const std::vector<std::string>& expressions, int tiles, Changes changes,
                        const std::function<void(const std::vector<double>&)>& check) {
   Service* own = nullptr;
+  std::array views{particle_tiles(tiles), particle_tiles(tiles)};
   const auto define = [&](Service& service) {
-    Particles set{.memory = Memory::device};
-    for (const char* name : particle_columns) set.columns.push_back({name});
-    service.add_particles("beam", set);
-    service.set_particles("beam", particle_tiles(tiles));
+    add_beam(service, views[0]);
     include(service, {"beam"});
     own = &service;
   };
   Contender made =
       service_contender({}, Sums::reproducible, define, expressions, check, particles().bytes());
-  if (!changes) return made;
-  made.run = [own, sample = made.run, views = particle_tiles(tiles), change = -1]() mutable {
-    own->set_particles("beam", views);
+  if (changes == Changes::nothing) return made;
+  for (ColumnView& view : views[1]) --view.count;
+  if (changes == Changes::pointers)
+    std::ranges::rotate(views[1], views[1].begin() + particle_columns.size());
+  made.run = [own, sample = made.run, views, turn = 0]() mutable {
+    own->set_particles("beam", views[turn++ % 2]);
     sample();
-    for (int i = 0; i < 7; ++i) views[i].count += change;
-    change = -change;
   };
   return made;
 }
@@ -144,17 +122,19 @@ void enter_particle_contests() {
                      },
                      [] {}, particles().bytes()};
   });
-  contest("onepass_20",
-          [=] { return of_particles(particle_expressions(), 1, false, same_as_cub); });
-  contest("onepass_20_in_4096_tiles",
-          [=] { return of_particles(particle_expressions(), 4096, false, same_as_cub); });
-  contest("onepass_20_in_4096_new_tiles",
-          [=] { return of_particles(particle_expressions(), 4096, true, same_as_cub); });
+  const auto twenty = [&](const char* name, int tiles, Changes changes) {
+    contest(name,
+            [=] { return of_particles(particle_expressions(), tiles, changes, same_as_cub); });
+  };
+  twenty("onepass_20", 1, Changes::nothing);
+  twenty("onepass_20_in_4096_tiles", 4096, Changes::nothing);
+  twenty("onepass_20_with_new_counts", 4096, Changes::counts);
+  twenty("onepass_20_with_new_pointers", 4096, Changes::pointers);
   contest("onepass_beam", [] {
     return of_particles({"beam_centre", "beam_charge", "beam_energy", "beam_momentum", "beam_size",
                          "beam_mean_u", "beam_spread_u", "beam_gamma", "beam_spread_gamma",
                          "beam_emittance", "beam_alpha", "beam_beta"},
-                        1, false, [](const std::vector<double>& values) {
+                        1, Changes::nothing, [](const std::vector<double>& values) {
                           const std::vector<double> sums = particle_results();
                           expect_close({values[0]}, {sums[1] / sums[0]}, 1e-11);
                         });
@@ -169,7 +149,7 @@ void enter_particle_contests() {
   });
   enter("particles_phase_space", "onepass", particle_calls, [] {
     Contender made = of_particles({"histogram(z, uz, bins=128, min=0, max=1, weight=w, of=beam)"},
-                                  1, false, [](const std::vector<double>& bins) {
+                                  1, Changes::nothing, [](const std::vector<double>& bins) {
                                     expect_close({std::accumulate(bins.begin(), bins.end(), 0.0)},
                                                  {particle_results()[0]}, 1e-11);
                                   });
