@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "diagnostics/language/call.hpp"
+#include "diagnostics/schedule/entry_list.hpp"
 #include "diagnostics/schedule/instant.hpp"
 
 namespace onepass::detail {
@@ -44,8 +45,8 @@ struct History {
   double first_time = 0;
   double time = 0;                        ///< Of the last sample.
   std::optional<std::int64_t> step = {};  ///< Likewise. The first release did not save it.
-  std::vector<Entry> entries = {};
-  std::vector<Batches> batches = {};   ///< Only an error has them.
+  EntryList<Entry> entries = {};
+  EntryList<Batches> batches = {};     ///< Only an error has them.
   std::vector<double> durations = {};  ///< As in TimeStep. They are not saved.
 
   /// Where the period begins that a row at this time would cover. Ask before take().

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "diagnostics/schedule/shared_state.hpp"
+#include "diagnostics/service/shared_rows.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/notice.hpp"
@@ -28,19 +30,20 @@ std::vector<std::string> ask_sinks(MPI_Comm comm, const DiagnosticSet& set, cons
   return answers;
 }
 
-/// Makes room for an output's unwritten row, and takes over what `saved` has of it.
-UnwrittenRow resume_unwritten(const Graph& graph, const DiagnosticSet& set,
-                              const DiagnosticSet::Output& output, const UnwrittenRow& saved) {
+/// Collective. Makes room for an output's unwritten row, and takes over what `saved` has of it.
+UnwrittenRow resume_unwritten(MPI_Comm comm, const Graph& graph, const DiagnosticSet& set,
+                              const DiagnosticSet::Output& output, UnwrittenRow saved) {
   UnwrittenRow row;
   for (const std::size_t i : output.closing) {
     const Diagnostic& diagnostic = set.diagnostics[i];
-    const std::size_t width = width_of(graph, diagnostic.value);
-    std::vector<double>& values = row.values[key_of(diagnostic)];
-    values.reserve(width);
-    const auto found = saved.values.find(key_of(diagnostic));
-    if (found == saved.values.end() || found->second.size() != width) continue;
-    values = found->second;
-    if (!time_functions_in(graph, diagnostic.value.roots()).empty()) row.clock = saved.clock;
+    const Sharing& sharing = set.whole.sharing;
+    EntryList<double>& values = row.values[key_of(diagnostic)] =
+        std::move(saved.values[key_of(diagnostic)]);
+    const bool is_saved = fit(comm, values, static_cast<Word>(width_of(graph, diagnostic.value)),
+                              share_of(graph, diagnostic.value, sharing));
+    values.reserve(width_here(graph, diagnostic.value, sharing));
+    if (is_saved && !time_functions_in(graph, diagnostic.value.roots()).empty())
+      row.clock = saved.clock;
   }
   return row;
 }
@@ -64,7 +67,7 @@ void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
     const std::string& name = output.sink != nullptr ? saved_as[o] : output.name;
     if (const auto found = saved.outputs.find(name); found != saved.outputs.end())
       own = found->second;
-    own.unwritten = resume_unwritten(graph, set, output, own.unwritten);
+    own.unwritten = resume_unwritten(comm, graph, set, output, std::move(own.unwritten));
     output.layout.resume_after = own.last_written ? own.last_written->step : own.last_row;
   }
 }
@@ -190,7 +193,7 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now) {
 }
 
 SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
-                    const SamplerState& saved, const KeptArrays& arrays) {
+                    SamplerState saved, const KeptArrays& arrays) {
   SamplerState state;
   state.grid = saved.grid;
   state.clock = saved.clock;
@@ -201,17 +204,23 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
   for (const auto& [id, output] : set.histories) {
     const Node& node = definitions.graph()[id];
     const std::uint64_t key = definitions.history_key(id);
-    const std::size_t width = definitions.graph().width(id);
-    History& history = state.histories[key];
+    const Word width = definitions.graph().width(id);
+    const Word here = set.whole.sharing.entries_here(definitions.graph(), id);
+    const Share share =
+        set.whole.sharing.follows_owners(definitions.graph(), id) ? Share{width, 1} : Share{};
+    const auto [own_history, is_first] = state.histories.try_emplace(key);
+    if (!is_first) continue;
+    History& history = own_history->second;
     const auto found = saved.histories.find(key);
     const std::optional<Instant> own = last_missed(set, state, output);
-    if (found != saved.histories.end() && found->second.entries.size() == width) {
-      history = found->second;
+    if (found != saved.histories.end() && fit(comm, found->second.entries, width, share)) {
+      fit(comm, found->second.batches, width, share);
+      history = std::move(found->second);
     } else if (node.time_function.resets) {
       // Only the next row has missed samples, and it is NaN.
       if (own && own->reached(node.time_function.from)) {
         history = {true, own->time, own->time};
-        history.entries.assign(width, {.extra = not_a_number(), .total = {not_a_number()}});
+        history.entries.assign(here, {.extra = not_a_number(), .total = {not_a_number()}});
       }
     } else if (saved.clock && node.time_function.kind != TimeFunction::Kind::rate) {
       const char* key_of_condition = output && set.outputs[*output].condition ? "when" : "stop";
@@ -220,9 +229,12 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
                        notices);
     }
     state.lapsed.erase(key);
-    history.entries.resize(width);
-    history.durations.resize(width);
-    if (node.time_function.kind == TimeFunction::Kind::error) history.batches.resize(width);
+    history.entries.resize(here);
+    history.entries.share = share;
+    history.durations.resize(here);
+    if (node.time_function.kind != TimeFunction::Kind::error) continue;
+    history.batches.resize(here);
+    history.batches.share = share;
   }
   resume_time_fields(definitions, set, saved, arrays, state, notices);
   for (DiagnosticSet::Output& output : set.outputs) {

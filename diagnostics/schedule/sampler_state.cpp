@@ -16,6 +16,9 @@ namespace {
 constexpr std::string_view header = "onepass-state 2\n";
 constexpr std::string_view header_of_version_1 = "onepass-state 1\n";
 
+/// It stands in place of the length of a list that is shared out.
+constexpr Bits shared_mark = ~Bits{0};
+
 using BatchNumbers = std::array<double, sizeof(Batches) / sizeof(double)>;
 
 std::string checksum_line(std::string_view body) {
@@ -51,7 +54,7 @@ class StateWriter {
   }
 
   void put(const History::Entry& entry) {
-    put(entry.has_value);
+    put(static_cast<bool>(entry.has_value));
     for (const double number : {entry.value, entry.extra, entry.total.rounded, entry.total.error,
                                 entry.duration.rounded, entry.duration.error}) {
       put(number);
@@ -66,6 +69,14 @@ class StateWriter {
   void put(const std::vector<Item>& items) {
     put(items.size());
     for (const Item& item : items) put(item);
+  }
+
+  template <class Item>
+  void put(const EntryList<Item>& list) {
+    if (!list.share) return put(static_cast<const std::vector<Item>&>(list));
+    put(shared_mark);
+    put(list.share.entries);
+    put(list.share.each);
   }
 
   std::ostringstream out_;
@@ -98,10 +109,17 @@ class StateReader {
     return text;
   }
 
-  std::vector<double> numbers() {
-    std::vector<double> all;
-    for (Bits left = word(); left > 0 && in_; --left) all.push_back(number());
+  /// Reads a list of this length, with `item` reading each of its items.
+  template <class Read>
+  EntryList<std::invoke_result_t<Read>> list(Bits length, const Read& item) {
+    if (length == shared_mark) return {{}, {step(), step()}};
+    EntryList<std::invoke_result_t<Read>> all;
+    for (; length > 0 && in_; --length) all.push_back(item());
     return all;
+  }
+
+  EntryList<double> numbers() {
+    return list(word(), [&] { return number(); });
   }
 
   Instant instant() {
@@ -113,25 +131,26 @@ class StateReader {
     Bits width = version_1_ ? word() : 0;
     History made{true, number(), number()};
     if (!version_1_) width = word();
-    for (; width > 0 && in_; --width) {
+    made.entries = list(width, [&] {
       // In version 1 every sample counted, and the sums were plain.
-      made.entries.push_back(
-          version_1_
-              ? History::Entry{true, number(), made.time, {number()}, {made.time - made.first_time}}
-              : History::Entry{
-                    word() != 0, number(), number(), {number(), number()}, {number(), number()}});
-    }
+      return version_1_
+                 ? History::Entry{true,
+                                  number(),
+                                  made.time,
+                                  {number()},
+                                  {made.time - made.first_time}}
+                 : History::Entry{
+                       word() != 0, number(), number(), {number(), number()}, {number(), number()}};
+    });
     return made;
   }
 
-  std::vector<Batches> batches() {
-    std::vector<Batches> all;
-    for (Bits left = word(); left > 0 && in_; --left) {
+  EntryList<Batches> batches() {
+    return list(word(), [&] {
       BatchNumbers numbers{};
       for (double& each : numbers) each = number();
-      all.push_back(std::bit_cast<Batches>(numbers));
-    }
-    return all;
+      return std::bit_cast<Batches>(numbers);
+    });
   }
 
  private:
@@ -164,7 +183,8 @@ std::string serialise(const SamplerState& state) {
     if (!history.started) continue;
     out.line("history", key, history.first_time, history.time, history.entries);
     if (history.step) out.line("step", key, *history.step);
-    if (!history.batches.empty()) out.line("batches", key, history.batches);
+    if (history.batches.share || !history.batches.empty())
+      out.line("batches", key, history.batches);
   }
   for (const auto& [key, own] : state.field_histories) {
     if (!own.started) continue;
@@ -213,7 +233,7 @@ SamplerState deserialise(std::string_view text) {
       row.clock = Clock{in.step(), in.number()};
     } else if (kind == "values") {
       UnwrittenRow& row = state.outputs[in.name()].unwritten;
-      std::vector<double>& values = row.values[in.word()];
+      EntryList<double>& values = row.values[in.word()];
       values = in.numbers();
     } else if (kind == "identity") {
       std::string& identity = state.outputs[in.name()].identity;

@@ -18,8 +18,8 @@ namespace onepass::detail {
 /// What an output's last sample computed, if averages were gathered since its last scheduled row.
 /// If the service is closed before another row, these values make the last one.
 struct UnwrittenRow {
-  std::optional<Clock> clock;                           ///< None if there is no such sample.
-  std::map<std::uint64_t, std::vector<double>> values;  ///< By key_of() each diagnostic.
+  std::optional<Clock> clock;                         ///< None if there is no such sample.
+  std::map<std::uint64_t, EntryList<double>> values;  ///< By key_of() each diagnostic.
 };
 
 struct OutputState : ScheduleState {
@@ -48,7 +48,8 @@ struct SamplerState {
 };
 
 /// Lines of text, with doubles as the hexadecimal of their bits and a checksum last. Checkpoints
-/// keep this, so every later release must read versions 1 and 2.
+/// keep this, so every later release must read versions 1 and 2. Of a list that is shared out, it
+/// has only the shape: see shared_state.hpp.
 std::string serialise(const SamplerState& state);
 /// Throws InputError if the text is damaged or of a later version.
 SamplerState deserialise(std::string_view text);

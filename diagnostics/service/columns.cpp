@@ -37,7 +37,7 @@ const Translation& widest_of(const Graph& graph, const Value& value) {
 std::size_t own_entries(const Graph& graph, const Keys& keys, int first) {
   std::int64_t entries = 1;
   for (int i = 0; i < first; ++i)
-    entries = std::min(entries * graph.entries(keys[i]).count, 2 * max_values);
+    entries = std::min(entries * graph.entries(keys[i]).count, 2 * max_map_values);
   return entries;
 }
 

@@ -87,7 +87,8 @@ std::uint64_t key_of(const Diagnostic& diagnostic) {
   return hash_of(diagnostic.value.signature(), hash_of(diagnostic.definition->name));
 }
 
-DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums) {
+DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums,
+                             const Sharing& sharing) {
   definitions.time_fields().freeze(false);
   definitions.restart();
   definitions.translate("dV", "");  // Checks the volume and the mask, even if nothing uses them.
@@ -135,7 +136,7 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
     }
   }
   assign_time_fields(definitions, requests);
-  plan_whole(graph, sums);
+  plan_whole(graph, sums, sharing);
   for (Output& output : outputs) {
     std::vector<const Diagnostic*> members;
     members.reserve(output.diagnostics.size());
@@ -210,22 +211,30 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
   }
 }
 
-void DiagnosticSet::plan_whole(Graph& graph, Sums sums) {
+void DiagnosticSet::plan_whole(Graph& graph, Sums sums, const Sharing& sharing) {
   try {
     whole = plan_passes(graph, {.results = roots(std::vector(outputs.size(), true)),
                                 .stores = updates,
                                 .sums = sums,
-                                .caches = true});
+                                .caches = true,
+                                .sharing = sharing});
   } catch (const InputError&) {
     blame(graph, sums, diagnostics);
     throw;
   }
-  std::int64_t values = 0;
+  std::int64_t of_maps = 0;
+  std::int64_t of_others = 0;
   for (const Diagnostic& diagnostic : diagnostics) {
+    const bool is_map =
+        std::ranges::any_of(diagnostic.value.components, [&](const Translation& scalar) {
+          return sharing.is_large_map(graph, graph[scalar.node].keys);
+        });
+    std::int64_t& values = is_map ? of_maps : of_others;
     values += static_cast<std::int64_t>(width_of(graph, diagnostic.value));
-    if (values <= max_values) continue;
+    const std::int64_t most = is_map ? max_map_values : max_values;
+    if (values <= most) continue;
     throw InputError(fmt::format("{}the diagnostics have more than {} values in all",
-                                 diagnostic.definition->label(), max_values));
+                                 diagnostic.definition->label(), most));
   }
 }
 

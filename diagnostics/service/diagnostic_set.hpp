@@ -67,7 +67,8 @@ struct DiagnosticSet {
   };
 
   /// Restarts the definitions. Throws InputError.
-  DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums);
+  DiagnosticSet(Definitions& definitions, const Requests& requests, Sums sums,
+                const Sharing& sharing = {});
 
   /// The results that a sample needs, in rising order. `due` has a flag for each output's row, and
   /// may then have a flag for each output's time functions, and one for those of fields.
@@ -106,7 +107,7 @@ struct DiagnosticSet {
                         std::optional<std::size_t> output);
   void choose_samples(std::size_t number);
   void choose_closing_row(const Graph& graph, Output& output) const;
-  void plan_whole(Graph& graph, Sums sums);
+  void plan_whole(Graph& graph, Sums sums, const Sharing& sharing);
 
   std::vector<std::uint64_t> signatures_of_sets_;
 };

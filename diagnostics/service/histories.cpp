@@ -103,7 +103,7 @@ void Histories::end(void* stream) {
 }
 
 void Histories::finish(Values& values, std::span<const double> inputs, const Instant& now,
-                       std::span<const Keep> keep) const {
+                       std::span<const Keep> keep, Gatherer& gatherer) const {
   const auto advance = [&](NodeId id, std::span<const double> operand,
                            std::span<const double> condition, std::span<double> result) {
     const TimeStep step = take(id, now, keep);
@@ -121,7 +121,7 @@ void Histories::finish(Values& values, std::span<const double> inputs, const Ins
       }
     }
   };
-  values.finish(inputs, std::ref(advance));
+  values.finish(inputs, std::ref(advance), [&](std::span<double> map) { gatherer.to_all(map); });
 }
 
 }  // namespace onepass::detail

@@ -8,6 +8,7 @@
 #include "diagnostics/schedule/sampler_state.hpp"
 #include "diagnostics/service/diagnostic_set.hpp"
 #include "reductions/plan/compiled_passes.hpp"
+#include "reductions/runtime/shared_maps.hpp"
 
 namespace onepass::detail {
 
@@ -35,9 +36,10 @@ class Histories {
   void begin(CompiledPasses& compiled, const Instant& now, std::span<const Keep> keep,
              void* stream);
   void end(void* stream);
-  /// Evaluates what is left of a finished sample, with the time functions that are the host's.
+  /// Evaluates what is left of a finished sample, with the time functions that are the host's. It
+  /// is collective if maps are shared out.
   void finish(Values& values, std::span<const double> inputs, const Instant& now,
-              std::span<const Keep> keep) const;
+              std::span<const Keep> keep, Gatherer& gatherer) const;
 
  private:
   struct Resident {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "diagnostics/service/shared_rows.hpp"
 #include "onepass/error.hpp"
 #include "reductions/base/notice.hpp"
 #include "reductions/base/parallel.hpp"
@@ -16,8 +17,11 @@ Newest::Newest(const Graph& graph, const DiagnosticSet& set)
       row_is_put_off_(set.diagnostics.size()),
       last_row_(set.outputs.size()),
       last_kept_(set.outputs.size()) {
-  for (const Diagnostic& diagnostic : set.diagnostics)
-    rows_.emplace_back(width_of(graph, diagnostic.value));
+  const Sharing& sharing = set.whole.sharing;
+  for (const Diagnostic& diagnostic : set.diagnostics) {
+    shares_.push_back(sharing.ranks > 1 ? share_of(graph, diagnostic.value, sharing) : Share{});
+    rows_.emplace_back(width_here(graph, diagnostic.value, sharing));
+  }
   std::size_t most = 0;
   for (const DiagnosticSet::Output& output : set.outputs)
     most += output.diagnostics.size() + output.closing.size();
@@ -60,11 +64,14 @@ void Newest::take(const PutOff& wanted, const Values& values) {
 
 void Newest::copy(const PutOff& wanted) {
   const Diagnostic& diagnostic = set_.diagnostics[wanted.diagnostic];
-  std::vector<double>& into = wanted.unwritten == nullptr
-                                  ? rows_[wanted.diagnostic]
-                                  : wanted.unwritten->values.at(key_of(diagnostic));
-  into.resize(width(wanted.diagnostic));
-  fill(graph_, diagnostic.value, *values_, into);
+  std::span<double> into = rows_[wanted.diagnostic];
+  if (wanted.unwritten != nullptr) {
+    EntryList<double>& list = wanted.unwritten->values.at(key_of(diagnostic));
+    list.resize(into.size());
+    list.share = share_of(graph_, diagnostic.value, set_.whole.sharing);
+    into = list;
+  }
+  fill_here(graph_, diagnostic.value, set_.whole.sharing, *values_, into);
   values_->wait();
 }
 
@@ -119,7 +126,7 @@ std::span<const double> Newest::row(std::size_t diagnostic) {
 
 void Newest::copy_row(std::size_t diagnostic, std::span<double> into) const {
   if (row_is_put_off_[diagnostic] == 0) return copy_numbers(rows_[diagnostic], into);
-  fill(graph_, set_.diagnostics[diagnostic].value, *values_, into);
+  fill_here(graph_, set_.diagnostics[diagnostic].value, set_.whole.sharing, *values_, into);
 }
 
 void Newest::wait() const {

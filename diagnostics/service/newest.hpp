@@ -3,7 +3,8 @@
 // sample between rows, in case the run ends there.
 //
 // A large result is left in the table in which its sample was evaluated. It is copied only if
-// another sample is about to overwrite that table without bringing newer values.
+// another sample is about to overwrite that table without bringing newer values. Of a map that is
+// shared out, each rank has only the values of its own entries.
 
 #include <span>
 #include <vector>
@@ -30,7 +31,15 @@ class Newest {
   /// Makes an output's unwritten row the last row of its diagnostics.
   void promote(std::size_t output, const UnwrittenRow& row);
 
+  /// It is empty if this rank has all of a diagnostic's values.
+  [[nodiscard]] const Share& share(std::size_t diagnostic) const { return shares_[diagnostic]; }
+  /// How many it has.
   [[nodiscard]] std::size_t width(std::size_t diagnostic) const { return rows_[diagnostic].size(); }
+  /// How many all ranks have together.
+  [[nodiscard]] std::size_t whole_width(std::size_t diagnostic) const {
+    const Share& shape = shares_[diagnostic];
+    return shape ? shape.entries * shape.each : width(diagnostic);
+  }
   [[nodiscard]] bool has_row(std::size_t diagnostic) const { return has_row_[diagnostic]; }
   /// They stay valid until the next sample is announced or taken.
   [[nodiscard]] std::span<const double> row(std::size_t diagnostic);
@@ -50,6 +59,7 @@ class Newest {
 
   const Graph& graph_;
   const DiagnosticSet& set_;
+  std::vector<Share> shares_;
   std::vector<std::vector<double>> rows_;
   std::vector<bool> has_row_;
   std::vector<PutOff> put_off_;

@@ -19,7 +19,7 @@ namespace {
 
 /// The reasons for an all-reduce other than a sample. Each goes into the stamp, where a sample has
 /// a hash of its outputs, so that ranks which come for different reasons find out.
-enum Meeting : Bits { first_sample, new_blocks, compiling, settling, first_store };
+enum Meeting : Bits { first_sample, new_blocks, compiling, settling, first_store, gathering };
 
 Bits hash_of_outputs(const std::vector<bool>& outputs) {
   return std::hash<std::vector<bool>>{}(outputs) | Bits{1} << 8U;
@@ -28,7 +28,7 @@ Bits hash_of_outputs(const std::vector<bool>& outputs) {
 }  // namespace
 
 Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticSet set,
-                 Fields& fields, const Options& options, const SamplerState& restored)
+                 Fields& fields, const Options& options, SamplerState restored)
     : comm_(comm),
       definitions_(definitions),
       set_(std::move(set)),
@@ -42,9 +42,6 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       runner_(comm, fields.workspace(),
               std::min<Word>(set_.whole.passes[0].words, tuning::padded_record_words),
               [this](int slot) { deliver(slots_[slot]); }) {
-  std::size_t all_values = 0;
-  for (std::size_t i = 0; i < set_.diagnostics.size(); ++i) all_values += newest_.width(i);
-  row_.resize(all_values);
   for (Slot& slot : slots_) {
     slot.due.resize(set_.outputs.size());
     slot.writes.resize(set_.outputs.size());
@@ -53,7 +50,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       slot.starts.emplace_back(output.periods.size());
     slot.inputs.reserve(definitions.time_fields().end_of_inputs());
   }
-  state_ = resume(comm_.get(), definitions_, set_, restored, fields_.kept());
+  state_ = resume(comm_.get(), definitions_, set_, std::move(restored), fields_.kept());
   for (const DiagnosticSet::Output& output : set_.outputs)
     outputs_.push_back(&state_.outputs.at(output.name));
   fields_.want_kept(definitions_.time_fields().arrays);
@@ -65,6 +62,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
 
   together(comm_.get(), [&] {
     if (comm_.rank() != 0) return;
+    allocate_row();
     for (DiagnosticSet::Output& output : set_.outputs) {
       output.layout.backend = fields_.backend() == Backend::cuda ? "cuda" : "cpu";
       output.layout.ranks = comm_.size();
@@ -83,6 +81,20 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
     notice("only time functions such as time_mean see samples between rows, and none is in " +
            quote_some(set_.oversampled));
   }
+}
+
+/// A single GPU copies its large results straight into the row, if that is in pinned memory.
+void Sampler::allocate_row() {
+  std::size_t widest = 0;
+  for (const DiagnosticSet::Output& output : set_.outputs) {
+    std::size_t width = 0;
+    for (const std::size_t i : output.diagnostics) width += newest_.whole_width(i);
+    if (output.sink != nullptr) widest = std::max(widest, width);
+  }
+  const bool pinned = comm_.size() == 1 && widest >= tuning::entries_of_a_held_result;
+  row_memory_ = device_for(pinned ? fields_.backend() : Backend::cpu)
+                    .allocate(widest * sizeof(double), Memory::host, false);
+  row_ = {reinterpret_cast<double*>(row_memory_.get()), widest};
 }
 
 Stamp Sampler::stamp(Bits request) const {
@@ -135,7 +147,8 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
                     .sums = options_.sums,
                     .caches = true,
                     .resident_histories = backend == Backend::cuda && comm_.size() == 1 &&
-                                          !set_.whole.table.needs_host};
+                                          !set_.whole.table.needs_host,
+                    .sharing = set_.whole.sharing};
     make_plan(made.emplace_back(
         outputs, graph, (backend == Backend::cuda ? plan_passes : plan_cpu_passes)(graph, work),
         backend, fields_.target()));
@@ -151,7 +164,13 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
 Sampler::Job& Sampler::job_for_due_outputs() {
   const auto exact = std::ranges::find(jobs_, due_, &Job::outputs);
   if (exact != jobs_.end()) return *exact;
-  if (jobs_.size() < tuning::kept_jobs) {
+  if (huge_sets_.contains(due_)) return jobs_.front();
+  if (jobs_.size() + huge_sets_.size() < tuning::kept_jobs) {
+    if (set_.whole.is_huge &&
+        would_be_huge(definitions_.graph(), set_.roots(due_), set_.whole.sharing)) {
+      huge_sets_.insert(due_);
+      return jobs_.front();
+    }
     runner_.meet(stamp(hash_of(compiling, hash_of_outputs(due_))));
     return compile(due_);
   }
@@ -185,15 +204,18 @@ bool Sampler::due(const Instant& now) const {
 }
 
 template <class Use>
-void Sampler::each_sink(const Use& use) {
-  for (std::size_t o = 0; o < working_.size(); ++o) {
-    try {
-      if (working_[o]) use(o, *set_.outputs[o].sink);
-    } catch (...) {
-      working_[o] = false;
-      runner_.report(std::current_exception());
-    }
+void Sampler::with_sink(std::size_t output, const Use& use) {
+  try {
+    if (working_[output]) use(*set_.outputs[output].sink);
+  } catch (...) {
+    working_[output] = false;
+    runner_.report(std::current_exception());
   }
+}
+
+template <class Use>
+void Sampler::each_sink(const Use& use) {
+  for (std::size_t o = 0; o < working_.size(); ++o) with_sink(o, use);
 }
 
 std::string Sampler::fault_in(const Instant& now) const {
@@ -252,7 +274,7 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
   // Only now that the sample is queued, so that the other outputs lose no row.
   runner_.throw_news();
   runner_.poll();
-  each_sink([](std::size_t, Sink& sink) { sink.poll(); });
+  each_sink([](Sink& sink) { sink.poll(); });
 }
 
 void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
@@ -271,13 +293,16 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   }
   due_.back() = set_.updates.empty() || field_histories_.are_due(now, keep_);
   Job& job = job_for_due_outputs();
+  if (job.compiled.passes.is_huge) runner_.drain();
+  // The ranks must deliver shared maps in the same call, since that sends messages.
+  const bool shares_out = job.compiled.passes.table.shares_out;
   Slot& slot = slots_[runner_.next_slot()];
   slot.values = &job.compiled.executor().values;
   slot.clock = now;
   slot.keep = keep_;
   inputs = field_histories_.take(now, keep_, inputs);
   slot.inputs.assign(inputs.begin(), inputs.end());
-  bool waits = false;
+  bool waits = shares_out;
   for (std::size_t o = 0; o < outputs; ++o) {
     slot.due[o] = reason_for(o, now);
     slot.writes[o] = due_[o] && outputs_[o]->lists(set_.outputs[o].schedule, now, resumed_);
@@ -298,6 +323,7 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     histories_.end(stream);
     fields_.kept().leave(stream);
   });
+  if (shares_out) runner_.drain();
 }
 
 void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
@@ -336,7 +362,7 @@ void Sampler::deliver(Slot& slot) {
   const Values& values = *slot.values;
   const Keep of_any = std::ranges::max(std::span(slot.keep).first(set_.first_trigger));
   note_starts(slot, false);
-  histories_.finish(*slot.values, slot.inputs, slot.clock, slot.keep);
+  histories_.finish(*slot.values, slot.inputs, slot.clock, slot.keep, gatherer_);
   for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[set_.watches[i]][0];
   if (set_.stop && of_any == Keep::row && holds(values[set_.stop->node][0])) {
     state_.stopped_by = set_.stop->signature;
@@ -347,17 +373,29 @@ void Sampler::deliver(Slot& slot) {
     newest_.take_row(o, values);
     decide_row(o, slot);
   }
-  each_sink([&](std::size_t o, Sink& sink) {
-    if (!slot.writes[o]) return;
-    std::size_t filled = 0;
-    for (const std::size_t i : set_.outputs[o].diagnostics) {
-      newest_.copy_row(i, std::span(row_).subspan(filled, newest_.width(i)));
-      filled += newest_.width(i);
+  for (std::size_t o = 0; o < slot.due.size(); ++o) {
+    if (slot.writes[o] && set_.outputs[o].sink != nullptr) write_row(o, slot);
+  }
+  newest_.finish(slot.number);
+}
+
+void Sampler::write_row(std::size_t output, const Slot& slot) {
+  const std::vector<std::size_t>& diagnostics = set_.outputs[output].diagnostics;
+  std::size_t filled = 0;
+  for (std::size_t i = 0; i < diagnostics.size() && set_.whole.table.shares_out; ++i) {
+    if (const Share& share = newest_.share(diagnostics[i]))
+      gatherer_.to_first(newest_.row(diagnostics[i]), share, row_, filled);
+    filled += newest_.whole_width(diagnostics[i]);
+  }
+  with_sink(output, [&](Sink& sink) {
+    filled = 0;
+    for (const std::size_t i : diagnostics) {
+      if (!newest_.share(i)) newest_.copy_row(i, row_.subspan(filled, newest_.width(i)));
+      filled += newest_.whole_width(i);
     }
     newest_.wait();
-    sink.append({slot.clock.step, slot.clock.time, std::span(row_).first(filled), slot.starts[o]});
+    sink.append({slot.clock.step, slot.clock.time, row_.first(filled), slot.starts[output]});
   });
-  newest_.finish(slot.number);
 }
 
 std::size_t Sampler::position_of(std::string_view name) const {
@@ -381,16 +419,40 @@ std::size_t Sampler::newest_of(std::string_view name) {
 }
 
 std::span<const double> Sampler::latest(std::string_view name) {
-  return newest_.row(newest_of(name));
+  const std::size_t position = newest_of(name);
+  if (!newest_.share(position)) return newest_.row(position);
+  runner_.meet(stamp(hash_of(gathering, position)));
+  together(comm_.get(), [&] { gathered_.resize(newest_.whole_width(position)); });
+  gather_latest(position, gathered_);
+  return gathered_;
+}
+
+void Sampler::gather_latest(std::size_t diagnostic, std::span<double> into) {
+  const Share& share = newest_.share(diagnostic);
+  const EntryRange own = gatherer_.sharing.held(share);
+  newest_.copy_row(diagnostic, into.subspan(own.first, own.count));
+  gatherer_.to_all(into, share.each);
 }
 
 void Sampler::copy_latest(std::span<const Destination> destinations) {
-  for (const auto& [name, into] : destinations) {
-    if (const std::size_t width = newest_.width(newest_of(name)); width != into.size())
-      throw InputError(
-          fmt::format("{} has {} values, and not {}", quote(name), width, into.size()));
+  Bits maps = 0;
+  for (const Destination& destination : destinations) {
+    const std::size_t position = newest_of(destination.name);
+    if (newest_.share(position)) maps = hash_of(position, hash_of(gathering, maps));
   }
-  for (const auto& [name, into] : destinations) newest_.copy_row(position_of(name), into);
+  const auto check = [&] {
+    for (const auto& [name, into] : destinations) {
+      if (const std::size_t width = newest_.whole_width(position_of(name)); width != into.size())
+        throw InputError(
+            fmt::format("{} has {} values, and not {}", quote(name), width, into.size()));
+    }
+  };
+  if (maps != 0) runner_.meet(stamp(maps));
+  maps != 0 ? together(comm_.get(), check) : check();
+  for (const auto& [name, into] : destinations) {
+    const std::size_t position = position_of(name);
+    newest_.share(position) ? gather_latest(position, into) : newest_.copy_row(position, into);
+  }
   newest_.wait();
 }
 
@@ -416,7 +478,7 @@ bool Sampler::fired(std::size_t trigger) {
 
 void Sampler::flush(bool durable) {
   runner_.drain();
-  each_sink([&](std::size_t, Sink& sink) { sink.flush(durable); });
+  each_sink([&](Sink& sink) { sink.flush(durable); });
   runner_.meet(stamp(settling));
   runner_.throw_news();
 }
@@ -428,33 +490,45 @@ const SamplerState& Sampler::save() {
   return state_;
 }
 
-void Sampler::close_sinks() {
+void Sampler::write_closing_row(std::size_t output, bool gathers) {
+  const DiagnosticSet::Output& own = set_.outputs[output];
+  const UnwrittenRow& row = outputs_[output]->unwritten;
+  newest_.promote(output, row);
+  if (own.sink == nullptr) return;
+  std::size_t filled = 0;
+  for (const Column& column : own.layout.columns) {
+    if (comm_.rank() == 0) std::fill_n(&row_[filled], column.width, column.missing_value());
+    filled += column.width;
+  }
+  filled = 0;
+  bool lacks_maps = false;
+  for (const std::size_t i : own.diagnostics) {
+    const std::size_t start = std::exchange(filled, filled + newest_.whole_width(i));
+    const auto found = row.values.find(key_of(set_.diagnostics[i]));
+    if (found == row.values.end() || found->second.empty()) continue;
+    if (newest_.share(i) && gathers)
+      gatherer_.to_first(found->second, newest_.share(i), row_, start);
+    if (!newest_.share(i) && comm_.rank() == 0) std::ranges::copy(found->second, &row_[start]);
+    lacks_maps |= newest_.share(i) && !gathers;
+  }
+  with_sink(output, [&](Sink& sink) {
+    if (lacks_maps)
+      notice("the last row of " + quote(own.name) +
+             " lacks its large maps, since the run has failed");
+    std::vector<double> starts;
+    for (const NodeId id : own.periods)
+      starts.push_back(histories_.of(id).start_for(row.clock->time));
+    sink.append({row.clock->step, row.clock->time, row_.first(filled), starts});
+  });
+}
+
+void Sampler::close_sinks(bool gathers) {
   newest_.settle();
-  std::vector<bool> lacks_row(outputs_.size());
   for (std::size_t o = 0; o < outputs_.size(); ++o) {
     const UnwrittenRow& row = outputs_[o]->unwritten;
-    lacks_row[o] = row.clock && row.clock->step > outputs_[o]->last_row;
-    if (lacks_row[o]) newest_.promote(o, row);
+    if (row.clock && row.clock->step > outputs_[o]->last_row) write_closing_row(o, gathers);
+    with_sink(o, [](Sink& sink) { sink.close(); });
   }
-  each_sink([&](std::size_t o, Sink& sink) {
-    if (lacks_row[o]) {
-      const UnwrittenRow& row = outputs_[o]->unwritten;
-      double* end = row_.data();
-      for (const Column& column : set_.outputs[o].layout.columns)
-        end = std::fill_n(end, column.width, column.missing_value());
-      double* next = row_.data();
-      for (const std::size_t i : set_.outputs[o].diagnostics) {
-        const auto found = row.values.find(key_of(set_.diagnostics[i]));
-        if (found != row.values.end()) std::ranges::copy(found->second, next);
-        next += newest_.width(i);
-      }
-      std::vector<double> starts;
-      for (const NodeId id : set_.outputs[o].periods)
-        starts.push_back(histories_.of(id).start_for(row.clock->time));
-      sink.append({row.clock->step, row.clock->time, {row_.data(), end}, starts});
-    }
-    sink.close();
-  });
   working_.assign(working_.size(), false);
 }
 
@@ -462,11 +536,16 @@ void Sampler::close() {
   const bool reported = runner_.broken();
   try {
     if (!reported) runner_.drain();
+    if (!reported && set_.whole.table.shares_out) {
+      // A closing row needs all ranks. The earlier rows must not wait for one that never comes.
+      each_sink([](Sink& sink) { sink.flush(false); });
+      runner_.meet(stamp(gathering));
+    }
   } catch (const Error&) {
-    close_sinks();
+    close_sinks(false);
     throw;
   }
-  close_sinks();
+  close_sinks(!reported);
   if (reported) return;
   runner_.meet(stamp(settling));
   runner_.throw_news();
@@ -474,7 +553,7 @@ void Sampler::close() {
 
 void Sampler::abandon() {
   if (mpi_is_live()) runner_.linger();
-  close_sinks();
+  close_sinks(false);
 }
 
 }  // namespace onepass::detail

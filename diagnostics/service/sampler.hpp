@@ -2,6 +2,7 @@
 // A started service: decides what is due, submits it, and turns results into rows.
 
 #include <list>
+#include <set>
 #include <vector>
 
 #include "diagnostics/schedule/sampler_state.hpp"
@@ -20,7 +21,7 @@ class Sampler {
  public:
   /// Collective. `restored` is what an earlier run saved, or empty.
   Sampler(const Communicator& comm, Definitions& definitions, DiagnosticSet set, Fields& fields,
-          const Options& options, const SamplerState& restored);
+          const Options& options, SamplerState restored);
 
   [[nodiscard]] bool due(const Instant& now) const;
   /// `inputs` has the clock's slots, then the parameters.
@@ -91,14 +92,24 @@ class Sampler {
   /// Call it before the time functions advance: for those on a GPU as the sample is submitted, and
   /// for the others as it is delivered.
   void note_starts(Slot& slot, bool on_gpu) const;
+  void allocate_row();
   void deliver(Slot& slot);
   /// Applies the condition of an output that is due, and notes whether its row is written.
   void decide_row(std::size_t output, Slot& slot);
   /// Keeps what a sample between an output's rows has computed, in case no row follows.
   void keep_unwritten(std::size_t output, const Slot& slot);
-  /// Hands over the rows that only the end of the run calls for, and closes the sinks.
-  void close_sinks();
-  /// Calls `use` on each output with a working sink, and notes what it throws.
+  /// Collective if the output has shared maps. Hands its newest row to its sink.
+  void write_row(std::size_t output, const Slot& slot);
+  /// The same for the row that only the end of the run calls for. Without `gathers` it is not
+  /// collective, and the values of shared maps are missing.
+  void write_closing_row(std::size_t output, bool gathers);
+  /// Hands over those rows, and closes the sinks.
+  void close_sinks(bool gathers);
+  /// Collective. Gives every rank all the newest values of a shared map.
+  void gather_latest(std::size_t diagnostic, std::span<double> into);
+  /// Calls `use` on an output's sink if that works, and notes what it throws.
+  template <class Use>
+  void with_sink(std::size_t output, const Use& use);
   template <class Use>
   void each_sink(const Use& use);
 
@@ -112,13 +123,18 @@ class Sampler {
   std::vector<bool> working_;
   std::vector<bool> due_;  ///< The flags that DiagnosticSet::roots() takes, for the current step.
   std::list<Job> jobs_;    ///< The first is for all outputs.
+  /// The sets of outputs that it serves because their maps are too large for a job of their own.
+  std::set<std::vector<bool>> huge_sets_;
   std::array<Slot, tuning::queue_depth> slots_;
   Histories histories_{definitions_, set_, state_};
   FieldHistories field_histories_{definitions_.time_fields(), set_, state_};
   std::vector<Keep> keep_;  ///< What the current step is to each output.
   Newest newest_{definitions_.graph(), set_};
   std::vector<double> watched_;
-  std::vector<double> row_;
+  Allocation row_memory_;
+  std::span<double> row_;  ///< Only rank 0 has it.
+  Gatherer gatherer_{comm_.get()};
+  std::vector<double> gathered_;  ///< The shared map that latest() gave last.
   std::optional<Instant> last_clock_;
   std::optional<Instant> resumed_;  ///< The clock of the restored state, if there is one.
   CollectiveRunner runner_;

@@ -9,6 +9,8 @@
 #include "diagnostics/language/dependencies.hpp"
 #include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
+#include "diagnostics/schedule/shared_state.hpp"
+#include "diagnostics/service/memory_check.hpp"
 #include "diagnostics/service/sampler.hpp"
 #include "diagnostics/service/snapshots.hpp"
 #include "diagnostics/service/stores.hpp"
@@ -142,7 +144,8 @@ struct Service::State {
     std::optional<detail::DiagnosticSet> set;
     std::string manifest;
     together(comm.get(), [&] {
-      manifest = set.emplace(definitions, requests, options.sums).manifest(definitions);
+      manifest = set.emplace(definitions, requests, options.sums, detail::sharing_of(comm.get()))
+                     .manifest(definitions);
     });
     check_same(comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
                                  static_cast<int>(options.backend), static_cast<int>(options.sums),
@@ -153,8 +156,11 @@ struct Service::State {
       detail::check_same_grid(restored.grid, from.grid);
       fields.kept().check_levels(*mesh, restored.refinement);
     });
+    detail::check_memory(comm, definitions.graph(), set.value(), fields, options.backend);
+    detail::receive_shared(comm.get(), from, restored_maps.arrays);
     sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(set.value()), fields,
-                                                options, from);
+                                                options, std::move(from));
+    restored_maps = {};
     snapshots.open();
   }
 
@@ -206,6 +212,7 @@ struct Service::State {
   detail::Requests requests;
   detail::Fields fields;
   detail::SamplerState restored;
+  ServiceState restored_maps;  ///< The arrays of its shared lists, until start() has taken them.
   std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
   std::unique_ptr<detail::Sampler> sampler;
   std::unique_ptr<detail::Stores> stores;
@@ -366,19 +373,23 @@ Watch Service::watch(const Expression& value, Masking masking) {
 void Service::restore_state(std::string_view state) {
   const Entered entered(state_, before_start);
   entered->restored = detail::deserialise(state);
+  entered->restored_maps = {};
   entered->fields.kept() = {};
 }
 
 void Service::restore_state(ServiceState state) {
   restore_state(state.bytes);
   state_->fields.kept().restore(state, state_->comm.rank());
+  std::erase_if(state.arrays, std::not_fn(detail::is_of_a_map));
+  state_->restored_maps = {{}, std::move(state.arrays), state.memory};
 }
 
 PlanSummary Service::plan() {
   const Entered state(state_);
   detail::Definitions definitions = state->definitions;
   if (!state->sampler) definitions.set_readable(state->fields.readable(false));
-  const detail::DiagnosticSet set(definitions, state->requests, state->options.sums);
+  const detail::DiagnosticSet set(definitions, state->requests, state->options.sums,
+                                  detail::sharing_of(state->comm.get()));
   PlanSummary summary =
       summarise(state->comm, definitions.graph(), set, state->fields, state->options.backend);
   state->snapshots.plan(*this, definitions, state->options.sums, summary);
@@ -561,19 +572,24 @@ void Service::flush() {
 }
 
 std::string Service::save_state() {
-  ServiceState state = lend_state();
-  if (!state.arrays.empty()) {
+  ServiceState lent = lend_state();
+  if (lent.arrays.empty()) return std::move(lent.bytes);
+  if (!std::ranges::all_of(lent.arrays, detail::is_of_a_map)) {
     throw InputError(
         "time functions of fields keep values for every cell, which do not fit in the bytes of a "
         "saved state; save the state to a file instead");
   }
-  return std::move(state.bytes);
+  return detail::gather_and_serialise(communicator(), lent);
 }
 
 ServiceState Service::lend_state() {
   const Entered state(state_);
   if (state->sampler) state->finish_snapshots();
-  ServiceState lent{detail::serialise(state->sampler ? state->sampler->save() : state->restored)};
+  const detail::SamplerState& saved = state->sampler ? state->sampler->save() : state->restored;
+  ServiceState lent = state->restored_maps;
+  lent.bytes = detail::serialise(saved);
+  if (state->sampler)
+    lent.arrays = detail::lend_shared(saved, detail::sharing_of(state->comm.get()));
   together(state->comm.get(), [&] { state->fields.kept().lend(lent); });
   return lent;
 }

@@ -11,6 +11,7 @@
 #include "reductions/graph/missing.hpp"
 #include "reductions/runtime/exchange.hpp"
 #include "reductions/runtime/grid_plan.hpp"
+#include "reductions/runtime/shared_maps.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -40,7 +41,8 @@ class WaitStep final : public Step {
 
 }  // namespace
 
-PlannedStore plan_store(Definitions definitions, const Expression& value, Sums sums) {
+PlannedStore plan_store(Definitions definitions, const Expression& value, Sums sums,
+                        const Sharing& sharing) {
   // A fresh graph numbers its nodes alike on every rank, whatever each has translated before.
   definitions.restart();
   const Translation translation = definitions.translate(value, "store");
@@ -55,7 +57,8 @@ PlannedStore plan_store(Definitions definitions, const Expression& value, Sums s
   }
   const NodeId node =
       graph.in_cells(nan_if_missing(graph, staggering::centre(graph, translation.value()).node));
-  PassPlan plan = plan_passes(graph, {.stores = {{graph.scratch_field - 1, node}}, .sums = sums});
+  PassPlan plan = plan_passes(
+      graph, {.stores = {{graph.scratch_field - 1, node}}, .sums = sums, .sharing = sharing});
   return {std::move(graph), std::move(plan)};
 }
 
@@ -108,7 +111,8 @@ void Stores::store(const Expression& value, std::span<const View> views, const C
 void Stores::require(const Expression& value, const Stamp& stamp) {
   if (required_.contains(stamp.request)) return;
   std::optional<PlannedStore> planned;
-  runner_.attempt([&] { planned = plan_store(definitions_, value, sums_); });
+  runner_.attempt(
+      [&] { planned = plan_store(definitions_, value, sums_, sharing_of(comm_.get())); });
   runner_.meet(stamp);
   const auto& [graph, passes] = planned.value();
   fields_.require_blocks(graph, passes);
@@ -126,7 +130,8 @@ Stores::Job& Stores::job_for(const Expression& value, Type type) {
   if (known != jobs_.end()) {
     jobs_.splice(jobs_.begin(), jobs_, known);
   } else {
-    jobs_.emplace_front(value, plan_store(definitions_, value, sums_), fields_.backend(), target);
+    jobs_.emplace_front(value, plan_store(definitions_, value, sums_, sharing_of(comm_.get())),
+                        fields_.backend(), target);
     if (jobs_.size() > tuning::kept_jobs) jobs_.pop_back();
   }
   return jobs_.front();

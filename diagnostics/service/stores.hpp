@@ -19,7 +19,8 @@ struct PlannedStore {
 
 /// The passes that write an expression's value to the field before the graph's `scratch_field`.
 /// Throws InputError.
-PlannedStore plan_store(Definitions definitions, const Expression& value, Sums sums);
+PlannedStore plan_store(Definitions definitions, const Expression& value, Sums sums,
+                        const Sharing& sharing);
 
 class Stores {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnostics/service/shared_rows.hpp"
 #include "reductions/base/boxes.hpp"
 #include "reductions/runtime/grid_plan.hpp"
 
@@ -19,19 +20,33 @@ Backend likely_backend(const Fields& fields, Backend wanted) {
   return Backend::cpu;
 }
 
-/// A row is kept as the latest, as the one being written, and as a last one that close() may need.
-/// A time function has a duration and a history for each entry, and a GPU may hold the history too.
-std::int64_t bytes_of_rows(const Graph& graph, const DiagnosticSet& set, Backend backend) {
-  std::int64_t values = 0;
-  for (const Diagnostic& diagnostic : set.diagnostics)
-    values += 3 * static_cast<std::int64_t>(width_of(graph, diagnostic.value));
+/// A row is kept as the latest, as a last one that close() may need, and as the one being written.
+/// A time function has a duration and a history for each entry. A single GPU has a copy of a large
+/// one, and holds its values until they are asked for.
+void add_rows(Plan& plan, PlanSummary& summary, const Graph& graph, const DiagnosticSet& set,
+              Backend backend) {
+  const Sharing& sharing = set.whole.sharing;
+  std::size_t on_host = 0;
+  std::size_t on_gpu = 0;
+  for (const Diagnostic& diagnostic : set.diagnostics) {
+    const std::size_t here = width_here(graph, diagnostic.value, sharing);
+    const std::size_t whole = width_of(graph, diagnostic.value);
+    on_host += (here == whole ? 3 : 2) * here * sizeof(double);
+    if (here != whole)
+      summary.memory_of_writer += static_cast<std::int64_t>(whole * sizeof(double));
+  }
   for (const auto& [id, output] : set.histories) {
     const bool has_batches = graph[id].time_function.kind == TimeFunction::Kind::error;
-    const std::int64_t kept =
-        (sizeof(HistoryEntry) + (has_batches ? sizeof(Batches) : 0)) / sizeof(double);
-    values += (1 + (backend == Backend::cuda ? 2 : 1) * kept) * graph.width(id);
+    const std::size_t each =
+        sizeof(double) + sizeof(HistoryEntry) + (has_batches ? sizeof(Batches) : 0);
+    const Word entries = sharing.entries_here(graph, id);
+    on_host += each * entries;
+    if (backend == Backend::cuda && sharing.ranks == 1 &&
+        entries >= tuning::entries_of_a_large_result)
+      on_gpu += (each + set.whole.slots() * sizeof(double)) * entries;
   }
-  return values * std::int64_t{sizeof(double)};
+  plan.add({"rows and time functions", Lifetime::persistent, Backend::cpu, Memory::host, on_host});
+  plan.add({"time functions on the GPU", Lifetime::persistent, backend, Memory::device, on_gpu});
 }
 
 void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph& graph,
@@ -46,16 +61,21 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
   CompiledPasses compiled(graph, set.whole, backend, fields.target());
   Plan plan;
   add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, compiled), runner);
-  plan.add({"rows and time functions", Lifetime::persistent, Backend::cpu, Memory::host,
-            static_cast<std::size_t>(bytes_of_rows(graph, set, backend))});
+  add_rows(plan, summary, graph, set, backend);
 
   summary.steps = plan.describe();
   double shared = 0;
-  for (const auto& pool : lay_out_temporaries(plan)) shared += static_cast<double>(pool.second);
+  double on_gpu = 0;
+  for (const auto& [kind, bytes] : lay_out_temporaries(plan)) {
+    shared += static_cast<double>(bytes);
+    if (kind.second == Memory::device) on_gpu += static_cast<double>(bytes);
+  }
   const int arrays = graph.scratch_field - 1 - graph.first_kept_field;
   const double kept = arrays * volume_of(own.boxes[0]) * sizeof(double);
   summary.memory_over_ranks =
       static_cast<std::int64_t>(std::min((shared + kept) * comm.size(), 0x1p62));
+  if (backend == Backend::cuda)
+    summary.memory_on_gpu = static_cast<std::int64_t>(std::min(on_gpu + kept, 0x1p62));
   if (arrays > 0) {
     summary.buffers.push_back({fmt::format("{} arrays of averaged fields", arrays),
                                static_cast<std::int64_t>(std::min(kept, 0x1p62))});
@@ -63,6 +83,8 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
   for (const Buffer& buffer : plan.buffers) {
     const auto bytes = static_cast<std::int64_t>(buffer.bytes);
     if (buffer.lifetime == Lifetime::persistent) summary.memory_per_rank += bytes;
+    if (buffer.lifetime == Lifetime::persistent && buffer.memory == Memory::device)
+      summary.memory_on_gpu += bytes;
     if (bytes > 0)
       summary.buffers.push_back({buffer.name, bytes, buffer.lifetime == Lifetime::temporary});
   }

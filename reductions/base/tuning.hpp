@@ -18,6 +18,15 @@ constexpr int padded_record_words = 4096;
 constexpr int entries_of_a_large_result = 1024;
 /// A result with this many stays on a single GPU until the host asks for it.
 constexpr int entries_of_a_held_result = 16384;
+/// A map with this many is shared out among the ranks.
+constexpr int entries_of_a_large_map = 16384;
+/// Reductions of such maps are sent together until they make this many words for one owner.
+constexpr int words_in_a_round = 1 << 18;
+/// A plan is huge if the items of its large maps, on all ranks together, have more words than this.
+/// It then spares memory at some cost in time.
+constexpr int words_of_a_huge_plan = 1 << 24;
+/// For less memory than this, a service does not look whether it is free.
+constexpr int bytes_worth_a_check = 128 << 20;
 
 // The planner.
 

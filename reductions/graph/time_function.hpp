@@ -61,13 +61,24 @@ struct RunningSum {
   }
 };
 
-/// What a time function remembers of one entry of its operand.
+/// A truth value that is held as the double 0 or 1.
+class Flag {
+ public:
+  ONEPASS_INLINE Flag(bool is_set) : number_(is_set ? 1 : 0) {}
+  ONEPASS_INLINE operator bool() const { return number_ != 0; }
+
+ private:
+  double number_;
+};
+
+/// What a time function remembers of one entry of its operand. Saved states hold these numbers in
+/// this order.
 struct HistoryEntry {
   using Kind = TimeFunction::Kind;
 
   /// Whether `value` is set. A rate keeps the last sample that had one, and the other functions
   /// keep the last sample.
-  bool has_value = false;
+  Flag has_value = false;
   double value = 0;
   /// | Of a             | It is                                                                |
   /// | rate             | The time of `value`                                                  |

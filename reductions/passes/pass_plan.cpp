@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "onepass/error.hpp"
+#include "reductions/accumulators/compact_sum.hpp"
 #include "reductions/base/limits.hpp"
 #include "reductions/passes/cache.hpp"
 #include "reductions/passes/groups.hpp"
@@ -23,6 +24,19 @@ bool is_crowded_sum(const Graph& graph, const Reduction& reduction) {
          SharedAccumulatorSize(graph, reduction).rows < graph.width(reduction.keys);
 }
 
+bool have_huge_maps(const Graph& graph, const std::vector<NodeId>& nodes, const Sharing& sharing) {
+  Word words = 0;
+  for (const NodeId id : nodes) {
+    if (graph[id].form != Form::result) continue;
+    const Reduction& reduction = graph.reduction(graph[id].reduction);
+    if (!sharing.sums_in_patches(graph, reduction)) continue;
+    if (graph.width(id) > max_entries_of_a_map)
+      throw InputError(fmt::format("a map has more than {} entries", max_entries_of_a_map));
+    words += graph.width(id) * words_of(reduction.kind);
+  }
+  return words > tuning::words_of_a_huge_plan;
+}
+
 class Planner {
  public:
   Planner(Graph& graph, const Work& work, Backend backend)
@@ -33,12 +47,15 @@ class Planner {
   }
 
   PassPlan make() {
+    plan_.sharing = work_.sharing;
+    plan_.is_huge = have_huge_maps(graph_, nodes_, work_.sharing);
     place_reductions();
     widen_profiles();
     if (work_.caches) cache_values();
     place_stores();
     form_passes();
     for (Pass& pass : plan_.passes) {
+      limited_words_ = 0;
       for (Group& group : std::exchange(pass.groups, {})) {
         number_items(pass, group);
         const bool whole = group.region == Region{};
@@ -56,19 +73,30 @@ class Planner {
       plan_.record_words += pass.words;
     }
     for (const int field : plan_.cached_fields) plan_.extents.erase(field);
-    plan_.table = lay_out_table(graph_, plan_.passes, twins_, work_);
+    plan_.table = lay_out_table(graph_, plan_, twins_, work_);
     plan_.has_results = !work_.results.empty();
     return std::move(plan_);
   }
 
  private:
   /// A family is the work of one depth, region and keys. It would be one group but for the limit on
-  /// registers.
-  using FamilyKey = std::tuple<int, Region, Keys>;
+  /// registers. Maps that need compact groups form families of their own.
+  struct FamilyKey {
+    int depth = 0;
+    Region region;
+    Keys keys;
+    bool compact = false;
+
+    auto operator<=>(const FamilyKey&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
   struct Family {
     std::vector<PlacedReduction> reductions;
     std::vector<Store> stores;
   };
+
+  [[nodiscard]] bool is_map(const Reduction& reduction) const {
+    return work_.sharing.sums_in_patches(graph_, reduction);
+  }
 
   void place_reductions() {
     std::set<int> placed;
@@ -90,7 +118,8 @@ class Planner {
         throw InputError(fmt::format("reductions nest more than {} deep", work_.max_depth));
       }
       const Keys keys = reduction.region.set == no_set ? graph_.loop_keys(reduction.keys) : no_keys;
-      (reduction.power == no_node ? families_[{depth, reduction.region, keys}].reductions
+      const bool compact = is_map(reduction) && (plan_.is_huge || work_.sharing.ranks > 1);
+      (reduction.power == no_node ? families_[{depth, reduction.region, keys, compact}].reductions
                                   : spectra_[depth])
           .push_back({node.reduction, reduction});
     }
@@ -100,22 +129,20 @@ class Planner {
   /// if their fields allow it, so that one group reads the fields for all.
   void widen_profiles() {
     const auto is_profile = [&](const FamilyKey& key) {
-      const auto& [depth, region, keys] = key;
-      return region == Region{} && keys.size() == 1;
+      return key.region == Region{} && key.keys.size() == 1;
     };
     std::map<std::pair<int, int>, NodeId> widest;  // By depth and axis.
     for (const auto& [key, family] : families_) {
       if (!is_profile(key)) continue;
-      const NodeId plane = std::get<Keys>(key)[0];
-      NodeId& wide =
-          widest.try_emplace({std::get<int>(key), graph_[plane].axis}, plane).first->second;
+      const NodeId plane = key.keys[0];
+      NodeId& wide = widest.try_emplace({key.depth, graph_[plane].axis}, plane).first->second;
       if (graph_[plane].margin > graph_[wide].margin) wide = plane;
     }
     for (auto& [key, family] : families_) {
       if (!is_profile(key)) continue;
-      const int depth = std::get<int>(key);
-      const Keys wide{widest.at({depth, graph_[std::get<Keys>(key)[0]].axis})};
-      if (wide == std::get<Keys>(key)) continue;
+      const int depth = key.depth;
+      const Keys wide{widest.at({depth, graph_[key.keys[0]].axis})};
+      if (wide == key.keys) continue;
       const Extent ghosts = Extent::both_ways(graph_.margins(wide));
       const auto lacks_ghosts = [&](NodeId id) {
         return graph_[id].form == Form::field && !can_read(graph_[id].field, ghosts);
@@ -141,12 +168,11 @@ class Planner {
   void cache_values() {
     const auto each_root = [&](const auto& visit) {
       for (auto& [key, family] : families_) {
-        const auto& [depth, region, keys] = key;
-        if (region != Region{} || graph_.margins(keys) != Index3{}) continue;
+        if (key.region != Region{} || graph_.margins(key.keys) != Index3{}) continue;
         for (PlacedReduction& placed : family.reductions) {
           Reduction& reduction = placed.reduction;
           for (NodeId* root : {&reduction.value, &reduction.mask, &reduction.entry})
-            visit(depth, *root);
+            visit(key.depth, *root);
         }
       }
     };
@@ -171,7 +197,7 @@ class Planner {
   void place_stores() {
     std::vector<Store> stores = work_.stores;
     std::map<Region, int> last;
-    for (const auto& [key, family] : families_) last[std::get<Region>(key)] = std::get<int>(key);
+    for (const auto& [key, family] : families_) last[key.region] = key.depth;
     for (Store& store : stores) {
       store.earliest = std::max(store.earliest, graph_[store.value].passes);
       last[store.region] = std::max(last[store.region], store.earliest);
@@ -184,7 +210,7 @@ class Planner {
     });
     for (const Store& store : stores) {
       const auto existing = std::ranges::find_if(families_, [&](const auto& entry) {
-        const auto& [depth, region, keys] = entry.first;
+        const auto& [depth, region, keys, compact] = entry.first;
         return depth >= store.earliest && region == store.region && keys == no_keys;
       });
       const bool joins = !store.pinned && existing != families_.end();
@@ -204,9 +230,12 @@ class Planner {
     const Grouping grouping(graph_, work_, roots);
     std::map<int, std::array<std::vector<Group>, 2>> by_depth;
     for (auto& [key, family] : families_) {
-      const auto& [depth, region, keys] = key;
-      auto& [now, later] = by_depth[depth];
-      grouping.divide({region, keys}, std::move(family.reductions), family.stores, now, later);
+      auto& [now, later] = by_depth[key.depth];
+      const Group empty{.region = key.region,
+                        .keys = key.keys,
+                        .compact = key.compact,
+                        .shared_out = key.compact && work_.sharing.ranks > 1};
+      grouping.divide(empty, std::move(family.reductions), family.stores, now, later);
     }
     for (const auto& spectra : spectra_) by_depth[spectra.first];
     for (auto& [depth, parts] : by_depth) {
@@ -219,16 +248,25 @@ class Planner {
     if (plan_.passes.empty()) plan_.passes.emplace_back();
   }
 
-  void number_items(Pass& pass, Group& group) const {
+  void number_items(Pass& pass, Group& group) {
+    if (group.shared_out) {
+      for (PlacedReduction& placed : group.reductions)
+        placed.item = group.count[placed.reduction.kind]++;
+      group.first_owned_word = plan_.owned_words;
+      plan_.owned_words +=
+          work_.sharing.own(graph_.width(group.keys)).count * record_words(group.count);
+      return;
+    }
     group.first = pass.items;
     for (PlacedReduction& placed : group.reductions) {
       const Word width = graph_.width(placed.reduction.keys);
       placed.item = group.count[placed.reduction.kind];
       group.count[placed.reduction.kind] += width;
       pass.items[placed.reduction.kind] += width;
-      if (record_words(pass.items) > max_record_words) {
+      if (!is_map(placed.reduction)) limited_words_ += width * words_of(placed.reduction.kind);
+      if (limited_words_ > max_record_words) {
         throw InputError(
-            fmt::format("the profiles, maps and histograms of one pass take more than {} MiB",
+            fmt::format("the profiles and histograms of one pass take more than {} MiB",
                         max_record_words * sizeof(Word) >> 20U));
       }
     }
@@ -300,6 +338,7 @@ class Planner {
   std::map<FamilyKey, Family> families_;
   std::map<int, std::vector<PlacedReduction>> spectra_;  ///< By depth.
   Twins twins_;
+  Word limited_words_ = 0;  ///< Those of the current pass that count towards max_record_words.
   PassPlan plan_;
 };
 
@@ -366,6 +405,7 @@ Box Group::visited(const Graph& graph, const Blocks& blocks, std::size_t block) 
 }
 
 Word Group::first_entry(const Graph& graph) const {
+  if (shared_out) return 0;
   const Index3 margins = graph.margins(keys);
   const Index3 strides = key_strides(graph);
   return margins[0] * strides[0] + margins[1] * strides[1] + margins[2] * strides[2];
@@ -376,6 +416,15 @@ Index3 Group::key_strides(const Graph& graph) const {
   if (keys[0] != no_node) strides[graph.index_axis(keys[0])] = graph.width(Keys{keys[1]});
   if (keys[1] != no_node) strides[graph.index_axis(keys[1])] = 1;
   return strides;
+}
+
+Word Group::partial_words(Accumulator kind, Word items, Word tasks) const {
+  if (compact && words_of(kind) == sum_words) return items * accumulators::compact_sum_words;
+  return with_kind(kind, [&](auto of) { return of.partial_words(items, tasks); });
+}
+
+bool would_be_huge(const Graph& graph, const std::vector<NodeId>& results, const Sharing& sharing) {
+  return have_huge_maps(graph, graph.closure(results, true), sharing);
 }
 
 PassPlan plan_passes(Graph& graph, const Work& work) {

@@ -12,6 +12,7 @@
 #include "onepass/options.hpp"
 #include "reductions/base/limits.hpp"
 #include "reductions/graph/program.hpp"
+#include "reductions/passes/sharing.hpp"
 
 namespace onepass::detail {
 
@@ -38,6 +39,7 @@ struct Work {
       false;  ///< Whether passes may cache values, for which the plan must then make room.
   /// Whether a GPU is to advance the large time functions, whose histories must then lie there.
   bool resident_histories = false;
+  Sharing sharing = {};
 };
 
 /// A reduction in a group, with the place of its items.
@@ -88,6 +90,12 @@ struct Group {
   /// Whether its stencils' fields may be read equally far in every direction, as a tile reads them.
   bool may_tile = false;
   int registers = 0;  ///< An estimate of what its accumulators and fields hold on a GPU.
+  /// Whether all its reductions are large maps, for which the back ends are to spare memory.
+  bool compact = false;
+  /// Whether those maps are shared out. Its items are then in a PatchRecord, and not in the pass's
+  /// record. So `count` and each `item` count reductions, and not their entries.
+  bool shared_out = false;
+  Word first_owned_word = 0;  ///< Where their totals then start in Values::owned_items().
 
   /// The nodes to compute, in pairs: each reduction's value and second(), then each store's value
   /// and no_node.
@@ -100,10 +108,12 @@ struct Group {
   /// The cells that it visits in a block. At the domain's edge, they include its keys' ghost
   /// planes.
   [[nodiscard]] Box visited(const Graph& graph, const Blocks& blocks, std::size_t block) const;
-  /// The entry of plane 0 of its keys.
+  /// The entry of plane 0 of its keys. If it is shared out, each block has an EntryPlace instead.
   [[nodiscard]] Word first_entry(const Graph& graph) const;
   /// How far a reduction's entry moves with each step along an axis.
   [[nodiscard]] Index3 key_strides(const Graph& graph) const;
+  /// The words that a GPU needs for the partial results of so many of its items.
+  [[nodiscard]] Word partial_words(Accumulator kind, Word items, Word tasks) const;
 };
 
 /// One argument of a spectrum, which a pass stores so that it can be transformed.
@@ -125,6 +135,8 @@ struct Pass {
   std::vector<NodeId> powers = {};
 
   [[nodiscard]] bool over_modes() const { return !powers.empty(); }
+  [[nodiscard]] bool shares_out() const { return std::ranges::any_of(groups, &Group::shared_out); }
+  [[nodiscard]] bool reduces() const { return words > 0 || shares_out(); }
 };
 
 /// The numbers that are not per-cell, in the order in which they become known.
@@ -142,10 +154,15 @@ struct Table {
   bool needs_host = false;
   std::vector<NodeId> resident;  ///< The time functions that a GPU advances.
   std::vector<int> starts;       ///< Where each node's entries start.
-  std::vector<int> widths;       ///< How many each has.
+  std::vector<int> widths;       ///< How many each has here. Of a shared map, that is its own.
   int size = 0;
   std::vector<int> held;  ///< The formulas whose values a GPU keeps until the host asks.
   int held_size = 0;
+  Word map_values = 0;      ///< The entries of all its large maps, on all ranks together.
+  bool shares_out = false;  ///< Whether any formula computes only the entries that this rank owns.
+  /// Those of them whose other entries are needed too, in rising order. Their nodes have room for
+  /// all entries.
+  std::vector<std::size_t> gathered;
 
   /// The first entry that is not known before this pass.
   [[nodiscard]] int known_before(std::size_t pass) const;
@@ -155,11 +172,22 @@ struct PassPlan {
   std::vector<Pass> passes;
   Table table;
   Word record_words = 0;
+  Sharing sharing;
+  Word owned_words = 0;  ///< Of the totals of the entries that this rank owns.
+  /// Whether its maps are too large to keep more than once. A run must then be finished before the
+  /// next starts.
+  bool is_huge = false;
   bool has_results = false;
   std::vector<int> cached_fields;      ///< The scratch fields that hold cached values.
   std::map<int, Extent> extents;       ///< How far from a cell each field is read.
   std::map<int, Extent> interpolated;  ///< The part of that which is from the cell of a set's row.
+
+  /// How many runs may have records and results of their own.
+  [[nodiscard]] int slots() const { return is_huge ? 1 : tuning::queue_depth; }
 };
+
+/// Whether a plan for these results would be huge, which depends on the graph alone.
+bool would_be_huge(const Graph& graph, const std::vector<NodeId>& results, const Sharing& sharing);
 
 /// Puts each reduction in the earliest pass that has its inputs, which gives the fewest passes. A
 /// store joins an existing pass if it can. There is always at least one pass. It may add nodes to

@@ -14,14 +14,22 @@ namespace {
 
 class TableLayout {
  public:
-  TableLayout(const Graph& graph, const std::vector<Pass>& passes, const Twins& twins)
-      : graph_(graph), twins_(twins), passes_(passes.size()), moments_(graph.size()) {
-    for (std::size_t p = 0; p < passes.size(); ++p) {
-      for (const Group& group : passes[p].groups) note(passes[p], p, group);
+  TableLayout(const Graph& graph, const PassPlan& plan, const Twins& twins)
+      : graph_(graph),
+        plan_(plan),
+        twins_(twins),
+        passes_(plan.passes.size()),
+        moments_(graph.size()),
+        needed_whole_(graph.size()) {
+    for (std::size_t p = 0; p < passes_; ++p) {
+      for (const Group& group : plan.passes[p].groups) note(plan.passes[p], p, group);
     }
     looked_up_ = graph.closure(looked_up_, false);
     std::erase_if(looked_up_, [&](NodeId id) { return graph[id].form != Form::lookup; });
-    for (NodeId& id : looked_up_) id = graph[id].operands[0];
+    for (NodeId& id : looked_up_) {
+      id = graph[id].operands[0];
+      needed_whole_[id] = true;
+    }
     looked_up_ = graph.closure(looked_up_, false);
     for (const NodeId id : looked_up_) {
       table_.needs_epilogue |= Formula{graph[id].form}.reshapes();
@@ -34,6 +42,7 @@ class TableLayout {
     nodes.insert(nodes.end(), results.begin(), results.end());
     nodes = graph_.closure(nodes, false);
     if (resident_histories) choose_resident_histories();
+    find_whole_maps(results);
     for (const NodeId id : nodes) find_moment(id);
     const auto moment_of = [&](NodeId id) { return moments_[id]; };
     std::ranges::stable_sort(nodes, {}, moment_of);
@@ -54,6 +63,7 @@ class TableLayout {
           static_cast<int>(std::ranges::upper_bound(nodes, moments_[*id], {}, moment_of) - id);
       const std::size_t pass = moments_[*id].pass;
       const bool is_held = is_result[*id] && !wanted[*id] && pass > 0 && pass <= passes_ &&
+                           plan_.sharing.ranks == 1 &&
                            formula.width >= tuning::entries_of_a_held_result;
       formula.wanted = !is_held && (is_result[*id] || wanted[*id]);
       if (!is_held) continue;
@@ -95,6 +105,25 @@ class TableLayout {
            (follows_lines || (node.form == Form::arithmetic && !is_basic(node.op)));
   }
 
+  [[nodiscard]] bool is_shared_out(NodeId id) const {
+    return plan_.sharing.ranks > 1 && plan_.sharing.follows_owners(graph_, id);
+  }
+
+  /// An operation that is not shared out needs all entries of its operands. So does a row that
+  /// leaves out a map's ghost planes.
+  void find_whole_maps(const std::vector<NodeId>& results) {
+    for (const NodeId id : results) {
+      if (graph_.margins(graph_[id].keys) != Index3{}) needed_whole_[id] = true;
+    }
+    for (const NodeId id : table_.nodes) {
+      const Node& node = graph_[id];
+      // A spread takes only the keys of its second operand.
+      const int operands = node.form == Form::spread ? 1 : is_shared_out(id) ? 0 : 3;
+      for (int i = 0; i < operands && node.operands[i] != no_node; ++i)
+        needed_whole_[node.operands[i]] = true;
+    }
+  }
+
   /// The choice depends on the graph alone, so all plans agree on where a history lies.
   void choose_resident_histories() {
     std::vector<bool> needs_host(graph_.size());
@@ -113,9 +142,16 @@ class TableLayout {
 
   void note(const Pass& pass, std::size_t number, const Group& group) {
     std::ranges::copy(group.roots(), std::back_inserter(looked_up_));
-    table_.needs_epilogue |= pass.words > tuning::most_words_without_epilogue;
+    table_.needs_epilogue |= pass.words > tuning::most_words_without_epilogue || group.compact;
+    if (group.continues) return;
     for (const PlacedReduction& placed : group.reductions) {
       const Accumulator kind = placed.reduction.kind;
+      if (group.shared_out) {
+        const Word owned = plan_.sharing.own(graph_.width(group.keys)).count;
+        const Word word = group.first_owned_word + owned * word_of(group.count, kind, placed.item);
+        places_[placed.id] = {number, plan_.record_words + word, kind};
+        continue;
+      }
       const auto place = [&](int id) {
         // A profile may have been given more ghost planes than its result has.
         const Word surplus =
@@ -146,16 +182,36 @@ class TableLayout {
     moment.reduces = Formula{node.form}.reduces();
   }
 
+  /// Counts all of a node's entries, so that the limits do not depend on the number of ranks.
+  void count_values(NodeId id) {
+    const bool is_map = plan_.sharing.is_large_map(graph_, graph_[id].keys);
+    Word& values = is_map ? table_.map_values : other_values_;
+    values += moments_[id].width;
+    const Word most = is_map ? max_map_values : max_values;
+    if (values <= most) return;
+    throw InputError(fmt::format("the {}, and what is computed from them, have more than {} values",
+                                 is_map ? "maps" : "results", most));
+  }
+
   Formula& add_formula(NodeId id) {
     const Node& node = graph_[id];
-    if (moments_[id].width > max_values - table_.size) {
-      throw InputError(fmt::format(
-          "the results, and what is computed from them, have more than {} values", max_values));
-    }
-    Formula formula{.form = node.form, .op = node.op, .start = table_.size};
-    formula.width = static_cast<int>(moments_[id].width);
+    count_values(id);
+    const Word all = moments_[id].width;
+    const bool shared = is_shared_out(id);
+    const EntryRange computed = shared ? plan_.sharing.own(all) : EntryRange{0, all};
+    table_.shares_out |= shared;
+    if (shared && needed_whole_[id]) table_.gathered.push_back(table_.formulas.size());
+    table_.starts[id] = table_.size;
+    table_.widths[id] = static_cast<int>(needed_whole_[id] ? all : computed.count);
+    table_.size += table_.widths[id];
+    const auto first_computed = [&](NodeId of) {
+      return table_.starts.at(of) + static_cast<int>(table_.widths[of] == all ? computed.first : 0);
+    };
+    Formula formula{.form = node.form, .op = node.op, .start = first_computed(id)};
+    formula.width = static_cast<int>(computed.count);
     for (int i = 0; i < 3 && node.operands[i] != no_node; ++i) {
-      formula.operands[i] = table_.starts.at(node.operands[i]);
+      formula.operands[i] = formula.reshapes() ? table_.starts.at(node.operands[i])
+                                               : first_computed(node.operands[i]);
       formula.keyed[i] = graph_[node.operands[i]].keys != no_keys;
     }
     if (node.form == Form::result) {
@@ -170,9 +226,6 @@ class TableLayout {
       formula.reshape_index = std::ssize(table_.reshapes);
       table_.reshapes.push_back(reshape_of(node));
     }
-    table_.starts[id] = table_.size;
-    table_.widths[id] = formula.width;
-    table_.size += formula.width;
     return table_.formulas.emplace_back(formula);
   }
 
@@ -197,23 +250,26 @@ class TableLayout {
   }
 
   const Graph& graph_;
+  const PassPlan& plan_;
   const Twins& twins_;
   std::size_t passes_;
   std::map<int, Place> places_;
   std::vector<NodeId> looked_up_;
   std::vector<Moment> moments_;
+  std::vector<bool> needed_whole_;
+  Word other_values_ = 0;
   Table table_;
 };
 
 }  // namespace
 
-Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes, const Twins& twins,
+Table lay_out_table(const Graph& graph, const PassPlan& plan, const Twins& twins,
                     const Work& work) {
-  return TableLayout(graph, passes, twins).make(work.results, work.resident_histories);
+  return TableLayout(graph, plan, twins).make(work.results, work.resident_histories);
 }
 
 int Table::known_before(std::size_t pass) const {
-  return before[pass + 1] < formulas.size() ? formulas[before[pass + 1]].start : size;
+  return before[pass + 1] < formulas.size() ? starts[nodes[before[pass + 1]]] : size;
 }
 
 }  // namespace onepass::detail

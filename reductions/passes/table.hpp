@@ -9,8 +9,7 @@ namespace onepass::detail {
 using Twins = std::multimap<int, int>;
 
 /// Lays out the results and all that the passes look up, with the formulas that compute them.
-/// Throws InputError if there are more than max_values.
-Table lay_out_table(const Graph& graph, const std::vector<Pass>& passes, const Twins& twins,
-                    const Work& work);
+/// Throws InputError if there are more than max_values or max_map_values.
+Table lay_out_table(const Graph& graph, const PassPlan& plan, const Twins& twins, const Work& work);
 
 }  // namespace onepass::detail

@@ -66,10 +66,16 @@ void follow_lines(const Graph& graph, const Node& node, const double* operand, d
 }  // namespace
 
 Values::Values(const Graph& graph, const PassPlan& plan)
-    : graph_(graph), plan_(plan), records_(plan.record_words), table_(plan.table.size) {}
+    : graph_(graph),
+      plan_(plan),
+      records_(std::make_unique_for_overwrite<Word[]>(plan.record_words + plan.owned_words)),
+      table_(std::make_unique_for_overwrite<double[]>(plan.table.size + 1)) {
+  table_[0] = 0;  // A formula reads this in place of the operands that it lacks.
+}
 
 std::span<Word> Values::record(std::size_t pass) {
-  return std::span(records_).subspan(plan_.passes[pass].first_word, plan_.passes[pass].words);
+  return {records_.get() + plan_.passes[pass].first_word,
+          static_cast<std::size_t>(plan_.passes[pass].words)};
 }
 
 int Values::place_on_gpu(NodeId id) const {
@@ -99,20 +105,25 @@ void Values::copy(NodeId id, Word first, Word length, Word pitch, std::span<doub
     copy_rows(&(*this)[id][first], length, pitch, into);
 }
 
-void Values::prepare(std::size_t pass, std::span<const double> inputs) {
+void Values::prepare(std::size_t pass, std::span<const double> inputs, const Gather& gather) {
   const std::vector<std::size_t>& before = plan_.table.before;
-  evaluate(0, before[pass + 1], table_.data(), inputs, {});
+  evaluate(0, before[pass], table_.get(), inputs, {});
+  evaluate(before[pass], before[pass + 1], table_.get(), inputs, {}, gather);
 }
 
-void Values::finish(std::span<const double> inputs, const AdvanceTime& advance_time) {
+void Values::finish(std::span<const double> inputs, const AdvanceTime& advance_time,
+                    const Gather& gather) {
   const Table& table = plan_.table;
-  const bool adopted = results_ != table_.data();
-  if (adopted) evaluate(0, table.before[1], results_, inputs, advance_time);
-  evaluate(adopted ? table.before.back() : 0, table.nodes.size(), results_, inputs, advance_time);
+  const bool adopted = results_ != table_.get();
+  const std::size_t last = table.before[plan_.passes.size()];
+  evaluate(0, adopted ? table.before[1] : last, results_, inputs, advance_time);
+  evaluate(adopted ? table.before.back() : last, table.nodes.size(), results_, inputs, advance_time,
+           gather);
 }
 
 void Values::evaluate(std::size_t first, std::size_t end, double* table,
-                      std::span<const double> inputs, const AdvanceTime& advance_time) const {
+                      std::span<const double> inputs, const AdvanceTime& advance_time,
+                      const Gather& gather) const {
   for (std::size_t f = first; f < end; ++f) {
     const Formula& formula = plan_.table.formulas[f];
     const NodeId id = plan_.table.nodes[f];
@@ -135,10 +146,13 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
     } else if (formula.form == Form::input) {
       *out = canonical(inputs[graph_[id].input]);
     } else if (formula.form == Form::time_function) {
-      const NodeId condition = graph_[id].operands[1];
-      advance_time(id, (*this)[graph_[id].operands[0]],
-                   condition == no_node ? std::span<const double>{} : (*this)[condition],
-                   {out, out + formula.width});
+      const auto operand = [&](int i) {
+        const int count = graph_[id].operands[i] == no_node ? 0
+                          : formula.keyed[i]                ? formula.width
+                                                            : 1;
+        return std::span<const double>(table + formula.operands[i], count);
+      };
+      advance_time(id, operand(0), operand(1), {out, out + formula.width});
     } else if (formula.form == Form::listed) {
       std::ranges::copy(graph_.list(id), out);
     } else if (formula.form == Form::moved || formula.form == Form::running_sum) {
@@ -148,9 +162,13 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
                         formula.keyed[1] ? table + formula.operands[1] : nullptr, out);
     } else {
       const Reshape& reshape = plan_.table.reshapes[formula.reshape_index];
+      const Word all = graph_.width(id);
+      const int skipped = formula.width == all ? 0 : static_cast<int>(plan_.sharing.own(all).first);
       fill(std::max(reshape.inner.size(), 1),
-           [&](int i) { return reshaped(formula, reshape, i, table); });
+           [&](int i) { return reshaped(formula, reshape, skipped + i, table); });
     }
+    if (gather && std::ranges::binary_search(plan_.table.gathered, f))
+      gather({table + plan_.table.starts[id], width(id)});
   }
 }
 

@@ -13,8 +13,8 @@ namespace {
 /// Runs one fused kernel over a domain.
 class PassStep final : public Step {
  public:
-  PassStep(CompiledPasses& compiled, std::size_t pass, Domain& domain)
-      : compiled_(compiled), pass_(pass), domain_(domain) {
+  PassStep(CompiledPasses& compiled, std::size_t pass, Domain& domain, PatchBuffer patches)
+      : compiled_(compiled), pass_(pass), domain_(domain), patches_(std::move(patches)) {
     std::map<std::string, PerKind> items;
     const std::string with_sets = describe_with_sets();
     for (const Group& group : compiled.passes.passes[pass].groups) {
@@ -30,7 +30,11 @@ class PassStep final : public Step {
       for (const int field : set == no_set ? group.fields : group.interpolated)
         note(activity->reads, field);
       for (const Store& store : group.stores) note(activity->writes, store.field);
-      for (const Accumulator kind : all_accumulators) items[extent][kind] += group.count[kind];
+      if (group.shared_out && std::ranges::count(activity->writes, patches_.buffer) == 0)
+        activity->writes.push_back(patches_.buffer);
+      const Word each = group.shared_out ? compiled.graph.width(group.keys) : 1;
+      for (const Accumulator kind : all_accumulators)
+        items[extent][kind] += each * group.count[kind];
     }
     for (Activity& activity : activities) activity.gathers = count_in_words(items[activity.extent]);
   }
@@ -42,6 +46,8 @@ class PassStep final : public Step {
     Executor& executor = compiled_.executor();
     const bool alone = !compiled_.stays_on_gpu();
     if (alone || pass_ == 0) executor.begin(run.slot, run.stream);
+    if (patches_.record) patches_.record->data = reinterpret_cast<Word*>(patches_.buffer->data);
+    executor.patches = patches_.record.get();
     executor.launch(pass_, domain_.blocks(), run.inputs);
     if (alone || pass_ + 1 == compiled_.passes.passes.size()) executor.end();
   }
@@ -77,6 +83,7 @@ class PassStep final : public Step {
   CompiledPasses& compiled_;
   std::size_t pass_;
   Domain& domain_;
+  PatchBuffer patches_;
 };
 
 /// Takes a pass's record as it is, where no other rank has a share in it.
@@ -120,15 +127,21 @@ CompiledPasses::CompiledPasses(const Graph& of, PassPlan planned, Backend backen
 }
 
 void CompiledPasses::add_to(Plan& plan, const LeadUpTo& lead_up_to, const Gather& gather) {
-  plan.add({"records and results", Lifetime::persistent, backend_, memory_of(backend_),
-            persistent_bytes()});
   const std::size_t count = passes.passes.size();
+  std::vector<PatchBuffer> patches(count);
   const auto add_gathering = [&](std::size_t pass) {
-    plan.add(gather ? gather(pass) : std::make_shared<CollectStep>(*this, pass));
+    if (!gather) return plan.add<CollectStep>(*this, pass);
+    gather(pass, patches[pass].record ? &patches[pass] : nullptr);
   };
   for (std::size_t pass = 0; pass < count; ++pass) {
     Domain& domain = lead_up_to(pass);
-    plan.add<PassStep>(*this, pass, domain);
+    if (passes.passes[pass].shares_out()) {
+      const auto record =
+          std::make_shared<PatchRecord>(graph, passes.passes[pass], domain.layout());
+      patches[pass] = {record, &plan.add({"patches of maps", Lifetime::temporary, backend_,
+                                          Memory::host, record->words * sizeof(Word)})};
+    }
+    plan.add<PassStep>(*this, pass, domain, patches[pass]);
     if (!stays_on_gpu() && pass + 1 < count) add_gathering(pass);
   }
   lead_up_to(count);
@@ -136,6 +149,7 @@ void CompiledPasses::add_to(Plan& plan, const LeadUpTo& lead_up_to, const Gather
   for (std::size_t pass = stays_on_gpu() ? 0 : count - 1; passes.has_results && pass < count;
        ++pass)
     add_gathering(pass);
+  add_persistent_buffers(plan, patches);
 }
 
 Executor& CompiledPasses::executor() {
@@ -150,23 +164,43 @@ Bits CompiledPasses::hash_of_inputs(std::span<const double> inputs) const {
 }
 
 /// The host has the records and the table of results, and an all-reduce needs two more records.
-/// On a CPU, each place in the queue has the records, and each thread at most one more. A GPU has
-/// its partial results, and both the records and the table for itself and for each place in the
-/// queue.
-std::size_t CompiledPasses::persistent_bytes() const {
+/// On a CPU, each place in the queue has the records, and each thread may have a copy of one. A GPU
+/// has its partial results, and sends the host its records or, if it evaluates them, its tables.
+void CompiledPasses::add_persistent_buffers(Plan& plan,
+                                            const std::vector<PatchBuffer>& patches) const {
   Word longest = 0;
+  Word copied = 0;
   Word partials = 0;
-  for (const Pass& pass : passes.passes) {
+  for (std::size_t p = 0; p < passes.passes.size(); ++p) {
+    const Pass& pass = passes.passes[p];
+    Word compact = 0;
+    for (std::size_t g = 0; g < pass.groups.size(); ++g) {
+      const Group& group = pass.groups[g];
+      const Word entries = group.shared_out ? patches[p].record->parts[g].patches->entries : 1;
+      if (group.compact && !group.shared_out) compact += record_words(group.count);
+      for (const Accumulator kind : all_accumulators)
+        partials += group.partial_words(kind, entries * group.count[kind], 1);
+    }
     longest = std::max(longest, pass.words);
-    for (const Accumulator kind : all_accumulators)
-      partials += with_kind(kind, [&](auto of) { return of.partial_words(pass.items[kind], 1); });
+    copied = std::max(copied, pass.words - compact);
   }
-  const Word on_host = passes.record_words + passes.table.size;
-  const Word of_executor =
-      backend_ == Backend::cuda
-          ? partials + on_host + tuning::queue_depth * (on_host + passes.table.held_size)
-          : cpu_threads() * longest + tuning::queue_depth * passes.record_words;
-  return (on_host + 2 * longest + of_executor) * sizeof(Word);
+  const Table& table = passes.table;
+  const Word records = passes.record_words;
+  const bool on_gpu = backend_ == Backend::cuda;
+  const bool evaluates = target_.device_resident && (!on_gpu || table.needs_epilogue);
+  const Word messages = passes.sharing.ranks > 1 ? 2 * longest : 0;
+  const Word merged = evaluates ? 0 : records + passes.owned_words;
+  const Word of_executor = !on_gpu ? table.size + cpu_threads() * copied + passes.slots() * records
+                           : evaluates ? Word{passes.slots()} * table.size
+                                       : table.size + passes.slots() * records;
+  const auto add = [&](const char* name, Memory memory, Word words) {
+    plan.add({name, Lifetime::persistent, backend_, memory, words * sizeof(Word)});
+  };
+  add("records and results", Memory::host, messages + merged + of_executor);
+  if (!on_gpu) return;
+  add("records and results on the GPU", Memory::device,
+      partials + (evaluates ? records + table.size + Word{passes.slots()} * table.held_size
+                            : table.known_before(passes.passes.size() - 1)));
 }
 
 }  // namespace onepass::detail

@@ -7,6 +7,12 @@
 
 namespace onepass::detail {
 
+/// A PatchRecord with its memory.
+struct PatchBuffer {
+  std::shared_ptr<PatchRecord> record;
+  const Buffer* buffer = nullptr;
+};
+
 /// The fused passes of some work, and the kernels that run them. Kernels do not depend on the
 /// blocks, so these outlive the plans that use them, and a regrid compiles nothing.
 class CompiledPasses {
@@ -14,8 +20,9 @@ class CompiledPasses {
   /// Returns the domain of a pass, by its number, after adding any steps that must come before it.
   /// It is called once more with the number of passes, to add what follows the last.
   using LeadUpTo = std::function<Domain&(std::size_t pass)>;
-  /// Makes the step that brings a pass's record to the executor's `values`.
-  using Gather = std::function<std::shared_ptr<Step>(std::size_t pass)>;
+  /// Adds the steps that bring a pass's items to the executor's `values`. `patches` is null unless
+  /// the pass shares out maps.
+  using Gather = std::function<void(std::size_t pass, const PatchBuffer* patches)>;
 
   /// It borrows the graph. `backend` is cpu or cuda.
   CompiledPasses(const Graph& of, PassPlan planned, Backend backend, Target target);
@@ -41,7 +48,8 @@ class CompiledPasses {
   const PassPlan passes;
 
  private:
-  [[nodiscard]] std::size_t persistent_bytes() const;
+  /// They only count the memory, which the executor holds.
+  void add_persistent_buffers(Plan& plan, const std::vector<PatchBuffer>& patches) const;
 
   Backend backend_;
   Target target_;

@@ -42,6 +42,8 @@ class Domain {
 
   /// The boxes, with the views as they are now. It allocates only the first time.
   const Blocks& blocks();
+  /// The same boxes and levels, but perhaps with other views.
+  [[nodiscard]] const Blocks& layout() const { return host_ != nullptr ? *host_ : own_; }
   [[nodiscard]] const Buffer* buffer(int field) const { return buffers_.at(field); }
 
   /// What a description of the plan calls a region of it, such as "the cells".

@@ -18,9 +18,7 @@ class CollectiveRunner::AllReduceStep final : public Step {
   }
 
   void prepare() override {
-    // A GPU that evaluates the results by itself has no record to send.
-    if (compiled_ != nullptr && !compiled_->executor().evaluates())
-      sent_ = &compiled_->passes.passes[pass_];
+    if (compiled_ != nullptr && runner_.comm_.size() > 1) sent_ = &compiled_->passes.passes[pass_];
     runner_.all_reduce_.reserve(sent_ == nullptr ? 0 : sent_->words, pass_ == 0);
   }
 
@@ -30,8 +28,12 @@ class CollectiveRunner::AllReduceStep final : public Step {
     if (!all_reduce.active()) {
       bool arrived = true;
       runner_.attempt([&] {
+        if (compiled_ == nullptr) return;
+        // A single rank sends no record, and needs none if its executor evaluates the results.
+        Executor& executor = compiled_->executor();
+        const bool keeps = sent_ == nullptr && !executor.evaluates();
         arrived =
-            compiled_ == nullptr || compiled_->executor().collect(pass_, run.slot, wait, record);
+            executor.collect(pass_, run.slot, wait, keeps ? executor.values.record(pass_) : record);
       });
       if (!arrived) return Outcome::pending;
       const Trace trace("onepass: start all-reduce");

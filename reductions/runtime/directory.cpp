@@ -9,46 +9,6 @@ namespace {
 /// A district holds about this many blocks at least, so that a block meets only a few districts.
 constexpr std::int64_t blocks_in_a_district = 8;
 
-/// A rank may begin a round of messages while another still looks for those of the round before.
-/// So each round has its own tag. Tag 0 is that of a BoxExchange.
-enum DirectoryTag : int { report_tag = 1, question_tag, answer_tag };
-
-using BlocksForRanks = std::map<int, std::vector<OwnedBlock>>;
-
-/// Collective. Sends lists of blocks to ranks that do not expect them, and returns all that came to
-/// this rank. A rank joins a barrier once its own lists have been received, and goes on receiving
-/// until all ranks have joined. So it has nothing to do for the ranks that it does not talk to.
-std::vector<OwnedBlock> deliver_blocks(const Communicator& comm, BlocksForRanks lists, int tag) {
-  constexpr int words = sizeof(OwnedBlock) / sizeof(std::int64_t);
-  std::vector<OwnedBlock> received = std::move(lists[comm.rank()]);
-  lists.erase(comm.rank());
-  std::vector<MPI_Request> requests;
-  for (const auto& [rank, list] : lists) {
-    check_mpi(MPI_Issend(list.data(), words * static_cast<int>(list.size()), MPI_INT64_T, rank, tag,
-                         comm.get(), &requests.emplace_back()));
-  }
-  for (bool joined = false;;) {
-    int ready = 0;
-    MPI_Status status;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, comm.get(), &ready, &status));
-    if (ready != 0) {
-      int count = 0;
-      check_mpi(MPI_Get_count(&status, MPI_INT64_T, &count));
-      received.resize(received.size() + count / words);
-      check_mpi(MPI_Recv(&received[received.size() - count / words], count, MPI_INT64_T,
-                         status.MPI_SOURCE, tag, comm.get(), MPI_STATUS_IGNORE));
-      continue;
-    }
-    check_mpi(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &ready,
-                          MPI_STATUSES_IGNORE));
-    if (ready == 0) continue;
-    if (joined) return received;
-    requests.assign(1, MPI_REQUEST_NULL);
-    check_mpi(MPI_Ibarrier(comm.get(), requests.data()));
-    joined = true;
-  }
-}
-
 auto by_level(std::span<const OwnedBlock> blocks) {
   std::map<std::int64_t, std::vector<OwnedBlock>> levels;
   for (const OwnedBlock& block : blocks) levels[block.level].push_back(block);
@@ -56,6 +16,37 @@ auto by_level(std::span<const OwnedBlock> blocks) {
 }
 
 }  // namespace
+
+std::vector<OwnedBlock> deliver_blocks(MPI_Comm comm, BlocksForRanks lists, int tag) {
+  constexpr int words = sizeof(OwnedBlock) / sizeof(std::int64_t);
+  std::vector<OwnedBlock> received = std::move(lists[rank_in(comm)]);
+  lists.erase(rank_in(comm));
+  std::vector<MPI_Request> requests;
+  for (const auto& [rank, list] : lists) {
+    check_mpi(MPI_Issend(list.data(), words * static_cast<int>(list.size()), MPI_INT64_T, rank, tag,
+                         comm, &requests.emplace_back()));
+  }
+  for (bool joined = false;;) {
+    int ready = 0;
+    MPI_Status status;
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, comm, &ready, &status));
+    if (ready != 0) {
+      int count = 0;
+      check_mpi(MPI_Get_count(&status, MPI_INT64_T, &count));
+      received.resize(received.size() + count / words);
+      check_mpi(MPI_Recv(&received[received.size() - count / words], count, MPI_INT64_T,
+                         status.MPI_SOURCE, tag, comm, MPI_STATUS_IGNORE));
+      continue;
+    }
+    check_mpi(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &ready,
+                          MPI_STATUSES_IGNORE));
+    if (ready == 0) continue;
+    if (joined) return received;
+    requests.assign(1, MPI_REQUEST_NULL);
+    check_mpi(MPI_Ibarrier(comm, requests.data()));
+    joined = true;
+  }
+}
 
 Directory::Directory(const Communicator& comm, std::span<const OwnedBlock> own, int levels)
     : comm_(comm) {
@@ -104,7 +95,7 @@ Directory::ByLevel Directory::send_to_keepers(std::span<const OwnedBlock> blocks
     for (const OwnedBlock& district : level->second.keepers.blocks_meeting({&box, 1}))
       lists[static_cast<int>(district.rank)].push_back(block);
   }
-  return by_level(deliver_blocks(comm_, std::move(lists), tag));
+  return by_level(deliver_blocks(comm_.get(), std::move(lists), tag));
 }
 
 std::vector<OwnedBlock> Directory::find(std::span<const OwnedBlock> wanted) const {
@@ -121,7 +112,7 @@ std::vector<OwnedBlock> Directory::find(std::span<const OwnedBlock> wanted) cons
       }
     }
   }
-  return deliver_blocks(comm_, std::move(answers), answer_tag);
+  return deliver_blocks(comm_.get(), std::move(answers), answer_tag);
 }
 
 }  // namespace onepass::detail

@@ -15,6 +15,17 @@
 
 namespace onepass::detail {
 
+/// A rank may begin a round of messages while another still looks for those of the round before.
+/// So each round has its own tag. Tag 0 is that of a BoxExchange.
+enum MessageTag : int { report_tag = 1, question_tag, answer_tag, patch_tag, items_tag };
+
+using BlocksForRanks = std::map<int, std::vector<OwnedBlock>>;
+
+/// Collective. Sends lists of blocks to ranks that do not expect them, and returns all that came to
+/// this rank. A rank joins a barrier once its own lists have been received, and goes on receiving
+/// until all ranks have joined. So it has nothing to do for the ranks that it does not talk to.
+std::vector<OwnedBlock> deliver_blocks(MPI_Comm comm, BlocksForRanks lists, int tag);
+
 class Directory {
  public:
   /// The blocks that meet this rank's district on one level, in order of rank and position.

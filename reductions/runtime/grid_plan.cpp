@@ -5,6 +5,7 @@
 #include "onepass/collective.hpp"
 #include "reductions/base/trace.hpp"
 #include "reductions/runtime/ghosts.hpp"
+#include "reductions/runtime/shared_maps.hpp"
 #include "reductions/runtime/spectra.hpp"
 
 namespace onepass::detail {
@@ -64,8 +65,12 @@ void add_grid_passes(Plan& plan, CompiledPasses& compiled, const Setting& settin
     Domain& own = with_kept_ghosts(plan, setting, cells, compiled, pass);
     return pass.arguments.empty() ? own : spectra.with_arguments(own, pass);
   };
-  compiled.add_to(plan, lead_up_to,
-                  [&](std::size_t pass) { return runner.all_reduce(&compiled, pass); });
+  compiled.add_to(plan, lead_up_to, [&](std::size_t pass, const PatchBuffer* patches) {
+    plan.add(runner.all_reduce(&compiled, pass));
+    add_sharing_steps(plan, compiled, pass, patches, setting.comm);
+    // A GPU's failure may show only in those steps, and must reach all ranks before any result.
+    if (patches != nullptr && pass + 1 == passes.size()) plan.add(runner.all_reduce());
+  });
 }
 
 void share_kernels(CompiledPasses& compiled, const Communicator& comm) {

@@ -96,6 +96,23 @@ TEST(Kernels, KeyedResultsAndTheirEpilogueCompile) {
     EXPECT_FALSE(compile(epilogue_source, architecture).empty());
 }
 
+TEST(Kernels, SharedMapsCompileToOneKernelForAllRanks) {
+  for (const auto& [sums, architecture] : {std::pair{Sums::reproducible, 90}, {Sums::fast, 75}}) {
+    Planned planned({"mean(ddx(a), by=(x, y), where=m)", "max(b - sum(a, by=(y, x)), by=(y, x))"},
+                    sums, {}, {.cells = {131, 127, 5}});
+    const auto source_on = [&](int rank, std::size_t pass) {
+      planned.plan = plan_passes(planned.definitions.graph(),
+                                 {.results = planned.roots, .sums = sums, .sharing = {rank, 3}});
+      return planned.source(pass).text;
+    };
+    EXPECT_THAT(source_on(0, 0), HasSubstr("Compact<"));
+    for (const std::size_t pass : {0, 1}) {
+      EXPECT_EQ(source_on(0, pass), source_on(2, pass));
+      EXPECT_FALSE(compile(source_on(0, pass), architecture).empty());
+    }
+  }
+}
+
 TEST(Kernels, SetsCompileBesideTheGrid) {
   Geometry geometry{.periodic = {{true, false, true}}, .make_ghosts = true};
   for (int i = 0; i <= 19; ++i) geometry.faces[1].push_back(i * i / 361.0);
@@ -126,7 +143,7 @@ TEST(Kernels, ASetHasTasksEnoughForItsRoomEvenOnARankWithoutBlocks) {
   SetViews sets;
   sets.sets.push_back({.room = 1000000});
   const LaunchTables tables = schedule(planned.definitions.graph(), planned.plan.passes[0],
-                                       planned.source(), {.sets = &sets}, 2);
+                                       planned.source(), {.sets = &sets}, nullptr, 2);
   ASSERT_EQ(std::ssize(tables.tasks), tables.groups[0].tasks);
   EXPECT_GE(tables.groups[0].tasks * (anchored_capacity / 2), 1000000);
   EXPECT_EQ(tables.tasks.back().index, tables.groups[0].tasks - 1);
@@ -161,8 +178,8 @@ TEST(Kernels, SlabsAlongWallsFollowAnInteriorThatFillsTheGpu) {
   const Box box{{}, grid.cells};
   Blocks blocks{.boxes = {box}};
   blocks.fields.assign(3, {dense_view<double>(Memory::device, nullptr, box)});
-  const LaunchTables tables =
-      schedule(planned.definitions.graph(), planned.plan.passes[0], planned.source(), blocks, 132);
+  const LaunchTables tables = schedule(planned.definitions.graph(), planned.plan.passes[0],
+                                       planned.source(), blocks, nullptr, 132);
   ASSERT_EQ(tables.tasks.back().body, 1);
   const auto interior = std::ranges::count(tables.tasks, 0, &Task::body);
   EXPECT_GE(interior, 128);
@@ -259,9 +276,10 @@ TEST(Kernels, AWarpCoversAPatchIfAStoreLiesAcrossTheFields) {
   Blocks blocks{.boxes = {box}};
   blocks.fields.assign(graph.scratch_field + 1, {dense_view<double>(Memory::device, nullptr, box)});
   const auto threads = [&] {
-    return std::to_array(schedule(graph, planned.plan.passes[0], planned.source(), blocks, 40)
-                             .partitions[0]
-                             .threads);
+    return std::to_array(
+        schedule(graph, planned.plan.passes[0], planned.source(), blocks, nullptr, 40)
+            .partitions[0]
+            .threads);
   };
   EXPECT_GE(threads()[0], 32);
   blocks.fields.back()[0].strides = {64, 64 * 64, 1};
@@ -279,7 +297,7 @@ TEST(Kernels, TasksShareOutEveryUnitOnce) {
   }
   const Pass& pass = planned.plan.passes[0];
   const LaunchTables tables =
-      schedule(planned.definitions.graph(), pass, planned.source(), blocks, 40);
+      schedule(planned.definitions.graph(), pass, planned.source(), blocks, nullptr, 40);
   std::vector<Word> cells(pass.groups.size());
   for (const Task& task : tables.tasks) {
     const BlockPartition* partition = &tables.partitions[task.partition];

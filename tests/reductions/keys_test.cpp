@@ -46,7 +46,7 @@ TEST_P(OnBackend, AnyAccumulatorTakesAnyKeys) {
   Domain& cells = plan.add(Domain("the cells", &blocks, {&plan.add({"a", Lifetime::borrowed})}));
   compiled.add_to(
       plan, [&](std::size_t) -> Domain& { return cells; },
-      [&](std::size_t pass) { return runner.all_reduce(&compiled, pass); });
+      [&](std::size_t pass, const PatchBuffer*) { plan.add(runner.all_reduce(&compiled, pass)); });
   workspace.admit(plan);
   for (int twice = 0; twice < 2; ++twice) runner.submit(plan, {});
   runner.drain();

@@ -61,8 +61,10 @@ struct PlanSummary {
   std::vector<std::string> steps =
       {};  ///< Such as "pass 1 over the cells: reads u; gathers 2 sums".
   std::vector<Buffer> buffers = {};
-  std::int64_t memory_per_rank = 0;    ///< Of records and results, which each rank holds whole.
+  std::int64_t memory_per_rank = 0;    ///< Of records, results and a rank's share of large maps.
   std::int64_t memory_over_ranks = 0;  ///< Of temporary buffers and averaged fields, on all ranks.
+  std::int64_t memory_of_writer = 0;   ///< What rank 0 needs besides, for whole rows of such maps.
+  std::int64_t memory_on_gpu = 0;      ///< How much of one rank's memory is a GPU's.
 };
 
 /// The kind of value that an expression has.
@@ -240,7 +242,8 @@ class Service {
   /// Collective; call it at every step. On a GPU it queues one kernel on `stream`, a cudaStream_t,
   /// and returns; later work on that stream may overwrite the fields. It waits only for a stop
   /// condition, room in a queue of four samples or, on several ranks, an earlier pass or a sample
-  /// from four calls ago. A snapshot that is due makes it wait until the fields are copied.
+  /// from four calls ago. Large maps make it wait for the sample before, or on several ranks for
+  /// its own. A snapshot that is due makes it wait until the fields are copied.
   ///
   /// Steps and times must not fall, and a step that is sampled again must have the same time. A
   /// stream that is being captured into a CUDA graph is refused, here and in store(), by each rank
@@ -284,7 +287,7 @@ class Service {
   void flush();
   /// Collective. Puts every row and snapshot so far on disk, and returns the same bytes on every
   /// rank: the schedules and time means to keep in a checkpoint. Averaged fields do not fit in
-  /// them, so it throws InputError if there are any.
+  /// them, so it throws InputError if there are any. Averaged maps fit up to 2 GiB of text.
   [[nodiscard]] std::string save_state();
   /// Collective. The same, but large parts stay with the ranks that hold them. Their views are
   /// valid until the next sample, or the next change of blocks.

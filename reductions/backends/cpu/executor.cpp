@@ -2,7 +2,8 @@
 //
 // A group with few entries gives each thread a copy of its items, and the copies are merged at the
 // end. A group with many entries along planes, such as a map, is cut by those planes instead. Each
-// entry then belongs to one piece, so all threads can write to the pass's record itself.
+// entry then belongs to one piece, so all threads can write to the pass's record itself. A map
+// that is shared out is cut likewise, and goes to the rank's patches.
 
 #include "reductions/backends/cpu/executor.hpp"
 
@@ -25,8 +26,12 @@ struct SharedGroup {
   PerKind first_words;     ///< Where its items start in the record that it fills.
   Bytecode bytecode;
   bool takes_whole_blocks = false;  ///< It has no region of its own, and no ghost planes.
+  /// If it is shared out, each consumer's first word in a patch of one entry.
+  std::vector<Word> unit_words = {};
 
   // These are set for each launch.
+  Word* record = nullptr;  ///< What it fills, if it is cut by planes.
+  const Patches* patches = nullptr;
   std::int64_t cells = 0;
   std::int64_t cuts = 0;  ///< How many pieces each thread's share has.
   int axis = 0;           ///< The axis of those planes.
@@ -80,7 +85,7 @@ class CpuExecutor final : public Executor {
       }
       copies_.emplace_back(std::ranges::max(copied_words_));
     }
-    records_ = std::make_unique_for_overwrite<Word[]>(tuning::queue_depth * plan.record_words);
+    records_ = std::make_unique_for_overwrite<Word[]>(plan.slots() * plan.record_words);
   }
 
   [[nodiscard]] bool evaluates() const override { return alone_; }
@@ -91,8 +96,12 @@ class CpuExecutor final : public Executor {
     const Pass& pass = plan_.passes[number];
     values.prepare(number, inputs);
     Word* const into = record(slot_) + pass.first_word;
-    in_parallel(pass.words, tuning::words_worth_threads,
-                [&](Word first, Word end) { std::fill(into + first, into + end, 0); });
+    clear(into, pass.words);
+    if (patches != nullptr) clear(patches->data, patches->words);
+    for (std::size_t i = 0; i < groups_[number].size(); ++i) {
+      groups_[number][i].record = into;
+      if (pass.groups[i].shared_out) point_at_patches(groups_[number][i], patches->parts[i]);
+    }
     const int shares = share_out(groups_[number], blocks);
     for (Queue& queue : queues_) queue.taken = 0;
     // A thread's own share lies in memory near it. Once that is done, it helps with the others.
@@ -126,7 +135,19 @@ class CpuExecutor final : public Executor {
     std::atomic<std::int64_t> taken;
   };
 
-  Word* record(int slot) { return records_.get() + slot * plan_.record_words; }
+  Word* record(int slot) { return records_.get() + slot % plan_.slots() * plan_.record_words; }
+
+  static void clear(Word* words, Word count) {
+    in_parallel(count, tuning::words_worth_threads,
+                [&](Word first, Word end) { std::fill(words + first, words + end, 0); });
+  }
+
+  void point_at_patches(SharedGroup& shared, const PatchRecord::Part& part) const {
+    shared.record = patches->data + part.first_word;
+    shared.patches = part.patches.get();
+    for (std::size_t i = 0; i < shared.unit_words.size(); ++i)
+      shared.bytecode.consumers[i].first_word = shared.unit_words[i] * part.patches->entries;
+  }
 
   [[nodiscard]] bool has_planes_for_all(int axis) const {
     return graph_.grid().cells[axis] >= std::ssize(queues_);
@@ -143,15 +164,21 @@ class CpuExecutor final : public Executor {
                     std::any_of(group.keys.begin(), group.keys.end(), [&](NodeId key) {
                       return has_planes_for_all(graph_.index_axis(key));
                     });
+        by_planes |= group.compact;
         for (const Accumulator kind : all_accumulators) {
-          first_words[kind] = by_planes ? word_of(pass.items, kind, group.first[kind])
-                                        : copied + word_of(group.count, kind, 0);
+          first_words[kind] = group.shared_out ? word_of(group.count, kind, 0)
+                              : by_planes      ? word_of(pass.items, kind, group.first[kind])
+                                               : copied + word_of(group.count, kind, 0);
         }
         if (!by_planes) copied += record_words(group.count);
       }
       groups.push_back({&group, by_planes, first_words,
                         Bytecode(graph_, plan_.table, group, target.types, first_words),
                         group.region == Region{} && graph_.margins(group.keys) == Index3{}});
+      if (group.compact) groups.back().axis = graph_.index_axis(group.keys[0]);
+      for (const Consumer& consumer : groups.back().bytecode.consumers) {
+        if (group.shared_out) groups.back().unit_words.push_back(consumer.first_word);
+      }
     }
     merges_.push_back(list_merges(pass, groups));
   }
@@ -243,7 +270,7 @@ class CpuExecutor final : public Executor {
           continue;
         }
         for (std::size_t j = i; j == i || (j < groups.size() && groups[j].group->continues); ++j) {
-          worker.start_group(groups[j].bytecode, record(slot_) + plan_.passes[pass].first_word);
+          worker.start_group(groups[j].bytecode, groups[j].record, groups[j].patches);
           visit_planes(worker, *groups[j].group, shared, blocks, piece);
         }
         worker.drain();

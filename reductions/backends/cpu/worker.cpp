@@ -19,11 +19,13 @@ void Worker::start_pass(const Blocks& blocks, const double* table) {
   bytecode_ = nullptr;
 }
 
-void Worker::start_group(const Bytecode& bytecode, Word* record) {
+void Worker::start_group(const Bytecode& bytecode, Word* record, const Patches* patches) {
   if (&bytecode == bytecode_) return;
   drain();
   bytecode_ = &bytecode;
   record_ = record;
+  patches_ = patches;
+  place_ = {0, bytecode.key_strides};
   interpreter_.start(bytecode, *blocks_, table_, tile_.values());
   tile_.start(bytecode, *blocks_, table_);
   columns_.start(bytecode, record);
@@ -60,6 +62,7 @@ CellRun Worker::orient(std::size_t block, const Box& box) const {
 void Worker::visit(std::size_t block, const Box& box, const Portion& portion) {
   if (box.size() == 0) return;
   level_ = bytecode_->set == no_set ? blocks_->level(block) : Level{};
+  if (patches_ != nullptr) place_ = patches_->places[block];
   CellRun shape = orient(block, box);
   in_columns_ = is_key(shape.axis) && bytecode_->column_sums + bytecode_->column_words > 0;
   const bool stages = !bytecode_->stages.empty();
@@ -102,16 +105,16 @@ void Worker::visit(std::size_t block, const Box& box, const Portion& portion) {
 inline Word Worker::entry_along(int axis, Word index) const {
   if (!is_key(axis)) return 0;
   const Word ratio = level_.ratio[axis];
-  return bytecode_->key_strides[axis] * (ratio == 1 ? index : floor_divide(index, ratio));
+  return place_.strides[axis] * (ratio == 1 ? index : floor_divide(index, ratio));
 }
 
 void Worker::consume(const CellRun& run) {
-  const Word entry =
-      entry_along(run.across, run.first[run.across]) + entry_along(run.outer, run.first[run.outer]);
+  const Word entry = place_.first + entry_along(run.across, run.first[run.across]) +
+                     entry_along(run.outer, run.first[run.outer]);
   if (in_columns_) {
-    columns_.move_to({entry, bytecode_->key_strides[run.axis], run.first[run.axis],
-                      level_.ratio[run.axis], run.length},
-                     run.rows * run.planes);
+    columns_.move_to(
+        {entry, place_.strides[run.axis], run.first[run.axis], level_.ratio[run.axis], run.length},
+        run.rows * run.planes);
   }
   const bool in_parts =
       (run.rows > 1 && is_key(run.across)) || (run.planes > 1 && is_key(run.outer));
@@ -201,7 +204,7 @@ void Worker::add_in_parts(const Consumer& consumer, const CellRun& run, Cells ce
   cells.count = is_key(run.across) ? run.length : run.rows * run.length;
   for (int plane = 0; plane < run.planes; ++plane) {
     for (int row = 0; row < parts; ++row) {
-      const Word entry = entry_along(run.across, run.first[run.across] + row) +
+      const Word entry = place_.first + entry_along(run.across, run.first[run.across] + row) +
                          entry_along(run.outer, run.first[run.outer] + plane);
       add(consumer, entry, cells);
       cells.values += cells.count;

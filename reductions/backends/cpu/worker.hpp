@@ -5,6 +5,7 @@
 #include "reductions/backends/cpu/bundles.hpp"
 #include "reductions/backends/cpu/columns.hpp"
 #include "reductions/backends/cpu/tile.hpp"
+#include "reductions/passes/patches.hpp"
 
 namespace onepass::detail {
 
@@ -16,8 +17,8 @@ class alignas(page_bytes) Worker {
   /// Makes room for a program. No other call allocates.
   void reserve(const Bytecode& bytecode);
   void start_pass(const Blocks& blocks, const double* table);
-  /// Turns to a group, after a drain() if that is a change.
-  void start_group(const Bytecode& bytecode, Word* record);
+  /// Turns to a group, after a drain() if that is a change. One that is shared out has `patches`.
+  void start_group(const Bytecode& bytecode, Word* record, const Patches* patches = nullptr);
   /// Runs the group over a portion of a box, which lies in a block.
   void visit(std::size_t block, const Box& box, const Portion& portion);
   /// Moves what its accumulators still hold into the record.
@@ -43,6 +44,8 @@ class alignas(page_bytes) Worker {
   const double* table_ = nullptr;
   const Bytecode* bytecode_ = nullptr;
   Word* record_ = nullptr;
+  const Patches* patches_ = nullptr;
+  EntryPlace place_;  ///< Of the current block.
   Level level_;
   bool in_columns_ = false;
 };

@@ -34,6 +34,12 @@ class GpuDevice final : public Device {
   Allocation allocate(std::size_t bytes, Memory memory, bool recycled) override {
     return gpu_allocation(bytes, memory, recycled);
   }
+  std::size_t free_bytes() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total));
+    return free;
+  }
   void check_reachable(const void* pointer, const char* what) override {
     require_device_memory(pointer, what);
   }

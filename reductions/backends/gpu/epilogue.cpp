@@ -9,11 +9,11 @@ Allocation on_gpu(const auto& list) {
   return list.empty() ? nullptr : copy_to_gpu(std::as_bytes(std::span(list)));
 }
 
-std::vector<FinalizeTask> finalize_tasks_of(const Pass& pass) {
+std::vector<FinalizeTask> finalize_tasks_of(std::span<const GroupTable> groups) {
   std::vector<FinalizeTask> finalize_tasks;
-  for (int group = 0; group < std::ssize(pass.groups); ++group) {
+  for (int group = 0; group < std::ssize(groups); ++group) {
     for (const Accumulator kind : all_accumulators) {
-      const Word items = pass.groups[group].count[kind];
+      const Word items = groups[group].items[kind];
       for (Word first = 0; first < items; first += block_threads) {
         finalize_tasks.push_back({kind, group, first, std::min(first + block_threads, items)});
       }
@@ -25,9 +25,6 @@ std::vector<FinalizeTask> finalize_tasks_of(const Pass& pass) {
 }  // namespace
 
 Epilogue::Epilogue(const PassPlan& plan, std::size_t pass, bool evaluates) {
-  const std::vector<FinalizeTask> finalize_tasks = finalize_tasks_of(plan.passes[pass]);
-  finalize_count_ = static_cast<unsigned>(finalize_tasks.size());
-  finalize_tasks_ = on_gpu(finalize_tasks);
   if (!evaluates) return;
 
   const Table& table = plan.table;
@@ -48,12 +45,19 @@ Epilogue::Epilogue(const PassPlan& plan, std::size_t pass, bool evaluates) {
   }
 }
 
-void Epilogue::launch(const Arguments& of_pass, cudaStream_t stream) const {
+void Epilogue::lay_out(std::span<const GroupTable> groups) {
+  const std::vector<FinalizeTask> finalize_tasks = finalize_tasks_of(groups);
+  finalize_count_ = static_cast<unsigned>(finalize_tasks.size());
+  finalize_tasks_ = on_gpu(finalize_tasks);
+}
+
+void Epilogue::launch(const Arguments& of_pass, Word* patches, cudaStream_t stream) const {
   EpilogueArguments arguments{
       .finalize_tasks = reinterpret_cast<const FinalizeTask*>(finalize_tasks_.get()),
       .groups = reinterpret_cast<const GroupTable*>(of_pass.tables + of_pass.groups),
       .partials = of_pass.partials,
       .records = of_pass.records,
+      .patches = patches,
       .reshapes = reinterpret_cast<const Reshape*>(reshapes_.get()),
       .table = of_pass.table,
       .host_table = host_table,

@@ -15,7 +15,9 @@ class Epilogue {
  public:
   Epilogue(const PassPlan& plan, std::size_t pass, bool evaluates);
 
-  void launch(const Arguments& of_pass, cudaStream_t stream) const;
+  /// Comes before the first launch, and whenever the groups get other numbers of items.
+  void lay_out(std::span<const GroupTable> groups);
+  void launch(const Arguments& of_pass, Word* patches, cudaStream_t stream) const;
 
   double* host_table = nullptr;
   double* held = nullptr;

@@ -21,10 +21,10 @@ constexpr Word pending = 0x7ff4'0e9a'55c3'a1b7;
 /// Copies on a stream of its own, so that it does not wait for the host's later kernels.
 class HeldOnGpu final : public HeldResults {
  public:
-  explicit HeldOnGpu(Word size)
-      : size_(size), all_(device_array<double>(size * tuning::queue_depth)) {}
+  HeldOnGpu(Word size, int slots)
+      : size_(size), slots_(slots), all_(device_array<double>(size * slots)) {}
 
-  [[nodiscard]] double* of(int slot) const { return all_.get() + slot * size_; }
+  [[nodiscard]] double* of(int slot) const { return all_.get() + slot % slots_ * size_; }
 
   bool request(Word first, Word length, Word pitch, std::span<double> into) override {
     cudaPointerAttributes attributes{};
@@ -46,6 +46,7 @@ class HeldOnGpu final : public HeldResults {
 
  private:
   Word size_;
+  int slots_;
   DeviceArray<double> all_;
   Stream stream_ = make_stream();
   bool requested_ = false;
@@ -70,8 +71,9 @@ class CudaExecutor final : public Executor {
                                                 : 0;
     records_ = buffer(kept * sizeof(Word), Memory::device);
     slot_words_ = !evaluates() ? plan.record_words : plan.has_results ? table.size : 0;
-    for_host_ = buffer(slot_words_ * sizeof(Word) * tuning::queue_depth, Memory::host);
-    if (evaluates() && table.held_size > 0) held_ = std::make_unique<HeldOnGpu>(table.held_size);
+    for_host_ = buffer(slot_words_ * sizeof(Word) * plan.slots(), Memory::host);
+    if (evaluates() && table.held_size > 0)
+      held_ = std::make_unique<HeldOnGpu>(table.held_size, plan.slots());
   }
 
   CudaExecutor(const CudaExecutor&) = delete;
@@ -133,7 +135,7 @@ class CudaExecutor final : public Executor {
       arguments.host_records = on_host;
       arguments.records = launcher.evaluates_formulas() ? kept : on_host;
     }
-    launcher.launch(blocks, host_views_, stream_);
+    launcher.launch(blocks, patches, host_views_, stream_);
   }
 
   bool collect(std::size_t pass, int slot, bool wait, std::span<Word> into) override {
@@ -181,7 +183,7 @@ class CudaExecutor final : public Executor {
   /// The pinned memory for a slot's records or, if the GPU evaluates() the results, for its table.
   template <class T>
   T* for_host(int slot) {
-    return reinterpret_cast<T*>(for_host_.get()) + slot * slot_words_;
+    return reinterpret_cast<T*>(for_host_.get()) + slot % plan_.slots() * slot_words_;
   }
 
   void reserve_staging(Changing& changing, std::size_t bytes) const {

@@ -64,16 +64,17 @@ class GroupWriter {
     code_.body = fmt::format(
         "  static constexpr int fields = {}, reads = {}, batch = {}, cells = {}, ahead = {};\n"
         "  static constexpr bool reduces = {}, refined = {}, pauses = {};\n"
-        "  static constexpr bool wraps = {}, visits_ghosts = {};\n"
+        "  static constexpr bool wraps = {}, visits_ghosts = {}, shared_out = {};\n"
         "  static constexpr int staged = {}, reach_x = {}, reach_y = {}, reach_z = {};\n"
         "  static constexpr Word key_x = {}, key_y = {}, key_z = {}, first_entry = {};\n"
         "  static constexpr SharedLayout layout = shared_layout(fields, {}, {}, {}, {});\n"
         "{}{}{}{}",
         fields_, reads, code_.batch, cells_, ahead_, !group_.reductions.empty(),
-        graph_.mesh().refined(), scattered_.pauses(), wraps, visits_ghosts, staged_, reach[0],
-        reach[1], reach[2], keys[0], keys[1], keys[2], group_.first_entry(graph_), in_registers_,
-        scattered_.bytes(), ring_, copy_slots(cells_, ahead_), code_.bindings.members,
-        declare_register_accumulators(), scattered_.declare(), functions);
+        graph_.mesh().refined(), scattered_.pauses(), wraps, visits_ghosts, group_.shared_out,
+        staged_, reach[0], reach[1], reach[2], keys[0], keys[1], keys[2],
+        group_.first_entry(graph_), in_registers_, scattered_.bytes(), ring_,
+        copy_slots(cells_, ahead_), code_.bindings.members, declare_register_accumulators(),
+        scattered_.declare(), functions);
     code_.is_slab = group_.continues;
     return std::move(code_);
   }
@@ -166,8 +167,11 @@ class GroupWriter {
     std::string visits;
     int before = 0;
     for (const auto& [kind, size] : register_counts_) {
-      members += fmt::format("  RegisterAccumulators<{0}, {1}, {2}, {3}> {0}s;\n", type_name(kind),
-                             size, graph_.width(group_.keys), before);
+      const bool compact = group_.compact && words_of(kind) == sum_words;
+      members +=
+          fmt::format("  RegisterAccumulators<{}, {}, {}, {}> {}s;\n",
+                      compact ? fmt::format("Compact<{}>", type_name(kind)) : type_name(kind), size,
+                      group_.shared_out ? 0 : graph_.width(group_.keys), before, type_name(kind));
       visits += fmt::format(" visit({}s);", type_name(kind));
       before += size;
     }

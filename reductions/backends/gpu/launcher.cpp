@@ -35,22 +35,24 @@ Launcher::Launcher(const Graph& graph, const PassPlan& plan, std::size_t pass, c
   if (plan.table.needs_epilogue) epilogue.emplace(plan, pass, target.device_resident);
 }
 
-void Launcher::launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream) {
+void Launcher::launch(const Blocks& blocks, const PatchRecord* patches,
+                      std::span<const FieldView> views, cudaStream_t stream) {
   const std::uint64_t version = flat_ ? blocks.view_version : blocks.layout_version;
-  if (version_ != version) lay_out(blocks, views, stream);
+  if (version_ != version) lay_out(blocks, patches, views, stream);
   version_ = version;
   for (int axis = 0; axis < 3; ++axis)
     arguments.periods[axis] = static_cast<int>(blocks.periods[axis]);
   void* parameter = &arguments;
   check_cuda(cudaLaunchKernel(module_->kernel, thread_blocks_, block_threads, &parameter,
                               source_.shared_bytes, stream));
-  if (epilogue) epilogue->launch(arguments, stream);
+  if (epilogue) epilogue->launch(arguments, patches != nullptr ? patches->data : nullptr, stream);
 }
 
-void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
-                       cudaStream_t stream) {
+void Launcher::lay_out(const Blocks& blocks, const PatchRecord* patches,
+                       std::span<const FieldView> views, cudaStream_t stream) {
   const LaunchTables tables = flat_ ? schedule_flat(pass_, source_, resident_)
-                                    : schedule(graph_, pass_, source_, blocks, resident_);
+                                    : schedule(graph_, pass_, source_, blocks, patches, resident_);
+  if (epilogue && (version_ == 0 || patches != nullptr)) epilogue->lay_out(tables.groups);
   thread_blocks_ = {tables.thread_blocks[0], tables.thread_blocks[1]};
   arguments.fields = static_cast<int>(blocks.fields.size());
 
@@ -74,7 +76,8 @@ void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
   // Flat arrays never change size, so they keep their buffers. Those are recycled, and must not be
   // released while a kernel may use them.
   const auto renew = [&](Allocation& buffer, std::size_t bytes) {
-    if (!buffer || !flat_) buffer = gpu_allocation(bytes, Memory::device, flat_);
+    if (!flat_) buffer.reset();
+    if (!buffer) buffer = gpu_allocation(bytes, Memory::device, flat_);
     return buffer.get();
   };
   if (source_.tables_in_parameters) {
@@ -85,7 +88,7 @@ void Launcher::lay_out(const Blocks& blocks, std::span<const FieldView> views,
                                stream));
   }
 
-  if (pass_.words == 0) return;
+  if (!pass_.reduces()) return;
   const std::size_t bytes =
       tables.partial_words * sizeof(Bits) + (1 + pass_.groups.size()) * sizeof(unsigned);
   arguments.partials = reinterpret_cast<Bits*>(renew(partials_, bytes));

@@ -18,7 +18,9 @@ class Launcher {
 
   [[nodiscard]] const std::string& binary() const { return module_->binary; }
   [[nodiscard]] bool evaluates_formulas() const { return source_.evaluates_formulas; }
-  void launch(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
+  /// `patches` is null unless the pass shares out maps.
+  void launch(const Blocks& blocks, const PatchRecord* patches, std::span<const FieldView> views,
+              cudaStream_t stream);
 
   /// The caller sets the arguments that belong to the whole plan: views, table and records.
   ArgumentsWithTables arguments{};
@@ -26,7 +28,8 @@ class Launcher {
   std::optional<Epilogue> epilogue;
 
  private:
-  void lay_out(const Blocks& blocks, std::span<const FieldView> views, cudaStream_t stream);
+  void lay_out(const Blocks& blocks, const PatchRecord* patches, std::span<const FieldView> views,
+               cudaStream_t stream);
 
   const Graph& graph_;
   const Pass& pass_;

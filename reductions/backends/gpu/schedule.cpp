@@ -159,8 +159,10 @@ struct PartitionRange {
 /// cells in the same way share a range.
 std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pass,
                                              const KernelSource& source, const Blocks& blocks,
+                                             const PatchRecord* record,
                                              std::vector<BlockPartition>& partitions) {
-  using Key = std::tuple<std::optional<TileShape>, int, Keys, Region, std::array<int, 3>>;
+  using Key =
+      std::tuple<std::optional<TileShape>, int, Keys, Region, std::array<int, 3>, const Patches*>;
   std::map<Key, PartitionRange> known;
   std::vector<PartitionRange> group_ranges;
   for (std::size_t i = 0; i < pass.groups.size(); ++i) {
@@ -174,13 +176,18 @@ std::vector<PartitionRange> partition_blocks(const Graph& graph, const Pass& pas
     const std::optional<TileShape>& tile = source.groups[i].tile;
     const auto axes = blocks.boxes.empty() ? std::array{0, 1, 2}
                                            : axes_by_stride(blocks, 0, group.leading_field());
-    const auto [entry, added] =
-        known.try_emplace({tile, longest_row(graph, group), group.keys, group.region, axes},
-                          PartitionRange{static_cast<int>(partitions.size())});
+    const Patches* patches = group.shared_out ? record->parts[i].patches.get() : nullptr;
+    const auto [entry, added] = known.try_emplace(
+        {tile, longest_row(graph, group), group.keys, group.region, axes, patches},
+        PartitionRange{static_cast<int>(partitions.size())});
     for (std::size_t block = 0; added && block < blocks.boxes.size(); ++block) {
       if (group.visited(graph, blocks, block).size() == 0) continue;
-      entry->second.units +=
-          partitions.emplace_back(partition_block(graph, blocks, block, group, tile)).units;
+      BlockPartition& partition =
+          partitions.emplace_back(partition_block(graph, blocks, block, group, tile));
+      entry->second.units += partition.units;
+      if (patches == nullptr) continue;
+      partition.first_entry = patches->places[block].first;
+      partition.patch_width = patches->places[block].strides[graph.axis_of(group.keys[0])];
     }
     group_ranges.push_back(entry->second);
   }
@@ -199,16 +206,23 @@ Word align_to_marches(Word tasks, Word units, const BlockPartition& partition, b
   return 10 * fewer >= 9 * tasks ? fewer : tasks;
 }
 
-GroupTable place_items(const Pass& pass, const Group& group, Word tasks, Word& partial_words) {
+GroupTable place_items(const Pass& pass, std::size_t number, const PatchRecord* patches, Word tasks,
+                       Word& partial_words) {
+  const Group& group = pass.groups[number];
   GroupTable table{.items = group.count,
                    .length = group.region.end[0],
                    .tasks = static_cast<int>(tasks),
-                   .reduces = !group.reductions.empty()};
+                   .reduces = !group.reductions.empty(),
+                   .compact = group.compact,
+                   .shared_out = group.shared_out};
   for (const Accumulator kind : all_accumulators) {
     table.first_word[kind] = pass.first_word + word_of(pass.items, kind, group.first[kind]);
+    if (group.shared_out) {
+      table.items[kind] *= patches->parts[number].patches->entries;
+      table.first_word[kind] = patches->parts[number].word_of(group, kind, 0);
+    }
     table.first_partial[kind] = partial_words;
-    partial_words +=
-        with_kind(kind, [&](auto of) { return of.partial_words(group.count[kind], tasks); });
+    partial_words += group.partial_words(kind, table.items[kind], tasks);
     partial_words += partial_words % 2;  // Some kinds load 16 bytes at a time.
   }
   return table;
@@ -217,10 +231,10 @@ GroupTable place_items(const Pass& pass, const Group& group, Word tasks, Word& p
 }  // namespace
 
 LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& source,
-                      const Blocks& blocks, int resident) {
+                      const Blocks& blocks, const PatchRecord* patches, int resident) {
   LaunchTables tables;
   const std::vector<PartitionRange> group_ranges =
-      partition_blocks(graph, pass, source, blocks, tables.partitions);
+      partition_blocks(graph, pass, source, blocks, patches, tables.partitions);
   // The slabs along walls are shared out by themselves, and follow the other groups.
   double all_units = 0;
   double inner_work = 1;
@@ -232,7 +246,7 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
   }
   const double units_each = all_units / resident;
   const double waves =
-      pass.words > 0 ? std::clamp(std::floor(units_each / tuning::least_units_in_a_wave), 1.0,
+      pass.reduces() ? std::clamp(std::floor(units_each / tuning::least_units_in_a_wave), 1.0,
                                   tuning::most_waves)
                      : std::clamp(std::floor(units_each / tuning::least_units_in_a_storing_wave),
                                   1.0, tuning::most_storing_waves);
@@ -266,7 +280,7 @@ LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& 
     }
   }
   for (std::size_t i = 0; i < group_ranges.size(); ++i)
-    tables.groups.push_back(place_items(pass, pass.groups[i], tasks_of[i], tables.partial_words));
+    tables.groups.push_back(place_items(pass, i, patches, tasks_of[i], tables.partial_words));
   tables.thread_blocks[0] = static_cast<unsigned>(tables.tasks.size());
   return tables;
 }
@@ -280,7 +294,7 @@ LaunchTables schedule_flat(const Pass& pass, const KernelSource& source, int res
     // Each thread block has totals to merge, so a group that reduces takes a single wave.
     Word tasks = std::min<Word>(tiles, group.reductions.empty() ? INT_MAX : resident);
     tasks = std::max({tasks, ceiling(tiles, most_units_in_a_task / code.batch), Word{1}});
-    tables.groups.push_back(place_items(pass, group, tasks, tables.partial_words));
+    tables.groups.push_back(place_items(pass, i, nullptr, tasks, tables.partial_words));
     tables.tasks.push_back(
         {code.body, static_cast<int>(i), 0, 0, 0, 0, code.bindings, code.constants});
     tables.thread_blocks[0] = std::max(tables.thread_blocks[0], static_cast<unsigned>(tasks));

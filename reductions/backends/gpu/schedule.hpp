@@ -5,6 +5,7 @@
 
 #include "reductions/backends/gpu/kernel/tables.hpp"
 #include "reductions/backends/gpu/source.hpp"
+#include "reductions/passes/patches.hpp"
 
 namespace onepass::detail {
 
@@ -16,9 +17,10 @@ struct LaunchTables {
   std::array<unsigned, 2> thread_blocks{1, 1};
 };
 
-/// `resident` is how many thread blocks the GPU runs at once.
+/// `resident` is how many thread blocks the GPU runs at once. `patches` is null unless the pass
+/// shares out maps.
 LaunchTables schedule(const Graph& graph, const Pass& pass, const KernelSource& source,
-                      const Blocks& blocks, int resident);
+                      const Blocks& blocks, const PatchRecord* patches, int resident);
 /// The same for flat arrays.
 LaunchTables schedule_flat(const Pass& pass, const KernelSource& source, int resident);
 

@@ -2,6 +2,7 @@
 // The one interface to a processor, a CPU or a GPU: its memory, its queue of work, and the three
 // things that it can run. Those are passes over cells, copies of boxes, and Fourier transforms.
 
+#include <cstdint>
 #include <memory>
 
 #include "onepass/options.hpp"
@@ -48,6 +49,8 @@ class Device {
   /// `recycled` allocation goes to the next caller once it is released, so all work on it must be
   /// done by then.
   virtual Allocation allocate(std::size_t bytes, Memory memory, bool recycled) = 0;
+  /// How much of a GPU's own memory is free. For a CPU, ask the ComputeNode.
+  virtual std::size_t free_bytes() { return SIZE_MAX; }
   /// Throws InputError if the processor cannot reach a pointer. The message calls the pointer
   /// `what`.
   virtual void check_reachable(const void* /*pointer*/, const char* /*what*/) {}

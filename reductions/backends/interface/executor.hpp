@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "reductions/passes/patches.hpp"
 #include "reductions/passes/values.hpp"
 
 namespace onepass::detail {
@@ -60,6 +61,8 @@ class Executor {
   Values values;
   /// One for each of the table's resident time functions. The caller sets them before each sample.
   std::vector<TimeStep> time_steps;
+  /// The caller sets it before the launch of a pass that shares out maps, for the same blocks.
+  const PatchRecord* patches = nullptr;
 };
 
 }  // namespace onepass::detail

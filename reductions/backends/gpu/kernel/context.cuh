@@ -1,6 +1,7 @@
 #pragma once
 // How a kernel finds its task, its tables and its shared memory.
 
+#include "reductions/accumulators/compact_sum.hpp"
 #include "reductions/backends/gpu/kernel/tables.hpp"
 #include "reductions/graph/binning.hpp"
 
@@ -24,6 +25,8 @@ constexpr Accumulator number_of{};
   });
 ONEPASS_ACCUMULATORS(ONEPASS_NUMBER)
 #undef ONEPASS_NUMBER
+template <class Kind>
+constexpr Accumulator number_of<Compact<Kind>> = number_of<Kind>;
 
 /// A thread block's access to the tables of its group. Groups that differ only in their fields and
 /// constants share their code, and look those up here.

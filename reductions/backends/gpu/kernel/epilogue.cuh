@@ -2,6 +2,7 @@
 // The kernel that follows a pass with large results. A launch either packs the pass's partial
 // results into its record, or evaluates formulas.
 
+#include "reductions/accumulators/compact_sum.hpp"
 #include "reductions/backends/gpu/kernel/tables.hpp"
 
 namespace onepass::detail {
@@ -34,9 +35,11 @@ ONEPASS_INLINE void finalize_items(const EpilogueArguments& arguments) {
                           group.tasks,
                           task.first,
                           task.end};
-  with_kind(kind, [&](auto of) {
-    of.finalize(partials, arguments.records + group.first_word[kind], true);
-  });
+  Word* record =
+      (group.shared_out ? arguments.patches : arguments.records) + group.first_word[kind];
+  if (group.compact && with_kind(kind, [](auto of) { return of.words; }) == sum_words)
+    return accumulators::Compact<accumulators::Sum>::finalize(partials, record);
+  with_kind(kind, [&](auto of) { of.finalize(partials, record, true); });
 }
 
 /// A whole warp calls each of these three functions, and every lane gets the result.

@@ -21,8 +21,9 @@ __device__ __noinline__ void commit_thread(typename Kind::Thread own, Partials p
   Kind::commit(own.total(), partials, item);
 }
 
-/// A thread's N accumulators of one kind. Each belongs to a result with `Entries` items. `Before`
-/// counts the group's register accumulators of earlier kinds.
+/// A thread's N accumulators of one kind. Each belongs to a result with `Entries` items, which
+/// is 0 if their number depends on the rank's patches. `Before` counts the group's register
+/// accumulators of earlier kinds.
 template <class Kind, int N, Word Entries, int Before>
 struct RegisterAccumulators {
   using Total = typename Kind::Total;
@@ -30,6 +31,10 @@ struct RegisterAccumulators {
   static_assert(sizeof(Total) <= warp_total_bytes);
 
   typename Kind::Thread at[N];
+
+  ONEPASS_INLINE static Word entries(const Partials& partials) {
+    return Entries > 0 ? Entries : partials.items / N;
+  }
 
   /// Adds one value to each of the accumulators from `First` on.
   template <int First, int Count>
@@ -69,14 +74,15 @@ struct RegisterAccumulators {
       for (int other = 1; other < warps; ++other) {
         total.merge(*reinterpret_cast<const Total*>(totals + other * warp_total_bytes));
       }
-      Kind::commit(total, context.partials<Kind>(context.group()), i * Entries + entry);
+      const Partials partials = context.partials<Kind>(context.group());
+      Kind::commit(total, partials, i * entries(partials) + entry);
     }
   }
 
   ONEPASS_INLINE void commit_own(const Context& context, Word entry) const {
     const Partials partials = context.partials<Kind>(context.group());
 #pragma unroll
-    for (int i = 0; i < N; ++i) commit_thread<Kind>(at[i], partials, i * Entries + entry);
+    for (int i = 0; i < N; ++i) commit_thread<Kind>(at[i], partials, i * entries(partials) + entry);
   }
 };
 

@@ -18,7 +18,7 @@ template <class Body>
 ONEPASS_INLINE void end_key(Body& body, const BlockPartition& partition, const Segment& segment,
                             unsigned next_unit, bool must) {
   constexpr Word strides[3] = {Body::key_x, Body::key_y, Body::key_z};
-  Word entry = Body::first_entry;
+  Word entry = Body::shared_out ? partition.first_entry : Body::first_entry;
   bool together = true;
   bool as_warp = true;
   bool inside = true;
@@ -27,7 +27,9 @@ ONEPASS_INLINE void end_key(Body& body, const BlockPartition& partition, const S
     if (strides[axis] == 0) continue;
     must |= next_unit % partition.divisor[axis] == 0;
     const Word index = partition.origin[axis] + partition.skip[axis] + segment.start[axis];
-    entry += (Body::refined ? floor_divide(index, partition.ratio[axis]) : index) * strides[axis];
+    const Word stride =
+        Body::shared_out && strides[axis] > 1 ? partition.patch_width : strides[axis];
+    entry += (Body::refined ? floor_divide(index, partition.ratio[axis]) : index) * stride;
     together &= partition.threads[axis] == 1;
     as_warp &= partition.threads[axis] == 1 || 1 << partition.shift[axis] >= warp_threads;
     inside &= segment.start[axis] < partition.cells[axis];

@@ -35,6 +35,9 @@ struct BlockPartition {
   Word ratio[3];
   Word first_number;
   Word number_strides[3];
+  /// In a group that is shared out: the block's EntryPlace, with the stride of the first key.
+  Word first_entry;
+  Word patch_width;
 };
 
 /// A thread block's share of a group: consecutive units, which may continue into the following
@@ -63,6 +66,8 @@ struct GroupTable {
   Word length;  ///< Of flat arrays.
   int tasks;
   bool reduces;
+  bool compact;     ///< As in Group.
+  bool shared_out;  ///< Its `first_word` is then in the record of patches.
 };
 
 /// One set's rows, as TiledRows has them.
@@ -151,6 +156,7 @@ struct EpilogueArguments {
   const GroupTable* groups;
   Bits* partials;
   Word* records;
+  Word* patches;
   const Formula* first;
   const Formula* end;
   const Reshape* reshapes;
