@@ -1,10 +1,12 @@
-// A C host's outputs: series, and sinks made of its own functions.
+// A C host's outputs: series, sinks made of its own functions, snapshots and saved states.
 
 #include <algorithm>
 #include <list>
 
 #include "bindings/c/handle.hpp"
 #include "onepass/series.hpp"
+#include "onepass/snapshots.hpp"
+#include "onepass/state_file.hpp"
 
 namespace onepass::detail::c {
 namespace {
@@ -140,15 +142,30 @@ Schedule schedule_of_rows(std::int64_t steps, double time, std::span<const doubl
   return or_empty(when).empty() ? all : all.when(when);
 }
 
+/// Nothing stands for every step.
+std::optional<Schedule> schedule_of_samples(std::int64_t steps, double time) {
+  if (steps == 0 && time == 0) return std::nullopt;
+  return steps == ONEPASS_ROWS && time == 0 ? rows() : regular_schedule(steps, time, "sample_");
+}
+
 void add_output(Service& service, std::unique_ptr<Sink> sink, const Schedule& schedule,
                 const char* diagnostics, std::int64_t sample_steps, double sample_time) {
   const std::vector<std::string> words = words_of(diagnostics);
   const std::vector<Expression> names(words.begin(), words.end());
-  if (sample_steps == 0 && sample_time == 0)
-    return service.add_output(std::move(sink), schedule, names);
-  const bool only_rows = sample_steps == ONEPASS_ROWS && sample_time == 0;
-  service.add_output(std::move(sink), schedule, names,
-                     only_rows ? rows() : regular_schedule(sample_steps, sample_time, "sample_"));
+  const std::optional<Schedule> samples = schedule_of_samples(sample_steps, sample_time);
+  if (!samples) return service.add_output(std::move(sink), schedule, names);
+  service.add_output(std::move(sink), schedule, names, *samples);
+}
+
+std::vector<SnapshotField> snapshot_fields(const char* names) {
+  const std::vector<std::string> words = words_of(names);
+  return {words.begin(), words.end()};
+}
+
+Type snapshot_type(int type) {
+  if (type != ONEPASS_FLOAT64 && type != ONEPASS_FLOAT32)
+    throw InputError("a snapshot's type must be ONEPASS_FLOAT64 or ONEPASS_FLOAT32");
+  return static_cast<Type>(type);
 }
 
 }  // namespace
@@ -202,4 +219,34 @@ int onepass_add_selective_sink(onepass_service* service, const char* name, const
                schedule_of_rows(every, interval, list(times, time_count), when), diagnostics,
                sample_every, sample_interval);
   });
+}
+
+int onepass_add_snapshots(onepass_service* service, const char* path, int64_t every,
+                          double interval, const char* fields, int type, int64_t sample_every,
+                          double sample_interval, const double* times, int time_count,
+                          const char* when) {
+  return with(service, [&](onepass::Service& s) {
+    onepass::add_snapshots(s, given(path, "the path"),
+                           schedule_of_rows(every, interval, list(times, time_count), when),
+                           snapshot_fields(fields), snapshot_type(type),
+                           schedule_of_samples(sample_every, sample_interval));
+  });
+}
+
+int onepass_write_snapshot(onepass_service* service, const char* path, const char* fields, int type,
+                           int64_t step, double time, double dt, void* stream) {
+  return with(service, [&](onepass::Service& s) {
+    onepass::write_snapshot(s, given(path, "the path"), {step, time, dt}, snapshot_fields(fields),
+                            snapshot_type(type), stream);
+  });
+}
+
+int onepass_save_state_file(onepass_service* service, const char* path) {
+  return with(service,
+              [&](onepass::Service& s) { onepass::save_state(s, given(path, "the path")); });
+}
+
+int onepass_restore_state_file(onepass_service* service, const char* path) {
+  return with(service,
+              [&](onepass::Service& s) { onepass::restore_state(s, given(path, "the path")); });
 }

@@ -28,6 +28,7 @@ module onepass
     procedure :: load_input, add_builtin, enable_builtin, add_sink, set_series_input, watch
     procedure :: tabulate, replay, add_field, set_field, store, add_function
     procedure :: add_particles, set_particles, add_points
+    procedure :: add_snapshots, write_snapshot, save_state_file, restore_state_file
     procedure :: include => include_definitions
     procedure, private :: create_with_handle, create_with_type
     generic :: create => create_with_handle, create_with_type
@@ -296,6 +297,23 @@ contains
                               times, size_or_zero(times), to_c(when))
   end function
 
+  ! As add_output. `fields` has names with spaces or commas between them.
+  integer function add_snapshots(self, path, every, interval, fields, float32, sample_every, &
+                                 sample_interval, times, when)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: path
+    integer, intent(in), optional :: every, sample_every
+    real(c_double), intent(in), optional :: interval, sample_interval, times(:)
+    character(*), intent(in), optional :: fields, when
+    logical, intent(in), optional :: float32
+    add_snapshots = c_add_snapshots(self%handle, to_c(path), &
+                                    integer_or(merge(0, 1, present(interval) .or. present(times)), &
+                                               every), &
+                                    real_or_zero(interval), to_c(fields), real_type(float32), &
+                                    integer_or(0, sample_every), real_or_zero(sample_interval), &
+                                    times, size_or_zero(times), to_c(when))
+  end function
+
   ! As add_output. `sink` needs the target attribute, and must stay until the service is closed.
   integer function add_sink(self, name, sink, every, interval, diagnostics, sample_every, &
                             sample_interval, times, when)
@@ -341,6 +359,12 @@ contains
     class(onepass_service), intent(in) :: self
     character(*), intent(in) :: state
     restore_state = c_restore_state(self%handle, to_c(state))
+  end function
+
+  integer function restore_state_file(self, path)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: path
+    restore_state_file = c_restore_state_file(self%handle, to_c(path))
   end function
 
   integer function ghosts(self, widths)
@@ -456,6 +480,18 @@ contains
                     int(step, c_int64_t), time, dt, stream_or_default(stream))
   end function
 
+  integer function write_snapshot(self, path, step, time, dt, fields, float32, stream)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: path
+    integer, intent(in) :: step
+    real(c_double), intent(in) :: time, dt
+    character(*), intent(in), optional :: fields
+    logical, intent(in), optional :: float32
+    type(c_ptr), intent(in), optional :: stream
+    write_snapshot = c_write_snapshot(self%handle, to_c(path), to_c(fields), real_type(float32), &
+                                      int(step, c_int64_t), time, dt, stream_or_default(stream))
+  end function
+
   integer function should_stop(self, stops)
     class(onepass_service), intent(in) :: self
     logical, intent(out) :: stops
@@ -501,6 +537,12 @@ contains
     type(c_ptr) :: address
     save_state = c_save_state(self%handle, address)
     if (save_state == onepass_ok) state = from_c(address)
+  end function
+
+  integer function save_state_file(self, path)
+    class(onepass_service), intent(in) :: self
+    character(*), intent(in) :: path
+    save_state_file = c_save_state_file(self%handle, to_c(path))
   end function
 
   integer function flush(self)

@@ -102,6 +102,8 @@ module onepass_c
   procedure(with_text), bind(c, name="onepass_include") :: c_include
   procedure(with_text), bind(c, name="onepass_set_stop") :: c_set_stop
   procedure(with_text), bind(c, name="onepass_restore_state") :: c_restore_state
+  procedure(with_text), bind(c, name="onepass_restore_state_file") :: c_restore_state_file
+  procedure(with_text), bind(c, name="onepass_save_state_file") :: c_save_state_file
   procedure(with_texts), bind(c, name="onepass_add_constant") :: c_add_constant
   procedure(with_texts), bind(c, name="onepass_add_derived_field") :: c_add_derived_field
   procedure(with_texts), bind(c, name="onepass_add_function") :: c_add_function
@@ -192,6 +194,26 @@ module onepass_c
       integer(c_int64_t), value :: every, sample_every
       real(c_double), value :: interval, sample_interval
     end function
+    integer(c_int) function c_add_snapshots(service, path, every, interval, fields, type, &
+                                            sample_every, sample_interval, times, count, when) &
+        bind(c, name="onepass_add_snapshots")
+      import
+      type(c_ptr), value :: service
+      character(kind=c_char), intent(in) :: path(*), fields(*), when(*)
+      real(c_double), intent(in), optional :: times(*)
+      integer(c_int), value :: type, count
+      integer(c_int64_t), value :: every, sample_every
+      real(c_double), value :: interval, sample_interval
+    end function
+    integer(c_int) function c_write_snapshot(service, path, fields, type, step, time, dt, stream) &
+        bind(c, name="onepass_write_snapshot")
+      import
+      type(c_ptr), value :: service, stream
+      character(kind=c_char), intent(in) :: path(*), fields(*)
+      integer(c_int), value :: type
+      integer(c_int64_t), value :: step
+      real(c_double), value :: time, dt
+    end function
     integer(c_int) function c_add_sink(service, name, sink, every, interval, diagnostics, &
                                        sample_every, sample_interval, times, count, when) &
         bind(c, name="onepass_add_selective_sink")
@@ -264,6 +286,13 @@ contains
     integer, intent(in), optional :: value
     integer_or = default
     if (present(value)) integer_or = value
+  end function
+
+  ! ONEPASS_FLOAT32 or ONEPASS_FLOAT64.
+  integer(c_int) function real_type(float32)
+    logical, intent(in), optional :: float32
+    real_type = 0
+    if (present(float32)) real_type = merge(1, 0, float32)
   end function
 
   integer(c_int) function size_or_zero(values)

@@ -158,7 +158,7 @@ int onepass_create_with_bounds(MPI_Comm comm, const onepass_box* domain, const d
 /* Writes the last rows, reports any late error, and frees the service, also if it fails. */
 int onepass_close(onepass_service* service);
 
-/* Adds the definitions, output and stop of a YAML file. */
+/* Adds the definitions, output, snapshots and stop of a YAML file. */
 int onepass_load(onepass_service* service, const char* path);
 /* Adds the definitions of a shipped set, such as "hydro", or of a YAML file. Those that the service
  * already has win. Series that are added later keep the text. */
@@ -242,10 +242,20 @@ int onepass_add_selective_sink(onepass_service* service, const char* name, const
                                int64_t every, double interval, const char* diagnostics,
                                int64_t sample_every, double sample_interval, const double* times,
                                int time_count, const char* when);
+/* Has onepass_sample write whole fields: see onepass/snapshots.hpp. `fields` is NULL for the stored
+ * fields, or names with spaces or commas between them; onepass_add_derived_field gives an
+ * expression a name. `type` is ONEPASS_FLOAT64 or ONEPASS_FLOAT32. The other arguments are those of
+ * onepass_add_selective_output. */
+int onepass_add_snapshots(onepass_service* service, const char* path, int64_t every,
+                          double interval, const char* fields, int type, int64_t sample_every,
+                          double sample_interval, const double* times, int time_count,
+                          const char* when);
 int onepass_set_stop(onepass_service* service, const char* condition);
 /* A number that is computed at every sample and never written, for onepass_latest_watch. */
 int onepass_watch(onepass_service* service, const char* expression, int* watch);
 int onepass_restore_state(onepass_service* service, const char* state);
+/* Collective. The same, from a file that onepass_save_state_file wrote. */
+int onepass_restore_state_file(onepass_service* service, const char* path);
 
 /* Queries. None is collective. */
 /* These three check the definitions. onepass_ghosts gives the ghost cells that derivatives read. */
@@ -285,6 +295,9 @@ int onepass_replay(onepass_service* service, int64_t step, double time, double d
 /* Writes an expression's value in each cell to the views, one for each of this rank's blocks. */
 int onepass_store(onepass_service* service, const char* expression, const onepass_view* views,
                   int count, int64_t step, double time, double dt, void* stream);
+/* Writes one snapshot, and returns once it is on disk. See onepass_add_snapshots. */
+int onepass_write_snapshot(onepass_service* service, const char* path, const char* fields, int type,
+                           int64_t step, double time, double dt, void* stream);
 /* Not collective. */
 int onepass_should_stop(onepass_service* service, int* stop);
 int onepass_latest(onepass_service* service, const char* name, double* value);
@@ -293,6 +306,8 @@ int onepass_latest_watch(onepass_service* service, int watch, double* value);
 int onepass_latest_values(onepass_service* service, const char* name, const double** values,
                           int64_t* count);
 int onepass_save_state(onepass_service* service, const char** state);
+/* Writes the whole state, averaged fields included, to a file: see onepass/state_file.hpp. */
+int onepass_save_state_file(onepass_service* service, const char* path);
 int onepass_flush(onepass_service* service);
 
 #ifdef __cplusplus

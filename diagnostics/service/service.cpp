@@ -216,8 +216,8 @@ struct Service::State {
   std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
   std::unique_ptr<detail::Sampler> sampler;
   std::unique_ptr<detail::Stores> stores;
-  detail::Snapshots snapshots{requests, fields, restored, sampler,
-                              std::bind_front(&State::store, this)};
+  detail::Snapshots snapshots{comm,     requests, fields,
+                              restored, sampler,  std::bind_front(&State::store, this)};
   bool closed = false;
   std::exception_ptr unreported;
   int exceptions_at_birth = std::uncaught_exceptions();
@@ -392,7 +392,7 @@ PlanSummary Service::plan() {
                                   detail::sharing_of(state->comm.get()));
   PlanSummary summary =
       summarise(state->comm, definitions.graph(), set, state->fields, state->options.backend);
-  state->snapshots.plan(*this, definitions, state->options.sums, summary);
+  state->snapshots.plan(*this, definitions, state->options, summary);
   return summary;
 }
 

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "onepass/options.hpp"
-#include "onepass/schedule.hpp"
+#include "onepass/service.hpp"
 #include "reductions/mesh/mesh.hpp"
 
 namespace onepass::detail {
@@ -20,6 +19,7 @@ struct Snapshot {
   struct Field {
     std::string name;
     Expression value;
+    std::optional<FieldPeriod> period = {};  ///< If it is a statistic over time.
   };
 
   Clock clock;
@@ -47,6 +47,12 @@ class SnapshotSink {
     int removed = 0;                     ///< How many left the set.
   };
 
+  /// Where a run stands. A snapshot of that step is of another moment if its time differs.
+  struct Moment {
+    std::int64_t step = -1;
+    std::optional<double> time = {};
+  };
+
   SnapshotSink() = default;
   SnapshotSink(const SnapshotSink&) = delete;
   SnapshotSink& operator=(const SnapshotSink&) = delete;
@@ -56,9 +62,9 @@ class SnapshotSink {
   [[nodiscard]] virtual std::string name() const = 0;
   /// Throws InputError if open() would be refused, and changes nothing. The mesh outlives the sink.
   virtual void claim(const Mesh& mesh) = 0;
-  /// Keeps what an unbroken run with this id would have written up to the step `through`, and sets
+  /// Keeps what an unbroken run with this id would have written up to that moment, and sets
   /// the rest aside. An empty id is replaced by a new one.
-  virtual Found open(std::string& run_id, std::optional<std::int64_t> through) = 0;
+  virtual Found open(std::string& run_id, const Moment& through) = 0;
   /// Comes after finish(), and returns once the fields are copied.
   virtual void write(const Snapshot& snapshot) = 0;
   /// Whether the last snapshot has yet to appear.

@@ -12,6 +12,7 @@
 #include "reductions/base/capture.hpp"
 #include "reductions/base/float_mode.hpp"
 #include "reductions/base/text.hpp"
+#include "reductions/runtime/shared_maps.hpp"
 
 namespace onepass::detail {
 namespace {
@@ -37,38 +38,36 @@ std::vector<Snapshot::Field> components_of(const Snapshot::Field& field, const V
   for (const std::size_t length : kind.shape) {
     for (const Snapshot::Field& whole : std::exchange(parts, {})) {
       for (std::size_t i = 0; i < length; ++i) {
-        parts.push_back({fmt::format("{}_{}", whole.name, i),
-                         {fmt::format("({})[{}]", whole.value.text, i), field.value.origin}});
+        Snapshot::Field& part = parts.emplace_back(whole);
+        part.name = fmt::format("{}_{}", whole.name, i);
+        part.value.text = fmt::format("({})[{}]", whole.value.text, i);
       }
     }
   }
   return parts;
 }
 
-/// A maximum of a value reads the same cells as a store of it.
-DiagnosticSet stand_in_for(std::span<const Snapshot::Field> fields, Definitions& definitions,
-                           Sums sums) {
-  Requests requests;
-  for (const Snapshot::Field& field : fields) {
-    requests.watches.emplace_back(Expression("max(" + field.value.text + ")", field.value.origin),
-                                  Masking::applied);
-  }
-  return {definitions, requests, sums};
-}
-
 }  // namespace
 
-Snapshots::Snapshots(const Requests& requests, Fields& fields, const SamplerState& restored,
-                     const std::unique_ptr<Sampler>& sampler, Store store)
-    : requests_(requests),
+Snapshots::Snapshots(const Communicator& comm, const Requests& requests, Fields& fields,
+                     const SamplerState& restored, const std::unique_ptr<Sampler>& sampler,
+                     Store store)
+    : comm_(comm),
+      requests_(requests),
       fields_(fields),
       restored_(restored),
       sampler_(sampler),
       store_(std::move(store)) {}
 
 void Snapshots::add(Service& service, std::unique_ptr<SnapshotSink> sink, SnapshotRequest request,
-                    const Schedule& schedule, const std::optional<Schedule>& /*samples*/) {
-  service.add_trigger(sink->name(), schedule);
+                    const Schedule& schedule, const std::optional<Schedule>& samples) {
+  std::vector<Expression> values;
+  for (Snapshot::Field& field : request.fields) {
+    check_field_name(field);
+    field.value.trigger = sink->name();
+    values.push_back(field.value);
+  }
+  service.add_trigger(sink->name(), schedule, std::move(values), samples);
   sets_.push_back({std::move(sink), std::move(request), schedule});
 }
 
@@ -113,44 +112,43 @@ std::string Snapshots::manifest() const {
   return text;
 }
 
-void Snapshots::plan(Service& service, const Definitions& definitions, Sums sums,
+void Snapshots::plan(Service& service, const Definitions& definitions, const Options& options,
                      PlanSummary& summary) {
+  std::vector<PlannedStore> stores;
   for (const Set& set : sets_) {
     if (!set.schedule) continue;
-    Definitions own = definitions;
-    const std::vector<Snapshot::Field> scalars = scalars_of(service, set.request);
     summary.snapshots.push_back({set.sink->name(), {}, set.request.type});
-    for (const Snapshot::Field& field : scalars)
+    for (const Snapshot::Field& field : scalars_of(service, set.request)) {
       summary.snapshots.back().fields.push_back(field.name);
-    const DiagnosticSet stand_in = stand_in_for(scalars, own, sums);
-    for (const auto& [index, extent] : stand_in.whole.extents) {
-      const Index3 ghosts = fields_.all()[index].ghosts_in(extent);
-      for (int axis = 0; axis < 3; ++axis)
-        summary.ghosts[axis] = std::max(summary.ghosts[axis], ghosts[axis]);
+      stores.push_back(plan_store(definitions, field.value, options.sums, sharing_of(comm_.get())));
     }
   }
+  add_snapshot_stores(summary, comm_, stores, fields_, options.backend);
 }
 
 void Snapshots::claim(Service& service, const Definitions& definitions, Sums sums) {
   for (Set& set : sets_) {
     if (set.is_claimed) continue;
-    together(service.communicator(), [&] {
+    together(comm_.get(), [&] {
       set.scalars = scalars_of(service, set.request);
-      Definitions own = definitions;
-      fields_.require(own.graph(), stand_in_for(set.scalars, own, sums).whole);
+      for (const Snapshot::Field& field : set.scalars) {
+        const auto [graph, passes] =
+            plan_store(definitions, field.value, sums, sharing_of(comm_.get()));
+        fields_.require(graph, passes);
+      }
     });
     set.sink->claim(fields_.mesh());
     set.is_claimed = true;
   }
 }
 
-std::optional<std::int64_t> Snapshots::kept_through(const Set& set) const {
+SnapshotSink::Moment Snapshots::kept_through(const Set& set) const {
   if (const auto known = newest_.find(set.sink->name()); known != newest_.end())
-    return known->second;
-  return restored_.clock ? std::optional(restored_.clock->step) : std::nullopt;
+    return {known->second.value_or(-1)};
+  return resumed_at_.value_or(SnapshotSink::Moment{restored_.clock ? restored_.clock->step : -1});
 }
 
-void Snapshots::open(Set& set, std::optional<std::int64_t> through) {
+void Snapshots::open(Set& set, const SnapshotSink::Moment& through) {
   const SnapshotSink::Found found = set.sink->open(run_id_, through);
   sampler_->set_snapshot_id(run_id_);
   set.is_open = true;
@@ -197,21 +195,25 @@ void Snapshots::follow_sample(Service& service, bool ends, void* stream) {
 }
 
 void Snapshots::write_now(Service& service, std::unique_ptr<SnapshotSink> sink,
-                          const SnapshotRequest& request, const Clock& now, void* stream) {
+                          SnapshotRequest request, const Clock& now, void* stream) {
   if (fields_.backend() == Backend::cuda && is_being_captured(stream))
     throw InputError("a snapshot cannot be written while its stream is being captured");
   service.start();
   std::vector<Snapshot::Field> scalars;
-  together(sampler_->idle_communicator(), [&] { scalars = scalars_of(service, request); });
   const std::string name = sink->name();
   auto set = std::ranges::find_if(sets_, [&](const Set& one) { return one.sink->name() == name; });
+  if (set != sets_.end() && set->schedule) {
+    if (request.fields.empty()) request.fields = set->request.fields;
+    for (Snapshot::Field& field : request.fields) field.value.trigger = name;
+  }
+  together(sampler_->idle_communicator(), [&] { scalars = scalars_of(service, request); });
   if (set == sets_.end()) {
     sink->claim(fields_.mesh());
     set = sets_.insert(set, {std::move(sink), {}, std::nullopt, {}, true});
   }
   if (!set->is_open) open(*set, kept_through(*set));
   set->sink->finish();
-  if (now.step == newest_[name]) open(*set, now.step - 1);
+  if (now.step == newest_[name]) open(*set, {now.step - 1});
   write(*set, scalars, request.type, now, Reason::asked, service, stream);
   set->sink->finish();
 }
@@ -230,7 +232,7 @@ std::vector<View> Snapshots::make_room() {
 }
 
 void Snapshots::write(Set& set, std::span<const Snapshot::Field> fields, Type type,
-                      const Clock& now, Reason reason, Service& /*service*/, void* stream) {
+                      const Clock& now, Reason reason, Service& service, void* stream) {
   const DefaultFloatMode mode;
   std::optional<std::int64_t>& newest = newest_[set.sink->name()];
   if (now.step < 0 || now.step <= newest) {
@@ -247,6 +249,10 @@ void Snapshots::write(Set& set, std::span<const Snapshot::Field> fields, Type ty
     store_(field.value, views, now, stream);
     return fields_.in_pieces(views);
   };
+  std::vector<Snapshot::Field> described(fields.begin(), fields.end());
+  together(comm, [&] {
+    for (Snapshot::Field& field : described) field.period = service.period_of(field.value);
+  });
   const Blocks& pieces = fields_.setting().blocks;
   std::vector<int> levels(pieces.boxes.size());
   for (std::size_t i = 0; i < levels.size(); ++i) {
@@ -256,7 +262,7 @@ void Snapshots::write(Set& set, std::span<const Snapshot::Field> fields, Type ty
       [&] { set.sink->finish(); },
       [&] {
         set.sink->write({now, reason == Reason::closing, reason == Reason::scheduled && !now.last,
-                         type, fields, pieces, levels, fields_.backend(), stream, evaluate});
+                         type, described, pieces, levels, fields_.backend(), stream, evaluate});
         newest = now.step;
       });
 }

@@ -13,6 +13,7 @@
 
 namespace onepass::detail {
 
+class Communicator;
 class Definitions;
 class Fields;
 class Sampler;
@@ -49,8 +50,8 @@ class Snapshots {
   using Store = std::function<void(const Expression&, std::span<const View>, const Clock&, void*)>;
 
   /// It borrows these parts of a service.
-  Snapshots(const Requests& requests, Fields& fields, const SamplerState& restored,
-            const std::unique_ptr<Sampler>& sampler, Store store);
+  Snapshots(const Communicator& comm, const Requests& requests, Fields& fields,
+            const SamplerState& restored, const std::unique_ptr<Sampler>& sampler, Store store);
 
   /// Adds a set, and a trigger of the sink's name. Not collective.
   void add(Service& service, std::unique_ptr<SnapshotSink> sink, SnapshotRequest request,
@@ -58,14 +59,15 @@ class Snapshots {
   /// Collective. Closes a set, and leaves its trigger. A later set of that name continues it.
   void remove(const std::string& name);
   /// Collective. Writes a snapshot that no schedule asks for, and waits for it. If a set has the
-  /// sink's name, the snapshot joins that set.
-  void write_now(Service& service, std::unique_ptr<SnapshotSink> sink,
-                 const SnapshotRequest& request, const Clock& now, void* stream);
+  /// sink's name, the snapshot joins that set, whose fields are then the default.
+  void write_now(Service& service, std::unique_ptr<SnapshotSink> sink, SnapshotRequest request,
+                 const Clock& now, void* stream);
 
   /// One line for each thing that ranks must agree on.
   [[nodiscard]] std::string manifest() const;
   /// Checks the fields, and counts what they need in the summary.
-  void plan(Service& service, const Definitions& definitions, Sums sums, PlanSummary& summary);
+  void plan(Service& service, const Definitions& definitions, const Options& options,
+            PlanSummary& summary);
   /// Collective. Checks the fields and claims the files of the sets that are new. It changes no
   /// file, so it comes before the outputs are opened.
   void claim(Service& service, const Definitions& definitions, Sums sums);
@@ -86,8 +88,12 @@ class Snapshots {
   [[nodiscard]] bool is_under_way(std::int64_t step) const;
   /// How many of this run's snapshots were set aside when the sets were opened.
   [[nodiscard]] int removed() const { return removed_; }
-  /// Takes the id from a checkpoint of release 0.2, whose saved state lacks it.
-  void adopt_id(const std::string& id) { run_id_ = id; }
+  /// For a host whose state may be from before the sample of the step at which it resumes. `id` is
+  /// from a checkpoint of release 0.2, whose saved state lacks it, and is otherwise empty.
+  void resume_at(const Clock& now, const std::string& id) {
+    resumed_at_ = {now.step, now.time};
+    run_id_ = id;
+  }
 
   /// The host calls write_due(), poll(), finish() and close() itself, so that it can order its own
   /// files among the snapshots. It must not let a saved state reach the disk before them.
@@ -106,8 +112,8 @@ class Snapshots {
 
   [[nodiscard]] std::vector<Snapshot::Field> scalars_of(Service& service,
                                                         const SnapshotRequest& request) const;
-  void open(Set& set, std::optional<std::int64_t> through);
-  [[nodiscard]] std::optional<std::int64_t> kept_through(const Set& set) const;
+  void open(Set& set, const SnapshotSink::Moment& through);
+  [[nodiscard]] SnapshotSink::Moment kept_through(const Set& set) const;
   [[nodiscard]] bool has_fired(const Set& set, const Instant& now) const;
   enum class Reason { scheduled, closing, asked };
   void write(Set& set, std::span<const Snapshot::Field> fields, Type type, const Clock& now,
@@ -116,12 +122,14 @@ class Snapshots {
   std::vector<View> make_room();
   void each(const std::function<void(Set&)>& work);
 
+  const Communicator& comm_;
   const Requests& requests_;
   Fields& fields_;
   const SamplerState& restored_;
   const std::unique_ptr<Sampler>& sampler_;
   Store store_;
   std::string run_id_;
+  std::optional<SnapshotSink::Moment> resumed_at_;
   Allocation room_;
   std::pair<Backend, std::size_t> room_is_{};
   /// The step of each set's last snapshot. It outlasts the set.

@@ -49,19 +49,34 @@ void add_rows(Plan& plan, PlanSummary& summary, const Graph& graph, const Diagno
   plan.add({"time functions on the GPU", Lifetime::persistent, backend, Memory::device, on_gpu});
 }
 
-void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph& graph,
-                    const DiagnosticSet& set, const Fields& fields, Backend backend) {
-  const KnownBlocks known = known_in_even_share(graph, comm.size(), set.whole);
-  const Blocks own{{known.blocks[0].box},
-                   std::vector(graph.scratch_field - 1, std::vector<View>(1))};
+std::int64_t at_most_huge(double bytes) {
+  return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+}
+
+void include_ghosts(PlanSummary& summary, const Graph& graph, const PassPlan& passes,
+                    const Fields& fields) {
+  for (const auto& [index, extent] : passes.extents) {
+    for (int axis = 0; axis < 3 && !graph.is_kept(index); ++axis) {
+      summary.ghosts[axis] =
+          std::max(summary.ghosts[axis], fields.all()[index].ghosts_in(extent)[axis]);
+    }
+  }
+}
+
+/// The steps of some passes and their memory, with that of a set's `rows` if there is one.
+PlanSummary describe_steps(const Communicator& comm, const Graph& graph, const PassPlan& passes,
+                           const DiagnosticSet* rows, const Fields& fields, Backend backend) {
+  const KnownBlocks known = known_in_even_share(graph, comm.size(), passes);
+  const Blocks own{{known.blocks[0].box}, std::vector(graph.scratch_field, std::vector<View>(1))};
   Setting::Transforms transforms;
   const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, known, own, transforms};
   Workspace unused;
   CollectiveRunner runner(comm, unused, 0);
-  CompiledPasses compiled(graph, set.whole, backend, fields.target());
+  CompiledPasses compiled(graph, passes, backend, fields.target());
   Plan plan;
   add_grid_passes(plan, compiled, setting, fields.add_cells(plan, setting, compiled), runner);
-  add_rows(plan, summary, graph, set, backend);
+  PlanSummary summary;
+  if (rows != nullptr) add_rows(plan, summary, graph, *rows, backend);
 
   summary.steps = plan.describe();
   double shared = 0;
@@ -70,16 +85,8 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
     shared += static_cast<double>(bytes);
     if (kind.second == Memory::device) on_gpu += static_cast<double>(bytes);
   }
-  const int arrays = graph.scratch_field - 1 - graph.first_kept_field;
-  const double kept = arrays * volume_of(own.boxes[0]) * sizeof(double);
-  summary.memory_over_ranks =
-      static_cast<std::int64_t>(std::min((shared + kept) * comm.size(), 0x1p62));
-  if (backend == Backend::cuda)
-    summary.memory_on_gpu = static_cast<std::int64_t>(std::min(on_gpu + kept, 0x1p62));
-  if (arrays > 0) {
-    summary.buffers.push_back({fmt::format("{} arrays of averaged fields", arrays),
-                               static_cast<std::int64_t>(std::min(kept, 0x1p62))});
-  }
+  summary.memory_over_ranks = at_most_huge(shared * comm.size());
+  summary.memory_on_gpu = at_most_huge(on_gpu);
   for (const Buffer& buffer : plan.buffers) {
     const auto bytes = static_cast<std::int64_t>(buffer.bytes);
     if (buffer.lifetime == Lifetime::persistent) summary.memory_per_rank += bytes;
@@ -88,27 +95,65 @@ void describe_steps(PlanSummary& summary, const Communicator& comm, const Graph&
     if (bytes > 0)
       summary.buffers.push_back({buffer.name, bytes, buffer.lifetime == Lifetime::temporary});
   }
+  return summary;
+}
+
+/// Counts so many arrays with a double for each cell.
+void add_arrays(PlanSummary& summary, const std::string& name, int arrays, const Communicator& comm,
+                const Grid& grid, Backend backend) {
+  if (arrays == 0) return;
+  const Decomposition even(grid.cells, Decomposition::choose_ranks(grid.cells, comm.size()));
+  const double bytes = arrays * volume_of(even.box(0)) * sizeof(double);
+  summary.memory_over_ranks =
+      at_most_huge(static_cast<double>(summary.memory_over_ranks) + bytes * comm.size());
+  if (backend == Backend::cuda) summary.memory_on_gpu += at_most_huge(bytes);
+  summary.buffers.push_back({name, at_most_huge(bytes)});
 }
 
 }  // namespace
 
+void add_snapshot_stores(PlanSummary& summary, const Communicator& comm,
+                         std::span<const PlannedStore> stores, const Fields& fields,
+                         Backend wanted) {
+  if (stores.empty()) return;
+  const Backend backend = likely_backend(fields, wanted);
+  std::int64_t results = 0;
+  std::int64_t temporary = 0;
+  std::int64_t on_gpu = 0;
+  for (const auto& [graph, passes] : stores) {
+    include_ghosts(summary, graph, passes, fields);
+    const PlanSummary own = describe_steps(comm, graph, passes, nullptr, fields, backend);
+    on_gpu = std::max(on_gpu, own.memory_on_gpu);
+    results += own.memory_per_rank;
+    temporary = std::max(temporary, own.memory_over_ranks);
+  }
+  summary.memory_per_rank += results;
+  summary.memory_on_gpu += on_gpu;
+  summary.memory_over_ranks = at_most_huge(1.0 * summary.memory_over_ranks + 1.0 * temporary);
+  if (results + temporary > 0)
+    summary.buffers.push_back({"what snapshots compute", results + temporary / comm.size()});
+  add_arrays(summary, "a field on its way to a snapshot", 1, comm, fields.mesh().grid, backend);
+}
+
 PlanSummary summarise(const Communicator& comm, const Graph& graph, const DiagnosticSet& set,
                       const Fields& fields, Backend wanted) {
-  PlanSummary summary{.passes = static_cast<int>(set.whole.passes.size()),
-                      .unrecorded = set.unrecorded,
-                      .has_time_functions = !set.histories.empty() || !set.updates.empty()};
+  const Backend backend = likely_backend(fields, wanted);
+  PlanSummary summary = describe_steps(comm, graph, set.whole, &set, fields, backend);
+  const int kept = graph.scratch_field - 1 - graph.first_kept_field;
+  add_arrays(summary, fmt::format("{} arrays of averaged fields", kept), kept, comm, graph.grid(),
+             backend);
+  summary.passes = static_cast<int>(set.whole.passes.size());
+  summary.unrecorded = set.unrecorded;
+  summary.has_time_functions = !set.histories.empty() || !set.updates.empty();
   for (const Diagnostic& diagnostic : set.diagnostics)
     summary.diagnostics.push_back(diagnostic.definition->name);
   for (const DiagnosticSet::Output& output : set.outputs) {
     if (output.sink != nullptr) summary.outputs.push_back(output.sink->name());
   }
   for (const auto& [index, extent] : set.whole.extents) {
-    if (graph.is_kept(index)) continue;
-    const StoredField& field = fields.all()[index];
-    summary.fields.push_back(field.name);
-    for (int axis = 0; axis < 3; ++axis)
-      summary.ghosts[axis] = std::max(summary.ghosts[axis], field.ghosts_in(extent)[axis]);
+    if (!graph.is_kept(index)) summary.fields.push_back(fields.all()[index].name);
   }
+  include_ghosts(summary, graph, set.whole, fields);
   double bytes = 0;
   for (const Pass& pass : set.whole.passes) {
     summary.record_bytes += (AllReduce::envelope_words() + pass.words) * std::int64_t{sizeof(Word)};
@@ -121,8 +166,7 @@ PlanSummary summarise(const Communicator& comm, const Graph& graph, const Diagno
       }
     }
   }
-  summary.bytes_read = static_cast<std::int64_t>(std::min(bytes, 0x1p62));
-  describe_steps(summary, comm, graph, set, fields, likely_backend(fields, wanted));
+  summary.bytes_read = at_most_huge(bytes);
   return summary;
 }
 

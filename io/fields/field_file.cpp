@@ -55,11 +55,45 @@ std::uint64_t checksum_of(const Index3& cells, const Box& box, std::span<const d
   return sum;
 }
 
+std::uint64_t checksum_from(std::int64_t first, std::span<const double> values) {
+  // A cell counts by its number alone, so the dataset can be taken as one long row.
+  const std::int64_t count = std::ssize(values);
+  return checksum_of({first + count, 1, 1}, {{first, 0, 0}, {count, 1, 1}}, values);
+}
+
 std::int64_t field_checksum(MPI_Comm comm, const Index3& cells, const Box& box,
                             std::span<const double> values) {
   std::uint64_t sum = checksum_of(cells, box, values);
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, comm);
   return static_cast<std::int64_t>(sum);
+}
+
+void write_checksum(hid_t dataset, std::uint64_t sum) {
+  hdf5::write_attribute(dataset, "checksum", static_cast<std::int64_t>(sum));
+}
+
+void expect_checksum(hid_t dataset, std::uint64_t sum, const std::string& what) {
+  if (hdf5::read_attributes(dataset)["checksum"] != hdf5::Value(static_cast<std::int64_t>(sum)))
+    throw Error("it is damaged: " + what + " fails its checksum");
+}
+
+void write_text(hid_t parent, const std::string& name, const std::string& text) {
+  const hdf5::Handle dataset = hdf5::create_dataset(parent, name, H5T_STD_U8LE, {text.size()});
+  if (!text.empty()) hdf5::write(dataset, {0}, {text.size()}, H5T_NATIVE_UINT8, text.data());
+  write_checksum(dataset, hash_of(text));
+}
+
+std::string read_text(hid_t parent, const std::string& name) {
+  const hdf5::Handle dataset(H5Dopen2(parent, name.c_str(), H5P_DEFAULT));
+  const hdf5::Shape shape = hdf5::shape_of(dataset);
+  std::string text(shape.size() == 1 ? shape[0] : 0, ' ');
+  if (!text.empty()) hdf5::read(dataset, {0}, shape, H5T_NATIVE_UINT8, text.data());
+  expect_checksum(dataset, hash_of(text), "'" + name + "'");
+  return text;
+}
+
+hdf5::Handle create_group(hid_t parent, const std::string& name) {
+  return hdf5::Handle(H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
 }
 
 std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,

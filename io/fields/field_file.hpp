@@ -14,6 +14,7 @@
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
 #include "onepass/grid.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::io {
 
@@ -48,9 +49,22 @@ std::uint64_t mix(std::uint64_t x);
 /// One box's share of a field's checksum. The checksum is a sum over cells, modulo 2^64, so it does
 /// not depend on how the grid is divided.
 std::uint64_t checksum_of(const Index3& cells, const Box& box, std::span<const double> values);
+/// The same for the values of a dataset from position `first` on.
+std::uint64_t checksum_from(std::int64_t first, std::span<const double> values);
 /// Collective. The checksum of a field of which each rank has one box.
 std::int64_t field_checksum(MPI_Comm comm, const Index3& cells, const Box& box,
                             std::span<const double> values);
+
+/// Gives a dataset the attribute `checksum`.
+void write_checksum(hid_t dataset, std::uint64_t sum);
+/// Throws Error, which calls the dataset `what`, unless that attribute has this value.
+void expect_checksum(hid_t dataset, std::uint64_t sum, const std::string& what);
+
+/// Text of any length, as a dataset of bytes with a checksum.
+void write_text(hid_t parent, const std::string& name, const std::string& text);
+std::string read_text(hid_t parent, const std::string& name);
+
+hdf5::Handle create_group(hid_t parent, const std::string& name);
 
 /// Collective. The first cell of the whole grid whose value is not finite, as "(ix, iy, iz)".
 std::optional<std::string> first_not_finite(MPI_Comm comm, const Grid& grid, const Box& box,

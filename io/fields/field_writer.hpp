@@ -1,6 +1,6 @@
 #pragma once
-// Writes checkpoints and snapshots from all ranks at once, while the run goes on. A file goes
-// through three stages:
+// Writes checkpoints, saved states and snapshots from all ranks at once, while the run goes on. A
+// file goes through three stages:
 //
 // 1. The run pauses. Rank 0 lays out a draft with HDF5, leaving an unbroken stretch for each field.
 //    Each rank copies its share of the fields into spare memory.
@@ -12,41 +12,39 @@
 
 #include <mpi.h>
 
-#include <cstdint>
 #include <functional>
-#include <future>
-#include <list>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "io/fields/file_shares.hpp"
-#include "io/hdf5/hdf5.hpp"
+#include "io/fields/shares.hpp"
+#include "reductions/backends/interface/device.hpp"
 #include "reductions/mesh/mesh.hpp"
+#include "reductions/runtime/communicator.hpp"
 
 namespace onepass::detail::io {
 
-/// Files appear in the order in which they were begun. Methods that are not queries are collective,
-/// and a failure on one rank throws on all. After that the writer can only be destroyed, which
-/// drops the files that are not yet whole.
+/// Has one file under way at a time. Methods that are not queries are collective, and a failure on
+/// one rank throws on all. A failure drops the file that is under way, and so does the destructor.
 class FieldWriter {
  public:
   struct Field {
-    std::string name;  ///< The path of its dataset, whose shape is [nz, ny, nx].
-    /// Collective. Gives this rank's block, as doubles. They need last only until the next field's
+    std::string name;  ///< The path of its dataset. The group must exist.
+    std::shared_ptr<Shares> shares;
+    /// Collective. Gives this rank's pieces, as doubles. They need last only until the next field's
     /// are asked for, so all fields may share one array.
-    std::function<View()> values;
-    /// If given, it is saved as an attribute, and the file's axes become the field's dimension
-    /// scales, from which xarray takes its coordinates.
-    std::string expression = {};
+    std::function<std::vector<View>()> values;
+    /// Called on rank 0, to give the dataset its attributes.
+    std::function<void(hid_t dataset)> describe = {};
   };
 
   struct File {
-    std::string what;              ///< Errors read "cannot write WHAT: cause".
-    std::shared_ptr<Claim> claim;  ///< Only rank 0 needs one.
-    /// From make_spare(). Without it, write() waits until all fields but the last are written.
-    Allocation spare;
+    std::string what;                ///< Errors read "cannot write WHAT: cause".
+    std::shared_ptr<Claim> claim;    ///< Only rank 0 needs one.
+    Backend backend = Backend::cpu;  ///< It must be cuda if any of this rank's pieces is on a GPU.
+    /// Takes memory for a copy of all fields if the nodes have room, and keeps it for later files.
+    /// Without that, write() waits until all fields but the last are written.
+    bool copies_all = false;
     Type type = Type::float64;
     bool with_checksums = false;  ///< Gives each field the attribute `checksum`; see checksum_of().
     std::vector<Field> fields = {};
@@ -54,25 +52,22 @@ class FieldWriter {
     std::function<void()> then = {};
   };
 
-  /// The fields will be in the memory of `backend`.
-  FieldWriter(MPI_Comm comm, const Decomposition& blocks, Backend backend);
+  explicit FieldWriter(MPI_Comm comm);
   ~FieldWriter();
 
+  /// The writer's own, on which Shares may be made.
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
   /// Throws Error unless all ranks see the folder in which rank 0 has this claim.
   void check_folder(const std::string& what, const Claim* claim) const;
-  /// Host memory for this rank's share of so many fields.
-  [[nodiscard]] Allocation make_spare(std::size_t fields, Type type) const;
 
-  /// Begins a file, and returns once its fields are copied. On a GPU they are read after the work
-  /// that is queued on `stream`. `describe` is called on rank 0, to write all but the fields. If an
-  /// earlier file with the same spare is still under way, this first calls finish().
+  /// Finishes any earlier file, begins this one, and returns once its fields are copied. On a GPU
+  /// they are read after the work that is queued on `stream`. `describe` is called on rank 0, to
+  /// write all but the fields.
   void write(File file, const std::function<void(hid_t file)>& describe, void* stream);
-  [[nodiscard]] bool has_files() const { return !drafts_.empty(); }
-  /// Whether a thread of this rank is at work.
-  [[nodiscard]] bool is_busy() const;
-  /// Takes every file that is under way to its next stage. It waits only if some rank is busy.
-  void advance();
-  /// Waits until all files have appeared.
+  [[nodiscard]] bool is_under_way() const { return draft_ != nullptr; }
+  /// Takes that file to its next stage if no rank is busy with it. Without one, it does nothing.
+  void poll();
+  /// Waits until that file has appeared.
   void finish();
 
  private:
@@ -80,23 +75,27 @@ class FieldWriter {
 
   /// Runs `work` on every rank, and adds the file's name to any error.
   void on_all(const Draft& draft, const std::function<void()>& work) const;
+  /// Makes the spare memory large enough, and returns whether it holds all fields at once.
+  bool make_spare(const Draft& draft);
   void lay_out(Draft& draft, const std::function<void(hid_t)>& describe) const;
-  /// The second stage, for a field whose share is at `values`.
-  void write_share(Draft& draft, std::size_t field, const char* values) const;
+  /// The second stage, for the fields from `first` to before `end`, whose shares are in the spare.
+  void write_shares(Draft& draft, std::size_t first, std::size_t end) const;
   /// Waits for the second stage, and completes what HDF5 has to write.
   void seal(Draft& draft) const;
+  /// Waits for the present stage, and begins the next.
+  void advance();
 
   Communicator comm_;
-  Index3 cells_;
-  Device& device_;
-  std::optional<FileShares> shares_;
-  Allocation one_field_;  ///< Serves all files that have no spare.
-  std::list<Draft> drafts_;
-  std::size_t sealed_ = 0;  ///< So many of the first drafts are in the third stage.
-  std::future<void> publishing_;
+  Allocation spare_;
+  std::size_t spare_bytes_ = 0;
+  Backend spare_backend_ = Backend::cpu;
+  bool lacks_room_ = false;  ///< A copy of all fields was found not to fit.
+  std::unique_ptr<Draft> draft_;
 };
 
 /// Writes the cell centres as /x, /y and /z, and the faces as /x_faces and so on.
 void write_axes(hid_t file, const Mesh& mesh);
+/// Writes a list of coordinates that may serve as a dimension scale.
+hdf5::Handle write_scale(hid_t parent, const std::string& name, std::span<const double> points);
 
 }  // namespace onepass::detail::io

@@ -85,6 +85,11 @@ hdf5::Properties mesh_record(const Mesh& mesh) {
   for (const auto& [name, text] : geometry_record(mesh.geometry)) record[name] = text;
   if (!mesh.geometry.volume.empty()) record[volume_attribute] = mesh.geometry.volume;
   if (!mesh.geometry.mask.empty()) record[mask_attribute] = mesh.geometry.mask;
+  std::vector<std::string> ratios;
+  ratios.reserve(mesh.geometry.refinement.size());
+  for (const Index3& ratio : mesh.geometry.refinement)
+    ratios.push_back(fmt::format("[{}]", fmt::join(ratio, ", ")));
+  if (mesh.refined()) record[refinement_attribute] = fmt::format("[{}]", fmt::join(ratios, ", "));
   return record;
 }
 

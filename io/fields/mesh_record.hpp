@@ -15,6 +15,8 @@ namespace onepass::detail::io {
 /// This attribute holds the volume as it was typed. The attribute `grid.volume` has no spaces.
 inline constexpr const char* volume_attribute = "grid.volume_expression";
 inline constexpr const char* mask_attribute = "grid.mask";
+/// Only the snapshot of a refined grid has this one, with the ratios between its levels.
+inline constexpr const char* refinement_attribute = "grid.refinement";
 
 /// Whether the Grid alone describes the mesh: it is Cartesian and periodic, and lists no points.
 bool is_plain(const Mesh& mesh);

@@ -4,6 +4,7 @@
 
 #include "io/fields/datasets/dimensions.hpp"
 #include "io/fields/datasets/objects.hpp"
+#include "io/fields/mesh_record.hpp"
 #include "onepass/error.hpp"
 #include "onepass/expression.hpp"
 #include "reductions/base/text.hpp"
@@ -30,7 +31,10 @@ bool is_in_language(const std::string& name) {
 void with_saved_file(const std::string& file, const std::function<void(hid_t)>& work) {
   try {
     const hdf5::Quiet quiet;
-    work(open_any_file(file));
+    const hdf5::Handle opened = open_any_file(file);
+    if (has_attribute(opened, refinement_attribute))
+      throw Error("it is a snapshot of a refined grid, and only fields of one level can be read");
+    work(opened);
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {

@@ -178,4 +178,15 @@ Schedule detail::schedule_of(const Entry& output) {
   return condition ? steps_of(output).when(condition.expression()) : steps_of(output);
 }
 
+std::optional<Schedule> detail::samples_of(const Entry& output) {
+  const Entry sample = output["sample"];
+  if (!sample) return std::nullopt;
+  if (sample.is_mapping()) sample.allow_only({"every", "interval"});
+  if (!sample.is_mapping() && !sample.is_list() && sample.text() == "rows") return rows();
+  if (!sample.is_mapping() || !(sample["every"] || sample["interval"])) {
+    sample.fail("expected rows, {every: STEPS} or {interval: TIME}");
+  }
+  return schedule_of(sample);
+}
+
 }  // namespace onepass

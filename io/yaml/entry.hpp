@@ -16,5 +16,7 @@ std::map<std::string, Expression> constants_and_functions(const Entry& root);
 
 /// Reads `every`, `interval` or `times` from a mapping, and `when`. The default is every step.
 Schedule schedule_of(const Entry& output);
+/// Reads `sample` from the same mapping. It is empty if that is left out.
+std::optional<Schedule> samples_of(const Entry& output);
 
 }  // namespace onepass::detail

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
+#include "io/fields/snapshots/names.hpp"
 #include "io/yaml/entry.hpp"
 #include "io/yaml/includes.hpp"
 #include "io/yaml/input_text.hpp"
 #include "io/yaml/points.hpp"
 #include "io/yaml/sets.hpp"
+#include "io/yaml/snapshots.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/series.hpp"
 #include "reductions/base/text.hpp"
@@ -44,6 +47,24 @@ void use_file(detail::InputState& state, const Entry& entry, const std::string& 
   });
 }
 
+/// Collective. Refuses snapshots that need the name of a file that the input uses otherwise.
+void use_snapshot_files(detail::InputState& state, const Entry& entry) {
+  together(state.comm, [&] {
+    if (detail::rank_in(state.comm) != 0) return;
+    const detail::io::SnapshotNames names(entry.text());
+    try {
+      names.check();
+    } catch (const InputError& error) {
+      entry.fail(error.what());
+    }
+    for (const auto& [other, use] : state.files) {
+      if (!names.includes(other)) continue;
+      entry.fail(quote(names.shown(other)) + " is used twice: these snapshots need that name too");
+    }
+    state.files[fs::weakly_canonical(names.list())] = {"a list of snapshots", true};
+  });
+}
+
 void add_diagnostic(Service& service, const Entry& entry) {
   Details details;
   Entry value = entry;
@@ -71,15 +92,6 @@ void add_diagnostic(Service& service, const Entry& entry) {
 void forget_origins(detail::YamlNode& node) {
   node.origin.clear();
   for (detail::YamlNode& child : node.children) forget_origins(child);
-}
-
-Schedule samples_of(const Entry& sample) {
-  if (sample.is_mapping()) sample.allow_only({"every", "interval"});
-  if (!sample.is_mapping() && !sample.is_list() && sample.text() == "rows") return rows();
-  if (!sample.is_mapping() || !(sample["every"] || sample["interval"])) {
-    sample.fail("expected rows, {every: STEPS} or {interval: TIME}");
-  }
-  return detail::schedule_of(sample);
 }
 
 }  // namespace
@@ -180,14 +192,26 @@ void Input::configure(Service& service) {
       if (names.empty())
         list.fail("the list is empty; leave it out to take all that no other output lists");
     }
-    if (const Entry sample = output["sample"]) {
+    if (const std::optional<Schedule> samples = detail::samples_of(output)) {
       service.add_output(hdf5_series(path, state_->text), detail::schedule_of(output), names,
-                         samples_of(sample));
+                         *samples);
     } else {
       service.add_output(hdf5_series(path, state_->text), detail::schedule_of(output), names);
     }
   }
   if (const Entry stop = root()["stop"]) service.set_stop(stop.expression());
+}
+
+void Input::add_snapshots(Service& service) {
+  if (!root()["snapshots"]) return;
+  const std::vector<Entry> items = root()["snapshots"].items();
+  if (items.size() > max_outputs)
+    root()["snapshots"].fail(fmt::format("there are more than {} sets", max_outputs));
+  for (const Entry& entry : items) {
+    const detail::SnapshotsItem item = detail::snapshots_item(entry);
+    use_snapshot_files(*state_, entry["file"]);
+    onepass::add_snapshots(service, item.file, item.schedule, item.fields, item.type, item.samples);
+  }
 }
 
 void load(Service& service, const std::string& path, const std::vector<std::string>& host_keys) {
@@ -196,11 +220,12 @@ void load(Service& service, const std::string& path, const std::vector<std::stri
 }
 
 void load(Service& service, Input& input, const std::vector<std::string>& host_keys) {
-  std::vector<std::string> keys{"include", "constants",   "functions", "fields",
-                                "points",  "diagnostics", "output",    "stop"};
+  std::vector<std::string> keys{"include",     "constants", "functions", "fields",   "points",
+                                "diagnostics", "output",    "stop",      "snapshots"};
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);
   input.configure(service);
+  if (std::ranges::count(host_keys, "snapshots") == 0) input.add_snapshots(service);
 }
 
 void add_points(Service& service, const std::string& name, const std::string& yaml) {

@@ -8,6 +8,8 @@
 
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
+#include "onepass/snapshots.hpp"
+#include "onepass/state_file.hpp"
 #include "onepass/version.hpp"
 #include "python/native/handle.hpp"
 #include "python/native/lock.hpp"
@@ -22,10 +24,22 @@ using Texts = const std::vector<std::string>&;
 using Placed = const std::vector<std::pair<const Array*, Placement>>&;
 /// A number of steps or an interval of time. With neither, it stands for rows().
 using Period = std::pair<std::optional<std::int64_t>, std::optional<double>>;
+/// The rows' period, their listed times, their condition, and the period of the samples.
+using Timing = std::tuple<Period, std::optional<std::vector<double>>, std::optional<std::string>,
+                          std::optional<Period>>;
+using Named = const std::vector<std::pair<std::string, std::string>>&;
 
 Schedule schedule_of(const Period& period) {
   const auto& [steps, time] = period;
   return steps ? every(*steps) : time ? interval(*time) : rows();
+}
+
+/// The schedules of the rows and of the samples.
+std::pair<Schedule, std::optional<Schedule>> schedules_of(const Timing& timing) {
+  const auto& [period, times, when, samples] = timing;
+  const Schedule all = times ? at_times(*times) : schedule_of(period);
+  return {when ? all.when(*when) : all,
+          samples ? std::optional(schedule_of(*samples)) : std::nullopt};
 }
 
 std::vector<View> views_of(Placed arrays) {
@@ -86,18 +100,27 @@ void add_values(py::module_& module) {
   py::implicitly_convertible<py::str, Expression>();
 }
 
-void add_output(Handle& handle, Text name, const py::object& function, const Period& rows,
-                const std::optional<std::vector<double>>& times,
-                const std::optional<std::string>& when, const std::optional<Period>& samples,
+void add_output(Handle& handle, Text name, const py::object& function, const Timing& timing,
                 Texts names, Text input) {
   auto sink = function.is_none() ? hdf5_series(name, input) : handle.sink(name, function);
   handle.run([&](Service& service) {
     const std::vector<Expression> list(names.begin(), names.end());
-    Schedule schedule = times ? at_times(*times) : schedule_of(rows);
-    if (when) schedule = schedule.when(*when);
+    const auto [schedule, samples] = schedules_of(timing);
     if (!samples) return service.add_output(std::move(sink), schedule, list);
-    service.add_output(std::move(sink), schedule, list, schedule_of(*samples));
+    service.add_output(std::move(sink), schedule, list, *samples);
   });
+}
+
+std::vector<SnapshotField> snapshot_fields(Named fields) {
+  std::vector<SnapshotField> all;
+  all.reserve(fields.size());
+  for (const auto& [name, text] : fields) all.emplace_back(name, text);
+  return all;
+}
+
+void add_snapshot_set(Service& service, Text file, const Timing& timing, Named fields, int type) {
+  const auto [schedule, samples] = schedules_of(timing);
+  add_snapshots(service, file, schedule, snapshot_fields(fields), Type(type), samples);
 }
 
 void load_input(Service& service, Text path, Texts host_keys, Texts settings) {
@@ -126,6 +149,7 @@ void set_particles(Handle& handle, Text name, const std::vector<const Array*>& a
 void add_definitions(py::class_<Handle>& handle) {
   handle.def("set_device", &Handle::set_device);
   handle.def("add_output", &add_output);
+  handle.def("add_snapshots", method(add_snapshot_set));
   handle.def("load", method(load_input));
   handle.def("add_field", method(+[](Service& s, Text name, const Index3& places) {
                s.add_field(name, std::span<const View>{},
@@ -151,6 +175,7 @@ void add_definitions(py::class_<Handle>& handle) {
   handle.def("set_stop", method(&Service::set_stop));
   handle.def("watch", method(+[](Service& s, Text value) { return int(s.watch(value)); }));
   handle.def("restore_state", method(py::overload_cast<std::string_view>(&Service::restore_state)));
+  handle.def("restore_state_file", method(restore_state));
   handle.def("plan", method(+[](Service& s) {
                const PlanSummary plan = s.plan();
                std::vector<std::tuple<std::string, std::int64_t, bool>> buffers;
@@ -207,6 +232,13 @@ void add_running(py::class_<Handle>& handle) {
     self.store(value, views_of(out), now,
                {device, std::bit_cast<void*>(stream), std::move(arrays), waits});
   });
+  handle.def("write_snapshot", [](Handle& self, Text file, const ClockTuple& now, Named fields,
+                                  int type, std::uintptr_t stream) {
+    self.run([&](Service& s) {
+      write_snapshot(s, file, self.clock_of(now), snapshot_fields(fields), Type(type),
+                     std::bit_cast<void*>(stream));
+    });
+  });
   handle.def("raise_next", &Handle::raise_next);
   handle.def("flush", method(&Service::flush));
   handle.def("close", &Handle::close);
@@ -222,6 +254,7 @@ void add_results(py::class_<Handle>& handle) {
   handle.def("should_stop", method(+[](Service& s) { return s.should_stop(); }));
   handle.def("latest_watch", method(+[](Service& s, int watch) { return s.latest(Watch(watch)); }));
   handle.def("latest", &Handle::latest);
+  handle.def("save_state_file", method(save_state));
   handle.def("save_state", [](Handle& self) {
     return py::bytes(method(+[](Service& s) { return s.save_state(); })(self));
   });

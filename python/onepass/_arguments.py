@@ -16,6 +16,9 @@ D = TypeVar("D")
 Path = str | os.PathLike[str]
 Expression = str | float | Sequence["Expression"]  # A list is a vector.
 Clock = tuple[int, float, float | None, bool, bool]  # The step, time, dt, last and replayed.
+Period = tuple[int | None, float | None]  # A number of steps, or an interval of time.
+Timing = tuple[Period, list[float] | None, str | None, Period | None]  # With times, when, sample.
+SnapshotFields = Mapping[str, Expression] | Sequence[str | Mapping[str, Expression]] | str
 LISTS = (list, tuple)  # isinstance() would build `list | tuple` anew at every sample.
 
 
@@ -121,7 +124,7 @@ def per_axis(
     return [default if given.get(axis) is None else read(key, given[axis]) for axis in "xyz"]
 
 
-def period(key: str, every: Any, interval: Any) -> tuple[int | None, float | None]:
+def period(key: str, every: Any, interval: Any) -> Period:
     if every is not None and interval is not None:
         raise InputError(f"{key}: give either every or interval, not both")
     if interval is None:
@@ -129,7 +132,7 @@ def period(key: str, every: Any, interval: Any) -> tuple[int | None, float | Non
     return None, real("interval", interval)
 
 
-def samples(value: Any) -> tuple[int | None, float | None] | None:
+def samples(value: Any) -> Period | None:
     """An output's `sample`. The result is None for every step, and (None, None) for rows only."""
     if value is None:
         return None
@@ -138,6 +141,31 @@ def samples(value: Any) -> tuple[int | None, float | None] | None:
     if not isinstance(value, Mapping) or set(value) not in ({"every"}, {"interval"}):
         raise refuse("sample", "'rows', {'every': steps} or {'interval': time}", value)
     return period("sample", value.get("every"), value.get("interval"))
+
+
+def timing(key: str, every: Any, interval: Any, times: Any, when: Any, sample: Any) -> Timing:
+    rows, between = period(key, every, interval), samples(sample)
+    if times is not None and (every is not None or interval is not None):
+        raise InputError(f"{key}: give only one of every, interval and times")
+    listed = None if times is None else [real("times", time) for time in as_list(times)]
+    return rows, listed, None if when is None else text("when", when), between
+
+
+def snapshot_fields(value: Any) -> list[tuple[str, str]]:
+    """Each field's name and expression. The result is empty for the stored fields."""
+    if value is None:
+        return []
+    fields: list[tuple[str, str]] = []
+    for item in [value] if isinstance(value, Mapping) else as_list(value):
+        named = item if isinstance(item, Mapping) else {text("fields", item): item}
+        fields += expressions("fields", named).items()
+    if not fields:
+        raise InputError("fields: the list is empty; leave it out to take the stored fields")
+    return fields
+
+
+def snapshot_type(value: Any) -> int:
+    return choice("type", value, ("float64", "float32"))
 
 
 def clock(step: Any, time: Any, dt: Any, last: bool = False, replayed: bool = False) -> Clock:

@@ -2,17 +2,18 @@
 
 import functools
 import json
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments as read
 from . import _lifetime
-from ._arguments import Expression, Path
+from ._arguments import Expression, Path, SnapshotFields
 from ._arrays import ON_HOST
 from ._errors import InputError
 from ._fields import Block, Fields, Placed, blocks_of
@@ -228,7 +229,7 @@ class Service:
         self._end(error)
 
     def load(self, path: Path, *, ignore: Sequence[str] = (), settings: Sequence[str] = ()) -> None:
-        """Adds the definitions, output and stop of a YAML file.
+        """Adds the definitions, output, snapshots and stop of a YAML file.
 
         `ignore` names its other keys. Each of `settings` is "key.path=value", such as "output=[]".
         """
@@ -305,20 +306,38 @@ class Service:
         each, and `when` keeps only the rows at which it holds. Time functions see every step,
         unless `sample` is {"every": steps}, {"interval": time} or "rows".
         """
-        rows, samples = read.period("output", every, interval), read.samples(sample)
-        if times is not None and (every is not None or interval is not None):
-            raise InputError("output: give only one of every, interval and times")
-        listed = None if times is None else [read.real("times", t) for t in read.as_list(times)]
-        schedule = rows, listed, None if when is None else read.text("when", when), samples
+        timing = read.timing("output", every, interval, times, when, sample)
         names = [] if diagnostics is None else read.texts("diagnostics", diagnostics)
         if diagnostics is not None and not names:
             raise InputError("diagnostics: the list is empty; leave it out to take all")
         if callable(to):
             self._functions.append(to)
             name = f"function {len(self._functions)}".encode()
-            self._handle.add_output(name, to, *schedule, names, self._included)
+            self._handle.add_output(name, to, timing, names, self._included)
         else:
-            self._handle.add_output(read.path("output", to), None, *schedule, names, self._included)
+            self._handle.add_output(read.path("output", to), None, timing, names, self._included)
+
+    def add_snapshots(
+        self,
+        file: Path,
+        *,
+        fields: SnapshotFields | None = None,
+        every: int | None = None,
+        interval: float | None = None,
+        times: Sequence[float] | float | None = None,
+        when: str | None = None,
+        sample: Mapping[str, float] | str | None = None,
+        type: str = "float64",
+    ) -> None:
+        """Has sample() write whole fields, as an input's `snapshots` does.
+
+        "flow.h5" stands for flow_000100.h5 at step 100, and for the list flow.xdmf. `fields` has
+        names, or names with expressions, as in ["u", {"uv": "time_mean(u*v)"}].
+        """
+        timing = read.timing("snapshots", every, interval, times, when, sample)
+        self._handle.add_snapshots(
+            read.path("file", file), timing, read.snapshot_fields(fields), read.snapshot_type(type)
+        )
 
     def set_stop(self, condition: str) -> None:
         """Tested whenever a row is due: see should_stop()."""
@@ -328,11 +347,14 @@ class Service:
         """A number for latest() that is computed at every sample, and never written."""
         return Watch(self._handle.watch(read.expression("watch", value)))
 
-    def restore_state(self, state: bytes) -> None:
-        """Continues from what save_state() gave. Sample that step again first."""
-        if not isinstance(state, bytes):
-            raise read.refuse("state", "the bytes that save_state() gave", state)
-        self._handle.restore_state(state)
+    def restore_state(self, state: bytes | Path) -> None:
+        """Continues from the bytes or the file of save_state(). Sample that step again first."""
+        if isinstance(state, bytes):
+            self._handle.restore_state(state)
+        elif isinstance(state, str | os.PathLike):
+            self._handle.restore_state_file(read.path("state", state))
+        else:
+            raise read.refuse("state", "the bytes that save_state() gave, or its file", state)
 
     def plan(self) -> Plan:
         """Checks every definition, and describes the steps and memory of a sample."""
@@ -450,10 +472,7 @@ class Service:
 
         The step and time are by default those of the last sample.
         """
-        last_step, last_time, dt = self._handle.last_clock()
-        now = read.clock(
-            last_step if step is None else step, last_time if time is None else time, dt
-        )
+        now = self._clock(step, time)
         text, own, labelled = read.expression("value", value), self._fields, self._xarray
 
         def borrow() -> tuple[Placed, int, bool]:
@@ -467,6 +486,32 @@ class Service:
         devices = [array.signature()[2] for array, _ in placed]
         device = max([ON_HOST if own.device is None else own.device, *devices])
         self._handle.store(text, placed, now, device, queue, (own.views, placed), waits)
+
+    def write_snapshot(
+        self,
+        file: Path,
+        *,
+        fields: SnapshotFields | None = None,
+        type: str = "float64",
+        arrays: Mapping[str, Any] | None = None,
+        step: int | None = None,
+        time: float | None = None,
+        stream: Any = None,
+    ) -> None:
+        """Writes one snapshot as add_snapshots() would, and returns once it is on disk.
+
+        `arrays` has the arrays that were replaced. The step and time are by default those of the
+        last sample.
+        """
+        now, labelled = self._clock(step, time), self._xarray
+        named, kind = read.snapshot_fields(fields), read.snapshot_type(type)
+
+        def borrow() -> int:
+            new = labelled.readable(arrays) if labelled and arrays is not None else arrays
+            return self._fields.refresh(new, stream, None)[0]
+
+        queue = self._ranks.together(borrow)
+        self._handle.write_snapshot(read.path("file", file), now, named, kind, queue)
 
     def should_stop(self) -> bool:
         """Whether the stop condition has held."""
@@ -483,16 +528,33 @@ class Service:
         return self._handle.latest(read.texts("names", names), True)
 
     def flush(self) -> None:
-        """Waits for queued samples, and hands their rows to readers."""
+        """Waits for queued samples and snapshots, and hands them to readers."""
         self._handle.flush()
 
-    def save_state(self) -> bytes:
-        """Puts every row on disk, and gives the schedules and time means for a checkpoint."""
-        return self._handle.save_state()
+    @overload
+    def save_state(self) -> bytes: ...
+    @overload
+    def save_state(self, path: Path) -> None: ...
+    def save_state(self, path: Path | None = None) -> bytes | None:
+        """Puts every row and snapshot on disk, and saves the schedules and averages.
+
+        It writes them to the file `path`, or else returns them. Averaged fields need the file.
+        """
+        if path is None:
+            return self._handle.save_state()
+        self._handle.save_state_file(read.path("path", path))
+        return None
 
     def close(self) -> None:
         """Writes the last rows, and raises any error that has not been raised yet."""
         self._end(None)
+
+    def _clock(self, step: int | None, time: float | None) -> read.Clock:
+        """What is not given comes from the last sample."""
+        last_step, last_time, dt = self._handle.last_clock()
+        return read.clock(
+            last_step if step is None else step, last_time if time is None else time, dt
+        )
 
     def _end(self, error: BaseException | None) -> None:
         """Closes the service. After an error, it does not wait for ranks that may never close."""

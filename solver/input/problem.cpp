@@ -3,18 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "io/hdf5/files.hpp"
-#include "io/yaml/entry.hpp"
-#include "onepass/collective.hpp"
-#include "reductions/base/notice.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::solver {
 namespace {
-
-namespace fs = std::filesystem;
-using detail::quote;
 
 double positive(const Entry& entry) {
   const double value = entry.number();
@@ -63,10 +56,8 @@ std::string resumed_file(const Settings& settings, const Command& command) {
   return command.resume && settings.checkpoint ? settings.checkpoint->file : "";
 }
 
-/// Reads an expression with a value in each cell, or else throws InputError. It gives a scalar
-/// under its name, and the components of a vector or matrix under names such as U_0 and S_0_1.
-std::vector<CellValue> read_cell_values(const Problem& problem, const std::string& name,
-                                        const Entry& entry) {
+/// Reads a scalar with a value in each cell, or else throws InputError.
+CellValue read_source(const Problem& problem, const Entry& entry) {
   Service probe = service_for_stores(MPI_COMM_SELF, problem, {.backend = Backend::cpu});
   const Expression value = entry.expression();
   const ValueKind kind = blaming(entry, [&] { return probe.kind_of(value.text); });
@@ -74,92 +65,15 @@ std::vector<CellValue> read_cell_values(const Problem& problem, const std::strin
     entry.fail(detail::quote(value.text) +
                " has no value in a cell, as spectra and functions of time have none");
   }
-  std::vector<CellValue> parts{{name, value}};
-  for (const std::size_t length : kind.shape) {
-    for (const CellValue& whole : std::exchange(parts, {})) {
-      for (std::size_t i = 0; i < length; ++i) {
-        parts.push_back({fmt::format("{}_{}", whole.name, i),
-                         {fmt::format("({})[{}]", whole.expression.text, i), value.origin}});
-      }
-    }
-  }
+  if (probe.dependencies(value).uses_time_functions)
+    entry.fail(detail::quote(value.text) + " has a function of time, which a source cannot use");
+  if (!kind.shape.empty())
+    entry.fail("a source must be a scalar; pick a component, as in force[0]");
   // A store cannot be planned ahead, but a maximum of the same value reads the same cells.
-  for (const CellValue& part : parts) probe.watch("max(" + part.expression.text + ")");
+  probe.watch("max(" + value.text + ")");
   const PlanSummary plan = blaming(entry, [&] { return probe.plan(); });
-  const bool is_steady = plan.fields.empty() && !probe.dependencies(value).uses_clock;
-  for (CellValue& part : parts) part = {part.name, part.expression, plan.ghosts, is_steady};
-  return parts;
-}
-
-std::vector<CellValue> read_snapshot_fields(const Problem& problem, const Entry& list) {
-  std::vector<CellValue> fields;
-  if (!list) {
-    for (const std::string& name : problem.model->traits().fields) fields.push_back({name, name});
-    return fields;
-  }
-  const auto add = [&](const std::string& name, const Entry& entry) {
-    if (!detail::is_name(name))
-      entry.fail(quote(name) + " is not a name; an expression needs one, as in {energy: u^2}");
-    for (const std::string axis : axis_names) {
-      if (name == axis || name == axis + "_faces")
-        entry.fail(quote(name) + " holds coordinates in a snapshot; choose another name");
-    }
-    for (CellValue& part : read_cell_values(problem, name, entry)) {
-      if (std::ranges::find(fields, part.name, &CellValue::name) != fields.end())
-        entry.fail(quote(part.name) + " is listed twice");
-      fields.push_back(std::move(part));
-    }
-  };
-  for (const Entry& item : list.items()) {
-    if (!item.is_mapping()) {
-      add(item.text(), item);
-      continue;
-    }
-    for (const Entry& member : item.members()) add(member.key(), member);
-  }
-  if (fields.empty()) list.fail("the list is empty; leave it out to take the stored fields");
-  return fields;
-}
-
-void check_names(const Entry& entry, const io::SnapshotNames& names,
-                 const std::vector<std::string>& others) {
-  const std::string file = entry.text();
-  std::error_code ignored;
-  if (names.stem.empty() || detail::printable(file) != file)
-    entry.fail(quote(file) + " is not a file name");
-  if (fs::is_directory(file, ignored)) entry.fail(quote(file) + " is a folder");
-  if (!fs::is_directory(names.folder / ".", ignored))
-    entry.fail("the folder of " + quote(file) + " does not exist");
-  if (names.extension == ".xdmf")
-    entry.fail("name the HDF5 files, as in flow.h5; the list follows");
-  if ((names.stem + names.extension).find(':') != std::string::npos)
-    entry.fail("an XDMF list cannot name a file that has a colon");
-  for (const std::string& other : others) {
-    const auto step = names.step_of(fs::weakly_canonical(other, ignored).filename());
-    if (detail::same_file(other, step ? names.of_step(*step) : names.list()))
-      entry.fail(quote(other) + " is used twice: these snapshots need that name too");
-  }
-}
-
-/// Collective. Reads `snapshots`, whose names must not collide with `others`: all the other files
-/// that the input reads or writes. Throws InputError.
-std::vector<SnapshotSettings> read_snapshots(MPI_Comm comm, const Problem& problem,
-                                             std::vector<std::string> others) {
-  std::vector<SnapshotSettings> all;
-  const Entry section = problem.input.root()["snapshots"];
-  if (!section) return all;
-  for (const Entry& entry : section.items()) {
-    entry.allow_only({"file", "every", "interval", "times", "when", "fields", "type"});
-    const io::SnapshotNames names(entry["file"].text());
-    together(comm, [&] {
-      if (rank_in(comm) == 0) check_names(entry["file"], names, others);
-    });
-    others.push_back(names.list());
-    const bool single = entry["type"] && entry["type"].choice({"float64", "float32"}) == 1;
-    all.push_back({{names, detail::schedule_of(entry), single},
-                   read_snapshot_fields(problem, entry["fields"])});
-  }
-  return all;
+  return {entry.key(), value, plan.ghosts,
+          plan.fields.empty() && !probe.dependencies(value).uses_clock};
 }
 
 }  // namespace
@@ -201,6 +115,7 @@ Problem::Problem(MPI_Comm comm, const Command& command)
   input.configure(service);
   check_volume_and_mask(service, root);
   initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
+  input.add_snapshots(service);
   plan = service.plan();
   if (command.resume && !settings.checkpoint)
     root["checkpoint"].fail("--resume needs one in the input");
@@ -210,21 +125,8 @@ Problem::Problem(MPI_Comm comm, const Command& command)
       entry.fail(fmt::format("a source needs a stored field, and those are {}",
                              detail::quote_some(traits.fields)));
     forced.push_back(field - traits.fields.begin());
-    sources.push_back(read_cell_values(*this, entry.key(), entry).front());
-    if (sources.back().name != entry.key())
-      entry.fail("a source must be a scalar; pick a component, as in force[0]");
+    sources.push_back(read_source(*this, entry));
   }
-  Names files = initial->files();
-  files.insert(files.end(), plan.outputs.begin(), plan.outputs.end());
-  files.push_back(command.input);
-  if (settings.checkpoint) files.push_back(settings.checkpoint->file);
-  snapshots = read_snapshots(comm, *this, std::move(files));
-  for (SnapshotSettings& set : snapshots) {
-    if (set.schedule.is_selective())
-      set.trigger = service.add_trigger("snapshots of " + set.names.list().string(), set.schedule);
-  }
-  if (std::ranges::any_of(snapshots, [](const auto& set) { return set.trigger.has_value(); }))
-    plan = service.plan();
 }
 
 bool Problem::reads_halos(const Index3& ghosts) const {
@@ -246,9 +148,6 @@ Block Problem::block(int rank) const {
   };
   widen(plan.ghosts);
   for (const CellValue& source : sources) widen(source.ghosts);
-  for (const SnapshotSettings& set : snapshots) {
-    for (const CellValue& field : set.fields) widen(field.ghosts);
-  }
   return {settings.mesh.grid, decomposition.box(rank), halo};
 }
 

@@ -5,24 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "io/fields/snapshots/writer.hpp"
 #include "solver/input/initial.hpp"
 #include "solver/input/setup.hpp"
 #include "solver/numerics/solution.hpp"
 
 namespace onepass::solver {
 
-/// An expression of `sources` or `snapshots`, which has a value in every cell.
+/// An expression of `sources`, which has a value in every cell.
 struct CellValue {
   std::string name;
   Expression expression;
   Index3 ghosts{};      ///< How many ghost cells it reads along each axis.
   bool steady = false;  ///< It depends on neither the fields nor the clock.
-};
-
-/// One item of the input's `snapshots`.
-struct SnapshotSettings : io::SnapshotOutput {
-  std::vector<CellValue> fields;
 };
 
 /// A run's input, read and checked. Constructing it allocates no field and writes no file.
@@ -51,7 +45,6 @@ struct Problem {
   Decomposition decomposition;
   std::vector<CellValue> sources;
   std::vector<std::size_t> forced;  ///< For each source, the index of its field.
-  std::vector<SnapshotSettings> snapshots;
 };
 
 /// Collective. Makes a service that knows every name of the input, and has no output.

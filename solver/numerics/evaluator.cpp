@@ -15,10 +15,6 @@ Evaluator::Evaluator(MPI_Comm comm, const Problem& problem, Machine& machine, So
       service_(service_for_stores(comm, problem, problem.options)) {
   service_.set_blocks({&solution.box(), 1});
   store_sources({}, StageTime::start, true);
-  for (const SnapshotSettings& snapshots : problem.snapshots) {
-    for (const CellValue& field : snapshots.fields)
-      store(field, solution.view(solution.spare()), {});
-  }
   machine.wait();
 }
 

@@ -6,7 +6,9 @@
 #include <functional>
 
 #include "io/fields/field_file.hpp"
+#include "io/fields/grid_shares.hpp"
 #include "io/fields/mesh_record.hpp"
+#include "io/fields/state_file.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
@@ -19,7 +21,8 @@ namespace {
 
 namespace hdf5 = detail::hdf5;
 
-constexpr std::int64_t format_version = 1;
+/// Format 2 adds the arrays of the service's state. A checkpoint without any has format 1.
+constexpr std::int64_t format_version = 2;
 
 /// The checksum of the step and times in the root. The service's state has one of its own.
 std::int64_t header_checksum(const CheckpointHeader& header) {
@@ -31,27 +34,12 @@ std::int64_t header_checksum(const CheckpointHeader& header) {
   return static_cast<std::int64_t>(sum);
 }
 
-/// Writes text of any length as a dataset of bytes, with a checksum.
-void write_text(hid_t file, const std::string& name, const std::string& text) {
-  const hdf5::Handle dataset = hdf5::create_dataset(file, name, H5T_STD_U8LE, {text.size()});
-  if (!text.empty()) hdf5::write(dataset, {0}, {text.size()}, H5T_NATIVE_UINT8, text.data());
-  hdf5::write_attribute(dataset, "checksum", static_cast<std::int64_t>(detail::hash_of(text)));
-}
-
-std::string read_text(hid_t file, const std::string& name) {
-  const hdf5::Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
-  const hdf5::Shape shape = hdf5::shape_of(dataset);
-  std::string text(shape.size() == 1 ? shape[0] : 0, ' ');
-  if (!text.empty()) hdf5::read(dataset, {0}, shape, H5T_NATIVE_UINT8, text.data());
-  if (checkpoint_attribute<std::int64_t>(hdf5::read_attributes(dataset), "checksum") !=
-      static_cast<std::int64_t>(detail::hash_of(text))) {
-    throw Error(fmt::format("it is damaged: '{}' fails its checksum", name));
-  }
-  return text;
+std::string resuming(const std::string& file) {
+  return "resume from the checkpoint '" + file + "'";
 }
 
 void while_resuming(MPI_Comm comm, const std::string& file, const std::function<void()>& work) {
-  io::attempt<InputError>(comm, "resume from the checkpoint '" + file + "'", work);
+  io::attempt<InputError>(comm, resuming(file), work);
 }
 
 }  // namespace
@@ -62,7 +50,8 @@ Checkpoint::Checkpoint(MPI_Comm comm, std::string file, const Mesh& mesh, Names 
       file_(std::move(file)),
       mesh_(mesh),
       fields_(std::move(fields)),
-      identity_(std::move(identity)) {
+      identity_(std::move(identity)),
+      files_(comm) {
   together(comm_, [&] {
     if (rank_in(comm) == 0) claim_ = std::make_shared<detail::Claim>(file_);
   });
@@ -88,12 +77,11 @@ std::optional<CheckpointHeader> Checkpoint::read_header() const {
                checkpoint_attribute<double>(root, "clock.dt")},
               checkpoint_attribute<double>(root, "time"),
               checkpoint_attribute<std::int64_t>(root, "finished") != 0,
-              ""};
+              {}};
     if (root.contains("service")) {  // As the first release wrote it.
-      header.service = checkpoint_attribute<std::string>(root, "service");
+      header.service.bytes = checkpoint_attribute<std::string>(root, "service");
     } else {
-      header.service = read_text(file, "solver/service");
-      header.diagnostics = read_text(file, "solver/diagnostics");
+      header.diagnostics = io::read_text(file, "solver/diagnostics");
     }
     if (root.contains("initial"))
       header.initial = checkpoint_attribute<std::int64_t>(root, "initial");
@@ -107,24 +95,23 @@ std::optional<CheckpointHeader> Checkpoint::read_header() const {
         root.contains("name") && checkpoint_attribute<std::string>(root, "name") != name();
     if (claim_ && !copied) claim_->adopt();
   });
+  if (header.diagnostics) header.service = io::read_state(comm_, file_, "solver/", resuming(file_));
   return header;
 }
 
 void Checkpoint::read_fields(Solution& solution) const {
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     const std::string path = "/fields/" + fields_[field];
+    hdf5::Handle file;
     std::vector<double> values;
-    std::int64_t recorded = 0;
     while_resuming(comm_, file_, [&] {
-      const hdf5::Handle file = hdf5::open_file(file_);
+      file = hdf5::open_file(file_);
       values = io::read_field(file, path, mesh_.grid.cells, solution.box());
-      const hdf5::Handle dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-      recorded = checkpoint_attribute<std::int64_t>(hdf5::read_attributes(dataset), "checksum");
     });
     const std::int64_t sum = io::field_checksum(comm_, mesh_.grid.cells, solution.box(), values);
     while_resuming(comm_, file_, [&] {
-      if (sum == recorded) return;
-      throw Error(fmt::format("it is damaged: field '{}' fails its checksum", fields_[field]));
+      io::expect_checksum(hdf5::Handle(H5Dopen2(file, path.c_str(), H5P_DEFAULT)), sum,
+                          "field '" + fields_[field] + "'");
     });
     together(comm_, [&] { solution.set(field, values); });
   }
@@ -136,30 +123,36 @@ void Checkpoint::set_aside() const {
   });
 }
 
-void Checkpoint::prepare(const io::FieldWriter& files, bool with_spare) {
-  files.check_folder("the checkpoint '" + file_ + "'", claim_.get());
-  if (with_spare) spare_ = files.make_spare(fields_.size(), Type::float64);
+void Checkpoint::prepare(const Box& block, Backend backend, bool recurs) {
+  files_.check_folder(what(), claim_.get());
+  shares_ = std::make_shared<io::GridShares>(files_.comm(), mesh_.grid.cells, std::vector{block},
+                                             backend);
+  backend_ = backend;
+  recurs_ = recurs;
 }
 
-void Checkpoint::write(io::FieldWriter& files, const Solution& solution,
-                       const CheckpointHeader& header, void* stream) const {
+void Checkpoint::write(const Solution& solution, const CheckpointHeader& header, void* stream) {
   const detail::Trace trace("solver: checkpoint");
-  io::FieldWriter::File checkpoint{.what = "the checkpoint '" + file_ + "'",
+  io::FieldWriter::File checkpoint{.what = what(),
                                    .claim = claim_,
-                                   .spare = spare_,
+                                   .backend = backend_,
+                                   .copies_all = recurs_ && !header.finished,
                                    .with_checksums = true};
-  for (std::size_t i = 0; i < fields_.size(); ++i)
-    checkpoint.fields.push_back({"fields/" + fields_[i], [&, i] { return solution.view(i); }});
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    checkpoint.fields.push_back(
+        {"fields/" + fields_[i], shares_, [&, i] { return std::vector{solution.view(i)}; }});
+  }
+  const auto describe_state = io::add_state(files_.comm(), header.service, "solver/", checkpoint);
+  const std::int64_t format = header.service.arrays.empty() ? 1 : format_version;
   const auto describe = [&](hid_t file) {
     hdf5::Properties root{
-        {"format_version", format_version},   {"version", std::string(version)},
+        {"format_version", format},           {"version", std::string(version)},
         {"step", header.moment.step},         {"time", header.shown_time},
         {"clock.time", header.moment.time},   {"clock.carry", header.moment.carry},
         {"clock.dt", header.moment.dt},       {"finished", std::int64_t{header.finished ? 1 : 0}},
         {"checksum", header_checksum(header)}};
     root["name"] = name();
     if (header.initial) root["initial"] = *header.initial;
-    if (!header.snapshot_id.empty()) root["snapshot_id"] = header.snapshot_id;
     for (const auto& [name, text] : identity_.attributes()) root[name] = text;
     if (!mesh_.geometry.volume.empty())
       hdf5::write_attribute(file, io::volume_attribute, mesh_.geometry.volume);
@@ -174,12 +167,12 @@ void Checkpoint::write(io::FieldWriter& files, const Solution& solution,
     }
     // The axes are for other programs. A resumed run compares the root's attributes instead.
     if (!io::is_plain(mesh_)) io::write_axes(file, mesh_);
-    const hdf5::Handle own(H5Gcreate2(file, "solver", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    write_text(own, "service", header.service);
-    write_text(own, "diagnostics", header.diagnostics.value_or(""));
-    hdf5::Handle(H5Gcreate2(file, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)).close();
+    io::write_text(io::create_group(file, "solver"), "diagnostics",
+                   header.diagnostics.value_or(""));
+    describe_state(file);
+    io::create_group(file, "fields").close();
   };
-  files.write(std::move(checkpoint), describe, stream);
+  files_.write(std::move(checkpoint), describe, stream);
 }
 
 }  // namespace onepass::solver

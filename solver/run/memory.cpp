@@ -29,10 +29,9 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
       traits, problem.sources.size() + fields_with_checked_source(problem).size());
 
   // Each store has results of its own, and all stores share their copies.
-  std::vector<CellValue> stores = problem.sources;
-  for (const SnapshotSettings& set : problem.snapshots)
-    stores.insert(stores.end(), set.fields.begin(), set.fields.end());
+  const std::vector<CellValue>& stores = problem.sources;
   auto results = static_cast<double>(problem.plan.memory_per_rank);
+  if (rank == 0) results += static_cast<double>(problem.plan.memory_of_writer);
   for (const CellValue& store : stores)
     results += static_cast<double>(plan_of_stores(problem, {&store, 1}).memory_per_rank);
   const double copies = static_cast<double>(problem.plan.memory_over_ranks) +
@@ -43,19 +42,19 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
   double spare_fields = 0;
   const std::optional<CheckpointSettings>& checkpoint = problem.settings.checkpoint;
   if (checkpoint && checkpoint->every) spare_fields += static_cast<double>(traits.fields.size());
-  for (const SnapshotSettings& set : problem.snapshots)
-    spare_fields += static_cast<double>(set.fields.size()) * (set.single_precision ? 0.5 : 1);
-  // A field on its way to a file is in the messages sent, in those received, and in a rank's share.
-  const bool trades = (checkpoint || !problem.snapshots.empty()) && share < 1;
+  for (const PlanSummary::SnapshotSet& set : problem.plan.snapshots)
+    spare_fields += static_cast<double>(set.fields.size()) * (set.type == Type::float32 ? 0.5 : 1);
+  // A field on its way to a file is in a rank's share, and in the messages sent and received.
+  const auto writers = static_cast<int>(problem.plan.snapshots.size()) + (checkpoint ? 1 : 0);
 
   return {.solution = static_cast<double>(arrays) * array,
           .copies = std::ceil(share * copies),
           .results = results,
-          .staging = std::max(traits.components + 1, trades ? 3 : 0) * array,
+          .staging = std::max(traits.components + 1, writers * (share < 1 ? 3 : 1)) * array,
           .spares = spare_fields * static_cast<double>(block.box.size()) * sizeof(double)};
 }
 
-bool check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
+void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
   const MemoryNeed need = memory_need(problem, rank_in(comm));
   const detail::ComputeNode node(comm);
   const double on_host =
@@ -70,13 +69,6 @@ bool check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine)
     if (2 * reductions < first.total()) cells.fail(error.what());
     cells.fail(fmt::format("{}; most of that, {:.4g} GiB a rank, is for the diagnostics",
                            error.what(), reductions / 0x1p30));
-  }
-  try {
-    // The system holds what is written in its own cache, so as much again is left for that.
-    node.check_memory(on_host + 2 * need.spares);
-    return true;
-  } catch (const InputError&) {
-    return false;
   }
 }
 

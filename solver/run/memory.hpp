@@ -26,7 +26,7 @@ struct MemoryNeed {
 MemoryNeed memory_need(const Problem& problem, int rank);
 
 /// Collective. Throws InputError if a node has too little for its ranks. A GPU's own memory is
-/// checked as it is allocated. Returns whether all nodes also have room for the spare copies.
-bool check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine);
+/// checked as it is allocated.
+void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine);
 
 }  // namespace onepass::solver

@@ -118,14 +118,13 @@ std::string describe_plan(const Problem& problem) {
       describe_work(problem.service, problem.options, problem.plan, need.total()));
   if (need.spares > 0)
     text += item("spare copies", bytes(need.spares) + " more on the host, if it has room");
-  const auto names = [](const std::vector<CellValue>& values) {
-    std::string list;
-    for (const CellValue& value : values) list += (list.empty() ? "" : ", ") + value.name;
-    return list;
-  };
-  if (!problem.sources.empty()) text += item("sources", "for " + names(problem.sources));
-  for (const SnapshotSettings& set : problem.snapshots)
-    text += item("snapshots", set.names.list().string() + " of " + names(set.fields));
+  Names forced;
+  for (const CellValue& source : problem.sources) forced.push_back(source.name);
+  if (!forced.empty()) text += item("sources", fmt::format("for {}", fmt::join(forced, ", ")));
+  for (const PlanSummary::SnapshotSet& set : problem.plan.snapshots) {
+    const std::string list = set.name.substr(std::string_view("snapshots of ").size());
+    text += item("snapshots", fmt::format("{} of {}", list, fmt::join(set.fields, ", ")));
+  }
   return text;
 }
 

@@ -9,8 +9,8 @@
 #include <cmath>
 #include <csignal>
 
+#include "diagnostics/service/snapshots.hpp"
 #include "io/fields/field_file.hpp"
-#include "io/fields/snapshots/writer.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/version.hpp"
 #include "solver/analysis/analysis.hpp"
@@ -34,14 +34,7 @@ constexpr double slow_step_seconds = 0.1;
 
 /// What a rank may notice during a step. These are bits, and all ranks combine theirs after each
 /// step.
-enum Event : int {
-  alarm = 1,
-  signal = 2,
-  wall_limit = 4,
-  flush_due = 8,
-  stalled = 16,
-  writing = 32
-};
+enum Event : int { alarm = 1, signal = 2, wall_limit = 4, flush_due = 8, stalled = 16 };
 
 class Run {
  public:
@@ -50,8 +43,11 @@ class Run {
         problem_(problem),
         service_(problem.service),
         settings_(problem.settings),
+        snapshots_(detail::snapshots_of(service_)),
         report_(report),
-        timeline_(settings_.time, {}) {}
+        timeline_(settings_.time, {}) {
+    snapshots_.is_driven_by_host = true;
+  }
 
   /// Returns false if there is nothing left to do.
   bool prepare(bool resume) {
@@ -69,7 +65,8 @@ class Run {
     initial_ = header ? header->initial : initial_hash(problem_.input);
     if (header) {
       timeline_ = Timeline(settings_.time, header->moment);
-      service_.restore_state(header->service);
+      service_.restore_state(std::move(header->service));
+      snapshots_.resume_at(timeline_.clock(), header->snapshot_id);
       const bool over = header->finished && (timeline_.finished() || service_.should_stop());
       for (const std::string& line : idle_changes(*header, problem_, over)) report_.say(line);
       if (over) {
@@ -82,20 +79,23 @@ class Run {
     } else if (resume) {
       report_.say("There is no checkpoint yet; starting from the beginning");
     }
-    const bool with_spares = allocate();
+    allocate();
     if (header) {
       checkpoint_->read_fields(*solution_);
     } else {
       problem_.initial->fill(*solution_);
     }
-    if (!problem_.sources.empty() || !problem_.snapshots.empty())
+    if (!problem_.sources.empty())
       evaluator_ = std::make_unique<Evaluator>(comm_, problem_, *machine_, *solution_);
     control_ =
         std::make_unique<StepControl>(comm_, problem_, *machine_, *solution_, evaluator_.get());
-    prepare_files(with_spares);
+    if (checkpoint_) {
+      checkpoint_->prepare(solution_->box(), problem_.options.backend,
+                           settings_.checkpoint->every.has_value());
+    }
     service_.start();
     if (checkpoint_ && !header) checkpoint_->set_aside();
-    start_snapshots(header ? header->snapshot_id : "");
+    report_removed_snapshots();
     return true;
   }
 
@@ -108,13 +108,13 @@ class Run {
       now.last |= (events & (signal | wall_limit | stalled)) != 0;
       // The clock has rounded this time to time.end. A run that resumes with a later end must write
       // the row again with the true time, so the checkpoint gets the service's state from before
-      // the row.
-      std::string state;
-      if (checkpoint_ && now.time != timeline_.moment().time) state = service_.save_state();
+      // the row. It is begun now, since the row changes the averaged fields, and appears last.
+      is_saved_early_ = checkpoint_ && now.time != timeline_.moment().time;
+      if (is_saved_early_) save(service_.lend_state(), timeline_.finished());
       sample(now);
       // Even the last state must allow a step, or a negative pressure would pass for a result.
       const double dt = now.last && now.step == first_step_ ? 0 : longest_step();
-      if (now.last || service_.should_stop()) return finish(events, std::move(state));
+      if (now.last || service_.should_stop()) return finish(events);
       if ((events & flush_due) != 0) {
         service_.flush();
         last_flush_ = report_.elapsed();
@@ -122,25 +122,21 @@ class Run {
       write_snapshots(false);
       const auto every = settings_.checkpoint ? settings_.checkpoint->every : std::nullopt;
       if (every && now.step % *every == 0 && now.step != first_step_)
-        save(service_.save_state(), false);
+        save(service_.lend_state(), false);
       report_.progress(timeline_.fraction_done(),
                        fmt::format("step {}  t = {:.6g}", now.step, now.time));
       report_.enter(Phase::stepping);
       step(dt);
       events = share_events();
-      if ((events & writing) == 0 && files_ && files_->has_files()) {
-        report_.enter(Phase::writing);
-        files_->advance();
-      }
+      poll_files();
       if ((events & alarm) != 0) blow_up(find_not_finite());
     }
   }
 
  private:
-  /// Returns whether there is room for spare copies of the fields too.
-  bool allocate() {
+  void allocate() {
     const Block block = problem_.block(rank_in(comm_));
-    const bool with_spares = check_memory(comm_, problem_, *machine_);
+    check_memory(comm_, problem_, *machine_);
     together(comm_, [&] {
       solution_ =
           std::make_unique<Solution>(comm_, *machine_, *problem_.model, problem_.decomposition,
@@ -148,13 +144,11 @@ class Run {
     });
     service_.set_blocks({&block.box, 1});
     set_fields(service_, problem_, *solution_);
-    return with_spares;
   }
 
   void sample(const Clock& now) {
     if (problem_.samples_halos() && service_.due(now)) solution_->fill_halos();
     service_.sample(now, machine_->stream());
-    for (io::SnapshotWriter& writer : snapshots_) writer.note_trigger(service_);
   }
 
   void step(double longest) {
@@ -166,43 +160,8 @@ class Run {
                     timeline_.moment().step, longest, timeline_.moment().dt));
   }
 
-  void prepare_files(bool with_spares) {
-    if (!checkpoint_ && problem_.snapshots.empty()) return;
-    if (!with_spares) {
-      report_.say(
-          "There is no room for a spare copy of the fields, so the steps will wait for the disk");
-    }
-    files_.emplace(comm_, problem_.decomposition, problem_.options.backend);
-    // No step follows a checkpoint that is written only at the end.
-    if (checkpoint_) checkpoint_->prepare(*files_, with_spares && settings_.checkpoint->every);
-    for (const SnapshotSettings& set : problem_.snapshots) add_snapshots(set, with_spares);
-  }
-
-  void finish_files() {
-    if (!files_) return;
-    report_.enter(Phase::writing);
-    files_->finish();
-    for (io::SnapshotWriter& writer : snapshots_) writer.close();
-  }
-
-  void add_snapshots(const SnapshotSettings& set, bool with_spare) {
-    std::vector<io::SnapshotField> fields;
-    for (const CellValue& field : set.fields) {
-      const auto evaluate = [this, &field](const Clock& now) {
-        const View spare = solution_->view(solution_->spare());
-        evaluator_->store(field, spare, now);
-        return spare;
-      };
-      fields.push_back({field.name, field.expression.text, evaluate});
-    }
-    snapshots_.emplace_back(comm_, settings_.mesh, *files_, set, std::move(fields), with_spare);
-  }
-
-  void start_snapshots(const std::string& saved_id) {
-    snapshot_id_ = saved_id.empty() && !snapshots_.empty() ? io::new_snapshot_id(comm_) : saved_id;
-    int removed = 0;
-    for (io::SnapshotWriter& writer : snapshots_)
-      removed += writer.start(snapshot_id_, timeline_.clock(), !saved_id.empty());
+  void report_removed_snapshots() {
+    const int removed = snapshots_.removed();
     if (removed == 0) return;
     report_.say(fmt::format(
         "Removed {} snapshot{} from the list that came after the checkpoint or only closed the "
@@ -212,14 +171,35 @@ class Run {
 
   /// Scheduled snapshots must be begun before any checkpoint of the same step, since a run that
   /// resumes from it skips them.
-  void write_snapshots(bool last) {
-    if (snapshots_.empty()) return;
+  void write_snapshots(bool ends) {
+    if (problem_.plan.snapshots.empty()) return;
     report_.enter(Phase::snapshots);
-    Clock now = timeline_.clock();
-    now.last = last;
-    for (io::SnapshotWriter& writer : snapshots_) writer.write_if_due(now, machine_->stream());
-    if (last) finish_files();
+    snapshots_.write_due(service_, ends, machine_->stream());
     report_.enter(Phase::diagnostics);
+  }
+
+  /// A checkpoint must not appear before the snapshots up to its step.
+  [[nodiscard]] bool checkpoint_is_held_up() const { return snapshots_.is_under_way(saved_step_); }
+
+  void poll_files() {
+    const bool has_checkpoint = checkpoint_ && checkpoint_->files().is_under_way();
+    if (!has_checkpoint && !snapshots_.is_under_way(INT64_MAX)) return;
+    report_.enter(Phase::writing);
+    snapshots_.poll();
+    if (has_checkpoint && !checkpoint_is_held_up()) checkpoint_->files().poll();
+  }
+
+  void finish_checkpoint() {
+    if (!checkpoint_ || !checkpoint_->files().is_under_way()) return;
+    if (checkpoint_is_held_up()) snapshots_.finish();
+    checkpoint_->files().finish();
+  }
+
+  void finish_files() {
+    if (!checkpoint_ && problem_.plan.snapshots.empty()) return;
+    report_.enter(Phase::writing);
+    snapshots_.finish();
+    finish_checkpoint();
   }
 
   double longest_step() {
@@ -235,7 +215,7 @@ class Run {
     const double elapsed = report_.elapsed();
     const bool slow = elapsed - std::exchange(last_step_, elapsed) >= slow_step_seconds;
     int events = (*machine_->alarm() != 0 ? alarm : 0) | (signalled ? signal : 0) |
-                 (control_->stalled() ? stalled : 0) | (files_ && files_->is_busy() ? writing : 0) |
+                 (control_->stalled() ? stalled : 0) |
                  (elapsed >= settings_.time.wall_limit.value_or(INFINITY) ? wall_limit : 0) |
                  (slow && elapsed >= last_flush_ + flush_seconds ? flush_due : 0);
     MPI_Allreduce(MPI_IN_PLACE, &events, 1, MPI_INT, MPI_BOR, comm_);
@@ -273,29 +253,38 @@ class Run {
 
   [[noreturn]] void blow_up(const std::string& what) {
     service_.close();
+    if (is_saved_early_) checkpoint_.reset();
     finish_files();
+    snapshots_.close();
     throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl{}", what,
                              timeline_.moment().step, timeline_.moment().time,
                              problem_.sources.empty() ? "" : ", or check the sources"));
   }
 
-  void save(std::string state, bool finished) {
+  void save(ServiceState state, bool finished) {
     report_.enter(Phase::checkpoints);
-    checkpoint_->write(*files_, *solution_,
+    finish_checkpoint();
+    saved_step_ = timeline_.moment().step;
+    checkpoint_->write(*solution_,
                        {timeline_.moment(), timeline_.clock().time, finished, std::move(state),
-                        initial_, diagnostic_names(problem_), snapshot_id_},
+                        initial_, diagnostic_names(problem_)},
                        machine_->stream());
+    report_.enter(Phase::diagnostics);
   }
 
-  /// The series closes first, since a launcher may kill its ranks a second after a signal.
-  ExitStatus finish(int events, std::string state) {
+  /// The series closes first, since a launcher may kill its ranks a second after a signal. For the
+  /// same reason, an interrupted run writes its closing snapshots last.
+  ExitStatus finish(int events) {
     const bool finished = timeline_.finished() || service_.should_stop();
-    if (checkpoint_ && state.empty()) state = service_.save_state();
+    std::optional<ServiceState> state;
+    if (checkpoint_ && !is_saved_early_) state = service_.lend_state();
     service_.close();
     write_snapshots(finished);
-    if (checkpoint_) save(std::move(state), finished);
+    if (state) save(std::move(*state), finished);
     finish_files();
     write_snapshots(true);
+    finish_files();
+    snapshots_.close();
     const Clock now = timeline_.clock();
     if (!finished && (events & stalled) != 0) {
       throw Error(fmt::format(
@@ -320,16 +309,16 @@ class Run {
   Problem& problem_;
   Service& service_;
   const Settings& settings_;
+  detail::Snapshots& snapshots_;
   Report& report_;
   Timeline timeline_;
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Solution> solution_;
-  std::unique_ptr<Evaluator> evaluator_;  ///< Present if there are sources or snapshots.
+  std::unique_ptr<Evaluator> evaluator_;  ///< Present if there are sources.
   std::unique_ptr<StepControl> control_;
-  std::optional<io::FieldWriter> files_;  ///< Present if there are checkpoints or snapshots.
   std::unique_ptr<Checkpoint> checkpoint_;
-  std::vector<io::SnapshotWriter> snapshots_;
-  std::string snapshot_id_;
+  std::int64_t saved_step_ = 0;          ///< Of the last checkpoint that was begun.
+  bool is_saved_early_ = false;          ///< That checkpoint was begun before its step was sampled.
   std::optional<std::int64_t> initial_;  ///< The hash of what the run started from.
   std::int64_t first_step_ = 0;          ///< Where this run began or resumed.
   double last_flush_ = 0;

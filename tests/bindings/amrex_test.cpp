@@ -3,7 +3,10 @@
 #include <AMReX_MultiFabUtil.H>
 #include <gmock/gmock.h>
 
+#include <filesystem>
+#include <fstream>
 #include <numbers>
+#include <sstream>
 #ifdef AMREX_USE_EB
 #include <AMReX_EB2.H>
 #include <AMReX_EB2_IF_Sphere.H>
@@ -73,6 +76,8 @@ TEST_P(Amrex, PlacesEveryKindOfMultiFabAndFollowsALevelThatGoes) {
   // Level 1 spans 2.25 to 3.25 by a height of 1, and level 2 spans 2.5 to 2.75 by 0.25.
   const double middle = rz ? 5.5 * std::numbers::pi : 1;
   const double fine = (rz ? 5.25 * std::numbers::pi : 1) / 16;
+  const std::filesystem::path folder = mkdtemp((testing::TempDir() + "onepass_XXXXXX").data());
+  add_snapshots(service, folder / "levels.h5");
   const std::array totals{0.0, middle, middle + fine};
   for (int finest = 2; finest >= 0; --finest) {
     service.sample({.step = 2 - finest});
@@ -86,6 +91,14 @@ TEST_P(Amrex, PlacesEveryKindOfMultiFabAndFollowsALevelThatGoes) {
   }
   service.store("7", amrex_views(service, fields[3]));
   EXPECT_EQ(cells[0].min(0), 7);
+  service.close();
+  for (int step = 0; step < 3; ++step) {
+    std::stringstream boxes;
+    boxes << std::ifstream(folder / ("levels_00000" + std::to_string(step) + ".xdmf")).rdbuf();
+    EXPECT_THAT(boxes.str(), testing::HasSubstr("level_" + std::to_string(2 - step)));
+    EXPECT_THAT(boxes.str(), testing::Not(testing::HasSubstr("level_" + std::to_string(3 - step))));
+  }
+  std::filesystem::remove_all(folder);
 }
 
 TEST_P(Amrex, IntegralsAreAmrexsOwnThoughTheDomainDoesNotStartAtZero) {

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "onepass.h"
-#include "tests/support/scene.hpp"
+#include "tests/support/folder.hpp"
 
 namespace onepass::test {
 namespace {
@@ -51,6 +51,34 @@ onepass_sink sink_into(Heard& heard) {
             static_cast<Heard*>(to)->words += "closed ";
             return nullptr;
           }};
+}
+
+TEST_F(CHost, SnapshotsOfMeansResumeFromAFile) {
+  const SharedFolder folder;
+  const std::string flow = folder / "flow.h5";
+  const std::string state = folder / "state.h5";
+  for (const int first : {0, 2}) {
+    ok(onepass_add_derived_field(service, "m", "time_mean(ix + t)"));
+    ok(onepass_add_diagnostic(service, "top", "max(m)", nullptr, nullptr));
+    fails(onepass_add_snapshots(service, flow.c_str(), 4, 0, "m", ONEPASS_INT32, 0, 0, nullptr, 0,
+                                nullptr),
+          ONEPASS_BAD_INPUT, "ONEPASS_FLOAT32");
+    ok(onepass_add_snapshots(service, flow.c_str(), 4, 0, "m", ONEPASS_FLOAT32, 0, 0, nullptr, 0,
+                             "t > 0"));
+    if (first > 0) ok(onepass_restore_state_file(service, state.c_str()));
+    for (int step = first; step <= first + 2; ++step)
+      ok(onepass_sample(service, step, step, 1, 0, nullptr));
+    if (first == 0)
+      ok(onepass_write_snapshot(service, flow.c_str(), nullptr, ONEPASS_FLOAT64, 2, 2, 1, nullptr));
+    ok(onepass_save_state_file(service, state.c_str()));
+    double top = 0;
+    ok(onepass_latest(service, "top", &top));
+    EXPECT_DOUBLE_EQ(top, 2 + (first + 2) / 2.0);
+    ok(onepass_close(service));
+    open();
+  }
+  EXPECT_THAT(folder.names(),
+              testing::ElementsAre("flow.xdmf", "flow_000002.h5", "flow_000004.h5", "state.h5"));
 }
 
 TEST_F(CHost, ASinkHearsItsRowsAndIsResumed) {

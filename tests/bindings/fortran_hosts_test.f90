@@ -89,9 +89,36 @@ program fortran_hosts_test
   call ok(service%start())
   call ok(service%close())
   if (.not. log%closed) error stop "close"
+
+  do id = 0, 2, 2
+    call ok(service%create(MPI_COMM_SELF%mpi_val, [3]))
+    call ok(service%add_derived_field("m", "time_mean(ix + t)"))
+    call ok(service%add_diagnostic("top", "max(m)"))
+    call ok(service%add_snapshots("fortran_flow.h5", times=[3.5_real64], fields="m", float32=.true.))
+    if (id > 0) call ok(service%restore_state_file("fortran_state.h5"))
+    do step = id, id + 2
+      call ok(service%sample(step, real(step, real64), 1.0_real64, .false.))
+    end do
+    if (id == 0) call ok(service%write_snapshot("fortran_flow.h5", 2, 2.0_real64, 1.0_real64))
+    call ok(service%save_state_file("fortran_state.h5"))
+    call ok(service%latest("top", value))
+    call ok(service%close())
+  end do
+  if (abs(value - 4) > 1e-14) error stop "a restored mean"
+  call remove("fortran_flow_000002.h5")
+  call remove("fortran_flow_000004.h5")
+  call remove("fortran_flow.xdmf")
+  call remove("fortran_state.h5")
   call MPI_Finalize()
 
 contains
+
+  ! It stops the program if the file is not there.
+  subroutine remove(path)
+    character(*), intent(in) :: path
+    open (newunit=unit, file=path, status="old")
+    close (unit, status="delete")
+  end subroutine
 
   subroutine ok(status)
     integer, intent(in) :: status

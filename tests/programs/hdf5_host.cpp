@@ -11,6 +11,7 @@
 
 #include "onepass/series.hpp"
 #include "onepass/service.hpp"
+#include "onepass/snapshots.hpp"
 
 namespace {
 
@@ -60,6 +61,8 @@ bool run(const std::string& habit, int last) {
   service.add_diagnostic("planes", "max(step + 0*x, by=z)");
   service.add_output(habit == "wraps" ? std::make_unique<Wrapper>()
                                       : onepass::hdf5_series("run.h5"));
+  if (habit.starts_with("closes"))
+    onepass::add_snapshots(service, "flow.h5", onepass::every(75), {{"now", "step"}});
   std::ifstream saved("state.txt");
   if (saved) service.restore_state(std::string(std::istreambuf_iterator<char>(saved), {}));
 

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "io/fields/field_writer.hpp"
+#include "io/fields/grid_shares.hpp"
 #include "onepass/service.hpp"
 #include "tests/programs/cost_counter.hpp"
 
@@ -90,15 +91,16 @@ void measure_service(const std::string& name, const detail::Decomposition& cubes
 void measure_checkpoint(const detail::Decomposition& cubes) {
   const Box own = cubes.box(own_rank());
   const std::vector<double> ones(own.size(), 1);
-  const auto values = [&] { return dense_view(Memory::host, ones.data(), own); };
+  const auto values = [&] { return std::vector{dense_view(Memory::host, ones.data(), own)}; };
   measure("checkpoint", [&] {
-    detail::io::FieldWriter files(MPI_COMM_WORLD, cubes, Backend::cpu);
+    detail::io::FieldWriter files(MPI_COMM_WORLD);
+    const auto shares = std::make_shared<detail::io::GridShares>(files.comm(), cubes.cells(),
+                                                                 std::vector{own}, Backend::cpu);
     files.write(
         {.what = "the checkpoint",
          .claim = own_rank() == 0 ? std::make_shared<detail::Claim>("costs.h5") : nullptr,
-         .spare = files.make_spare(1, Type::float64),
          .with_checksums = true,
-         .fields = {{"a", values}}},
+         .fields = {{"a", shares, values}}},
         [](hid_t) {}, nullptr);
     files.finish();
   });

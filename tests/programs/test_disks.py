@@ -135,6 +135,9 @@ def test_a_host_keeps_its_own_hdf5_objects_and_state(habit):
     assert_has_the_hosts_rows(700)
     h5py.File("run.h5").close()
     own = list(Path().glob("own_*.h5"))
+    for step in range(0, 700, 75) if own else ():
+        with h5py.File(f"flow_{step:06}.h5") as file:
+            assert file["now"][1, 1, 1] == step
     assert len(own) == (5 if habit.startswith("closes") else 0)
     for path in own:
         with h5py.File(path) as file:

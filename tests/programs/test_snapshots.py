@@ -33,7 +33,7 @@ SNAPPED = RESUMABLE + "snapshots: {file: flow.h5, interval: 0.03, fields: [a, ex
 
 def contents(path):
     with h5py.File(path, "r") as file:
-        datasets = {name: data[:] for name, data in file.items()}
+        datasets = {name: np.atleast_1d(data[()]) for name, data in file.items()}
         return datasets | {name: np.array([file.attrs[name]]) for name in ("step", "time")}
 
 
@@ -245,3 +245,38 @@ def test_another_runs_snapshots_are_set_aside_with_their_list():
 def test_bad_snapshots_are_refused_before_anything_is_written(settings, cause):
     assert cause in message(solve(SNAPPED, status=2, **settings))
     assert list(files()) == ["input.yaml"]
+
+
+AVERAGED = RESUMABLE + (
+    "snapshots: {file: flow.h5, every: 4, fields: "
+    "[{m: time_mean(ddx(a))}, {w: 'time_variance(a, reset=true)'}]}\n"
+)
+
+
+@pytest.mark.parametrize("first_end", [{"time__steps": 6}, {"time__end": "0.08 + 1e-13"}], ids=str)
+def test_averaged_fields_keep_their_bits_through_a_checkpoint(backend, first_end):
+    solve(AVERAGED, backend=backend, snapshots__file="whole.h5", checkpoint=None)
+    solve(AVERAGED, backend=backend, ranks=2, checkpoint__every=3, **first_end)
+    with h5py.File("state.h5") as file:
+        assert file.attrs["format_version"] == 2  # Release 0.2 refuses it.
+    solve(AVERAGED, "--resume", backend=backend, ranks=3)
+    assert_same_bits(whole_set(), whole_set("whole"))
+    assert contents("flow_000012.h5")["w_time_bounds"] == pytest.approx([0.08, 0.12])
+
+
+def test_a_checkpoint_without_averaged_fields_keeps_format_1():
+    solve(SNAPPED)
+    with h5py.File("state.h5") as file:
+        assert (file.attrs["format_version"], list(file["solver"])) == (
+            1,
+            ["diagnostics", "service"],
+        )
+
+
+def test_a_checkpoint_with_a_damaged_average_is_refused():
+    solve(AVERAGED, time__steps=5)
+    with h5py.File("state.h5", "r+") as file:
+        file["solver/arrays/0"][7] += 1
+    before = files()
+    assert "fails its checksum" in message(solve(AVERAGED, "--resume", ranks=2, status=2))
+    assert files() == before

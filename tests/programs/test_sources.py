@@ -139,6 +139,7 @@ def test_sources_give_the_cpus_bits_on_a_gpu(text, settings):
         ("mx: rhoo", "sources.mx: unknown name 'rhoo'"),
         ("mx: 1 +", "sources.mx: "),
         ("mx: time_mean(mass)", "has no value in a cell"),
+        ("mx: time_mean(rho)", "a source cannot use"),
         ("mx: [1, 2]", "sources.mx: a source must be a scalar"),
     ],
 )

@@ -4,73 +4,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <fstream>
 #include <span>
 #include <sstream>
+#include <utility>
 
-#include "io/fields/datasets/objects.hpp"
-#include "io/hdf5/hdf5.hpp"
+#include "io/fields/snapshots/contents.hpp"
+#include "onepass/error.hpp"
 #include "reductions/base/notice.hpp"
+#include "reductions/base/text.hpp"
 
 namespace onepass::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string replaced(const std::string& text, const std::string& from, const std::string& to) {
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos;
-       done = at + from.size()) {
-    result.append(text, done, at - done).append(to);
-  }
-  return result.append(text, done);
-}
-
-std::string in_xml(const std::string& text) {
-  return replaced(replaced(replaced(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
-
-/// The XDMF list through which ParaView and VisIt open a run's snapshots.
-std::string xdmf_list(const SnapshotNames& names, const Index3& cells, const std::string& run_id,
-                      std::span<const SnapshotContents> snapshots) {
-  std::string text = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<Xdmf Version="2.0">
-<Domain>
-<Information Name="run_id" Value="{}"/>
-<Grid Name="snapshots" GridType="Collection" CollectionType="Temporal">
-)",
-                                 run_id);
-  for (const SnapshotContents& snapshot : snapshots) {
-    const std::string file = in_xml(names.of_step(snapshot.step).filename());
-    const auto data = [&](const std::string& dataset, const std::string& shape, bool single) {
-      return fmt::format(
-          R"(      <DataItem Format="HDF" NumberType="Float" Precision="{}" Dimensions="{}">{}:/{}</DataItem>)"
-          "\n",
-          single ? 4 : 8, shape, file, dataset);
-    };
-    text += fmt::format(R"(  <Grid Name="cells" GridType="Uniform">
-    <Time Value="{}"/>
-    <Topology TopologyType="3DRectMesh" Dimensions="{} {} {}"/>
-    <Geometry GeometryType="VXVYVZ">
-)",
-                        snapshot.time, cells[2] + 1, cells[1] + 1, cells[0] + 1);
-    for (int axis = 0; axis < 3; ++axis)
-      text += data(fmt::format("{}_faces", "xyz"[axis]), std::to_string(cells[axis] + 1), false);
-    text += "    </Geometry>\n";
-    for (const std::string& field : snapshot.fields) {
-      text += fmt::format(
-          "    <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Cell\">\n{}    "
-          "</Attribute>\n",
-          field,
-          data(field, fmt::format("{} {} {}", cells[2], cells[1], cells[0]),
-               snapshot.single_precision));
-    }
-    text += "  </Grid>\n";
-  }
-  return text + "</Grid>\n</Domain>\n</Xdmf>\n";
-}
 
 std::string text_in(const fs::path& file) {
   std::ostringstream text;
@@ -86,12 +33,24 @@ void publish_text(Claim& claim, const std::string& text) {
   claim.publish_draft();
 }
 
+/// Moves an XDMF file, and makes it name the renamed snapshots.
+void move_xdmf(const fs::path& old, const fs::path& path, const SnapshotNames& from,
+               const SnapshotNames& to) {
+  Claim claim(path);
+  publish_text(claim, renamed_in_xdmf(text_in(old), from, to));
+  fs::remove(old);
+}
+
 /// Renames the files of these steps, and says why. `with_list` counts their list among them.
 void rename_snapshots(const std::vector<std::int64_t>& steps, bool with_list,
                       const SnapshotNames& from, const SnapshotNames& to, const char* reason) {
-  for (const std::int64_t step : steps) fs::rename(from.of_step(step), to.of_step(step));
+  for (const std::int64_t step : steps) {
+    if (fs::exists(from.boxes_of_step(step)))
+      move_xdmf(from.boxes_of_step(step), to.boxes_of_step(step), from, to);
+    fs::rename(from.of_step(step), to.of_step(step));
+  }
   const auto first = [&](const SnapshotNames& names) {
-    return (steps.empty() ? names.list() : names.of_step(steps[0])).string();
+    return names.shown(steps.empty() ? names.list() : names.of_step(steps[0]));
   };
   const std::size_t more = steps.size() + (with_list ? 1 : 0) - 1;
   notice(fmt::format("renamed '{}', which {}, to '{}'{}", first(from), reason, first(to),
@@ -103,7 +62,7 @@ std::vector<std::int64_t> steps_on_disk(const SnapshotNames& names, const char* 
   SnapshotNames longer = names;
   longer.extension += suffix;
   std::vector<std::int64_t> steps;
-  for (const fs::directory_entry& entry : fs::directory_iterator(names.folder / ".")) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(names.folder)) {
     if (const auto step = longer.step_of(entry.path().filename())) steps.push_back(*step);
   }
   std::ranges::sort(steps);
@@ -112,42 +71,8 @@ std::vector<std::int64_t> steps_on_disk(const SnapshotNames& names, const char* 
 
 }  // namespace
 
-SnapshotNames::SnapshotNames(const fs::path& file)
-    : folder(file.parent_path()), stem(file.stem()), extension(file.extension()) {}
-
-fs::path SnapshotNames::of_step(std::int64_t step) const {
-  return folder / fmt::format("{}_{:06}{}", stem, step, extension);
-}
-
-fs::path SnapshotNames::list() const { return folder / (stem + ".xdmf"); }
-
-std::optional<std::int64_t> SnapshotNames::step_of(const std::string& name) const {
-  if (!name.starts_with(stem + "_")) return std::nullopt;
-  std::int64_t step = -1;
-  std::from_chars(name.data() + stem.size() + 1, name.data() + name.size(), step);
-  return step >= 0 && of_step(step).filename() == name ? std::optional(step) : std::nullopt;
-}
-
 SnapshotCollection::SnapshotCollection(SnapshotNames names, const Index3& cells)
     : names_(std::move(names)), cells_(cells), claim_(names_.list()) {}
-
-std::optional<SnapshotContents> SnapshotCollection::read_own(std::int64_t step) const {
-  const hdf5::Quiet quiet;
-  try {
-    const hdf5::Handle file = hdf5::open_file(names_.of_step(step));
-    const hdf5::Properties root = hdf5::read_attributes(file);
-    if (std::get<std::string>(root.at("run_id")) != run_id_ ||
-        std::get<std::int64_t>(root.at("step")) != step) {
-      return std::nullopt;
-    }
-    return SnapshotContents{step, std::get<double>(root.at("time")),
-                            std::get<std::int64_t>(root.at("closing")) != 0,
-                            std::get<std::string>(root.at("type")) == "float32",
-                            split_at_spaces(std::get<std::string>(root.at("fields")))};
-  } catch (const std::exception&) {
-    return std::nullopt;  // A file that cannot be read is not ours to replace.
-  }
-}
 
 SnapshotNames SnapshotCollection::free_names() const {
   SnapshotNames free = names_;
@@ -165,45 +90,42 @@ SnapshotNames SnapshotCollection::free_names() const {
 void SnapshotCollection::set_aside_foreign(const std::vector<std::int64_t>& steps,
                                            bool with_list) const {
   const SnapshotNames free = free_names();
-  if (with_list) {
-    Claim claim(free.list());
-    publish_text(claim, replaced(text_in(claim_.path()), ">" + in_xml(names_.stem) + "_",
-                                 ">" + in_xml(free.stem) + "_"));
-    fs::remove(claim_.path());
-  }
+  if (with_list) move_xdmf(claim_.path(), free.list(), names_, free);
   rename_snapshots(steps, with_list, names_, free, "was in the way");
 }
 
 /// Snapshots after the checkpoint are kept because the resumed run may never write them again: it
 /// may end sooner, or take other steps or fields.
-void SnapshotCollection::set_aside_own(const std::vector<SnapshotContents>& snapshots) const {
+void SnapshotCollection::set_aside_own(const std::vector<SnapshotContents>& snapshots,
+                                       const char* reason) const {
   const SnapshotNames free = free_names();
   Claim claim(free.list());
   std::vector<std::int64_t> steps(snapshots.size());
   std::ranges::transform(snapshots, steps.begin(), &SnapshotContents::step);
-  rename_snapshots(
-      steps, false, names_, free,
-      snapshots[0].closing ? "closed an earlier part of the run" : "came after the checkpoint");
+  rename_snapshots(steps, false, names_, free, reason);
   publish_text(claim, xdmf_list(free, cells_, run_id_, snapshots));
 }
 
-SnapshotCollection::Found SnapshotCollection::take_over(const std::string& run_id,
-                                                        const Clock& now) {
-  run_id_ = run_id;
+SnapshotSink::Found SnapshotCollection::take_over(const std::string& run_id,
+                                                  const SnapshotSink::Moment& through) {
+  const bool is_first_time = std::exchange(run_id_, run_id).empty();
+  kept_.clear();
   std::vector<std::int64_t> foreign;
   std::vector<SnapshotContents> later;
-  Found found;
   for (const std::int64_t step : steps_on_disk(names_)) {
-    std::optional<SnapshotContents> own = read_own(step);
+    const fs::path path = names_.of_step(step);
+    std::optional<SnapshotContents> own = read_contents(path, run_id, step);
     if (!own) {
+      if (Claim::is_taken(path))
+        throw Error(quote(names_.shown(path)) + " is being written as another file");
       foreign.push_back(step);
-    } else if (step < now.step || (step == now.step && !own->closing && own->time == now.time)) {
-      found.has_current = step == now.step;
-      kept_.push_back(std::move(*own));
-    } else {
-      found.must_rewrite |= step == now.step && !own->closing;
-      later.push_back(std::move(*own));
+      continue;
     }
+    if (own->refined && !fs::exists(names_.boxes_of_step(step)))
+      list_boxes(*own, read_snapshot_boxes(path));
+    const bool is_current =
+        step == through.step && !own->closing && own->time == through.time.value_or(own->time);
+    (step < through.step || is_current ? kept_ : later).push_back(std::move(*own));
   }
   const bool foreign_list =
       fs::exists(claim_.path()) && text_in(claim_.path()).find(run_id) == std::string::npos;
@@ -212,15 +134,26 @@ SnapshotCollection::Found SnapshotCollection::take_over(const std::string& run_i
     claim_.adopt();
     write_list();
   }
-  if (!later.empty()) set_aside_own(later);
+  if (!later.empty()) {
+    set_aside_own(later, later[0].closing ? "closed an earlier part of the run"
+                         : is_first_time  ? "came after the checkpoint"
+                                          : "is of the same step");
+  }
   // Taking a claim and dropping it removes the lock and the draft that a killed run left.
   for (const std::int64_t step : steps_on_disk(names_, ".lock"))
     const Claim left(names_.of_step(step));
-  found.removed = static_cast<int>(later.size());
-  return found;
+  return {kept_.empty() ? std::nullopt : std::optional(kept_.back().step),
+          static_cast<int>(later.size())};
 }
 
-void SnapshotCollection::add(SnapshotContents snapshot) {
+void SnapshotCollection::list_boxes(const SnapshotContents& snapshot,
+                                    std::span<const PlacedBox> boxes) const {
+  Claim claim(names_.boxes_of_step(snapshot.step));
+  publish_text(claim, xdmf_of_boxes(names_, snapshot, boxes));
+}
+
+void SnapshotCollection::add(SnapshotContents snapshot, std::span<const PlacedBox> boxes) {
+  if (snapshot.refined) list_boxes(snapshot, boxes);
   kept_.push_back(std::move(snapshot));
   // Rewriting the list for every snapshot would take quadratic time.
   if (kept_.size() > listed_ + listed_ / 256) write_list();

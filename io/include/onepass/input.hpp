@@ -17,8 +17,9 @@ struct InputState;
 }  // namespace detail
 
 /// Collective. Gives the service the `include`, `constants`, `functions`, `fields`, `points`,
-/// `diagnostics`, `output` and `stop` of a YAML file. Any other key is an error unless it is among
-/// `host_keys`. Add built-ins first.
+/// `diagnostics`, `output`, `snapshots` and `stop` of a YAML file. Any other key is an error unless
+/// it is among `host_keys`. If `snapshots` is among them, it is left to the host. Add built-ins
+/// first.
 void load(Service& service, const std::string& path,
           const std::vector<std::string>& host_keys = {});
 
@@ -106,6 +107,9 @@ class Input {
   void define(Service& service) const;
   /// Collective. Calls define(), and adds the `diagnostics`, `output` and `stop`.
   void configure(Service& service);
+  /// Collective. Adds the `snapshots`. Call it after configure(), file_to_read() and
+  /// file_to_write(), so that it can refuse names that collide with theirs.
+  void add_snapshots(Service& service);
 
  private:
   friend std::string include(Service& service, const std::vector<std::string>& names);

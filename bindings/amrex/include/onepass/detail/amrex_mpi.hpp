@@ -20,6 +20,8 @@
 #include "onepass/input.hpp"
 #include "onepass/series.hpp"
 #include "onepass/service.hpp"
+#include "onepass/snapshots.hpp"
+#include "onepass/state_file.hpp"
 
 namespace onepass::detail {
 
