@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <cstring>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -68,7 +69,8 @@ bool WriteQueue::push(Change change) {
     if (failed_) break;
     char* const room = room_for(piece.size());
     lock.unlock();
-    std::ranges::copy(piece, room);
+    // GCC 12 makes a slower loop of std::ranges::copy. A change without bytes has a null pointer.
+    if (!piece.empty()) std::memcpy(room, piece.data(), piece.size());
     lock.lock();
     changes_.push_back({change.kind, change.offset, {room, piece.size()}});
     if (changes_.size() >= changes_worth_a_thread || piece.size() >= bytes_worth_a_thread) {
