@@ -1,5 +1,6 @@
 onepass_library(io
-  yaml/entry.cpp yaml/includes.cpp yaml/input.cpp yaml/input_text.cpp yaml/points.cpp
+  yaml/edited_input.cpp yaml/entry.cpp yaml/file_watch.cpp yaml/includes.cpp
+  yaml/input.cpp yaml/input_text.cpp yaml/points.cpp
   yaml/sets.cpp yaml/snapshots.cpp yaml/yaml.cpp yaml/yaml_tree.cpp
   hdf5/driver.cpp hdf5/files.cpp hdf5/hdf5.cpp hdf5/storage.cpp hdf5/write_queue.cpp
   series/create.cpp series/origin.cpp series/reader.cpp series/sink.cpp series/time_bounds.cpp series/writer.cpp)

@@ -1,20 +1,18 @@
 #include "diagnostics/schedule/field_history.hpp"
 
-#include <utility>
-
-#include "diagnostics/schedule/time_fields.hpp"
-
 namespace onepass::detail {
+
+TimeFields::Action FieldHistory::action_at(const TimeFunction& function, const Instant& now) const {
+  using enum TimeFields::Action;
+  if (!started) return now.reached(function.from) ? start : hold;
+  return !has_last_sample ? hold : must_restart ? restart : add;
+}
 
 void FieldHistory::take(const TimeFunction& function, const Instant& now, bool ends_window,
                         std::span<double> inputs) {
   using enum TimeFields::Action;
-  if (!started && !now.reached(function.from)) return write_inputs(function, inputs);
-  const bool can_add = std::exchange(has_last_sample, true);
-  const TimeFields::Action action = !started       ? start
-                                    : !can_add     ? hold
-                                    : must_restart ? restart
-                                                   : add;
+  const TimeFields::Action action = action_at(function, now);
+  if (!started && action == hold) return write_inputs(function, inputs);
   if (action == start || action == restart || function.kind == TimeFunction::Kind::rate) {
     first_time = started ? time : now.time;
     duration = {};
@@ -23,7 +21,7 @@ void FieldHistory::take(const TimeFunction& function, const Instant& now, bool e
   if (action == restart || action == add) duration.add_product(1, now.time - time);
   if (action != hold) is_first = must_restart = action == start;
   must_restart |= function.resets && ends_window;
-  started = true;
+  started = has_last_sample = true;
   time = now.time;
   step = now.step;
   write_inputs(function, inputs);

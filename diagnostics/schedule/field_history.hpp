@@ -4,7 +4,7 @@
 #include <span>
 
 #include "diagnostics/schedule/instant.hpp"
-#include "reductions/graph/time_function.hpp"
+#include "diagnostics/schedule/time_fields.hpp"
 
 namespace onepass::detail {
 
@@ -19,6 +19,9 @@ struct FieldHistory {
   bool must_restart = false;
   bool has_last_sample = true;  ///< A restored state may lack the arrays for that.
 
+  /// What a sample would do.
+  [[nodiscard]] TimeFields::Action action_at(const TimeFunction& function,
+                                             const Instant& now) const;
   /// Notes a sample, and writes the function's inputs for it, as TimeFields lists them.
   void take(const TimeFunction& function, const Instant& now, bool ends_window,
             std::span<double> inputs);

@@ -23,7 +23,8 @@ std::vector<std::string> ask_sinks(MPI_Comm comm, const DiagnosticSet& set, cons
   together(comm, [&] {
     if (rank_in(comm) != 0) return;
     for (std::size_t o = 0; o < answers.size(); ++o) {
-      if (set.outputs[o].sink != nullptr) answers[o] = ask(*set.outputs[o].sink);
+      if (set.outputs[o].sink != nullptr)
+        answers[o] = ask(*set.outputs[o].sink, set.outputs[o].is_open);
     }
   });
   for (std::string& answer : answers) broadcast(comm, answer);
@@ -57,8 +58,8 @@ void resume_outputs(MPI_Comm comm, const Graph& graph, DiagnosticSet& set,
     bookmarks.push_back(
         {name, output.identity, last.step, last.time, output.last_written.has_value()});
   }
-  const std::vector<std::string> saved_as = ask_sinks(comm, set, [&](Sink& sink) {
-    const Bookmark* found = sink.find_bookmark(bookmarks);
+  const std::vector<std::string> saved_as = ask_sinks(comm, set, [&](Sink& sink, bool is_open) {
+    const Bookmark* found = is_open ? nullptr : sink.find_bookmark(bookmarks);
     return found == nullptr ? sink.name() : found->name;
   });
   for (std::size_t o = 0; o < saved_as.size(); ++o) {
@@ -255,7 +256,7 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
 
 void note_identities(MPI_Comm comm, const DiagnosticSet& set, SamplerState& state) {
   const std::vector<std::string> identities =
-      ask_sinks(comm, set, [](const Sink& sink) { return sink.identity(); });
+      ask_sinks(comm, set, [](const Sink& sink, bool /*is_open*/) { return sink.identity(); });
   for (std::size_t o = 0; o < identities.size(); ++o)
     state.outputs.at(set.outputs[o].name).identity = identities[o];
 }

@@ -40,10 +40,12 @@ NodeId sample_counts(Graph& graph, NodeId operand) {
 /// for each cell. If every sample counts, the duration is the host's and needs no array.
 class TimeFields::Formulas {
  public:
-  Formulas(TimeFields& all, Graph& graph, std::size_t position, NodeId operand, NodeId counts)
+  Formulas(TimeFields& all, Graph& graph, std::size_t position, Update update, NodeId operand,
+           NodeId counts)
       : all_(all),
         graph_(graph),
         function_(all.functions[position]),
+        update_(update),
         depth_(std::max(graph[operand].passes, counts == no_node ? 0 : graph[counts].passes)),
         has_gaps_(counts != no_node),
         now_{{graph, operand}, has_gaps_ ? Quantity(graph, counts) && 1.0 : constant(graph, 1)} {
@@ -79,8 +81,10 @@ class TimeFields::Formulas {
     return {graph_, graph_.input(all_.first_input + which)};
   }
   /// The cell makes the comparison, so that one lookup serves all actions.
-  [[nodiscard]] Quantity is(Action wanted) const {
-    return Quantity(graph_, graph_.in_cells(input(action))) == static_cast<double>(wanted);
+  [[nodiscard]] Quantity upon(Action wanted, Quantity then, Quantity otherwise) const {
+    if (update_ == Update::add_to_all) return otherwise;
+    const Quantity own(graph_, graph_.in_cells(input(action)));
+    return select(own == static_cast<double>(wanted), then, otherwise);
   }
 
   int field_for(std::uint64_t key, std::vector<int>& list) {
@@ -92,16 +96,16 @@ class TimeFields::Formulas {
   /// What an array holds before this sample, which is 0 in a new window.
   Quantity before(std::string_view name) {
     const int field = field_for(hash_of(name, function_.key), function_.own_fields);
-    return select(is(Action::restart), 0.0, Quantity(graph_, graph_.field(field)));
+    return upon(Action::restart, constant(graph_, 0), {graph_, graph_.field(field)});
   }
 
   /// Gives an array its value at the first sample and at later ones. Returns what it then holds.
   Quantity after(std::string_view name, Quantity first, Quantity later) {
     const int field = field_for(hash_of(name, function_.key), function_.own_fields);
     if (all_.is_frozen_) return {graph_, graph_.field(field)};
-    const Quantity value = select(is(Action::hold), Quantity(graph_, graph_.field(field)),
-                                  select(is(Action::start), first, later));
-    all_.updates[field] = {field, value, {}, depth_, true};
+    const Quantity value =
+        upon(Action::hold, {graph_, graph_.field(field)}, upon(Action::start, first, later));
+    all_.stores_[update_][field] = {field, value, {}, depth_, true};
     return {graph_, graph_.field(field, depth_ + 1)};
   }
   Quantity after(std::string_view name, Quantity later) {
@@ -113,8 +117,9 @@ class TimeFields::Formulas {
     const int field = field_for(hash_of("last sample", signature), function_.shared_fields);
     const Quantity old(graph_, graph_.field(field));
     if (all_.is_frozen_) return old;
-    const Store update{field, select(input(is_sampled), Quantity(graph_, value), old), {}, 0, true};
-    int& depth = all_.updates.try_emplace(field, update).first->second.earliest;
+    if (update_ == Update::mixed) value = select(input(is_sampled), Quantity(graph_, value), old);
+    const Store store{field, value, {}, 0, true};
+    int& depth = all_.stores_[update_].try_emplace(field, store).first->second.earliest;
     depth = std::max(depth, depth_);
     return old;
   }
@@ -179,7 +184,7 @@ class TimeFields::Formulas {
   Quantity extreme(Op op) {
     const Quantity old = before("extreme");
     if (!has_gaps_) {
-      const Quantity so_far = select(is(Action::restart), last_.value, old);
+      const Quantity so_far = upon(Action::restart, last_.value, old);
       return after("extreme", now_.value, operate(op, so_far, now_.value));
     }
     // After a regrid, `known` is the share of the cell that has had a value, and weighs the
@@ -251,6 +256,7 @@ class TimeFields::Formulas {
   TimeFields& all_;
   Graph& graph_;
   Function& function_;
+  Update update_;
   int depth_;  ///< Of the pass that updates it.
   bool has_gaps_;
   Sample now_;
@@ -294,8 +300,18 @@ NodeId TimeFields::translate(Graph& graph, Function function, NodeId operand,
         first_input + shared_inputs + own_inputs * static_cast<int>(known->second);
     functions.push_back(std::move(function));
   }
-  return functions[known->second].value =
-             Formulas(*this, graph, known->second, operand, counts).write(as_written);
+  for (const Update update : {Update::add_to_all, Update::mixed}) {
+    functions[known->second].value =
+        Formulas(*this, graph, known->second, update, operand, counts).write(as_written);
+  }
+  return functions[known->second].value;
+}
+
+std::vector<Store> TimeFields::stores_for(Update update) const {
+  std::vector<Store> all;
+  if (!stores_.contains(update)) return all;
+  for (const auto& [field, store] : stores_.at(update)) all.push_back(store);
+  return all;
 }
 
 std::vector<std::size_t> TimeFields::used_by(const Graph& graph,

@@ -19,6 +19,9 @@ class TimeFields {
  public:
   /// What a sample does to a function's arrays. `restart` first drops what they hold.
   enum class Action : std::uint8_t { hold, start, restart, add };
+  /// What a sample does to all functions together. Most samples add to each, which takes simpler
+  /// formulas, and only `mixed` looks at the actions.
+  enum class Update : std::uint8_t { none, add_to_all, mixed };
   /// The inputs that all functions share. `is_sampled` is 0 or 1.
   enum SharedInput : std::uint8_t { is_sampled, elapsed, shared_inputs };
   /// The inputs of each function. `presence` is 1, or NaN while the function has no value.
@@ -45,13 +48,13 @@ class TimeFields {
   /// The positions of the functions that these nodes are computed from.
   [[nodiscard]] std::vector<std::size_t> used_by(const Graph& graph,
                                                  const std::vector<NodeId>& roots) const;
+  [[nodiscard]] std::vector<Store> stores_for(Update update) const;
   /// One past the last input.
   [[nodiscard]] int end_of_inputs() const;
 
   int first_input = 0;
   std::vector<Function> functions;
   std::vector<std::uint64_t> arrays;  ///< The key of each, in the order of their fields' numbers.
-  std::map<int, Store> updates;       ///< By field.
 
  private:
   class Formulas;
@@ -61,6 +64,7 @@ class TimeFields {
 
   int first_field_ = 0;
   bool is_frozen_ = false;
+  std::map<Update, std::map<int, Store>> stores_;  ///< By field.
   std::map<std::uint64_t, int> fields_;
   std::map<std::uint64_t, std::size_t> positions_;  ///< Of the functions, by key.
 };

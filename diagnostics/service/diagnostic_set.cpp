@@ -116,7 +116,9 @@ DiagnosticSet::DiagnosticSet(Definitions& definitions, const Requests& requests,
   if (requests.stop) stop = single_number(definitions, *requests.stop, "stop");
   Graph& graph = definitions.graph();
   for (const auto& [watch, masking] : requests.watches) {
-    watches.push_back(single_number(definitions, watch, "watch").node);
+    const Translation watched = single_number(definitions, watch, "watch");
+    watches.push_back(watched.node);
+    signatures_of_watches.push_back(watched.signature);
     if (masking == Masking::ignored && graph.mask != no_node) {
       // The definitions that it uses are translated by now, so they keep the mask.
       const NodeId mask = std::exchange(graph.mask, no_node);
@@ -181,12 +183,17 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
     if (!by_name.contains(name)) disabled.insert(name);
   }
   std::set<std::size_t> listed;
+  std::set<std::size_t> kept;
   std::vector<std::size_t> without_list;  // These outputs take what no other lists.
   for (const Requests::Output& request : requests.outputs) {
-    if (request.diagnostics.empty()) without_list.push_back(outputs.size());
+    if (request.diagnostics.empty() && !request.keeps) without_list.push_back(outputs.size());
     Output& output =
         outputs.emplace_back(Output{request.sink.get(), request.schedule, request.sink->name()});
     output.samples = request.samples;
+    output.is_open = request.is_open;
+    for (const std::string& name : request.keeps.value_or(std::vector<std::string>{})) {
+      if (by_name.contains(name)) kept.insert(output.diagnostics.emplace_back(by_name.at(name)));
+    }
     std::set<std::size_t> here;
     for (const Expression& name : request.diagnostics) {
       check_is_diagnostic(definitions, name);
@@ -207,7 +214,8 @@ void DiagnosticSet::add_outputs(Definitions& definitions, const Requests& reques
   for (std::size_t i = 0; i < diagnostics.size(); ++i) {
     if (listed.contains(i)) continue;
     for (const std::size_t o : without_list) outputs[o].diagnostics.push_back(i);
-    if (without_list.empty()) unrecorded.push_back(diagnostics[i].definition->name);
+    if (without_list.empty() && !kept.contains(i))
+      unrecorded.push_back(diagnostics[i].definition->name);
   }
 }
 
@@ -278,7 +286,7 @@ void DiagnosticSet::assign_time_fields(Definitions& definitions, const Requests&
     outputs.push_back({nullptr, every(1), "the time functions of fields"});
   }
   users_of_time_fields.assign(of_any.begin(), of_any.end());
-  for (const auto& [field, update] : all.updates) updates.push_back(update);
+  updates = all.stores_for(TimeFields::Update::mixed);
 }
 
 void DiagnosticSet::assign_histories(const Graph& graph) {

@@ -16,10 +16,13 @@ constexpr std::size_t max_diagnostics = 10000;
 
 struct Requests {
   struct Output {
-    std::unique_ptr<Sink> sink;
+    std::shared_ptr<Sink> sink;
     Schedule schedule;
     std::vector<Expression> diagnostics;
     std::optional<Schedule> samples = {};  ///< None if the host left it to the default.
+    bool is_open = false;                  ///< It goes on from before a reload.
+    /// Without a list, it takes these in place of the diagnostics that no other output lists.
+    std::optional<std::vector<std::string>> keeps = {};
   };
 
   struct Trigger {
@@ -64,6 +67,7 @@ struct DiagnosticSet {
     /// the last. The list is empty unless an average is among them.
     std::vector<std::size_t> closing = {};
     std::vector<NodeId> averages = {};  ///< The time means and integrals in those.
+    bool is_open = false;               ///< As in its request.
   };
 
   /// Restarts the definitions. Throws InputError.
@@ -71,7 +75,7 @@ struct DiagnosticSet {
                 const Sharing& sharing = {});
 
   /// The results that a sample needs, in rising order. `due` has a flag for each output's row, and
-  /// may then have a flag for each output's time functions, and one for those of fields.
+  /// may then have a flag for each output's time functions, and then others.
   [[nodiscard]] std::vector<NodeId> roots(const std::vector<bool>& due) const;
   /// One line for each thing that ranks must agree on.
   [[nodiscard]] std::string manifest(const Definitions& definitions) const;
@@ -85,6 +89,7 @@ struct DiagnosticSet {
   std::vector<std::string> oversampled;
   std::optional<Translation> stop;
   std::vector<NodeId> watches;
+  std::vector<std::uint64_t> signatures_of_watches;
   /// For each time function, the output whose samples it sees. One that only the stop condition
   /// uses has none, and sees the samples of all outputs.
   std::map<NodeId, std::optional<std::size_t>> histories;

@@ -4,26 +4,30 @@
 
 namespace onepass::detail {
 
-bool FieldHistories::are_due(const Instant& now, std::span<const Keep> keep) const {
+TimeFields::Update FieldHistories::update_at(const Instant& now, std::span<const Keep> keep) const {
+  using enum TimeFields::Update;
   const auto samples = [&](std::size_t output) { return keep[output] != Keep::nothing; };
-  if (std::ranges::none_of(set_.users_of_time_fields, samples)) return false;
+  if (std::ranges::none_of(set_.users_of_time_fields, samples)) return none;
   bool is_wanted = false;
+  bool adds_to_all = true;
   for (const TimeFields::Function& function : fields_.functions) {
     const FieldHistory& history = of(function);
     // A new output's first step may be one that the functions have seen.
     const bool is_seen = now.replayed ? now.step == history.step && now.time == history.time
                                       : now.step <= history.step;
-    if (history.started && is_seen) return false;
-    is_wanted |= history.started || now.reached(function.spec.from);
+    if (history.started && is_seen) return none;
+    const TimeFields::Action action = history.action_at(function.spec, now);
+    is_wanted |= history.started || action == TimeFields::Action::start;
+    adds_to_all &= action == TimeFields::Action::add;
   }
-  return is_wanted;
+  return !is_wanted ? none : adds_to_all ? add_to_all : mixed;
 }
 
 std::span<const double> FieldHistories::take(const Instant& now, std::span<const Keep> keep,
                                              std::span<const double> inputs) {
   if (fields_.functions.empty()) return inputs;
   hold(inputs);
-  const bool due = are_due(now, keep);
+  const bool due = update_at(now, keep) != TimeFields::Update::none;
   inputs_[fields_.first_input + TimeFields::is_sampled] = due ? 1 : 0;
   for (std::size_t i = 0; i < fields_.functions.size(); ++i) {
     const TimeFields::Function& function = fields_.functions[i];

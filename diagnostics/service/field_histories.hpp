@@ -15,8 +15,7 @@ class FieldHistories {
   FieldHistories(const TimeFields& fields, const DiagnosticSet& set, SamplerState& state)
       : fields_(fields), set_(set), state_(state) {}
 
-  /// Whether they take a sample at this step.
-  [[nodiscard]] bool are_due(const Instant& now, std::span<const Keep> keep) const;
+  [[nodiscard]] TimeFields::Update update_at(const Instant& now, std::span<const Keep> keep) const;
   /// For the passes of a step, whether or not they take a sample there.
   std::span<const double> take(const Instant& now, std::span<const Keep> keep,
                                std::span<const double> inputs);

@@ -17,6 +17,14 @@ void Fields::add(const std::string& name, const Location& location) {
   fields_.push_back({name, location});
 }
 
+void Fields::follow(const Fields& earlier) {
+  for (const StoredField& field : earlier.fields_)
+    fields_.push_back({field.name, field.location, field.views, field.type});
+  if (earlier.boxes_given_) set_boxes(earlier.host_boxes_, earlier.levels_);
+  backend_ = earlier.backend_;
+  uses_kept_ = earlier.uses_kept_;
+}
+
 void Fields::set(int field, std::span<const View> views) {
   if (std::ranges::equal(fields_[field].views, views)) return;
   fields_[field].views.assign(views.begin(), views.end());

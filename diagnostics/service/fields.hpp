@@ -20,6 +20,8 @@ class Fields {
       : comm_(comm), mesh_(mesh) {}
 
   void add(const std::string& name, const Location& location);
+  /// Takes the stored fields and the blocks of a service that this one succeeds.
+  void follow(const Fields& earlier);
   void set(int field, std::span<const View> views);
   /// Without levels, all are on level 0.
   void set_boxes(std::span<const Box> boxes, std::span<const int> levels);
@@ -61,6 +63,7 @@ class Fields {
   [[nodiscard]] Target target() const;
   [[nodiscard]] Backend backend() const { return backend_; }
   KeptArrays& kept() { return kept_; }
+  [[nodiscard]] const KeptArrays& kept() const { return kept_; }
   SetRows& sets() { return sets_; }
   [[nodiscard]] const SetRows& sets() const { return sets_; }
   /// The temporary memory of all plans over these fields.

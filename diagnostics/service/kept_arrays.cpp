@@ -48,6 +48,17 @@ void KeptArrays::restore(const ServiceState& state, int rank) {
   }
 }
 
+std::int64_t KeptArrays::bytes() const {
+  std::size_t total = 0;
+  for (const auto& [key, array] : arrays_) total += array.values.bytes;
+  return static_cast<std::int64_t>(total);
+}
+
+void KeptArrays::share(const KeptArrays& earlier) {
+  earlier.last_use_->wait();
+  arrays_ = earlier.arrays_;
+}
+
 std::vector<double> KeptArrays::refinement_of(const Mesh& mesh) {
   std::vector<double> ratios;
   for (const Index3& ratio : mesh.geometry.refinement) {

@@ -17,10 +17,14 @@ class KeptArrays {
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
   /// Whether none has values yet.
   [[nodiscard]] bool is_empty() const { return arrays_.empty(); }
+  /// The memory that they take already.
+  [[nodiscard]] std::int64_t bytes() const;
   [[nodiscard]] bool has(std::uint64_t key) const { return arrays_.contains(key); }
 
   /// Takes its own from among a saved state's arrays, in any pieces. They last until arrange().
   void restore(const ServiceState& state, int rank);
+  /// Takes the arrays of a service that this one succeeds, without a copy.
+  void share(const KeptArrays& earlier);
   /// The ratios of a mesh's refinement, as a saved state has them.
   static std::vector<double> refinement_of(const Mesh& mesh);
   /// Throws InputError unless the levels of the restored pieces mean what they did then.

@@ -37,7 +37,8 @@ void check_memory(const Communicator& comm, const Graph& graph, const Diagnostic
           need.memory_per_rank + (knows_cells ? need.memory_over_ranks / comm.size() : 0);
       const std::int64_t on_gpu = std::min(need.memory_on_gpu, all);
       on_host = all - on_gpu + (comm.rank() == 0 ? need.memory_of_writer : 0);
-      if (on_gpu > 0) check_gpu_has(static_cast<double>(on_gpu));
+      // At a reload, a GPU has already given up the memory of the averaged fields that go on.
+      if (on_gpu > 0) check_gpu_has(static_cast<double>(on_gpu - fields.kept().bytes()));
     });
     ComputeNode(comm.get()).check_memory(static_cast<double>(on_host));
   } catch (const InputError& error) {

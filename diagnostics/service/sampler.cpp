@@ -28,14 +28,15 @@ Bits hash_of_outputs(const std::vector<bool>& outputs) {
 }  // namespace
 
 Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticSet set,
-                 Fields& fields, const Options& options, SamplerState restored)
+                 Fields& fields, const Options& options, SamplerState restored,
+                 const Sampler* earlier)
     : comm_(comm),
       definitions_(definitions),
       set_(std::move(set)),
       fields_(fields),
       options_(options),
       working_(set_.outputs.size(), false),
-      due_(2 * set_.outputs.size() + 1, true),
+      due_(2 * set_.outputs.size() + 2, true),
       keep_(set_.outputs.size()),
       watched_(set_.watches.size()),
       resumed_(restored.clock),
@@ -62,14 +63,15 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
 
   together(comm_.get(), [&] {
     if (comm_.rank() != 0) return;
+    if (earlier != nullptr) check_can_follow(*earlier);
     allocate_row();
     for (DiagnosticSet::Output& output : set_.outputs) {
       output.layout.backend = fields_.backend() == Backend::cuda ? "cuda" : "cpu";
       output.layout.ranks = comm_.size();
-      if (output.sink != nullptr) output.sink->claim(output.layout);
+      if (output.sink != nullptr && !output.is_open) output.sink->claim(output.layout);
     }
     for (std::size_t o = 0; o < working_.size(); ++o) {
-      working_[o] = set_.outputs[o].sink != nullptr;
+      working_[o] = set_.outputs[o].sink != nullptr && !set_.outputs[o].is_open;
       if (working_[o]) set_.outputs[o].sink->open(set_.outputs[o].layout);
     }
   });
@@ -142,8 +144,10 @@ Sampler::Job& Sampler::compile(const std::vector<bool>& outputs) {
   together(comm_.get(), [&] {
     Graph& graph = definitions_.graph();
     const Backend backend = fields_.backend();
+    using enum TimeFields::Update;
+    const auto update = !outputs.back() ? none : outputs.end()[-2] ? mixed : add_to_all;
     const Work work{.results = set_.roots(outputs),
-                    .stores = outputs.back() ? set_.updates : std::vector<Store>{},
+                    .stores = definitions_.time_fields().stores_for(update),
                     .sums = options_.sums,
                     .caches = true,
                     .resident_histories = backend == Backend::cuda && comm_.size() == 1 &&
@@ -201,16 +205,6 @@ bool Sampler::due(const Instant& now) const {
     if (outputs_[o]->samples(set_.outputs[o].samples, now)) return true;
   }
   return !set_.watches.empty();
-}
-
-template <class Use>
-void Sampler::with_sink(std::size_t output, const Use& use) {
-  try {
-    if (working_[output]) use(*set_.outputs[output].sink);
-  } catch (...) {
-    working_[output] = false;
-    runner_.report(std::current_exception());
-  }
 }
 
 template <class Use>
@@ -291,7 +285,9 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     due_[outputs + o] = due_[o] || samples(o);
     keep_[o] = reason == Due::scheduled ? Keep::row : samples(o) ? Keep::sample : Keep::nothing;
   }
-  due_.back() = set_.updates.empty() || field_histories_.are_due(now, keep_);
+  const TimeFields::Update update = field_histories_.update_at(now, keep_);
+  due_.end()[-2] = update != TimeFields::Update::add_to_all;
+  due_.back() = update != TimeFields::Update::none || set_.updates.empty();
   Job& job = job_for_due_outputs();
   if (job.compiled.passes.is_huge) runner_.drain();
   // The ranks must deliver shared maps in the same call, since that sends messages.
@@ -412,6 +408,7 @@ std::size_t Sampler::newest_of(std::string_view name) {
   runner_.drain();
   runner_.throw_news();
   const std::size_t position = position_of(name);
+  is_asked_for_[position] = true;
   if (!newest_.has_row(position)) {
     throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
   }
@@ -419,6 +416,7 @@ std::size_t Sampler::newest_of(std::string_view name) {
 }
 
 std::span<const double> Sampler::latest(std::string_view name) {
+  if (const std::vector<double>* values = inherited(name)) return *values;
   const std::size_t position = newest_of(name);
   if (!newest_.share(position)) return newest_.row(position);
   runner_.meet(stamp(hash_of(gathering, position)));
@@ -437,6 +435,7 @@ void Sampler::gather_latest(std::size_t diagnostic, std::span<double> into) {
 void Sampler::copy_latest(std::span<const Destination> destinations) {
   Bits maps = 0;
   for (const Destination& destination : destinations) {
+    if (inherited(destination.name) != nullptr) continue;
     const std::size_t position = newest_of(destination.name);
     if (newest_.share(position)) maps = hash_of(position, hash_of(gathering, maps));
   }
@@ -451,7 +450,11 @@ void Sampler::copy_latest(std::span<const Destination> destinations) {
   maps != 0 ? together(comm_.get(), check) : check();
   for (const auto& [name, into] : destinations) {
     const std::size_t position = position_of(name);
-    newest_.share(position) ? gather_latest(position, into) : newest_.copy_row(position, into);
+    if (const auto found = inherited_.find(name); found != inherited_.end()) {
+      std::ranges::copy(found->second, into.begin());
+    } else {
+      newest_.share(position) ? gather_latest(position, into) : newest_.copy_row(position, into);
+    }
   }
   newest_.wait();
 }

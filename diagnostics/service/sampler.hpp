@@ -19,9 +19,10 @@ namespace onepass::detail {
 /// The collective methods are those of Service.
 class Sampler {
  public:
-  /// Collective. `restored` is what an earlier run saved, or empty.
+  /// Collective. `restored` is what an earlier run saved, or empty. At a reload, `earlier` is the
+  /// sampler that saved it, which stays as it is until take_over().
   Sampler(const Communicator& comm, Definitions& definitions, DiagnosticSet set, Fields& fields,
-          const Options& options, SamplerState restored);
+          const Options& options, SamplerState restored, const Sampler* earlier);
 
   [[nodiscard]] bool due(const Instant& now) const;
   /// `inputs` has the clock's slots, then the parameters.
@@ -54,8 +55,19 @@ class Sampler {
   /// Saves what rows it can without a call that other ranks must join.
   void abandon();
   [[nodiscard]] bool idle() const { return runner_.idle(); }
+  CollectiveRunner& runner() { return runner_; }
+
+  /// Collective. Gives the outputs of an edited input the sinks that are open under their names.
+  void lend_sinks(const Requests& own, Requests& edited) const;
+  /// Collective. Takes those sinks, and the values for latest(). `input` is the edited text.
+  void take_over(Sampler& earlier, const std::string& input);
 
  private:
+  /// Throws InputError if the host or an open sink relies on something that would change.
+  void check_can_follow(const Sampler& earlier) const;
+  [[nodiscard]] std::size_t output_named(const std::string& name) const;
+  /// Collective. A diagnostic's values from before a reload, unless it has had a row since.
+  const std::vector<double>* inherited(std::string_view name);
   [[nodiscard]] Due reason_for(std::size_t output, const Instant& now) const;
   /// Waits for queued samples, and gives the position of a diagnostic that has a value.
   std::size_t newest_of(std::string_view name);
@@ -109,7 +121,14 @@ class Sampler {
   void gather_latest(std::size_t diagnostic, std::span<double> into);
   /// Calls `use` on an output's sink if that works, and notes what it throws.
   template <class Use>
-  void with_sink(std::size_t output, const Use& use);
+  void with_sink(std::size_t output, const Use& use) {
+    try {
+      if (working_[output]) use(*set_.outputs[output].sink);
+    } catch (...) {
+      working_[output] = false;
+      runner_.report(std::current_exception());
+    }
+  }
   template <class Use>
   void each_sink(const Use& use);
 
@@ -121,8 +140,10 @@ class Sampler {
   SamplerState state_;
   std::vector<OutputState*> outputs_;  ///< Those of `state_`, in the order of `set_`.
   std::vector<bool> working_;
-  std::vector<bool> due_;  ///< The flags that DiagnosticSet::roots() takes, for the current step.
-  std::list<Job> jobs_;    ///< The first is for all outputs.
+  /// The flags that DiagnosticSet::roots() takes, for the current step. Two more say whether a time
+  /// function of a field must stay as it is, and whether one must change.
+  std::vector<bool> due_;
+  std::list<Job> jobs_;  ///< The first is for all outputs.
   /// The sets of outputs that it serves because their maps are too large for a job of their own.
   std::set<std::vector<bool>> huge_sets_;
   std::array<Slot, tuning::queue_depth> slots_;
@@ -130,6 +151,8 @@ class Sampler {
   FieldHistories field_histories_{definitions_.time_fields(), set_, state_};
   std::vector<Keep> keep_;  ///< What the current step is to each output.
   Newest newest_{definitions_.graph(), set_};
+  std::vector<bool> is_asked_for_ = std::vector<bool>(set_.diagnostics.size());  ///< By latest().
+  std::map<std::string, std::vector<double>, std::less<>> inherited_;
   std::vector<double> watched_;
   Allocation row_memory_;
   std::span<double> row_;  ///< Only rank 0 has it.

@@ -8,227 +8,33 @@
 
 #include "diagnostics/language/dependencies.hpp"
 #include "diagnostics/language/suggestion.hpp"
-#include "diagnostics/schedule/resumption.hpp"
 #include "diagnostics/schedule/shared_state.hpp"
-#include "diagnostics/service/memory_check.hpp"
-#include "diagnostics/service/sampler.hpp"
-#include "diagnostics/service/snapshots.hpp"
-#include "diagnostics/service/stores.hpp"
+#include "diagnostics/service/service_state.hpp"
 #include "diagnostics/service/summary.hpp"
 #include "onepass/collective.hpp"
-#include "reductions/base/capture.hpp"
-#include "reductions/base/float_mode.hpp"
-#include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass {
 namespace {
 
+using detail::before_start;
+using detail::Entered;
 using detail::Role;
-
-/// Collective. Throws InputError, naming the first line that differs from rank 0's.
-void check_same(const detail::Communicator& comm, const std::string& mine) {
-  std::string first = mine;
-  broadcast(comm.get(), first);
-  together(comm.get(), [&] {
-    if (first == mine) return;
-    const auto at = std::ranges::mismatch(first, mine).in1 - first.begin();
-    const auto line = [&](std::string_view text) {
-      const std::size_t start = text.substr(0, at).rfind('\n') + 1;
-      return detail::quote(text.substr(start, text.find('\n', start) - start));
-    };
-    throw InputError(
-        fmt::format("the ranks were set up differently: rank 0 has {} where rank {} has {}",
-                    line(first), comm.rank(), line(mine)));
-  });
-}
 
 void check_samples(const std::optional<Schedule>& samples) {
   if (samples && samples->is_selective())
     throw InputError("an output's samples need every(), interval() or rows(), with no condition");
 }
 
-/// When a call is allowed.
-enum When : bool { at_any_time, before_start };
-
-/// Gives one call access to a service's state. While it lives, the floating-point modes are the
-/// defaults, whatever the host has set.
-template <class State>
-class Entered {
- public:
-  explicit Entered(const std::unique_ptr<State>& state, When when = at_any_time)
-      : state_(state.get()) {
-    if (state_ == nullptr) throw Error("this service was moved from");
-    if (when == before_start && state_->sampler)
-      throw InputError("definitions must come before start() and the first sample()");
-  }
-  State* operator->() const { return state_; }
-
- private:
-  State* state_;
-  detail::DefaultFloatMode mode_;
-};
-
 }  // namespace
 
-struct Service::State {
-  State(MPI_Comm host, const Grid& of, const Options& with)
-      : comm(host),
-        given_grid(of),
-        mesh(std::make_shared<detail::Mesh>(of)),
-        options(with),
-        definitions(of),
-        fields(comm, mesh) {}
-
-  [[nodiscard]] int index_of(std::string_view name, Role role) const {
-    const detail::Definition* found = definitions.find(name);
-    if (found != nullptr && found->role == role) return found->index;
-    throw InputError(fmt::format("there is no {} {}",
-                                 role == Role::field ? "stored field" : "parameter",
-                                 detail::quote(name)));
-  }
-
-  detail::Sampler& started() const {
-    if (!sampler) throw InputError("nothing has been sampled yet");
-    return *sampler;
-  }
-
-  void add_set(const detail::SetDefinition& set) {
-    definitions.define_set(set);
-    fields.sets().add(set);
-  }
-
-  /// The inputs of a sample or a store. `instant` is instant(now), whose `dt` may be an estimate.
-  std::span<const double> inputs_at(const Clock& now, const detail::Instant& instant) {
-    inputs[detail::time_slot] = now.time;
-    inputs[detail::step_slot] = static_cast<double>(now.step);
-    inputs[detail::dt_slot] = now.dt;
-    inputs[detail::round_off_slot] = instant.round_off();
-    return inputs;
-  }
-
-  /// The host's clock, read in the light of its previous sample.
-  [[nodiscard]] detail::Instant instant(const Clock& now) const {
-    return detail::Instant::after(sampler ? sampler->clock() : restored.clock, now);
-  }
-
-  /// Comes before any other call to CUDA, since most would break the capture. A host that uses only
-  /// the CPU makes no such call.
-  void refuse_capture(const char* call, void* stream, std::span<const View> written = {}) const {
-    const auto on_gpu = [](std::span<const View> views) {
-      return std::ranges::count(views, Memory::device, &View::memory) > 0;
-    };
-    const auto field_on_gpu = [&](const detail::StoredField& field) { return on_gpu(field.views); };
-    const bool uses_gpu =
-        options.backend == Backend::cuda || fields.backend() == Backend::cuda || on_gpu(written) ||
-        fields.sets().has_particles_in(Memory::device) ||
-        (!(sampler && fields.agreed()) && std::ranges::any_of(fields.all(), field_on_gpu));
-    if (!uses_gpu || !detail::is_being_captured(stream)) return;
-    throw InputError(fmt::format(
-        "{0} cannot be called while its stream is being captured into a CUDA graph, because a "
-        "replay would not repeat its work on the host; end the capture first, and call {0} between "
-        "launches of the graph",
-        call));
-  }
-
-  void start(Service& service) {
-    if (closed) throw InputError("the service is closed");
-    if (sampler) return;
-    // The collective calls that follow would not match if the ranks had different numbers of
-    // fields.
-    check_same(comm, fmt::format("{} stored fields\nmake_ghosts {}\n", fields.all().size(),
-                                 mesh->geometry.make_ghosts));
-    definitions.set_readable(fields.readable(true));
-    check_same(comm, snapshots.manifest());
-    snapshots.claim(service, definitions, options.sums);
-    std::optional<detail::DiagnosticSet> set;
-    std::string manifest;
-    together(comm.get(), [&] {
-      manifest = set.emplace(definitions, requests, options.sums, detail::sharing_of(comm.get()))
-                     .manifest(definitions);
-    });
-    check_same(comm, fmt::format("{}back end {}, sums {}\nsaved state {:x}\n", manifest,
-                                 static_cast<int>(options.backend), static_cast<int>(options.sums),
-                                 detail::hash_of(detail::serialise(restored))));
-    detail::SamplerState from = restored;
-    together(comm.get(), [&] {
-      from.grid = detail::record_grid(definitions);
-      detail::check_same_grid(restored.grid, from.grid);
-      fields.kept().check_levels(*mesh, restored.refinement);
-    });
-    detail::check_memory(comm, definitions.graph(), set.value(), fields, options.backend);
-    detail::receive_shared(comm.get(), from, restored_maps.arrays);
-    sampler = std::make_unique<detail::Sampler>(comm, definitions, std::move(set.value()), fields,
-                                                options, std::move(from));
-    restored_maps = {};
-    snapshots.open();
-  }
-
-  void store(const Expression& value, std::span<const View> views, const Clock& now, void* stream) {
-    if (!stores) {
-      stores =
-          std::make_unique<detail::Stores>(sampler->idle_communicator(), definitions, fields,
-                                           options.sums, [this] { sampler->agree_on_blocks(); });
-    }
-    stores->store(value, views, now, sampler->field_histories().hold(inputs_at(now, instant(now))),
-                  stream);
-  }
-
-  void finish_snapshots() {
-    if (!snapshots.is_driven_by_host && !sampler->broken()) snapshots.finish();
-  }
-
-  void close() {
-    detail::whatever_happens([&] { sampler->close(); },
-                             [&] {
-                               if (!snapshots.is_driven_by_host) snapshots.close();
-                             });
-  }
-
-  /// Closes the service in a place that cannot throw. Returns false if MPI may still write to this
-  /// object, which must then never be freed.
-  bool finish() noexcept {
-    const detail::DefaultFloatMode mode;
-    if (std::exchange(closed, true) || !sampler) return true;
-    try {
-      if (std::uncaught_exceptions() > exceptions_at_birth || !detail::mpi_is_live()) {
-        sampler->abandon();
-        if (comm.size() == 1 && detail::mpi_is_live()) snapshots.close();
-      } else {
-        close();
-      }
-    } catch (const std::exception& error) {
-      unreported = std::current_exception();
-      if (comm.rank() == 0) detail::notice(error.what());
-    }
-    return sampler->idle();
-  }
-
-  detail::Communicator comm;
-  Grid given_grid;
-  std::shared_ptr<const detail::Mesh> mesh;
-  Options options;
-  detail::Definitions definitions;
-  detail::Requests requests;
-  detail::Fields fields;
-  detail::SamplerState restored;
-  ServiceState restored_maps;  ///< The arrays of its shared lists, until start() has taken them.
-  std::vector<double> inputs = std::vector<double>(detail::first_parameter_slot);
-  std::unique_ptr<detail::Sampler> sampler;
-  std::unique_ptr<detail::Stores> stores;
-  detail::Snapshots snapshots{comm,     requests, fields,
-                              restored, sampler,  std::bind_front(&State::store, this)};
-  bool closed = false;
-  std::exception_ptr unreported;
-  int exceptions_at_birth = std::uncaught_exceptions();
-  detail::BeforeFinalize closer{[this] { finish(); }};
-};
-
 Service::Service(MPI_Comm comm, const Grid& grid, const Options& options)
-    : state_(std::make_unique<State>(comm, grid, options)) {
+    : state_(std::make_unique<State>(std::make_shared<detail::Communicator>(comm), grid, options)) {
   const Entered state(state_);
   together(state->comm.get(), [&] { detail::validate_any_coordinates(grid); });
 }
+
+Service::Service(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Service::Service(Service&&) noexcept = default;
 
@@ -245,14 +51,14 @@ Service::~Service() {
 void Service::set_geometry(const Geometry& geometry) {
   const Entered state(state_, before_start);
   state->mesh = std::make_shared<detail::Mesh>(state->given_grid, geometry);
-  state->definitions.set_mesh(state->mesh);
+  state->set_up([&](detail::Definitions& all, detail::Requests&) { all.set_mesh(state->mesh); });
 }
 
 void Service::add_field(const std::string& name, std::span<const View> views,
                         const Location& location) {
   const Entered state(state_, before_start);
   const auto index = static_cast<int>(state->fields.all().size());
-  state->definitions.define({name, Role::field, {}, {}, index, location});
+  state->define({name, Role::field, {}, {}, index, location});
   state->fields.add(name, location);
   state->fields.set(index, views);
 }
@@ -269,7 +75,9 @@ void Service::add_field(const std::string& name, const View& view, const Locatio
 
 void Service::set_fill_value(std::string_view field, double value) {
   const Entered state(state_, before_start);
-  state->definitions.set_fill_value(state->index_of(field, Role::field), value);
+  const int index = state->index_of(field, Role::field);
+  state->set_up(
+      [&](detail::Definitions& all, detail::Requests&) { all.set_fill_value(index, value); });
 }
 
 void Service::add_particles(const std::string& name, const Particles& particles) {
@@ -281,34 +89,33 @@ void Service::add_points(const std::string& name, const Points& points) {
 }
 
 void Service::add_constant(const std::string& name, const Expression& value) {
-  Entered(state_, before_start)->definitions.define({name, Role::constant, value});
+  Entered(state_, before_start)->define({name, Role::constant, value});
 }
 
 void Service::add_parameter(const std::string& name, double value) {
   const Entered state(state_, before_start);
-  state->definitions.define(
-      {name, Role::parameter, {}, {}, static_cast<int>(state->inputs.size())});
+  state->define({name, Role::parameter, {}, {}, static_cast<int>(state->inputs.size())});
   state->inputs.push_back(value);
 }
 
 void Service::add_derived_field(const std::string& name, const Expression& value) {
-  Entered(state_, before_start)->definitions.define({name, Role::derived, value});
+  Entered(state_, before_start)->define({name, Role::derived, value});
 }
 
 void Service::add_diagnostic(const std::string& name, const Expression& value,
                              const Details& details) {
   const Entered state(state_, before_start);
-  state->definitions.define({name, Role::diagnostic, value, details});
-  state->requests.diagnostics.emplace_back(name, details);
+  state->define({name, Role::diagnostic, value, details});
+  state->request([&](detail::Requests& all) { all.diagnostics.emplace_back(name, details); });
 }
 
 void Service::add_function(const std::string& heading, const Expression& body) {
-  Entered(state_, before_start)->definitions.define({heading, Role::function, body});
+  Entered(state_, before_start)->define({heading, Role::function, body});
 }
 
 void Service::add_builtin(const std::string& name, const Expression& value,
                           const Details& details) {
-  Entered(state_, before_start)->definitions.define({name, Role::builtin, value, details});
+  Entered(state_, before_start)->define({name, Role::builtin, value, details});
 }
 
 void Service::enable_builtin(const std::string& name, const Details& details) {
@@ -325,7 +132,7 @@ void Service::enable_builtin(const std::string& name, const Details& details) {
     throw InputError("there is no built-in diagnostic " + detail::quote(name) +
                      detail::suggestion(name, names));
   }
-  state->requests.diagnostics.emplace_back(name, details);
+  state->request([&](detail::Requests& all) { all.diagnostics.emplace_back(name, details); });
 }
 
 void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
@@ -337,14 +144,15 @@ void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
         "rows() says which samples an output takes; its rows need every() or interval()");
   }
   state->requests.check_is_free(sink->name());
-  state->requests.outputs.push_back({std::move(sink), schedule, diagnostics});
+  const detail::Requests::Output output{std::move(sink), schedule, diagnostics};
+  state->request([&](detail::Requests& all) { all.outputs.push_back(output); });
 }
 
 void Service::add_output(std::unique_ptr<Sink> sink, const Schedule& schedule,
                          const std::vector<Expression>& diagnostics, const Schedule& samples) {
   check_samples(samples);
   add_output(std::move(sink), schedule, diagnostics);
-  state_->requests.outputs.back().samples = samples;
+  state_->request([&](detail::Requests& all) { all.outputs.back().samples = samples; });
 }
 
 Trigger Service::add_trigger(const std::string& name, const Schedule& schedule,
@@ -356,17 +164,20 @@ Trigger Service::add_trigger(const std::string& name, const Schedule& schedule,
     throw InputError("a trigger needs a name, and every(), interval() or at_times()");
   state->requests.check_is_free(name);
   for (Expression& field : fields) field.trigger = name;
-  state->requests.triggers.push_back({name, schedule, std::move(fields), samples});
-  return static_cast<Trigger>(state->requests.triggers.size() - 1);
+  state->request([&](detail::Requests& all) {
+    all.triggers.push_back({name, schedule, fields, samples});
+  });
+  state->trigger_names.push_back(name);
+  return static_cast<Trigger>(state->trigger_names.size() - 1);
 }
 
 void Service::set_stop(const Expression& condition) {
-  Entered(state_, before_start)->requests.stop = condition;
+  Entered(state_, before_start)->request([&](detail::Requests& all) { all.stop = condition; });
 }
 
 Watch Service::watch(const Expression& value, Masking masking) {
   const Entered state(state_, before_start);
-  state->requests.watches.emplace_back(value, masking);
+  state->request([&](detail::Requests& all) { all.watches.emplace_back(value, masking); });
   return static_cast<Watch>(state->requests.watches.size() - 1);
 }
 
@@ -503,22 +314,16 @@ void Service::start() { Entered(state_)->start(*this); }
 
 bool Service::due(const Clock& now) const {
   const Entered state(state_);
-  return !state->sampler || state->sampler->due(state->instant(now));
+  return !state->sampler || state->reload_is_due || state->sampler->due(state->instant(now));
 }
 
 void Service::sample(const Clock& now, void* stream) {
-  const Entered state(state_);
-  state->refuse_capture("sample", stream);
-  state->start(*this);
-  const detail::Instant instant = state->instant(now);
-  detail::Sampler& sampler = *state->sampler;
-  const bool was_stopped = sampler.stopped();
-  detail::whatever_happens(
-      [&] { sampler.sample(instant, state->inputs_at(now, instant), stream); },
-      [&] {
-        const bool is_last = sampler.last_clock() && sampler.last_clock()->last;
-        state->snapshots.follow_sample(*this, is_last || sampler.stopped() != was_stopped, stream);
-      });
+  const Entered before(state_);
+  before->refuse_capture("sample", stream);
+  before->start(*this);
+  if (!before->reload_is_due) return before->sample(*this, now, stream);
+  detail::whatever_happens([&] { State::reload(*this, now); },
+                           [&] { state_->sample(*this, now, stream); });
 }
 
 void Service::store(const Expression& value, std::span<const View> views, const Clock& now,
@@ -527,6 +332,7 @@ void Service::store(const Expression& value, std::span<const View> views, const 
   state->refuse_capture("store", stream, views);
   state->start(*this);
   state->store(value, views, now, stream);
+  if (state->editable) state->stored.emplace(value.text, value.trigger);
   state->sampler->throw_news();
 }
 
@@ -549,7 +355,13 @@ double Service::latest(Watch watch) {
 }
 
 bool Service::fired(Trigger trigger) {
-  return Entered(state_)->started().fired(static_cast<std::size_t>(trigger));
+  const Entered state(state_);
+  const auto handle = static_cast<std::size_t>(trigger);
+  if (handle >= state->trigger_names.size()) throw InputError("there is no such trigger");
+  const std::vector<detail::Requests::Trigger>& all = state->requests.triggers;
+  return state->started().fired(
+      std::ranges::find(all, state->trigger_names[handle], &detail::Requests::Trigger::name) -
+      all.begin());
 }
 
 std::span<const double> Service::latest_values(std::string_view name) {

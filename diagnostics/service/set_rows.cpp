@@ -84,6 +84,13 @@ void SetRows::add(const SetDefinition& definition) {
   set.stored = stored_columns(*definition.particles());
 }
 
+void SetRows::add_from(const SetDefinition& definition, const SetRows& other, std::size_t number) {
+  add(definition);
+  if (definition.particles() == nullptr) return;
+  sets_.back() = other.sets_[number];
+  views.sets.back() = other.views.sets[number];
+}
+
 void SetRows::set(int number, std::span<const ColumnView> given) {
   Set& set = sets_[number];
   const Particles& particles = set.particles.value();

@@ -13,6 +13,8 @@ class SetRows {
  public:
   /// Sets are numbered in the order of these calls.
   void add(const SetDefinition& definition);
+  /// The same, with any particles that a set of another service has.
+  void add_from(const SetDefinition& definition, const SetRows& other, std::size_t number);
   /// Takes views as Service::set_particles() does. A fault in them is left for check() to throw.
   void set(int number, std::span<const ColumnView> given);
   /// Takes the columns of the points from the graph.

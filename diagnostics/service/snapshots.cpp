@@ -71,14 +71,29 @@ void Snapshots::add(Service& service, std::unique_ptr<SnapshotSink> sink, Snapsh
   sets_.push_back({std::move(sink), std::move(request), schedule});
 }
 
-void Snapshots::remove(const std::string& name) {
-  const auto found =
-      std::ranges::find_if(sets_, [&](const Set& set) { return set.sink->name() == name; });
-  if (found == sets_.end()) return;
-  const Set set = std::move(*found);
-  sets_.erase(found);
-  if (!set.is_open) return;
-  whatever_happens([&] { set.sink->finish(); }, [&] { set.sink->close(); });
+void Snapshots::follow(const Snapshots& earlier) {
+  run_id_ = earlier.run_id_;
+  newest_ = earlier.newest_;
+  is_driven_by_host = earlier.is_driven_by_host;
+  for (const Set& old : earlier.sets_) {
+    const std::string name = old.sink->name();
+    auto own =
+        std::ranges::find_if(sets_, [&](const Set& set) { return set.sink->name() == name; });
+    if (own == sets_.end()) {
+      if (old.schedule &&
+          std::ranges::count(requests_.triggers, name, &Requests::Trigger::name) == 0)
+        continue;
+      own = sets_.insert(own, old);
+      own->is_claimed = !old.schedule;
+    }
+    own->sink = old.sink;
+    own->is_open = old.is_open;
+    own->served = old.served;
+  }
+}
+
+void Snapshots::let_go_of_shared() {
+  std::erase_if(sets_, [](const Set& set) { return set.sink.use_count() > 1; });
 }
 
 std::vector<Snapshot::Field> Snapshots::scalars_of(Service& service,
@@ -137,7 +152,7 @@ void Snapshots::claim(Service& service, const Definitions& definitions, Sums sum
         fields_.require(graph, passes);
       }
     });
-    set.sink->claim(fields_.mesh());
+    if (!set.is_open) set.sink->claim(fields_.mesh());
     set.is_claimed = true;
   }
 }
@@ -289,8 +304,14 @@ void Snapshots::finish() {
 }
 
 void Snapshots::close() {
-  if (!sets_.empty())
-    whatever_happens([&] { remove(sets_.front().sink->name()); }, [&] { close(); });
+  whatever_happens(
+      [&] {
+        each([](Set& set) {
+          if (set.is_open)
+            whatever_happens([&] { set.sink->finish(); }, [&] { set.sink->close(); });
+        });
+      },
+      [&] { sets_.clear(); });
 }
 
 bool Snapshots::is_under_way(std::int64_t step) const {

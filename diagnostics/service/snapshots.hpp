@@ -56,8 +56,10 @@ class Snapshots {
   /// Adds a set, and a trigger of the sink's name. Not collective.
   void add(Service& service, std::unique_ptr<SnapshotSink> sink, SnapshotRequest request,
            const Schedule& schedule, const std::optional<Schedule>& samples);
-  /// Collective. Closes a set, and leaves its trigger. A later set of that name continues it.
-  void remove(const std::string& name);
+  /// At a reload, shares the open files of the sets that go on, and takes those of the host too.
+  void follow(const Snapshots& earlier);
+  /// Forgets the sets that it shares with another service, and leaves their files open.
+  void let_go_of_shared();
   /// Collective. Writes a snapshot that no schedule asks for, and waits for it. If a set has the
   /// sink's name, the snapshot joins that set, whose fields are then the default.
   void write_now(Service& service, std::unique_ptr<SnapshotSink> sink, SnapshotRequest request,
@@ -84,6 +86,7 @@ class Snapshots {
   void finish();
   void close();
 
+  [[nodiscard]] bool empty() const { return sets_.empty(); }
   /// Whether a snapshot of this step or of an earlier one has yet to appear.
   [[nodiscard]] bool is_under_way(std::int64_t step) const;
   /// How many of this run's snapshots were set aside when the sets were opened.
@@ -101,7 +104,7 @@ class Snapshots {
 
  private:
   struct Set {
-    std::unique_ptr<SnapshotSink> sink;
+    std::shared_ptr<SnapshotSink> sink;
     SnapshotRequest request;
     std::optional<Schedule> schedule;  ///< None if only write_now() adds to it.
     std::vector<Snapshot::Field> scalars = {};

@@ -206,6 +206,30 @@ class SeriesSink final : public Sink {
     claim_.reset();
   }
 
+  [[nodiscard]] bool can_change() const override { return true; }
+
+  void check_change(const Layout& layout) const override {
+    Layout merged = layout;
+    detail::add_time_bounds(merged);
+    guard("change", [&] { merge(merged, layout_); });
+  }
+
+  void change(const Layout& layout, const std::string& input) override {
+    guard("change", [&] {
+      commit();
+      writer_->close();
+      writer_.reset();
+      earlier_ = std::make_unique<detail::SeriesReader>(claim_->path(), true);
+      kept_rows_ = earlier_->rows();
+      layout_ = layout;
+      detail::add_time_bounds(layout_);
+      merge(layout_, earlier_->layout());
+    });
+    input_ = input;
+    batch_ = {};
+    open(layout);
+  }
+
  private:
   void copy_earlier_rows() {
     std::optional<double> before;

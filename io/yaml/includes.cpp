@@ -111,6 +111,7 @@ class Merger {
     together(state_.comm, [&] {
       if (rank_in(state_.comm) != 0) return;
       std::error_code error;
+      state_.watch->note(path);  // It may be made after the input that names it is saved.
       real = fs::canonical(path, error);
       if (error) {
         refuse(item, fmt::format("include: {} is neither a set ({}) nor a file: {}{}", quote(path),
@@ -132,7 +133,7 @@ class Merger {
       refuse(item, fmt::format("include: there are more than {} files", max_included_files));
     std::string text;
     try {
-      text = read_together(state_.comm, path);
+      text = read_together(state_, path);
     } catch (const InputError& error) {
       refuse(item, std::string("include: ") + error.what());
     }
@@ -223,13 +224,15 @@ class Merger {
 
 }  // namespace
 
-std::string read_together(MPI_Comm comm, const std::string& path) {
+std::string read_together(InputState& state, const std::string& path) {
   std::string text;
-  together(comm, [&] {
-    if (rank_in(comm) == 0) text = with_plain_lines(read_input_file(path), path);
+  together(state.comm, [&] {
+    if (rank_in(state.comm) != 0) return;
+    state.watch->note(path);
+    text = with_plain_lines(read_input_file(path), path);
   });
-  broadcast(comm, text);
-  return text;
+  broadcast(state.comm, text);
+  return state.bytes_of_files[path] = text;
 }
 
 void merge_includes(InputState& state) {

@@ -9,7 +9,7 @@ namespace onepass::detail {
 constexpr std::size_t max_included_files = 256;
 
 /// Collective. Gives every rank a file's text, which rank 0 reads. Throws InputError.
-std::string read_together(MPI_Comm comm, const std::string& path);
+std::string read_together(InputState& state, const std::string& path);
 
 /// Collective. Adds the definitions of the included files to the input's tree, and their text to
 /// its text, as comments. A definition that is a YAML list becomes the text of a vector. Throws

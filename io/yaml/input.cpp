@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "io/fields/snapshots/names.hpp"
+#include "io/yaml/edited_input.hpp"
 #include "io/yaml/entry.hpp"
 #include "io/yaml/includes.hpp"
 #include "io/yaml/input_text.hpp"
@@ -26,7 +27,8 @@ using detail::quote;
 constexpr std::size_t max_outputs = 64;
 
 /// Collective. Records that the input reads or writes a file, and refuses a conflicting use.
-void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes) {
+void use_file(detail::InputState& state, const Entry& entry, const std::string& path, bool writes,
+              bool by_host = false) {
   together(state.comm, [&] {
     if (detail::rank_in(state.comm) != 0) return;
     if (path.empty() || detail::printable(path) != path)
@@ -44,6 +46,7 @@ void use_file(detail::InputState& state, const Entry& entry, const std::string& 
     if (!added && (writes || use->second.writes)) {
       entry.fail(fmt::format("{} is used twice: it is also {}", quote(path), use->second.by));
     }
+    if (by_host) state.files_of_host.insert(*use);
   });
 }
 
@@ -98,12 +101,21 @@ void forget_origins(detail::YamlNode& node) {
 
 Input::Input(MPI_Comm comm, const std::string& path, const std::vector<std::string>& settings)
     : state_(std::make_unique<detail::InputState>()) {
+  state_->comm = comm;
+  state_->path = path;
+  state_->settings = settings;
+  read();
+}
+
+void Input::read() {
   detail::InputState& state = *state_;
-  state.comm = comm;
-  state.path = path;
-  state.text = detail::read_together(comm, path);
-  if (std::error_code ignored; detail::rank_in(comm) == 0)
-    state.files[fs::weakly_canonical(fs::absolute(path), ignored)] = {"the input itself", false};
+  const std::string& path = state.path;
+  const std::vector<std::string>& settings = state.settings;
+  state.text = detail::read_together(state, path);
+  if (std::error_code ignored; detail::rank_in(state.comm) == 0) {
+    state.absolute_path = fs::absolute(path);
+    state.files[fs::weakly_canonical(state.absolute_path, ignored)] = {"the input itself", false};
+  }
   state.root = detail::parse_yaml(state.text, path);
   for (const std::string& setting : settings) detail::apply_setting(state.root, setting);
   if (!root().is_mapping())
@@ -139,12 +151,12 @@ void Input::use_grid(const Grid& grid, const Geometry& geometry) {
 }
 
 std::string Input::file_to_read(const Entry& entry) {
-  use_file(*state_, entry, entry.text(), false);
+  use_file(*state_, entry, entry.text(), false, true);
   return entry.text();
 }
 
 std::string Input::file_to_write(const Entry& entry) {
-  use_file(*state_, entry, entry.text(), true);
+  use_file(*state_, entry, entry.text(), true, true);
   return entry.text();
 }
 
@@ -173,7 +185,16 @@ void Input::define(Service& service) const {
     service.add_points(entry.key(), detail::points_of(entry));
 }
 
+void Input::follow_edits() {
+  const Entry reload = root()["reload"];
+  state_->follows_edits = reload && reload.flag();
+}
+
 void Input::configure(Service& service) {
+  const auto editable =
+      state_->follows_edits ? std::make_shared<detail::EditedInput>(state_) : nullptr;
+  state_->editable = editable;
+  const detail::FromEditableInput from_here(service, editable);
   use_grid(service.grid(), service.geometry());
   define(service);
   for (const Entry& entry : definitions(service, "diagnostics")) add_diagnostic(service, entry);
@@ -203,6 +224,8 @@ void Input::configure(Service& service) {
 }
 
 void Input::add_snapshots(Service& service) {
+  const detail::FromEditableInput from_here(service, state_->editable.lock());
+  state_->has_added_snapshots = true;
   if (!root()["snapshots"]) return;
   const std::vector<Entry> items = root()["snapshots"].items();
   if (items.size() > max_outputs)
@@ -220,10 +243,11 @@ void load(Service& service, const std::string& path, const std::vector<std::stri
 }
 
 void load(Service& service, Input& input, const std::vector<std::string>& host_keys) {
-  std::vector<std::string> keys{"include",     "constants", "functions", "fields",   "points",
-                                "diagnostics", "output",    "stop",      "snapshots"};
+  std::vector<std::string> keys(detail::keys_of_the_service.begin(),
+                                detail::keys_of_the_service.end());
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);
+  if (std::ranges::count(host_keys, "reload") == 0) input.follow_edits();
   input.configure(service);
   if (std::ranges::count(host_keys, "snapshots") == 0) input.add_snapshots(service);
 }

@@ -36,6 +36,7 @@ void merge_messages(void* from_messages, void* into_messages, int* count, MPI_Da
     both.flags.failed |= other.flags.failed;
     both.flags.waits |= other.flags.waits;
     both.flags.reports |= other.flags.reports;
+    both.flags.announces |= other.flags.announces;
     for (std::size_t word = 0; word < both.least.size(); ++word) {
       both.least[word] = std::min(both.least[word], other.least[word]);
       both.greatest[word] = std::max(both.greatest[word], other.greatest[word]);

@@ -19,6 +19,7 @@ struct Flags {
   /// The rank will wait for this all-reduce before it returns to its host.
   bool waits = false;
   bool reports = false;  ///< An error that spoils no record, such as a failed output.
+  bool announces = false;
 };
 
 class AllReduce {

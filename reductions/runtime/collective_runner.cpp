@@ -38,12 +38,15 @@ class CollectiveRunner::AllReduceStep final : public Step {
       if (!arrived) return Outcome::pending;
       const Trace trace("onepass: start all-reduce");
       all_reduce.start(sent_ == nullptr ? PerKind{} : sent_->items, pass_ == 0, run.stamp,
-                       {runner_.failure != nullptr, run.caller_waits, !runner_.reports_.empty()});
+                       {runner_.failure != nullptr, run.caller_waits, !runner_.reports_.empty(),
+                        runner_.announces_});
     }
     if (!all_reduce.test(wait)) return Outcome::pending;
     if (all_reduce.flags().failed || !all_reduce.disagreement().empty()) return Outcome::halted;
     if (all_reduce.flags().reports && !runner_.reported_in_)
       runner_.reported_in_ = runner_.finished;
+    if (all_reduce.flags().announces && !runner_.announced_in_)
+      runner_.announced_in_ = runner_.finished;
     if (sent_ != nullptr)
       std::ranges::copy(record, compiled_->executor().values.record(pass_).begin());
     return Outcome::done;

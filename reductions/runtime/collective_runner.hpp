@@ -48,6 +48,18 @@ class CollectiveRunner final : public Runner {
   /// Collective. If every rank knows by now of an error that has not been thrown, this throws it.
   void throw_news();
 
+  /// Has the next all-reduces tell every rank that something is to be done.
+  void announce() { announces_ = true; }
+  /// Whether every rank knows of that by now. All ranks get the same answer.
+  [[nodiscard]] bool is_announced() const {
+    return comm_.size() == 1 ? announces_ : announced_in_ && *announced_in_ < awaited;
+  }
+  /// Every rank must call it, while the runner is idle.
+  void forget_announcements() {
+    announces_ = false;
+    announced_in_.reset();
+  }
+
  private:
   class AllReduceStep;
 
@@ -62,6 +74,8 @@ class CollectiveRunner final : public Runner {
   std::array<std::uint64_t, tuning::queue_depth> submitted_at_{};  ///< The host's step, by slot.
   std::deque<std::exception_ptr> reports_;
   std::optional<std::uint64_t> reported_in_;  ///< The first run that brought news of a report.
+  bool announces_ = false;
+  std::optional<std::uint64_t> announced_in_;
 };
 
 }  // namespace onepass::detail

@@ -233,9 +233,10 @@ Mesh read_mesh(const Entry& root, const io::FileGrid* saved) {
 
 Settings read_grid_settings(Input& input, std::optional<int> ranks, const io::FileGrid* saved) {
   const Entry root = input.root();
-  root.allow_only({"backend", "sums", "constants", "grid", "model", "initial", "boundaries", "time",
-                   "include", "functions", "fields", "points", "diagnostics", "output", "stop",
-                   "checkpoint", "sources", "snapshots", "datasets"});
+  root.allow_only({"backend",    "sums",       "constants",   "grid",     "model",
+                   "initial",    "boundaries", "time",        "include",  "functions",
+                   "fields",     "points",     "diagnostics", "output",   "stop",
+                   "checkpoint", "sources",    "snapshots",   "datasets", "reload"});
   Settings settings;
   settings.mesh = read_mesh(root, saved);
   input.use_grid(settings.mesh.grid, settings.mesh.geometry);

@@ -112,11 +112,16 @@ Problem::Problem(MPI_Comm comm, const Command& command)
       expression != nullptr && !settings.time.dt) {
     rate = service.watch("max(" + *expression + ")", Masking::ignored);
   }
+  input.follow_edits();
   input.configure(service);
   check_volume_and_mask(service, root);
   initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
   input.add_snapshots(service);
   plan = service.plan();
+  reloads = root["reload"] && root["reload"].flag();
+  // An edit may bring a derivative, whose halo must then be there.
+  for (int axis = 0; axis < 3 && reloads; ++axis)
+    plan.ghosts[axis] = std::max<std::int64_t>(plan.ghosts[axis], settings.mesh.grid.order / 2);
   if (command.resume && !settings.checkpoint)
     root["checkpoint"].fail("--resume needs one in the input");
   for (const Entry& entry : root["sources"].members()) {

@@ -40,6 +40,7 @@ struct Problem {
   std::unique_ptr<Model> model;
   Service service;
   std::optional<Watch> rate;  ///< For a time step that depends on the fields.
+  bool reloads = false;
   PlanSummary plan;
   std::unique_ptr<InitialState> initial;
   Decomposition decomposition;

@@ -43,10 +43,9 @@ class Run {
         problem_(problem),
         service_(problem.service),
         settings_(problem.settings),
-        snapshots_(detail::snapshots_of(service_)),
         report_(report),
         timeline_(settings_.time, {}) {
-    snapshots_.is_driven_by_host = true;
+    snapshots().is_driven_by_host = true;
   }
 
   /// Returns false if there is nothing left to do.
@@ -66,7 +65,7 @@ class Run {
     if (header) {
       timeline_ = Timeline(settings_.time, header->moment);
       service_.restore_state(std::move(header->service));
-      snapshots_.resume_at(timeline_.clock(), header->snapshot_id);
+      snapshots().resume_at(timeline_.clock(), header->snapshot_id);
       const bool over = header->finished && (timeline_.finished() || service_.should_stop());
       for (const std::string& line : idle_changes(*header, problem_, over)) report_.say(line);
       if (over) {
@@ -134,6 +133,9 @@ class Run {
   }
 
  private:
+  /// A reload replaces them.
+  [[nodiscard]] detail::Snapshots& snapshots() const { return detail::snapshots_of(service_); }
+
   void allocate() {
     const Block block = problem_.block(rank_in(comm_));
     check_memory(comm_, problem_, *machine_);
@@ -161,7 +163,7 @@ class Run {
   }
 
   void report_removed_snapshots() {
-    const int removed = snapshots_.removed();
+    const int removed = snapshots().removed();
     if (removed == 0) return;
     report_.say(fmt::format(
         "Removed {} snapshot{} from the list that came after the checkpoint or only closed the "
@@ -172,33 +174,33 @@ class Run {
   /// Scheduled snapshots must be begun before any checkpoint of the same step, since a run that
   /// resumes from it skips them.
   void write_snapshots(bool ends) {
-    if (problem_.plan.snapshots.empty()) return;
+    if (snapshots().empty()) return;
     report_.enter(Phase::snapshots);
-    snapshots_.write_due(service_, ends, machine_->stream());
+    snapshots().write_due(service_, ends, machine_->stream());
     report_.enter(Phase::diagnostics);
   }
 
   /// A checkpoint must not appear before the snapshots up to its step.
-  [[nodiscard]] bool checkpoint_is_held_up() const { return snapshots_.is_under_way(saved_step_); }
+  [[nodiscard]] bool checkpoint_is_held_up() const { return snapshots().is_under_way(saved_step_); }
 
   void poll_files() {
     const bool has_checkpoint = checkpoint_ && checkpoint_->files().is_under_way();
-    if (!has_checkpoint && !snapshots_.is_under_way(INT64_MAX)) return;
+    if (!has_checkpoint && !snapshots().is_under_way(INT64_MAX)) return;
     report_.enter(Phase::writing);
-    snapshots_.poll();
+    snapshots().poll();
     if (has_checkpoint && !checkpoint_is_held_up()) checkpoint_->files().poll();
   }
 
   void finish_checkpoint() {
     if (!checkpoint_ || !checkpoint_->files().is_under_way()) return;
-    if (checkpoint_is_held_up()) snapshots_.finish();
+    if (checkpoint_is_held_up()) snapshots().finish();
     checkpoint_->files().finish();
   }
 
   void finish_files() {
-    if (!checkpoint_ && problem_.plan.snapshots.empty()) return;
+    if (!checkpoint_ && snapshots().empty()) return;
     report_.enter(Phase::writing);
-    snapshots_.finish();
+    snapshots().finish();
     finish_checkpoint();
   }
 
@@ -255,7 +257,7 @@ class Run {
     service_.close();
     if (is_saved_early_) checkpoint_.reset();
     finish_files();
-    snapshots_.close();
+    snapshots().close();
     throw BlowUp(fmt::format("{} at step {}, t = {:.6g}; try a smaller time.dt or time.cfl{}", what,
                              timeline_.moment().step, timeline_.moment().time,
                              problem_.sources.empty() ? "" : ", or check the sources"));
@@ -284,7 +286,7 @@ class Run {
     finish_files();
     write_snapshots(true);
     finish_files();
-    snapshots_.close();
+    snapshots().close();
     const Clock now = timeline_.clock();
     if (!finished && (events & stalled) != 0) {
       throw Error(fmt::format(
@@ -309,7 +311,6 @@ class Run {
   Problem& problem_;
   Service& service_;
   const Settings& settings_;
-  detail::Snapshots& snapshots_;
   Report& report_;
   Timeline timeline_;
   std::unique_ptr<Machine> machine_;

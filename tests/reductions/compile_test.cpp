@@ -36,8 +36,7 @@ struct Planned {
     for (const std::string& text : expressions)
       roots.push_back(definitions.translate(text, "").node);
     Work work{.results = roots, .sums = sums};
-    for (const auto& [field, update] : definitions.time_fields().updates)
-      work.stores.push_back(update);
+    work.stores = definitions.time_fields().stores_for(TimeFields::Update::mixed);
     plan = plan_passes(definitions.graph(), work);
   }
 

@@ -25,6 +25,7 @@ namespace onepass {
 class Service;
 
 namespace detail {
+class FromEditableInput;
 class Snapshots;
 /// Hosts reach these through onepass/snapshots.hpp.
 Snapshots& snapshots_of(Service& service);
@@ -300,7 +301,9 @@ class Service {
 
  private:
   friend detail::Snapshots& detail::snapshots_of(Service& service);
+  friend class detail::FromEditableInput;
   struct State;
+  explicit Service(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
 

@@ -120,6 +120,14 @@ class Sink {
   /// Called after open(). An id that tells this run's rows from another run's. A saved state keeps
   /// it.
   [[nodiscard]] virtual std::string identity() const { return {}; }
+
+  /// Whether it can take other columns after open(), when the input is reloaded. A sink that cannot
+  /// keeps the diagnostics that it has, and the other two methods are never called.
+  [[nodiscard]] virtual bool can_change() const { return false; }
+  /// Throws if change() would be refused, and changes nothing.
+  virtual void check_change(const Layout& /*layout*/) const {}
+  /// Keeps all rows so far. `input` is the text of the edited input.
+  virtual void change(const Layout& /*layout*/, const std::string& /*input*/) {}
 };
 
 }  // namespace onepass

@@ -12,14 +12,15 @@
 namespace onepass {
 
 namespace detail {
+class EditedInput;
 struct YamlNode;
 struct InputState;
 }  // namespace detail
 
 /// Collective. Gives the service the `include`, `constants`, `functions`, `fields`, `points`,
-/// `diagnostics`, `output`, `snapshots` and `stop` of a YAML file. Any other key is an error unless
-/// it is among `host_keys`. If `snapshots` is among them, it is left to the host. Add built-ins
-/// first.
+/// `diagnostics`, `output`, `snapshots`, `stop` and `reload` of a YAML file. Any other key is an
+/// error unless it is among `host_keys`. If `snapshots` or `reload` is among them, it is left to
+/// the host. Add built-ins first.
 void load(Service& service, const std::string& path,
           const std::vector<std::string>& host_keys = {});
 
@@ -105,6 +106,9 @@ class Input {
   void omit_field(const std::string& name);
   /// Defines the included sets, and the `constants`, `functions`, `fields` and `points`.
   void define(Service& service) const;
+  /// Call it before configure(). If the key `reload` is true, the service will then take edits of
+  /// this file while it runs.
+  void follow_edits();
   /// Collective. Calls define(), and adds the `diagnostics`, `output` and `stop`.
   void configure(Service& service);
   /// Collective. Adds the `snapshots`. Call it after configure(), file_to_read() and
@@ -112,13 +116,16 @@ class Input {
   void add_snapshots(Service& service);
 
  private:
+  friend class detail::EditedInput;
   friend std::string include(Service& service, const std::vector<std::string>& names);
   friend void add_points(Service& service, const std::string& name, const std::string& yaml);
   explicit Input(std::unique_ptr<detail::InputState> state);
+  /// Collective.
+  void read();
   /// The entries of a section, except included ones whose names the service already defines.
   [[nodiscard]] std::vector<Entry> definitions(const Service& service, const char* section) const;
 
-  std::unique_ptr<detail::InputState> state_;
+  std::shared_ptr<detail::InputState> state_;
 };
 
 /// Collective. The same as load() of a path, for an input that is already open.
