@@ -2,7 +2,8 @@
 
     python3 benchmarks/large_maps.py build/bin/solver --ranks 4 --backend cpu
 
-A run without the maps comes first, and its memory and time are subtracted.
+The memory of a run without the maps is subtracted. The time of a sample between rows comes from two
+runs that differ only in their number of steps.
 """
 
 import argparse
@@ -16,7 +17,6 @@ import threading
 from pathlib import Path
 
 GIB = 2**30
-STEPS = 12
 INPUT = """\
 grid: {{cells: [2048, 512, {depth}]}}
 model: {{name: advection_diffusion, diffusivity: 1e-6, velocity: [1, 0, 0]}}
@@ -41,9 +41,9 @@ def used_on_gpu() -> int:
     return int(subprocess.check_output(words, text=True)) * 2**20
 
 
-def run(options: argparse.Namespace, maps: int) -> tuple[list[int], int, str]:
-    """The peak host memory of the ranks, highest first, the GPU's peak, and the solver's log."""
-    text = INPUT.format(depth=options.depth, steps=STEPS)
+def run(options: argparse.Namespace, maps: int, steps: int) -> tuple[list[int], int, float]:
+    """The ranks' peak memory on the host, highest first, the GPU's, and the seconds of the steps."""
+    text = INPUT.format(depth=options.depth, steps=steps)
     for i, (a, b) in zip(range(maps), itertools.product(range(1, 11), range(1, 99)), strict=False):
         text += f"  m{i}: time_mean(mean(T*(T + {a})*{b}, by=[x, y]))\n"
     on_gpu = [0]
@@ -66,7 +66,9 @@ def run(options: argparse.Namespace, maps: int) -> tuple[list[int], int, str]:
             done.set()
             watcher.join()
     peaks = sorted(map(int, re.findall(r"^peak (\d+)$", log, re.MULTILINE)), reverse=True)
-    return peaks, max(on_gpu), log
+    # A GPU's samples may overlap the steps, so the two are counted together.
+    seconds = re.findall(r"^  (?:time steps|diagnostics) +([\d.]+) s", log, re.MULTILINE)
+    return peaks, max(on_gpu), sum(map(float, seconds))
 
 
 def main() -> None:
@@ -77,10 +79,13 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=1)
     parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--depth", type=int, default=8, help="the cells along z")
+    parser.add_argument("--steps", type=int, default=10, help="the samples between two rows")
     options = parser.parse_args()
-    base, base_on_gpu, _ = run(options, 0)
-    peaks, on_gpu, log = run(options, 70)
-    print(log)
+    base, base_on_gpu, without = run(options, 0, options.steps + 1)
+    _, _, of_rows = run(options, 70, 1)
+    peaks, on_gpu, seconds = run(options, 70, options.steps + 1)
+    each = (seconds - of_rows) / options.steps - without / (options.steps + 1)
+    print(f"Seconds for a sample: {each:.4f}; for the first two, with their rows: {of_rows:.1f}")
     print("GiB on the host:", *(f"{(peak - base[-1]) / GIB:.2f}" for peak in peaks))
     if options.backend == "cuda":
         print(f"GiB on the GPU, for each rank: {(on_gpu - base_on_gpu) / options.ranks / GIB:.2f}")

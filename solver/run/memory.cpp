@@ -39,6 +39,8 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
   const double share = static_cast<double>(block.box.size()) /
                        static_cast<double>(Box{{}, problem.settings.mesh.grid.cells}.size());
 
+  const auto on_gpu = static_cast<double>(problem.plan.memory_on_gpu);
+
   double spare_fields = 0;
   const std::optional<CheckpointSettings>& checkpoint = problem.settings.checkpoint;
   if (checkpoint && checkpoint->every) spare_fields += static_cast<double>(traits.fields.size());
@@ -50,6 +52,8 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
   return {.solution = static_cast<double>(arrays) * array,
           .copies = std::ceil(share * copies),
           .results = results,
+          .spared_by_gpu =
+              on_gpu > 0 ? on_gpu - share * static_cast<double>(problem.plan.memory_over_ranks) : 0,
           .staging = std::max(traits.components + 1, writers * (share < 1 ? 3 : 1)) * array,
           .spares = spare_fields * static_cast<double>(block.box.size()) * sizeof(double)};
 }
@@ -57,8 +61,9 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
 void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {
   const MemoryNeed need = memory_need(problem, rank_in(comm));
   const detail::ComputeNode node(comm);
-  const double on_host =
-      machine.memory() == Memory::host ? need.total() : need.results + need.staging;
+  const double on_host = machine.memory() == Memory::host
+                             ? need.total()
+                             : need.results - need.spared_by_gpu + need.staging;
   try {
     node.check_memory(on_host);
   } catch (const InputError& error) {

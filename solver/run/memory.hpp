@@ -12,8 +12,10 @@ struct MemoryNeed {
   double solution = 0;
   /// The services' temporary copies for ghost cells and spectra, in the same memory as the fields.
   double copies = 0;
-  /// The services' records and results, whose size does not fall with more ranks.
+  /// The services' records and results, with this rank's share of large maps.
   double results = 0;
+  /// In a run on a GPU, how much less than those the host needs for the services.
+  double spared_by_gpu = 0;
   /// On the host: fields on their way in from `initial`, or out to a file.
   double staging = 0;
   /// On the host, and not part of the total: the copies from which checkpoints and snapshots are

@@ -127,6 +127,12 @@ int MPI_Allgather(const void* own, int own_count, MPI_Datatype own_type, void* a
   return PMPI_Allgather(own, own_count, own_type, all, count, type, comm);
 }
 
+int MPI_Allgatherv(const void* own, int own_count, MPI_Datatype own_type, void* all,
+                   const int* counts, const int* starts, MPI_Datatype type, MPI_Comm comm) {
+  count_collective(std::reduce(counts, counts + size_of(comm)), type);
+  return PMPI_Allgatherv(own, own_count, own_type, all, counts, starts, type, comm);
+}
+
 int MPI_Gather(const void* own, int own_count, MPI_Datatype own_type, void* all, int count,
                MPI_Datatype type, int root, MPI_Comm comm) {
   count_collective(std::int64_t{own_count} * (is_root(root, comm) ? size_of(comm) : 1), own_type);

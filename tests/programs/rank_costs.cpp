@@ -87,6 +87,37 @@ void measure_service(const std::string& name, const detail::Decomposition& cubes
   service->close();
 }
 
+/// The same for the time mean of a large map, to which each rank adds 128 x 128 entries from one
+/// block. No row is written, so the map is never put together.
+void measure_map(const Index3& ranks) {
+  const detail::Decomposition slabs({128 * ranks[0], 2 * ranks[1], 128 * ranks[2]}, ranks);
+  const std::vector<double> ones(slabs.box(0).size(), 1);
+  std::optional<Service> service;
+  int step = 0;
+  const auto sample = [&] {
+    ++step;
+    service->sample({step, 1.0 * step});
+    service->flush();
+  };
+  const auto regrid = [&] {
+    const Box box = slabs.box((own_rank() + step) % detail::ranks_in(MPI_COMM_WORLD));
+    service->set_blocks({&box, 1});
+    service->set_field("a", dense_view(Memory::host, ones.data(), box));
+    sample();
+  };
+  measure("set-up of a map", [&] {
+    service.emplace(MPI_COMM_WORLD, Grid{.cells = slabs.cells()}, Options{.backend = Backend::cpu});
+    service->add_field("a");
+    service->add_diagnostic("ones", "time_mean(mean(a, by=(z, x)))");
+    regrid();
+  });
+  measure("regrid of a map", regrid);
+  measure("sample of a map", sample);
+  if (std::ranges::min(service->latest_values("ones")) != 1)
+    throw Error("the map gave a wrong result");
+  service->close();
+}
+
 /// The checkpoint has one field, with a block for each rank as in the solver.
 void measure_checkpoint(const detail::Decomposition& cubes) {
   const Box own = cubes.box(own_rank());
@@ -114,6 +145,7 @@ void measure_all(const Index3& ranks) {
                   {.periodic = {{true, true, true}}, .make_ghosts = true}, "mean(a + lap(a))");
   measure_service("with two levels", cubes, {.refinement = {{2, 2, 2}}}, "mean(a)");
   measure_service("of a spectrum", cubes, {}, "sum(spectrum(a), over=k)");
+  measure_map(ranks);
   measure_checkpoint(cubes);
 }
 
