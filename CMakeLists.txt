@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(onepass VERSION 0.2.0 LANGUAGES C CXX
+project(onepass VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Fused, reproducible diagnostics for GPU simulations")
 
 option(ONEPASS_CUDA "Build the CUDA back end, if a toolkit is found" ON)

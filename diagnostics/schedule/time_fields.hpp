@@ -39,7 +39,7 @@ class TimeFields {
   };
 
   /// Forgets all functions. Arrays and inputs are then numbered from these.
-  void restart(int first_field, int first_input);
+  void restart(int first_field, int first_of_inputs);
   /// From now on, translate() only reads the arrays of the functions that are known, in any graph.
   void freeze(bool frozen = true) { is_frozen_ = frozen; }
   /// Returns the value in each cell of a function that has a key, a spec and a text. `operand` lies

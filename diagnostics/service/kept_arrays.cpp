@@ -142,7 +142,8 @@ void KeptArrays::arrange(const Communicator& comm, const Mesh& mesh, Backend bac
 void KeptArrays::lend(ServiceState& state) const {
   last_use_->wait();
   for (const auto& [key, array] : arrays_) {
-    StateArray& lent = state.arrays.emplace_back(fmt::format("{}{:016x}", start_of_name, key));
+    StateArray& lent = state.arrays.emplace_back();
+    lent.name = fmt::format("{}{:016x}", start_of_name, key);
     lent.pieces = array.values.views;
     for (const OwnedBlock& piece : *array.pieces)
       lent.levels.push_back(static_cast<int>(piece.level));

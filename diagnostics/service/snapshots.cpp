@@ -175,7 +175,9 @@ void Snapshots::open() {
   if (run_id_.empty()) run_id_ = restored_.snapshot_id;
   sampler_->set_snapshot_id(run_id_);
   each([&](Set& set) {
-    if (set.is_claimed && !set.is_open) open(set, kept_through(set));
+    if (!set.is_claimed || set.is_open) return;
+    open(set, kept_through(set));
+    together(comm_.get(), [&] { make_room(); });  // A lack of memory shows now, not days later.
   });
 }
 

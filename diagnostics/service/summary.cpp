@@ -142,6 +142,7 @@ PlanSummary summarise(const Communicator& comm, const Graph& graph, const Diagno
   const int kept = graph.scratch_field - 1 - graph.first_kept_field;
   add_arrays(summary, fmt::format("{} arrays of averaged fields", kept), kept, comm, graph.grid(),
              backend);
+  summary.averaged_arrays = kept;
   summary.passes = static_cast<int>(set.whole.passes.size());
   summary.unrecorded = set.unrecorded;
   summary.has_time_functions = !set.histories.empty() || !set.updates.empty();

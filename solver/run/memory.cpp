@@ -43,7 +43,8 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
 
   double spare_fields = 0;
   const std::optional<CheckpointSettings>& checkpoint = problem.settings.checkpoint;
-  if (checkpoint && checkpoint->every) spare_fields += static_cast<double>(traits.fields.size());
+  if (checkpoint && checkpoint->every)
+    spare_fields += static_cast<double>(traits.fields.size()) + problem.plan.averaged_arrays;
   for (const PlanSummary::SnapshotSet& set : problem.plan.snapshots)
     spare_fields += static_cast<double>(set.fields.size()) * (set.type == Type::float32 ? 0.5 : 1);
   // A field on its way to a file is in a rank's share, and in the messages sent and received.

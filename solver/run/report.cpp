@@ -79,8 +79,9 @@ std::string describe_work(const Service& service, const Options& options, const 
   for (const auto& [name, size, temporary] : plan.buffers)
     buffers.push_back(fmt::format("{}: {}{}", name, bytes(size), temporary ? ", temporary" : ""));
   const std::int64_t shared = plan.memory_over_ranks / ranks_in(service.communicator());
+  const bool shares = std::ranges::any_of(plan.buffers, &PlanSummary::Buffer::temporary);
   buffers.push_back("total: " + bytes(plan.memory_per_rank + shared) +
-                    (shared > 0 ? ", of which the temporary buffers share " + bytes(shared) : ""));
+                    (shares ? ", since temporary buffers share their memory" : ""));
 
   std::string text =
       item("back end", name_of(options.backend)) +

@@ -109,7 +109,7 @@ class Run {
       // the row again with the true time, so the checkpoint gets the service's state from before
       // the row. It is begun now, since the row changes the averaged fields, and appears last.
       is_saved_early_ = checkpoint_ && now.time != timeline_.moment().time;
-      if (is_saved_early_) save(service_.lend_state(), timeline_.finished());
+      if (is_saved_early_) save(last_state(), timeline_.finished());
       sample(now);
       // Even the last state must allow a step, or a negative pressure would pass for a result.
       const double dt = now.last && now.step == first_step_ ? 0 : longest_step();
@@ -263,6 +263,12 @@ class Run {
                              problem_.sources.empty() ? "" : ", or check the sources"));
   }
 
+  /// The last checkpoint lists the run's diagnostics, which an edit may have changed.
+  ServiceState last_state() {
+    if (problem_.reloads) problem_.plan.diagnostics = service_.plan().diagnostics;
+    return service_.lend_state();
+  }
+
   void save(ServiceState state, bool finished) {
     report_.enter(Phase::checkpoints);
     finish_checkpoint();
@@ -279,7 +285,7 @@ class Run {
   ExitStatus finish(int events) {
     const bool finished = timeline_.finished() || service_.should_stop();
     std::optional<ServiceState> state;
-    if (checkpoint_ && !is_saved_early_) state = service_.lend_state();
+    if (checkpoint_ && !is_saved_early_) state = last_state();
     service_.close();
     write_snapshots(finished);
     if (state) save(std::move(*state), finished);

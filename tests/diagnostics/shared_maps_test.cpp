@@ -271,7 +271,8 @@ TEST_P(OnBackend, ARankCountsOnlyItsShareOfTheMaps) {
     Service service(comm, {.cells = {2048, 512, 8}}, options());
     service.add_field("a");
     const PlanSummary plan = with_averaged_maps(service, 70).plan();
-    return static_cast<double>(plan.memory_per_rank + plan.memory_over_ranks / size);
+    return static_cast<double>(plan.memory_per_rank) +
+           static_cast<double>(plan.memory_over_ranks) / size;
   };
   const double alone = need_on(MPI_COMM_SELF, 1);
   EXPECT_THAT(alone / (70 * 2048 * 512), testing::AllOf(testing::Gt(140), testing::Lt(320)));

@@ -99,7 +99,7 @@ TEST(Kernels, SharedMapsCompileToOneKernelForAllRanks) {
   for (const auto& [sums, architecture] : {std::pair{Sums::reproducible, 90}, {Sums::fast, 75}}) {
     Planned planned({"mean(ddx(a), by=(x, y), where=m)", "max(b - sum(a, by=(y, x)), by=(y, x))"},
                     sums, {}, {.cells = {131, 127, 5}});
-    const auto source_on = [&](int rank, std::size_t pass) {
+    const auto source_on = [&, sums = sums](int rank, std::size_t pass) {
       planned.plan = plan_passes(planned.definitions.graph(),
                                  {.results = planned.roots, .sums = sums, .sharing = {rank, 3}});
       return planned.source(pass).text;

@@ -42,6 +42,7 @@ struct PlanSummary {
   std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
   std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
   bool has_time_functions = false;           ///< In a diagnostic, or in the stop condition.
+  int averaged_arrays = 0;                   ///< Averaged fields keep these, of a double a cell.
 
   /// A set of snapshots. It copies its fields to host memory, from which they are written.
   struct SnapshotSet {
