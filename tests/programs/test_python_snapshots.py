@@ -26,6 +26,7 @@ def test_xarray_sees_which_fields_are_means_and_over_which_time(library):
         service.write_snapshot(Path("dump.h5"), arrays={"u": u})
         with h5py.File("dump_000004.h5") as file:
             np.testing.assert_array_equal(file["u"], START)
+    pytest.importorskip("netCDF4")
     with xarray.open_dataset("flow_000003.h5", decode_coords="all") as saved:
         assert list(saved.data_vars)[-4:] == ["u", "U", "pair_0", "pair_1"]
         assert (saved["U"].dims, saved["U"].dtype) == (("z", "y", "x"), np.float32)
