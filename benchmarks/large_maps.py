@@ -42,7 +42,7 @@ def used_on_gpu() -> int:
 
 
 def run(options: argparse.Namespace, maps: int, steps: int) -> tuple[list[int], int, float]:
-    """The ranks' peak memory on the host, highest first, the GPU's, and the seconds of the steps."""
+    """The ranks' peak memory on the host, highest first, the GPU's, and the steps' seconds."""
     text = INPUT.format(depth=options.depth, steps=steps)
     for i, (a, b) in zip(range(maps), itertools.product(range(1, 11), range(1, 99)), strict=False):
         text += f"  m{i}: time_mean(mean(T*(T + {a})*{b}, by=[x, y]))\n"

@@ -11,6 +11,7 @@ onepass_library(diagnostics
   service/service_state.cpp service/succession.cpp service/memory_check.cpp
   service/columns.cpp service/diagnostic_set.cpp service/fields.cpp service/histories.cpp
   service/newest.cpp service/periods.cpp service/sampler.cpp service/service.cpp
+  service/sampler_answers.cpp service/sampler_rows.cpp
   service/set_rows.cpp service/shared_rows.cpp service/snapshots.cpp service/stored_field.cpp
   service/stores.cpp service/summary.cpp)
 onepass_layer(onepass_diagnostics SEES statistics runtime

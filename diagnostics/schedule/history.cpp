@@ -39,9 +39,8 @@ Translation time_field(const Call& call, NodeId operand, const TimeFunction& fun
     call.fail("a value that varies from cell to cell cannot hold a time function of a result");
   const std::uint64_t signature = call.finish({operand}).signature;
   const std::uint64_t key = function.resets ? hash_of(call.owner().name, signature) : signature;
-  return {.node = call.owner().time_fields->translate(
-              graph, {key, function, "the time function of " + quote(call.text(0))}, operand,
-              call.scalar(0)),
+  return {.node = call.owner().time_fields->translate(graph, {key, function, call.text(0)}, operand,
+                                                      call.scalar(0)),
           .sites = at_centres};
 }
 

@@ -93,7 +93,8 @@ std::optional<Instant> last_missed(const DiagnosticSet& set, const SamplerState&
 
 /// Checks a time function, other than a rate, that is new in a resumed run. `own` is the last
 /// sample that it missed, unless its output is new too, and `clock` is where the run stands.
-void check_late_start(const std::string& label, double from, bool lapsed,
+/// The history of a field does not depend on its name.
+void check_late_start(const std::string& label, double from, bool lapsed, bool is_field,
                       const std::optional<Instant>& own, const Instant& clock,
                       std::set<std::string>& notices) {
   const Instant latest = own.value_or(clock);
@@ -104,10 +105,31 @@ void check_late_start(const std::string& label, double from, bool lapsed,
         "{}its time function {}, and cannot make up for the rows that it missed; give it "
         "{}a from= later than {}",
         label, lapsed ? "was left out of a part of this run" : "was not kept from its start",
-        lapsed ? "a new name and " : "", latest.time));
+        lapsed && !is_field ? "a new name and " : "", latest.time));
   }
   notices.insert(fmt::format("{}its time function is new, and leaves out the rows up to step {}",
                              label, latest.step));
+}
+
+/// For a derivative, a profile's time function has a copy with ghost planes. If only one of the two
+/// went on from the saved state, ddy(U) would not be the derivative of U.
+void check_has_no_older_copy(const Definitions& definitions, const DiagnosticSet& set, NodeId id,
+                             const std::set<std::uint64_t>& started) {
+  const Graph& graph = definitions.graph();
+  const auto original = [&](NodeId node) {
+    while (graph.originals.contains(node)) node = graph.originals.at(node);
+    return node;
+  };
+  for (const auto& entry : set.histories) {
+    if (original(entry.first) != original(id) ||
+        !started.contains(definitions.history_key(entry.first)))
+      continue;
+    throw InputError(
+        definitions.label_of(graph[id].time_function, "a condition") +
+        "a derivative or shift of its time function needs ghost planes, so that and the function "
+        "itself must begin together; write the new one with a time function of its own, as in "
+        "time_mean(ddy(...)), which then begins now");
+  }
 }
 
 void resume_time_fields(const Definitions& definitions, const DiagnosticSet& set,
@@ -129,7 +151,7 @@ void resume_time_fields(const Definitions& definitions, const DiagnosticSet& set
   };
   for (const TimeFields::Function& function : all.functions) {
     const TimeFunction& spec = function.spec;
-    const std::string label = definitions.label_of(spec, function.written);
+    const std::string label = definitions.label_of(spec, function.title());
     FieldHistory& history = state.field_histories[function.key];
     const auto found = saved.field_histories.find(function.key);
     if (found != saved.field_histories.end() && found->second.started) {
@@ -141,8 +163,8 @@ void resume_time_fields(const Definitions& definitions, const DiagnosticSet& set
       history = found->second;
       history.has_last_sample &= std::ranges::all_of(function.shared_fields, is_saved);
     } else if (saved.clock && !spec.resets && spec.kind != TimeFunction::Kind::rate) {
-      check_late_start(label, spec.from, saved.lapsed.contains(function.key), missed, *saved.clock,
-                       notices);
+      check_late_start(label, spec.from, saved.lapsed.contains(function.key), true, missed,
+                       *saved.clock, notices);
     }
     state.lapsed.erase(function.key);
   }
@@ -194,14 +216,17 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now) {
 }
 
 SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
-                    SamplerState saved, const KeptArrays& arrays) {
+                    SamplerState saved, const KeptArrays& arrays, std::set<std::string>& notices) {
   SamplerState state;
   state.grid = saved.grid;
   state.clock = saved.clock;
   resume_outputs(comm, definitions.graph(), set, saved, state);
   state.lapsed = saved.lapsed;
   for (const auto& entry : saved.histories) state.lapsed.insert(entry.first);
-  std::set<std::string> notices;  // The components of a vector share one.
+  std::set<std::uint64_t> started;
+  for (const auto& [key, history] : saved.histories) {
+    if (history.started) started.insert(key);
+  }
   for (const auto& [id, output] : set.histories) {
     const Node& node = definitions.graph()[id];
     const std::uint64_t key = definitions.history_key(id);
@@ -224,10 +249,12 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
         history.entries.assign(here, {.extra = not_a_number(), .total = {not_a_number()}});
       }
     } else if (saved.clock && node.time_function.kind != TimeFunction::Kind::rate) {
+      if (!definitions.graph().originals.empty())
+        check_has_no_older_copy(definitions, set, id, started);
       const char* key_of_condition = output && set.outputs[*output].condition ? "when" : "stop";
       check_late_start(definitions.label_of(node.time_function, key_of_condition),
-                       node.time_function.from, saved.lapsed.contains(key), own, *saved.clock,
-                       notices);
+                       node.time_function.from, saved.lapsed.contains(key), false, own,
+                       *saved.clock, notices);
     }
     state.lapsed.erase(key);
     history.entries.resize(here);
@@ -244,9 +271,6 @@ SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet
       const History& history = state.histories.at(definitions.history_key(output.periods[i]));
       if (!period.resets) period.start = history.start_for(period.start);
     }
-  }
-  for (const std::string& text : notices) {
-    if (rank_in(comm) == 0) notice(text);
   }
   if (set.stop && saved.stopped_by == set.stop->signature) {
     state.stopped_by = saved.stopped_by;

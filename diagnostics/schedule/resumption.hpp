@@ -19,7 +19,7 @@ void check_same_grid(const GridRecord& saved, const GridRecord& now);
 /// function. It also sets each layout's `resume_after`, and the starts of its periods. Throws
 /// InputError for a time function that would have a gap.
 SamplerState resume(MPI_Comm comm, const Definitions& definitions, DiagnosticSet& set,
-                    SamplerState saved, const KeptArrays& arrays);
+                    SamplerState saved, const KeptArrays& arrays, std::set<std::string>& notices);
 
 /// Collective. Records which series the open sinks are writing.
 void note_identities(MPI_Comm comm, const DiagnosticSet& set, SamplerState& state);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "diagnostics/language/value.hpp"
+#include "reductions/base/text.hpp"
 #include "reductions/passes/pass_plan.hpp"
 
 namespace onepass::detail {
@@ -30,12 +31,15 @@ class TimeFields {
   struct Function {
     std::uint64_t key = 0;  ///< What a saved state keeps it under.
     TimeFunction spec;
-    std::string written;  ///< What a message calls it, if it stands in no definition.
+    std::string operand;  ///< As it was written.
     NodeId value = no_node;
     int first_input = 0;
     std::vector<int> own_fields = {};  ///< The arrays that hold what it has gathered.
     /// The arrays that hold its operand's last sample, which other functions may share.
     std::vector<int> shared_fields = {};
+
+    /// What a message calls it, if it stands in no definition.
+    [[nodiscard]] std::string title() const { return "the averaged field of " + quote(operand); }
   };
 
   /// Forgets all functions. Arrays and inputs are then numbered from these.

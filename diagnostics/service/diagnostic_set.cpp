@@ -276,7 +276,7 @@ void DiagnosticSet::assign_time_fields(Definitions& definitions, const Requests&
       throw InputError(fmt::format(
           "{}reset=true starts anew after each row or snapshot, so exactly one output or set of "
           "snapshots must use it, and {} do",
-          definitions.label_of(function.spec, function.written), users[i].size()));
+          definitions.label_of(function.spec, function.title()), users[i].size()));
     }
     ends_of_windows[i] = users[i][0];
   }
@@ -403,7 +403,7 @@ std::string DiagnosticSet::manifest(const Definitions& definitions) const {
           fmt::format("column {} of {}, with type {}\n", column, set.name, static_cast<int>(type));
   }
   for (const TimeFields::Function& function : definitions.time_fields().functions)
-    text += fmt::format("{} of signature {:x}\n", function.written, function.key);
+    text += fmt::format("{} of signature {:x}\n", function.title(), function.key);
   for (const Diagnostic& diagnostic : diagnostics) {
     text += fmt::format("{} enabled\n", diagnostic.definition->name);
   }

@@ -53,6 +53,12 @@ std::span<const double> FieldHistories::hold(std::span<const double> inputs) {
   return inputs_;
 }
 
+bool FieldHistories::take_back_at(std::int64_t step) {
+  if (!closing_ || step <= closing_->step) return false;
+  closing_.reset();
+  return true;
+}
+
 std::optional<FieldPeriod> FieldHistories::period_of(const TimeFields::Function& function) const {
   const FieldHistory& history = of(function);
   if (!history.started || function.spec.kind == TimeFunction::Kind::rate) return std::nullopt;

@@ -22,16 +22,30 @@ class FieldHistories {
   /// For a store, which sees them as they were at their last sample.
   std::span<const double> hold(std::span<const double> inputs);
 
+  /// A run's last row may fall between two samples. It then takes one of its own, which a run that
+  /// goes on must forget. From here on, the saved state stays as it is.
+  void set_aside(std::int64_t step) {
+    closing_ = std::make_unique<Closing>(Closing{step, state_.field_histories});
+  }
+  /// Forgets that sample if `step` comes after it, and returns whether it did.
+  bool take_back_at(std::int64_t step);
+
   [[nodiscard]] std::optional<FieldPeriod> period_of(const TimeFields::Function& function) const;
 
  private:
   [[nodiscard]] FieldHistory& of(const TimeFields::Function& function) const {
-    return state_.field_histories.at(function.key);
+    return (closing_ ? closing_->histories : state_.field_histories).at(function.key);
   }
   std::span<double> own_inputs(const TimeFields::Function& function) {
     return std::span(inputs_).subspan(function.first_input, TimeFields::own_inputs);
   }
 
+  struct Closing {
+    std::int64_t step = 0;
+    std::map<std::uint64_t, FieldHistory> histories;
+  };
+
+  std::unique_ptr<Closing> closing_;
   const TimeFields& fields_;
   const DiagnosticSet& set_;
   SamplerState& state_;

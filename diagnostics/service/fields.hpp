@@ -69,9 +69,10 @@ class Fields {
   /// The temporary memory of all plans over these fields.
   Workspace& workspace() { return workspace_; }
 
- private:
   /// The boxes that set_blocks() gave, or else those that the views imply.
   [[nodiscard]] std::vector<Box> find_boxes() const;
+
+ private:
   void arrange_blocks();
   void agree_on_fields(Backend wanted);
   void agree_on_shape();

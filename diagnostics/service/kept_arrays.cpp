@@ -7,17 +7,18 @@
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
+#include "reductions/runtime/compute_node.hpp"
 
 namespace onepass::detail {
 namespace {
 
 constexpr std::string_view start_of_name = "cells_";
 
-/// A copy in pinned memory, which both processors can reach. `holder` can reach the original.
-DenseBoxes pinned_copy(const std::vector<View>& views, Backend holder) {
+/// A copy in host memory, which is pinned for a GPU's `reader`. `holder` can reach the original.
+DenseBoxes host_copy(const std::vector<View>& views, Backend holder, Backend reader) {
   std::vector<Box> boxes(views.size());
   std::ranges::transform(views, boxes.begin(), &View::box);
-  DenseBoxes copy(Backend::cuda, Memory::host, boxes);
+  DenseBoxes copy(reader, Memory::host, boxes);
   std::vector<BoxCopy> copies;
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (boxes[i].size() > 0) copies.push_back({views[i], copy.views[i]});
@@ -56,7 +57,26 @@ std::int64_t KeptArrays::bytes() const {
 
 void KeptArrays::share(const KeptArrays& earlier) {
   earlier.last_use_->wait();
-  arrays_ = earlier.arrays_;
+  arrays_ = earlier.lasting();
+}
+
+void KeptArrays::set_aside(const Communicator& comm) {
+  ComputeNode(comm.get()).check_memory(static_cast<double>(bytes()));
+  std::map<std::uint64_t, Array> copies;
+  together(comm.get(), [&] {
+    last_use_->wait();
+    for (const auto& [key, array] : arrays_) {
+      Array& copy = copies[key] = array;
+      copy.values = host_copy(array.values.views, array.backend, array.backend);
+      copy.values.bytes = 0;  // So arrange() takes it for a restored one.
+    }
+  });
+  set_aside_ = std::move(copies);
+}
+
+void KeptArrays::take_back() {
+  last_use_->wait();
+  arrays_ = std::exchange(set_aside_, {});
 }
 
 std::vector<double> KeptArrays::refinement_of(const Mesh& mesh) {
@@ -123,7 +143,8 @@ void KeptArrays::arrange(const Communicator& comm, const Mesh& mesh, Backend bac
       }
       if (!is_new) {
         const Array& own = old->second;
-        source = own.backend == backend ? own.values : pinned_copy(own.values.views, own.backend);
+        source = own.backend == backend ? own.values
+                                        : host_copy(own.values.views, own.backend, Backend::cuda);
       } else if (made.values.bytes > 0) {
         // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is our own.
         device_for(backend).fill_with_zeros(const_cast<void*>(made.values.memory.get()),
@@ -141,7 +162,7 @@ void KeptArrays::arrange(const Communicator& comm, const Mesh& mesh, Backend bac
 
 void KeptArrays::lend(ServiceState& state) const {
   last_use_->wait();
-  for (const auto& [key, array] : arrays_) {
+  for (const auto& [key, array] : lasting()) {
     StateArray& lent = state.arrays.emplace_back();
     lent.name = fmt::format("{}{:016x}", start_of_name, key);
     lent.pieces = array.values.views;

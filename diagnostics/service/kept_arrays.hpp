@@ -25,6 +25,11 @@ class KeptArrays {
   void restore(const ServiceState& state, int rank);
   /// Takes the arrays of a service that this one succeeds, without a copy.
   void share(const KeptArrays& earlier);
+  /// Collective. Copies their values to host memory, or throws if there is no room. The copy is
+  /// what is lent and shared from then on, whatever happens to the arrays.
+  void set_aside(const Communicator& comm);
+  /// Goes back to that copy, which lasts until arrange().
+  void take_back();
   /// The ratios of a mesh's refinement, as a saved state has them.
   static std::vector<double> refinement_of(const Mesh& mesh);
   /// Throws InputError unless the levels of the restored pieces mean what they did then.
@@ -53,8 +58,13 @@ class KeptArrays {
     DenseBoxes values;
   };
 
+  [[nodiscard]] const std::map<std::uint64_t, Array>& lasting() const {
+    return set_aside_.empty() ? arrays_ : set_aside_;
+  }
+
   std::vector<std::uint64_t> keys_;
   std::map<std::uint64_t, Array> arrays_;
+  std::map<std::uint64_t, Array> set_aside_;
   std::unique_ptr<Marker> last_use_ = std::make_unique<Marker>();
 };
 

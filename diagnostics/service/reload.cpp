@@ -57,8 +57,11 @@ void Service::State::reload(Service& service, const Clock& now) {
   next.state_->sampler->take_over(*old.sampler, *text);
   old.snapshots.let_go_of_shared();
   old.snapshots.is_driven_by_host = false;
-  if (old.comm.rank() == 0)
-    detail::notice(fmt::format("the edit of {} holds from step {}", name, now.step));
+  if (old.comm.rank() == 0) {
+    const std::string& ended = next.state_->ended_averages;
+    detail::notice(fmt::format("the edit of {} holds from step {}{}", name, now.step,
+                               ended.empty() ? "" : ", and ends the averages of " + ended));
+  }
   // The old state closes the outputs that were removed as it goes.
   std::swap(service.state_, next.state_);
 }
@@ -77,8 +80,9 @@ std::optional<std::string> Service::State::prepare_to_follow(Service& service, S
         std::ranges::find(known, set.name, &detail::SetDefinition::name) - known.begin();
     fields.sets().add_from(set, old.fields.sets(), number);
   }
-  std::optional<std::string> text = old.editable->load_into(service);
-  if (!text) return text;
+  const std::optional<detail::Edit> edit = old.editable->load_into(service);
+  if (!edit) return std::nullopt;
+  edit_may_be_cut = edit->may_be_cut;
   trigger_names = old.trigger_names;
   stored = old.stored;
   old.sampler->lend_sinks(old.requests, requests);
@@ -86,7 +90,7 @@ std::optional<std::string> Service::State::prepare_to_follow(Service& service, S
   service.restore_state(saved);
   fields.kept().share(old.fields.kept());
   start(service, &old);
-  return text;
+  return edit->text;
 }
 
 void Service::State::check_stores(State& old) {
@@ -98,6 +102,19 @@ void Service::State::check_stores(State& old) {
         old.definitions.translate(value, label).signature)
       throw InputError(label + ", whose meaning would change");
   }
+}
+
+void Service::State::check_ended_averages(const detail::DiagnosticSet& set, State& old) {
+  const std::vector<std::string> ended = old.sampler->averages_lacking_in(definitions, set);
+  if (ended.empty()) return;
+  ended_averages = detail::quote_some(ended);
+  if (!edit_may_be_cut) return;
+  constexpr std::chrono::seconds wait(5);
+  if (comm.rank() == 0) old.editable->repeat_after(wait);
+  throw InputError(fmt::format(
+      "it has lost its last line, so it may be half-saved, and it would end the averages of {}; it "
+      "will be used if it is left alone for {} seconds",
+      ended_averages, wait.count()));
 }
 
 }  // namespace onepass

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "diagnostics/language/suggestion.hpp"
 #include "diagnostics/schedule/resumption.hpp"
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
@@ -16,10 +15,6 @@
 
 namespace onepass::detail {
 namespace {
-
-/// The reasons for an all-reduce other than a sample. Each goes into the stamp, where a sample has
-/// a hash of its outputs, so that ranks which come for different reasons find out.
-enum Meeting : Bits { first_sample, new_blocks, compiling, settling, first_store, gathering };
 
 Bits hash_of_outputs(const std::vector<bool>& outputs) {
   return std::hash<std::vector<bool>>{}(outputs) | Bits{1} << 8U;
@@ -38,6 +33,7 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       working_(set_.outputs.size(), false),
       due_(2 * set_.outputs.size() + 2, true),
       keep_(set_.outputs.size()),
+      keep_of_fields_(keep_),
       watched_(set_.watches.size()),
       resumed_(restored.clock),
       runner_(comm, fields.workspace(),
@@ -51,7 +47,8 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
       slot.starts.emplace_back(output.periods.size());
     slot.inputs.reserve(definitions.time_fields().end_of_inputs());
   }
-  state_ = resume(comm_.get(), definitions_, set_, std::move(restored), fields_.kept());
+  std::set<std::string> notices;  // The components of a vector share one.
+  state_ = resume(comm_.get(), definitions_, set_, std::move(restored), fields_.kept(), notices);
   for (const DiagnosticSet::Output& output : set_.outputs)
     outputs_.push_back(&state_.outputs.at(output.name));
   fields_.want_kept(definitions_.time_fields().arrays);
@@ -76,27 +73,15 @@ Sampler::Sampler(const Communicator& comm, Definitions& definitions, DiagnosticS
     }
   });
   note_identities(comm_.get(), set_, state_);
-  if (comm_.rank() == 0 && !set_.unrecorded.empty()) {
+  if (comm_.rank() != 0) return;
+  for (const std::string& text : notices) notice(text);
+  if (!set_.unrecorded.empty()) {
     notice("no output lists " + quote_some(set_.unrecorded) + ", which will not be recorded");
   }
-  if (comm_.rank() == 0 && !set_.oversampled.empty()) {
+  if (!set_.oversampled.empty()) {
     notice("only time functions such as time_mean see samples between rows, and none is in " +
            quote_some(set_.oversampled));
   }
-}
-
-/// A single GPU copies its large results straight into the row, if that is in pinned memory.
-void Sampler::allocate_row() {
-  std::size_t widest = 0;
-  for (const DiagnosticSet::Output& output : set_.outputs) {
-    std::size_t width = 0;
-    for (const std::size_t i : output.diagnostics) width += newest_.whole_width(i);
-    if (output.sink != nullptr) widest = std::max(widest, width);
-  }
-  const bool pinned = comm_.size() == 1 && widest >= tuning::entries_of_a_held_result;
-  row_memory_ = device_for(pinned ? fields_.backend() : Backend::cpu)
-                    .allocate(widest * sizeof(double), Memory::host, false);
-  row_ = {reinterpret_cast<double*>(row_memory_.get()), widest};
 }
 
 Stamp Sampler::stamp(Bits request) const {
@@ -207,11 +192,6 @@ bool Sampler::due(const Instant& now) const {
   return !set_.watches.empty();
 }
 
-template <class Use>
-void Sampler::each_sink(const Use& use) {
-  for (std::size_t o = 0; o < working_.size(); ++o) with_sink(o, use);
-}
-
 std::string Sampler::fault_in(const Instant& now) const {
   if (!std::isfinite(now.time)) return fmt::format("the time at step {} is {}", now.step, now.time);
   if (!state_.clock) return {};
@@ -255,20 +235,53 @@ void Sampler::sample(const Instant& now, std::span<const double> inputs, void* s
   if (!state_.clock || now.step > state_.clock->step || now.replayed) state_.clock = now;
   // Ranks that start on different clocks would not even agree on when to communicate.
   if (!std::exchange(last_clock_, now) && comm_.size() > 1) runner_.meet(stamp(first_sample));
+  if (field_histories_.take_back_at(now.step)) {
+    fields_.kept().take_back();
+    fields_.want_kept(definitions_.time_fields().arrays);
+  }
   if (due(now)) submit(now, inputs, stream);
   const auto has_row = [&](const OutputState* output) { return output->last_row == now.step; };
   if (set_.stop && std::ranges::any_of(std::span(outputs_).first(set_.first_trigger), has_row)) {
     runner_.drain();
     const Instant last{{now.step, now.time, now.dt, true}, now.precision};
     bool lacks_row = false;
-    for (std::size_t o = 0; o < set_.first_trigger; ++o)
-      lacks_row |= outputs_[o]->due(set_.outputs[o].schedule, last) != Due::no;
+    for (std::size_t o = 0; o < outputs_.size(); ++o) {
+      if (o < set_.first_trigger || std::ranges::count(set_.users_of_time_fields, o) > 0)
+        lacks_row |= outputs_[o]->due(set_.outputs[o].schedule, last) != Due::no;
+    }
     if (stopped() && lacks_row) submit(last, inputs, stream);
   }
   // Only now that the sample is queued, so that the other outputs lose no row.
   runner_.throw_news();
   runner_.poll();
   each_sink([](Sink& sink) { sink.poll(); });
+}
+
+TimeFields::Update Sampler::update_of_fields(const Instant& now) {
+  using enum TimeFields::Update;
+  keep_of_fields_ = keep_;
+  const TimeFields::Update usual = field_histories_.update_at(now, keep_);
+  if (usual != none || !now.last) return usual;
+  for (std::size_t o = 0; o < keep_.size(); ++o) {
+    if (reason_for(o, now) == Due::closing) keep_of_fields_[o] = Keep::sample;
+  }
+  const TimeFields::Update closing = field_histories_.update_at(now, keep_of_fields_);
+  if (closing == none) return none;
+  runner_.meet(stamp(setting_aside));
+  try {
+    fields_.kept().set_aside(comm_);
+  } catch (const Error& error) {
+    if (comm_.rank() == 0) {
+      notice(
+          fmt::format("the averaged fields stay as they were at their last sample, since one "
+                      "for step {} needs a copy of them: {}",
+                      now.step, error.what()));
+    }
+    keep_of_fields_ = keep_;
+    return none;
+  }
+  field_histories_.set_aside(now.step);
+  return closing;
 }
 
 void Sampler::submit(const Instant& now, std::span<const double> inputs, void* stream) {
@@ -285,7 +298,7 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     due_[outputs + o] = due_[o] || samples(o);
     keep_[o] = reason == Due::scheduled ? Keep::row : samples(o) ? Keep::sample : Keep::nothing;
   }
-  const TimeFields::Update update = field_histories_.update_at(now, keep_);
+  const TimeFields::Update update = update_of_fields(now);
   due_.end()[-2] = update != TimeFields::Update::add_to_all;
   due_.back() = update != TimeFields::Update::none || set_.updates.empty();
   Job& job = job_for_due_outputs();
@@ -296,7 +309,7 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
   slot.values = &job.compiled.executor().values;
   slot.clock = now;
   slot.keep = keep_;
-  inputs = field_histories_.take(now, keep_, inputs);
+  inputs = field_histories_.take(now, keep_of_fields_, inputs);
   slot.inputs.assign(inputs.begin(), inputs.end());
   bool waits = shares_out;
   for (std::size_t o = 0; o < outputs; ++o) {
@@ -320,243 +333,6 @@ void Sampler::submit(const Instant& now, std::span<const double> inputs, void* s
     fields_.kept().leave(stream);
   });
   if (shares_out) runner_.drain();
-}
-
-void Sampler::keep_unwritten(std::size_t output, const Slot& slot) {
-  const DiagnosticSet::Output& own = set_.outputs[output];
-  UnwrittenRow& row = outputs_[output]->unwritten;
-  if (slot.keep[output] == Keep::row) row.clock.reset();
-  const auto has_started = [&](NodeId id) { return histories_.of(id).started; };
-  if (slot.keep[output] != Keep::sample || std::ranges::none_of(own.averages, has_started)) return;
-  row.clock = slot.clock;
-  newest_.take_unwritten(output, *slot.values, row);
-}
-
-void Sampler::note_starts(Slot& slot, bool on_gpu) const {
-  for (std::size_t o = 0; o < slot.due.size(); ++o) {
-    const std::vector<NodeId>& periods = set_.outputs[o].periods;
-    for (std::size_t i = 0; i < periods.size() && slot.due[o] != Due::no; ++i) {
-      if (histories_.is_on_gpu(periods[i]) == on_gpu)
-        slot.starts[o][i] = histories_.of(periods[i]).start_for(slot.clock.time);
-    }
-  }
-}
-
-void Sampler::decide_row(std::size_t output, Slot& slot) {
-  if (const std::optional<Translation>& condition = set_.outputs[output].condition)
-    slot.writes[output] = slot.writes[output] && holds((*slot.values)[condition->node][0]);
-  if (slot.due[output] != Due::scheduled) return;
-  std::optional<Clock>& written = outputs_[output]->last_written;
-  if (slot.writes[output]) {
-    written = slot.clock;
-  } else if (output >= set_.first_trigger) {
-    written.reset();
-  }
-}
-
-void Sampler::deliver(Slot& slot) {
-  const Values& values = *slot.values;
-  const Keep of_any = std::ranges::max(std::span(slot.keep).first(set_.first_trigger));
-  note_starts(slot, false);
-  histories_.finish(*slot.values, slot.inputs, slot.clock, slot.keep, gatherer_);
-  for (std::size_t i = 0; i < watched_.size(); ++i) watched_[i] = values[set_.watches[i]][0];
-  if (set_.stop && of_any == Keep::row && holds(values[set_.stop->node][0])) {
-    state_.stopped_by = set_.stop->signature;
-  }
-  for (std::size_t o = 0; o < slot.due.size(); ++o) {
-    keep_unwritten(o, slot);
-    if (slot.due[o] == Due::no) continue;
-    newest_.take_row(o, values);
-    decide_row(o, slot);
-  }
-  for (std::size_t o = 0; o < slot.due.size(); ++o) {
-    if (slot.writes[o] && set_.outputs[o].sink != nullptr) write_row(o, slot);
-  }
-  newest_.finish(slot.number);
-}
-
-void Sampler::write_row(std::size_t output, const Slot& slot) {
-  const std::vector<std::size_t>& diagnostics = set_.outputs[output].diagnostics;
-  std::size_t filled = 0;
-  for (std::size_t i = 0; i < diagnostics.size() && set_.whole.table.shares_out; ++i) {
-    if (const Share& share = newest_.share(diagnostics[i]))
-      gatherer_.to_first(newest_.row(diagnostics[i]), share, row_, filled);
-    filled += newest_.whole_width(diagnostics[i]);
-  }
-  with_sink(output, [&](Sink& sink) {
-    filled = 0;
-    for (const std::size_t i : diagnostics) {
-      if (!newest_.share(i)) newest_.copy_row(i, row_.subspan(filled, newest_.width(i)));
-      filled += newest_.whole_width(i);
-    }
-    newest_.wait();
-    sink.append({slot.clock.step, slot.clock.time, row_.first(filled), slot.starts[output]});
-  });
-}
-
-std::size_t Sampler::position_of(std::string_view name) const {
-  const auto found = set_.by_name.find(name);
-  if (found == set_.by_name.end()) {
-    std::vector<std::string> names;
-    for (const auto& entry : set_.by_name) names.push_back(entry.first);
-    throw InputError("there is no enabled diagnostic " + quote(name) + suggestion(name, names));
-  }
-  return found->second;
-}
-
-std::size_t Sampler::newest_of(std::string_view name) {
-  runner_.drain();
-  runner_.throw_news();
-  const std::size_t position = position_of(name);
-  is_asked_for_[position] = true;
-  if (!newest_.has_row(position)) {
-    throw InputError(quote(name) + " has no value yet: no output that records it has had a row");
-  }
-  return position;
-}
-
-std::span<const double> Sampler::latest(std::string_view name) {
-  if (const std::vector<double>* values = inherited(name)) return *values;
-  const std::size_t position = newest_of(name);
-  if (!newest_.share(position)) return newest_.row(position);
-  runner_.meet(stamp(hash_of(gathering, position)));
-  together(comm_.get(), [&] { gathered_.resize(newest_.whole_width(position)); });
-  gather_latest(position, gathered_);
-  return gathered_;
-}
-
-void Sampler::gather_latest(std::size_t diagnostic, std::span<double> into) {
-  const Share& share = newest_.share(diagnostic);
-  const EntryRange own = gatherer_.sharing.held(share);
-  newest_.copy_row(diagnostic, into.subspan(own.first, own.count));
-  gatherer_.to_all(into, share.each);
-}
-
-void Sampler::copy_latest(std::span<const Destination> destinations) {
-  Bits maps = 0;
-  for (const Destination& destination : destinations) {
-    if (inherited(destination.name) != nullptr) continue;
-    const std::size_t position = newest_of(destination.name);
-    if (newest_.share(position)) maps = hash_of(position, hash_of(gathering, maps));
-  }
-  const auto check = [&] {
-    for (const auto& [name, into] : destinations) {
-      if (const std::size_t width = newest_.whole_width(position_of(name)); width != into.size())
-        throw InputError(
-            fmt::format("{} has {} values, and not {}", quote(name), width, into.size()));
-    }
-  };
-  if (maps != 0) runner_.meet(stamp(maps));
-  maps != 0 ? together(comm_.get(), check) : check();
-  for (const auto& [name, into] : destinations) {
-    const std::size_t position = position_of(name);
-    if (const auto found = inherited_.find(name); found != inherited_.end()) {
-      std::ranges::copy(found->second, into.begin());
-    } else {
-      newest_.share(position) ? gather_latest(position, into) : newest_.copy_row(position, into);
-    }
-  }
-  newest_.wait();
-}
-
-Layout Sampler::layout_of(std::string_view name) const {
-  return lay_out(definitions_.graph(), {&set_.diagnostics[position_of(name)]});
-}
-
-double Sampler::latest_watch(std::size_t watch) {
-  runner_.drain();
-  runner_.throw_news();
-  if (watch >= watched_.size() || !last_clock_) throw InputError("that watch has no value yet");
-  return watched_[watch];
-}
-
-bool Sampler::fired(std::size_t trigger) {
-  if (trigger >= outputs_.size() - set_.first_trigger) throw InputError("there is no such trigger");
-  const OutputState& own = *outputs_[set_.first_trigger + trigger];
-  if (!last_clock_ || !own.last_scheduled || own.last_scheduled->step != last_clock_->step)
-    return false;
-  runner_.drain();
-  return own.last_written.has_value();
-}
-
-void Sampler::flush(bool durable) {
-  runner_.drain();
-  each_sink([&](Sink& sink) { sink.flush(durable); });
-  runner_.meet(stamp(settling));
-  runner_.throw_news();
-}
-
-const SamplerState& Sampler::save() {
-  flush(true);
-  newest_.settle();
-  histories_.fetch_from_gpu();
-  return state_;
-}
-
-void Sampler::write_closing_row(std::size_t output, bool gathers) {
-  const DiagnosticSet::Output& own = set_.outputs[output];
-  const UnwrittenRow& row = outputs_[output]->unwritten;
-  newest_.promote(output, row);
-  if (own.sink == nullptr) return;
-  std::size_t filled = 0;
-  for (const Column& column : own.layout.columns) {
-    if (comm_.rank() == 0) std::fill_n(&row_[filled], column.width, column.missing_value());
-    filled += column.width;
-  }
-  filled = 0;
-  bool lacks_maps = false;
-  for (const std::size_t i : own.diagnostics) {
-    const std::size_t start = std::exchange(filled, filled + newest_.whole_width(i));
-    const auto found = row.values.find(key_of(set_.diagnostics[i]));
-    if (found == row.values.end() || found->second.empty()) continue;
-    if (newest_.share(i) && gathers)
-      gatherer_.to_first(found->second, newest_.share(i), row_, start);
-    if (!newest_.share(i) && comm_.rank() == 0) std::ranges::copy(found->second, &row_[start]);
-    lacks_maps |= newest_.share(i) && !gathers;
-  }
-  with_sink(output, [&](Sink& sink) {
-    if (lacks_maps)
-      notice("the last row of " + quote(own.name) +
-             " lacks its large maps, since the run has failed");
-    std::vector<double> starts;
-    for (const NodeId id : own.periods)
-      starts.push_back(histories_.of(id).start_for(row.clock->time));
-    sink.append({row.clock->step, row.clock->time, row_.first(filled), starts});
-  });
-}
-
-void Sampler::close_sinks(bool gathers) {
-  newest_.settle();
-  for (std::size_t o = 0; o < outputs_.size(); ++o) {
-    const UnwrittenRow& row = outputs_[o]->unwritten;
-    if (row.clock && row.clock->step > outputs_[o]->last_row) write_closing_row(o, gathers);
-    with_sink(o, [](Sink& sink) { sink.close(); });
-  }
-  working_.assign(working_.size(), false);
-}
-
-void Sampler::close() {
-  const bool reported = runner_.broken();
-  try {
-    if (!reported) runner_.drain();
-    if (!reported && set_.whole.table.shares_out) {
-      // A closing row needs all ranks. The earlier rows must not wait for one that never comes.
-      each_sink([](Sink& sink) { sink.flush(false); });
-      runner_.meet(stamp(gathering));
-    }
-  } catch (const Error&) {
-    close_sinks(false);
-    throw;
-  }
-  close_sinks(!reported);
-  if (reported) return;
-  runner_.meet(stamp(settling));
-  runner_.throw_news();
-}
-
-void Sampler::abandon() {
-  if (mpi_is_live()) runner_.linger();
-  close_sinks(false);
 }
 
 }  // namespace onepass::detail

@@ -59,10 +59,25 @@ class Sampler {
 
   /// Collective. Gives the outputs of an edited input the sinks that are open under their names.
   void lend_sinks(const Requests& own, Requests& edited) const;
+  /// Names what has gathered samples over the run, and has no place among an edit's diagnostics.
+  [[nodiscard]] std::vector<std::string> averages_lacking_in(const Definitions& edited,
+                                                             const DiagnosticSet& set) const;
   /// Collective. Takes those sinks, and the values for latest(). `input` is the edited text.
   void take_over(Sampler& earlier, const std::string& input);
 
  private:
+  /// The reasons for an all-reduce other than a sample. Each goes into the stamp, where a sample
+  /// has a hash of its outputs, so that ranks which come for different reasons find out.
+  enum Meeting : Bits {
+    first_sample,
+    new_blocks,
+    compiling,
+    settling,
+    first_store,
+    gathering,
+    setting_aside
+  };
+
   /// Throws InputError if the host or an open sink relies on something that would change.
   void check_can_follow(const Sampler& earlier) const;
   [[nodiscard]] std::size_t output_named(const std::string& name) const;
@@ -100,6 +115,8 @@ class Sampler {
   Job& compile(const std::vector<bool>& outputs);
   void make_plan(Job& job);
   Job& job_for_due_outputs();
+  /// Collective. What this step does to the averaged fields. It sets `keep_of_fields_`.
+  TimeFields::Update update_of_fields(const Instant& now);
   void submit(const Instant& now, std::span<const double> inputs, void* stream);
   /// Call it before the time functions advance: for those on a GPU as the sample is submitted, and
   /// for the others as it is delivered.
@@ -130,7 +147,9 @@ class Sampler {
     }
   }
   template <class Use>
-  void each_sink(const Use& use);
+  void each_sink(const Use& use) {
+    for (std::size_t o = 0; o < working_.size(); ++o) with_sink(o, use);
+  }
 
   const Communicator& comm_;
   Definitions& definitions_;
@@ -149,7 +168,8 @@ class Sampler {
   std::array<Slot, tuning::queue_depth> slots_;
   Histories histories_{definitions_, set_, state_};
   FieldHistories field_histories_{definitions_.time_fields(), set_, state_};
-  std::vector<Keep> keep_;  ///< What the current step is to each output.
+  std::vector<Keep> keep_;            ///< What the current step is to each output.
+  std::vector<Keep> keep_of_fields_;  ///< The same, as the time functions of fields take it.
   Newest newest_{definitions_.graph(), set_};
   std::vector<bool> is_asked_for_ = std::vector<bool>(set_.diagnostics.size());  ///< By latest().
   std::map<std::string, std::vector<double>, std::less<>> inherited_;

@@ -74,6 +74,7 @@ void Service::State::start(Service& service, State* old) {
     from.grid = detail::record_grid(definitions);
     detail::check_same_grid(restored.grid, from.grid);
     if (old != nullptr) check_stores(*old);
+    if (old != nullptr) check_ended_averages(set.value(), *old);
     fields.kept().check_levels(*mesh, restored.refinement);
   });
   detail::check_memory(comm, definitions.graph(), set.value(), fields, options.backend);

@@ -125,6 +125,8 @@ struct Service::State {
                                                const ServiceState& saved);
   /// Throws InputError unless all that the host stores means what it did before.
   void check_stores(State& old);
+  /// Finds `ended_averages`. Throws InputError if there are any and the edit may be half-saved.
+  void check_ended_averages(const detail::DiagnosticSet& set, State& old);
 
   /// What a host or an input has asked for.
   struct Setup {
@@ -152,6 +154,8 @@ struct Service::State {
   std::optional<Setup> of_host;  ///< If an input is editable, all that does not come from it.
   bool is_loading = false;       ///< Definitions now come from that input.
   bool reload_is_due = false;
+  bool edit_may_be_cut = false;  ///< Of the edit that this state was made from.
+  std::string ended_averages;    ///< The names of those that it dropped, if any.
   std::set<std::pair<std::string, std::string>> stored;  ///< The host's texts and their triggers.
   bool closed = false;
   std::exception_ptr unreported;

@@ -38,6 +38,33 @@ void Sampler::lend_sinks(const Requests& own, Requests& edited) const {
   }
 }
 
+std::vector<std::string> Sampler::averages_lacking_in(const Definitions& edited,
+                                                      const DiagnosticSet& set) const {
+  std::set<std::uint64_t> staying;
+  for (const auto& entry : set.histories) staying.insert(edited.history_key(entry.first));
+  for (const TimeFields::Function& function : edited.time_fields().functions)
+    staying.insert(function.key);
+  std::set<std::string> names;
+  const auto note = [&](std::uint64_t key, const TimeFunction& function, bool started,
+                        const std::string& otherwise) {
+    if (!started || staying.contains(key) || function.resets ||
+        function.kind == TimeFunction::Kind::rate)
+      return;
+    const auto owner = static_cast<std::size_t>(function.owner);
+    names.insert(owner < definitions_.all().size() ? definitions_.all()[owner].name : otherwise);
+  };
+  for (const auto& entry : set_.histories) {
+    const std::uint64_t key = definitions_.history_key(entry.first);
+    note(key, definitions_.graph()[entry.first].time_function, state_.histories.at(key).started,
+         "a condition");
+  }
+  for (const TimeFields::Function& function : definitions_.time_fields().functions) {
+    note(function.key, function.spec, state_.field_histories.at(function.key).started,
+         function.operand);
+  }
+  return {names.begin(), names.end()};
+}
+
 void Sampler::check_can_follow(const Sampler& earlier) const {
   if (set_.signatures_of_watches != earlier.set_.signatures_of_watches)
     throw InputError("it would change a number that the host watches, such as its time step");

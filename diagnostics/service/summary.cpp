@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "diagnostics/service/shared_rows.hpp"
 #include "reductions/base/boxes.hpp"
@@ -18,6 +19,30 @@ Backend likely_backend(const Fields& fields, Backend wanted) {
     if (!field.views.empty()) return backend_for(field.views[0].memory);
   }
   return Backend::cpu;
+}
+
+/// How many ranks lie along each axis. If this rank has one block, its shape tells.
+Index3 likely_cuts(const Fields& fields, std::int64_t ranks) {
+  const Index3& cells = fields.mesh().grid.cells;
+  Index3 best = Decomposition::choose_ranks(cells, static_cast<int>(ranks));
+  const std::vector<Box> own = fields.find_boxes();
+  if (own.size() != 1 || own[0].size() <= 0 || fields.mesh().refined()) return best;
+  const auto misfit = [&](const Index3& cuts) {
+    double sum = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (cuts[axis] > cells[axis]) return infinity();
+      const double even = static_cast<double>(cells[axis]) / static_cast<double>(cuts[axis]);
+      sum += std::abs(std::log(static_cast<double>(own[0].cells[axis]) / even));
+    }
+    return sum;
+  };
+  for (std::int64_t x = 1; x <= ranks; ++x) {
+    for (std::int64_t y = 1; ranks % x == 0 && y <= ranks / x; ++y) {
+      const Index3 cuts{x, y, ranks / x / y};
+      if (ranks / x % y == 0 && misfit(cuts) < misfit(best)) best = cuts;
+    }
+  }
+  return best;
 }
 
 /// A row is kept as the latest, as a last one that close() may need, and as the one being written.
@@ -41,6 +66,8 @@ void add_rows(Plan& plan, PlanSummary& summary, const Graph& graph, const Diagno
         sizeof(double) + sizeof(HistoryEntry) + (has_batches ? sizeof(Batches) : 0);
     const Word entries = sharing.entries_here(graph, id);
     on_host += each * entries;
+    if (sharing.follows_owners(graph, id))
+      summary.saved_per_rank += static_cast<std::int64_t>((each - sizeof(double)) * entries);
     if (backend == Backend::cuda && sharing.ranks == 1 &&
         entries >= tuning::entries_of_a_large_result)
       on_gpu += (each + set.whole.slots() * sizeof(double)) * entries;
@@ -66,7 +93,8 @@ void include_ghosts(PlanSummary& summary, const Graph& graph, const PassPlan& pa
 /// The steps of some passes and their memory, with that of a set's `rows` if there is one.
 PlanSummary describe_steps(const Communicator& comm, const Graph& graph, const PassPlan& passes,
                            const DiagnosticSet* rows, const Fields& fields, Backend backend) {
-  const KnownBlocks known = known_in_even_share(graph, comm.size(), passes);
+  const KnownBlocks known =
+      known_in_even_share(graph, comm.size(), likely_cuts(fields, comm.size()), passes);
   const Blocks own{{known.blocks[0].box}, std::vector(graph.scratch_field, std::vector<View>(1))};
   Setting::Transforms transforms;
   const Setting setting{comm.get(), 0, comm.size(), graph.mesh(), backend, known, own, transforms};
@@ -142,7 +170,8 @@ PlanSummary summarise(const Communicator& comm, const Graph& graph, const Diagno
   const int kept = graph.scratch_field - 1 - graph.first_kept_field;
   add_arrays(summary, fmt::format("{} arrays of averaged fields", kept), kept, comm, graph.grid(),
              backend);
-  summary.averaged_arrays = kept;
+  summary.saved_per_rank +=
+      at_most_huge(kept * volume_of({{}, graph.grid().cells}) * sizeof(double) / comm.size());
   summary.passes = static_cast<int>(set.whole.passes.size());
   summary.unrecorded = set.unrecorded;
   summary.has_time_functions = !set.histories.empty() || !set.updates.empty();

@@ -343,7 +343,7 @@ class SeriesSink final : public Sink {
   std::optional<Bookmark> bookmark_;
   bool resumed_ = false;
   /// Why the existing file cannot be continued.
-  std::string obstacle_ = "is not an output of the run that is resumed";
+  std::string obstacle_ = "has not been an output of this run";
   std::unique_ptr<detail::Claim> claim_;
   std::unique_ptr<detail::SeriesReader> earlier_;
   std::unique_ptr<detail::SeriesWriter> writer_;

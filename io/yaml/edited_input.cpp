@@ -43,6 +43,19 @@ void check_is_whole(const InputState& in_use, const InputState& edited) {
   }
 }
 
+/// Whether a file has become shorter, and ends with another line than before.
+bool has_lost_an_end(const InputState& in_use, const InputState& edited) {
+  const auto last_line = [](std::string_view bytes) {
+    bytes = bytes.substr(0, bytes.find_last_not_of(std::string_view(" \t\r\n\0", 5)) + 1);
+    return bytes.substr(bytes.find_last_of("\r\n") + 1);
+  };
+  return std::ranges::any_of(edited.bytes_of_files, [&](const auto& file) {
+    const auto old = in_use.bytes_of_files.find(file.first);
+    return old != in_use.bytes_of_files.end() && file.second.size() < old->second.size() &&
+           last_line(file.second) != last_line(old->second);
+  });
+}
+
 /// The text of a value, with the keys of its mappings in order.
 std::string in_any_order(YamlNode node) {
   const std::function<void(YamlNode&)> sort = [&](YamlNode& part) {
@@ -100,7 +113,7 @@ void check_keeps_settings(const InputState& in_use, const InputState& edited) {
 
 }  // namespace
 
-std::optional<std::string> EditedInput::load_into(Service& service) {
+std::optional<Edit> EditedInput::load_into(Service& service) {
   const InputState& old = *in_use_;
   auto state = std::make_unique<InputState>();
   state->comm = service.communicator();
@@ -128,7 +141,9 @@ std::optional<std::string> EditedInput::load_into(Service& service) {
   input.follow_edits();
   input.configure(service);
   if (old.has_added_snapshots) input.add_snapshots(service);
-  return edited.text;
+  int may_be_cut = !old.watch->has_repeated() && has_lost_an_end(old, edited) ? 1 : 0;
+  check_mpi(MPI_Bcast(&may_be_cut, 1, MPI_INT, 0, service.communicator()));
+  return Edit{edited.text, may_be_cut != 0};
 }
 
 }  // namespace onepass::detail

@@ -12,7 +12,8 @@ class EditedInput final : public EditableInput {
 
   [[nodiscard]] std::string name() const override { return in_use_->path; }
   bool has_changed() override { return in_use_->watch->has_changed(); }
-  std::optional<std::string> load_into(Service& service) override;
+  std::optional<Edit> load_into(Service& service) override;
+  void repeat_after(std::chrono::seconds wait) override { in_use_->watch->repeat_after(wait); }
 
  private:
   std::shared_ptr<const InputState> in_use_;

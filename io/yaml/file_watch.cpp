@@ -42,7 +42,10 @@ bool FileWatch::has_changed() {
   const bool is_same = std::ranges::all_of(known_, is_unchanged);
   next_look_ =
       start + std::min<Steady::duration>(pause_for_a_look * (Steady::now() - start), longest_pause);
-  if (is_same) return false;
+  if (is_same && start < repeat_at_) return false;
+  repeat_at_ = Steady::time_point::max();
+  has_repeated_ = is_same;
+  if (is_same) return true;
   if (Marks found = look(); found != seen_) {
     seen_ = std::move(found);
     seen_since_ = start;

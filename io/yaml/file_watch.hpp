@@ -18,6 +18,10 @@ class FileWatch {
   bool has_changed();
   /// Whether the files are still as has_changed() last reported them.
   [[nodiscard]] bool is_settled() const { return look() == known_; }
+  /// Has the last change reported once more, unless another comes first.
+  void repeat_after(std::chrono::seconds wait) { repeat_at_ = Steady::now() + wait; }
+  /// Whether the last report was such a repeat.
+  [[nodiscard]] bool has_repeated() const { return has_repeated_; }
 
  private:
   using Steady = std::chrono::steady_clock;
@@ -30,6 +34,8 @@ class FileWatch {
   Marks seen_;
   Steady::time_point seen_since_;
   Steady::time_point next_look_;
+  Steady::time_point repeat_at_ = Steady::time_point::max();
+  bool has_repeated_ = false;
 };
 
 }  // namespace onepass::detail

@@ -50,6 +50,8 @@ class Block:
 
 
 def blocks_of(given: Any) -> list[Block]:
+    if isinstance(given, Mapping) and not given:
+        return []
     if not isinstance(given, list | tuple) or not all(isinstance(item, Block) for item in given):
         raise read.refuse("fields", "a dictionary of arrays, or a list of onepass.Block", given)
     return list(given)

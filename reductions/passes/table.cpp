@@ -189,8 +189,10 @@ class TableLayout {
     values += moments_[id].width;
     const Word most = is_map ? max_map_values : max_values;
     if (values <= most) return;
-    throw InputError(fmt::format("the {}, and what is computed from them, have more than {} values",
-                                 is_map ? "maps" : "results", most));
+    throw InputError(
+        fmt::format("the {}, and what is computed from them, have more than {} values{}",
+                    is_map ? "maps" : "results", most,
+                    is_map ? "" : "; a quantile takes several hundred for each of its entries"));
   }
 
   Formula& add_formula(NodeId id) {

@@ -292,9 +292,10 @@ Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::vector<OwnedB
   return hierarchy;
 }
 
-KnownBlocks known_in_even_share(const Graph& graph, int ranks, const PassPlan& passes) {
+KnownBlocks known_in_even_share(const Graph& graph, int ranks, const Index3& cuts,
+                                const PassPlan& passes) {
   const Mesh& mesh = graph.mesh();
-  const Decomposition even(mesh.grid.cells, Decomposition::choose_ranks(mesh.grid.cells, ranks));
+  const Decomposition even(mesh.grid.cells, cuts);
   const OwnedBlock own{even.box(0)};
   BlockNeeds needs;
   needs.include(graph, passes);

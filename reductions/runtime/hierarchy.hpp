@@ -44,7 +44,9 @@ struct Hierarchy {
 Hierarchy arrange(const Communicator& comm, const Mesh& mesh, std::vector<OwnedBlock> own,
                   bool numbered, const BlockNeeds& needs);
 
-/// What rank 0 would know if so many ranks shared the grid evenly. Its own block comes first.
-KnownBlocks known_in_even_share(const Graph& graph, int ranks, const PassPlan& passes);
+/// What rank 0 would know if so many ranks shared the grid evenly, with `cuts` of them along each
+/// axis. Its own block comes first.
+KnownBlocks known_in_even_share(const Graph& graph, int ranks, const Index3& cuts,
+                                const PassPlan& passes);
 
 }  // namespace onepass::detail

@@ -117,6 +117,9 @@ Problem::Problem(MPI_Comm comm, const Command& command)
   check_volume_and_mask(service, root);
   initial = std::make_unique<InitialState>(comm, input, settings.mesh, *model);
   input.add_snapshots(service);
+  // The cuts of grid.ranks decide how much of a map a rank sums.
+  const Box own = decomposition.box(rank_in(comm));
+  service.set_blocks({&own, 1});
   plan = service.plan();
   reloads = root["reload"] && root["reload"].flag();
   // An edit may bring a derivative, whose halo must then be there.

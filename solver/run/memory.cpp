@@ -43,8 +43,8 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
 
   double spare_fields = 0;
   const std::optional<CheckpointSettings>& checkpoint = problem.settings.checkpoint;
-  if (checkpoint && checkpoint->every)
-    spare_fields += static_cast<double>(traits.fields.size()) + problem.plan.averaged_arrays;
+  const bool saves_often = checkpoint && checkpoint->every;
+  if (saves_often) spare_fields += static_cast<double>(traits.fields.size());
   for (const PlanSummary::SnapshotSet& set : problem.plan.snapshots)
     spare_fields += static_cast<double>(set.fields.size()) * (set.type == Type::float32 ? 0.5 : 1);
   // A field on its way to a file is in a rank's share, and in the messages sent and received.
@@ -56,7 +56,8 @@ MemoryNeed memory_need(const Problem& problem, int rank) {
           .spared_by_gpu =
               on_gpu > 0 ? on_gpu - share * static_cast<double>(problem.plan.memory_over_ranks) : 0,
           .staging = std::max(traits.components + 1, writers * (share < 1 ? 3 : 1)) * array,
-          .spares = spare_fields * static_cast<double>(block.box.size()) * sizeof(double)};
+          .spares = spare_fields * static_cast<double>(block.box.size()) * sizeof(double) +
+                    (saves_often ? static_cast<double>(problem.plan.saved_per_rank) : 0)};
 }
 
 void check_memory(MPI_Comm comm, const Problem& problem, const Machine& machine) {

@@ -144,7 +144,6 @@ class Run {
           std::make_unique<Solution>(comm_, *machine_, *problem_.model, problem_.decomposition,
                                      block, problem_.forced, fields_with_checked_source(problem_));
     });
-    service_.set_blocks({&block.box, 1});
     set_fields(service_, problem_, *solution_);
   }
 

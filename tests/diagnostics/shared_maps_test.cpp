@@ -279,6 +279,19 @@ TEST_P(OnBackend, ARankCountsOnlyItsShareOfTheMaps) {
   EXPECT_LT(need_on(MPI_COMM_WORLD, ranks()), 1.5 * alone / ranks());
 }
 
+TEST_P(OnBackend, RanksAlongTheAveragedAxisCountAllEntriesThatTheyTouch) {
+  if (ranks() == 1) GTEST_SKIP();
+  const auto need_with = [](const Box& own) {
+    Service service(MPI_COMM_WORLD, {.cells = {840, 840, 84}}, options());
+    service.add_field("a");
+    service.set_blocks({&own, 1});
+    const PlanSummary plan = with_averaged_maps(service, 10).plan();
+    return plan.memory_per_rank + plan.memory_over_ranks / ranks();
+  };
+  EXPECT_GT(need_with({{}, {840, 840, 84 / ranks()}}) - need_with({{}, {840, 840 / ranks(), 84}}),
+            10 * 840 * 840 * 20);
+}
+
 TEST_P(OnBackend, MapsThatNoMemoryHoldsAreRefusedAtTheStart) {
   const auto start = [](const Index3& cells, const char* diagnostic) {
     Service service(MPI_COMM_WORLD, {.cells = cells}, options());

@@ -71,6 +71,7 @@ struct Noisy {
     }
   }
 
+  Recording recording;
   Scene scene;
   Service& service = scene.service;
   int ghosts;
@@ -280,6 +281,43 @@ TEST_P(OnBackend, AveragedFieldsKeepTheirBitsThroughMovesAndResumes) {
   late.service.add_diagnostic("late", "max(time_mean(u, from=1))");
   late.service.restore_state(saved);
   EXPECT_THAT([&] { late.run(5, 5); }, fails_with("was not kept from its start"));
+}
+
+TEST_P(OnBackend, ALastRowBetweenSamplesTakesOneThatALongerRunForgets) {
+  const auto pairs = every_kind_of("u*v");
+  const auto define = [&](Noisy& host) {
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      host.service.add_diagnostic(fmt::format("a{}", i), pairs[i].first);
+      host.service.add_diagnostic(fmt::format("b{}", i), pairs[i].second);
+    }
+    host.service.add_output(record_into(host.recording), every(4), {}, rows());
+  };
+  Noisy unbroken(options());
+  define(unbroken);
+  unbroken.run(0, 8);
+
+  Noisy first(options(), {}, 0, {3, 1, 2});
+  define(first);
+  first.run(0, 5);
+  first.set_fields(6);
+  first.service.sample({6, uneven_clock(6).time, 0, true});
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    EXPECT_THAT(first.values(fmt::format("a{}", i)),
+                testing::Pointwise(testing::DoubleNear(1e-12), first.values(fmt::format("b{}", i))))
+        << pairs[i].first;
+  }
+  Noisy resumed(options());
+  define(resumed);
+  resumed.service.restore_state(copy_in_planes(first.service.lend_state()));
+  resumed.run(6, 8);
+  first.scene.boxes = blocks_of(noisy_grid, {1, 4, 1});
+  first.service.set_blocks(first.scene.boxes);
+  first.run(7, 8);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const std::string name = fmt::format("a{}", i);
+    EXPECT_EQ(bits(resumed.values(name)), bits(unbroken.values(name))) << pairs[i].first;
+    EXPECT_EQ(bits(first.values(name)), bits(unbroken.values(name))) << pairs[i].first;
+  }
 }
 
 TEST_P(OnBackend, AveragedFieldsAreConservedByRegrids) {

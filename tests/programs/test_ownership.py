@@ -220,6 +220,16 @@ def test_a_time_mean_that_was_left_out_cannot_be_put_back():
     np.testing.assert_array_equal(read()["r"][10:], [1, np.nan, np.nan, np.nan, 1])
 
 
+@pytest.mark.parametrize("kept", ["mean", "slope"])
+def test_a_time_mean_and_its_derivative_cannot_begin_apart(kept):
+    mean = {"value": "time_mean(mean(a, by=y))", "enabled": kept == "mean"}
+    slope = {"value": "ddy(U)", "enabled": kept == "slope"}
+    solve(RESUMABLE, diagnostics__U=mean, diagnostics__S=slope)
+    both = {"diagnostics__U": mean["value"], "diagnostics__S": slope["value"], "time__steps": 22}
+    assert "must begin together" in message(solve(RESUMABLE, "--resume", **both, status=2))
+    solve(RESUMABLE, "--resume", time__steps=22, diagnostics__N="time_mean(ddy(mean(a, by=y)))")
+
+
 def test_a_diagnostic_that_no_output_takes_is_named():
     settings = {"diagnostics__idle": "max(a)", "output__diagnostics": ["clock"]}
     assert "in no output    'idle'" in solve(CLOCK, "--check", **settings).stdout

@@ -163,3 +163,8 @@ def test_check_gives_the_size_of_the_spare_copies():
     said = solve(SHARED, "--check", snapshots__type="float32").stdout
     assert f"spare copies    {19 * 17 * 13 * 2 * (8 + 4)} bytes" in said
     assert "spare" not in solve(SHARED, "--check", snapshots=None, checkpoint__every=None).stdout
+    said = solve(SHARED, "--check", snapshots=None, diagnostics__top="max(time_mean(a))").stdout
+    assert f"spare copies    {19 * 17 * 13 * 4 * 8} bytes" in said
+    maps = {"grid__cells": [512, 512, 1], "diagnostics__map": "time_mean(mean(a, by=(y, x)))"}
+    said = solve(SHARED, "--check", snapshots=None, **maps).stdout
+    assert f"spare copies    {(2 * 8 + 56) / 4} MiB" in said

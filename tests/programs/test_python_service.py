@@ -295,6 +295,8 @@ def test_levels_and_a_regrid(library):
         service.set_blocks([*coarse, block(9.0, (6, 2), 1)])
         with pytest.raises(onepass.InputError, match="'u' is not in all"):
             service.set_blocks([onepass.Block({})])
+        service.set_blocks({})
+        service.set_blocks([*coarse, block(9.0, (6, 2), 1)])
         service.sample(1, 1)
         assert (service.latest("mass"), service.datasets("peak")["peak_level"]) == (2, 1)
         service.sample(2, 2, fields={"u": [library.make(np.full((4, 4), 3.0))] * 3})

@@ -147,6 +147,22 @@ def test_a_faulty_edit_gets_a_notice_and_changes_nothing(ranks):
     assert not list(Path().glob("*.1*"))
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_edit_that_may_be_cut_short_waits_before_it_ends_an_average(ranks):
+    head, _, rest = LONG.partition("snapshots:")
+    head += rest[rest.index("output:") :]
+    whole = head + "snapshots: {file: peak.h5, every: 1e8, fields: [{P: time_max(a)}]}\n"
+    with running(command(whole, "--quiet", ranks=ranks)) as run:
+        wait_until(lambda: rows_in() > 2)
+        assert "may be half-saved, and it would end the averages of 'a'" in edit(run, head)
+        # The average would be refused here, if it had been dropped.
+        assert "holds from step" in edit(run, with_diagnostic("top: max(time_max(a))", whole))
+        assert "may be half-saved" in edit(run, head)
+        notice = next(line for line in run.stderr if "edit of" in line)
+        assert re.search(r"holds from step \d+, and ends the averages of 'top'", notice)
+        stop(run)
+
+
 def test_random_kills_during_edits_and_snapshots_lose_nothing():
     """ONEPASS_KILLS sets how many. The edits leave the same files whenever they come."""
     chance = random.Random(2)

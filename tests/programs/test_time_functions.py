@@ -64,6 +64,26 @@ def test_time_functions_run_over_the_samples_and_the_rows(backend, sample, steps
     np.testing.assert_array_equal(series["window"][0], each["P"][0])
 
 
+@pytest.mark.parametrize("end", [{}, {"stop": "step == 19"}], ids=["steps", "stop"])
+def test_a_last_snapshot_between_samples_has_its_own_step_and_a_resume_forgets_it(backend, end):
+    fields = [{"A": "time_mean(a)"}, {"W": "time_mean(a, reset=true)"}]
+    sets = {"snapshots": {"file": "m.h5", "every": 12, "sample": "rows", "fields": fields}}
+    sets["backend"] = backend
+
+    def snapshot(name):
+        with h5py.File(name) as file:
+            return {key: file[key][:] for key in ("A", "W", "A_time_bounds", "W_time_bounds")}
+
+    solve(AVERAGED, **sets, time__steps=36)
+    unbroken = snapshot("m_000036.h5")
+    solve(AVERAGED, **sets, **end, time__steps=36 if end else 19, ranks=2)
+    last, before = snapshot("m_000019.h5"), snapshot("m_000012.h5")
+    np.testing.assert_allclose(last["W_time_bounds"], [0.12, 0.19])
+    np.testing.assert_allclose(19 * last["A"], 12 * before["A"] + 7 * last["W"], atol=1e-12)
+    solve(AVERAGED, "--resume", **sets, time__steps=36, ranks=3)
+    assert_same_bits(snapshot("m_000036.h5"), unbroken)
+
+
 def test_they_survive_resumes_at_samples_at_rows_and_between(backend):
     solve(AVERAGED, backend=backend)
     expected = read()

@@ -42,7 +42,6 @@ struct PlanSummary {
   std::int64_t record_bytes = 0;             ///< What each rank gives to the all-reduces.
   std::vector<std::string> unrecorded = {};  ///< Diagnostics that no output takes.
   bool has_time_functions = false;           ///< In a diagnostic, or in the stop condition.
-  int averaged_arrays = 0;                   ///< Averaged fields keep these, of a double a cell.
 
   /// A set of snapshots. It copies its fields to host memory, from which they are written.
   struct SnapshotSet {
@@ -67,6 +66,7 @@ struct PlanSummary {
   std::int64_t memory_over_ranks = 0;  ///< Of temporary buffers and averaged fields, on all ranks.
   std::int64_t memory_of_writer = 0;   ///< What rank 0 needs besides, for whole rows of such maps.
   std::int64_t memory_on_gpu = 0;      ///< How much of one rank's memory is a GPU's.
+  std::int64_t saved_per_rank = 0;     ///< The averaged fields and large maps of a saved state.
 };
 
 /// The kind of value that an expression has.
