@@ -27,8 +27,9 @@ double reshaped(const Formula& formula, const Reshape& reshape, int i, const dou
                ? collapsed<accumulators::Sum>(reshape.inner, values, second)
                : collapsed<accumulators::Least>(reshape.inner, values, second);
   }
+  const int slots = reshape.inner.size();
   int slot = 0;
-  while (slot < reshape.inner.size() && values[slot] <= second) second -= values[slot++];
+  while (slot < slots && values[slot] <= second) second -= values[slot++];
   return holds(formula.operand(2, i, table)) ? second : slot;
 }
 
@@ -137,10 +138,33 @@ void Values::evaluate(std::size_t first, std::size_t end, double* table,
         for (auto i = static_cast<int>(from); i < to; ++i) out[i] = entry(i);
       });
     };
-    if (formula.form == Form::arithmetic || formula.form == Form::result) {
-      const bool rounds = formula.form == Form::result && words_of(formula.kind) == sum_words;
-      fill(rounds ? tuning::steps_in_a_rounding : 1,
-           [&](int i) { return formula.entry(i, table, read_records_); });
+    if (formula.form == Form::arithmetic) {
+      // The choice of an operation or a kind is made once, outside the loop.
+      const double* a = table + formula.operands[0];
+      const double* b = table + formula.operands[1];
+      const double* c = table + formula.operands[2];
+      const std::array<Word, 3> step{formula.keyed[0], formula.keyed[1], formula.keyed[2]};
+      switch (formula.op) {
+#define ONEPASS_CASE(name, operands, value)                                               \
+  case Op::name:                                                                          \
+    fill(1, [=](Word i) {                                                                 \
+      return canonical(operations::name(a[i * step[0]], b[i * step[1]], c[i * step[2]])); \
+    });                                                                                   \
+    break;
+        ONEPASS_BASIC_OPERATIONS(ONEPASS_CASE)
+#undef ONEPASS_CASE
+        default:
+          fill(1, [&](int i) { return formula.entry(i, table, read_records_); });
+      }
+    } else if (formula.form == Form::result) {
+      const Word* items = read_records_ + formula.first_word;
+      const double* argument = table + formula.operands[0];
+      const Word step = formula.keyed[0] ? 1 : 0;
+      with_kind(formula.kind, [&](auto of) {
+        fill(of.words == sum_words ? tuning::steps_in_a_rounding : 1,
+             [=](Word i) { return canonical(of.value(items + i * of.words, argument[i * step])); });
+        return 0;
+      });
     } else if (formula.form == Form::constant) {
       *out = graph_[id].constant;
     } else if (formula.form == Form::input) {

@@ -315,3 +315,23 @@ def test_what_needs_a_scalar_refuses_a_vector():
     service = onepass.Service(NUMBERS)
     with pytest.raises(onepass.InputError, match="a vector of 2, and a scalar is needed"):
         service.store("[a, a]", np.empty(4))
+
+
+def test_nested_derivatives_of_a_derived_field_match_numpy(library):
+    m, r = 1 + np.random.default_rng(3).random((2, 11, 40, 23))
+
+    def across(a, axis):
+        return (np.roll(a, -1, axis) - np.roll(a, 1, axis)) / 2
+
+    def lap(a):
+        return sum(np.roll(a, 1, axis) + np.roll(a, -1, axis) for axis in range(3)) - 6 * a
+
+    found = onepass.reduce(
+        {"deep": "sum(lap(ddy(lap(m/r))*r) + ddz(lap(m/r)), by=(z, y, x))"},
+        {"m": library.make(m), "r": library.make(r)},
+        upper=(23, 40, 11),
+        periodic=True,
+        order=2,
+    )
+    expected = lap(across(lap(m / r), 1) * r) + across(lap(m / r), 0)
+    np.testing.assert_allclose(found["deep"], expected, atol=1e-11)

@@ -7,8 +7,9 @@
 namespace onepass::detail {
 
 Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
-                   const std::vector<Type>& types, const PerKind& first_words)
-    : FusedProgram(graph, group, types),
+                   const std::vector<Type>& types, const PerKind& first_words,
+                   const std::vector<NodeId>* earlier_stages)
+    : FusedProgram(graph, group, types, earlier_stages),
       key_strides(group.key_strides(graph)),
       leading_field(group.leading_field()),
       set(group.region.set) {
@@ -60,7 +61,7 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
            !step.takes_any_pitch;
   });
   loads_much = set == no_set && loads * tuning::consumers_worth_a_copy > std::ssize(consumers);
-  add_stages(graph, table, types);
+  if (earlier_stages == nullptr) add_stages(graph, table, types);
   if (!overlapping.empty() || !counting.empty()) mark_leading_loads();
   form_bundles(graph, group);
   assign_divisions();
@@ -68,18 +69,30 @@ Bytecode::Bytecode(const Graph& graph, const Table& table, const Group& group,
 }
 
 void Bytecode::add_stages(const Graph& graph, const Table& table, const std::vector<Type>& types) {
-  std::vector<std::optional<Extent>> reaches(staged.size());
-  for (const Step& step : steps) {
-    if (step.kind != Instruction::Kind::staged) continue;
-    const Index3 offset{step.offset[0], step.offset[1], step.offset[2]};
-    std::optional<Extent>& known = reaches[step.staged_index];
-    known ? known->include({offset, offset}) : void(known = Extent{offset, offset});
+  for (auto own = staged.begin(); own != staged.end(); ++own) {
+    const std::vector<NodeId> earlier(staged.begin(), own);
+    const Group group{.stores = {{.value = *own}}};
+    Bytecode& stage = stages.emplace_back(graph, table, group, types, PerKind{}, &earlier);
+    stage.leading_field = stage.program.fields.empty() ? leading_field : stage.program.fields[0];
   }
-  for (std::size_t i = 0; i < staged.size(); ++i) {
-    const Group group{.stores = {{.value = staged[i]}}};
-    Bytecode& stage = stages.emplace_back(graph, table, group, types, PerKind{});
-    stage.reach = reaches[i].value_or(Extent{});
-    stage.leading_field = stage.program.fields.at(0);
+  // A value must reach as far as all its readers do, and those come after it.
+  std::vector<std::optional<Extent>> reaches(staged.size());
+  const auto note_reads = [&](const Bytecode& reader) {
+    for (const Step& step : reader.steps) {
+      if (step.kind != Instruction::Kind::staged) continue;
+      Extent read = reader.reach;
+      for (int axis = 0; axis < 3; ++axis) {
+        read.low[axis] += step.offset[axis];
+        read.high[axis] += step.offset[axis];
+      }
+      std::optional<Extent>& known = reaches[step.staged_index];
+      known ? known->include(read) : void(known = read);
+    }
+  };
+  note_reads(*this);
+  for (std::size_t i = stages.size(); i-- > 0;) {
+    stages[i].reach = reaches[i].value_or(Extent{});
+    note_reads(stages[i]);
   }
 }
 

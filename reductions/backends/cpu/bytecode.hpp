@@ -63,7 +63,8 @@ struct Bytecode : FusedProgram {
 
   /// `first_words` says where the group's items of each kind start, in the record that it fills.
   Bytecode(const Graph& graph, const Table& table, const Group& group,
-           const std::vector<Type>& types, const PerKind& first_words);
+           const std::vector<Type>& types, const PerKind& first_words,
+           const std::vector<NodeId>* earlier_stages = nullptr);
 
   std::vector<Step> steps;
   std::vector<Consumer> consumers;  ///< Stores come last.

@@ -1,6 +1,8 @@
 #include "reductions/backends/cpu/fused_program.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "reductions/backends/cpu/loops.hpp"
@@ -100,23 +102,39 @@ void absorb_differences(Program& program) {
   drop_unused(program);
 }
 
-/// The operands of stencils that are worth a place in a tile. A field of doubles is not, since it
-/// can be read where it lies.
+/// The operands of stencils that are worth a place in a tile, in rising order. One may read those
+/// before it, as the inner lap(u) of lap(lap(u)) reads a derived u. A field of doubles is worth
+/// none, since it can be read where it lies.
 std::vector<NodeId> choose_staged(const Graph& graph, const std::vector<NodeId>& roots,
                                   const std::vector<Type>& types) {
   const auto shifts = [&](NodeId id) { return id != no_node && graph[id].shifts; };
   if (std::ranges::none_of(roots, shifts)) return {};
-  const std::vector<NodeId> operands = worth_staging(graph, roots);
-  std::vector<int> reads(operands.size());
-  for (const Instruction& instruction : lower(graph, roots, operands).code) {
-    if (instruction.kind == Instruction::Kind::staged) ++reads[instruction.staged_index];
+  // Each read of a node is by the group's own program or a staged value's, at some offset.
+  std::map<NodeId, std::set<std::pair<NodeId, Offset>>, std::greater<>> reads;
+  for (const NodeId root : roots) {
+    if (root != no_node) reads[root].emplace(no_node, Offset{});
   }
+  std::set<NodeId> shifted;
   std::vector<NodeId> chosen;
-  for (std::size_t i = 0; i < operands.size() && chosen.size() < tuning::most_staged; ++i) {
-    const Node& node = graph[operands[i]];
+  for (auto& [id, own] : reads) {
+    const Node& node = graph[id];
+    if (!node.reads_fields || node.form == Form::power) continue;
     const bool plain = node.form == Form::field && types.at(node.field) == Type::float64;
-    if (!plain && reads[i] >= tuning::reads_worth_staging) chosen.push_back(operands[i]);
+    if (shifted.contains(id) && node.form != Form::shift && !plain &&
+        own.size() >= tuning::reads_worth_staging && chosen.size() < tuning::most_staged) {
+      chosen.push_back(id);
+      own = {{id, {}}};
+    }
+    for (const NodeId operand : node.operands) {
+      if (operand == no_node || !graph[operand].per_cell || !node.shifts) continue;
+      if (node.form == Form::shift || own.size() > 1) shifted.insert(operand);
+      for (auto [reader, offset] : own) {
+        if (node.form == Form::shift) offset[node.axis] += node.offset;
+        reads[operand].emplace(reader, offset);
+      }
+    }
   }
+  std::ranges::reverse(chosen);
   return chosen;
 }
 
@@ -142,7 +160,8 @@ void absorb_products(Program& program) {
 
 }  // namespace
 
-FusedProgram::FusedProgram(const Graph& graph, const Group& group, const std::vector<Type>& types)
+FusedProgram::FusedProgram(const Graph& graph, const Group& group, const std::vector<Type>& types,
+                           const std::vector<NodeId>* earlier_stages)
     : own_bins(group.reductions.size(), -1) {
   std::vector<NodeId> roots = group.roots();
   for (std::size_t number = 0; number < group.reductions.size(); ++number) {
@@ -165,7 +184,7 @@ FusedProgram::FusedProgram(const Graph& graph, const Group& group, const std::ve
       roots[2 * number + 1] = node.operands[1];
     }
   }
-  staged = choose_staged(graph, roots, types);
+  staged = earlier_stages != nullptr ? *earlier_stages : choose_staged(graph, roots, types);
   program = lower(graph, roots, staged);
   skip_copies(graph, program);
   absorb_bins(graph, *this);

@@ -16,7 +16,9 @@ inline bool is_difference(const Instruction& instruction) {
 /// reduction's accumulator absorbs the last operation, the reduction's two roots are the operands
 /// of that operation.
 struct FusedProgram {
-  FusedProgram(const Graph& graph, const Group& group, const std::vector<Type>& types);
+  /// The program of a staged value is given those that come before it, and stages no others.
+  FusedProgram(const Graph& graph, const Group& group, const std::vector<Type>& types,
+               const std::vector<NodeId>* earlier_stages = nullptr);
 
   Program program;
   std::vector<NodeId> staged;  ///< The values that it reads from a tile.

@@ -110,7 +110,7 @@ void Tile::compute(std::size_t number, const CellRun& run, int offset) {
   Box plane{value.first, stage.reach.around(box_).cells};
   plane.first[run.outer] += offset;
   plane.cells[run.outer] = 1;
-  interpreter_.start(stage, *blocks_, table_, nullptr);
+  interpreter_.start(stage, *blocks_, table_, values_.data());
   CellRun shape = run;
   interpreter_.lengthen(shape, plane.cells, false);
   for_each_run(shape, plane, {}, [&](const CellRun& part) {
