@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "onepass/collective.hpp"
 #include "onepass/error.hpp"
