@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "bindings/c/handle.hpp"
 #include "onepass/input.hpp"

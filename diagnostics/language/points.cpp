@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "diagnostics/language/sets.hpp"
 #include "onepass/error.hpp"

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <span>
 #include <sstream>
+#include <utility>
 
 #include "diagnostics/language/suggestion.hpp"
 #include "io/yaml/entry.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reductions/base/notice.hpp"
 #include "reductions/base/text.hpp"
 
 namespace onepass::solver {

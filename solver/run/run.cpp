@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cmath>
 #include <csignal>
+#include <utility>
 
 #include "diagnostics/service/snapshots.hpp"
 #include "io/fields/field_file.hpp"
