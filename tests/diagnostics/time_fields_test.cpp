@@ -147,13 +147,13 @@ TEST_P(OnBackend, TimeFunctionsOfFieldsLeaveOutMissingSamples) {
 }
 
 TEST_P(OnBackend, TimeErrorOfAFieldEqualsThatOfAResult) {
+  Recording rows;
   Scene scene(options(), {.cells = {3, 2, 2}});
   scene.add("a", noise(1));
   scene.service.add_derived_field("u", "1e3 + sin(1e4*a*step^2)");
   const auto [of_field, of_result] = both_ways("time_error", "u");
   scene.service.add_diagnostic("of_field", of_field);
   scene.service.add_diagnostic("of_result", of_result);
-  Recording rows;
   scene.service.add_output(record_into(rows), every(20));
   for (int step = 0; step <= 600; ++step) scene.service.sample(uneven_clock(step));
   scene.service.flush();
