@@ -244,10 +244,10 @@ TEST_P(OnBackend, AResumedHostHasTheSnapshotsOfAnUnbrokenOne) {
 TEST_P(OnBackend, AHostIsToldWhenASnapshotNeedsGhostCells) {
   const SharedFolder folder;
   for (const int ghosts : {0, 1}) {
+    Recording recording;
     Scene scene(options(), snapped_grid);
     scene.add("a", [](const Index3& cell) { return static_cast<double>(cell[0]); },
               {.ghosts = ghosts, .fill_ghosts = true});
-    Recording recording;
     scene.service.add_output(record_into(recording), every(100));
     add_snapshots(scene.service, folder / "slope.h5", at_times({0.3}), {{"s", "ddx(a)*dx"}});
     EXPECT_EQ(scene.service.plan().ghosts, (Index3{1, 0, 0}));
@@ -303,10 +303,10 @@ TEST_P(OnBackend, AHostMayAskForASnapshotAtAnyStep) {
 }
 
 TEST_P(OnBackend, AFailedSnapshotCostsNothingElse) {
-  const SharedFolder folder;
-  Snapping host(options());
   Recording good;
   Recording full{.capacity = 1};
+  const SharedFolder folder;
+  Snapping host(options());
   host.service.add_diagnostic("peak", "max(a)");
   host.service.add_output(record_into(good, "good"), every(1), {"peak"});
   host.service.add_output(record_into(full, "full"), every(1), {"peak"});
