@@ -79,7 +79,7 @@ std::map<std::string, std::string> settings_of_host(const InputState& input) {
     const bool is_the_hosts = section.key == "snapshots"
                                   ? !input.has_added_snapshots
                                   : std::ranges::count(keys_of_the_service, section.key) == 0;
-    if (is_the_hosts) open.push_back(&section);
+    if (is_the_hosts || input.host_keys.contains(section.key)) open.push_back(&section);
   }
   std::map<std::string, std::string> settings;
   while (!open.empty()) {
@@ -129,6 +129,7 @@ std::optional<Edit> EditedInput::load_into(Service& service) {
   if (path.empty()) return std::nullopt;
   state->path = path;
   state->settings = old.settings;
+  state->host_keys = old.host_keys;
   state->watch = old.watch;
   state->files = state->files_of_host = old.files_of_host;
   state->has_added_snapshots = old.has_added_snapshots;

@@ -181,6 +181,7 @@ void Input::define(Service& service) const {
     service.add_constant(entry.key(), entry.expression());
   for (const Entry& entry : definitions(service, "fields"))
     service.add_derived_field(entry.key(), entry.expression());
+  if (state_->host_keys.contains("points")) return;
   for (const Entry& entry : root()["points"].members())
     service.add_points(entry.key(), detail::points_of(entry));
 }
@@ -247,9 +248,10 @@ void load(Service& service, Input& input, const std::vector<std::string>& host_k
                                 detail::keys_of_the_service.end());
   keys.insert(keys.end(), host_keys.begin(), host_keys.end());
   input.root().allow_only(keys);
-  if (std::ranges::count(host_keys, "reload") == 0) input.follow_edits();
+  const auto& own = input.state_->host_keys = {host_keys.begin(), host_keys.end()};
+  if (!own.contains("reload")) input.follow_edits();
   input.configure(service);
-  if (std::ranges::count(host_keys, "snapshots") == 0) input.add_snapshots(service);
+  if (!own.contains("snapshots")) input.add_snapshots(service);
 }
 
 void add_points(Service& service, const std::string& name, const std::string& yaml) {

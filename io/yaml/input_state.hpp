@@ -33,8 +33,9 @@ struct InputState {
   std::string path;
   std::string text;  ///< The input as run.
   YamlNode root;
-  std::vector<std::string> sets;   ///< The shipped sets that it includes.
-  std::set<std::string> included;  ///< The definitions that came from included files.
+  std::vector<std::string> sets;    ///< The shipped sets that it includes.
+  std::set<std::string> included;   ///< The definitions that came from included files.
+  std::set<std::string> host_keys;  ///< The keys that load() was told are the host's own.
   std::optional<Grid> grid;
   Geometry geometry;
   std::optional<Constants> constants;    ///< Made when a number first needs them.

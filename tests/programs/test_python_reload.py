@@ -98,3 +98,17 @@ def test_an_edit_cannot_take_away_what_the_host_relies_on(host, capfd):
     host.advance(20)
     assert "edit of" not in capfd.readouterr().err
     assert service.latest("own") == host.step // 10 * 5
+
+
+@pytest.mark.parametrize("key", ["points", "snapshots"])
+def test_a_key_that_the_host_names_stays_its_own_through_an_edit(key, capfd):
+    text = f"{key}: [3, 4]\nreload: true\noutput: []\ndiagnostics: {{total: sum(u)}}\n"
+    Path("input.yaml").write_text(text)
+    u = np.zeros((3, 4))
+    with onepass.Service({"u": u}) as service:
+        service.load("input.yaml", ignore=[key])
+        own = Host(service, u)
+        own.advance()
+        assert f"'{key}' is not as it was" in own.edit(capfd, text.replace("3, 4", "3, 5"))
+        assert "holds from step" in own.edit(capfd, text.replace("{total", "{top: max(u), total"))
+        assert service.latest("top") == own.step

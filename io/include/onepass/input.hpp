@@ -80,6 +80,11 @@ class Entry {
   std::string key_;
 };
 
+class Input;
+
+/// Collective. The same as load() of a path, for an input that is already open.
+void load(Service& service, Input& input, const std::vector<std::string>& host_keys = {});
+
 /// A YAML input, for a host that keeps its own settings beside the diagnostics.
 class Input {
  public:
@@ -117,6 +122,7 @@ class Input {
 
  private:
   friend class detail::EditedInput;
+  friend void load(Service& service, Input& input, const std::vector<std::string>& host_keys);
   friend std::string include(Service& service, const std::vector<std::string>& names);
   friend void add_points(Service& service, const std::string& name, const std::string& yaml);
   explicit Input(std::unique_ptr<detail::InputState> state);
@@ -127,8 +133,5 @@ class Input {
 
   std::shared_ptr<detail::InputState> state_;
 };
-
-/// Collective. The same as load() of a path, for an input that is already open.
-void load(Service& service, Input& input, const std::vector<std::string>& host_keys = {});
 
 }  // namespace onepass
